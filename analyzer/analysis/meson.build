@@ -1,0 +1,3 @@
+subdir('summary')
+subdir('graph')
+subdir('explain')

@@ -1,0 +1,19 @@
+/* Text from a trace may hold any bytes. These make it safe to show. The caller frees the result. */
+#ifndef ANALYZER_BASE_ESCAPE_H
+#define ANALYZER_BASE_ESCAPE_H
+
+#include <stdint.h>
+
+/* Valid UTF-8, with each bad byte as \xNN. For formats that have their own quoting. */
+char *escape_bad_bytes(const char *text);
+
+/* As above, with control characters escaped too. For a terminal or a picture. */
+char *escape_for_display(const char *text);
+
+/* For display, and exactly `columns` wide in a terminal: padded, or cut with "...". */
+char *escape_to_width(const char *text, uint32_t columns);
+
+/* How many columns escape_for_display(text) takes in a terminal. */
+uint32_t escape_width(const char *text);
+
+#endif

@@ -1,0 +1,1 @@
+analyzer_sources += files('error.c')

@@ -1,0 +1,16 @@
+/* Opens a trace of any form. Whatever is not a .ember file is converted into one, in a scratch
+ * file, so that nothing further in asks where a trace came from. */
+#ifndef ANALYZER_INPUT_INPUT_H
+#define ANALYZER_INPUT_INPUT_H
+
+#include <emberline/reader.h>
+
+#include "base/progress.h"
+
+/* The files in `paths`, which ends with NULL, as one trace. "-" is standard input. Close the result
+ * with ember_trace_close(). A form is told by its content. */
+ember_trace *input_open(const char *const *paths, const struct progress *progress, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ember_trace, ember_trace_close)
+
+#endif

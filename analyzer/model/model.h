@@ -1,0 +1,83 @@
+/* Folds a trace's events into threads, states and tasks. It is the one place that says what events
+ * mean: an analysis takes its totals, or follows it as an observer. Memory follows the threads, the
+ * sites and the live tasks, not the events. */
+#ifndef ANALYZER_MODEL_MODEL_H
+#define ANALYZER_MODEL_MODEL_H
+
+#include "base/histogram.h"
+#include "model/observer.h"
+#include "model/range.h"
+#include "model/walk.h"
+
+struct model_options {
+    struct range range;
+    uint32_t cores; /* 0: work them out */
+
+    /* A trace in which tasks suspend is always walked by time. */
+    enum walk_order order;
+
+    /* Otherwise a range may skip the chunks before it, and look up only the spawns that it needs. */
+    bool from_the_start;
+
+    const struct observer *observers;
+    uint32_t observer_count;
+    const struct progress *progress;
+};
+
+/* Times are clipped to the range, and counts are of events within it. */
+struct model_thread {
+    const ember_thread_info *info;
+    struct interval life; /* not clipped; empty for EMBER_NO_THREAD */
+    char *name;           /* the last that it took, or NULL */
+    uint64_t tid;         /* the kernel's, or 0 */
+    uint32_t site;        /* where it was created, or 0 */
+    bool was_worker;
+    bool dormant; /* no worker, and runnable for under 1% of its life: it does not claim a core */
+    int64_t state_ns[STATE_COUNT];
+    uint64_t tasks, steals, lost_events;
+};
+
+struct model_site {
+    struct histogram tasks; /* own times of the tasks that ran */
+    struct histogram spans; /* whole times of spans and of users' stretches */
+};
+
+struct model_sparks {
+    uint64_t created;
+    uint64_t inherited;         /* spawned before the range, and met their fate in it */
+    uint64_t fates[FATE_COUNT]; /* they add up to created + inherited */
+};
+
+struct model_oddity {
+    uint64_t count;
+    int64_t first_ns; /* where one can be seen */
+    uint32_t first_thread;
+};
+
+struct model {
+    const struct survey *survey; /* not owned */
+    struct range range;
+    uint32_t cores;
+    uint64_t events, skipped_events, lost_events;
+
+    struct model_thread *threads; /* as the trace indexes them */
+    uint32_t thread_count;
+    struct model_site *sites; /* by number; later sites of the trace had no task or span */
+    uint32_t site_count;
+    struct model_sparks sparks; /* of those with ids */
+
+    struct model_oddity oddities[ODDITY_COUNT];
+    int64_t largest_time_step_ns;
+};
+
+struct model *model_create(const struct survey *survey, const struct model_options *options,
+                           GError **error);
+void model_destroy(struct model *model);
+
+/* Shows an observer one chunk alone, as a close view needs: its events, the slices from its start
+ * to that of the thread's next chunk (or the thread's end), and every frame open in that stretch,
+ * closed at its end at the latest. Tasks are not matched. `batch` is for scratch. */
+bool model_replay(const struct survey *survey, uint32_t chunk, ember_batch *batch,
+                  const struct observer *observer, GError **error);
+
+#endif

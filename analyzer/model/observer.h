@@ -1,0 +1,38 @@
+/* How an analysis follows the model as it folds a trace. Every callback may be NULL, and is made on
+ * the thread that runs the model. What it is given is valid only during the call. */
+#ifndef ANALYZER_MODEL_OBSERVER_H
+#define ANALYZER_MODEL_OBSERVER_H
+
+#include "model/lane.h"
+#include "model/task.h"
+
+struct observer {
+    void *user;
+
+    /* An event of one of `types`, just applied to its lane; lane->now_ns is its time. It may lie
+     * outside the range, as what came before a range bears on it. Events of EMBER_NO_THREAD come
+     * too, on a lane that has no slices. */
+    uint64_t types;
+    void (*event)(void *user, const struct lane *lane, const ember_event *event);
+
+    /* A stretch of one state, never empty, and clipped to the range. A thread's slices come in
+     * order, and cover its life. They come just before the event that ends them is applied, so
+     * the lane still shows what was open. Neighbours may have the same state. */
+    void (*slice)(void *user, const struct lane *lane, int64_t from_ns, int64_t to_ns,
+                  enum state state);
+
+    /* A task run, wait, idling, collection, span or region that lasted from frame->time_ns to
+     * lane->now_ns, not clipped. All that opens is closed: by its own event, or else by a loss,
+     * the thread's end or the end of the fold. `depth` is its place in its stack. */
+    void (*frame)(void *user, const struct lane *lane, const struct ember_frame *frame,
+                  uint32_t depth);
+
+    /* A lane took up a chunk's context: at its start, or after a gap. Its stacks may now hold
+     * frames whose events were never seen. */
+    void (*resume)(void *user, const struct lane *lane);
+
+    /* A task of which no more will be heard, once for each and in no useful order. */
+    void (*task)(void *user, const struct task *task);
+};
+
+#endif

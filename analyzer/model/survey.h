@@ -1,0 +1,58 @@
+/* What must be known of a whole trace before any thread's states can be told: its processes, and
+ * when each had its world stopped. Only chunks that hold such events are read. A survey never
+ * changes once made, so any thread may use it. */
+#ifndef ANALYZER_MODEL_SURVEY_H
+#define ANALYZER_MODEL_SURVEY_H
+
+#include <emberline/reader.h>
+
+#include "base/progress.h"
+
+struct interval {
+    int64_t from_ns, to_ns;
+};
+
+struct survey_fact {
+    char *key, *value;
+};
+
+struct survey_process {
+    const ember_process_info *info;
+    bool began, ended; /* whether it has those events; without them their fields are 0 or empty */
+
+    char *command, *host, *cpu_list, *clock;
+    uint64_t cpus, pid, parent, wall_ns, omitted;
+    int64_t rank; /* -1 if none */
+
+    int64_t status;
+    uint64_t signal;
+    bool replaced; /* by exec */
+
+    uint64_t job_ranks;                    /* how many processes its job has, or 0 */
+    uint64_t cost_ps[EMBER_COST_JOIN + 1]; /* 0 if not measured */
+    GArray *facts;                         /* of survey_fact, from its info events */
+    GArray *world_stops;                   /* of interval: in order, and apart */
+};
+
+struct survey {
+    ember_trace *trace; /* not owned */
+    struct survey_process *processes;
+    uint32_t process_count;
+};
+
+struct survey *survey_create(ember_trace *trace, const struct progress *progress, GError **error);
+void survey_destroy(struct survey *survey);
+
+/* The value of a process's last info event with that key, or NULL. */
+const char *survey_fact(const struct survey_process *process, const char *key);
+
+/* The index of the first world stop that ends after time_ns. */
+uint32_t survey_stop_after(const struct survey_process *process, int64_t time_ns);
+
+/* From a thread's first event to its thread_end, or else to the end of its process. */
+struct interval survey_thread_life(const struct survey *survey, uint32_t thread);
+
+/* Whether every process has its end, and no problem has been found in what has been read. */
+bool survey_is_complete(const struct survey *survey);
+
+#endif

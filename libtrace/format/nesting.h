@@ -1,0 +1,40 @@
+/* Which events open and close something on a thread, and which open event a closing one ends.
+ * The encoder, for a chunk's context, and the analyzer's model both go by these rules. */
+#ifndef EMBER_FORMAT_NESTING_H
+#define EMBER_FORMAT_NESTING_H
+
+#include <emberline/events.h>
+
+/* Spans and regions change no state and need not nest with what does, so each has its own stack. */
+enum ember_stack { EMBER_STACK_STATE, EMBER_STACK_SPAN, EMBER_STACK_REGION, EMBER_STACK_COUNT };
+
+enum {
+    EMBER_FRAME_FIELDS = 4,
+    /* A closing event looks no further down, so that one without a match costs a bounded time. */
+    EMBER_CLOSE_REACH = 64,
+};
+
+/* An event that is still open. */
+struct ember_frame {
+    int64_t time_ns;
+    ember_value field[EMBER_FRAME_FIELDS]; /* only as many as the event has */
+    void *user;
+    uint32_t type;
+};
+
+/* A run of frames, counted from the bottom of a stack. */
+struct ember_frame_run {
+    uint32_t first, count;
+};
+
+static inline bool ember_frame_is_task(const struct ember_frame *frame)
+{
+    return frame->type == EMBER_EV_TASK_RUN || frame->type == EMBER_EV_TASK_CLAIM;
+}
+
+/* The frames of the state stack that `closing` ends: its match and, for a task, the waits and
+ * idling left open directly inside it. The count is 0 if nothing matches. */
+struct ember_frame_run ember_frames_closed_by(const struct ember_frame *frames, uint32_t depth,
+                                              const ember_event *closing);
+
+#endif

@@ -1,0 +1,1 @@
+reader_internal_dep = format_dep

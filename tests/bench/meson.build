@@ -1,0 +1,7 @@
+subdir('record')
+subdir('core')
+subdir('ghc')
+subdir('preload')
+subdir('explain')
+subdir('viewer')
+subdir('export')

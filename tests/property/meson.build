@@ -1,0 +1,3 @@
+subdir('core')
+subdir('explain')
+subdir('viewer')

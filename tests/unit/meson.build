@@ -1,0 +1,6 @@
+subdir('core')
+subdir('record')
+subdir('ghc')
+subdir('explain')
+subdir('viewer')
+subdir('export')
