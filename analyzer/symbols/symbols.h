@@ -1,0 +1,42 @@
+/* Names places in a program's code by function, file and line, from the modules' own files and the
+ * debug files installed on this machine. It never uses the network. One thread uses it at a time.
+ */
+#ifndef ANALYZER_SYMBOLS_SYMBOLS_H
+#define ANALYZER_SYMBOLS_SYMBOLS_H
+
+#include <emberline/events.h>
+#include <stddef.h>
+
+/* An address in a form that outlives its process. */
+struct code_address {
+    const char *module; /* an absolute path; NULL or empty for code that no file holds */
+    uint64_t offset;    /* the address less the module's load bias (dlpi_addr) */
+
+    /* If given, a file with another build id is not read: it was replaced since the run. */
+    const uint8_t *build_id;
+    size_t build_id_bytes;
+};
+
+struct symbols;
+
+/* Cheap. Each module is opened at its first address, and kept for all that follow. */
+struct symbols *symbols_create(void);
+void symbols_destroy(struct symbols *symbols);
+
+/* Neither of these fails. Without debug information a site has its symbol as the name, or else
+ * "module+0xoffset", and no file. The strings last until symbols_destroy(). */
+
+/* Return addresses, innermost first; one is enough. The site is the first call, inlined ones
+ * included, that lies outside system headers and runtime libraries. */
+ember_site_info symbols_name_call(struct symbols *symbols, const struct code_address *returns,
+                                  size_t count);
+
+/* The entry of a function. For one that a compiler outlined from an OpenMP construct, the site is
+ * the pragma, named after the function that it was written in. */
+ember_site_info symbols_name_entry(struct symbols *symbols, const struct code_address *entry);
+
+/* A sentence on the sites that were named without a line since the last call, and on what would
+ * help, such as -g. NULL if there were none. It is meant for an info event with the key "note". */
+const char *symbols_take_note(struct symbols *symbols);
+
+#endif
