@@ -30,6 +30,19 @@ enum ember_block_flag {
     EMBER_BLOCK_INCOMPATIBLE = 0xff00,
 };
 
+/* The numbers that open a begin or end block's body, in order. */
+enum ember_fact {
+    EMBER_FACT_PROCESS,
+    EMBER_FACT_CLOCK_ID,
+    EMBER_FACT_WALL_OFFSET,
+    EMBER_FACT_SOURCE_EVENTS,
+    EMBER_FACT_REPAIRED,
+    EMBER_FACT_COUNT,
+};
+
+/* The byte that opens a column of numbers. */
+enum ember_column { EMBER_COLUMN_ZEROS, EMBER_COLUMN_PLANES };
+
 struct ember_stream_id {
     uint8_t bytes[16];
 };

@@ -29,7 +29,7 @@ struct ember_context {
     struct ember_frame sticky[EMBER_STICKY_COUNT]; /* type 0: none */
     char name[EMBER_CONTEXT_NAME_BYTES + 1];
     uint32_t depth[EMBER_STACK_COUNT];
-    bool forgot; /* frames were lost, or pushed out of the bottom */
+    bool forgot; /* frames were pushed out of the bottom */
     struct ember_frame frames[EMBER_STACK_COUNT][EMBER_TRACKED_DEPTH];
 };
 

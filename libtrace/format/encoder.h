@@ -57,7 +57,7 @@ struct ember_site_name {
 
 struct ember_encoder;
 
-/* Maps some 50 MB, and touches what the events need: usually under 1 MB. NULL on failure. */
+/* Maps some 40 MB, and touches what the events need: usually under 1 MB. NULL on failure. */
 struct ember_encoder *ember_encoder_create(void);
 void ember_encoder_destroy(struct ember_encoder *encoder);
 

@@ -1,4 +1,13 @@
-format_sources = files('table.c')
+format_sources = files(
+  'block.c',
+  'body.c',
+  'context.c',
+  'crc32c.c',
+  'encoder.c',
+  'nesting.c',
+  'stream_encoder.c',
+  'table.c',
+)
 
 format_dep = declare_dependency(
   link_with: static_library(

@@ -32,6 +32,24 @@ static inline bool ember_frame_is_task(const struct ember_frame *frame)
     return frame->type == EMBER_EV_TASK_RUN || frame->type == EMBER_EV_TASK_CLAIM;
 }
 
+static inline void ember_frame_set(struct ember_frame *frame, const ember_event *event,
+                                   uint32_t field_count)
+{
+    frame->time_ns = event->time_ns;
+    frame->type = event->type;
+    for (uint32_t i = 0; i < field_count; i++)
+        frame->field[i] = event->field[i];
+}
+
+/* Idling and collecting do not nest in themselves: such a begin, straight after its like, is a
+ * repeat and opens nothing. */
+static inline bool ember_frame_repeats(const struct ember_frame *frames, uint32_t depth,
+                                       const ember_event *opening)
+{
+    return (opening->type == EMBER_EV_IDLE_BEGIN || opening->type == EMBER_EV_GC_BEGIN) &&
+           depth > 0 && frames[depth - 1].type == opening->type;
+}
+
 /* The frames of the state stack that `closing` ends: its match and, for a task, the waits and
  * idling left open directly inside it. The count is 0 if nothing matches. */
 struct ember_frame_run ember_frames_closed_by(const struct ember_frame *frames, uint32_t depth,
