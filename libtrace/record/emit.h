@@ -1,0 +1,133 @@
+/* What the preloads need of the recorder, beyond emberline.h. They link libemberline.so, so that a
+ * process has one recorder. These symbols have a private version, and may change in any release.
+ *
+ * Use emberline.h's inline calls wherever one fits. Any thread may call any of this, also from a
+ * signal handler unless noted. Nothing here changes errno, is a cancellation point or calls malloc.
+ * Until the recorder has started, and when it is off, every call does nothing and returns 0.
+ *
+ * The recorder itself writes process_begin, process_end, thread_begin, thread_end, stalls, losses
+ * and the scheduler's events, and the names that the kernel has for threads. It notices a fork by
+ * itself, at the child's first event. */
+#ifndef EMBER_RECORD_EMIT_H
+#define EMBER_RECORD_EMIT_H
+
+#include <emberline.h>
+#include <emberline/events.h>
+
+#pragma GCC visibility push(default)
+
+/* Starts the recorder now if the environment asks for it, and says whether it is on. Its own
+ * constructor does the same, but another library's may run first: so call this in a preload's
+ * constructor and before a thread is created. Not from a signal handler or a lock's wrapper. */
+bool ember_start(void);
+
+/* Set while this thread runs the recorder's code that calls into libc, and for life on the
+ * recorder's own threads. A wrapper that finds it set goes straight to the real function. */
+extern __thread bool ember_inside __attribute__((tls_model("initial-exec")));
+
+/* The clock of events, in units of its own. */
+uint64_t ember_now(void);
+
+/* Records an event at `ticks`, from ember_now(), or now if that is 0. A time before the thread's
+ * previous event becomes that event's time. Fields left out are 0. None may be a text. */
+void ember_emit_fields(uint64_t ticks, uint32_t type, const uint64_t *fields, uint32_t count);
+
+/* An `info` event. The key is cut at 255 bytes. */
+void ember_emit_info(const char *key, const char *value);
+
+/* A task_spawn with every field. ember_task_spawn() and ember_task_create() are cheaper. */
+ember_task ember_emit_spawn(ember_site site, bool spark, uint32_t role, uint64_t region);
+
+/* For regions and keys: 1, 2, 3 and so on, across the process. */
+uint64_t ember_fresh_id(void);
+
+/* The thread's number in the trace. Like any event, this begins the thread if need be. */
+uint32_t ember_thread_number(void);
+
+/* Begins this thread, which must not have recorded yet, with the site that created it. It ends
+ * after its thread-local destructors, however it exits, and just before that posts `end_key` unless
+ * 0. */
+void ember_thread_begin(ember_site created_at, uint64_t end_key);
+
+/* Ends this thread now. Its later events are ignored. */
+void ember_thread_end(void);
+
+/* Whether the thread's innermost open event is a wait, idling or a collection, whoever wrote it. */
+bool ember_is_waiting(void);
+
+/* Whether the program itself has called ember_gc_begin(). */
+bool ember_program_reports_gc(void);
+
+/* Call before _exit; exit() needs nothing. These three do nothing in a child of vfork. */
+void ember_process_end(int status);
+
+/* Call before an exec, and again if it returns. */
+void ember_exec_begin(void);
+void ember_exec_failed(void);
+
+enum ember_code {
+    EMBER_CODE_RETURN, /* return addresses, innermost first: the place is a call */
+    EMBER_CODE_ENTRY,  /* the place is the start of a function */
+};
+
+enum { EMBER_MAX_FRAMES = 12 };
+
+/* The site of some code, or of a short backtrace. The first call takes a lock and some
+ * microseconds; later ones are a hash look-up without a lock. The site is named `module+0xoffset`
+ * until `record` has found its function, file and line. */
+ember_site ember_site_of_frames(enum ember_code kind, const void *const *frames, uint32_t count);
+
+/* Call after dlclose, since other code may come to the same addresses. */
+void ember_forget_code(void);
+
+#pragma GCC visibility pop
+
+static inline ember_site ember_site_of_code(enum ember_code kind, const void *address)
+{
+    return ember_site_of_frames(kind, &address, 1);
+}
+
+/* Whether a class of events, such as EMBER_CLASS_WAITS, is being recorded. One load. */
+EMBER_INLINE_ bool ember_wants(uint32_t event_class)
+{
+    return ember_wants_(event_class == EMBER_CLASS_ALWAYS ? (uint32_t)EMBER_ON_ : event_class);
+}
+
+enum {
+#define EMBER_EVENT(number, name, text, class_, meaning, fields)                                   \
+    EMBER_CLASS_OF_##name = EMBER_CLASS_##class_,
+#include "events.def"
+};
+
+EMBER_INLINE_ void ember_emit_now(uint32_t type, const uint64_t *fields, uint32_t count)
+{
+    if (count <= 1)
+        ember_put1_(type, count == 1 ? fields[0] : 0);
+    else if (count == 2)
+        ember_put2_(type, fields[0], fields[1]);
+    else if (count == 3)
+        ember_put3_(type, fields[0], fields[1], fields[2]);
+    else
+        ember_emit_fields(0, type, fields, count);
+}
+
+/* EMBER_EMIT(WAIT_BEGIN, EMBER_REASON_LOCK, (uintptr_t)mutex, site) records any event of the table
+ * that has no text, if its class is wanted; if not, the fields are not evaluated. They come in the
+ * table's order, and those left out are 0. Up to three are written inline. */
+#define EMBER_EMIT(...) EMBER_EMIT_WITH_(ember_emit_now, (), __VA_ARGS__, )
+
+/* The same, at an earlier time from ember_now(). */
+#define EMBER_EMIT_AT(ticks, ...) EMBER_EMIT_WITH_(ember_emit_fields, (ticks, ), __VA_ARGS__, )
+
+#define EMBER_SPREAD_(...) __VA_ARGS__
+#define EMBER_EMIT_WITH_(function, before, name, ...)                                              \
+    do {                                                                                           \
+        if (ember_wants(EMBER_CLASS_OF_##name)) {                                                  \
+            const uint64_t ember_list_[] = {0, __VA_ARGS__};                                       \
+            enum { EMBER_LISTED_ = sizeof ember_list_ / sizeof ember_list_[0] - 1 };               \
+            _Static_assert((int)EMBER_LISTED_ <= (int)EMBER_FIELDS_##name, "too many fields");     \
+            function(EMBER_SPREAD_ before EMBER_EV_##name, ember_list_ + 1, EMBER_LISTED_);        \
+        }                                                                                          \
+    } while (0)
+
+#endif
