@@ -1,0 +1,300 @@
+#include "symbols/source.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#include "symbols/demangle.h"
+
+/* Far above any real nesting of scopes; it bounds the recursion on a damaged file. */
+enum { MAX_SCOPE_DEPTH = 256 };
+
+struct unit {
+    Dwarf_Die lines;   /* the unit as the module holds it */
+    Dwarf_Die tree;    /* the same, or its split part in a .dwo file */
+    GArray *functions; /* of struct extent, or NULL until needed */
+    GArray *written;   /* of Dwarf_Die: the outermost functions that the programmer defined */
+};
+
+struct extent {
+    uint64_t from, to;
+    Dwarf_Die die;
+    struct unit *unit;
+};
+
+struct source {
+    GStringChunk *strings;
+    GPtrArray *units;
+    GArray *unit_extents;
+};
+
+static void add_extents(GArray *extents, Dwarf_Die *die, struct unit *unit)
+{
+    Dwarf_Addr base = 0;
+    struct extent extent = {.die = *die, .unit = unit};
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &extent.from, &extent.to)) > 0;)
+        /* The linker leaves what it discarded at address 0. */
+        if (extent.from != 0 && extent.from < extent.to)
+            g_array_append_val(extents, extent);
+}
+
+static int compare_extents(const void *left, const void *right)
+{
+    const struct extent *a = left;
+    const struct extent *b = right;
+    return (a->from > b->from) - (a->from < b->from);
+}
+
+static struct extent *find_extent(GArray *extents, uint64_t address)
+{
+    guint low = 0;
+    for (guint high = extents->len; low < high;) {
+        const guint middle = low + (high - low) / 2;
+        if (g_array_index(extents, struct extent, middle).from <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    struct extent *extent = low > 0 ? &g_array_index(extents, struct extent, low - 1) : NULL;
+    return extent != NULL && address < extent->to ? extent : NULL;
+}
+
+static const char *text_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) == 0 ? number : 0;
+}
+
+static bool is_outlined(Dwarf_Die *function)
+{
+    const char *name = text_attribute(function, DW_AT_name);
+    if (name == NULL)
+        name = text_attribute(function, DW_AT_linkage_name);
+    return name != NULL && (strstr(name, "._omp_") != NULL || strstr(name, ".omp_") != NULL);
+}
+
+static bool is_lambda(Dwarf_Die *function)
+{
+    const char *name = text_attribute(function, DW_AT_name);
+    return name != NULL && g_str_has_prefix(name, "operator()");
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_SCOPE_DEPTH
+static void index_functions(struct unit *unit, Dwarf_Die *parent, unsigned depth)
+{
+    Dwarf_Die die;
+    if (depth > MAX_SCOPE_DEPTH || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        const int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_subprogram && !dwarf_hasattr(&die, DW_AT_declaration)) {
+            add_extents(unit->functions, &die, unit);
+            if (!is_outlined(&die) && !is_lambda(&die) &&
+                !dwarf_hasattr_integrate(&die, DW_AT_artificial))
+                g_array_append_val(unit->written, die);
+        }
+        if (tag != DW_TAG_inlined_subroutine)
+            index_functions(unit, &die, depth + 1);
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static struct unit *find_unit(struct source *source, uint64_t address)
+{
+    const struct extent *extent = find_extent(source->unit_extents, address);
+    if (extent == NULL)
+        return NULL;
+    struct unit *unit = extent->unit;
+    if (unit->functions == NULL) {
+        unit->functions = g_array_new(false, false, sizeof(struct extent));
+        unit->written = g_array_new(false, false, sizeof(Dwarf_Die));
+        index_functions(unit, &unit->tree, 0);
+        g_array_sort(unit->functions, compare_extents);
+    }
+    return unit;
+}
+
+static void free_unit(void *pointer)
+{
+    struct unit *unit = pointer;
+    if (unit->functions != NULL) {
+        g_array_unref(unit->functions);
+        g_array_unref(unit->written);
+    }
+    g_free(unit);
+}
+
+struct source *source_create(Dwarf *dwarf, GStringChunk *strings)
+{
+    struct source *source = g_new(struct source, 1);
+    *source = (struct source){strings, g_ptr_array_new_with_free_func(free_unit),
+                              g_array_new(false, false, sizeof(struct extent))};
+    uint8_t type = 0;
+    Dwarf_Die die;
+    Dwarf_Die split;
+    for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, &type, &die, &split) == 0;) {
+        if (type != DW_UT_compile && type != DW_UT_skeleton)
+            continue;
+        struct unit *unit = g_new0(struct unit, 1);
+        unit->lines = die;
+        unit->tree = type == DW_UT_skeleton && split.addr != NULL ? split : die;
+        g_ptr_array_add(source->units, unit);
+        add_extents(source->unit_extents, &die, unit);
+    }
+    g_array_sort(source->unit_extents, compare_extents);
+    return source;
+}
+
+void source_destroy(struct source *source)
+{
+    if (source == NULL)
+        return;
+    g_ptr_array_unref(source->units);
+    g_array_unref(source->unit_extents);
+    g_free(source);
+}
+
+/* Absolute and without "..", unless the build hid its folder. */
+static const char *full_path(struct source *source, struct unit *unit, const char *file)
+{
+    if (file == NULL)
+        return "";
+    const char *folder = text_attribute(&unit->lines, DW_AT_comp_dir);
+    if (folder == NULL || !g_path_is_absolute(folder))
+        folder = g_path_is_absolute(file) ? "/" : NULL;
+    g_autofree char *path = folder != NULL ? g_canonicalize_filename(file, folder) : g_strdup(file);
+    return g_string_chunk_insert_const(source->strings, path);
+}
+
+/* dwarf_decl_file() takes file 0 for none, although DWARF 5 counts from there. */
+static const char *file_attribute(struct source *source, struct unit *unit, Dwarf_Die *die,
+                                  unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word index = 0;
+    Dwarf_Die owner;
+    Dwarf_Files *files = NULL;
+    if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &index) != 0 ||
+        dwarf_cu_die(attribute.cu, &owner, NULL, NULL, NULL, NULL, NULL, NULL) == NULL ||
+        dwarf_getsrcfiles(&owner, &files, NULL) != 0)
+        return "";
+    return full_path(source, unit, dwarf_filesrc(files, index, NULL, NULL));
+}
+
+/* DWARF does not say what a function was outlined from: take the last that starts above it. */
+static Dwarf_Die *function_above(struct source *source, struct unit *unit, ember_site_info place)
+{
+    Dwarf_Die *best = NULL;
+    Dwarf_Word best_line = 0;
+    for (guint i = 0; i < unit->written->len; i++) {
+        Dwarf_Die *function = &g_array_index(unit->written, Dwarf_Die, i);
+        const Dwarf_Word line = number_attribute(function, DW_AT_decl_line);
+        if (line > best_line && line <= place.line &&
+            strcmp(file_attribute(source, unit, function, DW_AT_decl_file), place.file) == 0) {
+            best = function;
+            best_line = line;
+        }
+    }
+    return best;
+}
+
+static const char *function_name(struct source *source, struct unit *unit, Dwarf_Die *function,
+                                 ember_site_info place)
+{
+    const char *symbol = text_attribute(function, DW_AT_linkage_name);
+    if (is_outlined(function) || (is_lambda(function) && symbol == NULL)) {
+        function = function_above(source, unit, place);
+        if (function == NULL)
+            return "";
+        symbol = text_attribute(function, DW_AT_linkage_name);
+    }
+    g_autofree char *demangled = symbol != NULL ? demangle(symbol) : NULL;
+    const char *name = demangled != NULL ? demangled : text_attribute(function, DW_AT_name);
+    return name != NULL ? g_string_chunk_insert_const(source->strings, name) : "";
+}
+
+static ember_site_info place_of_row(struct source *source, struct unit *unit, Dwarf_Line *row)
+{
+    int line = 0;
+    dwarf_lineno(row, &line);
+    return (ember_site_info){"", full_path(source, unit, dwarf_linesrc(row, NULL, NULL)),
+                             (uint32_t)MAX(line, 0)};
+}
+
+/* Moves `scope` to the child that holds the address. */
+static bool enter_scope(Dwarf_Die *scope, uint64_t address)
+{
+    Dwarf_Die child;
+    for (int end = dwarf_child(scope, &child); end == 0; end = dwarf_siblingof(&child, &child)) {
+        if (dwarf_haspc(&child, address) > 0) {
+            *scope = child;
+            return true;
+        }
+    }
+    return false;
+}
+
+void source_of_instruction(struct source *source, uint64_t address, GArray *sites)
+{
+    struct unit *unit = find_unit(source, address);
+    Dwarf_Line *row = unit != NULL ? dwarf_getsrc_die(&unit->lines, address) : NULL;
+    if (row == NULL)
+        return;
+    ember_site_info place = place_of_row(source, unit, row);
+    const struct extent *outermost = find_extent(unit->functions, address);
+    if (outermost == NULL) {
+        g_array_append_val(sites, place);
+        return;
+    }
+
+    Dwarf_Die functions[MAX_SCOPE_DEPTH] = {outermost->die};
+    unsigned count = 1;
+    Dwarf_Die scope = outermost->die;
+    for (unsigned depth = 1; depth < MAX_SCOPE_DEPTH && enter_scope(&scope, address); depth++)
+        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
+            functions[count++] = scope;
+
+    while (count > 0) {
+        Dwarf_Die *function = &functions[--count];
+        place.name = function_name(source, unit, function, place);
+        g_array_append_val(sites, place);
+        place.file = file_attribute(source, unit, function, DW_AT_call_file);
+        place.line = (uint32_t)number_attribute(function, DW_AT_call_line);
+    }
+}
+
+/* Several rows can share an address. libdw finds the last, which is already in the body. */
+static Dwarf_Line *first_row_at(struct unit *unit, uint64_t address)
+{
+    Dwarf_Lines *rows = NULL;
+    size_t count = 0;
+    if (dwarf_getsrclines(&unit->lines, &rows, &count) != 0)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Line *row = dwarf_onesrcline(rows, i);
+        Dwarf_Addr at = 0;
+        bool is_end = false;
+        if (dwarf_lineaddr(row, &at) == 0 && at == address &&
+            dwarf_lineendsequence(row, &is_end) == 0 && !is_end)
+            return row;
+    }
+    return dwarf_getsrc_die(&unit->lines, address);
+}
+
+bool source_of_entry(struct source *source, uint64_t address, ember_site_info *site)
+{
+    struct unit *unit = find_unit(source, address);
+    Dwarf_Line *row = unit != NULL ? first_row_at(unit, address) : NULL;
+    if (row == NULL)
+        return false;
+    *site = place_of_row(source, unit, row);
+    struct extent *function = find_extent(unit->functions, address);
+    if (function != NULL)
+        site->name = function_name(source, unit, &function->die, *site);
+    return true;
+}

@@ -1,0 +1,54 @@
+#include "symbols/system.h"
+
+#include <glib.h>
+#include <string.h>
+
+/* Each list ends with NULL. */
+static const char *const modules[] = {
+    "ld-linux",    "libc.so",         "libc-2.",     "libpthread",  "librt.so",
+    "libgcc_s",    "libstdc++",       "libc++",      "libstd-",     "libgfortran",
+    "libgomp",     "libomp",          "libiomp5",    "libgc.so",    "libgccpp",
+    "libtbb",      "libboost_thread", "libjemalloc", "libtcmalloc", "libmpi",
+    "libopen-pal", "libemberline",    NULL,
+};
+
+static const char *const folders[] = {
+    "/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/",
+    "/rustc/",       "/rust/deps/",         NULL,
+};
+
+/* Toolchains and package caches that can lie anywhere. */
+static const char *const folder_parts[] = {
+    "/include/c++/", "/lib/clang/", "/lib/gcc/", "/lib/rustlib/", "/.cargo/registry/", NULL,
+};
+
+static const char *const functions[] = {
+    "std::",  "<std::",  "core::", "<core::", "alloc::", "<alloc::", "__gnu_cxx::", "__gthread_",
+    "__cxa_", "__libc_", "__kmp",  "GOMP_",   "gomp_",   "GC_",      NULL,
+};
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    while (*prefixes != NULL && !g_str_has_prefix(text, *prefixes))
+        prefixes++;
+    return *prefixes != NULL;
+}
+
+bool system_owns_module(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return starts_with_any(slash != NULL ? slash + 1 : path, modules);
+}
+
+bool system_owns_file(const char *path)
+{
+    for (const char *const *part = folder_parts; *part != NULL; part++)
+        if (strstr(path, *part) != NULL)
+            return true;
+    return starts_with_any(path, folders);
+}
+
+bool system_owns_function(const char *name)
+{
+    return strcmp(name, "_start") == 0 || starts_with_any(name, functions);
+}
