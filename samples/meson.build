@@ -1,1 +1,1 @@
-# Nothing to build yet.
+subdir('mpi')
