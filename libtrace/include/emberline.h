@@ -47,7 +47,9 @@ typedef enum ember_scope { EMBER_WORLD = 0, EMBER_THREAD = 1 } ember_scope;
 #define EMBER_CALL_ EMBER_INLINE_
 #endif
 
+#ifndef EMBER_STATIC_
 #pragma GCC visibility push(default)
+#endif
 
 /* Whether anything is being recorded. */
 EMBER_CALL_ bool ember_enabled(void);
@@ -218,7 +220,9 @@ ember_site ember_site_v1(const char *name, const char *file, uint32_t line);
 void ember_gc_v1(uint32_t generation, uint32_t scope);
 void ember_flush_v1(void);
 
+#ifndef EMBER_STATIC_
 #pragma GCC visibility pop
+#endif
 
 EMBER_INLINE_ bool ember_wants_(uint32_t classes)
 {
@@ -357,9 +361,9 @@ EMBER_CALL_ void ember_thread_name(const char *name)
 EMBER_CALL_ void ember_mark(const char *text)
     { EMBER_IF_(EMBER_MARKS_, ember_text_v1(EMBER_MARK_, text)); }
 EMBER_CALL_ void ember_worker_begin(void)
-    { EMBER_IF_(EMBER_ON_, ember_put1_(EMBER_WORKER_BEGIN_, 0)); }
+    { EMBER_IF_(EMBER_ON_, ember_put_v1(EMBER_WORKER_BEGIN_, 0, 0, 0)); }
 EMBER_CALL_ void ember_worker_end(void)
-    { EMBER_IF_(EMBER_ON_, ember_put1_(EMBER_WORKER_END_, 0)); }
+    { EMBER_IF_(EMBER_ON_, ember_put_v1(EMBER_WORKER_END_, 0, 0, 0)); }
 EMBER_CALL_ ember_site ember_site_new(const char *name, const char *file, uint32_t line)
     { return EMBER_WHEN_(EMBER_ON_, 0U, ember_site_v1(name, file, line)); }
 EMBER_CALL_ ember_task ember_task_spawn(ember_site site)

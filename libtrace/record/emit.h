@@ -14,7 +14,9 @@
 #include <emberline.h>
 #include <emberline/events.h>
 
+#ifndef EMBER_STATIC_
 #pragma GCC visibility push(default)
+#endif
 
 /* Starts the recorder now if the environment asks for it, and says whether it is on. Its own
  * constructor does the same, but another library's may run first: so call this in a preload's
@@ -25,8 +27,8 @@ bool ember_start(void);
  * recorder's own threads. A wrapper that finds it set goes straight to the real function. */
 extern __thread bool ember_inside __attribute__((tls_model("initial-exec")));
 
-/* The clock of events, in units of its own. */
-uint64_t ember_now(void);
+/* The clock of events, in units of its own. ember_now() is the same, inline. */
+uint64_t ember_read_clock(void);
 
 /* Records an event at `ticks`, from ember_now(), or now if that is 0. A time before the thread's
  * previous event becomes that event's time. Fields left out are 0. None may be a text. */
@@ -37,6 +39,10 @@ void ember_emit_info(const char *key, const char *value);
 
 /* A task_spawn with every field. ember_task_spawn() and ember_task_create() are cheaper. */
 ember_task ember_emit_spawn(ember_site site, bool spark, uint32_t role, uint64_t region);
+
+/* The first of `count` consecutive task ids, for EMBER_EMIT(TASK_SPAWN, id, site). The top four
+ * bits of a task id are 0. */
+ember_task ember_reserve_tasks(uint32_t count);
 
 /* For regions and keys: 1, 2, 3 and so on, across the process. */
 uint64_t ember_fresh_id(void);
@@ -54,6 +60,9 @@ void ember_thread_end(void);
 
 /* Whether the thread's innermost open event is a wait, idling or a collection, whoever wrote it. */
 bool ember_is_waiting(void);
+
+/* Whether the thread is between ember_worker_begin() and ember_worker_end(). */
+bool ember_is_worker(void);
 
 /* Whether the program itself has called ember_gc_begin(). */
 bool ember_program_reports_gc(void);
@@ -80,7 +89,9 @@ ember_site ember_site_of_frames(enum ember_code kind, const void *const *frames,
 /* Call after dlclose, since other code may come to the same addresses. */
 void ember_forget_code(void);
 
+#ifndef EMBER_STATIC_
 #pragma GCC visibility pop
+#endif
 
 static inline ember_site ember_site_of_code(enum ember_code kind, const void *address)
 {
@@ -111,13 +122,43 @@ EMBER_INLINE_ void ember_emit_now(uint32_t type, const uint64_t *fields, uint32_
         ember_emit_fields(0, type, fields, count);
 }
 
+/* Set among the classes while the clock is the CPU's counter. */
+enum { EMBER_COUNTER_CLOCK = 1 << 29 };
+
+EMBER_INLINE_ uint64_t ember_now(void)
+{
+    const uint32_t classes = __atomic_load_n(&ember_classes_v1, __ATOMIC_RELAXED);
+    return (classes & EMBER_COUNTER_CLOCK) != 0 ? ember_counter_ticks_() : ember_read_clock();
+}
+
+EMBER_INLINE_ void ember_emit_at(uint64_t ticks, uint32_t type, const uint64_t *fields,
+                                 uint32_t count)
+{
+    struct ember_writer_ *const writer = __atomic_load_n(&ember_writer_v1, __ATOMIC_RELAXED);
+    const uintptr_t words = count <= 1 ? 2 : 4;
+    if (count > 3 || ticks == 0 || !ember_take_(writer, words)) {
+        ember_emit_fields(ticks, type, fields, count);
+        return;
+    }
+    uint64_t *const slot = writer->next;
+    slot[0] =
+        ticks << EMBER_HEAD_BITS_ | (words > 2 ? (EMBER_LONG_ + 1U) << EMBER_TYPE_BITS_ : 0) | type;
+    slot[1] = count > 0 ? fields[0] : 0;
+    if (words > 2) {
+        slot[2] = fields[1];
+        slot[3] = count > 2 ? fields[2] : 0;
+    }
+    ember_nest_(writer, type);
+    ember_give_(writer, slot + words);
+}
+
 /* EMBER_EMIT(WAIT_BEGIN, EMBER_REASON_LOCK, (uintptr_t)mutex, site) records any event of the table
  * that has no text, if its class is wanted; if not, the fields are not evaluated. They come in the
  * table's order, and those left out are 0. Up to three are written inline. */
 #define EMBER_EMIT(...) EMBER_EMIT_WITH_(ember_emit_now, (), __VA_ARGS__, )
 
 /* The same, at an earlier time from ember_now(). */
-#define EMBER_EMIT_AT(ticks, ...) EMBER_EMIT_WITH_(ember_emit_fields, (ticks, ), __VA_ARGS__, )
+#define EMBER_EMIT_AT(ticks, ...) EMBER_EMIT_WITH_(ember_emit_at, (ticks, ), __VA_ARGS__, )
 
 #define EMBER_SPREAD_(...) __VA_ARGS__
 #define EMBER_EMIT_WITH_(function, before, name, ...)                                              \
