@@ -14,6 +14,9 @@
 /* The most events that go into one chunk: decoded, it stays about the size of a level 2 cache. */
 enum { EMBER_CHUNK_EVENTS = 16384 };
 
+/* Stands for process 0 in a stream's facts, where 0 itself means no wish. */
+#define EMBER_PROCESS_ZERO UINT32_MAX
+
 /* What the begin block says of a stream, and the end block says again. */
 struct ember_stream_facts {
     uint32_t process;            /* the P of the text form; 0 lets the reader choose */

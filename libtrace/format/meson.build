@@ -9,14 +9,15 @@ format_sources = files(
   'table.c',
 )
 
+format_library = static_library(
+  'format',
+  format_sources,
+  include_directories: libtrace_include,
+  dependencies: zstd_dep,
+  pic: true,
+)
 format_dep = declare_dependency(
-  link_with: static_library(
-    'format',
-    format_sources,
-    include_directories: libtrace_include,
-    dependencies: zstd_dep,
-    pic: true,
-  ),
+  link_with: format_library,
   include_directories: libtrace_include,
   dependencies: zstd_dep,
 )

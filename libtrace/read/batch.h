@@ -1,0 +1,48 @@
+/* A batch's working memory, and the two steps from a block in a file to events. */
+#ifndef EMBER_READ_BATCH_H
+#define EMBER_READ_BATCH_H
+
+#include <zstd.h>
+
+#include "format/bytes.h"
+#include "read/trace.h"
+
+enum ember_verdict {
+    EMBER_SOUND,
+    EMBER_DAMAGED, /* the trace's fault, and no error */
+    EMBER_FAILED,  /* with the error filled in */
+};
+
+struct ember_batch_memory {
+    ember_batch batch; /* first, as callers hold a pointer to it */
+    EMBER_ARRAY(uint8_t) payload;
+    EMBER_ARRAY(uint8_t) body; /* texts point into it */
+    EMBER_ARRAY(uint32_t) sites;
+    EMBER_ARRAY(ember_value) values;
+    EMBER_ARRAY(ember_event) events;
+    ZSTD_DCtx *zstd;
+};
+
+/* Reads a block, checks it and decompresses it into `body`. */
+enum ember_verdict ember_load_block(ember_trace *trace, const struct ember_found_block *block,
+                                    ember_batch *batch, struct ember_source *body,
+                                    ember_error *error);
+
+/* Loads a chunk and decodes it into the batch, with its times on the process's clock. */
+enum ember_verdict ember_decode_chunk(ember_trace *trace, const struct ember_process *process,
+                                      const struct ember_found_block *block, ember_batch *batch,
+                                      ember_error *error);
+
+/* A site as both chunks and names blocks hold it. */
+static inline struct ember_site_name ember_get_site(struct ember_source *source)
+{
+    struct ember_site_name name = {.number = ember_get_up_to(source, UINT32_MAX)};
+    name.site.name = ember_get_string(source, EMBER_MAX_NAME_BYTES);
+    name.site.file = ember_get_string(source, EMBER_MAX_NAME_BYTES);
+    name.site.line = ember_get_up_to(source, UINT32_MAX);
+    return name;
+}
+
+int ember_compare_renamings(const void *a, const void *b);
+
+#endif

@@ -1,0 +1,277 @@
+/* A chunk's body, from columns back to events. Even a body with a good checksum is not trusted. */
+#include "format/predictor.h"
+#include "read/batch.h"
+#include "read/sites.h"
+
+enum { TYPE_LIMIT = 256 };
+
+/* A type's rows lie together among the values. Each is a time delta and then the fields. */
+struct type_rows {
+    ember_value *next, *end;
+    const uint8_t *kinds;
+    uint32_t rows, field_count;
+    uint32_t stride;
+    uint8_t task_kind; /* of its first field, or 0 */
+    bool known;
+};
+
+struct decoder {
+    struct ember_source body;
+    struct ember_batch_memory *memory;
+    uint32_t context_count, row_count, type_count;
+    size_t value_count;
+    bool has_unknown;
+    uint8_t type_list[TYPE_LIMIT];
+    struct type_rows types[TYPE_LIMIT];
+};
+
+/* Numbers may be stored in any way, but what is followed as a text or a site must be one. */
+static bool kinds_agree(uint32_t stored, uint32_t expected)
+{
+    return (stored == EMBER_KIND_TEXT) == (expected == EMBER_KIND_TEXT) &&
+           (stored == EMBER_KIND_SITE) == (expected == EMBER_KIND_SITE);
+}
+
+static bool get_type(struct decoder *decoder, uint32_t type)
+{
+    struct type_rows *rows = &decoder->types[type];
+    rows->rows = ember_get_up_to(&decoder->body, EMBER_MAX_CHUNK_EVENTS);
+    rows->field_count = ember_get_up_to(&decoder->body, EMBER_MAX_FIELDS);
+    rows->kinds = ember_get_bytes(&decoder->body, rows->field_count);
+    if (decoder->body.bad || rows->rows == 0)
+        return false;
+
+    const ember_event_spec *spec = ember_event_describe(type);
+    const uint32_t expected_count = spec != NULL ? spec->field_count : 0;
+    for (uint32_t i = 0; i < rows->field_count; i++)
+        if ((i > 0 && ember_kind_is_task(rows->kinds[i])) ||
+            (i < expected_count && !kinds_agree(rows->kinds[i], spec->fields[i].kind)))
+            return false;
+    if (rows->field_count > 0 && ember_kind_is_task(rows->kinds[0]))
+        rows->task_kind = rows->kinds[0];
+    rows->known = spec != NULL;
+    rows->stride = 1 + (rows->field_count > expected_count ? rows->field_count : expected_count);
+
+    decoder->has_unknown |= !rows->known;
+    decoder->type_list[decoder->type_count++] = (uint8_t)type;
+    decoder->row_count += rows->rows;
+    decoder->value_count += (size_t)rows->rows * rows->stride;
+    return true;
+}
+
+static bool get_types(struct decoder *decoder, const struct ember_header *header)
+{
+    decoder->context_count = ember_get_up_to(&decoder->body, EMBER_MAX_CHUNK_EVENTS);
+    uint32_t previous = 0;
+    for (uint32_t type = 0; (type = ember_get_up_to(&decoder->body, TYPE_LIMIT - 1)) != 0;) {
+        if (type <= previous || !get_type(decoder, type))
+            return false;
+        previous = type;
+    }
+    return !decoder->body.bad && decoder->row_count <= EMBER_MAX_CHUNK_EVENTS &&
+           decoder->row_count == decoder->context_count + header->event_count &&
+           decoder->value_count <= EMBER_MAX_CHUNK_VALUES;
+}
+
+static enum ember_verdict get_sites(struct decoder *decoder, ember_trace *trace,
+                                    const struct ember_process *process, ember_error *error)
+{
+    struct ember_batch_memory *memory = decoder->memory;
+    const uint32_t count = ember_get_up_to(&decoder->body, EMBER_MAX_CHUNK_EVENTS);
+    if (!ember_array_reserve(&memory->sites, (size_t)count + 1) ||
+        !ember_array_reserve(&memory->values, decoder->value_count) ||
+        !ember_array_reserve(&memory->events, decoder->row_count)) {
+        (void)ember_fail_memory(error);
+        return EMBER_FAILED;
+    }
+    memory->sites.count = (size_t)count + 1;
+    memory->sites.items[0] = 0;
+    for (uint32_t i = 1; i <= count && !decoder->body.bad; i++) {
+        const struct ember_site_name name = ember_get_site(&decoder->body);
+        const struct ember_renaming key = {.stream_number = name.number};
+        const struct ember_renaming *renaming =
+            process->renamings.count == 0
+                ? NULL
+                : bsearch(&key, process->renamings.items, process->renamings.count, sizeof key,
+                          ember_compare_renamings);
+        if (renaming != NULL)
+            memory->sites.items[i] = renaming->trace_number;
+        else if (!ember_sites_add(trace->sites, &name.site, &memory->sites.items[i], error))
+            return EMBER_FAILED;
+    }
+    return decoder->body.bad ? EMBER_DAMAGED : EMBER_SOUND;
+}
+
+static void fill(const struct type_rows *rows, uint32_t column, ember_value value)
+{
+    const uint32_t stride = rows->stride;
+    for (ember_value *row = rows->next, *const end = rows->end; row < end; row += stride)
+        row[column] = value;
+}
+
+static void get_numbers(struct ember_source *body, const struct type_rows *rows, uint32_t column)
+{
+    const uint32_t form = ember_get_up_to(body, EMBER_COLUMN_PLANES);
+    const uint8_t *first = form == EMBER_COLUMN_PLANES ? ember_get_bytes(body, rows->rows) : NULL;
+    if (first == NULL) {
+        fill(rows, column, (ember_value){.u = 0});
+        return;
+    }
+
+    /* A second byte is taken without a branch. The body has a spare one after its end. */
+    const uint32_t stride = rows->stride;
+    const uint8_t *rest = body->at, *const body_end = body->end;
+    for (ember_value *row = rows->next, *const end = rows->end; row < end; row += stride) {
+        const uint64_t low = *first++, more = low >> 7;
+        uint64_t high = *rest & (0 - more);
+        if (high < 0x80 && rest + more <= body_end) {
+            rest += more;
+        } else {
+            body->at = rest;
+            high = ember_get_varint(body);
+            rest = body->at;
+        }
+        row[column].u = (low & 0x7f) | high << 7;
+    }
+    body->at = rest;
+}
+
+static void get_field(struct decoder *decoder, const struct type_rows *rows, uint32_t field)
+{
+    const uint32_t kind = rows->kinds[field], column = 1 + field, stride = rows->stride;
+    ember_value *const end = rows->end;
+    if (kind == EMBER_KIND_TEXT) {
+        for (ember_value *row = rows->next; row < end && !decoder->body.bad; row += stride)
+            row[column].text = ember_get_string(&decoder->body, EMBER_MAX_TEXT_BYTES);
+        return;
+    }
+
+    const bool zeros = *decoder->body.at == EMBER_COLUMN_ZEROS;
+    get_numbers(&decoder->body, rows, column);
+    if (zeros)
+        return;
+    if (kind == EMBER_KIND_SERIES || kind == EMBER_KIND_SIGNED) {
+        uint64_t value = 0;
+        for (ember_value *row = rows->next; row < end; row += stride)
+            row[column].u = value += ember_unzigzag(row[column].u);
+    } else if (kind == EMBER_KIND_SITE) {
+        const uint32_t *sites = decoder->memory->sites.items;
+        const size_t site_count = decoder->memory->sites.count;
+        for (ember_value *row = rows->next; row < end; row += stride) {
+            if (row[column].u < site_count)
+                row[column].u = sites[row[column].u];
+            else
+                decoder->body.bad = true;
+        }
+    }
+}
+
+static bool get_columns(struct decoder *decoder)
+{
+    ember_value *values = decoder->memory->values.items;
+    for (uint32_t i = 0; i < decoder->type_count && !decoder->body.bad; i++) {
+        struct type_rows *rows = &decoder->types[decoder->type_list[i]];
+        rows->next = values;
+        rows->end = values += (size_t)rows->rows * rows->stride;
+        get_numbers(&decoder->body, rows, 0);
+        for (uint32_t field = 0; field < rows->field_count; field++)
+            get_field(decoder, rows, field);
+
+        /* Fields that were added after the trace was written. */
+        const ember_event_spec *spec = ember_event_describe(decoder->type_list[i]);
+        for (uint32_t field = rows->field_count; field + 1 < rows->stride; field++)
+            fill(rows, 1 + field,
+                 spec->fields[field].kind == EMBER_KIND_TEXT ? (ember_value){.text = ""}
+                                                             : (ember_value){.u = 0});
+    }
+    return !decoder->body.bad;
+}
+
+/* Deals the rows out in the recorded order, and holds them to what the header promised. */
+static bool deal(struct decoder *decoder, const uint8_t *order, const struct ember_header *header)
+{
+    struct ember_predictor predictor = {0};
+    ember_event *events = decoder->memory->events.items;
+    const uint64_t min_ns = (uint64_t)header->min_ns, extent_ns = (uint64_t)header->max_ns - min_ns;
+    const uint32_t context_count = decoder->context_count, row_count = decoder->row_count;
+    uint64_t time_ns = min_ns, types = 0;
+    for (uint32_t i = 0; i < row_count; i++) {
+        struct type_rows *rows = &decoder->types[order[i]];
+        ember_value *row = rows->next;
+        if (row == rows->end)
+            return false;
+        rows->next = row + rows->stride;
+        time_ns += row[0].u;
+        if (i < context_count) {
+            if (time_ns > INT64_MAX)
+                return false;
+        } else {
+            if (time_ns - min_ns > extent_ns)
+                return false;
+            types |= EMBER_TYPE_BIT(order[i]);
+        }
+        if (rows->task_kind != 0)
+            row[1].u = ember_predict(&predictor, rows->task_kind, row[1].u, true);
+        events[i] = (ember_event){(int64_t)time_ns, row + 1, order[i]};
+    }
+    return types == header->types;
+}
+
+/* Closes up the events of known types at `to`, and returns how many there are. */
+static uint32_t keep_known(const struct decoder *decoder, ember_event *to, const ember_event *from,
+                           uint32_t count)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (decoder->types[from[i].type].known)
+            to[kept++] = from[i];
+    return kept;
+}
+
+static void publish(const struct decoder *decoder, const struct ember_clock *clock)
+{
+    ember_event *events = decoder->memory->events.items;
+    if (clock->drift != 0) {
+        for (uint32_t i = 0; i < decoder->row_count; i++)
+            events[i].time_ns = ember_clock_convert(clock, events[i].time_ns);
+    } else if (clock->shift_ns != 0) {
+        const struct ember_clock steady = {.shift_ns = clock->shift_ns};
+        for (uint32_t i = 0; i < decoder->row_count; i++)
+            events[i].time_ns = ember_clock_convert(&steady, events[i].time_ns);
+    }
+
+    const uint32_t stored_count = decoder->row_count - decoder->context_count;
+    uint32_t context_count = decoder->context_count, event_count = stored_count;
+    if (decoder->has_unknown) {
+        context_count = keep_known(decoder, events, events, context_count);
+        event_count = keep_known(decoder, events + context_count, events + decoder->context_count,
+                                 event_count);
+    }
+    decoder->memory->batch = (ember_batch){
+        .events = events + context_count,
+        .context = events,
+        .event_count = event_count,
+        .context_count = context_count,
+        .skipped_count = stored_count - event_count,
+    };
+}
+
+enum ember_verdict ember_decode_chunk(ember_trace *trace, const struct ember_process *process,
+                                      const struct ember_found_block *block, ember_batch *batch,
+                                      ember_error *error)
+{
+    struct decoder decoder = {.memory = (struct ember_batch_memory *)batch};
+    enum ember_verdict verdict = ember_load_block(trace, block, batch, &decoder.body, error);
+    if (verdict != EMBER_SOUND)
+        return verdict;
+    if (!get_types(&decoder, &block->header))
+        return EMBER_DAMAGED;
+    verdict = get_sites(&decoder, trace, process, error);
+    if (verdict != EMBER_SOUND)
+        return verdict;
+    const uint8_t *order = ember_get_bytes(&decoder.body, decoder.row_count);
+    if (order == NULL || !get_columns(&decoder) || !deal(&decoder, order, &block->header))
+        return EMBER_DAMAGED;
+    publish(&decoder, &process->clock);
+    return EMBER_SOUND;
+}

@@ -1,0 +1,114 @@
+#include "read/sites.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "read/error.h"
+
+enum { PAGE_SITES = 1024, BUCKETS = 1 << 18 };
+
+struct entry {
+    ember_site_info site; /* `name` owns both strings */
+    uint32_t next;        /* in its bucket */
+};
+
+struct ember_sites {
+    pthread_mutex_t lock; /* for adding */
+    _Atomic uint32_t last_number;
+    size_t string_bytes;
+    struct entry *pages[EMBER_MAX_SITES / PAGE_SITES + 1];
+    uint32_t buckets[BUCKETS];
+};
+
+static struct entry *entry_at(const struct ember_sites *sites, uint32_t number)
+{
+    return &sites->pages[number / PAGE_SITES][number % PAGE_SITES];
+}
+
+struct ember_sites *ember_sites_create(void)
+{
+    struct ember_sites *sites = calloc(1, sizeof *sites);
+    if (sites != NULL)
+        pthread_mutex_init(&sites->lock, NULL);
+    return sites;
+}
+
+void ember_sites_destroy(struct ember_sites *sites)
+{
+    if (sites == NULL)
+        return;
+    for (uint32_t number = sites->last_number; number > 0; number--)
+        free((void *)entry_at(sites, number)->site.name);
+    for (size_t page = 0; page < sizeof sites->pages / sizeof sites->pages[0]; page++)
+        free(sites->pages[page]);
+    pthread_mutex_destroy(&sites->lock);
+    free(sites);
+}
+
+/* FNV-1a. */
+static uint32_t hash_text(uint32_t hash, const char *text)
+{
+    for (; *text != '\0'; text++)
+        hash = (hash ^ (uint8_t)*text) * 16777619U;
+    return hash;
+}
+
+static bool append(struct ember_sites *sites, const ember_site_info *site, uint32_t *bucket,
+                   ember_error *error)
+{
+    const uint32_t number = sites->last_number + 1;
+    const size_t name_bytes = strlen(site->name) + 1, file_bytes = strlen(site->file) + 1;
+    if (number > EMBER_MAX_SITES)
+        return ember_fail(error, "more than the limit of %d sites", EMBER_MAX_SITES);
+    if (sites->string_bytes + name_bytes + file_bytes > EMBER_MAX_SITE_BYTES)
+        return ember_fail(error, "the sites' names are over the limit of %d bytes in all",
+                          EMBER_MAX_SITE_BYTES);
+
+    struct entry **page = &sites->pages[number / PAGE_SITES];
+    if (*page == NULL)
+        *page = calloc(PAGE_SITES, sizeof **page);
+    char *name = *page != NULL ? malloc(name_bytes + file_bytes) : NULL;
+    if (name == NULL)
+        return ember_fail_memory(error);
+    memcpy(mempcpy(name, site->name, name_bytes), site->file, file_bytes);
+    *entry_at(sites, number) = (struct entry){{name, name + name_bytes, site->line}, *bucket};
+    *bucket = number;
+    sites->string_bytes += name_bytes + file_bytes;
+    /* Pairs with the load in ember_sites_get(). */
+    atomic_store_explicit(&sites->last_number, number, memory_order_release);
+    return true;
+}
+
+bool ember_sites_add(struct ember_sites *sites, const ember_site_info *site, uint32_t *number,
+                     ember_error *error)
+{
+    *number = 0;
+    if (site->name[0] == '\0' && site->file[0] == '\0' && site->line == 0)
+        return true;
+    const uint32_t hash = hash_text(hash_text(2166136261U, site->name), site->file) + site->line;
+    uint32_t *bucket = &sites->buckets[hash % BUCKETS];
+
+    pthread_mutex_lock(&sites->lock);
+    for (*number = *bucket; *number != 0; *number = entry_at(sites, *number)->next) {
+        const ember_site_info *known = &entry_at(sites, *number)->site;
+        if (known->line == site->line && strcmp(known->name, site->name) == 0 &&
+            strcmp(known->file, site->file) == 0)
+            break;
+    }
+    const bool ok = *number != 0 || append(sites, site, bucket, error);
+    if (*number == 0 && ok)
+        *number = *bucket;
+    pthread_mutex_unlock(&sites->lock);
+    return ok;
+}
+
+const ember_site_info *ember_sites_get(const struct ember_sites *sites, uint32_t number)
+{
+    static const ember_site_info empty = {"", "", 0};
+    /* Pairs with the store in append(). */
+    if (number == 0 || number > atomic_load_explicit(&sites->last_number, memory_order_acquire))
+        return &empty;
+    return &entry_at(sites, number)->site;
+}

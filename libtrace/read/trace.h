@@ -1,0 +1,91 @@
+/* An open trace, as the parts of the reader see it. Opening runs the steps below in order. After
+ * that only the sites and the problems change, each under its lock. */
+#ifndef EMBER_READ_TRACE_H
+#define EMBER_READ_TRACE_H
+
+#include <emberline/reader.h>
+
+#include <pthread.h>
+
+#include "format/encoder.h"
+#include "read/array.h"
+#include "read/error.h"
+
+enum { EMBER_MAX_THREADS = 500000 }; /* in a whole trace; also the most processes */
+
+struct ember_found_block {
+    struct ember_header header;
+    uint64_t offset_bytes;
+    uint32_t file;
+    bool reported; /* as damaged; under problem_lock */
+};
+
+/* From a stream's times to the trace's: add shift_ns, and drift for each ns after anchor_ns. */
+struct ember_clock {
+    int64_t shift_ns, anchor_ns;
+    double drift;
+};
+
+struct ember_renaming {
+    uint32_t stream_number, trace_number;
+};
+
+struct ember_process {
+    ember_process_info info;
+    struct ember_stream_facts facts;
+    struct ember_clock clock;
+    bool host_clock, has_holes, keeps_id;
+    struct ember_found_block *blocks; /* its own among the trace's; chunks first, by thread */
+    size_t block_count;
+    uint64_t position;                            /* orders the processes as the files have them */
+    EMBER_ARRAY(struct ember_renaming) renamings; /* by stream_number */
+};
+
+struct ember_chunk {
+    ember_chunk_info info;
+    struct ember_found_block *block; /* NULL for a gap */
+    uint64_t lost_count;             /* of a gap */
+};
+
+struct ember_trace {
+    ember_trace_info info;
+    EMBER_ARRAY(int) fds;
+    EMBER_ARRAY(struct ember_found_block) blocks;
+    EMBER_ARRAY(struct ember_process) processes;
+    EMBER_ARRAY(ember_thread_info) threads;
+    EMBER_ARRAY(struct ember_chunk) chunks;
+    struct ember_sites *sites;
+
+    pthread_mutex_t problem_lock;
+    EMBER_ARRAY(ember_problem) problems;
+};
+
+/* Finds a file's blocks by their headers. */
+bool ember_scan_file(ember_trace *trace, uint32_t file, ember_error *error);
+/* Groups the blocks into processes, and reads what describes each. */
+bool ember_gather_streams(ember_trace *trace, ember_batch *scratch, ember_error *error);
+/* Puts the processes on one clock, and gives each its first time. */
+bool ember_align_clocks(ember_trace *trace, ember_batch *scratch, ember_error *error);
+/* Numbers the processes, and lists their threads and chunks. */
+bool ember_build_directory(ember_trace *trace, ember_error *error);
+
+/* Never negative. */
+static inline int64_t ember_clock_convert(const struct ember_clock *clock, int64_t time_ns)
+{
+    int64_t result = 0;
+    const int64_t drift_ns =
+        clock->drift == 0 ? 0 : (int64_t)((double)(time_ns - clock->anchor_ns) * clock->drift);
+    if (__builtin_add_overflow(time_ns, clock->shift_ns + drift_ns, &result))
+        return INT64_MAX;
+    return result < 0 ? 0 : result;
+}
+
+/* Adds a problem. False without memory. A converter uses it to tell of its source's damage. */
+bool ember_trace_note(ember_trace *trace, enum ember_problem_kind kind, uint32_t file,
+                      uint64_t offset_bytes, const char *format, ...)
+    __attribute__((format(printf, 5, 6)));
+
+/* Reads up to `size` bytes, and returns how many there were; -1 with errno on an error. */
+ssize_t ember_read_at(int fd, void *bytes, size_t size, uint64_t offset_bytes);
+
+#endif
