@@ -2,15 +2,30 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdbool.h>
+
+/* The linker's bounds of the section in which each REAL() lists itself. */
+extern struct real *__start_ember_real[] __attribute__((weak, visibility("hidden")));
+extern struct real *__stop_ember_real[] __attribute__((weak, visibility("hidden")));
+
+static bool in_one_module(const void *first, const void *second)
+{
+    Dl_info a;
+    Dl_info b;
+    return dladdr(first, &a) != 0 && dladdr(second, &b) != 0 && a.dli_fbase == b.dli_fbase;
+}
 
 static void *look_up(void *scope, const char *name, const char *version)
 {
-    void *address = version != NULL ? dlvsym(scope, name, version) : NULL;
-    if (address == NULL)
-        address = dlsym(scope, name);
-    if (address == NULL)
-        dlerror(); /* The program must not find our failure there. */
-    return address;
+    void *plain = dlsym(scope, name);
+    void *versioned = version != NULL ? dlvsym(scope, name, version) : NULL;
+    dlerror(); /* The program must not find our failure there. */
+
+    /* dlvsym() passes by another preload, or a sanitizer, that wraps the name without a version. */
+    if (plain == NULL ||
+        (versioned != NULL && versioned != plain && in_one_module(plain, versioned)))
+        return versioned;
+    return plain;
 }
 
 /* A new reference to the loaded module that holds `address`, or NULL. */
@@ -46,4 +61,17 @@ void *real_beside(const char *name, const char *version, const void *caller)
     }
     errno = saved_errno;
     return address;
+}
+
+void *real_find(struct real *real)
+{
+    void *address = real_next(real->name, real->version);
+    atomic_store_explicit(&real->address, address, memory_order_relaxed);
+    return address;
+}
+
+void real_find_all(void)
+{
+    for (struct real **real = __start_ember_real; real != __stop_ember_real; real++)
+        real_find(*real);
 }

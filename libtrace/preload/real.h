@@ -35,22 +35,23 @@ void *real_next(const char *name, const char *version);
  * callback. */
 void *real_beside(const char *name, const char *version, const void *caller);
 
-static inline void *real_cached(void *_Atomic *cache, const char *name, const char *version)
-{
-    /* Relaxed: racing threads store the same address, and it points at code. */
-    void *address = atomic_load_explicit(cache, memory_order_relaxed);
-    if (__builtin_expect(address == NULL, 0)) {
-        address = real_next(name, version);
-        atomic_store_explicit(cache, address, memory_order_relaxed);
-    }
-    return address;
-}
+/* Does the look-up of every REAL() in this preload. Call it from the constructor. */
+void real_find_all(void);
+
+struct real {
+    void *_Atomic address; /* relaxed: racing threads store the same, and it points at code */
+    const char *name, *version;
+};
+
+void *real_find(struct real *real);
 
 /* real_next() with the function's own type, looked up once for each place that it is written. */
 #define REAL_VERSION(name, version)                                                                \
     __extension__({                                                                                \
-        static void *_Atomic real_address;                                                         \
-        (__typeof__(&(name)))real_cached(&real_address, #name, version);                           \
+        static struct real real_ = {NULL, #name, version};                                         \
+        static struct real *listed_ __attribute__((used, section("ember_real"))) = &real_;         \
+        void *const found_ = atomic_load_explicit(&real_.address, memory_order_relaxed);           \
+        (__typeof__(&(name)))(__builtin_expect(found_ != NULL, 1) ? found_ : real_find(&real_));   \
     })
 #define REAL(name) REAL_VERSION(name, NULL)
 

@@ -1,0 +1,186 @@
+#include "preload/threads/boehm.h"
+
+#include <errno.h>
+#include <semaphore.h>
+
+#include "preload/threads/imports.h"
+#include "preload/threads/runtime.h"
+#include "preload/threads/site.h"
+
+/* GC_EventType, as in gc.h since 7.6. The preload builds without the collector. */
+enum collection_event {
+    COLLECTION_START,
+    MARK_START,
+    MARK_END,
+    RECLAIM_START,
+    RECLAIM_END,
+    COLLECTION_END,
+    PRE_STOP_WORLD,
+    POST_STOP_WORLD,
+    PRE_START_WORLD,
+    POST_START_WORLD,
+};
+
+typedef void (*collection_callback)(enum collection_event);
+
+/* A marker's argument is its index. Any other thread's is a pointer. */
+enum { MAX_MARKERS = 4096 };
+
+static atomic_bool attached;
+static _Atomic collection_callback programs_callback;
+static size_t (*heap_size)(void);
+
+/* Markers read it after a wake-up, which orders it. */
+static atomic_bool marking;
+
+/* Guarded by the collector's own lock. */
+static struct {
+    bool open, seen_one;
+    ember_site site;
+} collection;
+
+static THREAD_LOCAL enum { NO_MARKER, RESTING, HELPING } marker;
+
+static bool is_ours_to_report(void)
+{
+    return ember_wants(EMBER_CLASS_GC) && !ember_program_reports_gc();
+}
+
+static void begin(uint32_t scope)
+{
+    if (!collection.open && is_ours_to_report()) {
+        collection.open = true;
+        EMBER_EMIT(GC_BEGIN, 0, scope, collection.site);
+    }
+}
+
+static void end(void)
+{
+    if (collection.open)
+        ember_gc_end();
+    collection.open = false;
+}
+
+static void follow(enum collection_event event, bool has_own_callback, const void *caller)
+{
+    switch (event) {
+    case PRE_STOP_WORLD:
+        collection.site = is_ours_to_report() ? site_of_call(caller, NULL) : 0;
+        site_freeze(true);
+        /* Give the program one chance to report the collection itself once the world has stopped.
+         */
+        if (collection.seen_one || !has_own_callback)
+            begin(EMBER_SCOPE_WORLD);
+        collection.seen_one = true;
+        break;
+    case POST_STOP_WORLD:
+    case MARK_START: /* A collector that was built without threads stops no world. */
+        atomic_store(&marking, true);
+        begin(EMBER_SCOPE_WORLD);
+        break;
+    case POST_START_WORLD:
+        site_freeze(false);
+        atomic_store(&marking, false);
+        end();
+        break;
+    case RECLAIM_START:
+        /* The others run again, but this thread's time is still the collection's. */
+        end();
+        begin(EMBER_SCOPE_HELPER);
+        break;
+    case RECLAIM_END:
+        end();
+        if (heap_size != NULL && is_ours_to_report())
+            EMBER_EMIT(HEAP_SIZE, heap_size());
+        break;
+    default:
+        break;
+    }
+}
+
+static void on_collection_event(enum collection_event event)
+{
+    /* A plugin that was loaded too late to be redirected may have put itself in front, and its
+     * chain could lead back here. */
+    static THREAD_LOCAL bool inside;
+    if (inside)
+        return;
+    inside = true;
+    const collection_callback own = atomic_load(&programs_callback);
+    if (own != NULL)
+        own(event);
+    follow(event, own != NULL, REAL_CALLER);
+    inside = false;
+}
+
+static void set_programs_callback(collection_callback callback)
+{
+    atomic_store(&programs_callback, callback);
+}
+
+static collection_callback get_programs_callback(void)
+{
+    return atomic_load(&programs_callback);
+}
+
+static void *find(const char *name, const void *collector)
+{
+    return collector != NULL ? real_beside(name, NULL, collector) : real_next(name, NULL);
+}
+
+/* `collector` is an address in its library, or NULL for one that all modules share. */
+static void attach(const void *collector)
+{
+    void (*set)(collection_callback) = find("GC_set_on_collection_event", collector);
+    collection_callback (*get)(void) = find("GC_get_on_collection_event", collector);
+    if (set == NULL || get == NULL || atomic_exchange(&attached, true))
+        return;
+    const int saved_errno = errno;
+    heap_size = find("GC_get_heap_size", collector);
+    set_programs_callback(get());
+    set(on_collection_event);
+    imports_redirect("GC_set_on_collection_event", set_programs_callback);
+    imports_redirect("GC_get_on_collection_event", get_programs_callback);
+    errno = saved_errno;
+}
+
+void boehm_attach_if_linked(void)
+{
+    attach(NULL);
+}
+
+/* The collector makes a semaphore while it is initialized, before its first collection and without
+ * its lock. Wrapping dlopen instead would change which folders a plugin is looked for in. */
+REAL_EXPORT int sem_init(sem_t *semaphore, int shared, unsigned value)
+{
+    if (!atomic_load(&attached) && runtime_at(REAL_CALLER) == RUNTIME_BOEHM && ember_start())
+        attach(REAL_CALLER);
+    return REAL(sem_init)(semaphore, shared, value);
+}
+
+bool boehm_is_marker(const void *routine, const void *argument)
+{
+    return (uintptr_t)argument < MAX_MARKERS && runtime_at(routine) == RUNTIME_BOEHM;
+}
+
+void boehm_marker_begins(void)
+{
+    marker = RESTING;
+    ember_idle_begin();
+}
+
+void boehm_marker_wakes(void)
+{
+    if (marker == RESTING && atomic_load(&marking)) {
+        marker = HELPING;
+        EMBER_EMIT(GC_BEGIN, 0, EMBER_SCOPE_HELPER);
+    }
+}
+
+void boehm_marker_rests(void)
+{
+    if (marker == HELPING) {
+        marker = RESTING;
+        ember_gc_end();
+    }
+}

@@ -1,0 +1,10 @@
+/* Wraps a library's function without exporting its name, for a library that has no symbol versions.
+ * An export would tell a program that looks for the library, by dlsym or a weak symbol, that it is
+ * there. */
+#ifndef EMBER_PRELOAD_THREADS_IMPORTS_H
+#define EMBER_PRELOAD_THREADS_IMPORTS_H
+
+/* Points every loaded module's import of `name` at `replacement`. Later modules are not changed. */
+void imports_redirect(const char *name, void *replacement);
+
+#endif

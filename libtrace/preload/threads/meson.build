@@ -1,0 +1,20 @@
+threads_preload_sources = files(
+  'boehm.c',
+  'conditions.c',
+  'imports.c',
+  'io.c',
+  'ledger.c',
+  'locks.c',
+  'probe.c',
+  'process.c',
+  'runtime.c',
+  'site.c',
+  'sleeps.c',
+  'stdio.c',
+  'syscall.c',
+  'thread.c',
+  'wait.c',
+  'wakes.c',
+  'yield.c',
+)
+threads_preload_versions = meson.current_source_dir() / 'versions.map'

@@ -1,0 +1,38 @@
+/* Finds out whether an I/O call blocks. Most only copy to or from the page cache, which is work.
+ *
+ * A call was a wait if it was slow and the kernel counted a voluntary switch. The count from before
+ * it is kept for a while, so a stream of quick calls pays two clock reads each and no system call.
+ */
+#ifndef EMBER_PRELOAD_THREADS_PROBE_H
+#define EMBER_PRELOAD_THREADS_PROBE_H
+
+#include "preload/threads/wait.h"
+
+struct probe {
+    uint64_t begin_ticks; /* 0: nothing is left to find out */
+    const void *caller;
+    int fd; /* -1 if there is none */
+    bool began_wait;
+};
+
+/* A call that `needs_input` and finds none is written as a wait at once: it may never return. */
+struct probe probe_begin(int fd, bool needs_input, const void *caller);
+void probe_end(const struct probe *probe);
+
+/* From now on, makes no system call: the program has a filter, which might kill it for one. */
+void probe_stop(void);
+
+/* Defines a wrapper that is probed if `may_block` holds. */
+#define WRAP_PROBED(type, name, parameters, arguments, may_block, fd, needs_input)                 \
+    REAL_EXPORT type name parameters                                                               \
+    {                                                                                              \
+        __typeof__(&(name)) const real = REAL(name);                                               \
+        if (!ember_wants(EMBER_CLASS_WAITS) || !(may_block))                                       \
+            return real arguments;                                                                 \
+        const struct probe probe = probe_begin(fd, needs_input, REAL_CALLER);                      \
+        type const result = real arguments;                                                        \
+        probe_end(&probe);                                                                         \
+        return result;                                                                             \
+    }
+
+#endif

@@ -1,0 +1,86 @@
+/* The preload's start, and the ways out of a process image that run no destructor. */
+#include <dlfcn.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "preload/threads/boehm.h"
+#include "preload/threads/site.h"
+
+/* However high its limit, the kernel maps nothing else this near the first thread's stack. */
+#define SURE_STACK_BYTES ((rlim_t)128 << 20)
+
+__attribute__((constructor)) static void start(void)
+{
+    real_find_all();
+    if (!ember_start())
+        return;
+    struct rlimit stack;
+    /* The kernel's random bytes lie just above the first frame. */
+    if (gettid() == getpid() && getrlimit(RLIMIT_STACK, &stack) == 0)
+        site_set_stack(getauxval(AT_RANDOM),
+                       stack.rlim_cur < SURE_STACK_BYTES ? stack.rlim_cur : SURE_STACK_BYTES);
+    boehm_attach_if_linked();
+}
+
+REAL_EXPORT int dlclose(void *module)
+{
+    const int result = REAL(dlclose)(module);
+    site_forget_all();
+    return result;
+}
+
+#define WRAP_EXIT(name)                                                                            \
+    REAL_EXPORT void name(int status)                                                              \
+    {                                                                                              \
+        ember_process_end(status);                                                                 \
+        REAL(name)(status);                                                                        \
+        __builtin_unreachable();                                                                   \
+    }
+
+#define WRAP_EXEC(name, parameters, arguments)                                                     \
+    REAL_EXPORT int name parameters                                                                \
+    {                                                                                              \
+        ember_exec_begin();                                                                        \
+        const int result = REAL(name) arguments;                                                   \
+        ember_exec_failed();                                                                       \
+        return result;                                                                             \
+    }
+
+/* A list of arguments cannot be passed on, so it goes to the form that takes an array. */
+#define WRAP_EXEC_LIST(name, call)                                                                 \
+    REAL_EXPORT int name(const char *path, const char *first, ...)                                 \
+    {                                                                                              \
+        va_list list;                                                                              \
+        va_start(list, first);                                                                     \
+        size_t count = 1;                                                                          \
+        while (va_arg(list, char *) != NULL)                                                       \
+            count++;                                                                               \
+        va_end(list);                                                                              \
+        char *words[count + 1];                                                                    \
+        words[0] = (char *)first;                                                                  \
+        va_start(list, first);                                                                     \
+        for (size_t i = 1; i <= count; i++)                                                        \
+            words[i] = va_arg(list, char *);                                                       \
+        const int result = call;                                                                   \
+        va_end(list);                                                                              \
+        return result;                                                                             \
+    }
+
+/* clang-format off */
+WRAP_EXIT(_exit)
+WRAP_EXIT(_Exit)
+
+WRAP_EXEC(execv, (const char *path, char *const *words), (path, words))
+WRAP_EXEC(execvp, (const char *path, char *const *words), (path, words))
+WRAP_EXEC(execve, (const char *path, char *const *words, char *const *env), (path, words, env))
+WRAP_EXEC(execvpe, (const char *path, char *const *words, char *const *env), (path, words, env))
+WRAP_EXEC(fexecve, (int fd, char *const *words, char *const *env), (fd, words, env))
+WRAP_EXEC(execveat, (int fd, const char *path, char *const *words, char *const *env, int flags),
+          (fd, path, words, env, flags))
+WRAP_EXEC_LIST(execl, execv(path, words))
+WRAP_EXEC_LIST(execlp, execvp(path, words))
+WRAP_EXEC_LIST(execle, execve(path, words, va_arg(list, char *const *)))
+/* clang-format on */

@@ -1,0 +1,66 @@
+#include "preload/threads/wait.h"
+
+#include <setjmp.h>
+
+#include "preload/threads/runtime.h"
+#include "preload/threads/site.h"
+
+/* A signal handler runs below the wrapper that it interrupted by at least the kernel's frame. */
+enum { SIGNAL_FRAME_BYTES = 512 };
+
+THREAD_LOCAL uint32_t wait_count;
+
+/* The stack's height when the open wait began, or 0. */
+static THREAD_LOCAL uintptr_t open_at;
+
+bool wait_is_news(void)
+{
+    if (!wait_recording())
+        return false;
+    /* A cancellation or an exception unwinds the wrapper without a word. */
+    if (open_at != 0 && (uintptr_t)__builtin_frame_address(0) + SIGNAL_FRAME_BYTES > open_at)
+        wait_end();
+    return open_at == 0 && !ember_is_waiting();
+}
+
+bool wait_is_programs(const void *caller)
+{
+    return wait_is_news() && runtime_at(caller) == RUNTIME_NONE;
+}
+
+void wait_begin(uint32_t reason, uintptr_t object, const void *caller)
+{
+    EMBER_EMIT(WAIT_BEGIN, reason, object, site_of_call(caller, NULL));
+    open_at = (uintptr_t)__builtin_frame_address(0);
+    wait_count++;
+}
+
+void wait_since(uint64_t ticks, uint32_t reason, uintptr_t object, const void *caller)
+{
+    EMBER_EMIT_AT(ticks, WAIT_BEGIN, reason, object, site_of_call(caller, NULL));
+    ember_wait_end();
+}
+
+void wait_end(void)
+{
+    if (open_at != 0) {
+        open_at = 0;
+        ember_wait_end();
+    }
+}
+
+/* A signal handler can jump out of a wait, as shells and timeouts do. */
+void __longjmp_chk(jmp_buf to, int value) __attribute__((noreturn));
+
+#define WRAP_JUMP(name)                                                                            \
+    REAL_EXPORT void name(jmp_buf to, int value)                                                   \
+    {                                                                                              \
+        wait_end();                                                                                \
+        REAL(name)(to, value);                                                                     \
+        __builtin_unreachable();                                                                   \
+    }
+
+WRAP_JUMP(longjmp)
+WRAP_JUMP(_longjmp)
+WRAP_JUMP(siglongjmp)
+WRAP_JUMP(__longjmp_chk)
