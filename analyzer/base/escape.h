@@ -2,6 +2,7 @@
 #ifndef ANALYZER_BASE_ESCAPE_H
 #define ANALYZER_BASE_ESCAPE_H
 
+#include <glib.h>
 #include <stdint.h>
 
 /* Valid UTF-8, with each bad byte as \xNN. For formats that have their own quoting. */
@@ -15,5 +16,9 @@ char *escape_to_width(const char *text, uint32_t columns);
 
 /* How many columns escape_for_display(text) takes in a terminal. */
 uint32_t escape_width(const char *text);
+
+/* Appends a JSON string that holds no control character. A bad byte NN becomes \udcNN, which no
+ * character is, so the bytes can be had back. */
+void escape_quoted(GString *out, const char *text);
 
 #endif

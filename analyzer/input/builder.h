@@ -23,6 +23,10 @@ struct builder_thread *builder_thread(struct builder *builder, uint32_t process,
 /* Copies an event, and its texts, to the end of a thread. */
 void builder_add(struct builder_thread *thread, const ember_event *event);
 
+/* Makes a batch's context hold for the thread's next event, in place of what earlier ones left. */
+void builder_resume(struct builder_thread *thread, const ember_event *context, uint32_t count,
+                    bool partial);
+
 /* A process's facts, which the caller may change until the end. */
 struct ember_stream_facts *builder_facts(struct builder *builder, uint32_t process);
 

@@ -1,1 +1,4 @@
+analyzer_sources += files('builder.c', 'input.c')
+
 subdir('ghc')
+subdir('text')

@@ -131,6 +131,6 @@ bool ember_scan_file(ember_trace *trace, uint32_t file, ember_error *error)
     const uint64_t first = find_header(&scan, 0, FIRST_HEADER_WITHIN_BYTES);
     const bool cut = scan.size_bytes >= 4 && ends_in_header(&scan, 0);
     if (first == scan.size_bytes && !cut)
-        return ember_fail(error, "not a trace");
+        return ember_fail(error, EMBER_NOT_A_TRACE);
     return (first == 0 || note_unreadable(&scan, 0, first, cut)) && scan_from(&scan, first);
 }

@@ -1,0 +1,89 @@
+#include "base/histogram.h"
+
+#include <glib.h>
+#include <string.h>
+
+/* A power of two has 64 buckets, so a bucket's middle is within 1/128 of all that it counts. */
+enum { STEP_BITS = 6, STEPS = 1 << STEP_BITS };
+
+static uint32_t bucket_of(int64_t value)
+{
+    const uint32_t shift = (uint32_t)(63 - STEP_BITS - __builtin_clzll((uint64_t)value | STEPS));
+    return shift * STEPS + (uint32_t)(value >> shift);
+}
+
+static uint32_t shift_of(uint32_t bucket)
+{
+    return bucket < STEPS ? 0 : bucket / STEPS - 1;
+}
+
+static void cover(struct histogram *histogram, uint32_t bucket)
+{
+    const uint32_t old_first = histogram->bucket_count > 0 ? histogram->first_bucket : bucket;
+    const uint32_t first = MIN(old_first, bucket);
+    const uint32_t end = MAX(old_first + histogram->bucket_count, bucket + 1);
+    uint64_t *buckets = g_new0(uint64_t, end - first);
+    if (histogram->bucket_count > 0)
+        memcpy(buckets + (old_first - first), histogram->buckets,
+               histogram->bucket_count * sizeof *buckets);
+    g_free(histogram->buckets);
+    histogram->buckets = buckets;
+    histogram->first_bucket = first;
+    histogram->bucket_count = end - first;
+}
+
+static inline void count_in(struct histogram *histogram, uint32_t bucket, uint64_t count)
+{
+    if (bucket - histogram->first_bucket >= histogram->bucket_count)
+        cover(histogram, bucket);
+    histogram->buckets[bucket - histogram->first_bucket] += count;
+}
+
+void histogram_add(struct histogram *histogram, int64_t value)
+{
+    count_in(histogram, bucket_of(value), 1);
+    histogram->min = histogram->count == 0 ? value : MIN(histogram->min, value);
+    histogram->max = MAX(histogram->max, value);
+    histogram->count++;
+    histogram->total += (double)value;
+}
+
+void histogram_merge(struct histogram *into, const struct histogram *from)
+{
+    if (from->count == 0)
+        return;
+    count_in(into, from->first_bucket + from->bucket_count - 1, 0);
+    for (uint32_t i = 0; i < from->bucket_count; i++)
+        count_in(into, from->first_bucket + i, from->buckets[i]);
+    into->min = into->count == 0 ? from->min : MIN(into->min, from->min);
+    into->max = MAX(into->max, from->max);
+    into->count += from->count;
+    into->total += from->total;
+}
+
+void histogram_finish(struct histogram *histogram)
+{
+    g_free(histogram->buckets);
+    *histogram = (struct histogram){0};
+}
+
+int64_t histogram_bucket_floor(const struct histogram *histogram, uint32_t index)
+{
+    const uint32_t bucket = histogram->first_bucket + index, shift = shift_of(bucket);
+    return (int64_t)(bucket - shift * STEPS) << shift;
+}
+
+int64_t histogram_percentile(const struct histogram *histogram, uint32_t percent)
+{
+    const uint64_t rank = (histogram->count * percent + 99) / 100;
+    if (rank >= histogram->count)
+        return histogram->max;
+    if (rank <= 1)
+        return histogram->min;
+    uint32_t index = 0;
+    for (uint64_t seen = histogram->buckets[0]; seen < rank;)
+        seen += histogram->buckets[++index];
+    const int64_t middle = histogram_bucket_floor(histogram, index) +
+                           (INT64_C(1) << shift_of(histogram->first_bucket + index)) / 2;
+    return CLAMP(middle, histogram->min, histogram->max);
+}

@@ -1,0 +1,1 @@
+analyzer_sources += files('form.c', 'parse.c', 'print.c', 'quoted.c')

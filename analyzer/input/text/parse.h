@@ -1,0 +1,11 @@
+/* Reads one line of the text form. */
+#ifndef ANALYZER_INPUT_TEXT_PARSE_H
+#define ANALYZER_INPUT_TEXT_PARSE_H
+
+#include "input/builder.h"
+
+/* Adds the line's event to `builder`. `line` is not blank and no comment, has no line end, and is
+ * written over. The caller adds the line's number to an error. */
+bool text_parse_line(char *line, struct builder *builder, GError **error);
+
+#endif
