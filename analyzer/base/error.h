@@ -4,6 +4,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #define ANALYZER_ERROR (g_quark_from_static_string("emberline"))
 
