@@ -1,1 +1,1 @@
-# Nothing to build yet.
+executable('threads_calls', 'threads_calls.c', dependencies: threads_dep)
