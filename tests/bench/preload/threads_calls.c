@@ -1,4 +1,5 @@
-/* threads_calls NAME: makes one kind of call in a tight loop, and prints the nanoseconds of each. */
+/* threads_calls NAME: makes one kind of call in a tight loop, and prints the nanoseconds of each.
+ */
 #include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -59,10 +60,8 @@ static const struct {
     const char *name;
     struct loop timed, beside;
 } cases[] = {
-    {"uncontended", {lock, 5000000}, {NULL, 0}},
-    {"contended", {lock, 1000000}, {lock, 1000000}},
-    {"hand-over", {serve, 5000}, {answer, 5000}},
-    {"read", {read_byte, 500000}, {NULL, 0}},
+    {"uncontended", {lock, 5000000}, {NULL, 0}},   {"contended", {lock, 1000000}, {lock, 1000000}},
+    {"hand-over", {serve, 5000}, {answer, 5000}},  {"read", {read_byte, 500000}, {NULL, 0}},
     {"thread", {start_and_join, 2000}, {NULL, 0}},
 };
 

@@ -1,0 +1,7 @@
+test(
+  'symbols',
+  executable('test_symbols', 'test_symbols.c', dependencies: support_dep),
+  depends: test_depends,
+  suite: 'unit',
+  timeout: 60,
+)
