@@ -1,0 +1,24 @@
+/* Opens a trace for the processes of one run, who append to it, and keeps other runs out. */
+#ifndef EMBER_RECORD_FILE_H
+#define EMBER_RECORD_FILE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Opens a file, a pipe or a device for appending, and changes nothing in it. -1 sets errno. */
+int ember_file_open(const char *path);
+
+enum ember_claim {
+    EMBER_CLAIM_ALONE,  /* nobody else writes to it: the caller may empty it, and then shares it */
+    EMBER_CLAIM_JOINED, /* it is this run's trace, or not a regular file */
+    EMBER_CLAIM_IN_USE, /* by another run */
+};
+
+/* Locks the file for as long as it is open or mapped. Every stream id of a run starts with `run`.
+ */
+enum ember_claim ember_file_claim(int fd, uint64_t run);
+
+/* Lets the run's other processes in. Call it once the first block is written. */
+void ember_file_share(int fd);
+
+#endif

@@ -1,0 +1,83 @@
+#include "record/common/usage.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <time.h>
+
+static bool read_schedstat(const char *path, struct ember_thread_sample *sample)
+{
+    char text[96];
+    ember_read_file(path, text, sizeof text);
+    const char *at = text;
+    const int64_t cpu_ns = ember_scan_number(&at);
+    const int64_t ready_ns = ember_scan_number(&at);
+    const int64_t timeslices = ember_scan_number(&at);
+    /* A kernel that keeps no such statistics prints zeros. */
+    if (timeslices <= 0)
+        return false;
+    sample->usage.cpu_ns = cpu_ns;
+    sample->usage.ready_ns = ready_ns;
+    sample->timeslices = timeslices;
+    return true;
+}
+
+struct ember_usage ember_own_usage(void)
+{
+    struct ember_thread_sample sample = {.usage.ready_ns = -1};
+    read_schedstat("/proc/thread-self/schedstat", &sample);
+
+    struct rusage usage = {0};
+    struct timespec cpu = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
+    return (struct ember_usage){cpu.tv_sec * EMBER_SECOND + cpu.tv_nsec, sample.usage.ready_ns,
+                                usage.ru_nvcsw, usage.ru_nivcsw};
+}
+
+struct task_path {
+    char text[64];
+};
+
+static struct task_path task_path(uint32_t pid, uint32_t tid, const char *file)
+{
+    struct task_path path;
+    snprintf(path.text, sizeof path.text, "/proc/%u/task/%u/%s", pid, tid, file);
+    return path;
+}
+
+bool ember_sample_times(uint32_t pid, uint32_t tid, struct ember_thread_sample *sample)
+{
+    return read_schedstat(task_path(pid, tid, "schedstat").text, sample);
+}
+
+bool ember_sample_status(uint32_t pid, uint32_t tid, struct ember_thread_sample *sample)
+{
+    char text[16384]; /* the masks of CPUs and nodes come before the switches */
+    ember_read_file(task_path(pid, tid, "status").text, text, sizeof text);
+    const int64_t voluntary = ember_number_after(text, "\nvoluntary_ctxt_switches:");
+    const int64_t involuntary = ember_number_after(text, "\nnonvoluntary_ctxt_switches:");
+    if (voluntary < 0 || involuntary < 0 || strncmp(text, "Name:\t", 6) != 0)
+        return false;
+    sample->usage.voluntary = voluntary;
+    sample->usage.involuntary = involuntary;
+    sample->runnable = strstr(text, "\nState:\tR") != NULL;
+
+    /* The kernel escapes a newline and a backslash. */
+    size_t length = 0;
+    for (const char *at = text + 6; *at != '\n' && *at != 0 && length < EMBER_COMM_BYTES - 1; at++)
+        sample->comm[length++] = *at == '\\' && *++at == 'n' ? '\n' : *at;
+    sample->comm[length] = 0;
+    return true;
+}
+
+int64_t ember_sample_cpu(uint32_t pid, uint32_t tid)
+{
+    enum { NAME_FIELD = 2, CPU_FIELD = 39 }; /* see proc_pid_stat(5) */
+    char text[1024];
+    ember_read_file(task_path(pid, tid, "stat").text, text, sizeof text);
+    const char *at = strrchr(text, ')');
+    for (int field = NAME_FIELD; field < CPU_FIELD && at != NULL; field++)
+        at = strchr(at + 1, ' ');
+    return at != NULL ? ember_scan_number(&at) : -1;
+}

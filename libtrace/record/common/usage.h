@@ -1,0 +1,26 @@
+/* What the kernel says of a thread's use of the CPU. Safe in a signal handler. */
+#ifndef EMBER_RECORD_USAGE_H
+#define EMBER_RECORD_USAGE_H
+
+#include "record/common/area.h"
+
+/* The calling thread's totals, exactly. */
+struct ember_usage ember_own_usage(void);
+
+/* Another thread, as /proc shows it. While it runs, its CPU time lags by up to a scheduler tick. */
+struct ember_thread_sample {
+    struct ember_usage usage;
+    int64_t timeslices;
+    bool runnable;
+    char comm[EMBER_COMM_BYTES];
+};
+
+/* The first is the cheaper, and fills in the times and `timeslices`. The second fills in the rest.
+ * On failure they leave the sample as it was. */
+bool ember_sample_times(uint32_t pid, uint32_t tid, struct ember_thread_sample *sample);
+bool ember_sample_status(uint32_t pid, uint32_t tid, struct ember_thread_sample *sample);
+
+/* The CPU that a thread last ran on, or -1. */
+int64_t ember_sample_cpu(uint32_t pid, uint32_t tid);
+
+#endif

@@ -1,0 +1,250 @@
+#include "record/drain/lane.h"
+
+#include <string.h>
+
+/* More held events than this are written even though a preload might date one of its own earlier.
+ */
+enum { HELD_LIMIT = 4096 };
+
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static int64_t later(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+int64_t ember_lanes_now_ns(struct ember_lane_context *context)
+{
+    return ember_timebase_advance(&context->timebase, ember_clock_pair(context->timebase.clock));
+}
+
+static bool wants_schedule(const struct ember_lane_context *context)
+{
+    return (context->settings.classes & EMBER_CLASS_SCHED) != 0;
+}
+
+/* Reads ahead in a copy of the queue, from what the lane's cursor says is open. */
+static double waiting_share(void *user, int64_t from_ns, int64_t to_ns)
+{
+    const struct ember_lane *const lane = user;
+    const struct ember_context *const open = &lane->cursor.context;
+    struct ember_pending *const pending = &lane->context->pending;
+    struct ember_writer_ state = {0};
+    for (uint32_t i = 0; i < open->depth[EMBER_STACK_STATE]; i++)
+        ember_nest_(&state, open->frames[EMBER_STACK_STATE][i].type);
+
+    struct ember_slots slots = lane->slots[EMBER_QUEUE_MAIN];
+    ember_slots_refresh(&slots);
+    int64_t waiting_ns = 0, at_ns = from_ns;
+    do {
+        ember_pending_clear(pending, at_ns);
+        ember_slots_read(&slots, &lane->context->timebase, to_ns, pending);
+        for (const ember_event *event = pending->events; event < pending->events + pending->count;
+             event++) {
+            waiting_ns += (state.nesting & 1) != 0 ? event->time_ns - at_ns : 0;
+            at_ns = event->time_ns;
+            const bool stalls = event->type == EMBER_EV_STALL_BEGIN;
+            const bool goes_on = event->type == EMBER_EV_STALL_END;
+            ember_nest_(&state, stalls    ? EMBER_EV_WAIT_BEGIN
+                                : goes_on ? EMBER_EV_WAIT_END
+                                          : event->type);
+        }
+    } while (pending->count > 0);
+    waiting_ns += (state.nesting & 1) != 0 ? to_ns - at_ns : 0;
+    return (double)waiting_ns / (double)(to_ns - from_ns);
+}
+
+static void hold_thread_begin(struct ember_lane *lane, int64_t time_ns)
+{
+    ember_value *const field = ember_held_add(&lane->held, time_ns, EMBER_EV_THREAD_BEGIN)->field;
+    field[EMBER_F_THREAD_BEGIN_TID].u = lane->ring->tid;
+    field[EMBER_F_THREAD_BEGIN_SITE].u = lane->ring->created_at;
+    lane->free_until_ns = time_ns;
+}
+
+void ember_lane_begin(struct ember_lane *lane)
+{
+    struct ember_lane_context *const context = lane->context;
+    struct ember_ring *const ring = lane->ring;
+    ember_lanes_now_ns(context);
+    lane->is_live = true;
+    lane->has_asked_for_switches = false;
+    lane->begin_ns = lane->last_ns = ember_timebase_ns(&context->timebase, ring->begin_ticks);
+    memcpy(lane->comm, context->comm, sizeof lane->comm);
+    for (int kind = 0; kind < EMBER_QUEUE_COUNT; kind++)
+        ember_slots_init(&lane->slots[kind], ring, (enum ember_queue_kind)kind, &context->settings);
+    ember_thread_cursor_init(&lane->cursor, ring->thread);
+
+    lane->schedule = (struct ember_schedule){
+        .pid = context->pid,
+        .tid = ring->tid,
+        .held = &lane->held,
+        .waiting_share = waiting_share,
+        .user = lane,
+    };
+    ember_schedule_begin(&lane->schedule, lane->begin_ns, ring->begin_usage);
+    hold_thread_begin(lane, lane->begin_ns);
+}
+
+void ember_lane_reopen(struct ember_lane *lane, int64_t now_ns)
+{
+    hold_thread_begin(lane, now_ns);
+    lane->schedule.base = lane->schedule.sample.usage;
+    if (wants_schedule(lane->context))
+        ember_schedule_tell_totals(&lane->schedule, now_ns, true);
+}
+
+void ember_lane_write_pending(struct ember_lane *lane)
+{
+    struct ember_lane_context *const context = lane->context;
+    ember_output_events(&context->output, &lane->cursor, context->pending.events,
+                        context->pending.count);
+    lane->last_ns = context->pending.last_ns;
+    context->latest_ns = later(context->latest_ns, lane->last_ns);
+    ember_pending_clear(&context->pending, lane->last_ns);
+}
+
+/* Fills one batch with events up to `until_ns`. Returns whether it ran out of room. */
+static bool merge(struct ember_lane *lane, int64_t until_ns)
+{
+    const struct ember_timebase *const timebase = &lane->context->timebase;
+    struct ember_pending *const pending = &lane->context->pending;
+    struct ember_slots *const side = &lane->slots[EMBER_QUEUE_SIDE];
+    int64_t side_ns = ember_slots_read(side, timebase, -1, pending);
+
+    for (;;) {
+        const int64_t held_ns = ember_held_next_ns(&lane->held);
+        /* A held event goes first in a tie, as a thread's begin and its shares must. */
+        const int64_t own_ns =
+            ember_slots_read(&lane->slots[EMBER_QUEUE_MAIN], timebase,
+                             earlier(earlier(held_ns - 1, side_ns), until_ns), pending);
+        if (ember_pending_is_full(pending))
+            return true;
+        if (side_ns < held_ns && side_ns <= until_ns)
+            side_ns = ember_slots_read(side, timebase,
+                                       earlier(earlier(held_ns - 1, own_ns), until_ns), pending);
+        else if (held_ns <= until_ns &&
+                 (held_ns <= lane->free_until_ns || earlier(own_ns, side_ns) != INT64_MAX))
+            ember_held_move_first(&lane->held, pending);
+        else
+            return false;
+    }
+}
+
+static void write_events(struct ember_lane *lane, int64_t until_ns, bool just_one_batch)
+{
+    for (int kind = 0; kind < EMBER_QUEUE_COUNT; kind++)
+        ember_slots_refresh(&lane->slots[kind]);
+    ember_pending_clear(&lane->context->pending, lane->last_ns);
+    for (bool has_more = true; has_more;) {
+        has_more = merge(lane, until_ns) && !just_one_batch;
+        ember_lane_write_pending(lane);
+        bool has_freed = false;
+        for (int kind = 0; kind < EMBER_QUEUE_COUNT; kind++)
+            has_freed |= ember_slots_release(&lane->slots[kind]);
+        if (has_freed)
+            ember_area_wake_hosts(lane->context->area);
+    }
+}
+
+/* A name that the program gave through the API outranks the kernel's 15 bytes. It may still be in
+ * the queue, so that is written first. */
+static void follow_name(struct ember_lane *lane, const char *comm, int64_t time_ns)
+{
+    if (comm[0] == 0 || strncmp(comm, lane->comm, EMBER_COMM_BYTES - 1) == 0)
+        return;
+    memcpy(lane->comm, comm, EMBER_COMM_BYTES - 1);
+    write_events(lane, time_ns, false);
+    if (!lane->slots[EMBER_QUEUE_MAIN].has_name &&
+        ember_held_count(&lane->held) < EMBER_HELD_CAPACITY - 2)
+        memcpy(ember_held_add(&lane->held, time_ns, EMBER_EV_THREAD_NAME)->comm, lane->comm,
+               EMBER_COMM_BYTES);
+}
+
+static bool is_due(const struct ember_lane *lane)
+{
+    return ember_slots_are_due(&lane->slots[EMBER_QUEUE_MAIN]) ||
+           ember_slots_are_due(&lane->slots[EMBER_QUEUE_SIDE]) ||
+           ember_held_count(&lane->held) > HELD_LIMIT;
+}
+
+/* The time is taken before the queues are looked at, so that all the thread's events up to it are
+ * there, to be put in order with the scheduler's. */
+bool ember_lane_visit(struct ember_lane *lane, enum ember_visit visit)
+{
+    struct ember_lane_context *const context = lane->context;
+    const bool is_tick = visit != EMBER_VISIT_IF_DUE;
+    if (!is_tick && !is_due(lane) && lane->schedule.switches.page == NULL)
+        return false;
+    const int64_t now_ns = ember_lanes_now_ns(context);
+    /* In a flight recorder each thread writes at each tick, or a silent one would be left out. */
+    const bool is_keeping = context->output.mode == EMBER_OUTPUT_KEEP;
+
+    if (context->pid != 0 && atomic_load(&context->area->exec_ticks) == 0) {
+        if (wants_schedule(context))
+            ember_schedule_advance(&lane->schedule, now_ns, is_tick);
+        else if (is_tick &&
+                 ember_sample_times(context->pid, lane->schedule.tid, &lane->schedule.sample))
+            ember_sample_status(context->pid, lane->schedule.tid, &lane->schedule.sample);
+        if (is_tick && (wants_schedule(context) || is_keeping))
+            ember_schedule_tell_totals(&lane->schedule, now_ns, is_keeping);
+        follow_name(lane, lane->schedule.sample.comm, now_ns);
+    }
+    if (!is_tick && !is_due(lane))
+        return false;
+
+    if (!context->holds_back || is_keeping || visit == EMBER_VISIT_LAST ||
+        ember_held_count(&lane->held) > HELD_LIMIT)
+        lane->free_until_ns = now_ns;
+    /* Another CPU's counter may be a little ahead, and a flush must take its events too. */
+    write_events(lane, is_tick ? now_ns + EMBER_MS : now_ns, !is_tick);
+    return is_due(lane) && !ember_lane_is_damaged(lane);
+}
+
+static void write_the_rest(struct ember_lane *lane, int64_t end_ns, bool thread_ends)
+{
+    struct ember_pending *const pending = &lane->context->pending;
+    lane->free_until_ns = INT64_MAX;
+
+    /* Most threads' events fit in the batch, and their end then needs no chunk of its own. */
+    for (int kind = 0; kind < EMBER_QUEUE_COUNT; kind++)
+        ember_slots_refresh(&lane->slots[kind]);
+    ember_pending_clear(pending, lane->last_ns);
+    while (merge(lane, INT64_MAX - 1) || pending->count > EMBER_CHUNK_EVENTS - 8)
+        ember_lane_write_pending(lane);
+    for (int kind = 0; kind < EMBER_QUEUE_COUNT; kind++)
+        ember_slots_close(&lane->slots[kind], end_ns, pending);
+    if (thread_ends)
+        ember_pending_add(pending, end_ns, EMBER_EV_THREAD_END);
+    ember_lane_write_pending(lane);
+
+    ember_schedule_finish(&lane->schedule);
+    lane->is_live = false;
+}
+
+void ember_lane_end_thread(struct ember_lane *lane)
+{
+    const struct ember_ring *const ring = lane->ring;
+    ember_lanes_now_ns(lane->context);
+    const int64_t end_ns = ember_timebase_ns(&lane->context->timebase, ring->end_ticks);
+    if (wants_schedule(lane->context)) {
+        ember_schedule_end(&lane->schedule, end_ns, &ring->end_usage);
+        ember_schedule_tell_totals(&lane->schedule, end_ns, true);
+    }
+    follow_name(lane, ring->end_comm, end_ns);
+    write_the_rest(lane, end_ns, true);
+}
+
+void ember_lane_cut_off(struct ember_lane *lane, int64_t end_ns)
+{
+    ember_schedule_end(&lane->schedule, end_ns, NULL);
+    write_the_rest(lane, end_ns, false);
+}
+
+bool ember_lane_is_damaged(const struct ember_lane *lane)
+{
+    return lane->slots[EMBER_QUEUE_MAIN].is_damaged || lane->slots[EMBER_QUEUE_SIDE].is_damaged;
+}

@@ -1,0 +1,157 @@
+#include "record/drain/output.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "record/common/system.h"
+
+enum { LEAST_KEPT_CAPACITY = 1 << 20 };
+
+void ember_output_init(struct ember_output *output, const struct ember_settings *settings)
+{
+    output->keep_bytes = settings->keep_bytes;
+    output->keep_ns = settings->keep_ns;
+    output->encoder = ember_encoder_create();
+    if (output->encoder == NULL)
+        output->error = ENOMEM;
+}
+
+void ember_output_finish(struct ember_output *output)
+{
+    ember_encoder_destroy(output->encoder);
+    if (output->kept != NULL)
+        munmap(output->kept, output->kept_capacity);
+}
+
+static struct ember_header header_of(const uint8_t *bytes)
+{
+    struct ember_header header = {0};
+    ember_header_decode(bytes, EMBER_HEADER_BYTES, &header);
+    return header;
+}
+
+static size_t size_of(const struct ember_header *header)
+{
+    return (size_t)header->header_bytes + header->payload_bytes;
+}
+
+/* A gap in the numbers would read as damage, so blocks are numbered as they are written. */
+static void write_block(struct ember_output *output, struct ember_block block)
+{
+    if (output->error == 0 && block.bytes == NULL)
+        output->error = ENOMEM;
+    if (output->error != 0)
+        return;
+    struct ember_header header = header_of(block.bytes);
+    header.sequence = output->written_blocks++;
+    ember_header_encode(&header, block.bytes);
+    output->error = output->write(output->user, block.bytes, block.size_bytes);
+}
+
+static void evict(struct ember_output *output, int64_t now_ns)
+{
+    while (output->kept_first < output->kept_end) {
+        const struct ember_header oldest = header_of(output->kept + output->kept_first);
+        const size_t rest = output->kept_end - output->kept_first - size_of(&oldest);
+        if (rest < output->keep_bytes &&
+            (output->keep_ns == 0 || oldest.max_ns >= now_ns - output->keep_ns))
+            break;
+        output->kept_first += size_of(&oldest);
+    }
+}
+
+/* Moves the blocks down, or to a larger place if that would leave under a fifth free. */
+static bool make_room(struct ember_output *output, size_t size_bytes)
+{
+    const size_t live = output->kept_end - output->kept_first;
+    const size_t wanted = live + size_bytes + live / 4;
+    if (wanted > output->kept_capacity) {
+        const size_t capacity = wanted + live / 8 + LEAST_KEPT_CAPACITY;
+        void *const kept = output->kept == NULL ? ember_map(capacity)
+                                                : mremap(output->kept, output->kept_capacity,
+                                                         capacity, MREMAP_MAYMOVE);
+        if (kept == NULL || kept == MAP_FAILED)
+            return false;
+        output->kept = kept;
+        output->kept_capacity = capacity;
+    }
+    if (output->kept_first != 0)
+        memmove(output->kept, output->kept + output->kept_first, live);
+    output->kept_first = 0;
+    output->kept_end = live;
+    return true;
+}
+
+static void keep_block(struct ember_output *output, struct ember_block block)
+{
+    if (block.bytes == NULL || (output->kept_end + block.size_bytes > output->kept_capacity &&
+                                !make_room(output, block.size_bytes))) {
+        output->error = ENOMEM;
+        return;
+    }
+    memcpy(output->kept + output->kept_end, block.bytes, block.size_bytes);
+    output->kept_end += block.size_bytes;
+    evict(output, header_of(block.bytes).max_ns);
+}
+
+void ember_output_events(struct ember_output *output, struct ember_thread_cursor *cursor,
+                         const ember_event *events, uint32_t count)
+{
+    if (output->mode == EMBER_OUTPUT_FORGET) {
+        ember_context_follow(&cursor->context, events, count);
+        cursor->event_count += count;
+        return;
+    }
+    for (uint32_t done = 0, taken = 0; done < count && output->error == 0; done += taken) {
+        const struct ember_block block = ember_encode_chunk(
+            output->encoder, &output->stream, cursor, events + done, count - done, &taken);
+        if (output->mode == EMBER_OUTPUT_KEEP)
+            keep_block(output, block);
+        else
+            write_block(output, block);
+    }
+}
+
+void ember_output_begin(struct ember_output *output)
+{
+    if (output->error == 0)
+        write_block(output, ember_encode_begin(output->encoder, &output->stream));
+}
+
+void ember_output_names(struct ember_output *output, const struct ember_site_name *names,
+                        uint32_t count)
+{
+    for (int copy = 0; copy < 2; copy++)
+        for (uint32_t done = 0, taken = 0; done < count && output->error == 0; done += taken)
+            write_block(output, ember_encode_names(output->encoder, &output->stream, names + done,
+                                                   count - done, &taken));
+}
+
+void ember_output_end(struct ember_output *output)
+{
+    if (output->error == 0)
+        write_block(output, ember_encode_end(output->encoder, &output->stream));
+}
+
+int64_t ember_output_kept_from_ns(const struct ember_output *output)
+{
+    int64_t from_ns = INT64_MAX;
+    for (size_t at = output->kept_first; at < output->kept_end;) {
+        const struct ember_header header = header_of(output->kept + at);
+        from_ns = header.min_ns < from_ns ? header.min_ns : from_ns;
+        at += size_of(&header);
+    }
+    return from_ns;
+}
+
+void ember_output_write_kept(struct ember_output *output)
+{
+    while (output->kept_first < output->kept_end) {
+        uint8_t *const bytes = output->kept + output->kept_first;
+        const struct ember_header header = header_of(bytes);
+        write_block(output, (struct ember_block){bytes, size_of(&header)});
+        output->kept_first += size_of(&header);
+    }
+    output->kept_first = output->kept_end = 0;
+}

@@ -1,0 +1,203 @@
+#include "record/drain/schedule.h"
+
+#include <string.h>
+
+/* Room for all that one call adds, other than switches. */
+enum { SPARE_EVENTS = 16 };
+
+static int64_t clamp(int64_t value, int64_t least, int64_t most)
+{
+    return value < least ? least : value > most ? most : value;
+}
+
+static bool has_room(const struct ember_schedule *schedule)
+{
+    return ember_held_count(schedule->held) < EMBER_HELD_CAPACITY - SPARE_EVENTS;
+}
+
+void ember_schedule_begin(struct ember_schedule *schedule, int64_t begin_ns,
+                          struct ember_usage usage)
+{
+    schedule->base = schedule->told = schedule->sample.usage = usage;
+    schedule->sample.runnable = true;
+    schedule->sample_ns = schedule->covered_ns = begin_ns;
+}
+
+void ember_schedule_finish(struct ember_schedule *schedule)
+{
+    ember_switches_close(&schedule->switches);
+}
+
+static void add_leave(struct ember_schedule *schedule, int64_t time_ns, bool preempted)
+{
+    ember_held_add(schedule->held, time_ns, EMBER_EV_CPU_LEAVE)->field[0].u = preempted;
+    schedule->on_cpu = false;
+}
+
+static void add_enter(struct ember_schedule *schedule, int64_t time_ns, int64_t cpu)
+{
+    ember_held_add(schedule->held, time_ns, EMBER_EV_CPU_ENTER)->field[0].i = cpu + 1;
+    schedule->on_cpu = true;
+}
+
+static void set_share(struct ember_schedule *schedule, int64_t time_ns, double preempted,
+                      double asleep)
+{
+    const uint64_t preempted_ppm = (uint64_t)(preempted * 1e6),
+                   asleep_ppm = (uint64_t)(asleep * 1e6);
+    if (preempted_ppm == schedule->preempted_ppm && asleep_ppm == schedule->asleep_ppm)
+        return;
+    ember_value *const field = ember_held_add(schedule->held, time_ns, EMBER_EV_CPU_SHARE)->field;
+    field[EMBER_F_CPU_SHARE_PREEMPTED_PPM].u = schedule->preempted_ppm = preempted_ppm;
+    field[EMBER_F_CPU_SHARE_ASLEEP_PPM].u = schedule->asleep_ppm = asleep_ppm;
+}
+
+/* Sleep falls first in the thread's announced waits, and what is left of it in its other time.
+ * Time without a CPU is spread over all the time that it was awake. The kernel's totals lag, so a
+ * sample can hold more than its stretch had room for: that is carried into the next. */
+static void add_share(struct ember_schedule *schedule, const struct ember_thread_sample *after,
+                      int64_t now_ns)
+{
+    const struct ember_thread_sample *const before = &schedule->sample;
+    const int64_t wall_ns = now_ns - schedule->sample_ns;
+    if (wall_ns <= 0)
+        return;
+    const int64_t cpu_ns = after->usage.cpu_ns - before->usage.cpu_ns;
+    const int64_t new_ready_ns = before->usage.ready_ns < 0 || after->usage.ready_ns < 0
+                                     ? 0
+                                     : after->usage.ready_ns - before->usage.ready_ns;
+
+    const bool slept =
+        !before->runnable || !after->runnable || after->usage.voluntary != before->usage.voluntary;
+    const int64_t owed_asleep_ns = schedule->spare_asleep_ns + wall_ns - cpu_ns - new_ready_ns;
+    const int64_t asleep_ns = slept ? clamp(owed_asleep_ns, 0, wall_ns) : 0;
+    /* Time that a hypervisor took is in no total, and must not pile up as sleep. */
+    schedule->spare_asleep_ns =
+        clamp(owed_asleep_ns - asleep_ns, -EMBER_SECOND, slept ? 0 : 4 * EMBER_MS);
+
+    const int64_t owed_ready_ns = schedule->spare_ready_ns + new_ready_ns;
+    const int64_t ready_ns = clamp(owed_ready_ns, 0, wall_ns - asleep_ns);
+    schedule->spare_ready_ns = owed_ready_ns - ready_ns;
+
+    double asleep = (double)asleep_ns / (double)wall_ns;
+    if (asleep > 0) {
+        const double waiting = schedule->waiting_share(schedule->user, schedule->sample_ns, now_ns);
+        asleep = asleep > waiting ? (asleep - waiting) / (1 - waiting) : 0;
+    }
+    const double preempted =
+        ready_ns == 0 ? 0 : (1 - asleep) * (double)ready_ns / (double)(wall_ns - asleep_ns);
+    set_share(schedule, schedule->covered_ns, preempted, asleep);
+}
+
+static void accept_sample(struct ember_schedule *schedule, const struct ember_thread_sample *sample,
+                          int64_t now_ns, bool as_share)
+{
+    if (as_share) {
+        add_share(schedule, sample, now_ns);
+        schedule->covered_ns = now_ns;
+    }
+    schedule->sample = *sample;
+    schedule->sample_ns = now_ns;
+}
+
+static void take_sample(struct ember_schedule *schedule, int64_t now_ns, bool thorough,
+                        bool as_share)
+{
+    struct ember_thread_sample sample = schedule->sample;
+    if (!ember_sample_times(schedule->pid, schedule->tid, &sample))
+        return;
+    /* The status costs three times as much. A thread that has not been switched in again has either
+     * slept on, or run on, or has only just stopped. */
+    const bool is_as_before =
+        sample.timeslices == schedule->sample.timeslices && (sample.runnable ? !thorough : true);
+    if (is_as_before || ember_sample_status(schedule->pid, schedule->tid, &sample))
+        accept_sample(schedule, &sample, now_ns, as_share);
+}
+
+/* Returns whether some may have been lost after these. */
+static bool take_switches(struct ember_schedule *schedule, int64_t until_ns)
+{
+    const bool is_full = ember_switches_are_full(&schedule->switches);
+    struct ember_switch record;
+    while (has_room(schedule) && ember_switches_take(&schedule->switches, until_ns, &record)) {
+        if (record.time_ns < schedule->covered_ns)
+            continue;
+        /* A thread that /proc showed as runnable may have been waiting for a CPU. */
+        if (!record.leaves && schedule->on_cpu)
+            add_leave(schedule, schedule->covered_ns, true);
+        if (record.leaves)
+            add_leave(schedule, record.time_ns, record.preempted);
+        else
+            add_enter(schedule, record.time_ns, record.cpu);
+        schedule->covered_ns = record.time_ns;
+        schedule->switch_count++;
+    }
+    if (is_full && !schedule->on_cpu)
+        add_enter(schedule, schedule->covered_ns, -1);
+    return is_full;
+}
+
+/* Goes from shares to switch records, at the latest sample. */
+static void start_switches(struct ember_schedule *schedule, int64_t now_ns)
+{
+    set_share(schedule, now_ns, 0, 0);
+    schedule->covered_ns = now_ns;
+    schedule->spare_ready_ns = schedule->spare_asleep_ns = 0;
+    if (schedule->sample.runnable)
+        add_enter(schedule, now_ns, ember_sample_cpu(schedule->pid, schedule->tid));
+    else
+        add_leave(schedule, now_ns, false);
+}
+
+void ember_schedule_advance(struct ember_schedule *schedule, int64_t now_ns, bool thorough)
+{
+    if (!has_room(schedule))
+        return;
+    if (schedule->switches.page == NULL) {
+        take_sample(schedule, now_ns, thorough, true);
+    } else if (take_switches(schedule, now_ns)) {
+        take_sample(schedule, now_ns, true, true);
+        start_switches(schedule, now_ns);
+    } else if (thorough) {
+        take_sample(schedule, now_ns, true, false);
+    }
+}
+
+void ember_schedule_end(struct ember_schedule *schedule, int64_t end_ns,
+                        const struct ember_usage *usage)
+{
+    const bool has_gap = schedule->switches.page == NULL || take_switches(schedule, end_ns);
+    if (usage != NULL && has_room(schedule)) {
+        const struct ember_thread_sample sample = {.usage = *usage, .runnable = true};
+        accept_sample(schedule, &sample, end_ns, has_gap);
+    }
+}
+
+bool ember_schedule_watch(struct ember_schedule *schedule)
+{
+    if (!has_room(schedule) || !ember_switches_open(&schedule->switches, schedule->tid))
+        return false;
+    const int64_t now_ns = ember_monotonic_ns();
+    take_sample(schedule, now_ns, true, true);
+    start_switches(schedule, now_ns);
+    return true;
+}
+
+static uint64_t since(int64_t total, int64_t base)
+{
+    return total > base ? (uint64_t)(total - base) : 0;
+}
+
+void ember_schedule_tell_totals(struct ember_schedule *schedule, int64_t now_ns, bool always)
+{
+    const struct ember_usage *const usage = &schedule->sample.usage, *const base = &schedule->base;
+    if (!has_room(schedule) || (!always && memcmp(usage, &schedule->told, sizeof *usage) == 0))
+        return;
+    schedule->told = *usage;
+    ember_value *const field = ember_held_add(schedule->held, now_ns, EMBER_EV_CPU_TOTALS)->field;
+    field[EMBER_F_CPU_TOTALS_CPU_NS].u = since(usage->cpu_ns, base->cpu_ns);
+    if (base->ready_ns >= 0 && usage->ready_ns >= 0)
+        field[EMBER_F_CPU_TOTALS_READY_NS].u = since(usage->ready_ns, base->ready_ns) + 1;
+    field[EMBER_F_CPU_TOTALS_VOLUNTARY].u = since(usage->voluntary, base->voluntary) + 1;
+    field[EMBER_F_CPU_TOTALS_INVOLUNTARY].u = since(usage->involuntary, base->involuntary) + 1;
+}

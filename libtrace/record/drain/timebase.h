@@ -1,0 +1,46 @@
+/* Turns a process's ticks into CLOCK_MONOTONIC nanoseconds. The mapping is made of straight pieces,
+ * never runs backwards, and is the same for all threads: what has been handed out never changes. */
+#ifndef EMBER_RECORD_TIMEBASE_H
+#define EMBER_RECORD_TIMEBASE_H
+
+#include "record/common/clock.h"
+
+enum { EMBER_TIMEBASE_KNOTS = 1024 };
+
+struct ember_timebase {
+    enum ember_clock_kind clock;
+    struct ember_clock_pair first, measured; /* the first and the latest true readings */
+    uint64_t latest_ticks;                   /* the mapping is settled up to here */
+    double ns_per_tick;                      /* after the last knot */
+    uint64_t knot_count;                     /* ever made; the latest are kept */
+    struct ember_clock_pair knots[EMBER_TIMEBASE_KNOTS];
+};
+
+/* Holds for ticks from `from.ticks`, for `span` of them. */
+struct ember_time_piece {
+    struct ember_clock_pair from;
+    uint64_t span;
+    double ns_per_tick;
+};
+
+void ember_timebase_init(struct ember_timebase *timebase, enum ember_clock_kind clock,
+                         struct ember_clock_pair first);
+
+/* Settles the mapping up to a reading just taken, and returns its time. */
+int64_t ember_timebase_advance(struct ember_timebase *timebase, struct ember_clock_pair now);
+
+/* These need only the low 52 bits of the ticks, which tell them apart for days either way. */
+struct ember_time_piece ember_timebase_piece(const struct ember_timebase *timebase, uint64_t ticks);
+int64_t ember_timebase_ns(const struct ember_timebase *timebase, uint64_t ticks);
+
+static inline uint64_t ember_piece_offset(const struct ember_time_piece *piece, uint64_t ticks)
+{
+    return (ticks - piece->from.ticks) << EMBER_HEAD_BITS_ >> EMBER_HEAD_BITS_;
+}
+
+static inline int64_t ember_piece_ns(const struct ember_time_piece *piece, uint64_t offset)
+{
+    return piece->from.ns + (int64_t)((double)(int64_t)offset * piece->ns_per_tick);
+}
+
+#endif

@@ -1,0 +1,158 @@
+/* Sites for addresses in the program's code. Each frame is stored as a module and an offset, which
+ * `emberline record` turns into a function, a file and a line. */
+#include <inttypes.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "record/host/sites.h"
+
+enum { CACHE_SLOTS = 32768, CACHE_WAYS = 8, MAX_BUILD_ID_BYTES = 64 };
+
+/* Each word is the high bits of a backtrace's hash, above its site. A store releases the site. */
+static _Atomic uint64_t cache[CACHE_SLOTS];
+
+struct module {
+    uintptr_t address; /* that it was looked for by */
+    uintptr_t bias;
+    const char *name; /* NULL if no module holds the address */
+    const uint8_t *build_id;
+    size_t build_id_bytes;
+};
+
+static void find_build_id(struct module *module, const ElfW(Phdr) * segment)
+{
+    const size_t unit = segment->p_align == 8 ? 8 : 4;
+    const uint8_t *const notes = (const uint8_t *)(module->bias + segment->p_vaddr);
+    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment->p_memsz;) {
+        const ElfW(Nhdr) *const note = (const void *)&notes[at];
+        const size_t data = ember_round_up(at + sizeof *note + note->n_namesz, unit);
+        at = ember_round_up(data + note->n_descsz, unit);
+        if (at <= segment->p_memsz && note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 &&
+            memcmp(note + 1, "GNU", 4) == 0 && note->n_descsz <= MAX_BUILD_ID_BYTES) {
+            module->build_id = &notes[data];
+            module->build_id_bytes = note->n_descsz;
+        }
+    }
+}
+
+static int try_module(struct dl_phdr_info *info, size_t size, void *user)
+{
+    (void)size;
+    struct module *const module = user;
+    const ElfW(Phdr) *const first = info->dlpi_phdr, *const end = first + info->dlpi_phnum;
+    for (const ElfW(Phdr) *segment = first; segment < end; segment++)
+        if (segment->p_type == PT_LOAD &&
+            module->address - info->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            module->name = info->dlpi_name;
+    if (module->name == NULL)
+        return 0;
+    module->bias = info->dlpi_addr;
+    for (const ElfW(Phdr) *segment = first; segment < end; segment++)
+        if (segment->p_type == PT_NOTE)
+            find_build_id(module, segment);
+    return 1;
+}
+
+/* With the lock held. The loader has no name for the program, and a relative one for some plugins.
+ */
+static ember_site add_module(const struct module *module)
+{
+    static char path[PATH_MAX], folder[PATH_MAX], build_id[2 * MAX_BUILD_ID_BYTES + 1];
+    if (module->name == NULL)
+        return 0;
+    if (module->name[0] == 0) {
+        const ssize_t length = readlink("/proc/thread-self/exe", path, sizeof path - 1);
+        path[length > 0 ? length : 0] = 0;
+    } else {
+        const bool is_relative = module->name[0] != '/' && getcwd(folder, sizeof folder) != NULL;
+        snprintf(path, sizeof path, "%.2048s%s%s", is_relative ? folder : "",
+                 is_relative ? "/" : "", module->name);
+    }
+    build_id[0] = 0;
+    for (size_t i = 0; i < module->build_id_bytes; i++)
+        snprintf(&build_id[2 * i], 3, "%02x", module->build_id[i]);
+    return ember_sites_add(
+        &(struct ember_site_view){.kind = EMBER_SITE_MODULE, .text = {path, build_id}});
+}
+
+/* The loader's lock is never taken inside ours: a thread may hold it and then record. */
+static ember_site add_code(enum ember_code kind, const void *const *addresses, uint32_t count)
+{
+    struct module modules[EMBER_MAX_FRAMES];
+    const bool was_inside = ember_inside;
+    sigset_t signals;
+    ember_inside = true;
+    ember_block_signals(&signals);
+    for (uint32_t i = 0; i < count; i++) {
+        modules[i] = (struct module){.address = (uintptr_t)addresses[i]};
+        dl_iterate_phdr(try_module, &modules[i]);
+    }
+
+    struct ember_entry entry;
+    ember_host_enter(&entry);
+    struct ember_site_frame frames[EMBER_MAX_FRAMES] = {0};
+    for (uint32_t i = 0; i < count; i++)
+        frames[i] = (struct ember_site_frame){modules[i].address - modules[i].bias,
+                                              add_module(&modules[i])};
+    const char *const path = ember_area_site(ember_setup.host->area, frames[0].module).text[0];
+    char name[128];
+    snprintf(name, sizeof name, "%.100s%s0x%" PRIx64, basename(path), path[0] != 0 ? "+" : "",
+             frames[0].offset);
+    const ember_site site = ember_sites_add(&(struct ember_site_view){
+        .kind = kind == EMBER_CODE_ENTRY ? EMBER_SITE_ENTRY : EMBER_SITE_RETURN,
+        .frame_count = count,
+        .frames = frames,
+        .text = {name, ""},
+    });
+    ember_host_leave(&entry);
+    ember_inside = was_inside;
+    ember_restore_signals(&signals);
+    return site;
+}
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
+}
+
+/* Past the first way, and if need be the site is added. A full set loses one of its ways. */
+__attribute__((noinline)) static ember_site look_further(uint64_t hash, enum ember_code kind,
+                                                         const void *const *frames, uint32_t count)
+{
+    _Atomic uint64_t *slot = NULL;
+    for (uint64_t way = 0; way < CACHE_WAYS; way++) {
+        slot = &cache[(hash + way) % CACHE_SLOTS];
+        const uint64_t word = atomic_load_explicit(slot, memory_order_acquire);
+        if (word == 0)
+            break;
+        if ((word ^ hash) < EMBER_MAX_SITES)
+            return (ember_site)(word % EMBER_MAX_SITES);
+    }
+    if (count == 0 || !ember_host_is_recording())
+        return 0;
+    const ember_site site = add_code(kind, frames, count);
+    atomic_store_explicit(slot, hash - hash % EMBER_MAX_SITES + site, memory_order_release);
+    return site;
+}
+
+ember_site ember_site_of_frames(enum ember_code kind, const void *const *frames, uint32_t count)
+{
+    count = count < EMBER_MAX_FRAMES ? count : EMBER_MAX_FRAMES;
+    uint64_t hash = (uint64_t)kind << 63;
+    for (uint32_t i = 0; i < count; i++)
+        hash = mix(hash, (uintptr_t)frames[i]);
+    const uint64_t word = atomic_load_explicit(&cache[hash % CACHE_SLOTS], memory_order_acquire);
+    return word != 0 && (word ^ hash) < EMBER_MAX_SITES ? (ember_site)(word % EMBER_MAX_SITES)
+                                                        : look_further(hash, kind, frames, count);
+}
+
+void ember_forget_code(void)
+{
+    for (size_t i = 0; i < CACHE_SLOTS; i++)
+        if (atomic_load_explicit(&cache[i], memory_order_relaxed) != 0)
+            atomic_store_explicit(&cache[i], 0, memory_order_relaxed);
+}

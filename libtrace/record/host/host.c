@@ -1,0 +1,274 @@
+#include "record/host/host.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "record/host/facts.h"
+#include "record/host/flusher.h"
+#include "record/host/forward.h"
+#include "record/host/remote.h"
+#include "record/host/sites.h"
+#include "record/host/thread.h"
+#include "record/host/warn.h"
+
+uint32_t ember_classes_v1;
+__thread bool ember_inside __attribute__((tls_model("initial-exec")));
+struct ember_setup ember_setup;
+
+enum { UNLOCKED, LOCKED, CONTENDED };
+
+void ember_host_enter(struct ember_entry *entry)
+{
+    entry->error = errno;
+    entry->was_inside = ember_inside;
+    ember_inside = true;
+    ember_block_signals(&entry->signals);
+
+    _Atomic uint32_t *const lock = &ember_setup.host->lock;
+    uint32_t expected = UNLOCKED;
+    if (!atomic_compare_exchange_strong(lock, &expected, LOCKED))
+        while (atomic_exchange(lock, CONTENDED) != UNLOCKED)
+            ember_futex_wait(lock, CONTENDED, EMBER_SECOND);
+}
+
+void ember_host_leave(const struct ember_entry *entry)
+{
+    if (atomic_exchange(&ember_setup.host->lock, UNLOCKED) == CONTENDED)
+        ember_futex_wake(&ember_setup.host->lock);
+    ember_inside = entry->was_inside;
+    ember_restore_signals(&entry->signals);
+    errno = entry->error;
+}
+
+/* Returns whether this call was the one that did it. */
+static bool turn_off(void)
+{
+    __atomic_store_n(&ember_classes_v1, 0, __ATOMIC_RELAXED);
+    return !atomic_exchange(&ember_setup.host->has_stopped, true);
+}
+
+void ember_host_stop(void)
+{
+    if (!turn_off())
+        return;
+    if (!ember_setup.is_remote)
+        ember_flusher_report();
+    else if (atomic_load(&ember_setup.host->area->stopped) == EMBER_STOP_DRAINER_DIED)
+        ember_warn("recording stopped, as `emberline record` has died");
+}
+
+/* Memory that a forked child finds zeroed. */
+static void *map_own(size_t size_bytes)
+{
+    void *const memory = ember_map(size_bytes);
+    if (memory != NULL && madvise(memory, size_bytes, MADV_WIPEONFORK) == 0)
+        return memory;
+    ember_warn("not recording: cannot set up memory: %s", ember_error_text(errno));
+    return NULL;
+}
+
+/* A child gets a new table of threads, since the one that forked still points into the old. */
+static bool begin_image(void)
+{
+    struct ember_host *const host = ember_setup.host;
+    const struct ember_clock_pair started = ember_clock_pair(ember_setup.clock);
+    ember_setup.image_count++;
+    host->pid = (uint32_t)getpid();
+    host->threads = map_own(EMBER_MAX_RINGS * sizeof *host->threads);
+    if (host->threads == NULL)
+        return false;
+    struct ember_area *const area =
+        ember_setup.is_remote ? ember_remote_open(host) : ember_flusher_open(host);
+    if (area == NULL)
+        return false;
+
+    host->area = area;
+    area->settings = ember_setup.settings;
+    area->clock = ember_setup.clock;
+    area->started = started;
+    ember_facts_gather(&area->facts);
+    if (!ember_sites_move_to(area) || !ember_thread_begin_first()) {
+        ember_warn("not recording: %s", ember_error_text(ENOMEM));
+        return false;
+    }
+    atomic_store(&area->state, EMBER_AREA_READY);
+    if (ember_setup.is_remote)
+        ember_area_wake_drainer(area);
+    return ember_setup.is_remote || ember_flusher_start();
+}
+
+static bool make_ready(void)
+{
+    struct ember_host *const host = ember_setup.host;
+    struct ember_entry entry;
+    ember_host_enter(&entry);
+    if (!atomic_load(&host->is_ready) && !atomic_load(&host->has_stopped)) {
+        if (begin_image())
+            atomic_store(&host->is_ready, true);
+        else
+            turn_off();
+    }
+    ember_host_leave(&entry);
+    return !atomic_load(&host->has_stopped);
+}
+
+bool ember_host_is_recording(void)
+{
+    if (!ember_wants_(EMBER_ON_))
+        return false;
+    return atomic_load(&ember_setup.host->is_ready) || make_ready();
+}
+
+/* False in a child that has recorded nothing, and in a child of vfork, which shares this memory. */
+static bool is_own_image(void)
+{
+    return ember_setup.host != NULL && atomic_load(&ember_setup.host->is_ready) &&
+           ember_setup.host->pid == (uint32_t)getpid();
+}
+
+static void end_process(int32_t status, bool may_join)
+{
+    struct ember_host *const host = ember_setup.host;
+    if (!is_own_image())
+        return;
+    struct ember_entry entry;
+    ember_host_enter(&entry);
+    if (!host->has_ended) {
+        host->has_ended = true;
+        host->area->exit_ticks = ember_read_clock();
+        host->area->exit_status = status;
+        atomic_store(&host->area->state, EMBER_AREA_EXITING);
+        if (!ember_setup.is_remote)
+            ember_flusher_resume_for_exit();
+    }
+    ember_host_leave(&entry);
+
+    /* Signals are open here, so that Ctrl+C still ends a program whose trace cannot be written. */
+    ember_inside = true;
+    ember_area_await(host->area, NULL, NULL);
+    ember_host_stop();
+    if (may_join && !ember_setup.is_remote) {
+        struct ember_entry again;
+        ember_host_enter(&again);
+        ember_flusher_join();
+        ember_host_leave(&again);
+    }
+    ember_inside = entry.was_inside;
+    errno = entry.error;
+}
+
+void ember_process_end(int status)
+{
+    end_process(status & 0xff, false);
+}
+
+/* Whether exit handlers or destructors run last depends on how the library was loaded. Both may
+ * record, so the process ends at the second of these two. */
+static void take_exit_step(const int *status)
+{
+    static int known_status;
+    static atomic_int step_count;
+    if (status != NULL)
+        known_status = *status & 0xff;
+    if (atomic_fetch_add(&step_count, 1) == 1)
+        end_process(known_status, true);
+}
+
+static void at_exit(int status, void *unused)
+{
+    (void)unused;
+    take_exit_step(&status);
+}
+
+__attribute__((destructor(101))) static void at_unload(void)
+{
+    take_exit_step(NULL);
+}
+
+static void at_quick(void)
+{
+    end_process(-1, false);
+}
+
+void ember_exec_begin(void)
+{
+    if (!is_own_image())
+        return;
+    ember_flush_rings();
+    atomic_store(&ember_setup.host->area->exec_ticks, ember_read_clock());
+}
+
+void ember_exec_failed(void)
+{
+    if (is_own_image())
+        atomic_store(&ember_setup.host->area->exec_ticks, 0);
+}
+
+static const char *variable(const char *name)
+{
+    const char *const value = secure_getenv(name);
+    return value != NULL && value[0] != 0 ? value : NULL;
+}
+
+static void start(void)
+{
+    const char *const trace = variable(EMBER_TRACE_VARIABLE);
+    const char *const recorder = variable(EMBER_RECORDER_VARIABLE);
+    if ((trace == NULL && recorder == NULL) || ember_forward_start())
+        return;
+
+    ember_warn_init();
+    ember_settings_read(&ember_setup.settings, ember_warn);
+    ember_setup.clock =
+        ember_setup.settings.monotonic_clock ? EMBER_CLOCK_MONOTONIC : ember_clock_best();
+    ember_setup.is_remote = trace == NULL;
+    if (ember_setup.is_remote)
+        ember_remote_configure(recorder);
+    else if (!ember_flusher_configure(trace))
+        return;
+
+    ember_setup.host = map_own(sizeof *ember_setup.host);
+    if (ember_setup.host == NULL || !ember_threads_init() || !make_ready())
+        return;
+    if (!ember_setup.is_remote)
+        ember_flusher_tell_descendants();
+    on_exit(at_exit, NULL);
+    at_quick_exit(at_quick);
+    /* Pairs with the lock or the load of `is_ready`, which every thread passes before it records.
+     */
+    __atomic_store_n(&ember_classes_v1,
+                     ember_setup.settings.classes | EMBER_ON_ |
+                         (ember_setup.clock == EMBER_CLOCK_COUNTER ? EMBER_COUNTER_CLOCK : 0),
+                     __ATOMIC_RELEASE);
+}
+
+bool ember_start(void)
+{
+    static atomic_flag has_tried = ATOMIC_FLAG_INIT;
+    if (!ember_inside && !ember_wants_(EMBER_ON_) && !atomic_flag_test_and_set(&has_tried)) {
+        const int error = errno;
+        ember_inside = true;
+        start();
+        ember_inside = false;
+        errno = error;
+    }
+    return ember_wants_(EMBER_ON_);
+}
+
+__attribute__((constructor(101))) static void at_load(void)
+{
+    ember_start();
+}
+
+uint64_t ember_read_clock(void)
+{
+    return ember_clock_ticks(ember_setup.clock);
+}
+
+uint64_t ember_fresh_id(void)
+{
+    static _Atomic uint64_t last_id;
+    return ember_wants_(EMBER_ON_) ? atomic_fetch_add(&last_id, 1) + 1 : 0;
+}

@@ -1,0 +1,239 @@
+#include "record/host/thread.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include "record/common/usage.h"
+#include "record/host/flusher.h"
+#include "record/host/remote.h"
+#include "record/host/warn.h"
+
+enum {
+    /* A new thread waits for one of so many ended rings to be drained, and maps no more. */
+    ENDED_RING_LIMIT = 64,
+    ENDED_RING_LIMIT_IF_DROPPING = 1024,
+    ENDED_RINGS_WORTH_WAKING = 8,
+    /* The thread ends in this round of destructors. The sanitizers end it in the fourth and last.
+     */
+    LAST_DESTRUCTOR_CALL = 3,
+};
+
+enum standing { RECORDED, ENDED, WITHOUT_RING };
+
+__thread struct ember_writer_ *ember_writer_v1 __attribute__((tls_model("initial-exec")));
+static __thread struct ember_thread *self __attribute__((tls_model("initial-exec")));
+static __thread uint8_t standing __attribute__((tls_model("initial-exec")));
+static pthread_key_t end_key;
+
+struct ember_thread *ember_thread_if_begun(void)
+{
+    return self != NULL && self->ring != NULL ? self : NULL;
+}
+
+static void at_thread_exit(void *value)
+{
+    struct ember_thread *const thread = ember_thread_if_begun();
+    if (thread != NULL && ++thread->destructor_calls < LAST_DESTRUCTOR_CALL)
+        pthread_setspecific(end_key, value);
+    else if (thread != NULL)
+        ember_thread_end();
+}
+
+bool ember_threads_init(void)
+{
+    const int error = pthread_key_create(&end_key, at_thread_exit);
+    if (error != 0)
+        ember_warn("not recording: %s", ember_error_text(error));
+    return error == 0;
+}
+
+static struct ember_usage own_usage(void)
+{
+    const bool is_wanted = (ember_setup.settings.classes & EMBER_CLASS_SCHED) != 0;
+    return is_wanted ? ember_own_usage() : (struct ember_usage){0};
+}
+
+static bool has_free_ring(void *area)
+{
+    return atomic_load(&((struct ember_area *)area)->free_count) != 0;
+}
+
+static struct ember_thread *reuse_ring(struct ember_host *host)
+{
+    for (uint32_t tries = 0; tries < host->ring_count; tries++) {
+        host->next_ring = (host->next_ring + 1) % host->ring_count;
+        struct ember_thread *const thread = &host->threads[host->next_ring];
+        if (atomic_load(&thread->ring->state) == EMBER_RING_FREE) {
+            atomic_fetch_sub(&host->area->free_count, 1);
+            return thread;
+        }
+    }
+    return NULL;
+}
+
+static struct ember_thread *take_ring(struct ember_host *host)
+{
+    struct ember_area *const area = host->area;
+    const uint32_t ended_count = atomic_load(&area->ended_count);
+    if (!has_free_ring(area) && ember_setup.settings.drop &&
+        ended_count >= ENDED_RING_LIMIT_IF_DROPPING)
+        return NULL;
+    if (!ember_setup.settings.drop && ended_count >= ENDED_RING_LIMIT)
+        ember_area_await(area, has_free_ring, area);
+    struct ember_thread *const thread = has_free_ring(area) ? reuse_ring(host) : NULL;
+    if (thread != NULL || host->ring_count == host->ring_limit)
+        return thread;
+
+    const size_t ring_bytes = ember_ring_bytes(&ember_setup.settings);
+    struct ember_ring *const ring =
+        ember_setup.is_remote ? ember_remote_ring(ring_bytes) : ember_map(ring_bytes);
+    if (ring == NULL)
+        return NULL;
+    madvise(ring, ring_bytes, MADV_DONTFORK);
+    host->threads[host->ring_count].ring = ring;
+    return &host->threads[host->ring_count++];
+}
+
+/* With the lock held. */
+static bool begin(struct ember_host *host, ember_site created_at, struct ember_usage usage,
+                  uint64_t ticks)
+{
+    struct ember_thread *const thread = take_ring(host);
+    if (thread == NULL)
+        return false;
+    struct ember_ring *const ring = thread->ring;
+    ring->thread = ++host->thread_count;
+    ring->tid = ember_tid();
+    ring->created_at = created_at;
+    ring->begin_ticks = ticks;
+    ring->begin_usage = usage;
+    thread->end_key = thread->destructor_calls = thread->is_worker = 0;
+    for (int kind = 0; kind < EMBER_QUEUE_COUNT; kind++)
+        ember_queue_init(&thread->queues[kind], ring, (enum ember_queue_kind)kind);
+    /* These pair with the drainer's loads. */
+    atomic_store(&ring->state, EMBER_RING_LIVE);
+    atomic_store(&host->area->ring_count, host->ring_count);
+
+    host->live_count++;
+    pthread_setspecific(end_key, thread);
+    self = thread;
+    standing = RECORDED;
+    __atomic_store_n(&ember_writer_v1, &thread->queues[EMBER_QUEUE_MAIN].writer, __ATOMIC_RELAXED);
+    return true;
+}
+
+bool ember_thread_begin_first(void)
+{
+    const struct ember_usage usage = own_usage();
+    return begin(ember_setup.host, 0, usage, ember_read_clock());
+}
+
+static struct ember_thread *self_created_at(ember_site site)
+{
+    if (standing != RECORDED || !ember_host_is_recording())
+        return NULL;
+    if (ember_thread_if_begun() != NULL)
+        return self;
+
+    const int error = errno;
+    const struct ember_usage usage = own_usage();
+    const uint64_t ticks = ember_read_clock();
+    struct ember_host *const host = ember_setup.host;
+    struct ember_entry entry;
+    ember_host_enter(&entry);
+    if (!ember_setup.is_remote && !host->has_ended)
+        ember_flusher_resume();
+    /* A signal handler may have begun it in the meantime. */
+    if (ember_thread_if_begun() == NULL && !begin(host, site, usage, ticks))
+        standing = WITHOUT_RING;
+    ember_host_leave(&entry);
+
+    /* The sooner the drainer knows of the thread, the sooner it can ask for switch records. */
+    if (ember_setup.is_remote || ember_setup.settings.scheduler == EMBER_SCHEDULER_SWITCHES)
+        ember_area_wake_drainer(host->area);
+    errno = error;
+    return ember_thread_if_begun();
+}
+
+struct ember_thread *ember_thread_self(void)
+{
+    struct ember_thread *const thread = ember_thread_if_begun();
+    return thread != NULL ? thread : self_created_at(0);
+}
+
+void ember_thread_count_unrecorded(void)
+{
+    if (standing == WITHOUT_RING && ember_host_is_recording())
+        atomic_fetch_add_explicit(&ember_setup.host->area->unrecorded, 1, memory_order_relaxed);
+}
+
+void ember_thread_begin(ember_site created_at, uint64_t key)
+{
+    struct ember_thread *const thread = self_created_at(created_at);
+    if (thread != NULL)
+        thread->end_key = key;
+}
+
+void ember_thread_end(void)
+{
+    struct ember_thread *const thread = ember_thread_if_begun();
+    if (thread == NULL)
+        return;
+    if (thread->end_key != 0)
+        ember_post(thread->end_key, 0);
+
+    const int error = errno;
+    struct ember_host *const host = ember_setup.host;
+    struct ember_ring *const ring = thread->ring;
+    standing = ENDED;
+    __atomic_store_n(&ember_writer_v1, NULL, __ATOMIC_RELAXED);
+    self = NULL;
+    atomic_signal_fence(memory_order_seq_cst);
+    prctl(PR_GET_NAME, ring->end_comm);
+    ring->end_usage = own_usage();
+    ring->end_ticks = ember_read_clock();
+
+    struct ember_entry entry;
+    ember_host_enter(&entry);
+    /* The first ring is never used again. */
+    const uint32_t ended_count =
+        thread != host->threads ? atomic_fetch_add(&host->area->ended_count, 1) + 1 : 0;
+    atomic_store(&ring->state, EMBER_RING_ENDED); /* pairs with the drainer's load */
+    if (--host->live_count == 0 && !ember_setup.is_remote)
+        ember_flusher_pause();
+    ember_host_leave(&entry);
+    if (ended_count >= ENDED_RINGS_WORTH_WAKING)
+        ember_area_wake_drainer(host->area);
+    errno = error;
+}
+
+void ember_flush_rings(void)
+{
+    const int error = errno;
+    const bool was_inside = ember_inside;
+    ember_inside = true;
+    /* Without a flush thread, no recorded thread is left, and all that they did has been drained.
+     */
+    if ((ember_setup.is_remote || ember_thread_if_begun() != NULL) &&
+        !ember_area_flush(ember_setup.host->area))
+        ember_host_stop();
+    ember_inside = was_inside;
+    errno = error;
+}
+
+uint32_t ember_thread_number(void)
+{
+    const struct ember_thread *const thread = ember_thread_self();
+    return thread != NULL ? thread->ring->thread : 0;
+}
+
+bool ember_is_waiting(void)
+{
+    return self != NULL && (self->queues[EMBER_QUEUE_MAIN].writer.nesting & 1) != 0;
+}
+
+bool ember_is_worker(void)
+{
+    return self != NULL && self->is_worker;
+}
