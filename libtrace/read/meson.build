@@ -20,17 +20,11 @@ reader_libraries = both_libraries(
 )
 
 install_headers('../include/emberline/events.h', '../include/emberline/reader.h', subdir: 'emberline')
-import('pkgconfig').generate(
-  reader_libraries,
-  name: 'emberline-reader',
-  description: 'Reads emberline traces',
-)
 
 emberline_reader_dep = declare_dependency(
   link_with: reader_libraries.get_shared_lib(),
   include_directories: public_include,
 )
-meson.override_dependency('emberline-reader', emberline_reader_dep)
 
 reader_internal_dep = declare_dependency(
   link_with: reader_libraries.get_static_lib(),
