@@ -17,19 +17,26 @@
 namespace
 {
 
-struct result {
-    ember_task task;
-    std::future<long> future;
+class result
+{
+  public:
+    result(ember_task task, std::future<long> future) : task_(task), future_(std::move(future))
+    {
+    }
 
     long get()
     {
         {
             EMBER_SCOPED_WAIT(EMBER_JOIN, nullptr);
-            future.wait();
+            future_.wait();
         }
-        ember_task_join(task, sizeof(long));
-        return future.get();
+        ember_task_join(task_, sizeof(long));
+        return future_.get();
     }
+
+  private:
+    ember_task task_;
+    std::future<long> future_;
 };
 
 class pool
@@ -60,7 +67,7 @@ class pool
             const ember::task_scope running(task);
             return function();
         });
-        result made{task, job.get_future()};
+        result made(task, job.get_future());
         {
             const std::lock_guard<std::mutex> held(lock_);
             jobs_.push_back(std::move(job));
