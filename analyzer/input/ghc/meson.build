@@ -1,1 +1,1 @@
-# Nothing to build yet.
+analyzer_sources += files('capability.c', 'cursor.c', 'eventlog.c', 'ghc.c', 'process.c', 'spans.c')
