@@ -11,7 +11,7 @@
 #include "input/form.h"
 #include "read/trace.h"
 
-static const struct form *const forms[] = {&text_form};
+static const struct form *const forms[] = {&ghc_form, &text_form};
 
 static bool fail_errno(GError **error)
 {

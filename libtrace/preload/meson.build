@@ -40,3 +40,4 @@ endif
 
 subdir('openmp')
 subdir('mpi')
+subdir('ghc')

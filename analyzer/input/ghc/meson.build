@@ -1,1 +1,11 @@
-analyzer_sources += files('capability.c', 'cursor.c', 'eventlog.c', 'ghc.c', 'process.c', 'spans.c')
+analyzer_sources += files(
+  'capability.c',
+  'cursor.c',
+  'eventlog.c',
+  'executable.c',
+  'ghc.c',
+  'launch.c',
+  'process.c',
+  'spans.c',
+)
+analyzer_deps += dependency('libelf')
