@@ -1,0 +1,99 @@
+#include "preload/mpi/call.h"
+
+#include <stdlib.h>
+
+#include "preload/mpi/spin.h"
+
+/* Relaxed: a program orders its other calls after MPI_Init, and before MPI_Finalize. */
+static atomic_bool following;
+static __thread bool in_call;
+
+void calls_follow(bool follow)
+{
+    atomic_store_explicit(&following, follow, memory_order_relaxed);
+}
+
+static ember_site name_of(const char *function, _Atomic ember_site *cache)
+{
+    /* Relaxed: equal sites have one number. */
+    ember_site name = atomic_load_explicit(cache, memory_order_relaxed);
+    if (name == 0) {
+        name = ember_site_new(function, "", 0);
+        atomic_store_explicit(cache, name, memory_order_relaxed);
+    }
+    return name;
+}
+
+struct call call_begin(const char *function, _Atomic ember_site *name, const void *caller)
+{
+    library_note_caller(caller);
+    if (in_call || !atomic_load_explicit(&following, memory_order_relaxed))
+        return (struct call){0};
+    in_call = true;
+    if (function == NULL) {
+        spin_enter(caller);
+        return (struct call){.followed = true, .polling = true};
+    }
+    spin_end();
+    const ember_site site = ember_site_of_code(EMBER_CODE_RETURN, caller);
+    EMBER_EMIT(SPAN_BEGIN, name_of(function, name));
+    return (struct call){.followed = true, .site = site};
+}
+
+void call_post(const struct call *call, uint64_t key, uint64_t bytes)
+{
+    EMBER_EMIT(POST, key, bytes, EMBER_REACH_JOB, call->site);
+}
+
+void call_wait(struct call *call, uint32_t reason)
+{
+    call->waiting = call->followed;
+    if (call->waiting)
+        EMBER_EMIT(WAIT_BEGIN, call->meeting ? EMBER_REASON_BARRIER : reason, 0, call->site);
+}
+
+void call_await(struct call *call, uint64_t key)
+{
+    struct keys *keys = &call->awaits;
+    if (keys->count == keys->capacity) {
+        const size_t capacity = keys->capacity * 2 + 2;
+        uint64_t *larger = realloc(keys->at, capacity * sizeof *larger);
+        if (larger == NULL)
+            return;
+        keys->at = larger;
+        keys->capacity = capacity;
+    }
+    keys->at[keys->count++] = key;
+}
+
+void call_meet(struct call *call, uint64_t key, uint64_t bytes)
+{
+    call->meeting = true;
+    call_post(call, key, bytes);
+    call_await(call, key);
+}
+
+int call_end(struct call *call, int result)
+{
+    if (!call->followed)
+        return result;
+    if (call->waiting)
+        EMBER_EMIT(WAIT_END);
+    if (call->polling)
+        spin_leave(call->found);
+    for (size_t i = 0; result == MPI_SUCCESS && i < call->awaits.count; i++)
+        EMBER_EMIT(AWAIT, call->awaits.at[i], EMBER_REACH_JOB);
+    if (!call->polling)
+        EMBER_EMIT(SPAN_END);
+    free(call->awaits.at);
+    in_call = false;
+    return result;
+}
+
+uint64_t buffer_bytes(int count, MPI_Datatype type)
+{
+    MPI_Count size = 0;
+    if (count > 0 && type != NULL && type != MPI_DATATYPE_NULL)
+        NEXT(PMPI_Type_size_x)(type, &size);
+    return size > 0 ? (uint64_t)count * (uint64_t)size : 0;
+}

@@ -1,0 +1,66 @@
+/* One call of a wrapped function, and the events that it leaves:
+ *
+ *     span_begin  post...  wait_begin  (the real call)  wait_end  await...  span_end
+ *
+ * The wait is open during the real call, which keeps the threads' preload from recording the locks
+ * and polls inside it. Calls are followed even while nothing is recorded, so that the two sides of
+ * a message go on counting alike. */
+#ifndef EMBER_PRELOAD_MPI_CALL_H
+#define EMBER_PRELOAD_MPI_CALL_H
+
+#include "preload/mpi/library.h"
+#include "record/emit.h"
+
+struct keys {
+    uint64_t *at;
+    size_t count, capacity;
+};
+
+struct call {
+    /* False outside MPI_Init and MPI_Finalize, under another MPI, and inside another call. Then the
+     * arguments must not be looked at, and all that takes a call does nothing. */
+    bool followed;
+    bool waiting, meeting;
+    bool polling, found;
+    ember_site site;
+    struct keys awaits;
+};
+
+/* Starts and stops the following of calls. */
+void calls_follow(bool follow);
+
+/* In a wrapper's own body. */
+#define CALL_BEGIN()                                                                               \
+    __extension__({                                                                                \
+        static _Atomic ember_site call_name;                                                       \
+        call_begin(__func__, &call_name, REAL_CALLER);                                             \
+    })
+struct call call_begin(const char *function, _Atomic ember_site *name, const void *caller);
+
+/* For a call that only looks, and that a program may make millions of times. It leaves no events
+ * but its awaits, unless the program is spinning on it: see spin.h. Tell call_found() what it saw.
+ */
+#define CALL_BEGIN_POLL() call_begin(NULL, NULL, REAL_CALLER)
+
+static inline bool call_found(struct call *call, int flag)
+{
+    call->found = flag != 0;
+    return call->found;
+}
+
+void call_post(const struct call *call, uint64_t key, uint64_t bytes);
+void call_wait(struct call *call, uint32_t reason);
+
+/* The await is written when the call ends. */
+void call_await(struct call *call, uint64_t key);
+
+/* Posts and awaits a key, as every rank does. The call's wait is then one at a barrier. */
+void call_meet(struct call *call, uint64_t key, uint64_t bytes);
+
+/* Returns `result`. The awaits are dropped unless it is MPI_SUCCESS. */
+int call_end(struct call *call, int result);
+
+/* The size of a buffer, or 0 if the library is going to refuse it. */
+uint64_t buffer_bytes(int count, MPI_Datatype type);
+
+#endif

@@ -1,0 +1,51 @@
+#include "preload/mpi/spin.h"
+
+#include "record/emit.h"
+
+/* Polls make a spin while the time between two is less than the quickest takes. Longer gaps, as an
+ * interrupt makes, may add up to a hundredth of the spin. */
+enum { LEAST_POLLS = 8, GAP_SHARE = 100 };
+
+/* Times are in ticks. */
+static __thread struct {
+    uint64_t polls;
+    uint64_t began, entered, left;
+    uint64_t quickest, long_gaps;
+    const void *caller;
+} spin;
+
+void spin_end(void)
+{
+    if (spin.polls >= LEAST_POLLS) {
+        EMBER_EMIT_AT(spin.began, WAIT_BEGIN, EMBER_REASON_MESSAGE, 0,
+                      ember_site_of_code(EMBER_CODE_RETURN, spin.caller));
+        EMBER_EMIT_AT(spin.left, WAIT_END);
+    }
+    spin.polls = 0;
+}
+
+void spin_enter(const void *caller)
+{
+    spin.entered = ember_now();
+    if (spin.polls > 0 && spin.entered - spin.left > spin.quickest) {
+        spin.long_gaps += spin.entered - spin.left;
+        if (spin.long_gaps > (spin.left - spin.began) / GAP_SHARE)
+            spin_end();
+    }
+    if (spin.polls == 0) {
+        spin.began = spin.entered;
+        spin.quickest = UINT64_MAX;
+        spin.long_gaps = 0;
+        spin.caller = caller;
+    }
+}
+
+void spin_leave(bool found)
+{
+    spin.left = ember_now();
+    if (spin.left - spin.entered < spin.quickest)
+        spin.quickest = spin.left - spin.entered;
+    spin.polls = spin.entered != 0 ? spin.polls + 1 : 0;
+    if (found)
+        spin_end();
+}
