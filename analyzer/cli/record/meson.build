@@ -1,1 +1,12 @@
-# Nothing to build yet.
+cli_sources += files(
+  'child.c',
+  'collector.c',
+  'death.c',
+  'destination.c',
+  'flush.c',
+  'image.c',
+  'preload.c',
+  'record.c',
+)
+cli_deps += [drain_dep, dependency('libelf')]
+commands += ['record', 'flush']

@@ -71,13 +71,13 @@ bool ember_sample_status(uint32_t pid, uint32_t tid, struct ember_thread_sample 
     return true;
 }
 
-int64_t ember_sample_cpu(uint32_t pid, uint32_t tid)
+int64_t ember_sample_stat(uint32_t pid, uint32_t tid, enum ember_stat_field wanted)
 {
-    enum { NAME_FIELD = 2, CPU_FIELD = 39 }; /* see proc_pid_stat(5) */
+    enum { NAME_FIELD = 2 };
     char text[1024];
     ember_read_file(task_path(pid, tid, "stat").text, text, sizeof text);
     const char *at = strrchr(text, ')');
-    for (int field = NAME_FIELD; field < CPU_FIELD && at != NULL; field++)
+    for (int field = NAME_FIELD; field < (int)wanted && at != NULL; field++)
         at = strchr(at + 1, ' ');
     return at != NULL ? ember_scan_number(&at) : -1;
 }

@@ -20,7 +20,8 @@ struct ember_thread_sample {
 bool ember_sample_times(uint32_t pid, uint32_t tid, struct ember_thread_sample *sample);
 bool ember_sample_status(uint32_t pid, uint32_t tid, struct ember_thread_sample *sample);
 
-/* The CPU that a thread last ran on, or -1. */
-int64_t ember_sample_cpu(uint32_t pid, uint32_t tid);
+/* A field of the thread's `stat`, by its number in proc_pid_stat(5), or -1. */
+enum ember_stat_field { EMBER_STAT_CPU = 39, EMBER_STAT_WAIT_STATUS = 52 };
+int64_t ember_sample_stat(uint32_t pid, uint32_t tid, enum ember_stat_field wanted);
 
 #endif

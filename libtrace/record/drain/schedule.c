@@ -144,7 +144,8 @@ static void start_switches(struct ember_schedule *schedule, int64_t now_ns)
     schedule->covered_ns = now_ns;
     schedule->spare_ready_ns = schedule->spare_asleep_ns = 0;
     if (schedule->sample.runnable)
-        add_enter(schedule, now_ns, ember_sample_cpu(schedule->pid, schedule->tid));
+        add_enter(schedule, now_ns,
+                  ember_sample_stat(schedule->pid, schedule->tid, EMBER_STAT_CPU));
     else
         add_leave(schedule, now_ns, false);
 }
