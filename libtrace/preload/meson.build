@@ -23,20 +23,18 @@ preload_options = {
 # Each folder adds its library, so that tests can depend on them all.
 preloads = []
 
-if is_variable('emberline_preload_dep')
-  subdir('threads')
-  preloads += shared_module(
-    'emberline-threads',
-    threads_preload_sources,
-    # The C library's headers must declare each function under its own name.
-    c_args: ['-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE'],
-    # An unwinder of its own: loading the system's could displace the one that the program brings.
-    link_args: ['-static-libgcc', '-Wl,-z,now', '-Wl,--version-script=' + threads_preload_versions],
-    link_depends: threads_preload_versions,
-    dependencies: [preload_dep, emberline_preload_dep],
-    kwargs: preload_options,
-  )
-endif
+subdir('threads')
+preloads += shared_module(
+  'emberline-threads',
+  threads_preload_sources,
+  # The C library's headers must declare each function under its own name.
+  c_args: ['-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE'],
+  # An unwinder of its own: loading the system's could displace the one that the program brings.
+  link_args: ['-static-libgcc', '-Wl,-z,now', '-Wl,--version-script=' + threads_preload_versions],
+  link_depends: threads_preload_versions,
+  dependencies: [preload_dep, emberline_preload_dep],
+  kwargs: preload_options,
+)
 
 subdir('openmp')
 subdir('mpi')
