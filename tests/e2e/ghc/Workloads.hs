@@ -1,0 +1,104 @@
+-- The programs behind the eventlogs in logs/, and behind the tests of `record`.
+module Main (main) where
+
+import Control.Concurrent
+import Control.Exception (evaluate, uninterruptibleMask_)
+import Control.Monad
+import Data.IORef
+import qualified Data.Map.Strict as Map
+import Debug.Trace (traceEventIO, traceMarkerIO)
+import Foreign.C.Types
+import GHC.Conc
+import System.Environment (getArgs, getEnvironment)
+import System.Exit
+import System.IO
+import System.IO.Unsafe (unsafeInterleaveIO)
+import System.Posix.Process (executeFile, forkProcess, getProcessStatus)
+
+foreign import ccall safe "poll" pollNothing :: CULong -> CULong -> CInt -> IO CInt
+
+-- The steps that a number takes to reach 1, halving or tripling.
+collatz :: Integer -> Int
+collatz 1 = 0
+collatz n = 1 + collatz (if even n then n `div` 2 else 3 * n + 1)
+
+-- One spark for each split of lo..hi, down to `grain` numbers.
+longest :: Integer -> Integer -> Integer -> Int
+longest grain lo hi
+  | hi - lo < grain = maximum (map collatz [lo .. hi])
+  | otherwise = upper `par` lower `pseq` max lower upper
+  where
+    middle = (lo + hi) `div` 2
+    lower = longest grain lo middle
+    upper = longest grain (middle + 1) hi
+
+-- Sparks of finished values are duds, and those that nothing refers to are collected.
+sparks :: Integer -> IO ()
+sparks n = do
+  forM_ [1 .. 25] $ \i -> do
+    done <- evaluate (collatz i)
+    cell <- newIORef (Just done)
+    value <- readIORef cell
+    evaluate (value `par` collatz (n + i) `par` ())
+  print (longest 16 1 n)
+
+-- A table that stays live while it is rewritten, so that old generations have work.
+heap :: Int -> IO ()
+heap n = print . Map.size =<< foldM step Map.empty [1 .. n]
+  where
+    step table i = evaluate (Map.insert (i * 7919 `mod` 20011) i table)
+
+labelled :: String -> IO () -> IO (MVar ())
+labelled name action = do
+  done <- newEmptyMVar
+  _ <- forkFinally (myThreadId >>= (`labelThread` name) >> action) (\_ -> putMVar done ())
+  return done
+
+-- Each thread is blocked for about 40 ms, for the reason that it is named after.
+blocking :: IO ()
+blocking = do
+  box <- newEmptyMVar
+  flag <- newTVarIO False
+  entered <- newEmptyMVar
+  thunk <- unsafeInterleaveIO (putMVar entered () >> takeMVar box)
+  masked <- newEmptyMVar
+  target <- forkIO (uninterruptibleMask_ (putMVar masked () >> takeMVar box))
+  owner <- labelled "takes" (evaluate thunk)
+  mapM_ takeMVar [entered, masked]
+  others <-
+    sequence
+      [ labelled "retries" (atomically (readTVar flag >>= (`unless` retry)))
+      , labelled "calls" (void (pollNothing 0 0 40))
+      , labelled "shares" (evaluate thunk)
+      , labelled "throws" (killThread target)
+      ]
+  threadDelay 40000
+  atomically (writeTVar flag True)
+  replicateM_ 2 (putMVar box ())
+  mapM_ takeMVar (owner : others)
+
+-- One "batch" holds five "request"s, which last at least 2, 4, 6, 8 and 10 ms.
+spans :: IO ()
+spans = do
+  traceMarkerIO "warm"
+  within "batch" $
+    mapM_ takeMVar =<< forM [1 .. 5] (\i -> labelled "client" (within "request" (threadDelay (2000 * i))))
+  traceEventIO "naïve ✓"
+  where
+    within name action = traceEventIO ("START " ++ name) >> action >> traceEventIO ("STOP " ++ name)
+
+main :: IO ()
+main = do
+  arguments <- getArgs
+  case arguments of
+    ["sparks", n] -> sparks (read n)
+    ["heap", n] -> heap (read n)
+    ["blocking"] -> blocking
+    ["spans"] -> spans
+    ["exit", status] -> heap 20000 >> threadDelay 20000 >> exitWith (ExitFailure (read status))
+    "show" : rest -> print rest >> getEnvironment >>= mapM_ print
+    "spawn" : command : rest -> do
+      traceMarkerIO "parent"
+      child <- forkProcess (heap 20000 >> hFlush stdout >> executeFile command True rest Nothing)
+      void (getProcessStatus True False child)
+    _ -> die "unknown workload"
