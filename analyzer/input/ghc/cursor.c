@@ -83,6 +83,14 @@ enum cursor_step cursor_next_slowly(struct cursor *cursor, struct ghc_event *eve
             return CURSOR_END;
     }
 
+    /* From 9.2, the end marker lies inside the last block. */
+    if (offset_of(cursor) + 2 == log->size_bytes && gather(cursor, 2) &&
+        ghc_u16(cursor->at) == GHC_TYPE_END) {
+        log->ended = true;
+        cursor->at += 2;
+        return cursor_next_slowly(cursor, event);
+    }
+
     size_t head = GHC_EVENT_HEAD_BYTES;
     if (!gather(cursor, head))
         return overrun(cursor, (size_t)(cursor->rest.to_bytes - offset_of(cursor)));
