@@ -1,0 +1,339 @@
+/* libgomp's tasks. It copies a task's data for us, so a label in front of the data reaches
+ * whichever thread runs it. No copy function is added where there was none: that would keep the
+ * task from being cancelled, and put all of a task loop's data on the stack at once. */
+#include <alloca.h>
+#include <string.h>
+
+#include "preload/openmp/runtime.h"
+#include "preload/openmp/task.h"
+
+typedef unsigned long long ullong;
+typedef void (*copy_function)(void *to, void *from);
+
+enum {
+    FLAG_FINAL = 1 << 1,
+    FLAG_DEPEND = 1 << 3,
+    FLAG_UP = 1 << 8,
+    FLAG_GRAINSIZE = 1 << 9,
+    FLAG_IF = 1 << 10,
+    FLAG_NOGROUP = 1 << 11,
+    FLAG_REDUCTION = 1 << 12,
+    FLAG_DETACH = 1 << 13,
+    FLAG_STRICT = 1 << 14,
+};
+
+struct label {
+    body_function body;
+    uint64_t task; /* of a loop: the first */
+    ember_site site;
+    uint32_t data_offset;
+};
+
+/* libgomp itself uses the first words of the data, so each kind of label starts with room for them.
+ * For a detached task it writes the event there, before it copies. */
+struct task_label {
+    void *event;
+    struct label label;
+};
+
+/* For a loop's task it reads the reductions, and writes the bounds after it copies. */
+struct loop_label {
+    union {
+        struct {
+            long from, to;
+            void *reductions;
+        } head;
+        struct {
+            ullong from, to;
+            void *reductions;
+        } ull_head;
+    };
+    struct label label;
+
+    /* The iterations are dealt out in order, and the first `longer` tasks get one more. */
+    uint64_t start, step, each, longer;
+    bool downward, ull;
+};
+
+/* The arguments that describe a task's data. */
+struct parcel {
+    void *data;
+    copy_function copy;
+    long size, align;
+};
+
+/* What the runtime copies from, if the program has a copy function. */
+struct source {
+    union {
+        struct task_label task;
+        struct loop_label loop;
+    } label;
+    size_t label_bytes;
+    struct parcel plain;
+    bool detached;
+};
+
+static inline size_t alignment_of(struct parcel plain)
+{
+    return (size_t)plain.align > _Alignof(struct source) ? (size_t)plain.align
+                                                         : _Alignof(struct source);
+}
+
+static inline uint32_t data_offset(size_t label_bytes, struct parcel plain)
+{
+    return (uint32_t)((label_bytes + alignment_of(plain) - 1) & -alignment_of(plain));
+}
+
+static void copy_labelled(void *to, void *from)
+{
+    const struct source *source = from;
+    if (source->detached)
+        *(void **)source->plain.data = source->label.task.event;
+    memcpy(to, &source->label, source->label_bytes);
+    source->plain.copy((char *)to + data_offset(source->label_bytes, source->plain),
+                       source->plain.data);
+}
+
+/* Data without a copy function is a few scalars and pointers, and fits the stack twice. */
+static inline size_t room_for(size_t label_bytes, struct parcel plain)
+{
+    return plain.copy != NULL
+               ? sizeof(struct source)
+               : data_offset(label_bytes, plain) + (size_t)plain.size + alignment_of(plain);
+}
+
+/* Word by word. The program has only just stored these, and a wider load would stall on that. */
+static inline void copy_fresh(char *to, const char *from, size_t size_bytes)
+{
+    size_t at = 0;
+    for (uint32_t word; at + sizeof word <= size_bytes; at += sizeof word) {
+        memcpy(&word, from + at, sizeof word);
+        __asm__("" : "+r"(word)); /* or the compiler would widen the loop */
+        memcpy(to + at, &word, sizeof word);
+    }
+    if (at < size_bytes)
+        memcpy(to + at, from + at, size_bytes - at);
+}
+
+/* The result's data starts with room for the label. */
+static inline struct parcel labelled(void *room, size_t label_bytes, struct parcel plain,
+                                     bool detached)
+{
+    const size_t align = alignment_of(plain), offset = data_offset(label_bytes, plain);
+    struct parcel parcel = {room, NULL, (long)offset + plain.size, (long)align};
+    if (UNLIKELY(plain.copy != NULL)) {
+        *(struct source *)room =
+            (struct source){.label_bytes = label_bytes, .plain = plain, .detached = detached};
+        parcel.copy = copy_labelled;
+    } else {
+        parcel.data = (char *)room + (-(uintptr_t)room & (align - 1));
+        copy_fresh((char *)parcel.data + offset, plain.data, (size_t)plain.size);
+    }
+    return parcel;
+}
+
+static void run_task(void *pointer)
+{
+    const struct label *label = &((const struct task_label *)pointer)->label;
+    task_begin(label->task, label->site);
+    label->body((char *)pointer + label->data_offset);
+    task_end();
+}
+
+static void run_detached_task(void *pointer)
+{
+    const struct task_label *task = pointer;
+    *(void **)((char *)pointer + task->label.data_offset) = task->event;
+    run_task(pointer);
+}
+
+static uint32_t mode_of_object(uintptr_t kind)
+{
+    return kind == 1   ? EMBER_ACCESS_IN
+           : kind == 4 ? EMBER_ACCESS_MUTEX
+           : kind == 5 ? EMBER_ACCESS_SET
+                       : EMBER_ACCESS_OUT;
+}
+
+/* The list is {all, out, addresses...} or else {0, all, out, mutex, in, addresses..., objects...},
+ * with the addresses in the order of their counts. An object is an address and a kind. */
+static void record_accesses(uint64_t ticks, uint64_t task, void *const *list)
+{
+    const bool is_long = list[0] == NULL;
+    const uintptr_t count = (uintptr_t)list[is_long];
+    const uintptr_t out_end = (uintptr_t)list[1 + is_long];
+    const uintptr_t mutex_end = out_end + (is_long && count > 0 ? (uintptr_t)list[3] : 0);
+    const uintptr_t in_end = is_long && count > 0 ? mutex_end + (uintptr_t)list[4] : count;
+    for (uintptr_t i = 0; i < count; i++) {
+        void *const *entry = list[(is_long ? 5 : 2) + i];
+        if (i >= in_end)
+            task_access(ticks, task, entry[0], mode_of_object((uintptr_t)entry[1]));
+        else
+            task_access(ticks, task, entry,
+                        i < out_end     ? EMBER_ACCESS_OUT
+                        : i < mutex_end ? EMBER_ACCESS_MUTEX
+                                        : EMBER_ACCESS_IN);
+    }
+}
+
+static inline uint64_t bits_of(unsigned flags, bool deferrable)
+{
+    return (flags & FLAG_FINAL ? TASK_FINAL : 0) | (deferrable ? 0 : TASK_UNDEFERRED);
+}
+
+/* Older compilers pass fewer arguments. Their flags then keep the rest from being used. */
+WRAPPER(void, GOMP_task, "GOMP_2.0",
+        (body_function body, void *data, copy_function copy, long size, long align, bool deferrable,
+         unsigned flags, void **depend, int priority, void *event))
+{
+    FIND_GOMP_WITH_BODY(
+        GOMP_task, (body, data, copy, size, align, deferrable, flags, depend, priority, event));
+    const struct parcel plain = {data, copy, size, align};
+    const bool detached = (flags & FLAG_DETACH) != 0 && data != NULL;
+    const size_t label_bytes = sizeof(struct task_label);
+    const struct parcel parcel =
+        labelled(alloca(room_for(label_bytes, plain)), label_bytes, plain, detached);
+    const ember_site site = site_of_body((const void *)body);
+    const uint64_t ticks = ember_now();
+    const uint64_t task = task_spawn(ticks, site, bits_of(flags, deferrable));
+    ((struct task_label *)parcel.data)->label =
+        (struct label){body, task, site, data_offset(label_bytes, plain)};
+
+    /* When it has too many tasks, libgomp runs this one now, and so waits for all that it needs. */
+    const bool may_block = (flags & (FLAG_DEPEND | FLAG_DETACH)) != 0;
+    meter_enter_spawn();
+    if (UNLIKELY(may_block)) {
+        meter_leave_spawn(); /* None of this spawn shows as work. */
+        frame_top()->brood.irregular = true;
+        if (flags & FLAG_DEPEND)
+            record_accesses(ticks, task, depend);
+        frame_wait(frame_top(), ticks, EMBER_REASON_JOIN, site);
+    } else if (copy == NULL) {
+        offer = (struct offer){task, ticks};
+    }
+    real(detached && copy == NULL ? run_detached_task : run_task, parcel.data, parcel.copy,
+         parcel.size, parcel.align, deferrable, flags, depend, priority, event);
+    offer.task = 0;
+    meter_leave_spawn();
+    if (UNLIKELY(may_block))
+        frame_resume(frame_top(), ember_now());
+}
+
+static void run_loop_task(void *pointer)
+{
+    const struct loop_label *loop = pointer;
+    const struct label *label = &loop->label;
+    void *data = (char *)pointer + label->data_offset;
+    memcpy(data, loop, loop->ull ? 2 * sizeof(ullong) : 2 * sizeof(long));
+
+    const uint64_t from = loop->ull ? loop->ull_head.from : (uint64_t)loop->head.from;
+    const uint64_t before = (loop->downward ? loop->start - from : from - loop->start) / loop->step;
+    const uint64_t index = before < loop->longer * (loop->each + 1)
+                               ? before / (loop->each + 1)
+                               : (before - loop->longer) / loop->each;
+    task_begin(label->task + ((label->task & TASK_ID_MASK) != 0 ? index : 0), label->site);
+    label->body(data);
+    task_end();
+}
+
+/* Divides the iterations as libgomp will, and returns the number of tasks. `hint` is the grain size
+ * or the number of tasks that the program asked for. */
+static uint64_t divide(struct loop_label *loop, uint64_t iterations, unsigned flags, uint64_t hint)
+{
+    if ((flags & FLAG_GRAINSIZE) && (flags & FLAG_STRICT)) {
+        loop->each = hint;
+        return (iterations - 1) / hint + 1;
+    }
+    const uint64_t wanted = flags & FLAG_GRAINSIZE ? iterations / hint : hint;
+    const uint64_t tasks = wanted < 1 ? 1 : wanted > iterations ? iterations : wanted;
+    loop->each = iterations / tasks;
+    loop->longer = iterations % tasks;
+    return tasks;
+}
+
+/* Spawns all of a loop's tasks, since libgomp makes them and waits for them in one call. */
+static void begin_loop(struct loop_label *loop, uint64_t end, unsigned flags, uint64_t hint)
+{
+    const ember_site site = loop->label.site;
+    const uint64_t distance = loop->downward ? loop->start - end : end - loop->start;
+    const uint64_t tasks = divide(loop, (distance - 1) / loop->step + 1, flags, hint);
+    if (!(flags & FLAG_NOGROUP))
+        taskgroup_begin(site);
+    const uint64_t ticks = ember_now();
+    region_begin(ticks, EMBER_REGION_TASKLOOP, site);
+    loop->label.task = task_spawn_many(ticks, site, bits_of(flags, flags & FLAG_IF), tasks);
+    if (!(flags & FLAG_NOGROUP))
+        taskgroup_wait(site);
+}
+
+static void end_loop(unsigned flags)
+{
+    region_end(ember_now());
+    if (!(flags & FLAG_NOGROUP))
+        taskgroup_end();
+}
+
+#define WRAP_TASKLOOP(name, type, head_name, is_ull, is_downward)                                  \
+    WRAPPER(void, name, "GOMP_4.5",                                                                \
+            (body_function body, void *data, copy_function copy, long size, long align,            \
+             unsigned flags, unsigned long hint, int priority, type start, type end, type step))   \
+    {                                                                                              \
+        FIND_GOMP_WITH_BODY(                                                                       \
+            name, (body, data, copy, size, align, flags, hint, priority, start, end, step));       \
+        const bool downward = is_downward;                                                         \
+        if (step == 0 || (downward ? start <= end : start >= end))                                 \
+            return real(body, data, copy, size, align, flags, hint, priority, start, end, step);   \
+        const struct parcel plain = {data, copy, size, align};                                     \
+        const size_t label_bytes = sizeof(struct loop_label);                                      \
+        const struct parcel parcel =                                                               \
+            labelled(alloca(room_for(label_bytes, plain)), label_bytes, plain, false);             \
+        struct loop_label *const loop = parcel.data;                                               \
+        *loop = (struct loop_label){                                                               \
+            .label = {body, 0, site_of_body((const void *)body), data_offset(label_bytes, plain)}, \
+            .start = (uint64_t)start,                                                              \
+            .step = downward ? -(uint64_t)step : (uint64_t)step,                                   \
+            .downward = downward,                                                                  \
+            .ull = is_ull,                                                                         \
+        };                                                                                         \
+        if (flags & FLAG_REDUCTION)                                                                \
+            memcpy(&loop->head_name, data, sizeof loop->head_name);                                \
+        begin_loop(loop, (uint64_t)end, flags, hint > 0 ? hint : (uint64_t)runtime->team_size());  \
+        real(run_loop_task, parcel.data, parcel.copy, parcel.size, parcel.align, flags, hint,      \
+             priority, start, end, step);                                                          \
+        end_loop(flags);                                                                           \
+    }
+
+WRAP_TASKLOOP(GOMP_taskloop, long, head, false, step < 0)
+WRAP_TASKLOOP(GOMP_taskloop_ull, ullong, ull_head, true, !(flags & FLAG_UP))
+
+WRAPPER(void, GOMP_taskwait, "GOMP_2.0", (void))
+{
+    FIND_GOMP(GOMP_taskwait, ());
+    taskwait_begin(REAL_CALLER);
+    real();
+    taskwait_end();
+}
+
+WRAPPER(void, GOMP_taskwait_depend, "GOMP_5.0", (void **depend))
+{
+    FIND_GOMP(GOMP_taskwait_depend, (depend));
+    const ember_task task = depend_wait_begin(REAL_CALLER);
+    record_accesses(ember_now(), task, depend);
+    real(depend);
+    depend_wait_end(task);
+}
+
+WRAPPER(void, GOMP_taskgroup_start, "GOMP_4.0", (void))
+{
+    FIND_GOMP(GOMP_taskgroup_start, ());
+    taskgroup_begin(site_of_call(REAL_CALLER));
+    real();
+}
+
+WRAPPER(void, GOMP_taskgroup_end, "GOMP_4.0", (void))
+{
+    FIND_GOMP(GOMP_taskgroup_end, ());
+    taskgroup_wait(site_of_call(REAL_CALLER));
+    real();
+    taskgroup_end();
+}

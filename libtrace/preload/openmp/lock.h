@@ -1,0 +1,25 @@
+/* The events of locks and critical sections. A lock that nobody else wants leaves none.
+ *
+ * Most of these cannot be tried first. So the threads that hold or want a lock are counted beside
+ * it, and a thread that finds another counted is about to wait. */
+#ifndef EMBER_PRELOAD_OPENMP_LOCK_H
+#define EMBER_PRELOAD_OPENMP_LOCK_H
+
+#include "preload/openmp/frame.h"
+
+enum lock_kind { LOCK_PLAIN, LOCK_NESTED, LOCK_CRITICAL };
+
+/* Before and after a call that may block. `lock` is any number that tells it from the others. */
+void lock_wanted(enum lock_kind kind, uintptr_t lock, const void *caller);
+void lock_taken(enum lock_kind kind, uintptr_t lock, const void *caller);
+
+/* After a try that succeeded. */
+void lock_snatched(enum lock_kind kind, uintptr_t lock, const void *caller);
+
+void lock_released(enum lock_kind kind, uintptr_t lock);
+
+/* Around the wait of an `ordered` construct for the iterations before it. */
+void turn_wanted(const void *caller);
+void turn_taken(void);
+
+#endif

@@ -1,0 +1,222 @@
+/* OMPT's callbacks for explicit tasks.
+ *
+ * Only an explicit task's word is ever written. libomp 14 copies an implicit task's word to where
+ * it keeps that of a wait for dependences, and aborts if it later finds anything there. */
+#include <stdlib.h>
+
+#include "preload/openmp/ompt.h"
+#include "preload/openmp/task.h"
+
+/* libomp splits a long task loop by tasks that spawn the rest, and names no place for any of them.
+ * So the word of a loop's task points to one of these, and has this bit. */
+struct loop_task {
+    uint64_t task;
+    ember_site site;
+};
+
+#define LOOP_TASK (UINT64_C(1) << 63)
+
+/* The wait for dependences that has been reported, but not yet its addresses. */
+static THREAD_LOCAL ember_task unlisted_wait;
+
+static struct loop_task *loop_task_of(const ompt_data *data)
+{
+    return (struct loop_task *)(uintptr_t)(data->value << 1);
+}
+
+static inline uint64_t task_of(const ompt_data *data)
+{
+    if (data == NULL)
+        return 0;
+    return UNLIKELY(data->value & LOOP_TASK) ? loop_task_of(data)->task : data->value;
+}
+
+static void give_site(ompt_data *data, ember_site site)
+{
+    struct loop_task *task = malloc(sizeof *task);
+    if (task != NULL) {
+        *task = (struct loop_task){data->value, site};
+        data->value = LOOP_TASK | (uintptr_t)task >> 1;
+    }
+}
+
+void ompt_taskloop(bool begins, const void *code)
+{
+    meter_leave_spawn();
+    struct frame *frame = frame_top();
+    frame->loop_site = begins ? ompt_take_site(code) : 0;
+    if (begins)
+        region_begin(ember_now(), EMBER_REGION_TASKLOOP, frame->loop_site);
+    else
+        region_end(ember_now());
+}
+
+static void on_task_create(ompt_data *parent, const void *parent_frame, ompt_data *data, int flags,
+                           int has_dependences, const void *code)
+{
+    (void)parent, (void)parent_frame;
+    struct frame *frame = frame_top();
+    if (UNLIKELY(flags & OMPT_TASK_TASKWAIT)) {
+        meter_leave_spawn();
+        unlisted_wait = frame->awaited = depend_wait_begin(code);
+        return;
+    }
+    const bool offered = ompt_hints.offering;
+    const bool metered = meter_runs() && offered;
+    ompt_hints.offering = false;
+    if (metered)
+        meter_pause();
+    else
+        meter_leave_spawn();
+
+    /* libomp also calls every task of a team of one undeferred. One that the program marked so is
+     * prepared like any other, and then never offered. */
+    const bool prepared = frame->next_body != NULL;
+    const bool undeferred = flags & OMPT_TASK_UNDEFERRED;
+    const uint64_t bits = (flags & OMPT_TASK_FINAL ? TASK_FINAL : 0) |
+                          (flags & OMPT_TASK_UNTIED ? TASK_UNTIED : 0) |
+                          (undeferred && prepared && !offered ? TASK_UNDEFERRED : 0);
+    const bool of_loop = !prepared && (frame->loop_site != 0 || !site_is_programs(code));
+    const ember_site site = !of_loop                ? ompt_take_site(code)
+                            : frame->loop_site != 0 ? frame->loop_site
+                                                    : frame->site;
+    const uint64_t ticks = ember_now();
+    data->value = task_spawn(ticks, site, bits);
+    if (!has_dependences && (offered || undeferred))
+        offer = (struct offer){data->value, ticks};
+    if (UNLIKELY(has_dependences || of_loop || (bits & TASK_UNTIED)))
+        frame->brood.irregular = true;
+    if (UNLIKELY(of_loop))
+        give_site(data, site);
+    if (metered)
+        meter_resume();
+}
+
+static void on_dependences(ompt_data *data, const struct ompt_dependence *list, int count)
+{
+    const uint64_t task = unlisted_wait != 0 ? unlisted_wait : task_of(data);
+    const uint64_t ticks = ember_now();
+    unlisted_wait = 0;
+    for (int i = 0; i < count; i++) {
+        const int type = list[i].type;
+        if (type != OMPT_DEPEND_SOURCE && type != OMPT_DEPEND_SINK)
+            task_access(ticks, task, list[i].variable.pointer,
+                        type == OMPT_DEPEND_IN              ? EMBER_ACCESS_IN
+                        : type == OMPT_DEPEND_MUTEXINOUTSET ? EMBER_ACCESS_MUTEX
+                        : type == OMPT_DEPEND_INOUTSET      ? EMBER_ACCESS_SET
+                                                            : EMBER_ACCESS_OUT);
+    }
+}
+
+static inline bool is_on_top(uint64_t task)
+{
+    return frame_top()->kind == FRAME_TASK && frame_top()->task == task;
+}
+
+static void suspend_top(void)
+{
+    const struct frame *frame = frame_top();
+    if ((frame->task & TASK_ID_MASK) != 0)
+        ember_task_suspend(frame->task & TASK_ID_MASK, EMBER_YIELD);
+    frame_pop();
+    frame_top()->brood.irregular = true;
+    if (frame->metered)
+        meter_resume();
+}
+
+/* The last part of an untied task can end before the call that queued it has returned on another
+ * thread. libomp then reports the end there, and nothing here. */
+void ompt_drop_vanished(const ompt_data *current)
+{
+    while (UNLIKELY(frame_top()->task & TASK_UNTIED) && frame_top()->task != task_of(current))
+        suspend_top();
+}
+
+static inline __attribute__((always_inline)) void begin(const ompt_data *data)
+{
+    const uint64_t task = task_of(data);
+    task_begin(task, UNLIKELY(data->value & LOOP_TASK) ? loop_task_of(data)->site : 0);
+    if (UNLIKELY(task & TASK_UNTIED)) {
+        frame_top()->is_child = false;
+        frame_top()->brood.irregular = true; /* An earlier part may have spawned. */
+    }
+}
+
+/* An untied task queues its own next part, by switching back to what it ran in. If it cannot be
+ * queued, the part runs inside the one before, and so switches from and to the task itself. */
+__attribute__((noinline)) static void switch_untied(const ompt_data *prior, const ompt_data *next)
+{
+    const uint64_t from = task_of(prior), to = task_of(next);
+    if (from != to || !is_on_top(from))
+        ompt_drop_vanished(from == to ? NULL : prior);
+    if (is_on_top(from) && (to == 0 || to == from || to == frame_top()->below->task))
+        suspend_top();
+    else if (to != 0)
+        begin(next);
+}
+
+__attribute__((noinline)) static void end_elsewhere(const ompt_data *data, const ompt_data *next,
+                                                    int status)
+{
+    const uint64_t task = task_of(data);
+    const ember_task id = task & TASK_ID_MASK;
+    for (const struct frame *frame = frame_top(); frame != NULL; frame = frame->below) {
+        if (frame->kind == FRAME_TASK && frame->task == task) {
+            ompt_drop_vanished(data);
+            if (is_on_top(task))
+                task_end();
+            return;
+        }
+        if (!(frame->task & TASK_UNTIED))
+            break;
+    }
+    ompt_drop_vanished(next);
+    if (id != 0 && status == OMPT_STATUS_CANCEL) {
+        ember_task_discard(id, EMBER_GCD);
+    } else if (id != 0) {
+        ember_task_run(id);
+        ember_task_done(id);
+    }
+}
+
+static void on_task_schedule(ompt_data *prior, int status, ompt_data *next)
+{
+    switch (status) {
+    case OMPT_STATUS_SWITCH:
+    case OMPT_STATUS_YIELD:
+        if (UNLIKELY((task_of(prior) | frame_top()->task) & TASK_UNTIED))
+            switch_untied(prior, next);
+        else if (next != NULL)
+            begin(next);
+        break;
+    case OMPT_STATUS_DETACH:
+    case OMPT_STATUS_COMPLETE:
+    case OMPT_STATUS_CANCEL:
+        if (UNLIKELY(status == OMPT_STATUS_DETACH))
+            frame_top()->brood.irregular = true; /* Its parent may yet wait for the event. */
+        if (is_on_top(task_of(prior)))
+            task_end();
+        else
+            end_elsewhere(prior, next, status);
+        if (UNLIKELY(prior != NULL && (prior->value & LOOP_TASK))) {
+            struct loop_task *task = loop_task_of(prior);
+            prior->value = task->task;
+            free(task);
+        }
+        break;
+    case OMPT_STATUS_TASKWAIT_COMPLETE:
+        while (!frame_top()->waiting && (frame_top()->task & TASK_UNTIED))
+            suspend_top();
+        depend_wait_end(frame_top()->awaited);
+        break;
+    default:
+        break;
+    }
+}
+
+void ompt_watch_tasks(ompt_set_callback set)
+{
+    set(OMPT_ON_TASK_CREATE, (ompt_function)on_task_create);
+    set(OMPT_ON_TASK_SCHEDULE, (ompt_function)on_task_schedule);
+    set(OMPT_ON_DEPENDENCES, (ompt_function)on_dependences);
+}
