@@ -2,8 +2,9 @@
 #ifndef ANALYZER_BASE_INSTALL_H
 #define ANALYZER_BASE_INSTALL_H
 
-/* `build_path` is where the file lies in a build tree, such as "viewer/emberline-viewer". Installed,
- * it has the same base name in LIBDIR/emberline. Returns an absolute path to free, or NULL. */
+/* `build_path` is where the file lies in a build tree, such as "viewer/emberline-viewer".
+ * Installed, it has the same base name in LIBDIR/emberline. Returns an absolute path to free, or
+ * NULL. */
 char *install_find(const char *build_path);
 
 #endif

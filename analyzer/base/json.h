@@ -22,7 +22,8 @@ void json_bool(struct json *json, const char *key, bool value);
 void json_count(struct json *json, const char *key, uint64_t value);
 void json_integer(struct json *json, const char *key, int64_t value);
 void json_number(struct json *json, const char *key, double value); /* NAN gives null */
-void json_text(struct json *json, const char *key, const char *text); /* any bytes; NULL gives null */
+void json_text(struct json *json, const char *key,
+               const char *text); /* any bytes; NULL gives null */
 
 /* Nanoseconds as seconds, to the last digit. A negative time is unknown, and gives null. */
 void json_seconds(struct json *json, const char *key, int64_t ns);

@@ -9,9 +9,9 @@
 
 struct output {
     FILE *stream;
-    char *name;     /* as given, for messages */
-    char *target;   /* with links followed; NULL for a pipe or a device, which is written directly */
-    char *draft;    /* the name beside the target from which it is renamed */
+    char *name;   /* as given, for messages */
+    char *target; /* with links followed; NULL for a pipe or a device, which is written directly */
+    char *draft;  /* the name beside the target from which it is renamed */
     bool has_draft; /* whether that name exists */
 };
 

@@ -22,7 +22,7 @@ struct builder_thread {
     struct ember_stream *stream;
     uint32_t id;
     uint64_t written_count;
-    bool partial;
+    bool partial, ended;
     bool listed; /* in builder->holding */
 
     /* First the context, then the events that wait. Their fields are set when they are written. */
@@ -263,6 +263,19 @@ static void write_all(struct builder *builder)
     g_ptr_array_set_size(builder->holding, 0);
 }
 
+/* After a thread_end, anything that a thread does for itself is a new thread's doing. */
+static void restart_if_reused(struct builder_thread *thread, uint32_t type)
+{
+    const enum ember_class event_class = ember_event_describe(type)->event_class;
+    if ((event_class == EMBER_CLASS_ALWAYS || event_class == EMBER_CLASS_SCHED) &&
+        type != EMBER_EV_THREAD_BEGIN && type != EMBER_EV_THREAD_NAME &&
+        type != EMBER_EV_WORKER_BEGIN)
+        return;
+    builder_resume(thread, NULL, 0, false);
+    thread->written_count = 0;
+    thread->ended = false;
+}
+
 void builder_add(struct builder_thread *thread, const ember_event *event)
 {
     struct builder *builder = thread->builder;
@@ -271,6 +284,9 @@ void builder_add(struct builder_thread *thread, const ember_event *event)
     if (!thread->listed)
         g_ptr_array_add(builder->holding, thread);
     thread->listed = true;
+    if (thread->ended)
+        restart_if_reused(thread, event->type);
+    thread->ended |= event->type == EMBER_EV_THREAD_END;
     hold(thread, event);
     if (thread->event_count - thread->context_count == EMBER_CHUNK_EVENTS)
         write_thread(thread);

@@ -51,11 +51,18 @@ struct lane {
     int32_t cpu;                        /* the one it is on, or -1 */
     uint32_t preempted_ppm, asleep_ppm; /* see the cpu_share event */
 
-    /* For lane.c alone. */
-    enum state base, overriding;
+    /* For the model alone. */
+    enum state shown[STATE_GC + 1]; /* the state, by what the innermost open event says */
+    enum state bare;                /* what an empty stack says */
+    struct task *task;              /* the innermost open event's, if it is a task's run */
+    int64_t *state_ns;
+    int64_t calm_until_ns; /* up to here, no slice needs to be clipped or split */
+    uint32_t next_stop;    /* of the process's world stops */
     uint32_t gc_depth;
-    bool in_loss, unsure, stalled, preempted, asleep, blind;
-    struct ember_frame closed_copy;
+    double preempted_due_ns, asleep_due_ns; /* fractions that the shares have yet to take */
+    bool unsure;                            /* a loss may have hidden open events under the stack */
+    bool ever_unsure, was_worker;
+    bool started, past_range, in_gap, in_loss, stalled, preempted, asleep;
 };
 
 const char *state_name(enum state state);    /* "running" */

@@ -16,7 +16,8 @@ struct model_options {
     /* A trace in which tasks suspend is always walked by time. */
     enum walk_order order;
 
-    /* Otherwise a range may skip the chunks before it, and look up only the spawns that it needs. */
+    /* Otherwise a range may skip the chunks before it, and look up only the spawns that it needs.
+     */
     bool from_the_start;
 
     const struct observer *observers;
@@ -28,7 +29,7 @@ struct model_options {
 struct model_thread {
     const ember_thread_info *info;
     struct interval life; /* not clipped; empty for EMBER_NO_THREAD */
-    char *name;           /* the last that it took, or NULL */
+    const char *name;     /* the last that it took, or NULL */
     uint64_t tid;         /* the kernel's, or 0 */
     uint32_t site;        /* where it was created, or 0 */
     bool was_worker;

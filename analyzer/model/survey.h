@@ -1,6 +1,6 @@
-/* What must be known of a whole trace before any thread's states can be told: its processes, and
- * when each had its world stopped. Only chunks that hold such events are read. A survey never
- * changes once made, so any thread may use it. */
+/* What must be known of a whole trace before any thread's states can be told: its processes and
+ * threads, and when each world was stopped. Only chunks that hold such events are read. A survey
+ * never changes once made, so any thread may use it. */
 #ifndef ANALYZER_MODEL_SURVEY_H
 #define ANALYZER_MODEL_SURVEY_H
 
@@ -34,10 +34,19 @@ struct survey_process {
     GArray *world_stops;                   /* of interval: in order, and apart */
 };
 
+struct survey_thread {
+    char *name;     /* the last that it took, or NULL */
+    uint64_t tid;   /* the kernel's, or 0 */
+    uint32_t site;  /* where it was created, or 0 */
+    int64_t end_ns; /* of its life */
+};
+
 struct survey {
     ember_trace *trace; /* not owned */
     struct survey_process *processes;
-    uint32_t process_count;
+    struct survey_thread *threads;
+    uint32_t process_count, thread_count;
+    uint64_t missing_ranks; /* of the job, that left no events */
 };
 
 struct survey *survey_create(ember_trace *trace, const struct progress *progress, GError **error);
@@ -52,7 +61,8 @@ uint32_t survey_stop_after(const struct survey_process *process, int64_t time_ns
 /* From a thread's first event to its thread_end, or else to the end of its process. */
 struct interval survey_thread_life(const struct survey *survey, uint32_t thread);
 
-/* Whether every process has its end, and no problem has been found in what has been read. */
+/* Whether every process is there and has its end, and no problem has been found in what has been
+ * read. */
 bool survey_is_complete(const struct survey *survey);
 
 #endif

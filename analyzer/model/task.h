@@ -32,7 +32,7 @@ struct task {
     bool ran_in_range;
 
     /* For the model alone. */
-    bool in_use, named;
+    bool named, inferred; /* inferred: only its end says that it ran */
     uint32_t open_runs;
     int64_t named_ns;
     struct task *next;

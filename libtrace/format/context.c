@@ -60,6 +60,10 @@ static void follow_rare(struct ember_context *context, const ember_event *event)
     switch (event->type) {
     case EMBER_EV_IDLE_BEGIN:
     case EMBER_EV_GC_BEGIN:
+        /* A thread that idles has nothing open, so an earlier loss hides nothing any more. */
+        if (event->type == EMBER_EV_IDLE_BEGIN && context->depth[EMBER_STACK_STATE] == 0 &&
+            context->sticky[EMBER_STICKY_LOSS].type == EMBER_EV_LOSS_END)
+            unstick(context, EMBER_STICKY_LOSS);
         if (!ember_frame_repeats(context->frames[EMBER_STACK_STATE],
                                  context->depth[EMBER_STACK_STATE], event))
             push(context, EMBER_STACK_STATE, event, ember_event_describe(event->type)->field_count);

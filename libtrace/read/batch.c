@@ -22,6 +22,13 @@ void ember_batch_destroy(ember_batch *batch)
     free(memory);
 }
 
+void ember_batch_trim(ember_batch *batch)
+{
+    struct ember_batch_memory *memory = (struct ember_batch_memory *)batch;
+    ZSTD_freeDCtx(memory->zstd);
+    memory->zstd = NULL;
+}
+
 enum ember_verdict ember_load_block(ember_trace *trace, const struct ember_found_block *block,
                                     ember_batch *batch, struct ember_source *body,
                                     ember_error *error)

@@ -43,6 +43,9 @@ static inline struct ember_site_name ember_get_site(struct ember_source *source)
     return name;
 }
 
+/* Frees what only decoding needs, for a batch that will be held among many. */
+void ember_batch_trim(ember_batch *batch);
+
 int ember_compare_renamings(const void *a, const void *b);
 
 #endif

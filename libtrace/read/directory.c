@@ -92,6 +92,8 @@ static bool add_thread(ember_trace *trace, uint32_t process_index, size_t *next)
         const struct ember_header *header = &block->header;
         if (header->kind != EMBER_BLOCK_CHUNK || header->thread != thread.id)
             break;
+        if (header->first_event == 0 && header != first)
+            break; /* a new thread has taken the number */
         const ember_chunk_info info = {
             .begin_ns = ember_clock_convert(&process->clock, header->min_ns),
             .end_ns = ember_clock_convert(&process->clock, header->max_ns),

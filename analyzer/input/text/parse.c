@@ -82,8 +82,8 @@ static bool parse_constant(const char *word, const ember_field_spec *field, uint
     for (size_t i = 0; i < G_N_ELEMENTS(constants); i++)
         if (strcmp(constants[i].set, field->set) == 0)
             g_string_append_printf(choices, ", %s", constants[i].text);
-    return error_set(error, ERROR_FAILED, "%s cannot be '%.40s'; it is one of %s", field->name, word,
-                     choices->str + 2);
+    return error_set(error, ERROR_FAILED, "%s cannot be '%.40s'; it is one of %s", field->name,
+                     word, choices->str + 2);
 }
 
 static bool parse_text(const char *word, size_t max_bytes, const char *what, const char **text,

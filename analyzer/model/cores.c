@@ -1,0 +1,163 @@
+/* How many cores a run could use: on each host, the fewer of its CPUs and its live threads. */
+#include "model/fold.h"
+#include "read/array.h"
+
+enum { MAX_CPUS = 8192 }; /* the most that Linux can be built for */
+
+struct change {
+    int64_t time_ns;
+    int32_t threads;
+};
+
+struct host {
+    GHashTable *cpus_by_list; /* the most that any process with that cpu_list may use */
+    GArray *changes;
+};
+
+/* To a thread that never collects, a world stop is only more rest. */
+static int64_t runnable_ns(const struct model_thread *thread, const int64_t *state_ns)
+{
+    return state_ns[STATE_RUNNING] + state_ns[STATE_OVERHEAD] + state_ns[STATE_PREEMPTED] +
+           state_ns[STATE_TRACING] + state_ns[STATE_UNKNOWN] +
+           ((thread->info->types & EMBER_BIT(GC_BEGIN)) != 0 ? state_ns[STATE_GC] : 0);
+}
+
+static bool looks_dormant(const struct model_thread *thread, const int64_t *state_ns)
+{
+    const int64_t life_ns = thread->life.to_ns - thread->life.from_ns;
+    return runnable_ns(thread, state_ns) < life_ns / 100 + (life_ns % 100 != 0);
+}
+
+static void add_slice(void *state_ns, const struct lane *lane, int64_t from_ns, int64_t to_ns,
+                      enum state state)
+{
+    (void)lane;
+    ((int64_t *)state_ns)[state] += to_ns - from_ns;
+}
+
+/* A range sees only part of a life, so the rest is read until the doubt is over. */
+static bool judge_whole_life(const struct survey *survey, struct model_thread *thread,
+                             ember_batch *batch, GError **error)
+{
+    int64_t state_ns[STATE_COUNT] = {0};
+    const struct observer observer = {.user = state_ns, .slice = add_slice};
+    for (uint32_t i = 0; i < thread->info->chunk_count && thread->dormant; i++) {
+        if (!model_replay(survey, thread->info->first_chunk + i, batch, &observer, error))
+            return false;
+        thread->dormant = looks_dormant(thread, state_ns);
+    }
+    return true;
+}
+
+static bool find_dormant(struct model *model, GError **error)
+{
+    const bool whole = range_is_whole(&model->range, model->survey->trace);
+    ember_batch *batch = ember_batch_create();
+    bool ok = batch != NULL || error_set(error, ERROR_FAILED, "out of memory");
+    for (uint32_t i = 0; ok && i < model->thread_count; i++) {
+        struct model_thread *thread = &model->threads[i];
+        thread->dormant = !thread->was_worker && looks_dormant(thread, thread->state_ns);
+        if (thread->dormant && !whole)
+            ok = judge_whole_life(model->survey, thread, batch, error);
+    }
+    ember_batch_destroy(batch);
+    return ok;
+}
+
+/* Adds a list such as "0-3,8" to a set, and returns how many CPUs were new. */
+static uint64_t add_cpus(bool *set, const char *list)
+{
+    uint64_t added = 0;
+    for (char *at = (char *)list; g_ascii_isdigit(*at); at += *at == ',') {
+        const uint64_t first = g_ascii_strtoull(at, &at, 10);
+        const uint64_t last = *at == '-' ? g_ascii_strtoull(at + 1, &at, 10) : first;
+        for (uint64_t cpu = first; cpu <= last && cpu < MAX_CPUS; set[cpu++] = true)
+            added += !set[cpu];
+    }
+    return added;
+}
+
+/* 0 if no process says. A quota can allow fewer CPUs than a list names. */
+static uint64_t host_cpus(const struct host *host)
+{
+    bool set[MAX_CPUS] = {false};
+    uint64_t listed = 0, allowed = 0, unlisted = 0;
+    GHashTableIter lists;
+    void *list = NULL, *cpus = NULL;
+    g_hash_table_iter_init(&lists, host->cpus_by_list);
+    while (g_hash_table_iter_next(&lists, &list, &cpus)) {
+        listed += add_cpus(set, list);
+        if (g_ascii_isdigit(*(const char *)list))
+            allowed += GPOINTER_TO_UINT(cpus);
+        else
+            unlisted = MAX(unlisted, GPOINTER_TO_UINT(cpus));
+    }
+    return MAX(unlisted, MIN(listed, allowed));
+}
+
+/* At one instant, ends come before beginnings. */
+static int by_time(const void *left, const void *right)
+{
+    const struct change *a = left, *b = right;
+    return a->time_ns != b->time_ns ? EMBER_ORDER(a->time_ns, b->time_ns) : a->threads - b->threads;
+}
+
+static uint64_t host_cores(const struct host *host)
+{
+    g_array_sort(host->changes, by_time);
+    int64_t live = 0, peak = 0;
+    for (uint32_t i = 0; i < host->changes->len; i++) {
+        live += g_array_index(host->changes, struct change, i).threads;
+        peak = MAX(peak, live);
+    }
+    const uint64_t cpus = host_cpus(host);
+    return cpus > 0 ? MIN(cpus, (uint64_t)peak) : (uint64_t)peak;
+}
+
+static void host_destroy(void *user)
+{
+    struct host *host = user;
+    g_hash_table_unref(host->cpus_by_list);
+    g_array_unref(host->changes);
+    g_free(host);
+}
+
+static void add_process(GHashTable *hosts, const struct model *model,
+                        const struct survey_process *process)
+{
+    struct host *host = g_hash_table_lookup(hosts, process->host);
+    if (host == NULL) {
+        host = g_new(struct host, 1);
+        host->cpus_by_list = g_hash_table_new(g_str_hash, g_str_equal);
+        host->changes = g_array_new(FALSE, FALSE, sizeof(struct change));
+        g_hash_table_insert(hosts, process->host, host);
+    }
+    const uint32_t cpus = (uint32_t)MIN(process->cpus, UINT32_MAX);
+    if (cpus > GPOINTER_TO_UINT(g_hash_table_lookup(host->cpus_by_list, process->cpu_list)))
+        g_hash_table_insert(host->cpus_by_list, process->cpu_list, GUINT_TO_POINTER(cpus));
+    for (uint32_t i = 0; i < process->info->thread_count; i++) {
+        const struct model_thread *thread = &model->threads[process->info->first_thread + i];
+        const struct change changes[] = {{thread->life.from_ns, 1}, {thread->life.to_ns, -1}};
+        if (!thread->dormant)
+            g_array_append_vals(host->changes, changes, G_N_ELEMENTS(changes));
+    }
+}
+
+bool cores_count(struct model *model, GError **error)
+{
+    if (!find_dormant(model, error))
+        return false;
+    if (model->cores > 0)
+        return true;
+    g_autoptr(GHashTable) hosts =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, host_destroy);
+    for (uint32_t i = 0; i < model->survey->process_count; i++)
+        add_process(hosts, model, &model->survey->processes[i]);
+    GHashTableIter each;
+    void *host = NULL;
+    g_hash_table_iter_init(&each, hosts);
+    while (g_hash_table_iter_next(&each, NULL, &host))
+        model->cores += (uint32_t)host_cores(host);
+    model->cores = MAX(model->cores, 1);
+    return true;
+}

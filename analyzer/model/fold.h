@@ -1,0 +1,72 @@
+/* A fold in progress, and how the model's files call each other. Private to the model. */
+#ifndef ANALYZER_MODEL_FOLD_H
+#define ANALYZER_MODEL_FOLD_H
+
+#include "model/model.h"
+
+/* The tasks of which more may be heard, by process and id. */
+struct task_table {
+    struct task **buckets;
+    uint32_t shift; /* from a hash to a bucket */
+    size_t count, sweep_at;
+    bool eager; /* nothing can follow a task's end, so it is retired there */
+    struct task *spare;
+    GPtrArray *slabs;
+    GArray *orphans; /* of struct task: ended tasks whose spawns a range may have passed over */
+};
+
+struct fold {
+    const struct survey *survey;
+    struct range range;
+    struct model *model;      /* a replay's is scratch, and has no threads or sites */
+    struct task_table *tasks; /* NULL in a replay */
+
+    const struct observer *observers;
+    uint32_t observer_count;
+    uint64_t observed_types;
+    bool slices_observed, frames_observed;
+
+    struct ember_frame closed; /* what lane->closed points to, when it is off the stack */
+    bool too_deep;
+};
+
+/* lane.c */
+void fold_init(struct fold *fold, const struct survey *survey, struct model *model,
+               const struct observer *observers, uint32_t observer_count);
+void lane_init(const struct fold *fold, struct lane *lane, uint32_t thread, int64_t *state_ns);
+bool lane_fold(struct fold *fold, struct lane *lane, const struct walk_run *run, GError **error);
+/* Lets the lane's state run on to `end_ns`, and closes what is open. */
+void lane_close(struct fold *fold, struct lane *lane, int64_t end_ns);
+void lane_finish(struct lane *lane);
+
+/* slices.c: lets the lane's state run on to `to_ns`, through world stops and the range's ends. */
+void slices_advance(const struct fold *fold, struct lane *lane, int64_t to_ns);
+
+static inline void slice_put(const struct fold *fold, struct lane *lane, int64_t from_ns,
+                             int64_t to_ns, enum state state)
+{
+    lane->state_ns[state] += to_ns - from_ns;
+    if (state == STATE_RUNNING && lane->task != NULL)
+        lane->task->own_ns += to_ns - from_ns;
+    if (!fold->slices_observed || to_ns == from_ns)
+        return;
+    for (uint32_t i = 0; i < fold->observer_count; i++)
+        if (fold->observers[i].slice != NULL)
+            fold->observers[i].slice(fold->observers[i].user, lane, from_ns, to_ns, state);
+}
+
+/* model.c */
+void fold_oddity(const struct fold *fold, enum oddity oddity, uint32_t thread, int64_t time_ns);
+void fold_add_sites(struct model *model, uint32_t count);
+
+static inline struct model_site *fold_site(const struct fold *fold, uint32_t number)
+{
+    if (number >= fold->model->site_count)
+        fold_add_sites(fold->model, number + 1);
+    return &fold->model->sites[number];
+}
+
+/* cores.c: sets each thread's `dormant`, and the cores unless they are given. */
+bool cores_count(struct model *model, GError **error);
+
+#endif

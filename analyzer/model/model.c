@@ -1,0 +1,134 @@
+/* Chooses the chunks, and runs them through the lanes. */
+#include <string.h>
+
+#include "model/tasks.h"
+
+/* What these say adds up, or lasts, from wherever it was said. */
+#define CUMULATIVE_TYPES                                                                           \
+    (EMBER_BIT(TASK_SUSPEND) | EMBER_BIT(TASK_NAME) | EMBER_BIT(SPARK_TOTALS) |                    \
+     EMBER_BIT(HEAP_ALLOCATED) | EMBER_BIT(STRETCH))
+
+struct folding {
+    struct fold fold;
+    struct lane *lanes;
+};
+
+void fold_oddity(const struct fold *fold, enum oddity oddity, uint32_t thread, int64_t time_ns)
+{
+    struct model_oddity *found = &fold->model->oddities[oddity];
+    if (range_holds(&fold->range, time_ns) && (found->count++ == 0 || time_ns < found->first_ns)) {
+        found->first_ns = time_ns;
+        found->first_thread = thread;
+    }
+}
+
+void fold_add_sites(struct model *model, uint32_t count)
+{
+    const size_t old_room =
+        model->site_count > 0 ? (size_t)1 << g_bit_storage(model->site_count) : 0;
+    const size_t room = (size_t)1 << g_bit_storage(count);
+    if (room > old_room)
+        model->sites = g_renew(struct model_site, model->sites, room);
+    memset(model->sites + model->site_count, 0, (count - model->site_count) * sizeof *model->sites);
+    model->site_count = count;
+}
+
+static GArray *select_chunks(const ember_trace *trace, const struct model_options *options)
+{
+    const bool from_the_start =
+        options->from_the_start || (ember_trace_describe(trace)->types & CUMULATIVE_TYPES) != 0;
+    GArray *chunks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t index = 0; index < ember_trace_describe(trace)->thread_count; index++) {
+        const ember_thread_info *thread = ember_trace_thread(trace, index);
+        const uint32_t end = thread->first_chunk + thread->chunk_count;
+        uint32_t first = thread->first_chunk;
+        for (uint32_t chunk = first; chunk < end && !from_the_start; chunk++) {
+            const ember_chunk_info *info = ember_trace_chunk(trace, chunk);
+            if (info->begin_ns >= options->range.from_ns)
+                break;
+            if (!info->partial_context && info->event_count > 0)
+                first = chunk;
+        }
+        for (; first < end && ember_trace_chunk(trace, first)->begin_ns <= options->range.last_ns;
+             first++)
+            g_array_append_val(chunks, first);
+    }
+    return chunks;
+}
+
+static bool fold_run(void *user, const struct walk_run *run, GError **error)
+{
+    struct folding *folding = user;
+    struct lane *lane = &folding->lanes[run->thread];
+    if (run->first == 0)
+        tasks_sweep(&folding->fold, run->horizon_ns);
+    return lane_fold(&folding->fold, lane, run, error);
+}
+
+static bool fold_trace(struct model *model, const struct model_options *options, GError **error)
+{
+    ember_trace *trace = model->survey->trace;
+    struct folding folding = {.lanes = g_new(struct lane, model->thread_count)};
+    struct fold *fold = &folding.fold;
+    fold_init(fold, model->survey, model, options->observers, options->observer_count);
+    fold->tasks = tasks_create(trace, &model->range);
+    for (uint32_t i = 0; i < model->thread_count; i++)
+        lane_init(fold, &folding.lanes[i], i, model->threads[i].state_ns);
+
+    g_autoptr(GArray) chunks = select_chunks(trace, options);
+    const bool suspends = (ember_trace_describe(trace)->types & EMBER_BIT(TASK_SUSPEND)) != 0;
+    const bool ok = walk(trace, chunks, suspends ? WALK_BY_TIME : options->order, fold_run,
+                         &folding, options->progress, error);
+    for (uint32_t i = 0; i < model->thread_count; i++) {
+        if (ok)
+            lane_close(fold, &folding.lanes[i],
+                       MIN(model->threads[i].life.to_ns, model->range.to_ns));
+        model->threads[i].was_worker |= folding.lanes[i].was_worker;
+        lane_finish(&folding.lanes[i]);
+    }
+    g_free(folding.lanes);
+    const bool retired = ok && tasks_retire_all(fold, options->progress, error);
+    tasks_destroy(fold->tasks);
+    return retired;
+}
+
+struct model *model_create(const struct survey *survey, const struct model_options *options,
+                           GError **error)
+{
+    struct model *model = g_new(struct model, 1);
+    *model = (struct model){
+        .survey = survey,
+        .range = options->range,
+        .cores = options->cores,
+        .threads = g_new(struct model_thread, survey->thread_count),
+        .thread_count = survey->thread_count,
+    };
+    for (uint32_t i = 0; i < model->thread_count; i++) {
+        const ember_thread_info *info = ember_trace_thread(survey->trace, i);
+        model->threads[i] = (struct model_thread){
+            .info = info,
+            .life = survey_thread_life(survey, i),
+            .name = survey->threads[i].name,
+            .tid = survey->threads[i].tid,
+            .site = survey->threads[i].site,
+            .was_worker = (info->types & EMBER_BIT(WORKER_BEGIN)) != 0,
+        };
+    }
+    if (fold_trace(model, options, error) && cores_count(model, error))
+        return model;
+    model_destroy(model);
+    return NULL;
+}
+
+void model_destroy(struct model *model)
+{
+    if (model == NULL)
+        return;
+    for (uint32_t i = 0; i < model->site_count; i++) {
+        histogram_finish(&model->sites[i].tasks);
+        histogram_finish(&model->sites[i].spans);
+    }
+    g_free(model->sites);
+    g_free(model->threads);
+    g_free(model);
+}

@@ -1,0 +1,290 @@
+#include "model/survey.h"
+
+#include <string.h>
+
+#include "model/walk.h"
+#include "read/array.h"
+
+#define SURVEYED_TYPES                                                                             \
+    (EMBER_BIT(PROCESS_BEGIN) | EMBER_BIT(PROCESS_END) | EMBER_BIT(THREAD_BEGIN) |                 \
+     EMBER_BIT(THREAD_END) | EMBER_BIT(THREAD_NAME) | EMBER_BIT(GC_BEGIN) | EMBER_BIT(GC_END) |    \
+     EMBER_BIT(INFO) | EMBER_BIT(COST) | EMBER_BIT(CLOCK_SYNC))
+
+struct collection {
+    bool open, stops_world;
+    int64_t from_ns;
+};
+
+struct surveying {
+    struct survey *survey;
+    struct collection *collections; /* by thread */
+};
+
+static void replace_text(char **text, const char *with)
+{
+    g_free(*text);
+    *text = g_strdup(with);
+}
+
+static void take_begin(struct survey_process *process, const ember_value *field)
+{
+    process->began = true;
+    process->cpus = field[EMBER_F_PROCESS_BEGIN_CPUS].u;
+    process->pid = field[EMBER_F_PROCESS_BEGIN_PID].u;
+    process->parent = field[EMBER_F_PROCESS_BEGIN_PARENT].u;
+    process->wall_ns = field[EMBER_F_PROCESS_BEGIN_WALL_NS].u;
+    process->omitted = field[EMBER_F_PROCESS_BEGIN_OMITTED].u;
+    process->rank = (int64_t)MIN(field[EMBER_F_PROCESS_BEGIN_RANK].u, INT64_MAX) - 1;
+    replace_text(&process->command, field[EMBER_F_PROCESS_BEGIN_COMMAND].text);
+    replace_text(&process->host, field[EMBER_F_PROCESS_BEGIN_HOST].text);
+    replace_text(&process->cpu_list, field[EMBER_F_PROCESS_BEGIN_CPU_LIST].text);
+    replace_text(&process->clock, field[EMBER_F_PROCESS_BEGIN_CLOCK].text);
+}
+
+static void close_collection(struct collection *collection, const struct survey_process *process,
+                             int64_t time_ns)
+{
+    const struct interval stop = {collection->from_ns, time_ns};
+    if (collection->open && collection->stops_world && stop.to_ns > stop.from_ns)
+        g_array_append_val(process->world_stops, stop);
+    collection->open = false;
+}
+
+static void take_event(const struct surveying *surveying, uint32_t index, const ember_event *event,
+                       int64_t time_ns)
+{
+    const struct survey *survey = surveying->survey;
+    struct survey_thread *thread = &survey->threads[index];
+    struct survey_process *process =
+        &survey->processes[ember_trace_thread(survey->trace, index)->process];
+    struct collection *collection = &surveying->collections[index];
+    const ember_value *field = event->field;
+    switch (event->type) {
+    case EMBER_EV_PROCESS_BEGIN:
+        take_begin(process, field);
+        break;
+    case EMBER_EV_PROCESS_END:
+        process->ended = true;
+        process->status = field[EMBER_F_PROCESS_END_STATUS].i;
+        process->signal = field[EMBER_F_PROCESS_END_SIGNAL].u;
+        process->replaced = field[EMBER_F_PROCESS_END_EXEC].u != 0;
+        break;
+    case EMBER_EV_THREAD_BEGIN:
+        thread->tid = field[EMBER_F_THREAD_BEGIN_TID].u;
+        thread->site = (uint32_t)field[EMBER_F_THREAD_BEGIN_SITE].u;
+        break;
+    case EMBER_EV_THREAD_NAME:
+        replace_text(&thread->name, field[EMBER_F_THREAD_NAME_NAME].text);
+        break;
+    case EMBER_EV_THREAD_END:
+        thread->end_ns = MIN(thread->end_ns, time_ns);
+        close_collection(collection, process, time_ns);
+        break;
+    case EMBER_EV_GC_BEGIN:
+        if (!collection->open)
+            *collection = (struct collection){
+                true, field[EMBER_F_GC_BEGIN_SCOPE].u == EMBER_SCOPE_WORLD, time_ns};
+        break;
+    case EMBER_EV_INFO: {
+        const struct survey_fact fact = {g_strdup(field[EMBER_F_INFO_KEY].text),
+                                         g_strdup(field[EMBER_F_INFO_VALUE].text)};
+        g_array_append_val(process->facts, fact);
+        break;
+    }
+    case EMBER_EV_COST:
+        if (field[EMBER_F_COST_OF].u < G_N_ELEMENTS(process->cost_ps))
+            process->cost_ps[field[EMBER_F_COST_OF].u] = field[EMBER_F_COST_PS].u;
+        break;
+    case EMBER_EV_CLOCK_SYNC:
+        process->job_ranks = MAX(process->job_ranks, field[EMBER_F_CLOCK_SYNC_RANKS].u);
+        break;
+    default: /* gc_end, or a loss */
+        close_collection(collection, process, time_ns);
+    }
+}
+
+static bool take_chunk(void *user, const struct walk_run *run, GError **error)
+{
+    (void)error;
+    const struct surveying *surveying = user;
+    const ember_trace *trace = surveying->survey->trace;
+    const ember_batch *batch = run->batch;
+    int64_t time_ns = ember_trace_chunk(trace, batch->chunk)->begin_ns;
+    for (uint32_t i = 0; i < batch->context_count; i++) {
+        const uint32_t type = batch->context[i].type;
+        if (type == EMBER_EV_GC_BEGIN ||
+            (type == EMBER_EV_THREAD_NAME && surveying->survey->threads[run->thread].name == NULL))
+            take_event(surveying, run->thread, &batch->context[i], time_ns);
+    }
+    const uint64_t types = SURVEYED_TYPES | EMBER_BIT(LOSS_BEGIN) | EMBER_BIT(LOSS_END);
+    for (uint32_t i = 0; i < batch->event_count; i++) {
+        time_ns = MAX(time_ns, batch->events[i].time_ns);
+        if ((EMBER_TYPE_BIT(batch->events[i].type) & types) != 0)
+            take_event(surveying, run->thread, &batch->events[i], time_ns);
+    }
+    return true;
+}
+
+static GArray *select_chunks(const ember_trace *trace)
+{
+    GArray *chunks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t index = 0; index < ember_trace_describe(trace)->chunk_count; index++) {
+        const ember_chunk_info *chunk = ember_trace_chunk(trace, index);
+        const ember_thread_info *thread = ember_trace_thread(trace, chunk->thread);
+        /* A loss matters only as the end of a collection. */
+        const uint64_t losses = (thread->types & EMBER_BIT(GC_BEGIN)) != 0
+                                    ? EMBER_BIT(LOSS_BEGIN) | EMBER_BIT(LOSS_END)
+                                    : 0;
+        if (index == thread->first_chunk || (chunk->types & (SURVEYED_TYPES | losses)) != 0)
+            g_array_append_val(chunks, index);
+    }
+    return chunks;
+}
+
+static int by_start(const void *a, const void *b)
+{
+    return EMBER_ORDER(((const struct interval *)a)->from_ns,
+                       ((const struct interval *)b)->from_ns);
+}
+
+static void merge_overlaps(GArray *array)
+{
+    g_array_sort(array, by_start);
+    struct interval *stops = (struct interval *)array->data;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < array->len; i++) {
+        if (kept > 0 && stops[i].from_ns <= stops[kept - 1].to_ns)
+            stops[kept - 1].to_ns = MAX(stops[kept - 1].to_ns, stops[i].to_ns);
+        else
+            stops[kept++] = stops[i];
+    }
+    g_array_set_size(array, kept);
+}
+
+static uint64_t count_missing_ranks(const struct survey *survey)
+{
+    g_autoptr(GHashTable) ranks = g_hash_table_new(g_int64_hash, g_int64_equal);
+    uint64_t job_ranks = 0;
+    for (uint32_t i = 0; i < survey->process_count; i++) {
+        job_ranks = MAX(job_ranks, survey->processes[i].job_ranks);
+        if (survey->processes[i].rank >= 0)
+            g_hash_table_add(ranks, &survey->processes[i].rank);
+    }
+    /* Where no launcher numbered the processes, each that took part stands for a rank. */
+    uint64_t members = 0;
+    for (uint32_t i = 0; i < survey->process_count; i++)
+        members += survey->processes[i].rank < 0 && survey->processes[i].job_ranks > 0;
+    members += g_hash_table_size(ranks);
+    return job_ranks > members ? job_ranks - members : 0;
+}
+
+static void fact_finish(void *fact)
+{
+    g_free(((struct survey_fact *)fact)->key);
+    g_free(((struct survey_fact *)fact)->value);
+}
+
+struct survey *survey_create(ember_trace *trace, const struct progress *progress, GError **error)
+{
+    const ember_trace_info *info = ember_trace_describe(trace);
+    struct survey *survey = g_new(struct survey, 1);
+    *survey = (struct survey){
+        .trace = trace,
+        .processes = g_new(struct survey_process, info->process_count),
+        .threads = g_new0(struct survey_thread, info->thread_count),
+        .process_count = info->process_count,
+        .thread_count = info->thread_count,
+    };
+    for (uint32_t i = 0; i < info->process_count; i++) {
+        survey->processes[i] = (struct survey_process){
+            .info = ember_trace_process(trace, i),
+            .command = g_strdup(""),
+            .host = g_strdup(""),
+            .cpu_list = g_strdup(""),
+            .clock = g_strdup(""),
+            .rank = -1,
+            .facts = g_array_new(FALSE, FALSE, sizeof(struct survey_fact)),
+            .world_stops = g_array_new(FALSE, FALSE, sizeof(struct interval)),
+        };
+        g_array_set_clear_func(survey->processes[i].facts, fact_finish);
+    }
+    for (uint32_t i = 0; i < info->thread_count; i++)
+        survey->threads[i].end_ns =
+            survey->processes[ember_trace_thread(trace, i)->process].info->end_ns;
+
+    g_autofree struct collection *collections = g_new0(struct collection, info->thread_count);
+    g_autoptr(GArray) chunks = select_chunks(trace);
+    if (!walk(trace, chunks, WALK_BY_CHUNK, take_chunk, &(struct surveying){survey, collections},
+              progress, error)) {
+        survey_destroy(survey);
+        return NULL;
+    }
+    for (uint32_t i = 0; i < info->thread_count; i++)
+        close_collection(&collections[i], &survey->processes[ember_trace_thread(trace, i)->process],
+                         survey->threads[i].end_ns);
+    for (uint32_t i = 0; i < info->process_count; i++)
+        merge_overlaps(survey->processes[i].world_stops);
+    survey->missing_ranks = count_missing_ranks(survey);
+    return survey;
+}
+
+void survey_destroy(struct survey *survey)
+{
+    if (survey == NULL)
+        return;
+    for (uint32_t i = 0; i < survey->process_count; i++) {
+        const struct survey_process *process = &survey->processes[i];
+        g_free(process->command);
+        g_free(process->host);
+        g_free(process->cpu_list);
+        g_free(process->clock);
+        g_array_unref(process->facts);
+        g_array_unref(process->world_stops);
+    }
+    for (uint32_t i = 0; i < survey->thread_count; i++)
+        g_free(survey->threads[i].name);
+    g_free(survey->processes);
+    g_free(survey->threads);
+    g_free(survey);
+}
+
+const char *survey_fact(const struct survey_process *process, const char *key)
+{
+    for (uint32_t i = process->facts->len; i-- > 0;) {
+        const struct survey_fact *fact = &g_array_index(process->facts, struct survey_fact, i);
+        if (strcmp(fact->key, key) == 0)
+            return fact->value;
+    }
+    return NULL;
+}
+
+uint32_t survey_stop_after(const struct survey_process *process, int64_t time_ns)
+{
+    uint32_t low = 0, high = process->world_stops->len;
+    while (low < high) {
+        const uint32_t middle = low + (high - low) / 2;
+        if (g_array_index(process->world_stops, struct interval, middle).to_ns > time_ns)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+struct interval survey_thread_life(const struct survey *survey, uint32_t thread)
+{
+    const ember_thread_info *info = ember_trace_thread(survey->trace, thread);
+    return (struct interval){info->begin_ns, info->id == EMBER_NO_THREAD
+                                                 ? info->begin_ns
+                                                 : survey->threads[thread].end_ns};
+}
+
+bool survey_is_complete(const struct survey *survey)
+{
+    for (uint32_t i = 0; i < survey->process_count; i++)
+        if (!survey->processes[i].ended || survey->processes[i].info->repaired)
+            return false;
+    ember_problem problem;
+    return survey->process_count > 0 && survey->missing_ranks == 0 &&
+           !ember_trace_problem(survey->trace, 0, &problem);
+}
