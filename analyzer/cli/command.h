@@ -45,6 +45,7 @@ void command_line_finish(struct command_line *line);
 /* An open trace, and the part of it that was asked for. All zero is closed. */
 struct subject {
     char *name; /* for messages */
+    char **paths;
     ember_trace *trace;
     struct survey *survey;
     struct range range;

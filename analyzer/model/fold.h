@@ -19,7 +19,7 @@ struct fold {
     const struct survey *survey;
     struct range range;
     struct model *model;      /* a replay's is scratch, and has no threads or sites */
-    struct task_table *tasks; /* NULL in a replay */
+    struct task_table *tasks; /* NULL if only states are wanted */
 
     const struct observer *observers;
     uint32_t observer_count;

@@ -36,7 +36,8 @@ void fold_add_sites(struct model *model, uint32_t count)
 static GArray *select_chunks(const ember_trace *trace, const struct model_options *options)
 {
     const bool from_the_start =
-        options->from_the_start || (ember_trace_describe(trace)->types & CUMULATIVE_TYPES) != 0;
+        options->from_the_start ||
+        (!options->states_only && (ember_trace_describe(trace)->types & CUMULATIVE_TYPES) != 0);
     GArray *chunks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t index = 0; index < ember_trace_describe(trace)->thread_count; index++) {
         const ember_thread_info *thread = ember_trace_thread(trace, index);
@@ -60,7 +61,7 @@ static bool fold_run(void *user, const struct walk_run *run, GError **error)
 {
     struct folding *folding = user;
     struct lane *lane = &folding->lanes[run->thread];
-    if (run->first == 0)
+    if (run->first == 0 && folding->fold.tasks != NULL)
         tasks_sweep(&folding->fold, run->horizon_ns);
     return lane_fold(&folding->fold, lane, run, error);
 }
@@ -71,7 +72,7 @@ static bool fold_trace(struct model *model, const struct model_options *options,
     struct folding folding = {.lanes = g_new(struct lane, model->thread_count)};
     struct fold *fold = &folding.fold;
     fold_init(fold, model->survey, model, options->observers, options->observer_count);
-    fold->tasks = tasks_create(trace, &model->range);
+    fold->tasks = options->states_only ? NULL : tasks_create(trace, &model->range);
     for (uint32_t i = 0; i < model->thread_count; i++)
         lane_init(fold, &folding.lanes[i], i, model->threads[i].state_ns);
 
@@ -87,6 +88,8 @@ static bool fold_trace(struct model *model, const struct model_options *options,
         lane_finish(&folding.lanes[i]);
     }
     g_free(folding.lanes);
+    if (fold->tasks == NULL)
+        return ok;
     const bool retired = ok && tasks_retire_all(fold, options->progress, error);
     tasks_destroy(fold->tasks);
     return retired;
@@ -114,10 +117,17 @@ struct model *model_create(const struct survey *survey, const struct model_optio
             .was_worker = (info->types & EMBER_BIT(WORKER_BEGIN)) != 0,
         };
     }
-    if (fold_trace(model, options, error) && cores_count(model, error))
+    if (fold_trace(model, options, error) && (options->states_only || cores_count(model, error)))
         return model;
     model_destroy(model);
     return NULL;
+}
+
+bool model_thread_is_shown(const struct model *model, uint32_t thread)
+{
+    const struct model_thread *found = &model->threads[thread];
+    return found->info->id != EMBER_NO_THREAD && found->life.from_ns <= model->range.last_ns &&
+           found->life.to_ns >= model->range.from_ns;
 }
 
 void model_destroy(struct model *model)

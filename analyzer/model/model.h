@@ -20,6 +20,9 @@ struct model_options {
      */
     bool from_the_start;
 
+    /* Only the threads' state_ns are wanted: no tasks are matched, and no cores counted. */
+    bool states_only;
+
     const struct observer *observers;
     uint32_t observer_count;
     const struct progress *progress;
@@ -74,6 +77,9 @@ struct model {
 struct model *model_create(const struct survey *survey, const struct model_options *options,
                            GError **error);
 void model_destroy(struct model *model);
+
+/* Whether a thread has a row in a report: it is a thread, and it lives in the range. */
+bool model_thread_is_shown(const struct model *model, uint32_t thread);
 
 /* Shows an observer one chunk alone, as a close view needs: its events, the slices from its start
  * to that of the thread's next chunk (or the thread's end), and every frame open in that stretch,

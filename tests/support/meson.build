@@ -14,4 +14,4 @@ support_dep = declare_dependency(
 )
 
 # What a test that runs commands needs to have been built.
-test_depends = []
+test_depends = [emberline]

@@ -1,1 +1,1 @@
-# Nothing to build yet.
+analyzer_sources += files('cpu.c', 'json.c', 'phases.c', 'summary.c')

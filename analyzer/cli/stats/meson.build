@@ -1,1 +1,2 @@
-# Nothing to build yet.
+cli_sources += files('check.c', 'dump.c', 'stats.c', 'stats_print.c')
+commands += ['stats', 'dump', 'check']

@@ -1,0 +1,111 @@
+#include "analysis/summary/summary.h"
+
+static void put_count(struct json *json, const char *key, int64_t count)
+{
+    if (count == UNKNOWN)
+        json_null(json, key);
+    else
+        json_integer(json, key, count);
+}
+
+static void put_total(struct json *json, const char *key, const struct histogram *times)
+{
+    json_number(json, key, times->total / 1e9);
+}
+
+static void put_sparks(const struct summary *summary, struct json *json)
+{
+    if (!summary->has_tasks) {
+        json_null(json, "sparks");
+        return;
+    }
+    json_object_begin(json, "sparks");
+    json_count(json, "created", summary->sparks.created);
+    for (uint32_t fate = 0; fate < FATE_COUNT; fate++)
+        json_count(json, fate_name(fate), summary->sparks.fates[fate]);
+    if (!range_is_whole(&summary->model->range, summary->model->survey->trace))
+        json_count(json, "inherited", summary->sparks.inherited);
+    json_object_end(json);
+}
+
+static void put_thread(const struct summary *summary, uint32_t index, struct json *json)
+{
+    const struct model_thread *thread = &summary->model->threads[index];
+    const struct summary_thread *totals = &summary->threads[index];
+    json_object_begin(json, NULL);
+    json_count(json, "id", thread->info->id);
+    json_count(json, "process", summary->model->survey->processes[thread->info->process].info->id);
+    json_text(json, "name", thread->name);
+    for (uint32_t state = 0; state < STATE_COUNT; state++) {
+        char key[32];
+        g_snprintf(key, sizeof key, "%s_s", state_name(state));
+        json_seconds(json, key, thread->state_ns[state]);
+    }
+    json_seconds(json, "cpu_s", totals->cpu_ns);
+    put_count(json, "voluntary_switches", totals->voluntary_switches);
+    put_count(json, "involuntary_switches", totals->involuntary_switches);
+    put_count(json, "tasks", summary->has_tasks ? (int64_t)thread->tasks : UNKNOWN);
+    put_count(json, "steals", summary->has_tasks ? (int64_t)thread->steals : UNKNOWN);
+    json_count(json, "lost_events", thread->lost_events);
+    json_object_end(json);
+}
+
+static void put_site(const ember_trace *trace, const struct summary_site *site, struct json *json)
+{
+    const ember_site_info *info = ember_trace_site(trace, site->number);
+    json_object_begin(json, NULL);
+    json_text(json, "name", site->number != 0 ? info->name : NULL);
+    json_text(json, "file", info->file[0] != '\0' ? info->file : NULL);
+    put_count(json, "line", info->line != 0 ? (int64_t)info->line : UNKNOWN);
+    json_text(json, "kind", site->is_span ? "span" : "task");
+    json_count(json, "count", site->times->count);
+    put_total(json, "total_s", site->times);
+    json_seconds(json, "p50_s", histogram_percentile(site->times, 50));
+    json_seconds(json, "p90_s", histogram_percentile(site->times, 90));
+    json_seconds(json, "p99_s", histogram_percentile(site->times, 99));
+    json_seconds(json, "max_s", site->times->max);
+    json_object_end(json);
+}
+
+static void put_generations(const struct summary *summary, struct json *json)
+{
+    json_array_begin(json, "generations");
+    for (uint32_t i = 0; i < summary->generation_count; i++) {
+        const struct summary_generation *generation = &summary->generations[i];
+        json_object_begin(json, NULL);
+        json_count(json, "collections", generation->collections);
+        put_total(json, "elapsed_s", &generation->pauses);
+        json_seconds(json, "max_pause_s", generation->pauses.max);
+        json_object_end(json);
+    }
+    json_array_end(json);
+}
+
+void summary_write_json(const struct summary *summary, struct json *json, const char *key)
+{
+    static const char *const phase_keys[PHASE_COUNT] = {"init_s", "mut_s", "gc_s", "exit_s"};
+    const struct model *model = summary->model;
+    json_object_begin(json, key);
+    json_bool(json, "complete", summary->complete);
+    json_count(json, "events", summary->events);
+    json_count(json, "lost_events", model->lost_events);
+    json_count(json, "cores", model->cores);
+    json_seconds(json, "elapsed_s", summary->elapsed_ns);
+    json_seconds(json, "cpu_s", summary->cpu_ns);
+    for (uint32_t phase = 0; phase < PHASE_COUNT; phase++)
+        json_seconds(json, phase_keys[phase], summary->phase_ns[phase]);
+    put_sparks(summary, json);
+    if (summary->has_gc)
+        put_generations(summary, json);
+
+    json_array_begin(json, "threads");
+    for (uint32_t i = 0; i < model->thread_count; i++)
+        if (model_thread_is_shown(model, i))
+            put_thread(summary, i, json);
+    json_array_end(json);
+    json_array_begin(json, "sites");
+    for (uint32_t i = 0; i < summary->site_count; i++)
+        put_site(model->survey->trace, &summary->sites[i], json);
+    json_array_end(json);
+    json_object_end(json);
+}

@@ -1,0 +1,118 @@
+/* INIT runs to the first task or region, and EXIT from the last. GC is taken out of each. */
+#include "analysis/summary/parts.h"
+#include "read/array.h"
+
+#define WORK_TYPES                                                                                 \
+    (EMBER_BIT(TASK_SPAWN) | EMBER_BIT(TASK_RUN) | EMBER_BIT(TASK_CLAIM) |                         \
+     EMBER_BIT(TASK_SUSPEND) | EMBER_BIT(TASK_DONE) | EMBER_BIT(REGION_BEGIN) |                    \
+     EMBER_BIT(REGION_END))
+
+/* The first and the last chunk of each thread that has such events. */
+static GArray *select_outermost(const ember_trace *trace)
+{
+    GArray *chunks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t i = 0; i < ember_trace_describe(trace)->thread_count; i++) {
+        const ember_thread_info *thread = ember_trace_thread(trace, i);
+        if ((thread->types & WORK_TYPES) == 0)
+            continue;
+        uint32_t first = thread->first_chunk, last = first + thread->chunk_count - 1;
+        while ((ember_trace_chunk(trace, first)->types & WORK_TYPES) == 0)
+            first++;
+        while ((ember_trace_chunk(trace, last)->types & WORK_TYPES) == 0)
+            last--;
+        g_array_append_val(chunks, first);
+        if (last != first)
+            g_array_append_val(chunks, last);
+    }
+    return chunks;
+}
+
+static void widen(struct interval *interval, int64_t from_ns, int64_t to_ns)
+{
+    *interval = (struct interval){MIN(interval->from_ns, from_ns), MAX(interval->to_ns, to_ns)};
+}
+
+static void take_event(void *middle, const struct lane *lane, const ember_event *event)
+{
+    widen(middle, lane->now_ns, lane->now_ns);
+    (void)event;
+}
+
+/* A task may be under way when a recording starts, or when it ends. */
+static void take_frame(void *middle, const struct lane *lane, const struct ember_frame *frame,
+                       uint32_t depth)
+{
+    (void)depth;
+    if (ember_frame_is_task(frame) || frame->type == EMBER_EV_REGION_BEGIN)
+        widen(middle, frame->time_ns, lane->now_ns);
+}
+
+static bool find_middle(const struct survey *survey, struct interval *middle, GError **error)
+{
+    g_autoptr(GArray) chunks = select_outermost(survey->trace);
+    const struct observer observer = {
+        .user = middle, .types = WORK_TYPES, .event = take_event, .frame = take_frame};
+    *middle = (struct interval){INT64_MAX, 0};
+    ember_batch *batch = ember_batch_create();
+    bool ok = batch != NULL || error_set(error, ERROR_FAILED, "out of memory");
+    for (uint32_t i = 0; ok && i < chunks->len; i++) {
+        const uint32_t index = g_array_index(chunks, uint32_t, i);
+        const ember_chunk_info *chunk = ember_trace_chunk(survey->trace, index);
+        ok = model_replay(survey, index, batch, &observer, error);
+        if (batch->is_gap)
+            widen(middle, chunk->begin_ns, chunk->end_ns);
+    }
+    ember_batch_destroy(batch);
+    if (chunks->len == 0)
+        *middle = (struct interval){0, INT64_MAX};
+    return ok;
+}
+
+static int by_start(const void *a, const void *b)
+{
+    return EMBER_ORDER(((const struct interval *)a)->from_ns,
+                       ((const struct interval *)b)->from_ns);
+}
+
+/* How long any process had its world stopped between two times. */
+static int64_t stopped_ns(const struct survey *survey, int64_t from_ns, int64_t to_ns)
+{
+    g_autoptr(GArray) stops = g_array_new(FALSE, FALSE, sizeof(struct interval));
+    for (uint32_t i = 0; i < survey->process_count; i++) {
+        const GArray *own = survey->processes[i].world_stops;
+        for (uint32_t k = survey_stop_after(&survey->processes[i], from_ns);
+             k < own->len && g_array_index(own, struct interval, k).from_ns < to_ns; k++)
+            g_array_append_val(stops, g_array_index(own, struct interval, k));
+    }
+    if (survey->process_count > 1)
+        g_array_sort(stops, by_start);
+    int64_t total_ns = 0;
+    for (uint32_t i = 0; i < stops->len; i++) {
+        const struct interval stop = g_array_index(stops, struct interval, i);
+        const int64_t end_ns = CLAMP(stop.to_ns, from_ns, to_ns);
+        total_ns += MAX(end_ns - MAX(stop.from_ns, from_ns), 0);
+        from_ns = end_ns;
+    }
+    return total_ns;
+}
+
+bool phases_measure(struct summary *summary, struct interval *middle, GError **error)
+{
+    const struct survey *survey = summary->model->survey;
+    const struct range *range = &summary->model->range;
+    if (!find_middle(survey, middle, error))
+        return false;
+    middle->from_ns = CLAMP(middle->from_ns, range->from_ns, range->to_ns);
+    middle->to_ns = CLAMP(middle->to_ns, middle->from_ns, range->to_ns);
+
+    static const enum phase phases[] = {PHASE_INIT, PHASE_MUT, PHASE_EXIT};
+    const int64_t edges_ns[] = {range->from_ns, middle->from_ns, middle->to_ns, range->to_ns};
+    for (size_t i = 0; i < G_N_ELEMENTS(phases); i++) {
+        const int64_t gc_ns = stopped_ns(survey, edges_ns[i], edges_ns[i + 1]);
+        summary->phase_ns[phases[i]] = edges_ns[i + 1] - edges_ns[i] - gc_ns;
+        summary->phase_ns[PHASE_GC] += gc_ns;
+    }
+    if (!summary->has_gc)
+        summary->phase_ns[PHASE_GC] = UNKNOWN;
+    return true;
+}

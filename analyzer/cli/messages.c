@@ -1,0 +1,79 @@
+/* What commands put on a terminal besides their answer. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "cli/command.h"
+
+enum { PATIENCE_US = 400000, REDRAW_US = 100000, BAR_COLUMNS = 30 };
+
+static struct {
+    int64_t due_us; /* 0 until the first report */
+    bool shown;
+} bar;
+
+static bool takes_codes(int fd)
+{
+    return isatty(fd) && g_strcmp0(getenv("TERM"), "dumb") != 0;
+}
+
+static void clear_bar(void)
+{
+    if (bar.shown)
+        fputs("\r\033[K", stderr);
+    bar.shown = false;
+}
+
+static bool draw_bar(void *user, const char *stage, double share)
+{
+    (void)user;
+    const int64_t now_us = g_get_monotonic_time();
+    if (bar.due_us == 0)
+        bar.due_us = now_us + PATIENCE_US;
+    if (share >= 1) {
+        clear_bar();
+    } else if (now_us >= bar.due_us) {
+        char filled[BAR_COLUMNS + 1] = "";
+        memset(filled, '#', (size_t)(MAX(share, 0) * BAR_COLUMNS));
+        fprintf(stderr, "\r%s [%-*s] %2d%%\033[K", stage, BAR_COLUMNS, filled, (int)(100 * share));
+        bar.due_us = now_us + REDRAW_US;
+        bar.shown = true;
+    }
+    return true;
+}
+
+const struct progress *command_progress(void)
+{
+    static const struct progress progress = {draw_bar, NULL};
+    return takes_codes(STDERR_FILENO) ? &progress : NULL;
+}
+
+void command_warn(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *shown = escape_for_display(message);
+    clear_bar();
+    fflush(stdout);
+    fprintf(stderr, "emberline: %s\n", shown);
+}
+
+static bool is_styled(void)
+{
+    const char *no_color = getenv("NO_COLOR");
+    return takes_codes(STDOUT_FILENO) && (no_color == NULL || no_color[0] == '\0');
+}
+
+const char *command_bold(void)
+{
+    return is_styled() ? "\033[1m" : "";
+}
+
+const char *command_plain(void)
+{
+    return is_styled() ? "\033[0m" : "";
+}

@@ -1,0 +1,313 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/escape.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/stats/stats.h"
+#include "cli/table.h"
+#include "input/text/print.h"
+#include "read/array.h"
+
+enum { LINE_COLUMNS = 80, THREAD_ROWS = 32, SITE_ROWS = 20, NOTE_LINES = 8 };
+
+static struct quantity time_or_dash(int64_t ns)
+{
+    return ns == UNKNOWN ? (struct quantity){"-"} : units_time((double)ns);
+}
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void print_heading(const struct summary *summary)
+{
+    const struct model *model = summary->model;
+    const struct survey *survey = model->survey;
+    if (survey->process_count > 0 && survey->processes[0].command[0] != '\0') {
+        g_autofree char *command = escape_to_width(survey->processes[0].command, LINE_COLUMNS);
+        printf("%s%s%s\n", command_bold(), g_strchomp(command), command_plain());
+    }
+    printf("%s on %u core%s", time_or_dash(summary->elapsed_ns).text, model->cores,
+           plural(model->cores));
+    if (!range_is_whole(&model->range, survey->trace))
+        printf(" from %s",
+               time_or_dash(model->range.from_ns - ember_trace_describe(survey->trace)->begin_ns)
+                   .text);
+    if (survey->process_count > 1)
+        printf(", %s processes", units_count(survey->process_count).text);
+    printf(", %s event%s%s\n\n", units_count(summary->events).text, plural(summary->events),
+           summary->complete ? "" : " (incomplete)");
+}
+
+static void print_sparks(const struct summary *summary)
+{
+    const struct model_sparks *sparks = &summary->sparks;
+    if (!summary->has_tasks) {
+        printf("  SPARKS: not recorded\n\n");
+        return;
+    }
+    int32_t column = printf("  SPARKS: %" PRIu64, sparks->created);
+    if (sparks->inherited > 0)
+        column += printf(" + %" PRIu64 " from before", sparks->inherited);
+    for (uint32_t fate = 0; fate < FATE_COUNT; fate++) {
+        g_autofree char *part = g_strdup_printf(
+            " %s%" PRIu64 " %s%c", fate == 0 ? "(" : "", sparks->fates[fate],
+            fate == FATE_GCD ? "GC'd" : fate_name(fate), fate + 1 == FATE_COUNT ? ')' : ',');
+        if (column + (int32_t)strlen(part) > LINE_COLUMNS)
+            column = printf("\n         ") - 1;
+        column += printf("%s", part);
+    }
+    printf("\n\n");
+}
+
+/* In seconds, as GHC has them, unless the run is too short for that. */
+static struct quantity phase_time(const struct summary *summary, int64_t ns)
+{
+    struct quantity result = time_or_dash(ns);
+    if (ns != UNKNOWN && summary->elapsed_ns >= 100000000)
+        g_snprintf(result.text, sizeof result.text, "%.3fs", (double)ns / 1e9);
+    return result;
+}
+
+static void print_phases(const struct summary *summary)
+{
+    static const char *const names[] = {"INIT", "MUT", "GC", "EXIT", "Total"};
+    for (uint32_t i = 0; i <= PHASE_COUNT; i++) {
+        const int64_t cpu_ns = i < PHASE_COUNT ? summary->phase_cpu_ns[i] : summary->cpu_ns;
+        const int64_t elapsed_ns = i < PHASE_COUNT ? summary->phase_ns[i] : summary->elapsed_ns;
+        printf("  %-7s time %9s  (%8s elapsed)\n", names[i], phase_time(summary, cpu_ns).text,
+               phase_time(summary, elapsed_ns).text);
+    }
+    if (summary->work_ns == UNKNOWN || summary->elapsed_ns == 0)
+        return;
+    const uint32_t cores = summary->model->cores;
+    const double busy = (double)summary->work_ns / (double)summary->elapsed_ns;
+    if (busy <= cores)
+        printf("\n  Work filled %s of %u core%s (%.2f at a time).\n", units_share(busy / cores).text,
+               cores, plural(cores), busy);
+    else
+        printf("\n  %.2f threads at a time had work, and took turns on %u core%s.\n", busy, cores,
+               plural(cores));
+}
+
+static void print_generations(const struct summary *summary)
+{
+    static const char *const headings[] = {"collections", "elapsed", "p50 pause", "p99 pause",
+                                           "max pause"};
+    if (summary->generation_count == 0)
+        return;
+    struct table *table = table_create();
+    table_column(table, "GC", true);
+    for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
+        table_column(table, headings[i], false);
+    for (uint32_t i = 0; i < summary->generation_count; i++) {
+        const struct histogram *pauses = &summary->generations[i].pauses;
+        table_cell(table, "Gen %u", i);
+        table_cell(table, "%s", units_count(summary->generations[i].collections).text);
+        table_cell(table, "%s", units_time(pauses->total).text);
+        table_cell(table, "%s", time_or_dash(histogram_percentile(pauses, 50)).text);
+        table_cell(table, "%s", time_or_dash(histogram_percentile(pauses, 99)).text);
+        table_cell(table, "%s", time_or_dash(pauses->max).text);
+    }
+    putchar('\n');
+    table_print(table);
+}
+
+static int by_running_time(const void *left, const void *right, void *threads)
+{
+    const struct model_thread *all = threads;
+    return EMBER_ORDER(all[*(const uint32_t *)right].state_ns[STATE_RUNNING],
+                       all[*(const uint32_t *)left].state_ns[STATE_RUNNING]);
+}
+
+static int by_index(const void *left, const void *right)
+{
+    return EMBER_ORDER(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+/* The columns that have something to show. */
+struct thread_columns {
+    bool state[STATE_COUNT], tasks, switches, lost;
+};
+
+static struct table *thread_table(const struct summary *summary, const GArray *rows,
+                                  struct thread_columns *columns)
+{
+    static const char *const headings[STATE_COUNT] = {"ran", "overhead",  "idle",    "waited",
+                                                      "GC",  "preempted", "tracing", "unknown"};
+    *columns = (struct thread_columns){
+        .state = {[STATE_RUNNING] = true, [STATE_IDLE] = true, [STATE_WAITING] = true,
+                  [STATE_GC] = true},
+        .tasks = summary->has_tasks,
+        .lost = summary->model->lost_events > 0,
+    };
+    for (uint32_t i = 0; i < rows->len; i++) {
+        const uint32_t index = g_array_index(rows, uint32_t, i);
+        for (uint32_t state = 0; state < STATE_COUNT; state++)
+            columns->state[state] |= summary->model->threads[index].state_ns[state] > 0;
+        columns->switches |= summary->threads[index].voluntary_switches != UNKNOWN;
+    }
+    struct table *table = table_create();
+    table_column(table, "thread", true);
+    for (uint32_t state = 0; state < STATE_COUNT; state++)
+        if (columns->state[state])
+            table_column(table, headings[state], false);
+    if (columns->tasks) {
+        table_column(table, "tasks", false);
+        table_column(table, "steals", false);
+    }
+    if (columns->switches)
+        table_column(table, "switches", false);
+    if (columns->lost)
+        table_column(table, "lost events", false);
+    return table;
+}
+
+static void add_thread(struct table *table, const struct summary *summary, uint32_t index,
+                       const struct thread_columns *columns)
+{
+    const struct model_thread *thread = &summary->model->threads[index];
+    const struct summary_thread *totals = &summary->threads[index];
+    g_autoptr(GString) number = g_string_new(NULL);
+    text_print_thread(number, summary->model->survey->trace, index);
+    table_cell(table, "%s%s%s", number->str, thread->name != NULL ? " " : "",
+               thread->name != NULL ? thread->name : "");
+    for (uint32_t state = 0; state < STATE_COUNT; state++)
+        if (columns->state[state])
+            table_cell(table, "%s", time_or_dash(thread->state_ns[state]).text);
+    if (columns->tasks) {
+        table_cell(table, "%s", units_count(thread->tasks).text);
+        table_cell(table, "%s", units_count(thread->steals).text);
+    }
+    if (columns->switches)
+        table_cell(table, "%s",
+                   totals->voluntary_switches == UNKNOWN || totals->involuntary_switches == UNKNOWN
+                       ? "-"
+                       : units_count((uint64_t)totals->voluntary_switches +
+                                     (uint64_t)totals->involuntary_switches)
+                             .text);
+    if (columns->lost)
+        table_cell(table, "%s", units_count(thread->lost_events).text);
+}
+
+static void print_threads(const struct summary *summary, bool all)
+{
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t i = 0; i < summary->model->thread_count; i++)
+        if (model_thread_is_shown(summary->model, i))
+            g_array_append_val(rows, i);
+    const uint32_t count = rows->len;
+    if (count == 0)
+        return;
+    if (!all && count > THREAD_ROWS) {
+        g_array_sort_with_data(rows, by_running_time, summary->model->threads);
+        g_array_sort(g_array_set_size(rows, THREAD_ROWS), by_index);
+    }
+    struct thread_columns columns;
+    struct table *table = thread_table(summary, rows, &columns);
+    for (uint32_t i = 0; i < rows->len; i++)
+        add_thread(table, summary, g_array_index(rows, uint32_t, i), &columns);
+    putchar('\n');
+    table_print(table);
+    if (rows->len < count)
+        printf("  and %s more that ran less (--all lists them)\n",
+               units_count(count - rows->len).text);
+}
+
+static void add_site(struct table *table, const ember_trace *trace, const struct summary_site *site)
+{
+    const ember_site_info *info = ember_trace_site(trace, site->number);
+    const char *slash = strrchr(info->file, '/');
+    table_cell(table, "%s", site->number != 0 ? info->name : "(spawn not seen)");
+    table_cell(table, "%s", units_count(site->times->count).text);
+    table_cell(table, "%s", units_time(site->times->total).text);
+    static const uint32_t percents[] = {50, 90, 99, 100};
+    for (size_t i = 0; i < G_N_ELEMENTS(percents); i++)
+        table_cell(table, "%s", time_or_dash(histogram_percentile(site->times, percents[i])).text);
+    if (info->line != 0)
+        table_cell(table, "%s:%u", slash != NULL ? slash + 1 : info->file, info->line);
+    else
+        table_cell(table, "%s", slash != NULL ? slash + 1 : info->file);
+}
+
+static void print_sites(const struct summary *summary, bool spans, bool all)
+{
+    static const char *const headings[] = {"count", "total", "p50", "p90", "p99", "max"};
+    struct table *table = NULL;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < summary->site_count; i++) {
+        if (summary->sites[i].is_span != spans || (++count > SITE_ROWS && !all))
+            continue;
+        if (table == NULL) {
+            table = table_create();
+            table_column(table, spans ? "span" : "task", true);
+            for (size_t k = 0; k < G_N_ELEMENTS(headings); k++)
+                table_column(table, headings[k], false);
+            table_column(table, "where", true);
+        }
+        add_site(table, summary->model->survey->trace, &summary->sites[i]);
+    }
+    if (table == NULL)
+        return;
+    putchar('\n');
+    table_print(table);
+    if (count > SITE_ROWS && !all)
+        printf("  and %s more that took less (--all lists them)\n",
+               units_count(count - SITE_ROWS).text);
+}
+
+static void add_note(GPtrArray *notes, char *note)
+{
+    if (notes->len < NOTE_LINES && !g_ptr_array_find_with_equal_func(notes, note, g_str_equal, NULL))
+        g_ptr_array_add(notes, note);
+    else
+        g_free(note);
+}
+
+static void print_notes(const struct summary *summary)
+{
+    const struct model *model = summary->model;
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    if (summary->cpu_ns == UNKNOWN)
+        add_note(notes, g_strdup_printf("The trace does not tell the CPU time%s.",
+                                        range_is_whole(&model->range, model->survey->trace)
+                                            ? ""
+                                            : " of this range"));
+    uint64_t oddities = 0;
+    for (uint32_t i = 0; i < ODDITY_COUNT; i++)
+        oddities += model->oddities[i].count;
+    if (oddities > 0)
+        add_note(notes, g_strdup_printf("'emberline check' lists %s odd event%s.",
+                                        units_count(oddities).text, plural(oddities)));
+    for (uint32_t i = 0; i < model->survey->process_count; i++) {
+        const struct survey_process *process = &model->survey->processes[i];
+        if (process->signal != 0)
+            add_note(notes,
+                     g_strdup_printf("Process %u was ended by signal %" PRIu64 " (%s).",
+                                     process->info->id, process->signal,
+                                     g_strsignal((int)MIN(process->signal, INT16_MAX))));
+        if ((process->omitted & EMBER_CLASS_WAITS) != 0)
+            add_note(notes, g_strdup("Waits were not recorded, and may count as running."));
+        for (uint32_t k = 0; k < process->facts->len; k++) {
+            const struct survey_fact *fact = &g_array_index(process->facts, struct survey_fact, k);
+            if (strcmp(fact->key, "note") == 0)
+                add_note(notes, escape_for_display(fact->value));
+        }
+    }
+    for (uint32_t i = 0; i < notes->len; i++)
+        printf("%s  %s\n", i == 0 ? "\n" : "", (const char *)notes->pdata[i]);
+}
+
+void stats_print(const struct summary *summary, bool all)
+{
+    print_heading(summary);
+    print_sparks(summary);
+    print_phases(summary);
+    print_generations(summary);
+    print_threads(summary, all);
+    print_sites(summary, false, all);
+    print_sites(summary, true, all);
+    print_notes(summary);
+}

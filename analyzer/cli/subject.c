@@ -1,0 +1,156 @@
+/* Opens the trace that a command is about, and says what is wrong with it. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "cli/command.h"
+#include "input/input.h"
+#include "model/walk.h"
+
+struct search {
+    const char *text;
+    int64_t after_ns, found_ns;
+};
+
+static bool search_run(void *user, const struct walk_run *run, GError **error)
+{
+    (void)error;
+    struct search *search = user;
+    for (uint32_t i = run->first; i < run->end; i++) {
+        const ember_event *event = &run->batch->events[i];
+        if (event->type == EMBER_EV_MARK && event->time_ns > search->after_ns &&
+            (search->found_ns < 0 || event->time_ns < search->found_ns) &&
+            strcmp(event->field[EMBER_F_MARK_TEXT].text, search->text) == 0)
+            search->found_ns = event->time_ns;
+    }
+    return true;
+}
+
+/* A time from the trace's start, or else the first mark with that text after `after_ns`. */
+static bool resolve(ember_trace *trace, const char *option, const char *text, int64_t after_ns,
+                    int64_t *time_ns, GError **error)
+{
+    const int64_t begin_ns = ember_trace_describe(trace)->begin_ns;
+    g_autoptr(GError) no_time = NULL;
+    if (units_parse_time(text, time_ns, &no_time)) {
+        *time_ns = begin_ns + MIN(*time_ns, INT64_MAX - begin_ns);
+        return true;
+    }
+    struct search search = {text, after_ns, -1};
+    g_autoptr(GArray) chunks = walk_select(trace, EMBER_BIT(MARK), after_ns, INT64_MAX);
+    if (!walk(trace, chunks, WALK_BY_CHUNK, search_run, &search, command_progress(), error))
+        return false;
+    *time_ns = search.found_ns;
+    return search.found_ns >= 0 ||
+           error_set(error, ERROR_USAGE, "%s: %s, or the text of a%s mark", option,
+                     no_time->message, after_ns >= 0 ? " later" : "");
+}
+
+static bool choose_range(struct subject *subject, const char *from, const char *to, GError **error)
+{
+    const ember_trace_info *info = ember_trace_describe(subject->trace);
+    int64_t from_ns = -1, to_ns = INT64_MAX;
+    if ((from != NULL && !resolve(subject->trace, "--from", from, -1, &from_ns, error)) ||
+        (to != NULL && !resolve(subject->trace, "--to", to, from_ns, &to_ns, error)))
+        return false;
+    if (to_ns < from_ns)
+        return error_set(error, ERROR_USAGE, "--to %s is before --from %s", to, from);
+    if (from_ns > info->end_ns)
+        return error_set(error, ERROR_USAGE, "--from %s is past the end of %s, which lasts %s",
+                         from, subject->name,
+                         units_time((double)(info->end_ns - info->begin_ns)).text);
+    subject->range = range_of(subject->trace, from_ns, to_ns);
+    return true;
+}
+
+bool subject_open(struct subject *subject, const char *const *paths, const char *from,
+                  const char *to, GError **error)
+{
+    *subject = (struct subject){0};
+    if (paths[0] == NULL)
+        return error_set(error, ERROR_USAGE, "name a trace%s",
+                         g_file_test("trace.ember", G_FILE_TEST_EXISTS) ? ", such as trace.ember"
+                                                                        : "");
+    subject->paths = g_strdupv((char **)paths);
+    subject->name = paths[1] == NULL ? g_strdup(input_name(paths[0]))
+                                     : g_strdup_printf("%s and %u more", input_name(paths[0]),
+                                                       g_strv_length(subject->paths) - 1);
+    subject->trace = input_open(paths, command_progress(), error);
+    if (subject->trace != NULL) {
+        subject->survey = survey_create(subject->trace, command_progress(), error);
+        if (subject->survey == NULL)
+            g_prefix_error(error, "%s: ", subject->name);
+    }
+    if (subject->survey != NULL && choose_range(subject, from, to, error))
+        return true;
+    subject_close(subject);
+    return false;
+}
+
+static bool warn_of_problems(const struct subject *subject)
+{
+    ember_problem first, other;
+    if (!ember_trace_problem(subject->trace, 0, &first))
+        return false;
+    uint32_t count = 1;
+    while (ember_trace_problem(subject->trace, count, &other))
+        count++;
+    const ember_trace_info *info = ember_trace_describe(subject->trace);
+    command_warn("warning: %s: at byte %" PRIu64 ", %s%s; what is sound of %s was read",
+                 input_name(subject->paths[first.file]), first.offset_bytes, first.message,
+                 count > 1 ? " ('emberline check' lists more)" : "",
+                 units_time((double)(info->end_ns - info->begin_ns)).text);
+    return true;
+}
+
+static void warn_of_processes(const struct subject *subject)
+{
+    uint32_t unended = 0, repaired = 0;
+    for (uint32_t i = 0; i < subject->survey->process_count; i++) {
+        unended += !subject->survey->processes[i].ended;
+        repaired += subject->survey->processes[i].info->repaired;
+    }
+    if (repaired > 0)
+        command_warn("warning: %s: was repaired from a damaged or cut-off trace, and is incomplete",
+                     subject->name);
+    else if (unended > 0)
+        command_warn("warning: %s: is incomplete: %u of %u processes left no process_end",
+                     subject->name, unended, subject->survey->process_count);
+}
+
+static bool count_lost(void *lost, const struct walk_run *run, GError **error)
+{
+    (void)error;
+    for (uint32_t i = run->first; i < run->end && !run->batch->is_gap; i++)
+        if (run->batch->events[i].type == EMBER_EV_LOSS_END)
+            *(uint64_t *)lost += run->batch->events[i].field[EMBER_F_LOSS_END_COUNT].u;
+    return true;
+}
+
+void subject_warn(const struct subject *subject)
+{
+    uint64_t lost = 0;
+    g_autoptr(GArray) chunks = walk_select(subject->trace, EMBER_BIT(LOSS_END), 0, INT64_MAX);
+    if (walk(subject->trace, chunks, WALK_BY_CHUNK, count_lost, &lost, NULL, NULL) && lost > 0)
+        command_warn("warning: %s: %s events were lost, and their time counts as unknown",
+                     subject->name, units_count(lost).text);
+    if (!warn_of_problems(subject))
+        warn_of_processes(subject);
+    if (subject->survey->process_count == 0)
+        command_warn("warning: %s: has no events", subject->name);
+    if (subject->survey->missing_ranks > 0)
+        command_warn("warning: %s: lacks %" PRIu64 " of its job's ranks", subject->name,
+                     subject->survey->missing_ranks);
+    if (ember_trace_describe(subject->trace)->clock_error_ns < 0)
+        command_warn("warning: %s: its hosts are lined up by their wall clocks alone",
+                     subject->name);
+}
+
+void subject_close(struct subject *subject)
+{
+    survey_destroy(subject->survey);
+    ember_trace_close(subject->trace);
+    g_strfreev(subject->paths);
+    g_free(subject->name);
+    *subject = (struct subject){0};
+}
