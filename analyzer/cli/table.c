@@ -100,9 +100,9 @@ void table_print(struct table *table)
     uint32_t first = 1;
     do {
         uint32_t end = first, width = GAP_COLUMNS + column_at(table, 0)->width;
-        while (end < count &&
-               ((width += GAP_COLUMNS + column_at(table, end)->width) <= LINE_COLUMNS ||
-                end == first))
+        while (
+            end < count &&
+            ((width += GAP_COLUMNS + column_at(table, end)->width) <= LINE_COLUMNS || end == first))
             end++;
         if (first > 1)
             putchar('\n');

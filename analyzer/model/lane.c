@@ -491,9 +491,12 @@ bool lane_fold(struct fold *fold, struct lane *lane, const struct walk_run *run,
     if (lane->past_range)
         return true;
     if (run->first == 0) {
+        /* A chunk that follows a gap may know more of what is open than the events that were read.
+         */
         if (!lane->started || (lane->in_gap && !batch->is_gap))
             resume(fold, lane, batch);
-        lane->in_gap = batch->is_gap;
+        lane->in_gap = batch->event_count > 0 &&
+                       batch->events[batch->event_count - 1].type == EMBER_EV_LOSS_END;
         fold->model->skipped_events += batch->skipped_count;
     }
 

@@ -89,6 +89,8 @@ static void take_event(const struct surveying *surveying, uint32_t index, const 
         const struct survey_fact fact = {g_strdup(field[EMBER_F_INFO_KEY].text),
                                          g_strdup(field[EMBER_F_INFO_VALUE].text)};
         g_array_append_val(process->facts, fact);
+        if (strcmp(fact.key, "ranks") == 0)
+            process->job_ranks = MAX(process->job_ranks, g_ascii_strtoull(fact.value, NULL, 10));
         break;
     }
     case EMBER_EV_COST:

@@ -32,8 +32,8 @@ static int by_place(const void *left, const void *right)
 
 static struct verdict judge(const struct subject *subject, const struct model *model)
 {
-    struct verdict verdict = {
-        subject, model, g_array_new(FALSE, FALSE, sizeof(ember_problem)), 0, false, false};
+    struct verdict verdict = {subject, model, g_array_new(FALSE, FALSE, sizeof(ember_problem)),
+                              0,       false, false};
     ember_problem problem;
     while (ember_trace_problem(subject->trace, verdict.problems->len, &problem))
         g_array_append_val(verdict.problems, problem);

@@ -11,7 +11,7 @@ enum { FLUSH_BYTES = 65536 };
 struct dump {
     const struct subject *subject;
     uint64_t types;
-    const char *find; /* or NULL */
+    const char *find;  /* or NULL */
     struct json *json; /* or NULL */
     GString *text;
 };

@@ -85,8 +85,8 @@ static void print_phases(const struct summary *summary)
     const uint32_t cores = summary->model->cores;
     const double busy = (double)summary->work_ns / (double)summary->elapsed_ns;
     if (busy <= cores)
-        printf("\n  Work filled %s of %u core%s (%.2f at a time).\n", units_share(busy / cores).text,
-               cores, plural(cores), busy);
+        printf("\n  Work filled %s of %u core%s (%.2f at a time).\n",
+               units_share(busy / cores).text, cores, plural(cores), busy);
     else
         printf("\n  %.2f threads at a time had work, and took turns on %u core%s.\n", busy, cores,
                plural(cores));
@@ -138,7 +138,9 @@ static struct table *thread_table(const struct summary *summary, const GArray *r
     static const char *const headings[STATE_COUNT] = {"ran", "overhead",  "idle",    "waited",
                                                       "GC",  "preempted", "tracing", "unknown"};
     *columns = (struct thread_columns){
-        .state = {[STATE_RUNNING] = true, [STATE_IDLE] = true, [STATE_WAITING] = true,
+        .state = {[STATE_RUNNING] = true,
+                  [STATE_IDLE] = true,
+                  [STATE_WAITING] = true,
                   [STATE_GC] = true},
         .tasks = summary->has_tasks,
         .lost = summary->model->lost_events > 0,
@@ -260,7 +262,8 @@ static void print_sites(const struct summary *summary, bool spans, bool all)
 
 static void add_note(GPtrArray *notes, char *note)
 {
-    if (notes->len < NOTE_LINES && !g_ptr_array_find_with_equal_func(notes, note, g_str_equal, NULL))
+    if (notes->len < NOTE_LINES &&
+        !g_ptr_array_find_with_equal_func(notes, note, g_str_equal, NULL))
         g_ptr_array_add(notes, note);
     else
         g_free(note);
@@ -284,10 +287,9 @@ static void print_notes(const struct summary *summary)
     for (uint32_t i = 0; i < model->survey->process_count; i++) {
         const struct survey_process *process = &model->survey->processes[i];
         if (process->signal != 0)
-            add_note(notes,
-                     g_strdup_printf("Process %u was ended by signal %" PRIu64 " (%s).",
-                                     process->info->id, process->signal,
-                                     g_strsignal((int)MIN(process->signal, INT16_MAX))));
+            add_note(notes, g_strdup_printf("Process %u was ended by signal %" PRIu64 " (%s).",
+                                            process->info->id, process->signal,
+                                            g_strsignal((int)MIN(process->signal, INT16_MAX))));
         if ((process->omitted & EMBER_CLASS_WAITS) != 0)
             add_note(notes, g_strdup("Waits were not recorded, and may count as running."));
         for (uint32_t k = 0; k < process->facts->len; k++) {
