@@ -86,6 +86,10 @@ enum { EMBER_MAX_FRAMES = 12 };
  * until `record` has found its function, file and line. */
 ember_site ember_site_of_frames(enum ember_code kind, const void *const *frames, uint32_t count);
 
+/* Those look-ups' table. A word is the high bits of a backtrace's hash, above its site. */
+enum { EMBER_CODE_SLOTS = 32768, EMBER_SITE_BITS = 19 };
+extern uint64_t ember_code_cache[EMBER_CODE_SLOTS];
+
 /* Call after dlclose, since other code may come to the same addresses. */
 void ember_forget_code(void);
 
@@ -93,9 +97,27 @@ void ember_forget_code(void);
 #pragma GCC visibility pop
 #endif
 
+static inline uint64_t ember_hash_code(enum ember_code kind, const void *const *frames,
+                                       uint32_t count)
+{
+    uint64_t hash = (uint64_t)kind << 62;
+    for (uint32_t i = 0; i < count; i++) {
+        hash = (hash ^ (uintptr_t)frames[i]) * UINT64_C(0x9e3779b97f4a7c15);
+        hash ^= hash >> 32;
+    }
+    return hash;
+}
+
 static inline ember_site ember_site_of_code(enum ember_code kind, const void *address)
 {
-    return ember_site_of_frames(kind, &address, 1);
+    const uint64_t hash = ember_hash_code(kind, &address, 1);
+    /* Pairs with the release that fills the slot. */
+    const uint64_t word =
+        __atomic_load_n(&ember_code_cache[hash % EMBER_CODE_SLOTS], __ATOMIC_ACQUIRE);
+    if (__builtin_expect((word ^ hash) >> EMBER_SITE_BITS == 0, 1))
+        return (ember_site)word & ((1U << EMBER_SITE_BITS) - 1);
+    const void *const frame = address;
+    return ember_site_of_frames(kind, &frame, 1);
 }
 
 /* Whether a class of events, such as EMBER_CLASS_WAITS, is being recorded. One load. */
@@ -150,6 +172,25 @@ EMBER_INLINE_ void ember_emit_at(uint64_t ticks, uint32_t type, const uint64_t *
     }
     ember_nest_(writer, type);
     ember_give_(writer, slot + words);
+}
+
+/* ember_task_spawn(), at an earlier time from ember_now(). */
+EMBER_INLINE_ ember_task ember_spawn_at(uint64_t ticks, ember_site site)
+{
+    struct ember_writer_ *const writer = __atomic_load_n(&ember_writer_v1, __ATOMIC_RELAXED);
+    if (!ember_wants(EMBER_CLASS_TASKS))
+        return 0;
+    if (ticks == 0 || !ember_take_(writer, 2)) {
+        const uint64_t fields[] = {ember_reserve_tasks(1), site};
+        ember_emit_fields(ticks, EMBER_EV_TASK_SPAWN, fields, 2);
+        return fields[0];
+    }
+    const ember_task task = ++writer->last_task;
+    uint64_t *const slot = writer->next;
+    slot[0] = ticks << EMBER_HEAD_BITS_ | EMBER_SHORT_SPAWN_;
+    slot[1] = ember_spawn_word_(task, site);
+    ember_give_(writer, slot + 2);
+    return task;
 }
 
 /* EMBER_EMIT(WAIT_BEGIN, EMBER_REASON_LOCK, (uintptr_t)mutex, site) records any event of the table

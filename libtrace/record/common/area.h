@@ -30,7 +30,7 @@ enum {
     EMBER_WAKE_SEGMENTS = 4, /* about one chunk of the file */
 
     EMBER_MAX_RINGS = 16384,
-    EMBER_MAX_SITES = 1 << 19,
+    EMBER_MAX_SITES = 1 << EMBER_SITE_BITS,
     EMBER_SITE_BYTES = 32 << 20,
 
     /* The tag of an event with texts. Its word is their size, and they follow, each with a NUL. */

@@ -9,10 +9,9 @@
 
 #include "record/host/sites.h"
 
-enum { CACHE_SLOTS = 32768, CACHE_WAYS = 8, MAX_BUILD_ID_BYTES = 64 };
+enum { CACHE_WAYS = 8, MAX_BUILD_ID_BYTES = 64 };
 
-/* Each word is the high bits of a backtrace's hash, above its site. A store releases the site. */
-static _Atomic uint64_t cache[CACHE_SLOTS];
+uint64_t ember_code_cache[EMBER_CODE_SLOTS];
 
 struct module {
     uintptr_t address; /* that it was looked for by */
@@ -79,7 +78,8 @@ static ember_site add_module(const struct module *module)
 }
 
 /* The loader's lock is never taken inside ours: a thread may hold it and then record. */
-static ember_site add_code(enum ember_code kind, const void *const *addresses, uint32_t count)
+__attribute__((noinline)) static ember_site add_code(enum ember_code kind,
+                                                     const void *const *addresses, uint32_t count)
 {
     struct module modules[EMBER_MAX_FRAMES];
     const bool was_inside = ember_inside;
@@ -113,20 +113,15 @@ static ember_site add_code(enum ember_code kind, const void *const *addresses, u
     return site;
 }
 
-static uint64_t mix(uint64_t hash, uint64_t word)
+/* A full set loses its last way. */
+ember_site ember_site_of_frames(enum ember_code kind, const void *const *frames, uint32_t count)
 {
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash ^ hash >> 32;
-}
-
-/* Past the first way, and if need be the site is added. A full set loses one of its ways. */
-__attribute__((noinline)) static ember_site look_further(uint64_t hash, enum ember_code kind,
-                                                         const void *const *frames, uint32_t count)
-{
-    _Atomic uint64_t *slot = NULL;
+    count = count < EMBER_MAX_FRAMES ? count : EMBER_MAX_FRAMES;
+    const uint64_t hash = ember_hash_code(kind, frames, count);
+    uint64_t *slot = NULL;
     for (uint64_t way = 0; way < CACHE_WAYS; way++) {
-        slot = &cache[(hash + way) % CACHE_SLOTS];
-        const uint64_t word = atomic_load_explicit(slot, memory_order_acquire);
+        slot = &ember_code_cache[(hash + way) % EMBER_CODE_SLOTS];
+        const uint64_t word = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
         if (word == 0)
             break;
         if ((word ^ hash) < EMBER_MAX_SITES)
@@ -135,24 +130,14 @@ __attribute__((noinline)) static ember_site look_further(uint64_t hash, enum emb
     if (count == 0 || !ember_host_is_recording())
         return 0;
     const ember_site site = add_code(kind, frames, count);
-    atomic_store_explicit(slot, hash - hash % EMBER_MAX_SITES + site, memory_order_release);
+    /* Releases the site to the look-ups, here and in emit.h. */
+    __atomic_store_n(slot, hash - hash % EMBER_MAX_SITES + site, __ATOMIC_RELEASE);
     return site;
-}
-
-ember_site ember_site_of_frames(enum ember_code kind, const void *const *frames, uint32_t count)
-{
-    count = count < EMBER_MAX_FRAMES ? count : EMBER_MAX_FRAMES;
-    uint64_t hash = (uint64_t)kind << 63;
-    for (uint32_t i = 0; i < count; i++)
-        hash = mix(hash, (uintptr_t)frames[i]);
-    const uint64_t word = atomic_load_explicit(&cache[hash % CACHE_SLOTS], memory_order_acquire);
-    return word != 0 && (word ^ hash) < EMBER_MAX_SITES ? (ember_site)(word % EMBER_MAX_SITES)
-                                                        : look_further(hash, kind, frames, count);
 }
 
 void ember_forget_code(void)
 {
-    for (size_t i = 0; i < CACHE_SLOTS; i++)
-        if (atomic_load_explicit(&cache[i], memory_order_relaxed) != 0)
-            atomic_store_explicit(&cache[i], 0, memory_order_relaxed);
+    for (size_t i = 0; i < EMBER_CODE_SLOTS; i++)
+        if (__atomic_load_n(&ember_code_cache[i], __ATOMIC_RELAXED) != 0)
+            __atomic_store_n(&ember_code_cache[i], 0, __ATOMIC_RELAXED);
 }
