@@ -134,7 +134,7 @@ static void end_gap(struct capability *capability, int64_t time_ns)
 static void name_thread(struct capability *capability, const struct ghc_event *event,
                         const char *name, uint64_t role)
 {
-    const uint32_t site = builder_site(capability->conversion->builder, name, "", 0);
+    const uint32_t site = labels_site(&capability->conversion->labels, name);
     if (site != 0)
         GHC_EMIT(capability->thread, event->time_ns, TASK_NAME, {ghc_field32(event, 0)}, {site},
                  {role});

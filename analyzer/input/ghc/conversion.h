@@ -14,6 +14,7 @@ enum { GHC_PROCESS = 1, GHC_NEVER = -1 };
 struct conversion {
     struct eventlog *log;
     struct builder *builder;
+    struct labels labels;
     struct spans *spans;
     GString *text; /* for scratch */
     uint8_t scout_buffer[CURSOR_BUFFER_BYTES];

@@ -51,7 +51,8 @@ static bool convert(int fd, uint64_t size_bytes, struct builder *builder,
     g_autofree struct conversion *conversion = g_new0(struct conversion, 1);
     conversion->log = log;
     conversion->builder = builder;
-    conversion->spans = spans_create(builder);
+    labels_init(&conversion->labels, builder);
+    conversion->spans = spans_create(&conversion->labels);
     conversion->text = g_string_new(NULL);
 
     const bool done = run(conversion, progress, error);
@@ -60,6 +61,7 @@ static bool convert(int fd, uint64_t size_bytes, struct builder *builder,
     g_free(conversion->command);
     g_string_free(conversion->text, true);
     spans_destroy(conversion->spans);
+    labels_finish(&conversion->labels);
     eventlog_close(log);
     return done;
 }

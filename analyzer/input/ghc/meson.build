@@ -4,6 +4,7 @@ analyzer_sources += files(
   'eventlog.c',
   'executable.c',
   'ghc.c',
+  'labels.c',
   'launch.c',
   'process.c',
   'spans.c',

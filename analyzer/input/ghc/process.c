@@ -268,6 +268,9 @@ static void write_ending(const struct process *process)
     const struct conversion *conversion = process->conversion;
     if (conversion->has_collections && !eventlog_declares(conversion->log, GHC_GC_STATS))
         write_note(process, "Before 7.6, GHC does not log generations: all count as generation 0.");
+    if (conversion->labels.overflowed)
+        write_note(process, "The log has more labels than the limit of 100,000, or 16 MB. Later "
+                            "ones name no thread and start no span.");
     if (!conversion->log->ended) {
         write_note(process,
                    "GHC writes each capability's events 2 MB at a time, so a log that is "

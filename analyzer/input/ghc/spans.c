@@ -18,7 +18,7 @@ struct open_span {
 };
 
 struct spans {
-    struct builder *builder;
+    struct labels *labels;
     GHashTable *innermost; /* open_span by key */
     GHashTable *by_site;   /* a GQueue of open_span, oldest first */
     uint64_t count, read_count;
@@ -35,10 +35,10 @@ static void free_queue(void *data)
     g_queue_free(queue);
 }
 
-struct spans *spans_create(struct builder *builder)
+struct spans *spans_create(struct labels *labels)
 {
     struct spans *spans = g_new0(struct spans, 1);
-    spans->builder = builder;
+    spans->labels = labels;
     spans->innermost = g_hash_table_new(g_int64_hash, g_int64_equal);
     spans->by_site = g_hash_table_new_full(NULL, NULL, NULL, free_queue);
     spans->fd = -1;
@@ -142,7 +142,9 @@ void spans_follow(struct spans *spans, const char *message, uint32_t thread, int
 {
     const bool starts = g_str_has_prefix(message, START);
     const char *label = message + strlen(starts ? START : STOP);
-    (starts ? start : stop)(spans, builder_site(spans->builder, label, "", 0), thread, time_ns);
+    const uint32_t site = labels_site(spans->labels, label);
+    if (site != 0)
+        (starts ? start : stop)(spans, site, thread, time_ns);
 }
 
 const struct span *spans_next(struct spans *spans)

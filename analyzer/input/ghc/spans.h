@@ -4,6 +4,7 @@
 #define ANALYZER_INPUT_GHC_SPANS_H
 
 #include "input/ghc/cursor.h"
+#include "input/ghc/labels.h"
 
 enum { SPAN_NEVER_STOPPED = -1 };
 
@@ -15,7 +16,7 @@ struct span {
 
 struct spans;
 
-struct spans *spans_create(struct builder *builder);
+struct spans *spans_create(struct labels *labels);
 void spans_destroy(struct spans *spans);
 
 /* Whether an event is a message that starts or stops a span. */
