@@ -1,1 +1,5 @@
-# Nothing to build yet.
+test(
+  'ghc-convert',
+  executable('convert_test', 'convert_test.c', 'writer.c', dependencies: support_dep),
+  suite: 'unit',
+)

@@ -1,6 +1,7 @@
 #include "writer.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "support.h"
 
@@ -129,6 +130,7 @@ void log_end(void)
 
 void log_save(size_t cut)
 {
+    unlink("log");
     assert_true(g_file_set_contents_full("log", (const char *)bytes->data,
                                          (gssize)(bytes->len - cut), G_FILE_SET_CONTENTS_NONE, 0666,
                                          NULL));
