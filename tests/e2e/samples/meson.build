@@ -1,1 +1,9 @@
-# Nothing to build yet.
+if samples.length() > 0
+  test(
+    'samples',
+    executable('samples', 'samples.c', dependencies: support_dep),
+    depends: [test_depends, samples, preloads],
+    suite: 'e2e',
+    timeout: 60,
+  )
+endif
