@@ -212,13 +212,8 @@ static const char *variable(const char *name)
     return value != NULL && value[0] != 0 ? value : NULL;
 }
 
-static void start(void)
+static bool set_up(const char *trace, const char *recorder)
 {
-    const char *const trace = variable(EMBER_TRACE_VARIABLE);
-    const char *const recorder = variable(EMBER_RECORDER_VARIABLE);
-    if ((trace == NULL && recorder == NULL) || ember_forward_start())
-        return;
-
     ember_warn_init();
     ember_settings_read(&ember_setup.settings, ember_warn);
     ember_setup.clock =
@@ -227,12 +222,24 @@ static void start(void)
     if (ember_setup.is_remote)
         ember_remote_configure(recorder);
     else if (!ember_flusher_configure(trace))
-        return;
-
+        return false;
     ember_setup.host = map_own(sizeof *ember_setup.host);
-    if (ember_setup.host == NULL || !ember_threads_init() || !make_ready())
+    return ember_setup.host != NULL && ember_threads_init() && make_ready();
+}
+
+static void start(void)
+{
+    const char *const trace = variable(EMBER_TRACE_VARIABLE);
+    const char *const recorder = variable(EMBER_RECORDER_VARIABLE);
+    if ((trace == NULL && recorder == NULL) || ember_forward_start())
         return;
-    if (!ember_setup.is_remote)
+    const bool is_set_up = set_up(trace, recorder);
+    /* Descendants would only fail in the same way, and say so again. */
+    if (!is_set_up && trace != NULL)
+        unsetenv(EMBER_TRACE_VARIABLE);
+    if (!is_set_up)
+        return;
+    if (trace != NULL)
         ember_flusher_tell_descendants();
     on_exit(at_exit, NULL);
     at_quick_exit(at_quick);

@@ -1,1 +1,48 @@
-# Nothing to build yet.
+subject_sources = files(
+  'programs/api.c',
+  'programs/host.c',
+  'programs/life.c',
+  'programs/subject.c',
+  'programs/time.c',
+)
+subject_objects = static_library(
+  'subject',
+  subject_sources,
+  include_directories: public_include,
+)
+record_programs = [
+  executable('subject', link_whole: subject_objects, dependencies: [emberline_dep, threads_dep]),
+  executable('subject-static', link_whole: subject_objects, dependencies: emberline_static_dep),
+  executable(
+    'subject-disabled',
+    subject_sources,
+    c_args: '-DEMBER_DISABLE',
+    include_directories: public_include,
+    dependencies: threads_dep,
+  ),
+  executable('loader', 'programs/loader.c', dependencies: [threads_dep, cc.find_library('dl')]),
+  shared_module('plugin', 'programs/plugin.c', dependencies: emberline_dep),
+  shared_module('plugin-static', 'programs/plugin.c', dependencies: emberline_static_dep),
+]
+
+census_library = static_library('census', 'census.c', dependencies: support_dep)
+
+# The sanitizers need memory, descriptors and signals of their own, and a program built with them.
+foreach name, suites : {
+  'api': [],
+  'command': ['no-sanitizer'],
+  'death': [],
+  'flight': [],
+  'host': ['no-sanitizer'],
+  'life': [],
+  'pressure': ['no-sanitizer'],
+  'races': ['threads'],
+}
+  test(
+    'record-' + name,
+    executable('record-' + name, name + '.c', link_with: census_library, dependencies: support_dep),
+    depends: [test_depends, preloads, record_programs],
+    suite: ['e2e'] + suites,
+    timeout: 300,
+  )
+endforeach
