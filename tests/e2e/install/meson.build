@@ -1,8 +1,10 @@
-# A sanitized library would need the same flags in every program that links it.
-test(
-  'install',
-  executable('installed', 'install.c', dependencies: support_dep),
-  depends: test_depends,
-  suite: ['e2e', 'no-sanitizer'],
-  timeout: 120,
-)
+# The test links with the system's own compilers, and with no sanitizer.
+if not meson.is_cross_build()
+  test(
+    'install',
+    executable('installed', 'install.c', dependencies: support_dep),
+    depends: test_depends,
+    suite: ['e2e', 'no-sanitizer'],
+    timeout: 120,
+  )
+endif
