@@ -1,1 +1,6 @@
-# Nothing to build yet.
+test(
+  'export-ranges',
+  executable('test_ranges', 'test_ranges.c', dependencies: support_dep),
+  suite: 'property',
+  timeout: 120,
+)

@@ -1,0 +1,40 @@
+/* Writes a trace, or a range of it, in another form. A form is one writer here, and one row in
+ * export.c. */
+#ifndef ANALYZER_EXPORT_EXPORT_H
+#define ANALYZER_EXPORT_EXPORT_H
+
+#include <stdio.h>
+
+#include "model/range.h"
+#include "model/survey.h"
+#include "model/task.h"
+
+struct export_job {
+    const struct survey *survey;
+    struct range range;
+    const char *table;   /* for CSV: the one table to write, or NULL */
+    uint32_t fold_above; /* for DOT: a graph with more nodes is folded by site */
+    const struct progress *progress;
+};
+
+/* `stream` is at the start of an empty file. Write errors may be left in it, for its owner. */
+typedef bool export_writer(const struct export_job *job, FILE *stream, GError **error);
+
+struct export_form {
+    const char *extension; /* ".json" */
+    export_writer *write;
+};
+
+/* The form that a file's name asks for. Fails with ERROR_USAGE, and lists the known ones. */
+const struct export_form *export_form_of(const char *path, GError **error);
+
+/* Whether a task was spawned, met its fate or ran in a range. Those are the ones to export. */
+static inline bool task_bears_on(const struct task *task, const struct range *range)
+{
+    return task->ran_in_range || (task->spawned && range_holds(range, task->spawn_ns)) ||
+           (task->fate != FATE_REMAINING && range_holds(range, task->fate_ns));
+}
+
+export_writer export_ember, export_chrome, export_perfetto, export_sqlite, export_csv, export_dot;
+
+#endif

@@ -1,0 +1,312 @@
+/* Perfetto's trace format: a series of protocol buffer packets, with times in nanoseconds. */
+#include "base/escape.h"
+#include "export/idset.h"
+#include "export/perfetto.pb-c.h"
+#include "export/timeline/items.h"
+
+enum { STATE_CLEARED = 1, NEEDS_STATE = 2 }; /* of a packet's sequence_flags */
+enum { MAX_ANNOTATIONS = 4 };
+
+enum text_table { TEXT_CATEGORY, TEXT_NAME, TEXT_KEY, TEXT_TABLE_COUNT };
+
+/* protobuf-c keeps a flag beside each optional number. */
+#define SET(message, field, number) ((message).has_##field = true, (message).field = (number))
+
+/* A process's latest track for stretches. One that would overlap there gets a new track. */
+struct stretch_track {
+    uint64_t uuid;
+    int64_t free_from_ns;
+};
+
+struct counter_track {
+    struct scoped_id counter;
+    uint64_t uuid;
+};
+
+struct perfetto {
+    FILE *stream;
+    GByteArray *buffer;
+    const struct survey *survey;
+    const struct model *model;
+    uint64_t last_uuid;                  /* processes come first, from 1 */
+    uint64_t (*tracks)[TRACK_COUNT];     /* by thread; 0 until described */
+    struct stretch_track *stretches;     /* by process */
+    GHashTable *counters;                /* of struct counter_track */
+    GHashTable *texts[TEXT_TABLE_COUNT]; /* each text's number */
+    struct idset *locations;             /* the sites that have been described */
+    bool started;
+};
+
+static void put_packet(struct perfetto *perfetto, Pf__Packet *packet)
+{
+    SET(*packet, trusted_packet_sequence_id, 1);
+    SET(*packet, sequence_flags, perfetto->started ? NEEDS_STATE : STATE_CLEARED);
+    perfetto->started = true;
+
+    /* Messages that are written one after another read as one. */
+    Pf__Trace trace = PF__TRACE__INIT;
+    trace.n_packet = 1;
+    trace.packet = &packet;
+    g_byte_array_set_size(perfetto->buffer, (guint)pf__trace__get_packed_size(&trace));
+    fwrite(perfetto->buffer->data, 1, pf__trace__pack(&trace, perfetto->buffer->data),
+           perfetto->stream);
+}
+
+static void put_interned(struct perfetto *perfetto, Pf__Interned *interned)
+{
+    Pf__Packet packet = PF__PACKET__INIT;
+    packet.interned_data = interned;
+    put_packet(perfetto, &packet);
+}
+
+static uint64_t intern(struct perfetto *perfetto, enum text_table table, const char *text)
+{
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(perfetto->texts[table], text));
+    if (number != 0)
+        return number;
+    number = g_hash_table_size(perfetto->texts[table]) + 1;
+    g_hash_table_insert(perfetto->texts[table], g_strdup(text), GUINT_TO_POINTER(number));
+
+    g_autofree char *valid = escape_bad_bytes(text);
+    Pf__Text entry = PF__TEXT__INIT;
+    SET(entry, iid, number);
+    entry.name = valid;
+    Pf__Text *entries = &entry;
+    Pf__Interned interned = PF__INTERNED__INIT;
+    interned.event_categories = interned.event_names = interned.debug_annotation_names = &entries;
+    interned.n_event_categories = table == TEXT_CATEGORY;
+    interned.n_event_names = table == TEXT_NAME;
+    interned.n_debug_annotation_names = table == TEXT_KEY;
+    put_interned(perfetto, &interned);
+    return number;
+}
+
+static void add_location(struct perfetto *perfetto, Pf__Event *event, uint32_t number)
+{
+    const ember_site_info *site = ember_trace_site(perfetto->survey->trace, number);
+    if (site->file[0] == '\0')
+        return;
+    SET(*event, source_location_iid, number);
+    if (idset_has(perfetto->locations, 0, number))
+        return;
+    idset_add(perfetto->locations, 0, number);
+
+    g_autofree char *file = escape_bad_bytes(site->file);
+    g_autofree char *name = escape_bad_bytes(site->name);
+    Pf__Location location = PF__LOCATION__INIT;
+    SET(location, iid, number);
+    SET(location, line_number, site->line);
+    location.file_name = file;
+    location.function_name = name;
+    Pf__Location *locations = &location;
+    Pf__Interned interned = PF__INTERNED__INIT;
+    interned.n_source_locations = 1;
+    interned.source_locations = &locations;
+    put_interned(perfetto, &interned);
+}
+
+/* Returns the new track's uuid. */
+static uint64_t put_track(struct perfetto *perfetto, Pf__Track *track)
+{
+    SET(*track, uuid, ++perfetto->last_uuid);
+    Pf__Packet packet = PF__PACKET__INIT;
+    packet.track_descriptor = track;
+    put_packet(perfetto, &packet);
+    return track->uuid;
+}
+
+static uint64_t put_child_track(struct perfetto *perfetto, uint64_t parent, const char *name,
+                                Pf__Counter *counter)
+{
+    g_autofree char *valid = escape_bad_bytes(name);
+    Pf__Track track = PF__TRACK__INIT;
+    SET(track, parent_uuid, parent);
+    track.name = valid;
+    track.counter = counter;
+    return put_track(perfetto, &track);
+}
+
+/* Perfetto takes pids and tids to be those of one kernel: unique across the trace, and not 0. The
+ * trace's own are neither, so they are numbered afresh. */
+static uint64_t thread_track(struct perfetto *perfetto, uint32_t thread, enum track kind)
+{
+    uint64_t *uuid = &perfetto->tracks[thread][kind];
+    if (*uuid != 0)
+        return *uuid;
+    g_autofree char *name = item_track_name(perfetto->model, thread, kind);
+    if (kind != TRACK_MAIN) {
+        *uuid = put_child_track(perfetto, thread_track(perfetto, thread, TRACK_MAIN), name, NULL);
+        return *uuid;
+    }
+    Pf__Thread description = PF__THREAD__INIT;
+    SET(description, pid, (int32_t)perfetto->model->threads[thread].info->process + 1);
+    SET(description, tid, (int64_t)perfetto->survey->process_count + thread + 1);
+    description.thread_name = name;
+    Pf__Track track = PF__TRACK__INIT;
+    track.thread = &description;
+    *uuid = put_track(perfetto, &track);
+    return *uuid;
+}
+
+static uint64_t counter_track(struct perfetto *perfetto, const struct item *item)
+{
+    const struct scoped_id counter = {g_quark_from_string(item->name), item->process};
+    struct counter_track *track = g_hash_table_lookup(perfetto->counters, &counter);
+    if (track == NULL) {
+        Pf__Counter description = PF__COUNTER__INIT;
+        track = g_new(struct counter_track, 1);
+        track->counter = counter;
+        track->uuid = put_child_track(perfetto, item->process + 1, item->name, &description);
+        g_hash_table_add(perfetto->counters, track);
+    }
+    return track->uuid;
+}
+
+static uint64_t track_of(struct perfetto *perfetto, const struct item *item)
+{
+    if (item->kind == ITEM_COUNTER)
+        return counter_track(perfetto, item);
+    if (item->kind == ITEM_STRETCH)
+        return perfetto->stretches[item->process].uuid;
+    return thread_track(perfetto, item->thread, item->track);
+}
+
+static void on_begin(void *user, const struct model *model)
+{
+    struct perfetto *perfetto = user;
+    perfetto->model = model;
+    for (uint32_t i = 0; i < model->survey->process_count; i++) {
+        g_autofree char *name = item_process_name(&model->survey->processes[i]);
+        Pf__Process description = PF__PROCESS__INIT;
+        SET(description, pid, (int32_t)i + 1);
+        description.process_name = name;
+        Pf__Track track = PF__TRACK__INIT;
+        track.process = &description;
+        put_track(perfetto, &track);
+    }
+    for (uint32_t i = 0; i < model->thread_count; i++)
+        if (model_thread_is_shown(model, i))
+            thread_track(perfetto, i, TRACK_MAIN);
+}
+
+static void put_event(struct perfetto *perfetto, const struct item *item, Pf__Event__Type type,
+                      Pf__Event *event)
+{
+    SET(*event, type, type);
+    SET(*event, track_uuid, track_of(perfetto, item));
+    Pf__Packet packet = PF__PACKET__INIT;
+    SET(packet, timestamp,
+        (uint64_t)(type == PF__EVENT__TYPE__SLICE_END ? item->to_ns : item->from_ns));
+    packet.track_event = event;
+    put_packet(perfetto, &packet);
+}
+
+struct annotations {
+    Pf__Annotation each[MAX_ANNOTATIONS];
+    Pf__Annotation *list[MAX_ANNOTATIONS];
+    size_t count;
+};
+
+static Pf__Annotation *annotate(struct perfetto *perfetto, struct annotations *all, const char *key)
+{
+    Pf__Annotation *annotation = &all->each[all->count];
+    all->list[all->count++] = annotation;
+    pf__annotation__init(annotation);
+    SET(*annotation, name_iid, intern(perfetto, TEXT_KEY, key));
+    return annotation;
+}
+
+static void put_named(struct perfetto *perfetto, const struct item *item, Pf__Event__Type type)
+{
+    const struct item_style *style = item_style(item->kind);
+    Pf__Event event = PF__EVENT__INIT;
+    uint64_t category = intern(perfetto, TEXT_CATEGORY, style->category);
+    event.n_category_iids = 1;
+    event.category_iids = &category;
+    add_location(perfetto, &event, item->site);
+
+    /* Marks may all differ, so they are not kept in a table. */
+    const bool spelled = item->kind == ITEM_MARK || style->name != NULL;
+    g_autofree char *text = spelled ? escape_bad_bytes(item->name) : NULL;
+    if (item->kind == ITEM_MARK)
+        event.name = text;
+    else
+        SET(event, name_iid, intern(perfetto, TEXT_NAME, spelled ? style->name : item->name));
+
+    struct annotations all;
+    all.count = 0;
+    if (style->name != NULL)
+        annotate(perfetto, &all, "label")->string_value = text;
+    if (style->detail_key != NULL)
+        annotate(perfetto, &all, style->detail_key)->string_value = (char *)item->detail;
+    if (style->value_key != NULL) {
+        Pf__Annotation *value = annotate(perfetto, &all, style->value_key);
+        SET(*value, uint_value, item->value.u);
+    }
+    if (item->continued) {
+        Pf__Annotation *continued = annotate(perfetto, &all, "continued");
+        SET(*continued, bool_value, true);
+    }
+    event.n_debug_annotations = all.count;
+    event.debug_annotations = all.list;
+
+    /* Events with one flow id are joined, whichever comes first. */
+    uint64_t flow = item->value.u ^ item->process * UINT64_C(0x9e3779b97f4a7c15);
+    event.n_flow_ids = item->kind == ITEM_SPAWN || item->first_run;
+    event.flow_ids = &flow;
+    put_event(perfetto, item, type, &event);
+}
+
+static void on_open(void *user, const struct item *item)
+{
+    struct perfetto *perfetto = user;
+    if (item->kind == ITEM_STRETCH) {
+        struct stretch_track *track = &perfetto->stretches[item->process];
+        if (track->uuid == 0 || item->from_ns < track->free_from_ns)
+            track->uuid = put_child_track(perfetto, item->process + 1, "stretches", NULL);
+        track->free_from_ns = item->to_ns;
+    }
+    put_named(perfetto, item, PF__EVENT__TYPE__SLICE_BEGIN);
+}
+
+static void on_item(void *user, const struct item *item)
+{
+    Pf__Event event = PF__EVENT__INIT;
+    if (item->kind <= ITEM_STRETCH) {
+        put_event(user, item, PF__EVENT__TYPE__SLICE_END, &event);
+    } else if (item->kind == ITEM_COUNTER) {
+        SET(event, counter_value, item->value.i);
+        put_event(user, item, PF__EVENT__TYPE__COUNTER, &event);
+    } else {
+        put_named(user, item, PF__EVENT__TYPE__INSTANT);
+    }
+}
+
+bool export_perfetto(const struct export_job *job, FILE *stream, GError **error)
+{
+    const ember_trace_info *info = ember_trace_describe(job->survey->trace);
+    struct perfetto perfetto = {
+        .stream = stream,
+        .buffer = g_byte_array_new(),
+        .survey = job->survey,
+        .tracks = g_malloc0_n(info->thread_count, sizeof *perfetto.tracks),
+        .stretches = g_new0(struct stretch_track, info->process_count),
+        .counters = scoped_id_table_create(g_free),
+        .locations = idset_create(),
+    };
+    for (uint32_t i = 0; i < TEXT_TABLE_COUNT; i++)
+        perfetto.texts[i] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const struct timeline_sink sink = {
+        .user = &perfetto, .nested = true, .begin = on_begin, .open = on_open, .item = on_item};
+
+    const bool done = timeline_run(job, &sink, error);
+
+    for (uint32_t i = 0; i < TEXT_TABLE_COUNT; i++)
+        g_hash_table_unref(perfetto.texts[i]);
+    idset_destroy(perfetto.locations);
+    g_hash_table_unref(perfetto.counters);
+    g_free(perfetto.stretches);
+    g_free(perfetto.tracks);
+    g_byte_array_unref(perfetto.buffer);
+    return done;
+}
