@@ -96,6 +96,7 @@ const char *shell_ok(const char *format, ...)
 
 void write_file(const char *path, const char *text)
 {
+    unlink(path);
     assert_true(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0666, NULL));
 }
 

@@ -1,0 +1,72 @@
+#include "fuzz.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "analysis/summary/summary.h"
+#include "input/input.h"
+#include "input/text/print.h"
+
+static void check_figures(const struct summary *summary)
+{
+    const struct model *model = summary->model;
+    for (uint32_t i = 0; i < model->thread_count; i++) {
+        const struct model_thread *thread = &model->threads[i];
+        int64_t total_ns = 0;
+        for (uint32_t state = 0; state < STATE_COUNT; state++) {
+            g_assert_cmpint(thread->state_ns[state], >=, 0);
+            total_ns += thread->state_ns[state];
+        }
+        g_assert_cmpint(total_ns, ==,
+                        range_overlap_ns(&model->range, thread->life.from_ns, thread->life.to_ns));
+    }
+    uint64_t fates = 0;
+    for (uint32_t fate = 0; fate < FATE_COUNT; fate++)
+        fates += model->sparks.fates[fate];
+    g_assert_cmpuint(fates, ==, model->sparks.created + model->sparks.inherited);
+}
+
+static void summarize(const struct survey *survey, struct range range)
+{
+    struct summary *summary = summary_create(survey, &(struct model_options){.range = range}, NULL);
+    if (summary == NULL)
+        return;
+    check_figures(summary);
+    FILE *sink = fopen("/dev/null", "w");
+    struct json *json = json_create(sink, false);
+    summary_write_json(summary, json, NULL);
+    json_destroy(json);
+    fclose(sink);
+    summary_destroy(summary);
+}
+
+static bool print_run(void *trace, const struct walk_run *run, GError **error)
+{
+    (void)error;
+    for (uint32_t i = run->first; i < run->end; i++) {
+        g_autoptr(GString) line = g_string_new(NULL);
+        text_print_line(line, trace, run->thread, &run->batch->events[i]);
+        for (size_t at = 0; at + 1 < line->len; at++)
+            g_assert_false(g_ascii_iscntrl(line->str[at]));
+    }
+    return true;
+}
+
+void fuzz_analyze(const uint8_t *bytes, size_t size)
+{
+    const int fd = memfd_create("fuzz", 0);
+    g_assert_cmpint(write(fd, bytes, size), ==, (ssize_t)size);
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    g_autoptr(ember_trace) trace = input_open((const char *[]){path, NULL}, NULL, NULL);
+    close(fd);
+    struct survey *survey = trace != NULL ? survey_create(trace, NULL, NULL) : NULL;
+    if (survey == NULL)
+        return;
+    const struct range whole = range_whole(trace);
+    const int64_t third_ns = (whole.to_ns - whole.from_ns) / 3;
+    summarize(survey, whole);
+    summarize(survey, range_of(trace, whole.from_ns + third_ns, whole.to_ns - third_ns));
+    g_autoptr(GArray) chunks = walk_select(trace, UINT64_MAX, 0, INT64_MAX);
+    (void)walk(trace, chunks, WALK_BY_TIME, print_run, trace, NULL, NULL);
+    survey_destroy(survey);
+}
