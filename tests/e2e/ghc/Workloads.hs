@@ -1,4 +1,4 @@
--- The programs behind the eventlogs in logs/, and behind the tests of `record`.
+-- The programs behind the eventlogs in logs/, the tests of `record` and the benchmark.
 module Main (main) where
 
 import Control.Concurrent
@@ -41,6 +41,14 @@ sparks n = do
     value <- readIORef cell
     evaluate (value `par` collatz (n + i) `par` ())
   print (longest 16 1 n)
+
+-- A spark for each of n additions: far too fine, and so a great many events.
+tinySparks :: Int -> Integer
+tinySparks 0 = 1
+tinySparks n = rest `par` half `pseq` half + rest
+  where
+    half = tinySparks (n `div` 2)
+    rest = tinySparks (n - 1 - n `div` 2)
 
 -- A table that stays live while it is rewritten, so that old generations have work.
 heap :: Int -> IO ()
@@ -92,6 +100,7 @@ main = do
   arguments <- getArgs
   case arguments of
     ["sparks", n] -> sparks (read n)
+    ["tiny-sparks", n] -> print (tinySparks (read n))
     ["heap", n] -> heap (read n)
     ["blocking"] -> blocking
     ["spans"] -> spans
