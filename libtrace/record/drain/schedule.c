@@ -69,15 +69,19 @@ static void add_share(struct ember_schedule *schedule, const struct ember_thread
 
     const bool slept =
         !before->runnable || !after->runnable || after->usage.voluntary != before->usage.voluntary;
-    const int64_t owed_asleep_ns = schedule->spare_asleep_ns + wall_ns - cpu_ns - new_ready_ns;
-    const int64_t asleep_ns = slept ? clamp(owed_asleep_ns, 0, wall_ns) : 0;
-    /* Time that a hypervisor took is in no total, and must not pile up as sleep. */
-    schedule->spare_asleep_ns =
-        clamp(owed_asleep_ns - asleep_ns, -EMBER_SECOND, slept ? 0 : 4 * EMBER_MS);
+    const bool left_cpu = slept || cpu_ns == 0 || new_ready_ns > 0 ||
+                          after->usage.involuntary != before->usage.involuntary;
+    /* CPU time lags by a tick at most, but a wait for a CPU is counted only once it is over. So the
+     * first says how long the thread was off the CPU, and the second only how to divide that. Time
+     * that a hypervisor took is in no total, and must not pile up. */
+    const int64_t owed_off_ns = schedule->spare_off_ns + wall_ns - cpu_ns;
+    const int64_t off_ns = left_cpu ? clamp(owed_off_ns, 0, wall_ns) : 0;
+    schedule->spare_off_ns = clamp(owed_off_ns - off_ns, -EMBER_SECOND, 4 * EMBER_MS);
 
     const int64_t owed_ready_ns = schedule->spare_ready_ns + new_ready_ns;
-    const int64_t ready_ns = clamp(owed_ready_ns, 0, wall_ns - asleep_ns);
-    schedule->spare_ready_ns = owed_ready_ns - ready_ns;
+    const int64_t ready_ns = slept ? clamp(owed_ready_ns, 0, off_ns) : off_ns;
+    schedule->spare_ready_ns = clamp(owed_ready_ns - ready_ns, -wall_ns, wall_ns);
+    const int64_t asleep_ns = off_ns - ready_ns;
 
     double asleep = (double)asleep_ns / (double)wall_ns;
     if (asleep > 0) {
@@ -142,7 +146,7 @@ static void start_switches(struct ember_schedule *schedule, int64_t now_ns)
 {
     set_share(schedule, now_ns, 0, 0);
     schedule->covered_ns = now_ns;
-    schedule->spare_ready_ns = schedule->spare_asleep_ns = 0;
+    schedule->spare_ready_ns = schedule->spare_off_ns = 0;
     if (schedule->sample.runnable)
         add_enter(schedule, now_ns,
                   ember_sample_stat(schedule->pid, schedule->tid, EMBER_STAT_CPU));

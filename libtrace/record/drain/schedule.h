@@ -18,9 +18,9 @@ struct ember_schedule {
     struct ember_usage base, told; /* at its first event, and in its latest cpu_totals */
     struct ember_thread_sample sample;
     int64_t sample_ns;
-    int64_t covered_ns;                      /* the events so far account for the time up to here */
-    int64_t spare_ready_ns, spare_asleep_ns; /* what did not fit into earlier shares */
-    uint64_t preempted_ppm, asleep_ppm;      /* the share in force */
+    int64_t covered_ns;                   /* the events so far account for the time up to here */
+    int64_t spare_ready_ns, spare_off_ns; /* what did not fit into earlier shares */
+    uint64_t preempted_ppm, asleep_ppm;   /* the share in force */
 
     struct ember_switches switches;
     uint64_t switch_count;
