@@ -24,7 +24,7 @@ struct graph_vertex {
     int64_t work_ns;
     int64_t critical_ns; /* the part of its work that is on the critical path */
     bool critical;       /* the path goes through it, perhaps in no time */
-    bool unknown;        /* only an edge names it. Such edges are left out */
+    bool unknown; /* only an edge names it, or it is a key that nobody awaits: it has no edges */
 };
 
 struct graph_edge {
@@ -101,6 +101,12 @@ const char *edge_kind_name(enum edge_kind kind);     /* "spawn" */
 
 struct graph_vertex graph_vertex(const struct graph *graph, uint32_t vertex);
 uint32_t graph_find_task(const struct graph *graph, uint32_t process, uint64_t id); /* or 0 */
+
+/* The events without which every task is ready when it is spawned. */
+#define GRAPH_DEPENDENCE_TYPES (EMBER_BIT(TASK_DEPEND) | EMBER_BIT(TASK_ACCESS))
+
+/* When the last of a task's predecessors ended: 0 if it has none, INT64_MAX if one never ran. */
+int64_t graph_ready_ns(const struct graph *graph, uint32_t process, uint64_t id);
 
 /* Visits every edge once. Order within a vertex is no edge. Returns false if `visit` did. */
 bool graph_each_edge(const struct graph *graph,

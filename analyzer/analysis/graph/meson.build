@@ -1,1 +1,11 @@
-# Nothing to build yet.
+analyzer_sources += files(
+  'access.c',
+  'build.c',
+  'graph.c',
+  'idmap.c',
+  'measure.c',
+  'path.c',
+  'predict.c',
+  'replay.c',
+  'store.c',
+)

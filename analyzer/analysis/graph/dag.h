@@ -1,0 +1,137 @@
+/* The graph as it is stored, for this folder alone.
+ *
+ * Each vertex is a little program: a chain of nodes, each of them some work and then one action.
+ * build.c writes the programs, in whatever order the threads are read. replay.c runs them, and so
+ * finds an order in which every cause comes before its effect, whatever the clocks said. */
+#ifndef ANALYZER_ANALYSIS_GRAPH_DAG_H
+#define ANALYZER_ANALYSIS_GRAPH_DAG_H
+
+#include "analysis/graph/graph.h"
+#include "analysis/graph/idmap.h"
+
+enum action {
+    ACTION_NONE,
+    ACTION_SPAWN,  /* starts the target */
+    ACTION_POST,   /* to the target, a gate, which is done once it has had all its posts */
+    ACTION_DEPEND, /* these three wait until the target is done */
+    ACTION_JOIN,
+    ACTION_AWAIT,
+    ACTION_SYNC_CHILDREN,
+    ACTION_SYNC_SCOPE, /* waits for all that descends from the vertex's innermost scope */
+    ACTION_SCOPE_BEGIN,
+    ACTION_SCOPE_END,
+};
+
+#define NODE_MAX_WORK_NS ((INT64_C(1) << 55) - 1) /* over a year */
+
+struct node {
+    uint64_t work_ns : 55;
+    uint64_t action : 4;
+    uint64_t loaded : 1;    /* the next item is its struct cargo */
+    uint64_t divisible : 1; /* the work is a share of a loop that was not shown */
+    uint64_t won : 1;       /* what it waited for had the longer span, and is now the target */
+    uint64_t critical : 1;  /* the critical path takes its edge */
+    uint64_t cut : 1;       /* its edge closed a cycle */
+    int64_t time_ns;        /* when its work began in the trace */
+    uint32_t next, target;
+};
+
+struct cargo {
+    uint64_t bytes;
+    uint32_t site; /* of a post */
+};
+
+struct vertex {
+    uint64_t id;
+    union {
+        int64_t waiting_ns;  /* as built */
+        int64_t span_ns;     /* at its end, once measured */
+        int64_t critical_ns; /* once it is `critical` */
+    };
+    uint32_t site, thread;
+    union {
+        uint32_t first; /* node */
+        uint32_t posts; /* of a gate */
+    };
+    uint32_t source;       /* what spawned it; of a gate, the poster with the longest span */
+    uint32_t source_entry; /* the last node that the source had won by then, or 0 */
+    union {
+        uint32_t last;       /* node, as built; of a team's gate, that of its next barrier */
+        uint32_t exit_entry; /* the last node that it won, or 0 */
+    };
+    union {
+        uint32_t scope_owner; /* the vertex whose scope it ended in, or 0 */
+        uint32_t team;        /* of an implicit task: the gate at its region's end */
+        uint32_t awaiter;     /* of a gate: the first, or 0 */
+    };
+    uint32_t kind : 2;
+    uint32_t implicit : 1, spawned : 1, seen : 1; /* `seen`: it ran, or was discarded */
+    uint32_t counted : 1;                         /* it is a task of the range */
+    uint32_t critical : 1, critical_sync : 1;     /* the second: the path leaves it by a sync */
+};
+
+struct step {
+    int64_t work_ns;
+    int64_t from_ns, to_ns; /* the vertex did that work between these times */
+    uint32_t vertex;
+};
+
+/* The first vertices are the trace's threads, in their order. */
+struct dag {
+    struct store nodes, vertices;
+    struct store steps; /* the critical path, from its end */
+    struct store ends;  /* of int64_t by vertex: when it ended. Only if there are dependences */
+    struct idmap tasks; /* by process */
+    GArray *roots;      /* of uint32_t: the vertices that nothing spawns */
+    uint32_t startable; /* how many vertices are roots, or are spawned */
+    GError *error;
+};
+
+static inline struct node *dag_node(const struct dag *dag, uint32_t node)
+{
+    return (struct node *)dag->nodes.items + node;
+}
+
+static inline struct vertex *dag_vertex(const struct dag *dag, uint32_t vertex)
+{
+    return (struct vertex *)dag->vertices.items + vertex;
+}
+
+static inline struct cargo node_cargo(const struct node *node)
+{
+    struct cargo cargo = {0};
+    if (node->loaded)
+        memcpy(&cargo, node + 1, sizeof cargo);
+    return cargo;
+}
+
+static inline bool node_waits_for_target(const struct node *node)
+{
+    return node->action >= ACTION_DEPEND && node->action <= ACTION_AWAIT;
+}
+
+static inline bool vertex_is_known(const struct vertex *vertex)
+{
+    return vertex->kind == VERTEX_GATE ? vertex->posts > 0 : vertex->spawned || vertex->seen;
+}
+
+/* To be called at each item of a scan. Now and then it releases the pages, and returns true. */
+static inline bool dag_tread(const struct dag *dag, uint32_t *items)
+{
+    if (G_LIKELY(++*items % (1U << 21) != 0))
+        return false;
+    store_release(&dag->nodes);
+    store_release(&dag->vertices);
+    store_release(&dag->steps);
+    return true;
+}
+
+/* The stages of graph_create(), in order. Each fills in its part of the graph. */
+bool graph_build(struct graph *graph, const struct survey *survey, struct range range,
+                 const struct progress *progress, GError **error);
+bool graph_measure(struct graph *graph, const struct progress *progress, GError **error);
+
+/* Follows the longest chain back from the vertex in which it ends. */
+void graph_trace_path(struct graph *graph, uint32_t last);
+
+#endif

@@ -1,0 +1,211 @@
+/* Makes a graph in its stages, and shows its vertices and edges. */
+#include "analysis/graph/dag.h"
+
+/* A recorder counts its tasks, so 32 ids in a row nearly always fill a page. */
+enum { TASK_PAGE_BITS = 5 };
+
+/* Sparks without ids hide who made and who needed each piece of work, and a graph of the threads
+ * alone would give a wrong span. So would one of tasks that only wake each other. */
+static bool has_graph(const ember_trace *trace)
+{
+    const uint64_t types = ember_trace_describe(trace)->types;
+    return (types & (EMBER_BIT(TASK_SPAWN) | EMBER_BIT(TASK_RUN) | EMBER_BIT(POST))) &&
+           !(types & (EMBER_BIT(SPARK_TOTALS) | EMBER_BIT(SPARK_STEP) | EMBER_BIT(TASK_WAKE)));
+}
+
+struct graph *graph_create(const struct survey *survey, struct range range,
+                           const struct progress *progress, GError **error)
+{
+    struct dag *dag = g_new0(struct dag, 1);
+    store_init(&dag->nodes, sizeof(struct node), &dag->error);
+    store_init(&dag->vertices, sizeof(struct vertex), &dag->error);
+    store_init(&dag->steps, sizeof(struct step), &dag->error);
+    store_init(&dag->ends, sizeof(int64_t), &dag->error);
+    idmap_init(&dag->tasks, TASK_PAGE_BITS, &dag->error);
+    dag->roots = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+
+    struct graph *graph = g_new(struct graph, 1);
+    *graph = (struct graph){
+        .exists = has_graph(survey->trace),
+        .critical_sites = g_array_new(FALSE, TRUE, sizeof(struct graph_site)),
+        .flows = g_array_new(FALSE, FALSE, sizeof(struct graph_flow)),
+        .depths = g_array_new(FALSE, TRUE, sizeof(struct graph_depth)),
+        .dag = dag,
+    };
+    if (graph_build(graph, survey, range, progress, error) &&
+        (!graph->exists || graph_measure(graph, progress, error)) && dag->error == NULL) {
+        graph->vertex_count = graph->exists ? dag->vertices.last : 0;
+        graph->partial = graph->model->lost_events > 0 || !survey_is_complete(survey);
+        return graph;
+    }
+    if (dag->error != NULL) {
+        g_clear_error(error);
+        g_propagate_error(error, g_steal_pointer(&dag->error));
+    }
+    graph_destroy(graph);
+    return NULL;
+}
+
+void graph_destroy(struct graph *graph)
+{
+    if (graph == NULL)
+        return;
+    struct dag *dag = graph->dag;
+    store_finish(&dag->nodes);
+    store_finish(&dag->vertices);
+    store_finish(&dag->steps);
+    store_finish(&dag->ends);
+    idmap_finish(&dag->tasks);
+    g_array_unref(dag->roots);
+    g_free(dag);
+    g_clear_pointer(&graph->model, model_destroy);
+    g_array_unref(graph->critical_sites);
+    g_array_unref(graph->flows);
+    g_array_unref(graph->depths);
+    g_free(graph);
+}
+
+const char *vertex_kind_name(enum vertex_kind kind)
+{
+    static const char *const names[] = {"task", "thread", "chunk", "gate"};
+    return names[kind];
+}
+
+const char *edge_kind_name(enum edge_kind kind)
+{
+    static const char *const names[] = {"spawn", "depend", "join", "post", "await"};
+    return names[kind];
+}
+
+struct graph_vertex graph_vertex(const struct graph *graph, uint32_t vertex)
+{
+    const struct dag *dag = graph->dag;
+    uint32_t trodden = vertex;
+    dag_tread(dag, &trodden);
+    const struct vertex *stored = dag_vertex(dag, vertex);
+    struct graph_vertex shown = {
+        .kind = stored->kind,
+        .id = stored->id,
+        .process = graph->model->threads[stored->thread].info->process,
+        .thread = stored->thread,
+        .site = stored->site,
+        .critical_ns = stored->critical ? stored->critical_ns : 0,
+        .critical = stored->critical,
+        .unknown =
+            !vertex_is_known(stored) || (stored->kind == VERTEX_GATE && stored->awaiter == 0),
+    };
+    if (stored->kind != VERTEX_GATE) {
+        for (uint32_t node = stored->first; node != 0; node = dag_node(dag, node)->next)
+            shown.work_ns += (int64_t)dag_node(dag, node)->work_ns;
+    }
+    return shown;
+}
+
+uint32_t graph_find_task(const struct graph *graph, uint32_t process, uint64_t id)
+{
+    return graph->exists ? idmap_find(&graph->dag->tasks, process, id) : 0;
+}
+
+int64_t graph_ready_ns(const struct graph *graph, uint32_t process, uint64_t id)
+{
+    const struct dag *dag = graph->dag;
+    const uint32_t task = graph_find_task(graph, process, id);
+    int64_t ready_ns = 0;
+    if (task == 0)
+        return ready_ns;
+    uint32_t trodden = task;
+    dag_tread(dag, &trodden);
+    for (const struct node *node = dag_node(dag, dag_vertex(dag, task)->first);
+         node->action == ACTION_DEPEND; node = dag_node(dag, node->next)) {
+        const struct vertex *before = dag_vertex(dag, node->target);
+        if (!node->cut && vertex_is_known(before))
+            ready_ns = MAX(ready_ns,
+                           before->seen ? ((int64_t *)dag->ends.items)[node->target] : INT64_MAX);
+    }
+    return ready_ns;
+}
+
+struct edge_walk {
+    const struct dag *dag;
+    bool (*visit)(void *user, const struct graph_edge *edge);
+    void *user;
+    uint32_t trodden;
+};
+
+/* A sync names no task, so its edges are shown from the spawns that it follows. */
+static bool visit_spawn(struct edge_walk *walk, struct graph_edge spawn, bool synced)
+{
+    const struct vertex *child = dag_vertex(walk->dag, spawn.to);
+    const uint32_t joiner = child->implicit ? 0 : synced ? spawn.from : child->scope_owner;
+    const struct graph_edge join = {spawn.to, joiner, EDGE_JOIN, 0, child->critical_sync};
+    return walk->visit(walk->user, &spawn) && (joiner == 0 || walk->visit(walk->user, &join));
+}
+
+static bool visit_program(struct edge_walk *walk, uint32_t vertex)
+{
+    const struct dag *dag = walk->dag;
+    const uint32_t first = dag_vertex(dag, vertex)->first;
+    uint32_t syncs_left = 0;
+    for (uint32_t number = first; number != 0; number = dag_node(dag, number)->next) {
+        dag_tread(dag, &walk->trodden);
+        syncs_left += dag_node(dag, number)->action == ACTION_SYNC_CHILDREN;
+    }
+
+    bool going = true;
+    for (uint32_t number = first; going && number != 0; number = dag_node(dag, number)->next) {
+        dag_tread(dag, &walk->trodden);
+        const struct node *node = dag_node(dag, number);
+        const struct vertex *other = dag_vertex(dag, node->target);
+        struct graph_edge edge = {vertex, node->target, EDGE_SPAWN, node_cargo(node).bytes,
+                                  node->critical};
+        syncs_left -= node->action == ACTION_SYNC_CHILDREN;
+        if (node->action == ACTION_SPAWN) {
+            going = visit_spawn(walk, edge, syncs_left > 0);
+        } else if (node->action == ACTION_POST && other->awaiter != 0) {
+            edge.kind = EDGE_POST;
+            going = walk->visit(walk->user, &edge);
+        } else if (node_waits_for_target(node) && vertex_is_known(other)) {
+            edge.from = node->target;
+            edge.to = vertex;
+            edge.kind = node->action == ACTION_DEPEND ? EDGE_DEPEND
+                        : node->action == ACTION_JOIN ? EDGE_JOIN
+                                                      : EDGE_AWAIT;
+            going = walk->visit(walk->user, &edge);
+        }
+    }
+    return going;
+}
+
+bool graph_each_edge(const struct graph *graph,
+                     bool (*visit)(void *user, const struct graph_edge *edge), void *user)
+{
+    struct edge_walk walk = {graph->dag, visit, user, 0};
+    for (uint32_t number = 1; number <= graph->vertex_count; number++) {
+        const struct vertex *vertex = dag_vertex(graph->dag, number);
+        if (vertex->kind != VERTEX_GATE && vertex_is_known(vertex) && !visit_program(&walk, number))
+            return false;
+    }
+    return true;
+}
+
+struct edge_search {
+    GArray *edges;
+    uint32_t vertex, limit;
+};
+
+static bool keep_edge(void *user, const struct graph_edge *edge)
+{
+    struct edge_search *search = user;
+    if (search->edges->len < search->limit &&
+        (edge->from == search->vertex || edge->to == search->vertex))
+        g_array_append_vals(search->edges, edge, 1);
+    return search->edges->len < search->limit;
+}
+
+GArray *graph_edges_of(const struct graph *graph, uint32_t vertex, uint32_t limit)
+{
+    struct edge_search search = {g_array_new(FALSE, FALSE, sizeof(struct graph_edge)), vertex,
+                                 limit};
+    graph_each_edge(graph, keep_edge, &search);
+    return search.edges;
+}

@@ -1,0 +1,187 @@
+#include "analysis/graph/predict.h"
+
+#include <math.h>
+
+#include "analysis/graph/replay.h"
+
+enum {
+    /* With so many runs ready, one that spawns gives way to them, as under a real runtime. */
+    READY_LIMIT = 1 << 16,
+    /* A loop is not cut finer than this, so that many short loops on many cores replay quickly. */
+    LEAST_PIECE_NS = 1000,
+    MOST_PIECES = 1024,
+};
+
+struct schedule {
+    struct replay replay;
+    const struct graph_costs *costs;
+    uint32_t cores;
+    int64_t now_ns;
+    struct queue ready; /* of runs, by their recorded order: one entry for each piece of a node */
+    struct queue busy;  /* of cores, by when their work ends */
+    struct run **on_core;
+    uint32_t *idle, idle_count;
+};
+
+/* A share of a loop that the runtime did not show is cut up, unless the team is as it was. */
+static uint32_t pieces_of(const struct schedule *schedule, const struct run *run)
+{
+    const struct dag *dag = schedule->replay.dag;
+    const struct node *node = dag_node(dag, run->node);
+    if (!node->divisible ||
+        dag_vertex(dag, dag_vertex(dag, run->vertex)->team)->posts == schedule->cores)
+        return 1;
+    const uint64_t most = MIN(schedule->cores, (uint32_t)MOST_PIECES);
+    return (uint32_t)CLAMP((uint64_t)node->work_ns / LEAST_PIECE_NS, 1, most);
+}
+
+static void make_ready(struct schedule *schedule, struct run *run)
+{
+    run->pieces = pieces_of(schedule, run);
+    const int64_t recorded_ns = replay_recorded_ns(&schedule->replay, run);
+    for (uint32_t i = 0; i < run->pieces; i++)
+        queue_push(&schedule->ready, recorded_ns, run);
+}
+
+static void occupy(struct schedule *schedule, uint32_t core, struct run *run, double cost_ns)
+{
+    const int64_t work_ns = (int64_t)dag_node(schedule->replay.dag, run->node)->work_ns;
+    const int64_t pieces = pieces_of(schedule, run);
+    schedule->on_core[core] = run;
+    run->core = core;
+    queue_push(&schedule->busy,
+               schedule->now_ns + (work_ns + pieces - 1) / pieces + (int64_t)(cost_ns + 0.5),
+               &schedule->on_core[core]);
+}
+
+static void dispatch(struct schedule *schedule)
+{
+    const struct dag *dag = schedule->replay.dag;
+    for (struct run *run; (run = replay_take(&schedule->replay)) != NULL;)
+        make_ready(schedule, run);
+    while (schedule->idle_count > 0 && schedule->ready.count > 0) {
+        struct run *run = queue_pop(&schedule->ready).item;
+        const uint32_t core = schedule->idle[--schedule->idle_count];
+        const struct vertex *vertex = dag_vertex(dag, run->vertex);
+        double cost_ns = 0;
+        if (vertex->kind == VERTEX_TASK && !vertex->implicit && vertex->seen)
+            cost_ns = (run->node == vertex->first ? schedule->costs->start_ns
+                                                  : schedule->costs->join_ns) +
+                      (run->core != core ? schedule->costs->steal_ns : 0);
+        occupy(schedule, core, run, cost_ns);
+    }
+}
+
+/* A run keeps its core from node to node until it waits or ends. */
+static void complete_next(struct schedule *schedule)
+{
+    const struct queue_entry entry = queue_pop(&schedule->busy);
+    struct run **place = entry.item, *run = *place;
+    const uint32_t core = (uint32_t)(place - schedule->on_core);
+    schedule->now_ns = entry.key;
+    if (--run->pieces == 0 && replay_act(&schedule->replay, run)) {
+        if (schedule->ready.count < READY_LIMIT && pieces_of(schedule, run) == 1) {
+            run->pieces = 1;
+            occupy(schedule, core, run, 0);
+            return;
+        }
+        make_ready(schedule, run);
+    }
+    schedule->idle[schedule->idle_count++] = core;
+}
+
+int64_t predict_stopped_ns(const struct graph *graph)
+{
+    const struct survey *survey = graph->model->survey;
+    int64_t longest_ns = 0;
+    for (uint32_t p = 0; p < survey->process_count; p++) {
+        const GArray *stops = survey->processes[p].world_stops;
+        int64_t stopped_ns = 0;
+        for (uint32_t i = 0; i < stops->len; i++) {
+            const struct interval stop = g_array_index(stops, struct interval, i);
+            stopped_ns += range_overlap_ns(&graph->model->range, stop.from_ns, stop.to_ns);
+        }
+        longest_ns = MAX(longest_ns, stopped_ns);
+    }
+    return longest_ns;
+}
+
+int64_t predict_elapsed_ns(const struct graph *graph, uint32_t cores,
+                           const struct progress *progress, GError **error)
+{
+    struct schedule schedule = {
+        .costs = &graph->costs,
+        .cores = cores,
+        .on_core = g_new(struct run *, cores),
+        .idle = g_new(uint32_t, cores),
+    };
+    while (schedule.idle_count < cores) {
+        schedule.idle[schedule.idle_count] = cores - 1 - schedule.idle_count;
+        schedule.idle_count++;
+    }
+    replay_init(&schedule.replay, graph->dag, false);
+
+    const double total = (double)graph->dag->nodes.last + graph->dag->vertices.last;
+    uint32_t trodden = 0;
+    bool going = true;
+    while (going) {
+        dispatch(&schedule);
+        if (schedule.busy.count > 0)
+            complete_next(&schedule);
+        else if (!replay_unblock(&schedule.replay))
+            break;
+        if (dag_tread(graph->dag, &trodden))
+            going = progress_report(progress, "Replaying", MIN(trodden / total, 0.99), error);
+    }
+    replay_finish(&schedule.replay);
+    g_free(schedule.ready.entries);
+    g_free(schedule.busy.entries);
+    g_free(schedule.on_core);
+    g_free(schedule.idle);
+    return going && progress_report(progress, "Replaying", 1, error)
+               ? schedule.now_ns + predict_stopped_ns(graph)
+               : -1;
+}
+
+uint32_t predict_enough_cores(const struct graph *graph, const struct progress *progress,
+                              GError **error)
+{
+    const int64_t best_ns = predict_elapsed_ns(graph, PREDICT_MAX_CORES, progress, error);
+    if (best_ns <= 0)
+        return best_ns == 0;
+    const double goal_ns = (double)best_ns * 1.02;
+
+    /* Fewer cores than this cannot do the work in time. Past 32, an answer within 3% will do. */
+    const double least = (double)graph->work_ns / (goal_ns - (double)predict_stopped_ns(graph));
+    uint32_t too_few = (uint32_t)CLAMP(ceil(least), 1, PREDICT_MAX_CORES) - 1;
+    uint32_t enough = PREDICT_MAX_CORES;
+    while (enough - too_few > 1 + too_few / 32) {
+        const uint32_t cores = MIN(too_few * 2 + 1, too_few + (enough - too_few) / 2);
+        const int64_t elapsed_ns = predict_elapsed_ns(graph, cores, progress, error);
+        if (elapsed_ns < 0)
+            return 0;
+        *((double)elapsed_ns <= goal_ns ? &enough : &too_few) = cores;
+    }
+    return enough;
+}
+
+double predict_amdahl_ns(const struct graph *graph, uint32_t cores)
+{
+    return (double)graph->span_ns + (double)(graph->work_ns - graph->span_ns) / cores;
+}
+
+int32_t predict_cutoff_depth(const struct graph *graph)
+{
+    const struct graph_costs *costs = &graph->costs;
+    const double cost_ns = costs->spawn_ns + costs->start_ns + costs->join_ns;
+    double own_ns = 0;
+    int32_t cutoff = -1;
+    for (uint32_t i = graph->depths->len; i-- > 1;) {
+        const struct graph_depth *depth = &g_array_index(graph->depths, struct graph_depth, i);
+        own_ns += (double)depth->work_ns;
+        if (own_ns < cost_ns * (double)depth->tasks)
+            cutoff = (int32_t)i;
+        own_ns -= costs->spawn_ns * (double)depth->tasks; /* which is in their parents' work */
+    }
+    return cutoff;
+}

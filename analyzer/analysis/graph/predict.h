@@ -1,0 +1,30 @@
+/* What a run would take on another number of cores, by its graph. */
+#ifndef ANALYZER_ANALYSIS_GRAPH_PREDICT_H
+#define ANALYZER_ANALYSIS_GRAPH_PREDICT_H
+
+#include "analysis/graph/graph.h"
+
+enum { PREDICT_MAX_CORES = 1 << 20 };
+
+/* Replays a graph that exists under a greedy scheduler, which takes tasks in their recorded order
+ * and pays the graph's costs. World stops are added as they were. Locks, I/O and sleeps are no part
+ * of a graph. Fails, with -1, only if cancelled. */
+int64_t predict_elapsed_ns(const struct graph *graph, uint32_t cores,
+                           const struct progress *progress, GError **error);
+
+/* The fewest cores that come within 2% of any number of them, or PREDICT_MAX_CORES if more always
+ * gain. It takes several replays. Fails, with 0, only if cancelled. */
+uint32_t predict_enough_cores(const struct graph *graph, const struct progress *progress,
+                              GError **error);
+
+/* By Amdahl's law, with the span as the part that cannot be shared. */
+double predict_amdahl_ns(const struct graph *graph, uint32_t cores);
+
+/* The least depth from which a task, with all that it spawns, has less work than it costs to spawn
+ * and start; or -1. */
+int32_t predict_cutoff_depth(const struct graph *graph);
+
+/* How long the world was stopped, in the process where that was longest. */
+int64_t predict_stopped_ns(const struct graph *graph);
+
+#endif

@@ -1,0 +1,359 @@
+#include "analysis/graph/replay.h"
+
+enum { STARTED = 1, DONE = 2, WATCHED = 4 };
+enum { RUNS_IN_BLOCK = 256 };
+
+/* A task group, or an implicit task's share of a region. All that is spawned in it, at any depth,
+ * is counted in it until it ends. */
+struct scope {
+    struct tally tally;
+    struct scope *outer;
+    struct run *owner; /* NULL once it is closed */
+    uint32_t owner_vertex;
+};
+
+/* A vertex that runs wait for, or a gate that has had some of its posts. */
+struct meeting {
+    struct run *waiters;
+    uint32_t posts;
+};
+
+static struct run *new_run(struct replay *replay)
+{
+    if (replay->spare == NULL) {
+        struct run *block = g_new0(struct run, RUNS_IN_BLOCK);
+        g_ptr_array_add(replay->blocks, block);
+        for (uint32_t i = 0; i + 1 < RUNS_IN_BLOCK; i++)
+            block[i].next = &block[i + 1];
+        replay->spare = block;
+    }
+    struct run *run = replay->spare;
+    replay->spare = run->next;
+    return run;
+}
+
+static void retire_if_unused(struct replay *replay, struct run *run)
+{
+    if (run->over && run->children.pending == 0) {
+        run->next = replay->spare;
+        replay->spare = run;
+    }
+}
+
+static void start(struct replay *replay, uint32_t number, struct run *parent)
+{
+    if (replay->states[number] & STARTED)
+        return;
+    replay->states[number] |= STARTED;
+    replay->started++;
+    struct vertex *vertex = dag_vertex(replay->dag, number);
+    struct run *run = new_run(replay);
+    *run = (struct run){.vertex = number, .node = vertex->first, .parent = parent};
+    replay_put(replay, run);
+    if (parent == NULL)
+        return;
+
+    const struct vertex *above = dag_vertex(replay->dag, parent->vertex);
+    run->depth = parent->depth + (above->kind == VERTEX_TASK && !above->implicit);
+    run->span_ns = parent->span_ns;
+    run->core = parent->core;
+    run->scope = parent->scope;
+    parent->children.pending++;
+    if (run->scope != NULL)
+        run->scope->tally.pending++;
+    if (replay->measuring) {
+        vertex->source = parent->vertex;
+        vertex->source_entry = parent->entry;
+    }
+}
+
+void replay_init(struct replay *replay, struct dag *dag, bool measuring)
+{
+    *replay = (struct replay){
+        .dag = dag,
+        .measuring = measuring,
+        .states = g_new0(uint8_t, (size_t)dag->vertices.last + 1),
+        .meetings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .blocks = g_ptr_array_new_with_free_func(g_free),
+        .unstarted_from = 1,
+    };
+    for (uint32_t i = dag->roots->len; i-- > 0;)
+        start(replay, g_array_index(dag->roots, uint32_t, i), NULL);
+}
+
+/* Moves a run past a wait for `other`, which ended with that span. */
+static void pass(struct replay *replay, struct run *run, uint32_t other, int64_t span_ns)
+{
+    struct node *node = dag_node(replay->dag, run->node);
+    if (replay->measuring && span_ns > run->span_ns) {
+        run->span_ns = span_ns;
+        run->entry = run->node;
+        node->won = true;
+        node->target = other;
+    }
+    run->node = node->next;
+}
+
+static struct meeting *meeting_at(struct replay *replay, uint32_t vertex)
+{
+    if (replay->states[vertex] & WATCHED)
+        return g_hash_table_lookup(replay->meetings, GUINT_TO_POINTER(vertex));
+    struct meeting *meeting = g_new0(struct meeting, 1);
+    g_hash_table_insert(replay->meetings, GUINT_TO_POINTER(vertex), meeting);
+    replay->states[vertex] |= WATCHED;
+    return meeting;
+}
+
+static void mark_done(struct replay *replay, uint32_t vertex)
+{
+    replay->states[vertex] |= DONE;
+    if (!(replay->states[vertex] & WATCHED))
+        return;
+    struct run *next = NULL;
+    for (struct run *run = meeting_at(replay, vertex)->waiters; run != NULL; run = next) {
+        next = run->next;
+        run->previous = NULL;
+        pass(replay, run, vertex, dag_vertex(replay->dag, vertex)->span_ns);
+        replay_put(replay, run);
+    }
+    g_hash_table_remove(replay->meetings, GUINT_TO_POINTER(vertex));
+}
+
+int64_t replay_recorded_ns(const struct replay *replay, const struct run *run)
+{
+    /* A dependence has the time of its declaration, which may be long before the task ran. */
+    const struct node *node = dag_node(replay->dag, run->node);
+    while (node->action == ACTION_DEPEND && node->next != 0)
+        node = dag_node(replay->dag, node->next);
+    return node->time_ns;
+}
+
+static void suspect(struct replay *replay, struct run *run)
+{
+    const struct node *node = dag_node(replay->dag, run->node);
+    queue_push(&replay->suspects, replay_recorded_ns(replay, run) + (int64_t)node->work_ns, run);
+}
+
+static bool wait_for_vertex(struct replay *replay, struct run *run, const struct node *node)
+{
+    const struct vertex *other = dag_vertex(replay->dag, node->target);
+    if (node->cut || !vertex_is_known(other)) {
+        run->node = node->next;
+        return true;
+    }
+    if (replay->states[node->target] & DONE) {
+        pass(replay, run, node->target, other->span_ns);
+        return true;
+    }
+    struct meeting *meeting = meeting_at(replay, node->target);
+    run->next = meeting->waiters;
+    if (run->next != NULL)
+        run->next->previous = run;
+    run->previous = run; /* the head of a list of waiters points to itself */
+    meeting->waiters = run;
+    if (replay->stuck)
+        suspect(replay, run);
+    return false;
+}
+
+static bool wait_for_tally(struct replay *replay, struct run *run, const struct tally *tally)
+{
+    if (tally->pending > 0) {
+        run->awaited = tally;
+        return false;
+    }
+    pass(replay, run, tally->latest, tally->span_ns);
+    return true;
+}
+
+static void count_off(struct replay *replay, struct tally *tally, struct run *owner,
+                      const struct run *ended)
+{
+    if (ended->span_ns > tally->span_ns) {
+        tally->span_ns = ended->span_ns;
+        tally->latest = ended->vertex;
+    }
+    if (--tally->pending == 0 && owner != NULL && owner->awaited == tally) {
+        owner->awaited = NULL;
+        pass(replay, owner, tally->latest, tally->span_ns);
+        replay_put(replay, owner);
+    }
+}
+
+static void post(struct replay *replay, const struct run *run, uint32_t number)
+{
+    struct vertex *gate = dag_vertex(replay->dag, number);
+    if (gate->awaiter == 0)
+        return;
+    if (replay->measuring && run->span_ns > gate->span_ns) {
+        gate->span_ns = run->span_ns;
+        gate->source = run->vertex;
+        gate->source_entry = run->entry;
+    }
+    if (gate->posts == 1 || ++meeting_at(replay, number)->posts == gate->posts)
+        mark_done(replay, number);
+}
+
+static bool owns_scope(const struct run *run)
+{
+    return run->scope != NULL && run->scope->owner == run;
+}
+
+static void free_scope_if_unused(struct scope *scope)
+{
+    if (scope->owner == NULL && scope->tally.pending == 0)
+        g_free(scope);
+}
+
+static void close_scope(struct run *run)
+{
+    struct scope *scope = run->scope;
+    run->scope = scope->outer;
+    scope->owner = NULL;
+    free_scope_if_unused(scope);
+}
+
+static void end(struct replay *replay, struct run *run)
+{
+    while (owns_scope(run))
+        close_scope(run);
+    if (replay->measuring) {
+        struct vertex *vertex = dag_vertex(replay->dag, run->vertex);
+        vertex->span_ns = run->span_ns;
+        vertex->exit_entry = run->entry;
+        if (run->scope != NULL && !vertex->implicit)
+            vertex->scope_owner = run->scope->owner_vertex;
+    }
+    mark_done(replay, run->vertex);
+    if (run->scope != NULL) {
+        count_off(replay, &run->scope->tally, run->scope->owner, run);
+        free_scope_if_unused(run->scope);
+    }
+    if (run->parent != NULL) {
+        count_off(replay, &run->parent->children, run->parent, run);
+        retire_if_unused(replay, run->parent);
+    }
+    run->scope = NULL;
+    run->over = true;
+    retire_if_unused(replay, run);
+}
+
+bool replay_act(struct replay *replay, struct run *run)
+{
+    if (run->node == 0) {
+        end(replay, run);
+        return false;
+    }
+    const struct node *node = dag_node(replay->dag, run->node);
+    switch ((enum action)node->action) {
+    case ACTION_DEPEND:
+    case ACTION_JOIN:
+    case ACTION_AWAIT:
+        return wait_for_vertex(replay, run, node);
+    case ACTION_SYNC_CHILDREN:
+        return wait_for_tally(replay, run, &run->children);
+    case ACTION_SYNC_SCOPE:
+        if (owns_scope(run))
+            return wait_for_tally(replay, run, &run->scope->tally);
+        break;
+    case ACTION_SPAWN:
+        start(replay, node->target, run);
+        break;
+    case ACTION_POST:
+        post(replay, run, node->target);
+        break;
+    case ACTION_SCOPE_BEGIN: {
+        struct scope *scope = g_new(struct scope, 1);
+        *scope = (struct scope){.outer = run->scope, .owner = run, .owner_vertex = run->vertex};
+        run->scope = scope;
+        break;
+    }
+    case ACTION_SCOPE_END:
+        if (owns_scope(run))
+            close_scope(run);
+        break;
+    case ACTION_NONE:
+        break;
+    }
+    run->node = node->next;
+    return true;
+}
+
+static void cut(struct replay *replay, struct run *run)
+{
+    struct node *node = dag_node(replay->dag, run->node);
+    const bool head = run->previous == run;
+    *(head ? &meeting_at(replay, node->target)->waiters : &run->previous->next) = run->next;
+    if (run->next != NULL)
+        run->next->previous = head ? run->next : run->previous;
+    run->previous = NULL;
+    if (replay->measuring)
+        node->cut = true;
+    run->node = node->next;
+    replay_put(replay, run);
+}
+
+/* A cycle has an edge that points back in time. The earliest wait of those that are stuck is one:
+ * what it waits for has not happened, and so comes later. */
+static bool cut_earliest_wait(struct replay *replay)
+{
+    if (!replay->stuck) {
+        GHashTableIter iter;
+        void *value = NULL;
+        g_hash_table_iter_init(&iter, replay->meetings);
+        while (g_hash_table_iter_next(&iter, NULL, &value)) {
+            for (struct run *run = ((struct meeting *)value)->waiters; run; run = run->next)
+                suspect(replay, run);
+        }
+        replay->stuck = true;
+    }
+    while (replay->suspects.count > 0) {
+        const struct queue_entry entry = queue_pop(&replay->suspects);
+        struct run *run = entry.item;
+        if (run->previous != NULL &&
+            entry.key == replay_recorded_ns(replay, run) +
+                             (int64_t)dag_node(replay->dag, run->node)->work_ns) {
+            cut(replay, run);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Tasks that spawn each other are reached from no root. */
+static bool start_unreached(struct replay *replay)
+{
+    const struct dag *dag = replay->dag;
+    while (replay->started < dag->startable && replay->unstarted_from <= dag->vertices.last) {
+        const uint32_t number = replay->unstarted_from++;
+        if (dag_vertex(dag, number)->spawned && !(replay->states[number] & STARTED)) {
+            start(replay, number, NULL);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool replay_unblock(struct replay *replay)
+{
+    const bool broken = cut_earliest_wait(replay) || start_unreached(replay);
+    replay->cycles += broken;
+    return broken;
+}
+
+void replay_finish(struct replay *replay)
+{
+    /* Only a replay that was cancelled still has scopes. */
+    g_autoptr(GHashTable) scopes = g_hash_table_new_full(NULL, NULL, g_free, NULL);
+    for (uint32_t i = 0; i < replay->blocks->len * RUNS_IN_BLOCK; i++) {
+        const struct run *block = replay->blocks->pdata[i / RUNS_IN_BLOCK];
+        const struct run *run = &block[i % RUNS_IN_BLOCK];
+        for (struct scope *scope = run->scope; scope != NULL;
+             scope = scope->owner == run ? scope->outer : NULL)
+            g_hash_table_add(scopes, scope);
+    }
+    g_ptr_array_unref(replay->blocks);
+    g_hash_table_unref(replay->meetings);
+    g_free(replay->suspects.entries);
+    g_free(replay->states);
+}
