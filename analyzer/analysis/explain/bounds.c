@@ -1,0 +1,254 @@
+/* Cuts a thread's work into pieces, and chooses the line that answers for each. */
+#include "analysis/explain/sweep.h"
+
+enum cut {
+    CUT_NEVER,
+    /* What makes parallel work ends a serial stretch, but may also lie within a parallel share. */
+    CUT_IF_ALONE,
+    CUT_ALWAYS,
+};
+
+/* What an event means for the piece before it. */
+struct ending {
+    enum cut cut;
+    enum loss alone; /* if the event's site is the best line for a serial piece */
+    uint32_t site;
+    bool sends, meets; /* the site is a message's, or a barrier's */
+};
+
+static bool is_loop(uint64_t kind)
+{
+    return kind == EMBER_REGION_LOOP || kind == EMBER_REGION_SECTIONS;
+}
+
+static bool has_line(const struct sweep *sweep, uint64_t site)
+{
+    return ember_trace_site(sweep->ledger->trace, (uint32_t)site)->line != 0;
+}
+
+static struct ending forking(enum cut cut, uint64_t site)
+{
+    return (struct ending){.cut = cut, .alone = LOSS_SERIAL_BEFORE, .site = (uint32_t)site};
+}
+
+static struct ending ending_of_region(uint64_t kind, uint64_t site)
+{
+    if (kind == EMBER_REGION_PARALLEL)
+        return forking(CUT_ALWAYS, site);
+    if (is_loop(kind))
+        return forking(CUT_IF_ALONE, site);
+    return (struct ending){.cut = kind == EMBER_REGION_SINGLE ? CUT_ALWAYS : CUT_NEVER};
+}
+
+static struct ending ending_of_wait(uint64_t reason, uint32_t site)
+{
+    if (reason == EMBER_REASON_BARRIER)
+        return (struct ending){.alone = LOSS_SERIAL_UNTIL, .site = site, .meets = true};
+    return (struct ending){.site = site, .sends = reason == EMBER_REASON_MESSAGE};
+}
+
+static struct ending ending_of(const struct sweep *sweep, const struct lane *lane,
+                               const ember_event *event)
+{
+    const ember_value *field = event->field;
+    switch (event->type) {
+    case EMBER_EV_TASK_SPAWN:
+        return forking(CUT_IF_ALONE, field[EMBER_F_TASK_SPAWN_SITE].u);
+    case EMBER_EV_POST:
+        if (field[EMBER_F_POST_REACH].u != EMBER_REACH_JOB)
+            return forking(CUT_IF_ALONE, field[EMBER_F_POST_SITE].u);
+        return (struct ending){CUT_ALWAYS, LOSS_SERIAL_UNTIL, (uint32_t)field[EMBER_F_POST_SITE].u,
+                               true, true};
+    case EMBER_EV_REGION_BEGIN:
+        return ending_of_region(field[EMBER_F_REGION_BEGIN_KIND].u,
+                                field[EMBER_F_REGION_BEGIN_SITE].u);
+    case EMBER_EV_WAIT_BEGIN:
+        return ending_of_wait(field[EMBER_F_WAIT_BEGIN_REASON].u,
+                              (uint32_t)field[EMBER_F_WAIT_BEGIN_SITE].u);
+    case EMBER_EV_SPAN_BEGIN:
+        return (struct ending){
+            .cut = has_line(sweep, field[EMBER_F_SPAN_BEGIN_SITE].u) ? CUT_IF_ALONE : CUT_NEVER};
+    case EMBER_EV_SPAN_END: {
+        const uint64_t site = lane->closed ? lane->closed->field[EMBER_F_SPAN_BEGIN_SITE].u : 0;
+        return has_line(sweep, site)
+                   ? (struct ending){CUT_IF_ALONE, LOSS_SERIAL_INSIDE, (uint32_t)site, false, false}
+                   : (struct ending){0};
+    }
+    case EMBER_EV_REGION_END: {
+        /* A thread's shares of loops that follow each other without a barrier are one piece. */
+        const bool ends = lane->closed != NULL &&
+                          !is_loop(lane->closed->field[EMBER_F_REGION_BEGIN_KIND].u);
+        return (struct ending){.cut = ends ? CUT_ALWAYS : CUT_NEVER};
+    }
+    case EMBER_EV_TASK_RUN:
+    case EMBER_EV_TASK_CLAIM:
+    case EMBER_EV_TASK_SUSPEND:
+    case EMBER_EV_TASK_DONE:
+    case EMBER_EV_TASK_JOIN:
+    case EMBER_EV_TASK_SYNC:
+    case EMBER_EV_AWAIT:
+    case EMBER_EV_LOOP_CHUNK:
+        return (struct ending){.cut = CUT_ALWAYS};
+    default:
+        return (struct ending){0};
+    }
+}
+
+static uint32_t first_site(uint32_t best, uint32_t next, uint32_t last)
+{
+    return best != 0 ? best : next != 0 ? next : last;
+}
+
+static void blame_uneven(struct blame *blame, const struct seat *seat, const struct ending *ending)
+{
+    const uint32_t barrier_site = ending->meets ? ending->site : 0;
+    if (seat->kind == PIECE_TASK) {
+        blame->uneven = LOSS_UNEVEN_TASKS;
+        blame->uneven_site = seat->task_site;
+    } else if (seat->kind == PIECE_THREAD) {
+        blame->uneven = LOSS_UNEVEN_THREADS;
+        blame->uneven_site =
+            first_site(barrier_site, seat->facts.thread->site,
+                       first_site(seat->recent_site, seat->task_site, seat->stance.site));
+    } else {
+        blame->uneven = seat->kind == PIECE_CHUNK ? LOSS_UNEVEN_CHUNKS : LOSS_UNEVEN_LOOP;
+        blame->uneven_site = first_site(first_site(seat->loop_site, seat->single_site, 0),
+                                        barrier_site, seat->task_site);
+    }
+}
+
+static void blame_alone(struct blame *blame, const struct seat *seat, const struct ending *ending)
+{
+    const uint32_t inside = seat->kind == PIECE_TASK && seat->fresh ? seat->task_site : 0;
+    const uint32_t named = first_site(inside, seat->single_site, 0);
+    if (ending->site != 0 && ending->alone != LOSS_NONE && (!ending->meets || named == 0)) {
+        blame->alone = ending->alone;
+        blame->alone_site = ending->site;
+    } else if (named == 0 && seat->recent_site != 0) {
+        blame->alone = LOSS_SERIAL_AFTER;
+        blame->alone_site = seat->recent_site;
+    } else {
+        blame->alone = LOSS_SERIAL_INSIDE;
+        blame->alone_site = first_site(named, seat->task_site, seat->facts.thread->site);
+    }
+}
+
+static void settle(struct sweep *sweep, const struct seat *seat, struct piece *piece,
+                   const struct ending *ending)
+{
+    struct blame blame = {
+        .thread = seat->thread,
+        .message_site = ending->sends ? ending->site : seat->stance.site,
+        .spawn_site = seat->spawn_site,
+    };
+    blame_uneven(&blame, seat, ending);
+    blame_alone(&blame, seat, ending);
+    if (seat->loop_site != 0 && seat->kind != PIECE_TASK) {
+        blame.alone = blame.uneven; /* all of a loop's work fell to one thread */
+        blame.alone_site = blame.uneven_site;
+    }
+    pieces_settle(&sweep->pieces, piece, &blame);
+}
+
+static void end_piece(struct sweep *sweep, struct seat *seat, const ember_event *event,
+                      const struct ending *ending)
+{
+    struct piece *piece = &seat->runner.piece;
+    pieces_set_activity(&sweep->pieces, &seat->runner, ACTIVITY_NONE);
+    piece->end = meter_moment(&sweep->meter);
+    if (piece_owes(piece)) {
+        /* A post without a line is often an arrival at a barrier, whose wait has one. */
+        if (event != NULL && event->type == EMBER_EV_POST && ending->site == 0)
+            seat->posted = *piece;
+        else
+            settle(sweep, seat, piece, ending);
+    }
+    if (piece->own_ns > 0)
+        pieces_remember(&sweep->pieces, piece);
+}
+
+/* The cores that stood empty since the last thread joined a team were waiting for this one. */
+static void book_waking(struct sweep *sweep, const struct seat *seat)
+{
+    struct seat *other = (struct seat *)sweep->pieces.newest[ACTIVITY_WORKING];
+    if (other == NULL || other->kind != PIECE_SHARE || other->process != seat->process ||
+        other->runner.piece.begin_ns < seat->process->fork.time_ns ||
+        other->runner.since.plain_ns <= 0)
+        return;
+    const double lost_ns = other->runner.since.plain_ns;
+    other->runner.since.plain_ns = 0;
+    ledger_book(sweep->ledger,
+                &(struct booking){.loss = LOSS_WAKING,
+                                  .site = seat->task_site,
+                                  .thread = seat->thread,
+                                  .times = 1,
+                                  .lost_ns = lost_ns,
+                                  .gain_ns = lost_ns / sweep->meter.cores,
+                                  .when = sweep_since(sweep, other->runner.piece.begin_ns)});
+}
+
+static void begin_piece(struct sweep *sweep, struct seat *seat, const struct lane *lane,
+                        uint32_t type, struct moment ready)
+{
+    const struct task *task = lane_task_record(lane);
+    const struct ember_frame *region = task != NULL && task->spark ? NULL : lane_own_region(lane);
+    const uint64_t region_kind = region != NULL ? region->field[EMBER_F_REGION_BEGIN_KIND].u : 0;
+    const uint32_t region_site = region ? (uint32_t)region->field[EMBER_F_REGION_BEGIN_SITE].u : 0;
+
+    seat->fresh = type == EMBER_EV_TASK_RUN || type == EMBER_EV_TASK_CLAIM;
+    seat->task_site = task != NULL ? task->site : 0;
+    seat->single_site =
+        region_kind == EMBER_REGION_SINGLE ? first_site(region_site, seat->task_site, 0) : 0;
+    seat->loop_site = is_loop(region_kind) ? first_site(region_site, seat->task_site, 0) : 0;
+    if (type == EMBER_EV_LOOP_CHUNK) {
+        seat->kind = PIECE_CHUNK;
+        ready = seat->loop;
+    } else if (task != NULL && task->role == EMBER_ROLE_IMPLICIT) {
+        seat->kind = PIECE_SHARE;
+        if (seat->fresh && seat->process->fork.time_ns >= 0) {
+            book_waking(sweep, seat);
+            ready = seat->process->fork;
+        }
+    } else {
+        const bool offered = task != NULL && (task->spark || task->role == EMBER_ROLE_SPARK_THREAD);
+        seat->kind = offered ? PIECE_TASK : PIECE_THREAD;
+    }
+    seat->runner.piece = (struct piece){.ready = ready, .begin_ns = sweep->meter.now_ns};
+}
+
+/* What the thread should remember of an event, once the piece before it is settled. */
+static void note_event(struct sweep *sweep, struct seat *seat, const ember_event *event,
+                       const struct ending *ending)
+{
+    if (ending->alone == LOSS_SERIAL_BEFORE && ending->site != 0)
+        seat->recent_site = ending->site;
+    if (event->type != EMBER_EV_REGION_BEGIN)
+        return;
+    const uint64_t kind = event->field[EMBER_F_REGION_BEGIN_KIND].u;
+    if (kind == EMBER_REGION_PARALLEL) {
+        seat->process->fork = meter_moment(&sweep->meter);
+    } else if (is_loop(kind)) {
+        seat->loop = meter_moment(&sweep->meter);
+        seat->loop_site = first_site(ending->site, seat->task_site, 0);
+    }
+}
+
+void bounds_follow(struct sweep *sweep, struct seat *seat, const struct lane *lane,
+                   const ember_event *event, enum activity activity, struct moment ready)
+{
+    const struct ending ending =
+        event != NULL ? ending_of(sweep, lane, event) : (struct ending){.cut = CUT_ALWAYS};
+    if (piece_owes(&seat->posted))
+        settle(sweep, seat, &seat->posted, ending.meets ? &ending : &(struct ending){0});
+
+    if (seat->runner.activity != ACTIVITY_NONE &&
+        (activity == ACTIVITY_NONE || ending.cut == CUT_ALWAYS ||
+         (ending.cut == CUT_IF_ALONE && piece_is_alone(&seat->runner.piece, meter_moment(&sweep->meter)))))
+        end_piece(sweep, seat, event, &ending);
+    if (event != NULL)
+        note_event(sweep, seat, event, &ending);
+    if (activity != ACTIVITY_NONE && seat->runner.activity == ACTIVITY_NONE)
+        begin_piece(sweep, seat, lane, event != NULL ? event->type : 0, ready);
+    pieces_set_activity(&sweep->pieces, &seat->runner, activity);
+    seat->facts.in_piece = activity != ACTIVITY_NONE;
+}

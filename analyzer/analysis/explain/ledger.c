@@ -1,0 +1,83 @@
+#include "analysis/explain/ledger.h"
+
+void ledger_init(struct ledger *ledger, const ember_trace *trace)
+{
+    *ledger = (struct ledger){
+        .trace = trace,
+        .accounts = g_array_new(FALSE, TRUE, sizeof(struct account)),
+        .numbers = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
+        .work = g_array_new(FALSE, TRUE, sizeof(double)),
+        .pieces = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
+    };
+}
+
+void ledger_finish(struct ledger *ledger)
+{
+    for (uint32_t i = 0; i < ledger->accounts->len; i++)
+        g_free(g_array_index(ledger->accounts, struct account, i).by_process);
+    g_array_unref(ledger->accounts);
+    g_array_unref(ledger->numbers);
+    g_array_unref(ledger->work);
+    g_array_unref(ledger->pieces);
+}
+
+void ledger_reach(struct ledger *ledger, uint32_t site)
+{
+    g_array_set_size(ledger->work, site + 1);
+    g_array_set_size(ledger->pieces, site + 1);
+}
+
+static struct account *account_of(struct ledger *ledger, const struct booking *booking)
+{
+    const uint32_t index = booking->site * LOSS_COUNT + booking->loss;
+    if (G_UNLIKELY(index >= ledger->numbers->len))
+        g_array_set_size(ledger->numbers, index + 1);
+    uint32_t *number = &g_array_index(ledger->numbers, uint32_t, index);
+    if (G_UNLIKELY(*number == 0)) {
+        const uint32_t processes = ember_trace_describe(ledger->trace)->process_count;
+        const struct account account = {
+            .worst = *booking,
+            .by_process = processes > 1 ? g_new0(double, processes) : NULL,
+        };
+        *number = g_array_append_vals(ledger->accounts, &account, 1)->len;
+    }
+    return &g_array_index(ledger->accounts, struct account, *number - 1);
+}
+
+void ledger_book(struct ledger *ledger, const struct booking *booking)
+{
+    struct account *account = account_of(ledger, booking);
+    account->lost_ns += booking->lost_ns;
+    account->gain_ns += booking->gain_ns;
+    account->wall_ns += (double)(booking->when.to_ns - booking->when.from_ns);
+    account->times += booking->times;
+    account->cpus |= booking->cpus;
+    if (booking->lost_ns > account->worst.lost_ns)
+        account->worst = *booking;
+    if (account->by_process != NULL)
+        account->by_process[ember_trace_thread(ledger->trace, booking->thread)->process] +=
+            booking->lost_ns;
+}
+
+enum cause loss_cause(enum loss loss)
+{
+    /* The last kind of each cause, in the order of both lists. */
+    static const enum loss last[CAUSE_COUNT] = {
+        [CAUSE_SERIAL] = LOSS_SERIAL_UNTIL,
+        [CAUSE_IMBALANCE] = LOSS_UNEVEN_THREADS,
+        [CAUSE_DEPENDENCY] = LOSS_LATE_SENDER,
+        [CAUSE_BRAKING] = LOSS_LATE_TAIL,
+        [CAUSE_CONTENTION] = LOSS_LOCK,
+        [CAUSE_OVERHEAD] = LOSS_WAKING,
+        [CAUSE_GC] = LOSS_GC,
+        [CAUSE_IO] = LOSS_ASLEEP,
+        [CAUSE_PREEMPTED] = LOSS_PREEMPTED,
+        [CAUSE_INFLATION] = LOSS_INFLATION,
+        [CAUSE_TRACING] = LOSS_EVENTS,
+        [CAUSE_UNKNOWN] = LOSS_MISSING,
+    };
+    enum cause cause = CAUSE_SERIAL;
+    while (cause < CAUSE_UNKNOWN && last[cause] < loss)
+        cause++;
+    return cause;
+}

@@ -1,0 +1,93 @@
+/* Where the cores' time is booked: useful work by site, and lost time by its kind and site. */
+#ifndef ANALYZER_ANALYSIS_EXPLAIN_LEDGER_H
+#define ANALYZER_ANALYSIS_EXPLAIN_LEDGER_H
+
+#include "analysis/explain/explain.h"
+
+/* The ways in which a cause shows itself. Each has its own words, in wording.c. */
+enum loss {
+    LOSS_NONE,
+    LOSS_SERIAL_BEFORE, /* the site is the parallel work that follows */
+    LOSS_SERIAL_AFTER,
+    LOSS_SERIAL_INSIDE,
+    LOSS_SERIAL_UNTIL, /* the site is the barrier at which the others wait */
+    LOSS_UNEVEN_TASKS,
+    LOSS_UNEVEN_CHUNKS,
+    LOSS_UNEVEN_LOOP,
+    LOSS_UNEVEN_THREADS,
+    LOSS_PREDECESSOR,
+    LOSS_CONDITION,
+    LOSS_LATE_SENDER,
+    LOSS_LATE_TAIL,
+    LOSS_LOCK,
+    LOSS_SCHEDULING, /* in the runtime, with or between tasks */
+    LOSS_NO_THREAD,  /* tasks are ready and a core is free, but no thread is */
+    LOSS_WAKING,
+    LOSS_GC,
+    LOSS_SLEEP,
+    LOSS_IO,
+    LOSS_TRANSFER,
+    LOSS_ASLEEP, /* in a call that left no event */
+    LOSS_PREEMPTED,
+    LOSS_INFLATION,
+    LOSS_STALL,
+    LOSS_EVENTS,
+    LOSS_MISSING,
+    LOSS_COUNT,
+};
+
+/* One stretch of lost time. */
+struct booking {
+    enum loss loss;
+    uint32_t site, thread;
+    uint32_t other_site; /* of a lock: where its holder took it */
+    uint32_t times;      /* how many waits, steps or collections it stands for */
+    uint64_t cpus;       /* a bit for each CPU, modulo 64, that a preempted thread had run on */
+    double lost_ns;      /* of the cores' time */
+    double gain_ns;      /* of elapsed time, were it gone */
+    struct interval when;
+
+    /* Of a piece of work that others waited for: its length, and that of the work beside it. */
+    double own_ns, beside_ns;
+};
+
+struct account {
+    struct booking worst;
+    double lost_ns, gain_ns;
+    double wall_ns; /* the sum of the bookings' lengths */
+    uint64_t times, cpus;
+    double *by_process; /* lost_ns by who was booked; NULL with one process */
+};
+
+struct ledger {
+    const ember_trace *trace;
+    GArray *accounts; /* of account */
+    GArray *numbers;  /* of uint32_t, by site and loss: one past an account's index, or 0 */
+    GArray *work;     /* of double, by site */
+    GArray *pieces;   /* of uint64_t, by site: how many tasks were started */
+};
+
+void ledger_init(struct ledger *ledger, const ember_trace *trace);
+void ledger_finish(struct ledger *ledger);
+void ledger_book(struct ledger *ledger, const struct booking *booking);
+
+/* Makes room in `work` and `pieces`. */
+void ledger_reach(struct ledger *ledger, uint32_t site);
+
+static inline double *ledger_work(struct ledger *ledger, uint32_t site)
+{
+    if (G_UNLIKELY(site >= ledger->work->len))
+        ledger_reach(ledger, site);
+    return &g_array_index(ledger->work, double, site);
+}
+
+static inline uint64_t *ledger_pieces(struct ledger *ledger, uint32_t site)
+{
+    if (G_UNLIKELY(site >= ledger->pieces->len))
+        ledger_reach(ledger, site);
+    return &g_array_index(ledger->pieces, uint64_t, site);
+}
+
+enum cause loss_cause(enum loss loss);
+
+#endif

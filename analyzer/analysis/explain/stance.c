@@ -1,0 +1,158 @@
+#include "analysis/explain/stance.h"
+
+static const struct ember_frame *innermost(const struct lane *lane, enum ember_stack which)
+{
+    const struct lane_stack *stack = &lane->stacks[which];
+    return stack->depth > 0 ? &stack->frames[stack->depth - 1] : NULL;
+}
+
+const struct ember_frame *lane_own_region(const struct lane *lane)
+{
+    const struct ember_frame *region = innermost(lane, EMBER_STACK_REGION);
+    if (region == NULL)
+        return NULL;
+    const struct ember_frame *task = lane_task(lane);
+    return task == NULL || region->time_ns >= task->time_ns ? region : NULL;
+}
+
+/* The innermost span, region or task that has a site, or else where the thread was created. */
+static uint32_t site_of_work(const struct lane *lane, const struct model_thread *thread)
+{
+    const struct ember_frame *frame = lane_task(lane);
+    const struct task *task = frame != NULL ? frame->user : NULL;
+    uint32_t site = task != NULL && task->site != 0 ? task->site : thread->site;
+    int64_t since_ns = frame != NULL ? frame->time_ns : 0;
+
+    const struct ember_frame *region = innermost(lane, EMBER_STACK_REGION);
+    if (region != NULL && region->time_ns >= since_ns &&
+        region->field[EMBER_F_REGION_BEGIN_SITE].u != 0 && (task == NULL || !task->spark)) {
+        site = (uint32_t)region->field[EMBER_F_REGION_BEGIN_SITE].u;
+        since_ns = region->time_ns;
+    }
+    const struct ember_frame *span = innermost(lane, EMBER_STACK_SPAN);
+    if (span != NULL && span->time_ns >= since_ns)
+        site = (uint32_t)span->field[EMBER_F_SPAN_BEGIN_SITE].u;
+    return site;
+}
+
+struct stance stance_of_reason(uint64_t reason)
+{
+    switch (reason) {
+    case EMBER_REASON_JOIN:
+    case EMBER_REASON_BARRIER:
+    case EMBER_REASON_BLACK_HOLE:
+    case EMBER_REASON_YIELD:
+        return (struct stance){.claim = CLAIM_LOOKING,
+                               .loss = LOSS_SCHEDULING,
+                               .activity = ACTIVITY_NONE,
+                               .expecting = EXPECTING_COMPANY};
+    case EMBER_REASON_MESSAGE:
+        return (struct stance){.claim = CLAIM_BACKGROUND,
+                               .loss = LOSS_TRANSFER,
+                               .activity = ACTIVITY_NONE,
+                               .expecting = EXPECTING_MESSAGE};
+    case EMBER_REASON_CONDITION:
+    case EMBER_REASON_MVAR:
+    case EMBER_REASON_STM:
+        return (struct stance){
+            .claim = CLAIM_CONDITION, .loss = LOSS_CONDITION, .activity = ACTIVITY_NONE};
+    case EMBER_REASON_LOCK:
+        return (struct stance){
+            .claim = CLAIM_CONTENTION, .loss = LOSS_LOCK, .activity = ACTIVITY_HELD_UP};
+    default:
+        return (struct stance){.claim = CLAIM_IO,
+                               .loss = reason == EMBER_REASON_SLEEP ? LOSS_SLEEP : LOSS_IO,
+                               .activity = ACTIVITY_HELD_UP};
+    }
+}
+
+static struct stance stance_of_wait(const struct lane *lane, const struct ember_frame *wait,
+                                    const struct stance_facts *facts)
+{
+    const uint64_t reason = wait->field[EMBER_F_WAIT_BEGIN_REASON].u;
+    struct stance stance = stance_of_reason(reason);
+    if (stance.claim != CLAIM_LOOKING) {
+        stance.site = (uint32_t)wait->field[EMBER_F_WAIT_BEGIN_SITE].u;
+        if (stance.site == 0)
+            stance.site = site_of_work(lane, facts->thread);
+    } else if (reason == EMBER_REASON_JOIN) {
+        const struct task *task = lane_task_record(lane);
+        if (task != NULL && task->spark && task->fate_thread == lane->thread &&
+            facts->spawn_ns < task->fate_ns)
+            stance.expecting = EXPECTING_PREDECESSOR;
+    }
+    return stance;
+}
+
+/* By what is open on the thread. */
+static struct stance own_stance(const struct lane *lane, const struct stance_facts *facts)
+{
+    const struct ember_frame *top = lane_top(lane);
+    if (top == NULL && lane->worker)
+        return (struct stance){
+            .claim = CLAIM_OVERHEAD, .loss = LOSS_SCHEDULING, .activity = ACTIVITY_NONE};
+    if (top == NULL || ember_frame_is_task(top))
+        return (struct stance){.claim = CLAIM_WORK,
+                               .site = site_of_work(lane, facts->thread),
+                               .activity = ACTIVITY_WORKING};
+    if (top->type == EMBER_EV_WAIT_BEGIN)
+        return stance_of_wait(lane, top, facts);
+    if (top->type == EMBER_EV_GC_BEGIN)
+        return (struct stance){.claim = CLAIM_GC,
+                               .loss = LOSS_GC,
+                               .site = (uint32_t)top->field[EMBER_F_GC_BEGIN_SITE].u,
+                               .activity = ACTIVITY_HELD_UP};
+    return (struct stance){
+        .claim = CLAIM_LOOKING, .loss = LOSS_SCHEDULING, .activity = ACTIVITY_NONE};
+}
+
+static void recast(struct stance *stance, enum claim_kind claim, enum loss loss, uint32_t site)
+{
+    stance->claim = claim;
+    stance->loss = loss;
+    stance->site = site;
+}
+
+struct stance stance_of(const struct lane *lane, const struct stance_facts *facts)
+{
+    struct stance stance = own_stance(lane, facts);
+    switch (lane->state) {
+    case STATE_RUNNING:
+    case STATE_OVERHEAD:
+        stance.preempted_ppm = MIN(lane->preempted_ppm, (uint32_t)WHOLE_CORE);
+        stance.asleep_ppm = MIN(lane->asleep_ppm, WHOLE_CORE - stance.preempted_ppm);
+        break;
+    case STATE_UNKNOWN:
+        return (struct stance){
+            .claim = CLAIM_UNKNOWN, .loss = LOSS_MISSING, .activity = ACTIVITY_NONE};
+    case STATE_TRACING:
+        recast(&stance, CLAIM_TRACING, LOSS_STALL, 0);
+        break;
+    case STATE_GC:
+        if (stance.claim != CLAIM_GC)
+            recast(&stance, CLAIM_GC, LOSS_GC, 0);
+        break;
+    case STATE_PREEMPTED:
+        /* One that only spins loses nothing with its CPU, until there is something to do. */
+        recast(&stance,
+               stance.claim == CLAIM_LOOKING || stance.claim == CLAIM_BACKGROUND ? CLAIM_LOOKING
+                                                                                 : CLAIM_PREEMPTED,
+               LOSS_PREEMPTED, 0);
+        break;
+    default:
+        if (stance.claim == CLAIM_WORK) {
+            recast(&stance, CLAIM_IO, LOSS_ASLEEP, stance.site);
+            stance.activity = ACTIVITY_HELD_UP;
+        } else if (stance.claim == CLAIM_OVERHEAD) {
+            stance.claim = CLAIM_LOOKING;
+        }
+    }
+
+    if (facts->thread->dormant && stance.claim != CLAIM_WORK && stance.claim != CLAIM_GC) {
+        stance.claim = stance.claim == CLAIM_LOOKING ? CLAIM_NONE : CLAIM_BACKGROUND;
+        stance.activity = ACTIVITY_NONE;
+    }
+    if (stance.activity == ACTIVITY_HELD_UP && !facts->in_piece)
+        stance.activity = ACTIVITY_NONE;
+    return stance;
+}

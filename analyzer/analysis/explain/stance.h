@@ -1,0 +1,46 @@
+/* What a thread's present state means for the cores: what it claims, and on whose account. */
+#ifndef ANALYZER_ANALYSIS_EXPLAIN_STANCE_H
+#define ANALYZER_ANALYSIS_EXPLAIN_STANCE_H
+
+#include "analysis/explain/pieces.h"
+
+/* What a thread that claims nothing of its own is waiting for. */
+enum expecting {
+    EXPECTING_NOTHING,
+    EXPECTING_COMPANY,     /* at a join or a barrier */
+    EXPECTING_PREDECESSOR, /* at a join, in a task that has spawned nothing */
+    EXPECTING_MESSAGE,
+};
+
+struct stance {
+    enum claim_kind claim;
+    enum loss loss;
+    uint32_t site;
+    enum activity activity;
+    enum expecting expecting;
+    uint32_t preempted_ppm, asleep_ppm;
+};
+
+/* What the lane does not show. */
+struct stance_facts {
+    const struct model_thread *thread;
+    int64_t spawn_ns; /* its latest spawn, or -1 */
+    bool in_piece;
+};
+
+struct stance stance_of(const struct lane *lane, const struct stance_facts *facts);
+
+/* The claim and the loss of a wait, or of a task's suspension, for that reason. */
+struct stance stance_of_reason(uint64_t reason);
+
+/* The model's record of the innermost open task, or NULL. */
+static inline const struct task *lane_task_record(const struct lane *lane)
+{
+    const struct ember_frame *frame = lane_task(lane);
+    return frame != NULL ? frame->user : NULL;
+}
+
+/* The innermost open region, if it is the running task's own; else NULL. */
+const struct ember_frame *lane_own_region(const struct lane *lane);
+
+#endif

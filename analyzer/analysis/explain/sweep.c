@@ -1,0 +1,397 @@
+/* Follows the model by time, and keeps the clock: events, and what happens without one. */
+#include "analysis/explain/sweep.h"
+
+enum {
+    /* Handing work to another thread takes about this long, so no shorter piece can gain by it. */
+    LEAST_PIECE_NS = 2000,
+    /* Nothing going on for longer than this is no delay in waking. */
+    LONGEST_WAKING_NS = 1000000,
+};
+
+/* The scheduler's events are not written by the threads that they tell of. */
+#define FREE_TYPES                                                                                 \
+    (EMBER_BIT(CPU_LEAVE) | EMBER_BIT(CPU_ENTER) | EMBER_BIT(CPU_TOTALS) | EMBER_BIT(CPU_SHARE))
+
+struct timer {
+    enum { TIMER_THREAD_END, TIMER_PROCESS_END, TIMER_WORLD, TIMER_READY } kind;
+    uint32_t index; /* of a thread or a process */
+    uint64_t task;
+};
+
+static void set_timer(struct sweep *sweep, int64_t time_ns, struct timer timer)
+{
+    queue_push(&sweep->timers, time_ns, g_memdup2(&timer, sizeof timer));
+}
+
+static void book_totals(struct sweep *sweep, int64_t from_ns, uint32_t thread)
+{
+    struct meter *meter = &sweep->meter;
+    struct booking booking = {.thread = thread, .times = 1, .when = sweep_since(sweep, from_ns)};
+    if (meter->no_thread_ns > 0) {
+        booking.loss = LOSS_NO_THREAD;
+        booking.site = sweep->spawn_site;
+        booking.lost_ns = meter->no_thread_ns;
+        booking.gain_ns = booking.lost_ns / meter->cores;
+        ledger_book(sweep->ledger, &booking);
+    }
+    if (meter->quiet_ns > 0) {
+        const int64_t longest_ns =
+            MIN(LONGEST_WAKING_NS, (meter->range.to_ns - meter->range.from_ns) / 100);
+        const bool waking = sweep->expecting_company > 0 || meter->now_ns - from_ns <= longest_ns;
+        booking.loss = sweep->alive == 0 ? LOSS_MISSING : waking ? LOSS_WAKING : LOSS_ASLEEP;
+        booking.site = booking.loss == LOSS_WAKING ? sweep->seats[thread].recent_site : 0;
+        booking.lost_ns = meter->quiet_ns;
+        booking.gain_ns = booking.lost_ns / meter->cores;
+        ledger_book(sweep->ledger, &booking);
+    }
+    meter->no_thread_ns = meter->quiet_ns = 0;
+}
+
+/* `thread` is the one that does something next. */
+static inline void pass_time(struct sweep *sweep, int64_t to_ns, uint32_t thread)
+{
+    const int64_t from_ns = sweep->meter.now_ns;
+    meter_advance(&sweep->meter, to_ns);
+    if (G_UNLIKELY(sweep->meter.no_thread_ns + sweep->meter.quiet_ns > 0))
+        book_totals(sweep, from_ns, thread);
+}
+
+static void open_seat(struct sweep *sweep, struct seat *seat)
+{
+    const struct model_thread *thread = seat->facts.thread;
+    seat->alive = true;
+    seat->caught_up_ns = sweep->meter.now_ns;
+    seat->loop = meter_moment(&sweep->meter);
+    sweep->alive++;
+    g_queue_push_tail_link(&seat->process->seats, &seat->among_process);
+    if (!(thread->info->types & EMBER_BIT(THREAD_END)))
+        set_timer(sweep, thread->life.to_ns, (struct timer){TIMER_THREAD_END, seat->thread, 0});
+}
+
+static void close_seat(struct sweep *sweep, struct seat *seat)
+{
+    if (!seat->alive)
+        return;
+    seat_catch_up(sweep, seat);
+    bounds_follow(sweep, seat, NULL, NULL, ACTIVITY_NONE, meter_moment(&sweep->meter));
+    seat->alive = false;
+    seat->over = true;
+    seat->wanted = (struct stance){.activity = ACTIVITY_NONE};
+    seat_take_stance(sweep, seat);
+    if (seat->condition.lost_ns > 0)
+        seat_resolve_condition(sweep, seat, NULL, NULL);
+    sweep->alive--;
+    g_queue_unlink(&seat->process->seats, &seat->among_process);
+}
+
+static void set_world_timer(struct sweep *sweep, uint32_t index)
+{
+    const struct sweep_process *process = &sweep->processes[index];
+    const GArray *stops = process->survey->world_stops;
+    if (process->next_stop == stops->len)
+        return;
+    const struct interval stop = g_array_index(stops, struct interval, process->next_stop);
+    set_timer(sweep, process->stopped ? stop.to_ns : stop.from_ns,
+              (struct timer){TIMER_WORLD, index, 0});
+}
+
+static void stop_or_start_world(struct sweep *sweep, uint32_t index)
+{
+    struct sweep_process *process = &sweep->processes[index];
+    process->next_stop += process->stopped;
+    process->stopped = !process->stopped;
+    sweep->meter.world_stops += process->stopped ? 1 : UINT32_MAX;
+    for (GList *link = process->seats.head; link != NULL; link = link->next) {
+        seat_catch_up(sweep, link->data);
+        seat_take_stance(sweep, link->data);
+    }
+    set_world_timer(sweep, index);
+}
+
+/* A thread's events at the instant of its end still count, so a timer waits for a later time. */
+static void run_timers(struct sweep *sweep, int64_t until_ns, uint32_t thread)
+{
+    while (sweep->timers.count > 0 && sweep->timers.entries[0].key < until_ns) {
+        const struct queue_entry entry = queue_pop(&sweep->timers);
+        g_autofree struct timer *timer = entry.item;
+        pass_time(sweep, entry.key, thread);
+        if (timer->kind == TIMER_THREAD_END)
+            close_seat(sweep, &sweep->seats[timer->index]);
+        else if (timer->kind == TIMER_PROCESS_END)
+            pool_forget(&sweep->pool, timer->index);
+        else if (timer->kind == TIMER_WORLD)
+            stop_or_start_world(sweep, timer->index);
+        else
+            pool_release(&sweep->pool, timer->index, timer->task);
+    }
+}
+
+/* A spinner's wait is over once all that was under way when it lost its CPU has ended. */
+static void promote_spinners(struct sweep *sweep)
+{
+    const struct runner *oldest = sweep->pieces.oldest[ACTIVITY_WORKING];
+    if (oldest == NULL)
+        oldest = sweep->pieces.oldest[ACTIVITY_HELD_UP];
+    for (struct seat *seat; (seat = g_queue_peek_head(&sweep->spinners)) != NULL;) {
+        if (oldest != NULL && oldest->piece.begin_ns <= seat->stance_ns)
+            break;
+        seat_catch_up(sweep, seat);
+        seat->wanted.claim = CLAIM_PREEMPTED;
+        seat_take_stance(sweep, seat);
+    }
+}
+
+static void spawn(struct sweep *sweep, struct seat *seat, const struct lane *lane,
+                  const ember_value *field)
+{
+    if (field[EMBER_F_TASK_SPAWN_ROLE].u != EMBER_ROLE_TASK)
+        return;
+    seat->facts.spawn_ns = lane->now_ns;
+    if (field[EMBER_F_TASK_SPAWN_SPARK].u != EMBER_SPARK_TRUE)
+        return;
+    sweep->spawn_site = seat->spawn_site = (uint32_t)field[EMBER_F_TASK_SPAWN_SITE].u;
+    seat->spawn_debt_ns += seat->process->spawn_ns;
+
+    const uint64_t id = field[EMBER_F_TASK_SPAWN_TASK].u;
+    const int64_t ready_ns = sweep->graph ? graph_ready_ns(sweep->graph, lane->process, id) : 0;
+    const bool blocked = ready_ns > sweep->meter.now_ns;
+    pool_add(&sweep->pool, lane->process, id, blocked);
+    if (blocked && ready_ns != INT64_MAX)
+        set_timer(sweep, ready_ns, (struct timer){TIMER_READY, lane->process, id});
+}
+
+static void count_piece(struct sweep *sweep, const struct lane *lane, uint32_t site)
+{
+    *ledger_pieces(sweep->ledger, site) += range_holds(&sweep->meter.range, lane->now_ns);
+}
+
+static struct moment start_task(struct sweep *sweep, struct seat *seat, const struct lane *lane,
+                                uint64_t id)
+{
+    const struct task *task = lane_task_record(lane);
+    if (task != NULL && task->spark) {
+        seat->recent_site = task->site;
+        if (task->fate_ns == lane->now_ns)
+            count_piece(sweep, lane, task->site);
+    }
+    return pool_take(&sweep->pool, lane->process, id, task != NULL && !task->spawned);
+}
+
+static void start_collection(struct sweep *sweep, struct seat *seat, const struct lane *lane,
+                             const ember_value *field)
+{
+    if (field[EMBER_F_GC_BEGIN_SCOPE].u == EMBER_SCOPE_HELPER)
+        return;
+    seat->process->gc_site = (uint32_t)field[EMBER_F_GC_BEGIN_SITE].u;
+    if (range_holds(&sweep->meter.range, lane->now_ns))
+        ledger_book(sweep->ledger, &(struct booking){.loss = LOSS_GC,
+                                                     .site = seat->process->gc_site,
+                                                     .thread = seat->thread,
+                                                     .times = 1});
+}
+
+/* What an event means for the tasks and the sites. Returns when a task that it starts was ready. */
+static struct moment note_event(struct sweep *sweep, struct seat *seat, const struct lane *lane,
+                                const ember_event *event)
+{
+    const ember_value *field = event->field;
+    switch (event->type) {
+    case EMBER_EV_TASK_SPAWN:
+        spawn(sweep, seat, lane, field);
+        break;
+    case EMBER_EV_TASK_RUN:
+    case EMBER_EV_TASK_CLAIM:
+        return start_task(sweep, seat, lane, field[0].u);
+    case EMBER_EV_TASK_DISCARD:
+        pool_take(&sweep->pool, lane->process, field[EMBER_F_TASK_DISCARD_TASK].u, true);
+        break;
+    case EMBER_EV_TASK_WAKE:
+        if (!field[EMBER_F_TASK_WAKE_MOVED].u)
+            parked_wake(sweep, lane->process, field[EMBER_F_TASK_WAKE_TASK].u);
+        break;
+    case EMBER_EV_GC_BEGIN:
+        start_collection(sweep, seat, lane, field);
+        break;
+    case EMBER_EV_LOCK_HOLDER:
+        seat->holder_site = (uint32_t)field[EMBER_F_LOCK_HOLDER_SITE].u;
+        break;
+    case EMBER_EV_CPU_ENTER:
+        seat->cpus |= lane->cpu >= 0 ? UINT64_C(1) << lane->cpu % 64 : 0;
+        break;
+    case EMBER_EV_LOSS_END:
+        pool_forget(&sweep->pool, lane->process);
+        break;
+    default:
+        break;
+    }
+    return meter_moment(&sweep->meter);
+}
+
+static void follow_suspensions(struct sweep *sweep, struct seat *seat, const struct lane *lane,
+                               const ember_event *event, const struct piece *ended)
+{
+    if (event->type == EMBER_EV_TASK_RUN) {
+        parked_remove(sweep, seat, lane->process, event->field[EMBER_F_TASK_RUN_TASK].u);
+    } else if (event->type == EMBER_EV_TASK_SUSPEND && lane->closed != NULL) {
+        /* By a tie or a skew, it may be running elsewhere already. */
+        const struct task *task = lane->closed->user;
+        if (task != NULL && !task->done && task->open_runs == 0)
+            parked_add(sweep, seat, task, event->field[EMBER_F_TASK_SUSPEND_REASON].u, ended);
+    }
+}
+
+/* Brings the clock and the seat up to the lane's time. NULL if the lane has no seat. */
+static inline struct seat *arrive(struct sweep *sweep, const struct lane *lane)
+{
+    struct seat *seat = &sweep->seats[lane->thread];
+    if (G_UNLIKELY(sweep->timers.count > 0 && sweep->timers.entries[0].key < lane->now_ns))
+        run_timers(sweep, lane->now_ns, lane->thread);
+    if (seat->over)
+        return NULL;
+    pass_time(sweep, lane->now_ns, lane->thread);
+    if (G_UNLIKELY(!seat->alive))
+        open_seat(sweep, seat);
+    seat_catch_up(sweep, seat);
+    return seat;
+}
+
+static void on_event(void *user, const struct lane *lane, const ember_event *event)
+{
+    struct sweep *sweep = user;
+    struct seat *seat = arrive(sweep, lane);
+    if (seat == NULL)
+        return;
+    if (!(EMBER_TYPE_BIT(event->type) & FREE_TYPES))
+        seat->event_debt_ns += seat->process->event_ns;
+
+    const struct moment ready = note_event(sweep, seat, lane, event);
+    const bool promoted = seat->wanted.claim == CLAIM_PREEMPTED;
+    seat->wanted = stance_of(lane, &seat->facts);
+    if (promoted && lane->state == STATE_PREEMPTED)
+        seat->wanted.claim = CLAIM_PREEMPTED;
+
+    if (G_UNLIKELY(sweep->parked != NULL)) {
+        const struct piece ended = seat->runner.piece;
+        bounds_follow(sweep, seat, lane, event, seat->wanted.activity, ready);
+        follow_suspensions(sweep, seat, lane, event, &ended);
+    } else {
+        bounds_follow(sweep, seat, lane, event, seat->wanted.activity, ready);
+    }
+    if (event->type == EMBER_EV_LOOP_CHUNK)
+        count_piece(sweep, lane, seat->wanted.site);
+    seat_take_stance(sweep, seat);
+    if (G_UNLIKELY(seat->condition.lost_ns > 0))
+        seat_resolve_condition(sweep, seat, lane, event);
+    if (G_UNLIKELY(sweep->spinners.length > 0))
+        promote_spinners(sweep);
+    if (G_UNLIKELY(lane->ended))
+        close_seat(sweep, seat);
+}
+
+static void on_resume(void *user, const struct lane *lane)
+{
+    struct sweep *sweep = user;
+    if (!sweep->seats[lane->thread].alive)
+        return;
+    struct seat *seat = arrive(sweep, lane);
+    if (seat == NULL)
+        return;
+    seat->wanted = stance_of(lane, &seat->facts);
+    bounds_follow(sweep, seat, lane, NULL, seat->wanted.activity, meter_moment(&sweep->meter));
+    seat_take_stance(sweep, seat);
+}
+
+static struct sweep *sweep_create(struct ledger *ledger, const struct model *model,
+                                  const struct graph *graph)
+{
+    const struct survey *survey = model->survey;
+    const ember_trace_info *info = ember_trace_describe(survey->trace);
+    struct sweep *sweep = g_new0(struct sweep, 1);
+    sweep->model = model;
+    sweep->graph = graph;
+    sweep->ledger = ledger;
+    sweep->meter.range = model->range;
+    sweep->meter.cores = model->cores;
+    sweep->meter.now_ns = info->begin_ns;
+    sweep->pieces.meter = &sweep->meter;
+    sweep->pieces.ledger = ledger;
+    sweep->parked = info->types & EMBER_BIT(TASK_SUSPEND) ? parked_table_create() : NULL;
+    pool_init(&sweep->pool, &sweep->meter, survey->process_count);
+
+    sweep->processes = g_new0(struct sweep_process, survey->process_count);
+    for (uint32_t i = 0; i < survey->process_count; i++) {
+        const struct survey_process *process = &survey->processes[i];
+        sweep->processes[i] = (struct sweep_process){
+            .survey = process,
+            .event_ns = (double)process->cost_ps[EMBER_COST_EVENT] / 1000,
+            .spawn_ns = (double)process->cost_ps[EMBER_COST_SPAWN] / 1000,
+            .fork.time_ns = -1,
+        };
+        if (process->cost_ps[EMBER_COST_EVENT] != 0) /* so its times are a real machine's */
+            sweep->pieces.least_ns = LEAST_PIECE_NS;
+        set_world_timer(sweep, i);
+        set_timer(sweep, process->info->end_ns, (struct timer){TIMER_PROCESS_END, i, 0});
+    }
+
+    sweep->seats = g_new0(struct seat, model->thread_count);
+    for (uint32_t i = 0; i < model->thread_count; i++) {
+        struct seat *seat = &sweep->seats[i];
+        const struct model_thread *thread = &model->threads[i];
+        seat->thread = i;
+        seat->process = &sweep->processes[thread->info->process];
+        seat->over = thread->info->id == EMBER_NO_THREAD;
+        seat->among_process.data = seat->among_spinners.data = seat;
+        seat->facts = (struct stance_facts){.thread = thread, .spawn_ns = -1};
+        seat->runner.activity = seat->wanted.activity = seat->stance.activity = ACTIVITY_NONE;
+    }
+    return sweep;
+}
+
+static void sweep_destroy(struct sweep *sweep)
+{
+    for (size_t i = 0; i < sweep->timers.count; i++)
+        g_free(sweep->timers.entries[i].item);
+    g_free(sweep->timers.entries);
+    g_clear_pointer(&sweep->parked, g_hash_table_unref);
+    pool_finish(&sweep->pool);
+    g_free(sweep->seats);
+    g_free(sweep->processes);
+    g_free(sweep);
+}
+
+static void end_sweep(struct sweep *sweep)
+{
+    run_timers(sweep, sweep->meter.range.to_ns, 0);
+    pass_time(sweep, sweep->meter.range.to_ns, 0);
+    for (uint32_t i = 0; i < sweep->model->thread_count; i++)
+        close_seat(sweep, &sweep->seats[i]);
+    if (sweep->parked != NULL)
+        parked_remove_all(sweep);
+}
+
+bool sweep_trace(struct ledger *ledger, const struct model *model, const struct graph *graph,
+                 const struct progress *progress, GError **error)
+{
+    if (model->thread_count == 0 || model->range.to_ns == model->range.from_ns)
+        return true;
+    struct sweep *sweep = sweep_create(ledger, model, graph);
+    const struct observer observer = {
+        .user = sweep, .types = UINT64_MAX, .event = on_event, .resume = on_resume};
+    const struct model_options options = {
+        .range = model->range,
+        .cores = model->cores,
+        .order = WALK_BY_TIME,
+        .from_the_start = true,
+        .observers = &observer,
+        .observer_count = 1,
+        .progress = progress,
+    };
+    struct model *again = model_create(model->survey, &options, error);
+    const bool done = again != NULL;
+    if (done) {
+        end_sweep(sweep);
+        model_destroy(again);
+    }
+    sweep_destroy(sweep);
+    return done;
+}
