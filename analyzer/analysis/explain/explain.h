@@ -3,7 +3,7 @@
 #ifndef ANALYZER_ANALYSIS_EXPLAIN_EXPLAIN_H
 #define ANALYZER_ANALYSIS_EXPLAIN_EXPLAIN_H
 
-#include "model/model.h"
+#include "analysis/summary/summary.h"
 
 enum cause {
     CAUSE_SERIAL,
@@ -28,6 +28,7 @@ struct finding {
     uint32_t site;        /* the line to look at, or 0 */
     int64_t rank;         /* of the process that held the others up, or -1 */
     int64_t predicted_ns; /* the elapsed time if this alone is fixed */
+    char *reason;         /* no sentence, but a clause to follow "because" */
     char *evidence, *advice;
 
     /* Its costliest unbroken stretch, which is empty if the loss has no place in time. */
@@ -45,6 +46,8 @@ struct explanation {
     GArray *findings; /* of finding, largest first; empty if nothing is worth fixing */
     GPtrArray *notes; /* of char *: what the trace cannot tell, and how to record so that it can */
 
+    bool has_baseline;           /* without one, inflation cannot be told from work */
+    struct summary *summary;     /* of the same range */
     const struct survey *survey; /* not owned */
     GArray *site_work;           /* of double, by site: nanoseconds of useful work */
 };
