@@ -76,8 +76,8 @@ static struct ending ending_of(const struct sweep *sweep, const struct lane *lan
     }
     case EMBER_EV_REGION_END: {
         /* A thread's shares of loops that follow each other without a barrier are one piece. */
-        const bool ends = lane->closed != NULL &&
-                          !is_loop(lane->closed->field[EMBER_F_REGION_BEGIN_KIND].u);
+        const bool ends =
+            lane->closed != NULL && !is_loop(lane->closed->field[EMBER_F_REGION_BEGIN_KIND].u);
         return (struct ending){.cut = ends ? CUT_ALWAYS : CUT_NEVER};
     }
     case EMBER_EV_TASK_RUN:
@@ -243,7 +243,8 @@ void bounds_follow(struct sweep *sweep, struct seat *seat, const struct lane *la
 
     if (seat->runner.activity != ACTIVITY_NONE &&
         (activity == ACTIVITY_NONE || ending.cut == CUT_ALWAYS ||
-         (ending.cut == CUT_IF_ALONE && piece_is_alone(&seat->runner.piece, meter_moment(&sweep->meter)))))
+         (ending.cut == CUT_IF_ALONE &&
+          piece_is_alone(&seat->runner.piece, meter_moment(&sweep->meter)))))
         end_piece(sweep, seat, event, &ending);
     if (event != NULL)
         note_event(sweep, seat, event, &ending);

@@ -193,12 +193,14 @@ static void conclude(struct explanation *explanation, struct ledger *ledger,
 struct explanation *explanation_create(const struct survey *survey,
                                        const struct explain_options *options, GError **error)
 {
+    const struct model_options model_options = {
+        .range = options->range, .cores = options->cores, .progress = options->progress};
     struct explanation *explanation = g_new(struct explanation, 1);
     *explanation = (struct explanation){
         .findings = g_array_new(FALSE, FALSE, sizeof(struct finding)),
         .notes = g_ptr_array_new_with_free_func(g_free),
         .survey = survey,
-        .summary = summary_create(survey, options->range, options->cores, options->progress, error),
+        .summary = summary_create(survey, &model_options, error),
     };
     g_array_set_clear_func(explanation->findings, clear_finding);
     struct ledger ledger;

@@ -24,7 +24,8 @@ static void deflate(struct ledger *ledger, GHashTable *places, double share_of_g
     for (uint32_t site = 0; site < ledger->work->len; site++) {
         const struct growth *growth = growth_at(places, ledger->trace, site);
         if (growth->now_ns > growth->before_ns)
-            *ledger_work(ledger, site) *= 1 - share_of_growth * (1 - growth->before_ns / growth->now_ns);
+            *ledger_work(ledger, site) *=
+                1 - share_of_growth * (1 - growth->before_ns / growth->now_ns);
     }
 }
 

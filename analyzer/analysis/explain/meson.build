@@ -1,1 +1,18 @@
-# Nothing to build yet.
+analyzer_sources += files(
+  'bounds.c',
+  'comparison.c',
+  'explain.c',
+  'haskell.c',
+  'inflation.c',
+  'ledger.c',
+  'meter.c',
+  'notes.c',
+  'parked.c',
+  'pieces.c',
+  'place.c',
+  'pool.c',
+  'seat.c',
+  'stance.c',
+  'sweep.c',
+  'wording.c',
+)

@@ -76,7 +76,8 @@ void meter_divide(struct meter *meter, double elapsed_ns)
             elapsed_ns * (double)(untaken - given[CLAIM_LOOKING]) * (1.0 / WHOLE_CORE);
     }
 
-    const enum claim_kind resort = left > 0 && meter->slack == NULL ? last_resort(meter) : CLAIM_NONE;
+    const enum claim_kind resort =
+        left > 0 && meter->slack == NULL ? last_resort(meter) : CLAIM_NONE;
     if (resort != CLAIM_NONE) {
         given[resort] += left;
         busy += left;

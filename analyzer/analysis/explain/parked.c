@@ -70,7 +70,8 @@ void parked_add(struct sweep *sweep, const struct seat *seat, const struct task 
     if (gave_way(reason))
         pool_add(&sweep->pool, task->process, task->id, false);
     else
-        meter_claim(&sweep->meter, &parked->claim, claim_of(task, reason, stance.claim), WHOLE_CORE);
+        meter_claim(&sweep->meter, &parked->claim, claim_of(task, reason, stance.claim),
+                    WHOLE_CORE);
 }
 
 static void end_claim(struct sweep *sweep, struct parked *parked)

@@ -4,7 +4,8 @@
 
 #include <emberline/reader.h>
 
-/* "sudoku.c:50", or the site's name if it has no line, or NULL for site 0. Safe to show; free it. */
+/* "sudoku.c:50", or the site's name if it has no line, or NULL for site 0. Safe to show; free it.
+ */
 char *place_text(const ember_trace *trace, uint32_t site);
 
 /* "solve half (sudoku.c:50)", or as much of that as is known, or `nowhere`. Free it. */

@@ -13,8 +13,11 @@ struct words {
     const char *openmp; /* in place of the advice, or NULL */
 };
 
-#define SERIAL_ADVICE "Split that work among the threads, make it shorter, or overlap it with the parallel work."
-#define SERIAL_OPENMP "Put that work in a parallel loop or in tasks, make it shorter, or overlap it with the parallel work."
+#define SERIAL_ADVICE                                                                              \
+    "Split that work among the threads, make it shorter, or overlap it with the parallel work."
+#define SERIAL_OPENMP                                                                              \
+    "Put that work in a parallel loop or in tasks, make it shorter, or overlap it with the "       \
+    "parallel work."
 #define SERIAL_PLACELESS "one thread works alone"
 
 static const struct words words[LOSS_COUNT] = {
@@ -28,82 +31,109 @@ static const struct words words[LOSS_COUNT] = {
                            SERIAL_ADVICE, SERIAL_OPENMP},
     [LOSS_UNEVEN_TASKS] = {"the work is split unevenly among the tasks spawned",
                            "the work is split unevenly among the tasks",
-                           "Split the work into more and smaller tasks, ten or more for each core, so that a thread that finishes early finds another.",
+                           "Split the work into more and smaller tasks, ten or more for each core, "
+                           "so that a thread that finishes early finds another.",
                            NULL},
     [LOSS_UNEVEN_CHUNKS] = {"the work is split unevenly among the chunks of the loop",
                             "the work is split unevenly among a loop's chunks",
-                            "Use a smaller chunk size. If a chunk is one iteration or one section already, split the longest, or use collapse.",
+                            "Use a smaller chunk size. If a chunk is one iteration or one section "
+                            "already, split the longest, or use collapse.",
                             NULL},
     [LOSS_UNEVEN_LOOP] = {"the threads get uneven shares of the parallel work",
                           "the threads get uneven shares of a parallel region",
                           "Hand the work out in small pieces as threads become free.",
-                          "Hand the iterations out as threads become free, with schedule(dynamic) or schedule(guided)."},
-    [LOSS_UNEVEN_THREADS] = {"the threads get uneven shares of the parallel work",
-                             "the threads get uneven shares of the work",
-                             "Even out the shares, or let each thread take small pieces from a common queue or counter. If they do that already, start the longest pieces first.",
-                             NULL},
-    [LOSS_PREDECESSOR] = {"tasks wait for their predecessors, above all for those spawned",
-                          "tasks wait for their predecessors",
-                          "Shorten the chain: split those tasks into parts that can run side by side, drop dependences that are not needed, or give the other cores independent work.",
-                          NULL},
-    [LOSS_CONDITION] = {"threads wait for another thread's signal",
-                        "threads wait for another thread's signal",
-                        "The thread that signals sets the pace. Make its work shorter or share it among more threads. If the two only take turns, put a longer queue between them.",
-                        NULL},
+                          "Hand the iterations out as threads become free, with schedule(dynamic) "
+                          "or schedule(guided)."},
+    [LOSS_UNEVEN_THREADS] =
+        {"the threads get uneven shares of the parallel work",
+         "the threads get uneven shares of the work",
+         "Even out the shares, or let each thread take small pieces from a common queue or "
+         "counter. If they do that already, start the longest pieces first.",
+         NULL},
+    [LOSS_PREDECESSOR] =
+        {"tasks wait for their predecessors, above all for those spawned",
+         "tasks wait for their predecessors",
+         "Shorten the chain: split those tasks into parts that can run side by side, drop "
+         "dependences that are not needed, or give the other cores independent work.",
+         NULL},
+    [LOSS_CONDITION] =
+        {"threads wait for another thread's signal", "threads wait for another thread's signal",
+         "The thread that signals sets the pace. Make its work shorter or share it among more "
+         "threads. If the two only take turns, put a longer queue between them.",
+         NULL},
     [LOSS_LATE_SENDER] = {"messages are sent late", "messages are sent late",
-                          "Move work from the sender to the ranks that wait, send sooner, or let the receivers do other work meanwhile (MPI_Irecv).",
+                          "Move work from the sender to the ranks that wait, send sooner, or let "
+                          "the receivers do other work meanwhile (MPI_Irecv).",
                           NULL},
     [LOSS_LATE_TAIL] = {"long work starts last, and ends alone, among the work made",
                         "long work starts last, and ends alone",
                         "Start the longest pieces first, or split them.",
-                        "Start the longest pieces first (sort them, or give tasks a priority clause), or split them."},
+                        "Start the longest pieces first (sort them, or give tasks a priority "
+                        "clause), or split them."},
     [LOSS_LOCK] = {"threads wait for the lock", "threads wait for a lock",
-                   "Do less while holding the lock: compute outside it and only store the result inside. Or give each thread, or each part of the data, its own.",
-                   "Do less while holding the lock: compute outside it and only store the result inside, or use a reduction or an atomic."},
-    [LOSS_SCHEDULING] = {"the runtime takes long to hand out the work made",
-                         "the runtime takes long to hand out work",
-                         "The work is coarse enough, so look at the runtime: how soon it wakes idle threads, and whether they may take these tasks.",
-                         "The work is coarse enough, so threads are slow to take it. Try OMP_WAIT_POLICY=active, and avoid a taskwait that keeps a thread from other tasks."},
-    [LOSS_NO_THREAD] = {"there are too few threads for the tasks spawned",
-                        "there are too few threads for the tasks",
-                        "Run as many workers as there are cores.",
-                        "Spawn the tasks inside a parallel region with as many threads as there are cores."},
+                   "Do less while holding the lock: compute outside it and only store the result "
+                   "inside. Or give each thread, or each part of the data, its own.",
+                   "Do less while holding the lock: compute outside it and only store the result "
+                   "inside, or use a reduction or an atomic."},
+    [LOSS_SCHEDULING] =
+        {"the runtime takes long to hand out the work made",
+         "the runtime takes long to hand out work",
+         "The work is coarse enough, so look at the runtime: how soon it wakes idle threads, and "
+         "whether they may take these tasks.",
+         "The work is coarse enough, so threads are slow to take it. Try OMP_WAIT_POLICY=active, "
+         "and avoid a taskwait that keeps a thread from other tasks."},
+    [LOSS_NO_THREAD] =
+        {"there are too few threads for the tasks spawned",
+         "there are too few threads for the tasks", "Run as many workers as there are cores.",
+         "Spawn the tasks inside a parallel region with as many threads as there are cores."},
     [LOSS_WAKING] = {"threads take time to wake for the parallel work", "threads take time to wake",
-                     "Give the threads more work each time they are woken, or let them spin a little before they sleep.",
-                     "Use fewer and longer parallel regions (move `parallel` out of the enclosing loop), or set OMP_WAIT_POLICY=active."},
+                     "Give the threads more work each time they are woken, or let them spin a "
+                     "little before they sleep.",
+                     "Use fewer and longer parallel regions (move `parallel` out of the enclosing "
+                     "loop), or set OMP_WAIT_POLICY=active."},
     [LOSS_GC] = {"threads stop for the collections set off", "threads stop for garbage collections",
-                 "Collect less often: allocate less, start with a larger heap, and remove explicit collections.",
+                 "Collect less often: allocate less, start with a larger heap, and remove explicit "
+                 "collections.",
                  NULL},
     [LOSS_SLEEP] = {"threads sleep", "threads sleep",
-                    "Remove the sleep, or wait for the event itself. If the wait is needed, run more threads than cores so that others work meanwhile.",
+                    "Remove the sleep, or wait for the event itself. If the wait is needed, run "
+                    "more threads than cores so that others work meanwhile.",
                     NULL},
     [LOSS_IO] = {"threads wait for input or output", "threads wait for input or output",
-                 "Overlap it with the work: use larger buffers, a thread of its own for it, or more threads than cores.",
+                 "Overlap it with the work: use larger buffers, a thread of its own for it, or "
+                 "more threads than cores.",
                  NULL},
-    [LOSS_TRANSFER] = {"every rank waits for messages in transit",
-                       "every rank waits for messages in transit",
-                       "Send fewer or smaller messages, or overlap them with work (MPI_Isend, MPI_Irecv).",
-                       NULL},
+    [LOSS_TRANSFER] =
+        {"every rank waits for messages in transit", "every rank waits for messages in transit",
+         "Send fewer or smaller messages, or overlap them with work (MPI_Isend, MPI_Irecv).", NULL},
     [LOSS_ASLEEP] = {"threads sleep or wait for the outside world in the code that starts",
                      "threads sleep or wait for the outside world",
-                     "Find the call that blocks, such as a read, a timer or a page fault on a mapped file, and overlap it with the work.",
+                     "Find the call that blocks, such as a read, a timer or a page fault on a "
+                     "mapped file, and overlap it with the work.",
                      NULL},
     [LOSS_PREEMPTED] = {"the system gives no CPU to the threads started",
                         "the system gives the threads no CPU",
-                        "Check that the threads are not bound to the same CPU, and that no other program or CPU quota takes their time.",
+                        "Check that the threads are not bound to the same CPU, and that no other "
+                        "program or CPU quota takes their time.",
                         NULL},
-    [LOSS_INFLATION] = {"the same work takes longer than in the baseline,",
-                        "the same work takes longer than in the baseline",
-                        "Look for data that threads write close together (false sharing), and pad it to 128 bytes or keep it local. Otherwise they compete for memory or cache: work in smaller blocks.",
-                        NULL},
+    [LOSS_INFLATION] =
+        {"the same work takes longer than in the baseline,",
+         "the same work takes longer than in the baseline",
+         "Look for data that threads write close together (false sharing), and pad it to 128 bytes "
+         "or keep it local. Otherwise they compete for memory or cache: work in smaller blocks.",
+         NULL},
     [LOSS_STALL] = {"threads wait for the recorder", "threads wait for the recorder",
-                    "This is the cost of recording, not of the program. Raise EMBERLINE_BUFFER, record fewer classes with EMBERLINE_EVENTS, or write to a faster disk.",
+                    "This is the cost of recording, not of the program. Raise EMBERLINE_BUFFER, "
+                    "record fewer classes with EMBERLINE_EVENTS, or write to a faster disk.",
                     NULL},
     [LOSS_EVENTS] = {"recording so many events takes time", "recording so many events takes time",
-                     "This is the cost of recording, not of the program. It shrinks with larger tasks, or with fewer classes in EMBERLINE_EVENTS.",
+                     "This is the cost of recording, not of the program. It shrinks with larger "
+                     "tasks, or with fewer classes in EMBERLINE_EVENTS.",
                      NULL},
-    [LOSS_MISSING] = {"the trace does not say what happened", "the trace does not say what happened",
-                      "Record again with every class of event, and with EMBERLINE_WHEN_FULL=wait. `emberline check` lists what is missing.",
+    [LOSS_MISSING] = {"the trace does not say what happened",
+                      "the trace does not say what happened",
+                      "Record again with every class of event, and with EMBERLINE_WHEN_FULL=wait. "
+                      "`emberline check` lists what is missing.",
                       NULL},
 };
 
@@ -142,7 +172,8 @@ char *wording_reason(const struct setting *setting, const struct account *accoun
 {
     const struct words *own = &words[account->worst.loss];
     g_autofree char *place = place_text(setting->ledger->trace, account->worst.site);
-    g_autofree char *late = g_strdup_printf("the others wait for rank %" G_GINT64_FORMAT ", which is late", rank);
+    g_autofree char *late =
+        g_strdup_printf("the others wait for rank %" G_GINT64_FORMAT ", which is late", rank);
     const char *reason = rank >= 0                       ? late
                          : place == NULL                 ? own->placeless
                          : is_too_fine(setting, account) ? "the work is cut too fine"
@@ -175,7 +206,8 @@ static char *evidence_of_step(const struct setting *setting, const struct accoun
     const struct booking *worst = &account->worst;
     g_autofree char *times = times_text(account->times, "step", "steps");
     const double mean_ns = (worst->own_ns + worst->beside_ns) / setting->cores;
-    return g_strdup_printf("Cores stood empty for %s at the end of %s. %s piece took %s, where an even share of the step's work was %s.",
+    return g_strdup_printf("Cores stood empty for %s at the end of %s. %s piece took %s, where an "
+                           "even share of the step's work was %s.",
                            units_time(account->lost_ns).text, times,
                            account->times > 1 ? "At worst, the last" : "The last",
                            units_time(worst->own_ns).text, units_time(mean_ns).text);
@@ -185,13 +217,15 @@ static char *evidence_of_chain(const struct setting *setting, const struct accou
 {
     const struct graph *graph = setting->graph;
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "While these ran, other tasks existed but none was ready, and cores stood empty for %s.",
-                    units_time(account->lost_ns).text);
+    g_string_printf(
+        text,
+        "While these ran, other tasks existed but none was ready, and cores stood empty for %s.",
+        units_time(account->lost_ns).text);
     if (graph != NULL && graph->exists && graph->span_ns > 0)
-        g_string_append_printf(text, " The longest chain is %s of %s of work: a parallelism of %.2f.",
-                               units_time((double)graph->span_ns).text,
-                               units_time((double)graph->work_ns).text,
-                               (double)graph->work_ns / (double)graph->span_ns);
+        g_string_append_printf(
+            text, " The longest chain is %s of %s of work: a parallelism of %.2f.",
+            units_time((double)graph->span_ns).text, units_time((double)graph->work_ns).text,
+            (double)graph->work_ns / (double)graph->span_ns);
     return g_string_free(text, FALSE);
 }
 
@@ -210,17 +244,18 @@ static char *evidence_of_scheduling(const struct setting *setting, const struct 
         return g_strdup_printf("Threads spent %s in the runtime, or beside work that was ready.",
                                units_time(account->lost_ns).text);
     g_autofree char *pieces = times_text(count, "task or chunk", "tasks or chunks");
-    return g_strdup_printf("%s did %s of work each on average, and each cost %s to make and hand out.",
-                           pieces, units_time(mean_piece_ns(setting, account)).text,
-                           units_time(account->lost_ns / (double)count).text);
+    return g_strdup_printf(
+        "%s did %s of work each on average, and each cost %s to make and hand out.", pieces,
+        units_time(mean_piece_ns(setting, account)).text,
+        units_time(account->lost_ns / (double)count).text);
 }
 
 static char *evidence_of_preemption(const struct setting *setting, const struct account *account)
 {
     const uint32_t cpus = confined_to(setting, account);
-    g_autofree char *where =
-        cpus > 0 ? g_strdup_printf(" They only ever ran on %u of the %u CPUs.", cpus, setting->cores)
-                 : g_strdup("");
+    g_autofree char *where = cpus > 0 ? g_strdup_printf(" They only ever ran on %u of the %u CPUs.",
+                                                        cpus, setting->cores)
+                                      : g_strdup("");
     return g_strdup_printf("Threads were ready to run, and had no CPU, for %s.%s",
                            units_time(account->lost_ns).text, where);
 }
@@ -234,7 +269,8 @@ char *wording_evidence(const struct setting *setting, const struct account *acco
     case LOSS_SERIAL_AFTER:
     case LOSS_SERIAL_INSIDE:
     case LOSS_SERIAL_UNTIL:
-        return evidence_of_waits(account, "stretch of work on one thread", "stretches of work on one thread");
+        return evidence_of_waits(account, "stretch of work on one thread",
+                                 "stretches of work on one thread");
     case LOSS_UNEVEN_TASKS:
     case LOSS_UNEVEN_CHUNKS:
     case LOSS_UNEVEN_LOOP:
@@ -243,16 +279,20 @@ char *wording_evidence(const struct setting *setting, const struct account *acco
     case LOSS_PREDECESSOR:
         return evidence_of_chain(setting, account);
     case LOSS_LATE_SENDER:
-        return evidence_of_waits(account, "stretch of work before a message", "stretches of work before a message");
+        return evidence_of_waits(account, "stretch of work before a message",
+                                 "stretches of work before a message");
     case LOSS_LATE_TAIL:
-        return g_strdup_printf("A piece of %s started only after others had done most of their %s of work. With the longest first, cores would have stood empty for %s less.",
-                               units_time(worst->own_ns).text, units_time(worst->beside_ns).text, lost.text);
+        return g_strdup_printf(
+            "A piece of %s started only after others had done most of their %s of work. With the "
+            "longest first, cores would have stood empty for %s less.",
+            units_time(worst->own_ns).text, units_time(worst->beside_ns).text, lost.text);
     case LOSS_LOCK:
         return evidence_of_lock(setting, account);
     case LOSS_SCHEDULING:
         return evidence_of_scheduling(setting, account);
     case LOSS_NO_THREAD:
-        return g_strdup_printf("Cores stood empty for %s while tasks were ready and no thread was free.", lost.text);
+        return g_strdup_printf(
+            "Cores stood empty for %s while tasks were ready and no thread was free.", lost.text);
     case LOSS_WAKING:
         return evidence_of_waits(account, "waking", "wakings");
     case LOSS_GC:
@@ -268,7 +308,8 @@ char *wording_evidence(const struct setting *setting, const struct account *acco
     case LOSS_MISSING:
         return g_strdup_printf("Events are missing for %s of the cores' time.", lost.text);
     case LOSS_ASLEEP:
-        return g_strdup_printf("%s of the cores' time went in waits that left no event.", lost.text);
+        return g_strdup_printf("%s of the cores' time went in waits that left no event.",
+                               lost.text);
     default:
         return evidence_of_waits(account, "wait", "waits");
     }
@@ -283,12 +324,18 @@ char *wording_advice(const struct setting *setting, const struct account *accoun
     if (special != NULL)
         return special;
     if (rank >= 0)
-        return g_strdup_printf("Move work from rank %" G_GINT64_FORMAT " to the ranks that wait for it, or let them do other work meanwhile (MPI_Irecv, MPI_Iallreduce).", rank);
+        return g_strdup_printf("Move work from rank %" G_GINT64_FORMAT
+                               " to the ranks that wait for it, or let them do other work "
+                               "meanwhile (MPI_Irecv, MPI_Iallreduce).",
+                               rank);
     if (is_too_fine(setting, account))
-        return g_strdup_printf("Make each piece larger, 100us or more: %s.",
-                               openmp ? "put many items in one task (taskloop with a grainsize), or make plain calls below some depth"
-                                      : "put many items in one task, or make plain calls below some depth");
+        return g_strdup_printf(
+            "Make each piece larger, 100us or more: %s.",
+            openmp ? "put many items in one task (taskloop with a grainsize), or make plain calls "
+                     "below some depth"
+                   : "put many items in one task, or make plain calls below some depth");
     if (confined_to(setting, account) > 0)
-        return g_strdup("Let the threads use every CPU: remove the affinity that binds them together, or give each its own CPU.");
+        return g_strdup("Let the threads use every CPU: remove the affinity that binds them "
+                        "together, or give each its own CPU.");
     return g_strdup(openmp && own->openmp != NULL ? own->openmp : own->advice);
 }

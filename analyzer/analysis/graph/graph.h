@@ -38,6 +38,9 @@ struct graph_edge {
 struct graph_step {
     uint32_t vertex;
     int64_t work_ns;
+    enum vertex_kind kind; /* these are the vertex's, which graph_vertex() is slower to give */
+    uint64_t id;
+    uint32_t process, site;
 };
 
 /* Running time that is on the critical path. */

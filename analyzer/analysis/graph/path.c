@@ -105,7 +105,15 @@ struct graph_step graph_step(const struct graph *graph, uint32_t index)
     uint32_t trodden = index;
     dag_tread(graph->dag, &trodden);
     const struct step *step = (struct step *)graph->dag->steps.items + graph->step_count - index;
-    return (struct graph_step){step->vertex, step->work_ns};
+    const struct vertex *vertex = dag_vertex(graph->dag, step->vertex);
+    return (struct graph_step){
+        .vertex = step->vertex,
+        .work_ns = step->work_ns,
+        .kind = vertex->kind,
+        .id = vertex->id,
+        .process = graph->model->threads[vertex->thread].info->process,
+        .site = vertex->site,
+    };
 }
 
 struct lighting {

@@ -1,1 +1,2 @@
-# Nothing to build yet.
+cli_sources += files('compare.c', 'explain.c', 'graph.c', 'plot.c', 'report.c', 'scale.c', 'scaling.c')
+commands += ['explain', 'graph', 'compare', 'scale']

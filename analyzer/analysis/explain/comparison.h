@@ -1,0 +1,31 @@
+/* What changed between two runs, by state and by call site. */
+#ifndef ANALYZER_ANALYSIS_EXPLAIN_COMPARISON_H
+#define ANALYZER_ANALYSIS_EXPLAIN_COMPARISON_H
+
+#include "analysis/explain/explain.h"
+
+enum side { BEFORE, AFTER, SIDES };
+
+/* A site of either run, with its like in the other. An edit moves lines, so sites that are left
+ * over are paired by name and file, in the order of their lines. */
+struct site_change {
+    bool present[SIDES];
+    uint32_t site[SIDES]; /* 0 stands for the work that has no site */
+    double work_ns[SIDES];
+};
+
+struct comparison {
+    const struct explanation *runs[SIDES]; /* not owned */
+    double speedup;                        /* NAN if no time passes in either */
+    int64_t state_ns[SIDES][STATE_COUNT];  /* over all threads that claim a core */
+    GArray *sites;                         /* of site_change, the largest change first */
+};
+
+void comparison_init(struct comparison *comparison, const struct explanation *before,
+                     const struct explanation *after);
+void comparison_finish(struct comparison *comparison);
+
+/* False if their commands and their sites suggest two programs. */
+bool runs_look_alike(const struct explanation *one, const struct explanation *other);
+
+#endif

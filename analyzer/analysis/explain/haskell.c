@@ -1,0 +1,103 @@
+/* What the sparks' fates say, and advice in the terms of GHC's runtime. */
+#include "analysis/explain/wording.h"
+#include "base/units.h"
+
+enum {
+    /* A handful of sparks that fizzle is how `par` is meant to work. */
+    FEW_SPARKS = 20,
+    SMALL_SPARK_NS = 50000,
+    /* With more to each core, a tail after the sparks is not a matter of their sizes. */
+    MANY_SPARKS_A_CORE = 10,
+};
+
+/* Copying is spread so unevenly that the other collecting threads only wait. */
+#define POOR_BALANCE 0.5
+
+static const char *const fate_advice[FATE_COUNT] = {
+    [FATE_OVERFLOWED] = "overflowed the pool. Make fewer at a time: chunk the list (parListChunk), "
+                        "or stream it (parBuffer)",
+    [FATE_DUD] = "were duds: their values were computed before they were sparked. Look for a bang "
+                 "or a seq that comes too early",
+    [FATE_GCD] = "were collected, as nothing referred to them. Use the very value that was "
+                 "sparked, such as the result of `using`",
+    [FATE_FIZZLED] =
+        "fizzled: their own thread needed them before another took them. Give that thread other "
+        "work first (pseq), and spark larger pieces (a cut-off, or parListChunk)",
+};
+
+char *sparks_verdict(const struct setting *setting)
+{
+    const struct model_sparks *sparks = &setting->summary->sparks;
+    if (setting->dialect != DIALECT_HASKELL || sparks->created < FEW_SPARKS)
+        return NULL;
+    enum fate worst = FATE_OVERFLOWED;
+    for (enum fate fate = FATE_OVERFLOWED; fate <= FATE_FIZZLED; fate++)
+        worst = sparks->fates[fate] > sparks->fates[worst] ? fate : worst;
+    if (sparks->fates[worst] * 3 > sparks->created)
+        return g_strdup_printf("%s of %s sparks %s.", units_count(sparks->fates[worst]).text,
+                               units_count(sparks->created).text, fate_advice[worst]);
+
+    const uint64_t converted = sparks->fates[FATE_CONVERTED];
+    const double mean_ns = (double)setting->summary->work_ns / (double)MAX(converted, 1);
+    if (converted < FEW_SPARKS || mean_ns >= SMALL_SPARK_NS)
+        return NULL;
+    return g_strdup_printf("The sparks are small, at most %s of work each on average. Put many "
+                           "items in one (parListChunk), or stop sparking below some size.",
+                           units_time(mean_ns).text);
+}
+
+static char *gc_advice(const struct summary *summary)
+{
+    uint64_t parallel = 0;
+    double young_ns = 0, all_ns = 0;
+    for (uint32_t i = 0; i < summary->generation_count; i++) {
+        parallel += summary->generations[i].parallel;
+        young_ns += i == 0 ? summary->generations[i].pauses.total : 0;
+        all_ns += summary->generations[i].pauses.total;
+    }
+    GString *text = g_string_new(
+        young_ns * 2 >= all_ns ? "Most of it is minor collections: give each capability a larger "
+                                 "nursery, as with +RTS -A64m, or allocate less."
+                               : "Most of it is major collections: keep less data alive, or let "
+                                 "the heap grow further between them, as with +RTS -F4 or -H.");
+    if (parallel > 0)
+        g_string_append(text, " If few threads do the copying, use fewer, with -qn.");
+    return g_string_free(text, FALSE);
+}
+
+static char *idle_advice(const struct setting *setting, enum cause cause)
+{
+    const struct model_sparks *sparks = &setting->summary->sparks;
+    char *verdict = sparks_verdict(setting);
+    if (verdict != NULL)
+        return verdict;
+    if (sparks->created == 0)
+        return g_strdup("No spark was made. Share the work out with a strategy such as parMap, or "
+                        "among threads from forkIO.");
+    if (cause == CAUSE_IMBALANCE &&
+        sparks->fates[FATE_CONVERTED] < MANY_SPARKS_A_CORE * setting->cores)
+        return g_strdup_printf(
+            "Sparks that ran: %s. Make ten or more for each capability, with parList or "
+            "parListChunk, so that one that finishes early finds another.",
+            units_count(sparks->fates[FATE_CONVERTED]).text);
+    return g_strdup("Spark that part of the work too. Check that each spark evaluates its whole "
+                    "result (rdeepseq), or the rest is left to the main thread.");
+}
+
+char *haskell_advice(const struct setting *setting, enum loss loss)
+{
+    const enum cause cause = loss_cause(loss);
+    if (cause == CAUSE_GC)
+        return gc_advice(setting->summary);
+    if (cause == CAUSE_SERIAL || cause == CAUSE_IMBALANCE || cause == CAUSE_BRAKING)
+        return idle_advice(setting, cause);
+    if (cause == CAUSE_OVERHEAD)
+        return g_strdup("Threads stop and start often. Give each more to do between its waits, use "
+                        "no more capabilities than CPUs, and collect less often with +RTS -A64m.");
+    if (loss == LOSS_ASLEEP)
+        return g_strdup("No Haskell thread could run: look for threadDelay, input and output, and "
+                        "long foreign calls. The runtime's own start and exit count here too.");
+    if (loss == LOSS_MISSING)
+        return g_strdup("Record the scheduler's events too, with +RTS -l.");
+    return NULL;
+}
