@@ -7,6 +7,29 @@ struct weights {
     double busy_ns[PHASE_COUNT], resting_ns[PHASE_COUNT];
 };
 
+static int64_t from_ordinal(ember_value value)
+{
+    return (int64_t)MIN(value.u, INT64_MAX) - 1;
+}
+
+static void take_totals(void *summary, const struct lane *lane, const ember_event *event)
+{
+    struct summary_thread *thread = &((struct summary *)summary)->threads[lane->thread];
+    thread->cpu_ns = (int64_t)MIN(event->field[EMBER_F_CPU_TOTALS_CPU_NS].u, INT64_MAX);
+    thread->voluntary_switches = from_ordinal(event->field[EMBER_F_CPU_TOTALS_VOLUNTARY]);
+    thread->involuntary_switches = from_ordinal(event->field[EMBER_F_CPU_TOTALS_INVOLUNTARY]);
+}
+
+static struct observer start(struct summary *summary, const struct survey *survey,
+                             const struct range *range)
+{
+    (void)survey;
+    (void)range;
+    return (struct observer){.user = summary, .types = EMBER_BIT(CPU_TOTALS), .event = take_totals};
+}
+
+const struct part cpu_part = {.start = start};
+
 static void weigh(struct weights *weights, enum phase phase, const struct model_thread *thread,
                   double sign)
 {

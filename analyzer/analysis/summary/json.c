@@ -13,9 +13,47 @@ static void put_total(struct json *json, const char *key, const struct histogram
     json_number(json, key, times->total / 1e9);
 }
 
+static void put_times(struct json *json, const struct histogram *times)
+{
+    json_count(json, "count", times->count);
+    put_total(json, "total_s", times);
+    json_seconds(json, "p50_s", histogram_percentile(times, 50));
+    json_seconds(json, "p90_s", histogram_percentile(times, 90));
+    json_seconds(json, "p99_s", histogram_percentile(times, 99));
+    json_seconds(json, "max_s", times->max);
+}
+
+static void put_times_if_any(struct json *json, const char *key, const struct histogram *times)
+{
+    if (times->count == 0)
+        return;
+    json_object_begin(json, key);
+    put_times(json, times);
+    json_object_end(json);
+}
+
+static void put_spark_sizes(const struct summary *summary, struct json *json)
+{
+    if (summary->spark_times.count == 0)
+        return;
+    json_object_begin(json, "spark_sizes");
+    put_times(json, &summary->spark_times);
+    json_array_begin(json, "histogram");
+    for (uint32_t i = 0; i < SUMMARY_SPARK_BINS; i++) {
+        const struct summary_bin *bin = &summary->spark_bins[i];
+        json_object_begin(json, NULL);
+        json_seconds(json, "from_s", bin->from_ns);
+        json_count(json, "count", bin->count);
+        json_number(json, "total_s", bin->total_ns / 1e9);
+        json_object_end(json);
+    }
+    json_array_end(json);
+    json_object_end(json);
+}
+
 static void put_sparks(const struct summary *summary, struct json *json)
 {
-    if (!summary->has_tasks) {
+    if (!summary->has_sparks) {
         json_null(json, "sparks");
         return;
     }
@@ -50,20 +88,59 @@ static void put_thread(const struct summary *summary, uint32_t index, struct jso
     json_object_end(json);
 }
 
-static void put_site(const ember_trace *trace, const struct summary_site *site, struct json *json)
+static void put_place(const ember_trace *trace, uint32_t site, struct json *json)
 {
-    const ember_site_info *info = ember_trace_site(trace, site->number);
-    json_object_begin(json, NULL);
-    json_text(json, "name", site->number != 0 ? info->name : NULL);
+    const ember_site_info *info = ember_trace_site(trace, site);
+    json_text(json, "name", site != 0 ? info->name : NULL);
     json_text(json, "file", info->file[0] != '\0' ? info->file : NULL);
     put_count(json, "line", info->line != 0 ? (int64_t)info->line : UNKNOWN);
+}
+
+static void put_site(const ember_trace *trace, const struct summary_site *site, struct json *json)
+{
+    json_object_begin(json, NULL);
+    put_place(trace, site->number, json);
     json_text(json, "kind", site->is_span ? "span" : "task");
-    json_count(json, "count", site->times->count);
-    put_total(json, "total_s", site->times);
-    json_seconds(json, "p50_s", histogram_percentile(site->times, 50));
-    json_seconds(json, "p90_s", histogram_percentile(site->times, 90));
-    json_seconds(json, "p99_s", histogram_percentile(site->times, 99));
-    json_seconds(json, "max_s", site->times->max);
+    put_times(json, site->times);
+    json_object_end(json);
+}
+
+static void put_blocked(const struct summary *summary, struct json *json)
+{
+    if (summary->blocked_count == 0)
+        return;
+    json_array_begin(json, "blocked");
+    for (uint32_t i = 0; i < summary->blocked_count; i++) {
+        const struct summary_blocked *row = &summary->blocked[i];
+        json_object_begin(json, NULL);
+        put_place(summary->model->survey->trace, row->site, json);
+        json_number(json, "running_s", row->running_ns / 1e9);
+        json_number(json, "ready_s", row->ready_ns / 1e9);
+        json_number(json, "blocked_s", summary_blocked_ns(row) / 1e9);
+        json_object_begin(json, "by_reason_s");
+        for (uint32_t reason = 0; reason < SUMMARY_REASONS; reason++)
+            if (row->blocked_ns[reason] > 0)
+                json_number(json, ember_constant_name("REASON", reason),
+                            row->blocked_ns[reason] / 1e9);
+        json_object_end(json);
+        json_object_end(json);
+    }
+    json_array_end(json);
+}
+
+static void put_heap(const struct summary_heap *heap, struct json *json)
+{
+    if (heap->allocated_bytes == UNKNOWN && heap->copied_bytes == UNKNOWN &&
+        heap->max_residency_bytes == UNKNOWN && heap->max_size_bytes == UNKNOWN) {
+        json_null(json, "heap");
+        return;
+    }
+    json_object_begin(json, "heap");
+    put_count(json, "allocated_bytes", heap->allocated_bytes);
+    put_count(json, "copied_bytes", heap->copied_bytes);
+    put_count(json, "max_residency_bytes", heap->max_residency_bytes);
+    put_count(json, "max_slop_bytes", heap->max_slop_bytes);
+    put_count(json, "max_size_bytes", heap->max_size_bytes);
     json_object_end(json);
 }
 
@@ -74,7 +151,12 @@ static void put_generations(const struct summary *summary, struct json *json)
         const struct summary_generation *generation = &summary->generations[i];
         json_object_begin(json, NULL);
         json_count(json, "collections", generation->collections);
+        put_count(json, "parallel",
+                  summary->heap.copied_bytes != UNKNOWN ? (int64_t)generation->parallel : UNKNOWN);
         put_total(json, "elapsed_s", &generation->pauses);
+        json_seconds(json, "p50_pause_s", histogram_percentile(&generation->pauses, 50));
+        json_seconds(json, "p90_pause_s", histogram_percentile(&generation->pauses, 90));
+        json_seconds(json, "p99_pause_s", histogram_percentile(&generation->pauses, 99));
         json_seconds(json, "max_pause_s", generation->pauses.max);
         json_object_end(json);
     }
@@ -94,9 +176,16 @@ void summary_write_json(const struct summary *summary, struct json *json, const 
     json_seconds(json, "cpu_s", summary->cpu_ns);
     for (uint32_t phase = 0; phase < PHASE_COUNT; phase++)
         json_seconds(json, phase_keys[phase], summary->phase_ns[phase]);
+    json_seconds(json, "work_s", summary->work_ns);
+    json_number(json, "work_balance", summary->work_balance);
     put_sparks(summary, json);
+    put_spark_sizes(summary, json);
+    put_heap(&summary->heap, json);
     if (summary->has_gc)
         put_generations(summary, json);
+    put_times_if_any(json, "gc_stopping", &summary->stopping);
+    put_times_if_any(json, "gc_concurrent", &summary->concurrent);
+    put_times_if_any(json, "gc_syncs", &summary->concurrent_syncs);
 
     json_array_begin(json, "threads");
     for (uint32_t i = 0; i < model->thread_count; i++)
@@ -107,5 +196,6 @@ void summary_write_json(const struct summary *summary, struct json *json, const 
     for (uint32_t i = 0; i < summary->site_count; i++)
         put_site(model->survey->trace, &summary->sites[i], json);
     json_array_end(json);
+    put_blocked(summary, json);
     json_object_end(json);
 }

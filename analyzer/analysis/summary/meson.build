@@ -1,1 +1,10 @@
-analyzer_sources += files('cpu.c', 'json.c', 'phases.c', 'summary.c')
+analyzer_sources += files(
+  'blocked.c',
+  'collections.c',
+  'cpu.c',
+  'heap.c',
+  'json.c',
+  'phases.c',
+  'sparks.c',
+  'summary.c',
+)

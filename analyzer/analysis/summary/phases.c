@@ -1,4 +1,5 @@
-/* INIT runs to the first task or region, and EXIT from the last. GC is taken out of each. */
+/* Unless the trace tells its phases, INIT runs to the first task or region, and EXIT from the last.
+ * GC is taken out of each. */
 #include "analysis/summary/parts.h"
 #include "read/array.h"
 
@@ -68,6 +69,38 @@ static bool find_middle(const struct survey *survey, struct interval *middle, GE
     return ok;
 }
 
+/* With several processes, MUT lasts from the first that enters it to the last that leaves. */
+struct told {
+    bool entered[EMBER_PHASE_EXIT + 1];
+    struct interval middle;
+};
+
+static bool take_phases(void *user, const struct walk_run *run, GError **error)
+{
+    (void)error;
+    struct told *told = user;
+    for (uint32_t i = run->first; i < run->end; i++) {
+        const ember_event *event = &run->batch->events[i];
+        if (event->type != EMBER_EV_PHASE || event->field[EMBER_F_PHASE_PHASE].u > EMBER_PHASE_EXIT)
+            continue;
+        const uint64_t phase = event->field[EMBER_F_PHASE_PHASE].u;
+        told->entered[phase] = true;
+        if (phase != EMBER_PHASE_INIT)
+            widen(&told->middle, event->time_ns, phase == EMBER_PHASE_EXIT ? event->time_ns : 0);
+    }
+    return true;
+}
+
+static bool read_phases(const struct survey *survey, struct told *told, GError **error)
+{
+    g_autoptr(GArray) chunks = walk_select(survey->trace, EMBER_BIT(PHASE), 0, INT64_MAX);
+    *told = (struct told){.middle = {INT64_MAX, 0}};
+    const bool ok = walk(survey->trace, chunks, WALK_BY_CHUNK, take_phases, told, NULL, error);
+    if (!told->entered[EMBER_PHASE_EXIT])
+        told->middle.to_ns = INT64_MAX;
+    return ok;
+}
+
 static int by_start(const void *a, const void *b)
 {
     return EMBER_ORDER(((const struct interval *)a)->from_ns,
@@ -100,10 +133,12 @@ bool phases_measure(struct summary *summary, struct interval *middle, GError **e
 {
     const struct survey *survey = summary->model->survey;
     const struct range *range = &summary->model->range;
-    if (!find_middle(survey, middle, error))
+    struct told told = {.entered = {true, true, true}};
+    if (survey_has(survey, EMBER_BIT(PHASE)) ? !read_phases(survey, &told, error)
+                                             : !find_middle(survey, &told.middle, error))
         return false;
-    middle->from_ns = CLAMP(middle->from_ns, range->from_ns, range->to_ns);
-    middle->to_ns = CLAMP(middle->to_ns, middle->from_ns, range->to_ns);
+    middle->from_ns = CLAMP(told.middle.from_ns, range->from_ns, range->to_ns);
+    middle->to_ns = CLAMP(told.middle.to_ns, middle->from_ns, range->to_ns);
 
     static const enum phase phases[] = {PHASE_INIT, PHASE_MUT, PHASE_EXIT};
     const int64_t edges_ns[] = {range->from_ns, middle->from_ns, middle->to_ns, range->to_ns};
@@ -112,6 +147,10 @@ bool phases_measure(struct summary *summary, struct interval *middle, GError **e
         summary->phase_ns[phases[i]] = edges_ns[i + 1] - edges_ns[i] - gc_ns;
         summary->phase_ns[PHASE_GC] += gc_ns;
     }
+    if (!told.entered[EMBER_PHASE_INIT])
+        summary->phase_ns[PHASE_INIT] = UNKNOWN;
+    if (!told.entered[EMBER_PHASE_EXIT])
+        summary->phase_ns[PHASE_EXIT] = UNKNOWN;
     if (!summary->has_gc)
         summary->phase_ns[PHASE_GC] = UNKNOWN;
     return true;

@@ -4,58 +4,39 @@
 
 #include "read/array.h"
 
-struct summarizing {
-    struct summary *summary;
-    struct range range;
-};
+static const struct part *const parts[] = {&sparks_part, &blocked_part, &collections_part,
+                                           &heap_part, &cpu_part};
 
-static int64_t from_ordinal(ember_value value)
+static guint hash_task(const void *data)
 {
-    return (int64_t)MIN(value.u, INT64_MAX) - 1;
+    const struct task_key *key = data;
+    return (guint)((key->id + ((uint64_t)key->process << 40)) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 
-static void take_totals(void *user, const struct lane *lane, const ember_event *event)
+static gboolean is_same_task(const void *left, const void *right)
 {
-    struct summary_thread *thread = &((struct summarizing *)user)->summary->threads[lane->thread];
-    thread->cpu_ns = (int64_t)MIN(event->field[EMBER_F_CPU_TOTALS_CPU_NS].u, INT64_MAX);
-    thread->voluntary_switches = from_ordinal(event->field[EMBER_F_CPU_TOTALS_VOLUNTARY]);
-    thread->involuntary_switches = from_ordinal(event->field[EMBER_F_CPU_TOTALS_INVOLUNTARY]);
+    const struct task_key *a = left, *b = right;
+    return a->id == b->id && a->process == b->process;
 }
 
-static void take_collection(void *user, const struct lane *lane, const struct ember_frame *frame,
-                            uint32_t depth)
+GHashTable *task_notes_create(void)
 {
-    (void)depth;
-    if (frame->type != EMBER_EV_GC_BEGIN)
-        return;
-    const struct summarizing *summarizing = user;
-    struct summary *summary = summarizing->summary;
-    const int64_t pause_ns = range_overlap_ns(&summarizing->range, frame->time_ns, lane->now_ns);
-    const bool began_here = range_holds(&summarizing->range, frame->time_ns);
-    summary->threads[lane->thread].collecting_ns += pause_ns;
-    if (frame->field[EMBER_F_GC_BEGIN_SCOPE].u == EMBER_SCOPE_HELPER ||
-        (!began_here && pause_ns == 0))
-        return;
+    return g_hash_table_new_full(hash_task, is_same_task, g_free, NULL);
+}
 
-    const uint32_t number =
-        (uint32_t)MIN(frame->field[EMBER_F_GC_BEGIN_GENERATION].u, SUMMARY_MAX_GENERATIONS - 1);
-    struct summary_generation *generation = &summary->generations[number];
-    summary->generation_count = MAX(summary->generation_count, number + 1);
-    generation->collections += began_here;
-    if (generation->pauses.count == 0 || pause_ns > generation->pauses.max)
-        generation->longest_pause_at_ns = frame->time_ns;
-    histogram_add(&generation->pauses, pause_ns);
+int site_order(const ember_trace *trace, uint32_t a, uint32_t b)
+{
+    const ember_site_info *x = ember_trace_site(trace, a), *y = ember_trace_site(trace, b);
+    int order = strcmp(x->name, y->name);
+    order = order != 0 ? order : strcmp(x->file, y->file);
+    return order != 0 ? order : EMBER_ORDER(x->line, y->line);
 }
 
 static int by_total(const void *left, const void *right, void *trace)
 {
     const struct summary_site *a = left, *b = right;
-    const ember_site_info *x = ember_trace_site(trace, a->number);
-    const ember_site_info *y = ember_trace_site(trace, b->number);
     int order = EMBER_ORDER(b->times->total, a->times->total);
-    order = order != 0 ? order : strcmp(x->name, y->name);
-    order = order != 0 ? order : strcmp(x->file, y->file);
-    order = order != 0 ? order : EMBER_ORDER(x->line, y->line);
+    order = order != 0 ? order : site_order(trace, a->number, b->number);
     return order != 0 ? order : a->is_span - b->is_span;
 }
 
@@ -78,21 +59,26 @@ static void list_sites(struct summary *summary)
 static bool fold(struct summary *summary, const struct survey *survey,
                  const struct model_options *options, GError **error)
 {
-    struct summarizing summarizing = {summary, options->range};
-    const bool collects = (ember_trace_describe(survey->trace)->types & EMBER_BIT(GC_BEGIN)) != 0;
-    g_autofree struct observer *observers = g_new(struct observer, options->observer_count + 1);
-    observers[0] = (struct observer){
-        .user = &summarizing,
-        .types = EMBER_BIT(CPU_TOTALS),
-        .event = take_totals,
-        .frame = collects ? take_collection : NULL,
-    };
-    for (uint32_t i = 0; i < options->observer_count; i++)
-        observers[i + 1] = options->observers[i];
+    const uint32_t part_count = G_N_ELEMENTS(parts);
+    g_autofree struct observer *observers =
+        g_new(struct observer, part_count + options->observer_count);
     struct model_options with_ours = *options;
     with_ours.observers = observers;
-    with_ours.observer_count++;
+    with_ours.observer_count = 0;
+    void *states[G_N_ELEMENTS(parts)];
+    for (uint32_t i = 0; i < part_count; i++) {
+        const struct observer observer = parts[i]->start(summary, survey, &options->range);
+        states[i] = observer.user;
+        /* Each observer costs time at every task, so one that would hear nothing is left out. */
+        if (survey_has(survey, observer.types))
+            observers[with_ours.observer_count++] = observer;
+    }
+    for (uint32_t i = 0; i < options->observer_count; i++)
+        observers[with_ours.observer_count++] = options->observers[i];
     summary->model = model_create(survey, &with_ours, error);
+    for (uint32_t i = 0; i < part_count; i++)
+        if (parts[i]->finish != NULL)
+            parts[i]->finish(states[i]);
     return summary->model != NULL;
 }
 
@@ -106,17 +92,14 @@ static void add_up(struct summary *summary)
                           ? source_events
                           : model->events;
     summary->elapsed_ns = model->range.to_ns - model->range.from_ns;
-    summary->sparks = model->sparks;
-
-    uint64_t omitted = 0;
-    for (uint32_t i = 0; i < survey->process_count; i++)
-        omitted |= survey->processes[i].omitted;
-    summary->has_tasks = (omitted & EMBER_CLASS_TASKS) == 0;
-    summary->has_gc = (omitted & EMBER_CLASS_GC) == 0;
 
     for (uint32_t i = 0; i < model->thread_count && summary->work_ns != UNKNOWN; i++)
         if (__builtin_add_overflow(summary->work_ns, model->threads[i].state_ns[STATE_RUNNING],
                                    &summary->work_ns))
+            summary->work_ns = UNKNOWN;
+    /* Without the tasks, no worker is ever seen to run. */
+    for (uint32_t i = 0; i < model->thread_count; i++)
+        if (!summary->has_tasks && model->threads[i].was_worker)
             summary->work_ns = UNKNOWN;
     list_sites(summary);
 }
@@ -129,6 +112,12 @@ struct summary *summary_create(const struct survey *survey, const struct model_o
     summary->threads = g_new(struct summary_thread, survey->thread_count);
     for (uint32_t i = 0; i < survey->thread_count; i++)
         summary->threads[i] = (struct summary_thread){UNKNOWN, UNKNOWN, UNKNOWN, 0};
+
+    uint64_t omitted = 0;
+    for (uint32_t i = 0; i < survey->process_count; i++)
+        omitted |= survey->processes[i].omitted;
+    summary->has_tasks = (omitted & EMBER_CLASS_TASKS) == 0;
+    summary->has_gc = (omitted & EMBER_CLASS_GC) == 0;
 
     struct interval middle;
     if (fold(summary, survey, options, error)) {
@@ -146,7 +135,12 @@ void summary_destroy(struct summary *summary)
         return;
     for (uint32_t i = 0; i < summary->generation_count; i++)
         histogram_finish(&summary->generations[i].pauses);
+    histogram_finish(&summary->spark_times);
+    histogram_finish(&summary->stopping);
+    histogram_finish(&summary->concurrent);
+    histogram_finish(&summary->concurrent_syncs);
     model_destroy(summary->model);
+    g_free(summary->blocked);
     g_free(summary->generations);
     g_free(summary->threads);
     g_free(summary->sites);

@@ -5,7 +5,12 @@
 #include "base/json.h"
 #include "model/model.h"
 
-enum { UNKNOWN = -1, SUMMARY_MAX_GENERATIONS = 64 };
+enum {
+    UNKNOWN = -1,
+    SUMMARY_MAX_GENERATIONS = 64,
+    SUMMARY_SPARK_BINS = 8,
+    SUMMARY_REASONS = EMBER_REASON_BLOCKED + 1, /* any later one counts as `other` */
+};
 
 enum phase { PHASE_INIT, PHASE_MUT, PHASE_GC, PHASE_EXIT, PHASE_COUNT };
 
@@ -21,8 +26,27 @@ struct summary_site {
     const struct histogram *times; /* the model's */
 };
 
+/* The time of a site's tasks that were suspended, or are threads. A task is blocked until it is
+ * woken or runs, and ready from when it is woken, yields or, as a thread, is spawned. */
+struct summary_blocked {
+    uint32_t site;
+    double running_ns, ready_ns, blocked_ns[SUMMARY_REASONS];
+};
+
+/* The durations from from_ns up to that of the next bin. */
+struct summary_bin {
+    int64_t from_ns;
+    uint64_t count;
+    double total_ns;
+};
+
+struct summary_heap {
+    int64_t allocated_bytes, copied_bytes, max_residency_bytes, max_slop_bytes, max_size_bytes;
+};
+
 struct summary_generation {
-    uint64_t collections, parallel;
+    uint64_t collections;
+    uint64_t parallel; /* known if heap.copied_bytes is */
     struct histogram pauses;
     int64_t longest_pause_at_ns; /* when it began */
 };
@@ -37,10 +61,20 @@ struct summary {
     int64_t work_ns;                           /* all running time */
 
     bool has_tasks, has_gc; /* false if that class of event was not recorded */
-    struct model_sparks sparks;
+    bool has_sparks;
+    struct model_sparks sparks;   /* with ids and without */
+    struct histogram spark_times; /* own times of those without ids, if their starts are told */
+    struct summary_bin spark_bins[SUMMARY_SPARK_BINS]; /* the same, by powers of ten from 1 us */
 
     struct summary_generation *generations;
     uint32_t generation_count;
+    struct summary_heap heap;
+    double work_balance;       /* of parallel collections, from 0 (serial) to 1; or NAN */
+    struct histogram stopping; /* from asking for a collection until it starts */
+    struct histogram concurrent, concurrent_syncs; /* such a collector's phases, and its pauses */
+
+    struct summary_blocked *blocked; /* the longest running first; none if no task suspends */
+    uint32_t blocked_count;
 
     struct summary_thread *threads; /* as the model's */
     struct summary_site *sites;     /* the largest total first */
@@ -51,6 +85,9 @@ struct summary {
 struct summary *summary_create(const struct survey *survey, const struct model_options *options,
                                GError **error);
 void summary_destroy(struct summary *summary);
+
+/* All of a row's blocked_ns. */
+double summary_blocked_ns(const struct summary_blocked *blocked);
 
 /* The object that `stats --json` prints. */
 void summary_write_json(const struct summary *summary, struct json *json, const char *key);

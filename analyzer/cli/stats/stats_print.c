@@ -9,9 +9,9 @@
 #include "input/text/print.h"
 #include "read/array.h"
 
-enum { LINE_COLUMNS = 80, THREAD_ROWS = 32, SITE_ROWS = 20, NOTE_LINES = 8 };
+enum { LINE_COLUMNS = 80, THREAD_ROWS = 32, SITE_ROWS = 20, BAR_COLUMNS = 30, NOTE_LINES = 8 };
 
-static struct quantity time_or_dash(int64_t ns)
+struct quantity stats_time(int64_t ns)
 {
     return ns == UNKNOWN ? (struct quantity){"-"} : units_time((double)ns);
 }
@@ -19,6 +19,12 @@ static struct quantity time_or_dash(int64_t ns)
 static const char *plural(uint64_t count)
 {
     return count == 1 ? "" : "s";
+}
+
+static void print_rest(uint32_t count, const char *verb)
+{
+    if (count > 0)
+        printf("  and %s more that %s less (--all lists them)\n", units_count(count).text, verb);
 }
 
 static void print_heading(const struct summary *summary)
@@ -29,12 +35,12 @@ static void print_heading(const struct summary *summary)
         g_autofree char *command = escape_to_width(survey->processes[0].command, LINE_COLUMNS);
         printf("%s%s%s\n", command_bold(), g_strchomp(command), command_plain());
     }
-    printf("%s on %u core%s", time_or_dash(summary->elapsed_ns).text, model->cores,
+    printf("%s on %u core%s", stats_time(summary->elapsed_ns).text, model->cores,
            plural(model->cores));
     if (!range_is_whole(&model->range, survey->trace))
-        printf(" from %s",
-               time_or_dash(model->range.from_ns - ember_trace_describe(survey->trace)->begin_ns)
-                   .text);
+        printf(
+            " from %s",
+            stats_time(model->range.from_ns - ember_trace_describe(survey->trace)->begin_ns).text);
     if (survey->process_count > 1)
         printf(", %s processes", units_count(survey->process_count).text);
     printf(", %s event%s%s\n\n", units_count(summary->events).text, plural(summary->events),
@@ -44,7 +50,7 @@ static void print_heading(const struct summary *summary)
 static void print_sparks(const struct summary *summary)
 {
     const struct model_sparks *sparks = &summary->sparks;
-    if (!summary->has_tasks) {
+    if (!summary->has_sparks) {
         printf("  SPARKS: not recorded\n\n");
         return;
     }
@@ -65,7 +71,7 @@ static void print_sparks(const struct summary *summary)
 /* In seconds, as GHC has them, unless the run is too short for that. */
 static struct quantity phase_time(const struct summary *summary, int64_t ns)
 {
-    struct quantity result = time_or_dash(ns);
+    struct quantity result = stats_time(ns);
     if (ns != UNKNOWN && summary->elapsed_ns >= 100000000)
         g_snprintf(result.text, sizeof result.text, "%.3fs", (double)ns / 1e9);
     return result;
@@ -80,39 +86,23 @@ static void print_phases(const struct summary *summary)
         printf("  %-7s time %9s  (%8s elapsed)\n", names[i], phase_time(summary, cpu_ns).text,
                phase_time(summary, elapsed_ns).text);
     }
+}
+
+static void print_work(const struct summary *summary)
+{
     if (summary->work_ns == UNKNOWN || summary->elapsed_ns == 0)
         return;
+    bool has_gaps = false;
+    for (uint32_t i = 0; i < summary->model->thread_count; i++)
+        has_gaps |= summary->model->threads[i].state_ns[STATE_UNKNOWN] > 0;
     const uint32_t cores = summary->model->cores;
     const double busy = (double)summary->work_ns / (double)summary->elapsed_ns;
     if (busy <= cores)
-        printf("\n  Work filled %s of %u core%s (%.2f at a time).\n",
+        printf("\n  Work filled %s%s of %u core%s (%.2f at a time).\n", has_gaps ? "at least " : "",
                units_share(busy / cores).text, cores, plural(cores), busy);
     else
         printf("\n  %.2f threads at a time had work, and took turns on %u core%s.\n", busy, cores,
                plural(cores));
-}
-
-static void print_generations(const struct summary *summary)
-{
-    static const char *const headings[] = {"collections", "elapsed", "p50 pause", "p99 pause",
-                                           "max pause"};
-    if (summary->generation_count == 0)
-        return;
-    struct table *table = table_create();
-    table_column(table, "GC", true);
-    for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
-        table_column(table, headings[i], false);
-    for (uint32_t i = 0; i < summary->generation_count; i++) {
-        const struct histogram *pauses = &summary->generations[i].pauses;
-        table_cell(table, "Gen %u", i);
-        table_cell(table, "%s", units_count(summary->generations[i].collections).text);
-        table_cell(table, "%s", units_time(pauses->total).text);
-        table_cell(table, "%s", time_or_dash(histogram_percentile(pauses, 50)).text);
-        table_cell(table, "%s", time_or_dash(histogram_percentile(pauses, 99)).text);
-        table_cell(table, "%s", time_or_dash(pauses->max).text);
-    }
-    putchar('\n');
-    table_print(table);
 }
 
 static int by_running_time(const void *left, const void *right, void *threads)
@@ -178,7 +168,7 @@ static void add_thread(struct table *table, const struct summary *summary, uint3
                thread->name != NULL ? thread->name : "");
     for (uint32_t state = 0; state < STATE_COUNT; state++)
         if (columns->state[state])
-            table_cell(table, "%s", time_or_dash(thread->state_ns[state]).text);
+            table_cell(table, "%s", stats_time(thread->state_ns[state]).text);
     if (columns->tasks) {
         table_cell(table, "%s", units_count(thread->tasks).text);
         table_cell(table, "%s", units_count(thread->steals).text);
@@ -213,21 +203,24 @@ static void print_threads(const struct summary *summary, bool all)
         add_thread(table, summary, g_array_index(rows, uint32_t, i), &columns);
     putchar('\n');
     table_print(table);
-    if (rows->len < count)
-        printf("  and %s more that ran less (--all lists them)\n",
-               units_count(count - rows->len).text);
+    print_rest(count - rows->len, "ran");
+}
+
+static const char *site_name(const ember_trace *trace, uint32_t site)
+{
+    return site != 0 ? ember_trace_site(trace, site)->name : "(spawn not seen)";
 }
 
 static void add_site(struct table *table, const ember_trace *trace, const struct summary_site *site)
 {
     const ember_site_info *info = ember_trace_site(trace, site->number);
     const char *slash = strrchr(info->file, '/');
-    table_cell(table, "%s", site->number != 0 ? info->name : "(spawn not seen)");
+    table_cell(table, "%s", site_name(trace, site->number));
     table_cell(table, "%s", units_count(site->times->count).text);
     table_cell(table, "%s", units_time(site->times->total).text);
     static const uint32_t percents[] = {50, 90, 99, 100};
     for (size_t i = 0; i < G_N_ELEMENTS(percents); i++)
-        table_cell(table, "%s", time_or_dash(histogram_percentile(site->times, percents[i])).text);
+        table_cell(table, "%s", stats_time(histogram_percentile(site->times, percents[i])).text);
     if (info->line != 0)
         table_cell(table, "%s:%u", slash != NULL ? slash + 1 : info->file, info->line);
     else
@@ -255,9 +248,67 @@ static void print_sites(const struct summary *summary, bool spans, bool all)
         return;
     putchar('\n');
     table_print(table);
-    if (count > SITE_ROWS && !all)
-        printf("  and %s more that took less (--all lists them)\n",
-               units_count(count - SITE_ROWS).text);
+    print_rest(all ? 0 : count - MIN(count, SITE_ROWS), "took");
+}
+
+static void print_blocked(const struct summary *summary, bool all)
+{
+    const uint32_t count = all ? summary->blocked_count : MIN(summary->blocked_count, SITE_ROWS);
+    if (count == 0)
+        return;
+    struct table *table = table_create();
+    table_column(table, "task", true);
+    table_column(table, "ran", false);
+    table_column(table, "ready", false);
+    bool shown[SUMMARY_REASONS] = {0};
+    for (uint32_t reason = 0; reason < SUMMARY_REASONS; reason++) {
+        for (uint32_t i = 0; i < count; i++)
+            shown[reason] |= summary->blocked[i].blocked_ns[reason] > 0;
+        g_autofree char *heading = g_strdup(ember_constant_name("REASON", reason));
+        if (shown[reason])
+            table_column(table, g_strdelimit(heading, "_", ' '), false);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        const struct summary_blocked *row = &summary->blocked[i];
+        table_cell(table, "%s", site_name(summary->model->survey->trace, row->site));
+        table_cell(table, "%s", units_time(row->running_ns).text);
+        table_cell(table, "%s", units_time(row->ready_ns).text);
+        for (uint32_t reason = 0; reason < SUMMARY_REASONS; reason++)
+            if (shown[reason])
+                table_cell(table, "%s", units_time(row->blocked_ns[reason]).text);
+    }
+    printf("\n  Time running, ready to run, and blocked by each reason:\n");
+    table_print(table);
+    print_rest(summary->blocked_count - count, "ran");
+}
+
+static void print_spark_sizes(const struct summary *summary)
+{
+    static const char *const headings[] = {"count", "total", "share"};
+    const struct histogram *times = &summary->spark_times;
+    if (times->total == 0)
+        return;
+    struct table *table = table_create();
+    table_column(table, "spark size", true);
+    for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
+        table_column(table, headings[i], false);
+    table_column(table, "", true);
+    for (uint32_t i = 0; i < SUMMARY_SPARK_BINS; i++) {
+        const struct summary_bin *bin = &summary->spark_bins[i];
+        const bool is_last = i + 1 == SUMMARY_SPARK_BINS;
+        if (bin->from_ns > times->max || (!is_last && bin[1].from_ns <= times->min))
+            continue;
+        const double share = bin->total_ns / times->total;
+        g_autofree char *bar = g_strnfill((size_t)(share * BAR_COLUMNS + 0.5), '#');
+        table_cell(table, "%s %s", is_last ? "from" : "under",
+                   stats_time(bin[!is_last].from_ns).text);
+        table_cell(table, "%s", units_count(bin->count).text);
+        table_cell(table, "%s", units_time(bin->total_ns).text);
+        table_cell(table, "%s", units_share(share).text);
+        table_cell(table, "%s", bar);
+    }
+    putchar('\n');
+    table_print(table);
 }
 
 static void add_note(GPtrArray *notes, char *note)
@@ -307,9 +358,12 @@ void stats_print(const struct summary *summary, bool all)
     print_heading(summary);
     print_sparks(summary);
     print_phases(summary);
-    print_generations(summary);
+    print_work(summary);
+    stats_print_gc(summary);
     print_threads(summary, all);
     print_sites(summary, false, all);
+    print_blocked(summary, all);
+    print_spark_sizes(summary);
     print_sites(summary, true, all);
     print_notes(summary);
 }

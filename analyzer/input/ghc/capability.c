@@ -287,6 +287,7 @@ static void convert(struct capability *capability, const struct ghc_event *event
     if (event->type >= GHC_SPARK_CREATE && event->type <= GHC_SPARK_GC) {
         step_spark(capability, event, spark_steps[event->type - GHC_SPARK_CREATE],
                    event->type == GHC_SPARK_STEAL ? ghc_field16(event, 0) + 1 : 0);
+        conversion->has_spark_counts = true;
         return;
     }
     switch (event->type) {
@@ -317,6 +318,7 @@ static void convert(struct capability *capability, const struct ghc_event *event
         step_spark(capability, event, EMBER_STEP_STOLEN, ghc_field16(event, 4) + 1);
         break;
     case GHC_SPARK_COUNTERS:
+        conversion->has_spark_counts = true;
         GHC_EMIT(capability->thread, event->time_ns, SPARK_TOTALS, {ghc_field64(event, 0)},
                  {ghc_field64(event, 8)}, {ghc_field64(event, 16)}, {ghc_field64(event, 24)},
                  {ghc_field64(event, 32)}, {ghc_field64(event, 40)}, {ghc_field64(event, 48)});

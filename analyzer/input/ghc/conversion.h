@@ -28,7 +28,7 @@ struct conversion {
 
     /* From capabilities_convert(). */
     uint32_t capability_count;
-    bool has_threads, has_collections;
+    bool has_threads, has_collections, has_spark_counts;
     int64_t last_creation_ns; /* of a Haskell thread */
 
     /* From both. */

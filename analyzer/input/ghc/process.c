@@ -256,6 +256,8 @@ static void write_beginning(const struct process *process)
                  (lacks_gc ? EMBER_CLASS_GC : 0U));
     GHC_EMIT(process->thread, 0, INFO, {.text = "runtime"},
              {.text = conversion->runtime != NULL ? conversion->runtime : "GHC"});
+    if (!conversion->has_spark_counts)
+        GHC_EMIT(process->thread, 0, INFO, {.text = "sparks"}, {.text = "not counted"});
 }
 
 static void write_note(const struct process *process, const char *note)
