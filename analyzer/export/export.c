@@ -4,6 +4,7 @@
 
 static const struct export_form forms[] = {
     {".ember", export_ember},   {".json", export_chrome}, {".pftrace", export_perfetto},
+    {".sqlite", export_sqlite}, {".csv", export_csv},     {".dot", export_dot},
 };
 
 const struct export_form *export_form_of(const char *path, GError **error)

@@ -12,6 +12,7 @@ perfetto_messages = custom_target(
 
 analyzer_sources += perfetto_messages
 analyzer_sources += files(
+  'dot.c',
   'ember/copier.c',
   'ember/crossing.c',
   'ember/cut.c',
@@ -19,8 +20,11 @@ analyzer_sources += files(
   'export.c',
   'idset.c',
   'scan.c',
+  'tables/csv.c',
   'tables/database.c',
+  'tables/rows.c',
   'tables/schema.c',
+  'tables/sqlite.c',
   'timeline/chrome.c',
   'timeline/items.c',
   'timeline/perfetto.c',
