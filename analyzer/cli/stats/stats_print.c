@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/explain/report.h"
 #include "cli/stats/stats.h"
 #include "cli/table.h"
 #include "input/text/print.h"
@@ -164,8 +165,12 @@ static void add_thread(struct table *table, const struct summary *summary, uint3
     const struct summary_thread *totals = &summary->threads[index];
     g_autoptr(GString) number = g_string_new(NULL);
     text_print_thread(number, summary->model->survey->trace, index);
-    table_cell(table, "%s%s%s", number->str, thread->name != NULL ? " " : "",
-               thread->name != NULL ? thread->name : "");
+    const char *space = thread->name != NULL ? strrchr(thread->name, ' ') : NULL;
+    if (space != NULL && strcmp(space + 1, number->str) == 0) /* as in "capability 3" */
+        table_cell(table, "%s", thread->name);
+    else
+        table_cell(table, "%s%s%s", number->str, thread->name != NULL ? " " : "",
+                   thread->name != NULL ? thread->name : "");
     for (uint32_t state = 0; state < STATE_COUNT; state++)
         if (columns->state[state])
             table_cell(table, "%s", stats_time(thread->state_ns[state]).text);
@@ -229,26 +234,45 @@ static void add_site(struct table *table, const ember_trace *trace, const struct
 
 static void print_sites(const struct summary *summary, bool spans, bool all)
 {
-    static const char *const headings[] = {"count", "total", "p50", "p90", "p99", "max"};
+    const ember_trace *trace = summary->model->survey->trace;
+    bool has_files = false;
+    for (uint32_t i = 0; i < summary->site_count; i++)
+        has_files |= ember_trace_site(trace, summary->sites[i].number)->file[0] != '\0';
     struct table *table = NULL;
     uint32_t count = 0;
     for (uint32_t i = 0; i < summary->site_count; i++) {
         if (summary->sites[i].is_span != spans || (++count > SITE_ROWS && !all))
             continue;
-        if (table == NULL) {
-            table = table_create();
-            table_column(table, spans ? "span" : "task", true);
-            for (size_t k = 0; k < G_N_ELEMENTS(headings); k++)
-                table_column(table, headings[k], false);
-            table_column(table, "where", true);
-        }
-        add_site(table, summary->model->survey->trace, &summary->sites[i]);
+        if (table == NULL)
+            table = report_table((const char *[]){spans ? "<span" : "<task", "count", "total",
+                                                  "p50", "p90", "p99", "max",
+                                                  has_files ? "<where" : "<", NULL});
+        add_site(table, trace, &summary->sites[i]);
     }
     if (table == NULL)
         return;
-    putchar('\n');
     table_print(table);
     print_rest(all ? 0 : count - MIN(count, SITE_ROWS), "took");
+}
+
+/* The reasons that take a hundredth or more, the largest first: "mvar 96%, stm 4%". */
+static char *describe_reasons(const struct summary_blocked *row)
+{
+    struct summary_blocked left = *row;
+    const double total_ns = summary_blocked_ns(row);
+    GString *text = g_string_new(NULL);
+    for (;;) {
+        uint32_t largest = 0;
+        for (uint32_t reason = 1; reason < SUMMARY_REASONS; reason++)
+            largest = left.blocked_ns[reason] > left.blocked_ns[largest] ? reason : largest;
+        if (left.blocked_ns[largest] <= total_ns / 100)
+            return g_strdelimit(g_string_free(text, FALSE), "_", ' ');
+        g_string_append_printf(text, "%s%s", text->len > 0 ? ", " : "",
+                               ember_constant_name("REASON", largest));
+        if (left.blocked_ns[largest] < total_ns * 0.99)
+            g_string_append_printf(text, " %.0f%%", 100 * left.blocked_ns[largest] / total_ns);
+        left.blocked_ns[largest] = 0;
+    }
 }
 
 static void print_blocked(const struct summary *summary, bool all)
@@ -256,43 +280,28 @@ static void print_blocked(const struct summary *summary, bool all)
     const uint32_t count = all ? summary->blocked_count : MIN(summary->blocked_count, SITE_ROWS);
     if (count == 0)
         return;
-    struct table *table = table_create();
-    table_column(table, "task", true);
-    table_column(table, "ran", false);
-    table_column(table, "ready", false);
-    bool shown[SUMMARY_REASONS] = {0};
-    for (uint32_t reason = 0; reason < SUMMARY_REASONS; reason++) {
-        for (uint32_t i = 0; i < count; i++)
-            shown[reason] |= summary->blocked[i].blocked_ns[reason] > 0;
-        g_autofree char *heading = g_strdup(ember_constant_name("REASON", reason));
-        if (shown[reason])
-            table_column(table, g_strdelimit(heading, "_", ' '), false);
-    }
+    struct table *table =
+        report_table((const char *[]){"<task", "ran", "ready", "blocked", "<on", NULL});
     for (uint32_t i = 0; i < count; i++) {
         const struct summary_blocked *row = &summary->blocked[i];
+        g_autofree char *reasons = describe_reasons(row);
         table_cell(table, "%s", site_name(summary->model->survey->trace, row->site));
         table_cell(table, "%s", units_time(row->running_ns).text);
         table_cell(table, "%s", units_time(row->ready_ns).text);
-        for (uint32_t reason = 0; reason < SUMMARY_REASONS; reason++)
-            if (shown[reason])
-                table_cell(table, "%s", units_time(row->blocked_ns[reason]).text);
+        table_cell(table, "%s", units_time(summary_blocked_ns(row)).text);
+        table_cell(table, "%s", reasons);
     }
-    printf("\n  Time running, ready to run, and blocked by each reason:\n");
     table_print(table);
     print_rest(summary->blocked_count - count, "ran");
 }
 
 static void print_spark_sizes(const struct summary *summary)
 {
-    static const char *const headings[] = {"count", "total", "share"};
     const struct histogram *times = &summary->spark_times;
     if (times->total == 0)
         return;
-    struct table *table = table_create();
-    table_column(table, "spark size", true);
-    for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
-        table_column(table, headings[i], false);
-    table_column(table, "", true);
+    struct table *table =
+        report_table((const char *[]){"<spark size", "count", "total", "share", "<", NULL});
     for (uint32_t i = 0; i < SUMMARY_SPARK_BINS; i++) {
         const struct summary_bin *bin = &summary->spark_bins[i];
         const bool is_last = i + 1 == SUMMARY_SPARK_BINS;
@@ -307,7 +316,6 @@ static void print_spark_sizes(const struct summary *summary)
         table_cell(table, "%s", units_share(share).text);
         table_cell(table, "%s", bar);
     }
-    putchar('\n');
     table_print(table);
 }
 
@@ -349,8 +357,10 @@ static void print_notes(const struct summary *summary)
                 add_note(notes, escape_for_display(fact->value));
         }
     }
+    if (notes->len > 0)
+        putchar('\n');
     for (uint32_t i = 0; i < notes->len; i++)
-        printf("%s  %s\n", i == 0 ? "\n" : "", (const char *)notes->pdata[i]);
+        report_paragraph("  ", "%s", (const char *)notes->pdata[i]);
 }
 
 void stats_print(const struct summary *summary, bool all)

@@ -235,6 +235,8 @@ static void keep_gc_stats(struct capability *capability, const struct ghc_event 
     stats[EMBER_F_GC_STATS_PARALLEL_COPIED].u = ghc_field64(event, 42);
     stats[EMBER_F_GC_STATS_BALANCED].u = event->size >= 58 ? ghc_field64(event, 50) + 1 : 0;
     capability->has_gc_stats = true;
+    capability->conversion->most_gc_threads =
+        MAX(capability->conversion->most_gc_threads, ghc_field32(event, 30));
 }
 
 /* Every capability writes the same start. The leader is the one that goes on to write statistics.
@@ -449,6 +451,27 @@ static int compare_turns(const void *left, const void *right, void *unused)
     return a_ns != b_ns ? (a_ns > b_ns) - (a_ns < b_ns) : (int)a->number - (int)b->number;
 }
 
+static bool is_in_log(const struct conversion *conversion, uint32_t number)
+{
+    return conversion->log->capability_blocks[number] != NULL ||
+           conversion->created_ns[number] != GHC_NEVER;
+}
+
+/* A log that is cut off may have nothing of some capabilities. They are numbered from 0, and there
+ * are at least as many as took part in a collection. */
+static void add_missing(struct conversion *conversion, GPtrArray *capabilities)
+{
+    uint32_t count = MIN(conversion->most_gc_threads, GHC_MAX_CAPABILITIES);
+    if (capabilities->len > 0)
+        count = MAX(count,
+                    ((struct capability *)capabilities->pdata[capabilities->len - 1])->number + 1);
+    for (uint32_t number = 0; number < count; number++) {
+        if (!is_in_log(conversion, number))
+            g_ptr_array_add(capabilities, capability_create(conversion, number));
+    }
+    conversion->capability_count = capabilities->len;
+}
+
 bool capabilities_convert(struct conversion *conversion, const struct progress *progress,
                           GError **error)
 {
@@ -459,7 +482,7 @@ bool capabilities_convert(struct conversion *conversion, const struct progress *
     g_autoptr(GPtrArray) capabilities = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GSequence) turns = g_sequence_new(NULL);
     for (uint32_t number = 0; number < GHC_MAX_CAPABILITIES; number++) {
-        if (log->capability_blocks[number] == NULL && conversion->created_ns[number] == GHC_NEVER)
+        if (!is_in_log(conversion, number))
             continue;
         struct capability *capability = capability_create(conversion, number);
         g_ptr_array_add(capabilities, capability);
@@ -485,6 +508,8 @@ bool capabilities_convert(struct conversion *conversion, const struct progress *
                              error))
             return false;
     }
+    if (!log->ended)
+        add_missing(conversion, capabilities);
     for (uint32_t i = 0; i < capabilities->len; i++)
         finish(g_ptr_array_index(capabilities, i));
     return true;

@@ -27,7 +27,7 @@ struct conversion {
     int64_t created_ns[GHC_MAX_CAPABILITIES];
 
     /* From capabilities_convert(). */
-    uint32_t capability_count;
+    uint32_t capability_count, most_gc_threads;
     bool has_threads, has_collections, has_spark_counts;
     int64_t last_creation_ns; /* of a Haskell thread */
 

@@ -55,8 +55,7 @@ void eventlog_damage(struct eventlog *log, uint64_t offset_bytes, const char *fo
     va_start(arguments, format);
     g_autofree char *what = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    builder_problem(log->builder, EMBER_PROBLEM_DAMAGED, offset_bytes,
-                    "at offset %" PRIu64 ", %s%s", offset_bytes, what,
+    builder_problem(log->builder, EMBER_PROBLEM_DAMAGED, offset_bytes, "%s%s", what,
                     log->damage_count == MAX_DAMAGE_REPORTS ? " (no more are listed)" : "");
 }
 

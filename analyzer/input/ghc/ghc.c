@@ -17,11 +17,9 @@ static void report_end(const struct conversion *conversion)
                               "header, as when a program is killed or still running"
                             : "the eventlog has no events: it is cut off in its header");
     } else if (!log->ended) {
-        builder_problem(conversion->builder, EMBER_PROBLEM_CUT_OFF, log->size_bytes,
-                        "the eventlog is cut off; recovered %s bytes, with %s events over %s",
-                        units_count(log->size_bytes - log->torn_bytes).text,
-                        units_count(conversion->event_count).text,
-                        units_time((double)conversion->end_ns).text);
+        builder_problem(
+            conversion->builder, EMBER_PROBLEM_CUT_OFF, log->size_bytes - log->torn_bytes,
+            "the eventlog is cut off after %s events", units_count(conversion->event_count).text);
     }
 }
 

@@ -19,7 +19,8 @@ static void enter(struct conversion *conversion, struct entries *entries,
                   const struct ghc_event *event)
 {
     const uint64_t id = ghc_field64(event, 0);
-    if (entries->main_id == 0 &&
+    /* A worker can enter before the runtime has told its name or the process's id. */
+    if (entries->main_id == 0 && conversion->runtime != NULL &&
         (ghc_field64(event, 10) == conversion->pid || !is_threaded(conversion)))
         entries->main_id = id;
     if (id != entries->main_id)

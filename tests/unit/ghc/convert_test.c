@@ -25,7 +25,8 @@ static const char *read_log(void)
     ember_batch_destroy(batch);
     ember_problem problem;
     for (uint32_t i = 0; ember_trace_problem(trace, i, &problem); i++)
-        g_string_append_printf(text, "problem: %s\n", problem.message);
+        g_string_append_printf(text, "problem at %d: %s\n", (int)problem.offset_bytes,
+                               problem.message);
     g_string_append_printf(text, "%d events\n",
                            (int)ember_trace_describe(trace)->source_event_count);
     return text_of("%s", text->str);
@@ -314,6 +315,20 @@ static void main_is_found_where_threads_do_not_share_the_process_id(void **state
     assert_contains(text, "55 0 task_spawn task=2 name=\"main\"");
 }
 
+static void a_worker_that_enters_first_is_not_main(void **state)
+{
+    (void)state;
+    log_begin();
+    log_block(NO_CAPABILITY);
+    log_event(55, 1, "828", 0xb, 0, 502);
+    log_event(32, 2, "44", 0, 500);
+    log_event(29, 3, "4s", 0, "GHC-9.0.2 rts_thr_l");
+    log_event(55, 20, "828", 0xa, 0, 500);
+    log_event(57, 30, "8", 0xa);
+    log_event(55, 50, "828", 0xa, 0, 500);
+    assert_contains(converted(), "\n50 - phase phase=mut\n");
+}
+
 /* Three blocks of capability 0, each with one run of a thread. Returns where the second's events
  * start; its marker lies 24 bytes before. */
 static size_t three_blocks(void)
@@ -353,8 +368,8 @@ static void damage_is_named_with_its_offset_and_costs_one_block(void **state)
         log_patch((size_t)offset + (size_t)cases[i].at, cases[i].size, cases[i].value);
         log_save(0);
         const char *text = read_log();
-        assert_contains(text, text_of("problem: at offset %d, %s", offset + cases[i].named_at,
-                                      cases[i].message));
+        assert_contains(text,
+                        text_of("problem at %d: %s", offset + cases[i].named_at, cases[i].message));
         assert_contains(text, "20 0 loss_begin\n60 0 loss_end count=0\n60 0 task_run task=1\n");
         assert_contains(text, "\n4 events\n");
     }
@@ -396,7 +411,7 @@ static void a_log_cut_at_any_byte_keeps_its_whole_events(void **state)
             whole += ends[i] >= cut;
         const char *text = read_log();
         assert_contains(text, text_of("\n%d events\n", whole));
-        assert_contains(text, whole > 0 ? "problem: the eventlog is cut off" : "has no events");
+        assert_contains(text, whole > 0 ? ": the eventlog is cut off" : "has no events");
         assert_lacks(text, "process_end");
         assert_lacks(text, "impossible");
     }
@@ -413,6 +428,22 @@ static void a_cut_log_does_not_say_what_a_capability_did_next(void **state)
     log_end();
     log_save(2);
     assert_contains(read_log(), "10 0 task_run task=1\n10 0 loss_begin\n900 0 loss_end");
+}
+
+static void a_cut_log_has_as_many_capabilities_as_collected_together(void **state)
+{
+    (void)state;
+    log_begin();
+    log_block(1);
+    log_event(9, 10, "");
+    gc_stats(30, 0, 3);
+    log_event(10, 20, "");
+    log_end();
+    log_save(2);
+    const char *text = read_log();
+    assert_contains(text, "process_begin cpus=3 ");
+    assert_contains(text, "0 0 loss_begin\n30 0 loss_end");
+    assert_contains(text, "0 2 loss_begin\n30 2 loss_end");
 }
 
 int main(void)
@@ -432,11 +463,13 @@ int main(void)
         SCENARIO(a_zero_byte_does_not_end_a_message),
         SCENARIO(marking_within_a_sync_is_not_concurrent),
         SCENARIO(main_is_found_where_threads_do_not_share_the_process_id),
+        SCENARIO(a_worker_that_enters_first_is_not_main),
         SCENARIO(damage_is_named_with_its_offset_and_costs_one_block),
         SCENARIO(a_block_too_long_for_the_file_ends_at_the_next),
         SCENARIO(a_damaged_header_is_refused),
         SCENARIO(a_log_cut_at_any_byte_keeps_its_whole_events),
         SCENARIO(a_cut_log_does_not_say_what_a_capability_did_next),
+        SCENARIO(a_cut_log_has_as_many_capabilities_as_collected_together),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -22,3 +22,16 @@ record blocking threaded blocking +RTS -N2 -l
 record spans threaded spans +RTS -N2 -l
 record exit threaded exit 3 +RTS -N1 -l
 record gc-only threaded heap 20000 +RTS -N2 -l-ag
+
+# The fuzzer starts from the smallest logs that hold each kind of event.
+cd ../../../fuzz/ghc/corpus/eventlog
+seed() {
+    name=$1
+    shift
+    env -i PATH="$scratch" "$@" "-ol$name" >/dev/null
+}
+
+seed sparks threaded sparks 100 +RTS -N2 -A64k -lf
+seed nonmoving single heap 1500 +RTS -xn -A256k -ln
+seed blocking threaded blocking +RTS -N2 -l
+seed spans threaded spans +RTS -N1 -l
