@@ -67,7 +67,7 @@ static void take_task(void *user, const struct task *task)
     g_hash_table_remove(sparks->running, spark);
 }
 
-static void take_event(void *user, const struct lane *lane, const ember_event *event)
+bool summary_total_of_step(uint64_t step, uint32_t *field)
 {
     static const uint8_t counted_in[] = {
         [EMBER_STEP_CREATED] = EMBER_F_SPARK_TOTALS_POOLED,
@@ -78,13 +78,21 @@ static void take_event(void *user, const struct lane *lane, const ember_event *e
         [EMBER_STEP_FIZZLED] = EMBER_F_SPARK_TOTALS_FIZZLED,
         [EMBER_STEP_GCD] = EMBER_F_SPARK_TOTALS_GCD,
     };
+    if (step >= G_N_ELEMENTS(counted_in))
+        return false;
+    *field = counted_in[step];
+    return true;
+}
+
+static void take_event(void *user, const struct lane *lane, const ember_event *event)
+{
     struct sparks *sparks = user;
+    uint32_t index = 0;
     struct counts *counts = &sparks->threads[lane->thread];
     if (event->type == EMBER_EV_SPARK_TOTALS) {
         for (size_t i = 0; i < G_N_ELEMENTS(counts->after.field); i++)
             counts->after.field[i] = event->field[i].u;
-    } else if (event->field[EMBER_F_SPARK_STEP_STEP].u < G_N_ELEMENTS(counted_in)) {
-        const uint32_t index = counted_in[event->field[EMBER_F_SPARK_STEP_STEP].u];
+    } else if (summary_total_of_step(event->field[EMBER_F_SPARK_STEP_STEP].u, &index)) {
         counts->after.field[index]++;
         if (index == EMBER_F_SPARK_TOTALS_CONVERTED)
             start_spark(sparks, lane);

@@ -86,6 +86,9 @@ struct summary *summary_create(const struct survey *survey, const struct model_o
                                GError **error);
 void summary_destroy(struct summary *summary);
 
+/* Which field of spark_totals a spark_step adds one to. False for a step that is not known. */
+bool summary_total_of_step(uint64_t step, uint32_t *field);
+
 /* All of a row's blocked_ns. */
 double summary_blocked_ns(const struct summary_blocked *blocked);
 
