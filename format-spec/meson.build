@@ -1,3 +1,3 @@
 format_spec_include = include_directories('.')
-conformance_dir = meson.current_source_dir() / 'conformance'
 install_headers('events.def', subdir: 'emberline')
+tabulate = executable('tabulate', 'tabulate.c')
