@@ -1,1 +1,14 @@
-# Nothing to build yet.
+test(
+  'schedules',
+  executable('schedules', 'schedules.c', 'simulation.c', 'writing.c', dependencies: support_dep),
+  depends: test_depends,
+  suite: 'property',
+)
+foreach name : ['damage', 'round_trip', 'twins']
+  test(
+    name,
+    executable(name, name + '.c', 'writing.c', dependencies: support_dep),
+    depends: test_depends,
+    suite: name == 'twins' ? ['property', 'threads'] : 'property',
+  )
+endforeach
