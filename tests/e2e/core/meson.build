@@ -1,1 +1,9 @@
-# Nothing to build yet.
+foreach name : ['bad_input', 'conformance', 'display', 'figures', 'oddities', 'ranges', 'text_form']
+  test(
+    name,
+    executable(name, name + '.c', dependencies: support_dep),
+    depends: test_depends + [tabulate],
+    suite: 'e2e',
+    timeout: 120,
+  )
+endforeach

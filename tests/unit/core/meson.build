@@ -1,1 +1,1 @@
-# Nothing to build yet.
+test('base', executable('base', 'base.c', dependencies: support_dep), suite: 'unit')

@@ -1,0 +1,99 @@
+/* Units, histograms and output files. */
+#include "support.h"
+
+#include <stdlib.h>
+
+#include "base/histogram.h"
+#include "base/output.h"
+#include "base/units.h"
+
+static void quantities_keep_three_digits(void **state)
+{
+    (void)state;
+    assert_string_equal(units_time(740).text, "740ns");
+    assert_string_equal(units_time(12345).text, "12.3us");
+    assert_string_equal(units_time(999499).text, "999us");
+    assert_string_equal(units_time(999500).text, "1.00ms");
+    assert_string_equal(units_time(7200e9).text, "7200s");
+    assert_string_equal(units_bytes(1500000).text, "1.50 MB");
+    assert_string_equal(units_count(UINT64_MAX).text, "18,446,744,073,709,551,615");
+}
+
+static void times_are_read_exactly(void **state)
+{
+    (void)state;
+    const struct {
+        const char *text;
+        int64_t ns;
+    } good[] = {
+        {"0", 0},       {"1.5s", 1500000000},   {" 200 MS ", 200000000},
+        {".25µs", 250}, {"2min", 120000000000}, {"9223372036.854775807s", INT64_MAX},
+    };
+    int64_t ns = -1;
+    for (size_t i = 0; i < G_N_ELEMENTS(good); i++) {
+        assert_true(units_parse_time(good[i].text, &ns, NULL));
+        assert_int_equal(ns, good[i].ns);
+    }
+    const char *const bad[] = {"", "5", "s", "-1s", "1,5s", "1e3ms", "9223372036.854775808s"};
+    for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
+        assert_false(units_parse_time(bad[i], &ns, NULL));
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static void percentiles_are_near_those_of_a_sorted_list(void **state)
+{
+    (void)state;
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    int64_t values[500];
+    struct histogram halves[2] = {{0}, {0}};
+    for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
+        values[i] =
+            (int64_t)((uint64_t)g_rand_int(random) << 31 >> g_rand_int_range(random, 0, 63));
+        histogram_add(&halves[i % 2], values[i]);
+    }
+    histogram_merge(&halves[0], &halves[1]);
+    qsort(values, G_N_ELEMENTS(values), sizeof *values, by_value);
+    for (uint32_t percent = 1; percent <= 100; percent++) {
+        const int64_t expected = values[5 * percent - 1];
+        assert_near(histogram_percentile(&halves[0], percent), expected, expected / 128);
+    }
+    histogram_finish(&halves[0]);
+    histogram_finish(&halves[1]);
+}
+
+static void write_output(const char *path, bool commit)
+{
+    struct output *output = output_create(path, NULL);
+    assert_non_null(output);
+    fputs("new", output_stream(output));
+    fflush(output_stream(output));
+    assert_true(!commit || output_commit(output, NULL));
+    output_destroy(output);
+}
+
+static void an_output_appears_whole_or_not_at_all(void **state)
+{
+    (void)state;
+    shell_ok("printf old > file; chmod 600 file; ln -s file link");
+    write_output("link", false);
+    write_output("other", false);
+    assert_string_equal(shell_ok("cat file; ls -A"), "oldfile\nlink\n");
+    write_output("link", true);
+    assert_string_equal(shell_ok("cat file; stat -c %%a file; readlink link"), "new600\nfile\n");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(quantities_keep_three_digits),
+        cmocka_unit_test(times_are_read_exactly),
+        cmocka_unit_test(percentiles_are_near_those_of_a_sorted_list),
+        SCENARIO(an_output_appears_whole_or_not_at_all),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
