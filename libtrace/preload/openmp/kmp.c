@@ -104,3 +104,60 @@ WRAP_TRY(omp_test_lock)
 WRAP_TRY(omp_test_lock_)
 WRAP_TRY(omp_test_nest_lock)
 WRAP_TRY(omp_test_nest_lock_)
+
+/* For a wait, libomp takes `mutexinoutset` as `inout`. Version 14 tells the tool before it does so,
+ * and then writes past the end of the tool's list. So it is done here first. */
+struct kmp_dependence {
+    intptr_t address;
+    size_t size_bytes;
+    uint8_t flags;
+};
+
+KMP_WRAPPER(void, __kmpc_omp_wait_deps,
+            (HEAD, int32_t count, struct kmp_dependence *list, int32_t unaliased_count,
+             void *unaliased))
+{
+    enum { INOUT = 3, MUTEXINOUTSET = 4 };
+    FIND_REAL(FAMILY_KMP, __kmpc_omp_wait_deps, place);
+    for (int32_t i = 0; i < count; i++)
+        if (list[i].flags == MUTEXINOUTSET)
+            list[i].flags = INOUT;
+    real(place, thread, count, list, unaliased_count, unaliased);
+}
+
+#ifdef __x86_64__
+/* A region that ends its function is opened by a tail call too. That call has an argument for each
+ * shared variable, which C cannot pass on. Elsewhere such a region is named by its function's call.
+ */
+WRAPPER_NAME(__kmpc_fork_call, "__kmpc_fork_call");
+
+void *kmp_note_fork(const void *place, int32_t count, const void *body);
+__attribute__((used)) void *kmp_note_fork(const void *place, int32_t count, const void *body)
+{
+    (void)count;
+    frame_top()->next_body = body;
+    return runtime_function(runtime_of(FAMILY_KMP, body), &name_of___kmpc_fork_call, place);
+}
+
+__asm__(".pushsection .text\n"
+        ".globl wrap___kmpc_fork_call\n"
+        ".type wrap___kmpc_fork_call, @function\n"
+        "wrap___kmpc_fork_call:\n"
+        ".cfi_startproc\n"
+        "endbr64\n"
+        ".irp register, rdi, rsi, rdx, rcx, r8, r9, rax\n"
+        "push %\\register\n"
+        ".cfi_adjust_cfa_offset 8\n"
+        ".endr\n"
+        "call kmp_note_fork\n"
+        "mov %rax, %r11\n"
+        ".irp register, rax, r9, r8, rcx, rdx, rsi, rdi\n"
+        "pop %\\register\n"
+        ".cfi_adjust_cfa_offset -8\n"
+        ".endr\n"
+        "jmp *%r11\n"
+        ".cfi_endproc\n"
+        ".size wrap___kmpc_fork_call, . - wrap___kmpc_fork_call\n"
+        ".popsection\n");
+REAL_EXPORT_AS(wrap___kmpc_fork_call, "__kmpc_fork_call@VERSION");
+#endif
