@@ -12,13 +12,13 @@
 /* The default model would cost a call at each use. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
 enum frame_kind { FRAME_THREAD, FRAME_FORK, FRAME_SHARE, FRAME_TASK };
 
 /* These travel with an explicit task, in the bits that its id leaves free. */
 #define TASK_FINAL (UINT64_C(1) << 60)
-#define TASK_UNDEFERRED (UINT64_C(1) << 61) /* by the program's word, so its parent waits for it   \
-                                             */
+#define TASK_UNDEFERRED (UINT64_C(1) << 61) /* by the program's word, so its parent joins it */
 #define TASK_UNTIED (UINT64_C(1) << 62)
 #define TASK_ID_MASK (TASK_FINAL - 1)
 
@@ -41,7 +41,7 @@ struct share {
 /* What a frame has spawned since it last waited for it all. */
 struct brood {
     ember_task first, last; /* 0 if tasks are not recorded */
-    uint32_t away;          /* how many have not been seen to end on top of the frame */
+    uint64_t away;          /* how many have not been seen to end on top of the frame */
     bool exists;
 
     /* Some task with an id between those may not be a child that is ready to run and to end. */
@@ -69,7 +69,7 @@ struct frame {
 };
 
 struct frames {
-    struct frame *top; /* NULL stands for `base` */
+    struct frame *top; /* NULL until first used */
     uint32_t unpushed; /* for want of memory; they share the top frame */
     struct frame base;
 };
@@ -78,11 +78,13 @@ extern THREAD_LOCAL struct frames frames;
 
 static inline struct frame *frame_top(void)
 {
-    return frames.top != NULL ? frames.top : &frames.base;
+    if (UNLIKELY(frames.top == NULL))
+        frames.top = &frames.base;
+    return frames.top;
 }
 
 /* Adds a spare frame above the top one. NULL without memory. */
-struct frame *frame_grow(void);
+__attribute__((cold)) struct frame *frame_grow(void);
 
 /* The new frame's union is not cleared. */
 static inline struct frame *frame_push(enum frame_kind kind, uint64_t task, ember_site site)

@@ -21,5 +21,6 @@ preloads += shared_module(
   link_args: ['-Wl,-z,now,-z,nodelete', '-Wl,--version-script=' + openmp_preload_versions],
   link_depends: openmp_preload_versions,
   dependencies: [preload_dep, emberline_preload_dep],
+  override_options: ['b_lto=false'], # which would part a wrapper from its version
   kwargs: preload_options,
 )

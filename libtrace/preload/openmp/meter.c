@@ -6,7 +6,7 @@
 enum {
     STRIDE = 251,            /* a prime, so as not to fall in step with the program's loops */
     WARM_UP = 16,            /* a thread's first spawns fault pages in */
-    LONGEST_NS = 50 * 1000,  /* beyond this the thread was off its CPU, which the trace shows */
+    LONGEST_NS = 10 * 1000,  /* beyond this the thread was off its CPU, which the trace shows */
     SAMPLES_A_REPORT = 1024, /* until then, one report at each doubling */
 };
 

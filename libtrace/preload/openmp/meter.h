@@ -14,10 +14,10 @@ struct meter {
 
 extern THREAD_LOCAL struct meter meter;
 
-void meter_begin(bool lull);
-void meter_resume(void);
-void meter_pause(void);
-void meter_end(void);
+__attribute__((cold)) void meter_begin(bool lull);
+__attribute__((cold)) void meter_resume(void);
+__attribute__((cold)) void meter_pause(void);
+__attribute__((cold)) void meter_end(void);
 
 static inline bool meter_runs(void)
 {

@@ -16,19 +16,11 @@ enum { REGION_BITS = 39 };
 
 THREAD_LOCAL struct ompt_hints ompt_hints;
 
-ember_site ompt_take_site(const void *code)
-{
-    struct frame *frame = frame_top();
-    const void *body = frame->next_body;
-    frame->next_body = NULL;
-    return body != NULL ? site_of_body(body) : site_of_call(code);
-}
-
 static void on_parallel_begin(ompt_data *task, const void *task_frame, ompt_data *region,
                               unsigned requested, int flags, const void *code)
 {
     (void)task, (void)task_frame, (void)requested, (void)flags;
-    const ember_site site = ompt_take_site(code);
+    const ember_site site = site_of_next(code);
     region->value = REGION_KNOWN | (uint64_t)site << REGION_BITS | fork_begin(site, code);
 }
 

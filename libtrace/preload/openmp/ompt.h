@@ -23,13 +23,16 @@ static inline int ompt_try_lock(int (*try_lock)(void *), void *lock)
     return taken;
 }
 
-/* The site of the construct that starts here: by its body if a wrapper saw that, else by `code`. */
-ember_site ompt_take_site(const void *code);
-
 void ompt_watch_tasks(ompt_set_callback set);
 void ompt_taskloop(bool begins, const void *code);
 
+void ompt_drop_untied(const ompt_data *current);
+
 /* Call when a wait ends, in case a task that ran in it left without a word. */
-void ompt_drop_vanished(const ompt_data *current);
+static inline void ompt_drop_vanished(const ompt_data *current)
+{
+    if (UNLIKELY(frame_top()->task & TASK_UNTIED))
+        ompt_drop_untied(current);
+}
 
 #endif

@@ -44,7 +44,7 @@ void ompt_taskloop(bool begins, const void *code)
 {
     meter_leave_spawn();
     struct frame *frame = frame_top();
-    frame->loop_site = begins ? ompt_take_site(code) : 0;
+    frame->loop_site = begins ? site_of_next(code) : 0;
     if (begins)
         region_begin(ember_now(), EMBER_REGION_TASKLOOP, frame->loop_site);
     else
@@ -77,7 +77,7 @@ static void on_task_create(ompt_data *parent, const void *parent_frame, ompt_dat
                           (flags & OMPT_TASK_UNTIED ? TASK_UNTIED : 0) |
                           (undeferred && prepared && !offered ? TASK_UNDEFERRED : 0);
     const bool of_loop = !prepared && (frame->loop_site != 0 || !site_is_programs(code));
-    const ember_site site = !of_loop                ? ompt_take_site(code)
+    const ember_site site = !of_loop                ? site_of_next(code)
                             : frame->loop_site != 0 ? frame->loop_site
                                                     : frame->site;
     const uint64_t ticks = ember_now();
@@ -126,9 +126,9 @@ static void suspend_top(void)
 
 /* The last part of an untied task can end before the call that queued it has returned on another
  * thread. libomp then reports the end there, and nothing here. */
-void ompt_drop_vanished(const ompt_data *current)
+void ompt_drop_untied(const ompt_data *current)
 {
-    while (UNLIKELY(frame_top()->task & TASK_UNTIED) && frame_top()->task != task_of(current))
+    while ((frame_top()->task & TASK_UNTIED) && frame_top()->task != task_of(current))
         suspend_top();
 }
 

@@ -30,7 +30,7 @@ extern const struct runtime *_Atomic runtime_shared[FAMILY_COUNT];
 extern THREAD_LOCAL const struct runtime *runtime_here;
 
 const struct runtime *runtime_find(enum family family, const void *code);
-void *runtime_find_missing(const char *name, const void *code);
+__attribute__((cold)) void *runtime_find_missing(const char *name, const void *code);
 
 /* `code` is an address in the calling module. */
 static inline const struct runtime *runtime_of(enum family family, const void *code)
@@ -58,11 +58,13 @@ static inline void *runtime_function(const struct runtime *runtime, const char *
     return UNLIKELY(function == NULL) ? runtime_find_missing(*name, code) : function;
 }
 
+#define WRAPPER_NAME(name, symbol)                                                                 \
+    static const char *const name_of_##name __attribute__((used, section("ember_openmp"))) = symbol
+
 /* Starts the definition of a wrapper, which only callers linked against that version can see. */
 #define WRAPPER(type, name, version, parameters) WRAPPER_AS(type, name, #name, version, parameters)
 #define WRAPPER_AS(type, name, symbol, version, parameters)                                        \
-    static const char *const name_of_##name __attribute__((used, section("ember_openmp"))) =       \
-        symbol;                                                                                    \
+    WRAPPER_NAME(name, symbol);                                                                    \
     REAL_EXPORT type wrap_##name parameters;                                                       \
     REAL_EXPORT_AS(wrap_##name, symbol "@" version);                                               \
     REAL_EXPORT type wrap_##name parameters

@@ -6,6 +6,8 @@
 #include "preload/openmp/meter.h"
 #include "preload/openmp/site.h"
 
+enum { PREFETCH_BYTES = 1024 };
+
 /* The spawn that this thread is in, while the runtime may yet choose to run that task at once. */
 struct offer {
     uint64_t task, ticks;
@@ -28,19 +30,15 @@ static inline uint64_t task_adopt(ember_task id, uint64_t bits)
 /* Returns the new task's id, with its bits. */
 static inline uint64_t task_spawn(uint64_t ticks, ember_site site, uint64_t bits)
 {
-    struct ember_writer_ *const writer = __atomic_load_n(&ember_writer_v1, __ATOMIC_RELAXED);
-    if (UNLIKELY(!ember_wants(EMBER_CLASS_TASKS) || !ember_take_(writer, 2)))
-        return task_adopt(ember_task_spawn(site), bits);
-    const ember_task id = ++writer->last_task;
-    uint64_t *const slot = writer->next;
-    slot[0] = ticks << EMBER_HEAD_BITS_ | EMBER_SHORT_SPAWN_;
-    slot[1] = ember_spawn_word_(id, site);
-    ember_give_(writer, slot + 2);
+    const ember_task id = ember_wants(EMBER_CLASS_TASKS) ? ember_spawn_at(ticks, site) : 0;
 
-    /* The runtime's next atomic operation waits for these stores, and the ring's lines are in the
-     * drainer's cache. So those of the tasks to come are fetched now. */
-    __builtin_prefetch(slot + 128, 1);
-    __builtin_prefetch(slot + 136, 1);
+    /* The runtime's next atomic operation waits for that store, and the ring's lines are in the
+     * drainer's cache. So the two that a later task will fill are fetched now. */
+    const struct ember_writer_ *writer = __atomic_load_n(&ember_writer_v1, __ATOMIC_RELAXED);
+    if (writer != NULL) {
+        __builtin_prefetch((const void *)((uintptr_t)writer->next + PREFETCH_BYTES), 1);
+        __builtin_prefetch((const void *)((uintptr_t)writer->next + PREFETCH_BYTES + 64), 1);
+    }
     return task_adopt(id, bits);
 }
 
@@ -73,7 +71,7 @@ static inline __attribute__((always_inline)) void task_begin(uint64_t task, embe
     struct frame *frame = frame_push(FRAME_TASK, task, site);
     frame->metered = metered;
     frame->is_child = at_once || was_ready;
-    if (id != 0)
+    if (LIKELY(id != 0))
         EMBER_EMIT_AT(ticks != 0 ? ticks : ember_now(), TASK_RUN, id);
 }
 
@@ -83,9 +81,9 @@ static inline __attribute__((always_inline)) void task_end(void)
     const struct frame *frame = frame_top();
     const ember_task id = frame->task & TASK_ID_MASK;
     const uint64_t ticks = ember_now();
-    if (id != 0) {
+    if (LIKELY(id != 0)) {
         EMBER_EMIT_AT(ticks, TASK_DONE, id);
-        if (frame->task & TASK_UNDEFERRED)
+        if (UNLIKELY(frame->task & TASK_UNDEFERRED))
             EMBER_EMIT_AT(ticks, TASK_JOIN, id);
     }
     frame_pop();
