@@ -1,5 +1,5 @@
 /* The wrappers of collective calls. Edges follow the data, whatever route the library takes: a rank
- * awaits those from which it gets something. Each edge carries what one rank gives one other. */
+ * awaits those from which it gets something. A post has the bytes for all that await it. */
 #include "preload/mpi/request.h"
 #include "preload/mpi/table.h"
 
@@ -68,16 +68,21 @@ static void take(const struct round *round, uint64_t key, uint64_t bytes)
         call_await(round->call, key);
 }
 
+static uint64_t bytes_for_all(const struct round *round, struct amounts amounts)
+{
+    return bytes_for(amounts, round->rank) * (uint64_t)(round->size - 1);
+}
+
 static void all_to_all(const struct round *round, struct amounts amounts)
 {
-    const uint64_t bytes = bytes_for(amounts, round->rank);
+    const uint64_t bytes = bytes_for_all(round, amounts);
     if (bytes > 0)
         call_meet(round->call, round->key, bytes);
 }
 
 static void all_gather(const struct round *round, struct amounts in)
 {
-    give(round, round->key, bytes_for(in, round->rank));
+    give(round, round->key, bytes_for_all(round, in));
     for (int rank = 0; rank < round->size && round->call->awaits.count == 0; rank++)
         if (rank != round->rank)
             take(round, round->key, bytes_for(in, rank));
@@ -101,7 +106,7 @@ static void reduce_scatter(const struct round *round, const int *counts, MPI_Dat
 
 static void broadcast(const struct round *round, int root, struct amounts amounts)
 {
-    (round->rank == root ? give : take)(round, round->key, bytes_for(amounts, root));
+    (round->rank == root ? give : take)(round, round->key, bytes_for_all(round, amounts));
 }
 
 static void scatter(const struct round *round, int root, struct amounts out, struct amounts in)

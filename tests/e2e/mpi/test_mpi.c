@@ -1,0 +1,183 @@
+/* Real jobs under Open MPI, on this host's shared memory. */
+#include <stdlib.h>
+
+#include "support.h"
+
+#define MPIRUN                                                                                     \
+    "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "                     \
+    "--mca btl self,vader --mca osc sm --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 "
+#define RECORD "emberline record --quiet -o run-%%r.ember -- "
+#define HEAT "$BUILD/samples/mpi/heat"
+#define CALLS "$BUILD/tests/e2e/mpi/calls"
+
+/* 3 boundaries x 2 ways x 40 steps x 8 bytes, and 3 reports of 16 bytes. */
+enum { HEAT_BYTES = 1968 };
+
+struct message {
+    uint64_t key, bytes;
+    int64_t time_ns;
+    uint32_t process;
+};
+
+/* A job's posts and awaits, each thread's in order. */
+struct job {
+    GArray *posts, *awaits;
+    ember_trace_info info;
+};
+
+static struct job read_job(void)
+{
+    shell_ok("cat run-*.ember > job.ember");
+    ember_error error;
+    ember_trace *trace = ember_trace_open("job.ember", &error);
+    assert_non_null(trace);
+    const struct job job = {g_array_new(FALSE, FALSE, sizeof(struct message)),
+                            g_array_new(FALSE, FALSE, sizeof(struct message)),
+                            *ember_trace_describe(trace)};
+    ember_batch *batch = ember_batch_create();
+    for (uint32_t chunk = 0; chunk < job.info.chunk_count; chunk++) {
+        assert_true(ember_trace_read(trace, chunk, batch, &error));
+        const uint32_t process =
+            ember_trace_thread(trace, ember_trace_chunk(trace, chunk)->thread)->process;
+        for (const ember_event *at = batch->events; at < batch->events + batch->event_count; at++) {
+            const bool posts =
+                at->type == EMBER_EV_POST && at->field[EMBER_F_POST_REACH].u == EMBER_REACH_JOB;
+            const bool awaits =
+                at->type == EMBER_EV_AWAIT && at->field[EMBER_F_AWAIT_REACH].u == EMBER_REACH_JOB;
+            if (!posts && !awaits)
+                continue;
+            const struct message message = {
+                at->field[0].u, posts ? at->field[EMBER_F_POST_BYTES].u : 0, at->time_ns, process};
+            g_array_append_val(posts ? job.posts : job.awaits, message);
+        }
+    }
+    ember_batch_destroy(batch);
+    ember_trace_close(trace);
+    return job;
+}
+
+struct deliveries {
+    uint64_t bytes;
+    int64_t least_latency_ns;
+    const char *sizes; /* of those that are not empty, a line each, in the order of the awaits */
+};
+
+/* Pairs each await with the other ranks' posts of its key, of which there must be one at least. */
+static struct deliveries deliver(struct job job)
+{
+    struct deliveries all = {.least_latency_ns = INT64_MAX};
+    g_autoptr(GString) sizes = g_string_new(NULL);
+    for (guint i = 0; i < job.awaits->len; i++) {
+        const struct message *await = &g_array_index(job.awaits, struct message, i);
+        uint32_t senders = 0;
+        for (guint k = 0; k < job.posts->len; k++) {
+            struct message *post = &g_array_index(job.posts, struct message, k);
+            if (post->key != await->key || post->process == await->process)
+                continue;
+            senders++;
+            all.bytes += post->bytes;
+            all.least_latency_ns = MIN(all.least_latency_ns, await->time_ns - post->time_ns);
+            if (post->bytes > 0)
+                g_string_append_printf(sizes, "%" G_GUINT64_FORMAT "\n", post->bytes);
+            post->bytes = 0; /* They were for all that await it. */
+        }
+        assert_true(senders > 0);
+    }
+    all.sizes = text_of("%s", sizes->str);
+    g_array_unref(job.posts);
+    g_array_unref(job.awaits);
+    return all;
+}
+
+static double line_in_heat(const char *part)
+{
+    return atof(shell_ok("grep -n '%s' $SOURCE/samples/mpi/heat.c", part));
+}
+
+static void the_late_rank_is_named_with_its_line(void **state)
+{
+    (void)state;
+    assert_contains(shell_ok(MPIRUN "-n 4 " RECORD HEAT " 2"), text_of(" %d bytes", HEAT_BYTES));
+    shell_ok("emberline check run-*.ember");
+    assert_int_equal(deliver(read_job()).bytes, HEAT_BYTES);
+    assert_near(json_at(shell_ok("emberline graph --json run-*.ember"), "bytes"), HEAT_BYTES, 0);
+
+    /* With a core for each rank, what the others lose is the late one's doing, on any machine. */
+    const char *finding = shell_ok("emberline explain --json --cores 4 run-*.ember | "
+                                   "jq '[.findings[] | select(.cause == \"dependency\")][0]'");
+    assert_near(json_at(finding, "rank"), 2, 0);
+    assert_contains(json_text_at(finding, "file"), "heat.c");
+    assert_near(json_at(finding, "line"), line_in_heat("MPI_Isend"), 0);
+
+    const char *named = shell_ok("emberline stats --json run-*.ember");
+    assert_near(json_at(named, "complete"), 1, 0);
+    assert_string_equal(shell_ok("emberline stats --json job.ember"), named);
+
+    const struct outcome fewer =
+        shell("emberline stats --json run-0.ember run-1.ember run-3.ember");
+    assert_int_equal(fewer.status, 0);
+    assert_contains(fewer.err, "rank");
+    assert_contains(fewer.err, "2");
+    assert_true(json_at(fewer.out, "threads.#") >= 3);
+}
+
+static void skewed_clocks_are_aligned(void **state)
+{
+    (void)state;
+    shell_ok(MPIRUN "-n 4 env LD_PRELOAD=$BUILD/tests/e2e/mpi/libskew.so " RECORD HEAT);
+    const struct job job = read_job();
+    assert_true(job.info.end_ns < INT64_C(120000000000)); /* The clocks are a day apart. */
+    assert_true(job.info.clock_error_ns > 0);
+    const struct deliveries all = deliver(job);
+    assert_int_equal(all.bytes, HEAT_BYTES);
+    print_message("least latency %" G_GINT64_FORMAT " ns, clock error %" G_GINT64_FORMAT " ns\n",
+                  all.least_latency_ns, job.info.clock_error_ns);
+    assert_true(all.least_latency_ns > 0);
+}
+
+static void each_receive_gets_its_own_message(void **state)
+{
+    (void)state;
+    const char *received = shell_ok(MPIRUN "-n 3 " RECORD CALLS " messages");
+    assert_string_equal(received, "2\n1\n3\n5\n4\n8\n7\n6\n12\n1048576\n13\n13\n14\n15\n16\n17\n");
+    assert_string_equal(deliver(read_job()).sizes, received);
+}
+
+static void collectives_carry_what_each_rank_gets(void **state)
+{
+    (void)state;
+    const uint64_t bytes = 40 + 48 + 168 + 66 + 8 + 600 + 500 + 1400 + 1400 + 20000 + 100000;
+    shell_ok("emberline record --quiet -o run-all.ember -- " MPIRUN "-n 3 " CALLS " collectives");
+    assert_int_equal(deliver(read_job()).bytes, bytes);
+    assert_near(json_at(shell_ok("emberline graph --json job.ember"), "bytes"), bytes, 0);
+}
+
+static void threads_may_call_at_once(void **state)
+{
+    (void)state;
+    shell_ok(MPIRUN "-n 3 " RECORD CALLS " threads");
+    assert_int_equal(deliver(read_job()).bytes, 3 * 2 * 200 * 10);
+}
+
+static void a_job_runs_with_only_some_ranks_recorded(void **state)
+{
+    (void)state;
+    const char *out = shell_ok(MPIRUN "-n 2 " RECORD HEAT " -1 : -n 2 " HEAT " -1");
+    assert_string_equal(out, shell_ok(MPIRUN "-n 4 " HEAT " -1"));
+    const struct outcome stats = shell("emberline stats run-*.ember");
+    assert_int_equal(stats.status, 0);
+    assert_contains(stats.err, "rank");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCENARIO(the_late_rank_is_named_with_its_line),
+        SCENARIO(skewed_clocks_are_aligned),
+        SCENARIO(each_receive_gets_its_own_message),
+        SCENARIO(collectives_carry_what_each_rank_gets),
+        SCENARIO(threads_may_call_at_once),
+        SCENARIO(a_job_runs_with_only_some_ranks_recorded),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
