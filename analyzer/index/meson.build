@@ -1,1 +1,15 @@
-# Nothing to build yet.
+analyzer_sources += files(
+  'bars.c',
+  'build.c',
+  'cache.c',
+  'columns.c',
+  'detail.c',
+  'graphs.c',
+  'index.c',
+  'lens.c',
+  'overview.c',
+  'pyramid.c',
+  'rows.c',
+  'stints.c',
+  'tally.c',
+)
