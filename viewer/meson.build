@@ -1,1 +1,66 @@
-# Nothing to build yet.
+sdl_dep = dependency('sdl2', version: '>=2.0.18', required: get_option('viewer'), include_type: 'system')
+pango_dep = dependency('pangocairo', required: get_option('viewer'), include_type: 'system')
+has_viewer = sdl_dep.found() and pango_dep.found()
+if not has_viewer
+  message('No view or render: they need libsdl2-dev, libcairo2-dev and libpango1.0-dev')
+  subdir_done()
+endif
+
+viewer_include = include_directories('.')
+
+# All but the window, so that tests need no display.
+viewer_dep = declare_dependency(
+  link_with: static_library(
+    'viewer',
+    'draw/arrows.c',
+    'draw/axis.c',
+    'draw/canvas.c',
+    'draw/chrome.c',
+    'draw/frame.c',
+    'draw/graphs.c',
+    'draw/lanes.c',
+    'draw/overlay.c',
+    'draw/panel.c',
+    'draw/picture.c',
+    'draw/rows.c',
+    'draw/text.c',
+    'draw/theme.c',
+    'draw/tip.c',
+    'draw/tracks.c',
+    'state/actions.c',
+    'state/bookmarks.c',
+    'state/critical.c',
+    'state/document.c',
+    'state/focus.c',
+    'state/jobs.c',
+    'state/layout.c',
+    'state/marks.c',
+    'state/panels/figures.c',
+    'state/panels/findings.c',
+    'state/panels/heap.c',
+    'state/panels/lists.c',
+    'state/panels/panels.c',
+    'state/panels/selection.c',
+    'state/pointer.c',
+    'state/prompt.c',
+    'state/search.c',
+    'state/sheet.c',
+    'state/source.c',
+    'state/tracks.c',
+    'state/view.c',
+    'state/words.c',
+    dependencies: [analyzer_dep, pango_dep],
+  ),
+  include_directories: viewer_include,
+  dependencies: [analyzer_dep, pango_dep],
+)
+
+viewer = executable(
+  'emberline-viewer',
+  'main.c',
+  'window/input.c',
+  'window/window.c',
+  dependencies: [viewer_dep, cli_dep, sdl_dep],
+  install: true,
+  install_dir: get_option('libdir') / 'emberline',
+)

@@ -5,7 +5,8 @@
 #include "model/model.h"
 
 enum {
-    LONG_BAR_LEAVES = 32, /* so a bar that is left out is under 32 pixels when its chunk is not read */
+    LONG_BAR_LEAVES =
+        32, /* so a bar that is left out is under 32 pixels when its chunk is not read */
     PREVIEW_EVERY_US = 400000,
 };
 
@@ -74,7 +75,7 @@ static void enter_chunk(const struct build *build, struct thread *thread, uint32
 static void seal(struct build *build, struct thread *thread)
 {
     if (thread->changed)
-        thread->series.pyramid = pyramid_seal(&thread->writer, &build->index->store);
+        thread->series.pyramid = pyramid_seal(&thread->writer, &build->index->nodes);
     thread->changed = false;
 }
 
@@ -90,7 +91,7 @@ static void on_slice(void *user, const struct lane *lane, int64_t from_ns, int64
     if (!pyramid_extend(&thread->writer, to_ns, channel)) {
         while (from_ns >= thread->chunk_until_ns)
             enter_chunk(build, thread, thread->chunk + 1);
-        pyramid_append(&thread->writer, &build->index->store, from_ns, to_ns, channel, 0,
+        pyramid_append(&thread->writer, &build->index->nodes, from_ns, to_ns, channel, 0,
                        from_ns + MIN(thread->leaf_ns, thread->chunk_until_ns - from_ns));
     }
     if (to_ns == thread->end_ns) { /* so that memory follows the threads that are alive */
@@ -194,8 +195,8 @@ static void show_preview(struct build *build)
     for (uint32_t i = PART_TEXT; i <= PART_SITES; i++)
         g_array_append_vals(preview->part[i], build->index->part[i]->data,
                             build->index->part[i]->len);
-    store_finish(&preview->store);
-    store_init_copy(&preview->store, &build->index->store);
+    nodes_finish(&preview->nodes);
+    nodes_init_copy(&preview->nodes, &build->index->nodes);
     build->preview(build->user, preview);
 }
 

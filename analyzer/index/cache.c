@@ -13,11 +13,11 @@ enum { CACHE_VERSION = 1 };
 
 #define SUFFIX ".index"
 
-/* The parts follow, and then the store's pages. */
+/* The parts follow, and then the nodes' pages. */
 struct cache_head {
     uint64_t version, fingerprint, trace_bytes;
     uint64_t part_bytes[PART_COUNT];
-    uint64_t store_bytes;
+    uint64_t node_bytes;
     struct index_facts facts;
     uint64_t checksum; /* of all that is before it and after it */
 };
@@ -33,9 +33,9 @@ static uint64_t part_bytes(GArray *part)
     return (uint64_t)part->len * g_array_get_element_size(part);
 }
 
-static size_t page_bytes(const struct store *store, guint page)
+static size_t page_bytes(const struct nodes *nodes, guint page)
 {
-    return MIN(STORE_PAGE_BYTES, store->size_bytes - (uint64_t)page * STORE_PAGE_BYTES);
+    return MIN(NODES_PAGE_BYTES, nodes->size_bytes - (uint64_t)page * NODES_PAGE_BYTES);
 }
 
 static uint64_t mix(uint64_t sum, const void *bytes, size_t size)
@@ -49,21 +49,21 @@ static struct cache_head head_of(const ember_trace *trace, const struct index *i
     struct cache_head head = {.version = CACHE_VERSION,
                               .fingerprint = info->fingerprint,
                               .trace_bytes = info->size_bytes,
-                              .store_bytes = index->store.size_bytes,
+                              .node_bytes = index->nodes.size_bytes,
                               .facts = index->facts};
 
     for (uint32_t i = 0; i < PART_COUNT; i++) {
         head.part_bytes[i] = part_bytes(index->part[i]);
         head.checksum = mix(head.checksum, index->part[i]->data, head.part_bytes[i]);
     }
-    for (guint i = 0; i < index->store.pages->len; i++)
-        head.checksum = mix(head.checksum, g_bytes_get_data(index->store.pages->pdata[i], NULL),
-                            page_bytes(&index->store, i));
+    for (guint i = 0; i < index->nodes.pages->len; i++)
+        head.checksum = mix(head.checksum, g_bytes_get_data(index->nodes.pages->pdata[i], NULL),
+                            page_bytes(&index->nodes, i));
     head.checksum = mix(head.checksum, &head, offsetof(struct cache_head, checksum));
     return head;
 }
 
-/* The parts are read, and the store is mapped. */
+/* The parts are read, and the nodes are mapped. */
 static bool read_index(int fd, const struct cache_head *head, struct index *index)
 {
     g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, FALSE, NULL);
@@ -83,10 +83,10 @@ static bool read_index(int fd, const struct cache_head *head, struct index *inde
         at += head->part_bytes[i];
     }
     index->facts = head->facts;
-    index->store.size_bytes = size - at;
-    for (; at < size; at += STORE_PAGE_BYTES)
-        g_ptr_array_add(index->store.pages,
-                        g_bytes_new_from_bytes(bytes, at, MIN(STORE_PAGE_BYTES, size - at)));
+    index->nodes.size_bytes = size - at;
+    for (; at < size; at += NODES_PAGE_BYTES)
+        g_ptr_array_add(index->nodes.pages,
+                        g_bytes_new_from_bytes(bytes, at, MIN(NODES_PAGE_BYTES, size - at)));
     return true;
 }
 
@@ -99,7 +99,8 @@ struct index *cache_load(const char *folder, const ember_trace *trace)
 
     struct index *index = index_create_empty();
     struct cache_head stored;
-    bool sound = read(fd, &stored, sizeof stored) == sizeof stored && read_index(fd, &stored, index);
+    bool sound =
+        read(fd, &stored, sizeof stored) == sizeof stored && read_index(fd, &stored, index);
     if (sound) {
         const struct cache_head expected = head_of(trace, index);
         sound = memcmp(&stored, &expected, sizeof stored) == 0;
@@ -158,7 +159,7 @@ void cache_save(const char *folder, const ember_trace *trace, const struct index
                 uint64_t max_bytes)
 {
     const struct cache_head head = head_of(trace, index);
-    uint64_t size_bytes = sizeof head + head.store_bytes;
+    uint64_t size_bytes = sizeof head + head.node_bytes;
 
     for (uint32_t i = 0; i < PART_COUNT; i++)
         size_bytes += head.part_bytes[i];
@@ -174,9 +175,9 @@ void cache_save(const char *folder, const ember_trace *trace, const struct index
     fwrite(&head, sizeof head, 1, stream);
     for (uint32_t i = 0; i < PART_COUNT; i++)
         fwrite(index->part[i]->data, 1, head.part_bytes[i], stream);
-    for (guint i = 0; i < index->store.pages->len; i++)
-        fwrite(g_bytes_get_data(index->store.pages->pdata[i], NULL), 1,
-               page_bytes(&index->store, i), stream);
+    for (guint i = 0; i < index->nodes.pages->len; i++)
+        fwrite(g_bytes_get_data(index->nodes.pages->pdata[i], NULL), 1,
+               page_bytes(&index->nodes, i), stream);
     output_commit(output, NULL);
     output_destroy(output);
 }

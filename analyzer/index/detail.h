@@ -11,12 +11,12 @@ struct detail_tick {
 };
 
 struct detail {
-    int64_t from_ns;   /* where the first slice starts; each of the others follows the one before */
-    GArray *ends;      /* int64_t: of the slices */
+    int64_t from_ns; /* where the first slice starts; each of the others follows the one before */
+    GArray *ends;    /* int64_t: of the slices */
     GByteArray *channels;
-    GArray *bars;      /* sorted; one that is open at the chunk's end is cut there */
-    GArray *ticks;     /* detail_tick */
-    GArray *spawns;    /* for detail_spawn_site() */
+    GArray *bars;   /* sorted; one that is open at the chunk's end is cut there */
+    GArray *ticks;  /* detail_tick */
+    GArray *spawns; /* for detail_spawn_site() */
 };
 
 /* False if the task is not spawned in the chunk. */
@@ -26,7 +26,8 @@ struct details;
 
 /* `arrived` is called, on any thread, when there is more for details_turn() to take in. Without it,
  * details_get() decodes on the spot. */
-struct details *details_create(const struct survey *survey, void (*arrived)(void *user), void *user);
+struct details *details_create(const struct survey *survey, void (*arrived)(void *user),
+                               void *user);
 void details_destroy(struct details *details);
 
 /* Starts a frame: what was got before is no longer valid, and what was asked for and is not asked

@@ -124,9 +124,12 @@ static void add_spark_totals(struct graphs *graphs, const struct lane *lane,
 static void add_spark_step(struct graphs *graphs, const struct lane *lane, uint64_t step)
 {
     static const uint8_t counted_as[] = {
-        [EMBER_STEP_CREATED] = SPARKS_POOLED,      [EMBER_STEP_DUD] = FATE_DUD,
-        [EMBER_STEP_OVERFLOWED] = FATE_OVERFLOWED, [EMBER_STEP_RUN] = FATE_CONVERTED,
-        [EMBER_STEP_STOLEN] = FATE_CONVERTED,      [EMBER_STEP_FIZZLED] = FATE_FIZZLED,
+        [EMBER_STEP_CREATED] = SPARKS_POOLED,
+        [EMBER_STEP_DUD] = FATE_DUD,
+        [EMBER_STEP_OVERFLOWED] = FATE_OVERFLOWED,
+        [EMBER_STEP_RUN] = FATE_CONVERTED,
+        [EMBER_STEP_STOLEN] = FATE_CONVERTED,
+        [EMBER_STEP_FIZZLED] = FATE_FIZZLED,
         [EMBER_STEP_GCD] = FATE_GCD,
     };
     struct graph *graph = graph_for(graphs, GRAPH_SPARKS, lane->thread, 0);

@@ -20,7 +20,7 @@ struct index *index_create_empty(void)
 
     for (uint32_t i = 0; i < PART_COUNT; i++)
         index->part[i] = g_array_sized_new(FALSE, FALSE, sizes[i], 1);
-    store_init(&index->store);
+    nodes_init(&index->nodes);
     return index;
 }
 
@@ -30,7 +30,7 @@ void index_destroy(struct index *index)
         return;
     for (uint32_t i = 0; i < PART_COUNT; i++)
         g_array_unref(index->part[i]);
-    store_finish(&index->store);
+    nodes_finish(&index->nodes);
     g_free(index);
 }
 

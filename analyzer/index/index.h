@@ -18,7 +18,7 @@ enum {
     INDEX_MAX_DEPTH = 32, /* deeper frames are not shown */
     INDEX_MAX_MARKS = 10000,
     INDEX_MAX_BARS = 2 << 20,
-    INDEX_MAX_GRAPHS = 4096,  /* of counters, the heap and threads' sparks */
+    INDEX_MAX_GRAPHS = 4096,    /* of counters, the heap and threads' sparks */
     INDEX_MAX_STINTS = 4 << 20, /* changes on the rows of CPUs and tasks */
 };
 
@@ -131,7 +131,7 @@ struct index_facts {
 struct index {
     struct index_facts facts;
     GArray *part[PART_COUNT];
-    struct store store;
+    struct nodes nodes;
 };
 
 /* Takes an index of what has been read so far, on the thread that reads. */

@@ -100,7 +100,7 @@ void lens_row(struct lens *lens, const struct index_row *row, struct columns *co
         const struct pyramid *pyramid = &index_series(lens->index, members[i])->pyramid;
         if (pyramid->from_ns >= columns_to_ns(columns))
             break;
-        pyramid_read(pyramid, &lens->index->store, columns, refine,
+        pyramid_read(pyramid, &lens->index->nodes, columns, refine,
                      &(struct refining){.lens = lens, .thread = members[i]});
     }
 }
@@ -168,7 +168,8 @@ bool lens_is_close(const struct lens *lens, uint32_t chunk, int64_t step_ns)
     const int64_t end_ns =
         until_ns < INT64_MAX
             ? until_ns
-            : ember_trace_process(lens->trace, ember_trace_thread(lens->trace, info->thread)->process)
+            : ember_trace_process(lens->trace,
+                                  ember_trace_thread(lens->trace, info->thread)->process)
                   ->end_ns;
     /* A small chunk is read once it is a few columns wide, with the quiet time after it. */
     return index_leaf_ns(lens->trace, chunk) >= step_ns * (info->event_count > 256 ? 1 : 4) ||
@@ -188,7 +189,8 @@ bool lens_bar_at(struct lens *lens, uint32_t thread, uint32_t stack, uint32_t de
     if (stack == BAR_STRETCHES || !lens_is_close(lens, chunk, step_ns))
         return false;
     bool found = false;
-    for (const struct detail *detail; (detail = details_get(lens->details, chunk)) != NULL; chunk++) {
+    for (const struct detail *detail; (detail = details_get(lens->details, chunk)) != NULL;
+         chunk++) {
         lane = bars_find(detail->bars, thread, stack, depth, time_ns);
         if (lane.count == 0 || lane.at->from_ns > time_ns)
             break;

@@ -35,8 +35,8 @@ struct nearby {
     int64_t reach_ns; /* how far to look, or 0 for no limit */
     uint32_t limit;
     uint64_t types;
-    const ember_thread_info *thread;   /* NULL for any */
-    const ember_process_info *process; /* NULL for any */
+    const ember_thread_info *thread;                                        /* NULL for any */
+    const ember_process_info *process;                                      /* NULL for any */
     bool (*matches)(void *user, uint32_t thread, const ember_event *event); /* or NULL */
     void *user;
 };

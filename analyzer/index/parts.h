@@ -43,7 +43,8 @@ void stints_list(struct stints *stints, struct index *index);
 void rows_pack(struct index *index, const ember_trace *trace);
 void rows_pack_stretches(struct index *index, GArray *stretches);
 
-/* Whether a trace may have tasks that are a runtime's threads. Only then is each spawn looked at. */
+/* Whether a trace may have tasks that are a runtime's threads. Only then is each spawn looked at.
+ */
 static inline bool has_thread_tasks(const ember_trace *trace)
 {
     return (ember_trace_describe(trace)->types & EMBER_BIT(TASK_SUSPEND)) != 0;

@@ -16,47 +16,47 @@ struct pyramid_level {
     uint32_t count;
 };
 
-void store_init(struct store *store)
+void nodes_init(struct nodes *nodes)
 {
-    *store = (struct store){.pages = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref)};
+    *nodes = (struct nodes){.pages = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref)};
 }
 
-void store_init_copy(struct store *store, const struct store *from)
+void nodes_init_copy(struct nodes *nodes, const struct nodes *from)
 {
-    store_init(store);
+    nodes_init(nodes);
     for (guint i = 0; i < from->pages->len; i++)
-        g_ptr_array_add(store->pages, g_bytes_ref(from->pages->pdata[i]));
-    store->size_bytes = from->size_bytes;
+        g_ptr_array_add(nodes->pages, g_bytes_ref(from->pages->pdata[i]));
+    nodes->size_bytes = from->size_bytes;
 }
 
-void store_finish(struct store *store)
+void nodes_finish(struct nodes *nodes)
 {
-    g_clear_pointer(&store->pages, g_ptr_array_unref);
+    g_clear_pointer(&nodes->pages, g_ptr_array_unref);
 }
 
-static uint8_t *store_at(const struct store *store, uint64_t place)
+static uint8_t *nodes_at(const struct nodes *nodes, uint64_t place)
 {
-    const uint8_t *page = g_bytes_get_data(store->pages->pdata[place / STORE_PAGE_BYTES], NULL);
-    return (uint8_t *)page + place % STORE_PAGE_BYTES;
+    const uint8_t *page = g_bytes_get_data(nodes->pages->pdata[place / NODES_PAGE_BYTES], NULL);
+    return (uint8_t *)page + place % NODES_PAGE_BYTES;
 }
 
 /* A place with room for any node. A page's first byte is skipped, so that no node is at 0. */
-static uint64_t store_reserve(struct store *store)
+static uint64_t nodes_reserve(struct nodes *nodes)
 {
-    const uint64_t end = (uint64_t)store->pages->len * STORE_PAGE_BYTES;
-    if (end - store->size_bytes < MAX_NODE_BYTES) {
-        g_ptr_array_add(store->pages,
-                        g_bytes_new_take(g_malloc0(STORE_PAGE_BYTES), STORE_PAGE_BYTES));
-        store->size_bytes = end + 1;
+    const uint64_t end = (uint64_t)nodes->pages->len * NODES_PAGE_BYTES;
+    if (end - nodes->size_bytes < MAX_NODE_BYTES) {
+        g_ptr_array_add(nodes->pages,
+                        g_bytes_new_take(g_malloc0(NODES_PAGE_BYTES), NODES_PAGE_BYTES));
+        nodes->size_bytes = end + 1;
     }
-    return store->size_bytes;
+    return nodes->size_bytes;
 }
 
 /* Writes a level's cells as a node, empties it, and returns their parent. */
-static struct cell write_node(struct pyramid_level *level, struct store *store)
+static struct cell write_node(struct pyramid_level *level, struct nodes *nodes)
 {
-    struct cell parent = {.child = store_reserve(store)};
-    uint8_t *const start = store_at(store, parent.child);
+    struct cell parent = {.child = nodes_reserve(nodes)};
+    uint8_t *const start = nodes_at(nodes, parent.child);
     uint8_t *out = start;
     int64_t longest_ns = 0;
 
@@ -82,30 +82,30 @@ static struct cell write_node(struct pyramid_level *level, struct store *store)
             parent.tag = cell->tag;
         }
     }
-    store->size_bytes += (uint64_t)(out - start);
+    nodes->size_bytes += (uint64_t)(out - start);
     level->count = 0;
     return parent;
 }
 
-static void push(struct pyramid_writer *writer, struct store *store, uint32_t height,
+static void push(struct pyramid_writer *writer, struct nodes *nodes, uint32_t height,
                  const struct cell *cell)
 {
     if (height == writer->level_count) {
         writer->levels = g_renew(struct pyramid_level, writer->levels, ++writer->level_count);
         writer->levels[height].count = 0;
     } else if (writer->levels[height].count == FAN_OUT) {
-        const struct cell parent = write_node(&writer->levels[height], store);
-        push(writer, store, height + 1, &parent);
+        const struct cell parent = write_node(&writer->levels[height], nodes);
+        push(writer, nodes, height + 1, &parent);
     }
     struct pyramid_level *level = &writer->levels[height];
     level->cells[level->count++] = *cell;
 }
 
-void pyramid_append(struct pyramid_writer *writer, struct store *store, int64_t from_ns,
+void pyramid_append(struct pyramid_writer *writer, struct nodes *nodes, int64_t from_ns,
                     int64_t to_ns, uint32_t channel, uint32_t tag, int64_t close_ns)
 {
     if (writer->to_ns > writer->from_ns)
-        push(writer, store, 0, &writer->leaf);
+        push(writer, nodes, 0, &writer->leaf);
     else
         writer->from_ns = from_ns;
     writer->leaf = (struct cell){.tag = tag};
@@ -114,7 +114,7 @@ void pyramid_append(struct pyramid_writer *writer, struct store *store, int64_t 
     writer->close_ns = close_ns;
 }
 
-struct pyramid pyramid_seal(const struct pyramid_writer *writer, struct store *store)
+struct pyramid pyramid_seal(const struct pyramid_writer *writer, struct nodes *nodes)
 {
     if (writer->to_ns == writer->from_ns)
         return (struct pyramid){0};
@@ -124,8 +124,8 @@ struct pyramid pyramid_seal(const struct pyramid_writer *writer, struct store *s
     struct cell top = writer->leaf;
     uint32_t height = 0;
     do {
-        push(&copy, store, height, &top);
-        top = write_node(&copy.levels[height], store);
+        push(&copy, nodes, height, &top);
+        top = write_node(&copy.levels[height], nodes);
     } while (++height < copy.level_count);
     pyramid_writer_finish(&copy);
     return (struct pyramid){writer->from_ns, writer->to_ns, top.child};
@@ -138,7 +138,7 @@ void pyramid_writer_finish(struct pyramid_writer *writer)
 }
 
 struct reading {
-    const struct store *store;
+    const struct nodes *nodes;
     struct columns *columns;
     pyramid_refiner *refine;
     void *user;
@@ -202,7 +202,7 @@ static void spread(struct columns *columns, const struct read_cell *cell)
     }
 }
 
-/* The store is this program's own work, or has passed the cache's checksum. */
+/* The nodes are this program's own work, or have passed the cache's checksum. */
 static inline uint64_t get_varint(const uint8_t **in)
 {
     uint64_t value = 0;
@@ -217,7 +217,7 @@ static inline uint64_t get_varint(const uint8_t **in)
 static void read_node(const struct reading *reading, uint64_t place, int64_t from_ns)
 {
     struct columns *columns = reading->columns;
-    const uint8_t *in = store_at(reading->store, place);
+    const uint8_t *in = nodes_at(reading->nodes, place);
     struct read_cell cell;
 
     cell.to_ns = from_ns;
@@ -243,9 +243,9 @@ static void read_node(const struct reading *reading, uint64_t place, int64_t fro
     }
 }
 
-void pyramid_read(const struct pyramid *pyramid, const struct store *store, struct columns *columns,
+void pyramid_read(const struct pyramid *pyramid, const struct nodes *nodes, struct columns *columns,
                   pyramid_refiner *refine, void *user)
 {
     if (pyramid->root != 0)
-        read_node(&(struct reading){store, columns, refine, user}, pyramid->root, pyramid->from_ns);
+        read_node(&(struct reading){nodes, columns, refine, user}, pyramid->root, pyramid->from_ns);
 }

@@ -3,28 +3,28 @@
  * A pyramid is a tree of cells. A cell is a stretch of time with its total in each channel; those
  * of a node follow one another, and add up to their parent. A leaf is one slice of any length, or
  * several that are short together. A query goes down only into cells that are wider than a column,
- * so it costs what its columns cost. All the pyramids of an index lie in one store. */
+ * so it costs what its columns cost. All the pyramids of an index share one set of nodes. */
 #ifndef ANALYZER_INDEX_PYRAMID_H
 #define ANALYZER_INDEX_PYRAMID_H
 
 #include "index/columns.h"
 
-enum { STORE_PAGE_BYTES = 1 << 20 };
+enum { NODES_PAGE_BYTES = 1 << 20 };
 
 /* Nodes are only appended, and pages never move. So a copy, which shares the pages, may be read on
  * one thread while another goes on writing. */
-struct store {
+struct nodes {
     GPtrArray *pages; /* of GBytes */
     uint64_t size_bytes;
 };
 
-void store_init(struct store *store);
-void store_init_copy(struct store *store, const struct store *from);
-void store_finish(struct store *store);
+void nodes_init(struct nodes *nodes);
+void nodes_init_copy(struct nodes *nodes, const struct nodes *from);
+void nodes_finish(struct nodes *nodes);
 
 struct pyramid {
     int64_t from_ns, to_ns;
-    uint64_t root; /* a node's place in the store; 0 if there is no cell */
+    uint64_t root; /* a node's place among the nodes; 0 if there is no cell */
 };
 
 struct cell {
@@ -35,8 +35,8 @@ struct cell {
 
 /* All zero is empty. */
 struct pyramid_writer {
-    struct cell leaf;  /* the one that is open */
-    int64_t close_ns;  /* what ends by this time may join it */
+    struct cell leaf; /* the one that is open */
+    int64_t close_ns; /* what ends by this time may join it */
     int64_t from_ns, to_ns;
     struct pyramid_level *levels;
     uint32_t level_count;
@@ -53,11 +53,11 @@ static inline bool pyramid_extend(struct pyramid_writer *writer, int64_t to_ns, 
 }
 
 /* Opens a leaf with a slice, which is not empty and starts where the last one ended. */
-void pyramid_append(struct pyramid_writer *writer, struct store *store, int64_t from_ns,
+void pyramid_append(struct pyramid_writer *writer, struct nodes *nodes, int64_t from_ns,
                     int64_t to_ns, uint32_t channel, uint32_t tag, int64_t close_ns);
 
 /* The pyramid of what has been added so far. The writer may go on. */
-struct pyramid pyramid_seal(const struct pyramid_writer *writer, struct store *store);
+struct pyramid pyramid_seal(const struct pyramid_writer *writer, struct nodes *nodes);
 void pyramid_writer_finish(struct pyramid_writer *writer);
 
 /* Adds the slices between two times to the columns; or adds nothing, and returns false. */
@@ -65,7 +65,7 @@ typedef bool pyramid_refiner(void *user, int64_t from_ns, int64_t to_ns, struct 
 
 /* Adds a pyramid to the columns. `refine` is asked for leaves that are too wide and hold several
  * slices. Pyramids that share columns must not overlap, and must come in order. */
-void pyramid_read(const struct pyramid *pyramid, const struct store *store, struct columns *columns,
+void pyramid_read(const struct pyramid *pyramid, const struct nodes *nodes, struct columns *columns,
                   pyramid_refiner *refine, void *user);
 
 #endif

@@ -190,16 +190,16 @@ static bool is_stale(const struct series *series, const struct change *now,
     return next->channel == STATE_PREEMPTED && next->tag == 0 && now->channel == STATE_RUNNING;
 }
 
-static void write_stint(struct pyramid_writer *writer, struct store *store,
+static void write_stint(struct pyramid_writer *writer, struct nodes *nodes,
                         const struct change *change, int64_t to_ns)
 {
     if (to_ns > change->time_ns)
-        pyramid_append(writer, store, change->time_ns, to_ns, change->channel,
+        pyramid_append(writer, nodes, change->time_ns, to_ns, change->channel,
                        change->channel == CHANNEL_ABSENT ? 0 : change->tag, 0);
 }
 
 static struct pyramid write_owner(const struct stints *stints, struct owner *owner,
-                                  struct store *store)
+                                  struct nodes *nodes)
 {
     ember_trace *trace = stints->survey->trace;
     const int64_t end_ns = owner->series.kind == SERIES_CPU
@@ -212,17 +212,17 @@ static struct pyramid write_owner(const struct stints *stints, struct owner *own
     for (guint i = 1; i < owner->changes->len; i++) {
         const struct change *next = &g_array_index(owner->changes, struct change, i);
         if (next->time_ns < stints->cut_ns && !is_stale(&owner->series, &now, next)) {
-            write_stint(&writer, store, &now, next->time_ns);
+            write_stint(&writer, nodes, &now, next->time_ns);
             now = *next;
         }
     }
     if (now.channel != CHANNEL_ABSENT || owner->series.kind == SERIES_CPU) {
         const int64_t known_ns = MAX(now.time_ns, MIN(end_ns, stints->cut_ns));
-        write_stint(&writer, store, &now, known_ns);
-        write_stint(&writer, store, &(struct change){known_ns, 0, STATE_UNKNOWN}, end_ns);
+        write_stint(&writer, nodes, &now, known_ns);
+        write_stint(&writer, nodes, &(struct change){known_ns, 0, STATE_UNKNOWN}, end_ns);
     }
 
-    const struct pyramid pyramid = pyramid_seal(&writer, store);
+    const struct pyramid pyramid = pyramid_seal(&writer, nodes);
     pyramid_writer_finish(&writer);
     return pyramid;
 }
@@ -233,7 +233,7 @@ static void list_owners(const struct stints *stints, GHashTable *owners, struct 
 
     for (const GList *link = sorted; link != NULL; link = link->next) {
         struct owner *owner = link->data;
-        owner->series.pyramid = write_owner(stints, owner, &index->store);
+        owner->series.pyramid = write_owner(stints, owner, &index->nodes);
         g_array_append_val(index->part[PART_SERIES], owner->series);
     }
 }

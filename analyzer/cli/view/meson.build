@@ -1,1 +1,2 @@
-# Nothing to build yet.
+cli_sources += files('view.c')
+commands += ['view', 'render']

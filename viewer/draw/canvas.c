@@ -1,0 +1,314 @@
+#include "draw/canvas.h"
+
+#include <math.h>
+
+enum {
+    MAX_TEXTS = 2048, /* of each font */
+    WHOLE = 256,      /* a pixel's height, in the units of a stack */
+    FAR_PIXELS = 1 << 20,
+};
+
+#define CORNER 5.0
+
+static bool is_thread(enum weave weave, uint32_t x, uint32_t y, uint32_t width)
+{
+    const uint32_t period = 6 * width;
+
+    switch (weave) {
+    case WEAVE_HATCH:
+        return (x + y) % period < 2 * width;
+    case WEAVE_DOTS:
+        return x % (4 * width) < width && y % (4 * width) < width;
+    case WEAVE_STRIPES:
+        return y % (3 * width) < width;
+    case WEAVE_CROSS:
+        return x % (3 * width) < width || y % (3 * width) < width;
+    default:
+        return true;
+    }
+}
+
+static void weave_tiles(struct canvas *canvas)
+{
+    for (uint32_t ink = 0; ink < INK_COUNT; ink++) {
+        const struct look look = theme_look(canvas->theme, ink);
+        for (uint32_t y = 0; y < TILE; y++) {
+            for (uint32_t x = 0; x < TILE; x++)
+                canvas->tiles[ink][y][x] =
+                    0xff000000 |
+                    (is_thread(look.weave, x, y, canvas->scale < 1.75 ? 1 : 2) ? look.colour
+                                                                               : look.ground);
+        }
+    }
+}
+
+void canvas_begin(struct canvas *canvas, cairo_surface_t *surface, double scale, enum theme theme)
+{
+    const bool rescaled = scale != canvas->scale;
+
+    canvas->cairo = cairo_create(surface);
+    canvas->pixels = NULL;
+    if (cairo_surface_get_type(surface) == CAIRO_SURFACE_TYPE_IMAGE) {
+        canvas->pixels = (uint32_t *)(void *)cairo_image_surface_get_data(surface);
+        canvas->stride = (size_t)cairo_image_surface_get_stride(surface) / sizeof(uint32_t);
+    }
+    if (canvas->pango == NULL) {
+        cairo_font_options_t *options = cairo_font_options_create();
+        cairo_font_options_set_antialias(options, CAIRO_ANTIALIAS_GRAY);
+        cairo_font_options_set_hint_style(options, CAIRO_HINT_STYLE_SLIGHT);
+        canvas->pango = pango_cairo_create_context(canvas->cairo);
+        pango_cairo_context_set_font_options(canvas->pango, options);
+        cairo_font_options_destroy(options);
+    }
+    for (uint32_t font = 0; font < FONT_COUNT; font++) {
+        if (canvas->texts[font] == NULL)
+            canvas->texts[font] =
+                g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_object_unref);
+        if (rescaled || g_hash_table_size(canvas->texts[font]) > MAX_TEXTS)
+            g_hash_table_remove_all(canvas->texts[font]);
+    }
+    if (rescaled || theme != canvas->theme) {
+        canvas->scale = scale;
+        canvas->theme = theme;
+        weave_tiles(canvas);
+    }
+    canvas_clip(canvas, (struct rect){0});
+}
+
+void canvas_end(struct canvas *canvas)
+{
+    g_clear_pointer(&canvas->cairo, cairo_destroy);
+}
+
+void canvas_finish(struct canvas *canvas)
+{
+    for (uint32_t font = 0; font < FONT_COUNT; font++)
+        g_clear_pointer(&canvas->texts[font], g_hash_table_unref);
+    g_clear_object(&canvas->pango);
+}
+
+static int32_t pixel_at(const struct canvas *canvas, double points)
+{
+    return (int32_t)(CLAMP(points * canvas->scale, -FAR_PIXELS, FAR_PIXELS) + FAR_PIXELS + 0.5) -
+           FAR_PIXELS;
+}
+
+static struct box box_of(const struct canvas *canvas, struct rect rect)
+{
+    struct box box = {pixel_at(canvas, rect.x), pixel_at(canvas, rect.y),
+                      pixel_at(canvas, rect.x + rect.w), pixel_at(canvas, rect.y + rect.h)};
+    box.right = MAX(box.right, box.left + (rect.w > 0));
+    box.bottom = MAX(box.bottom, box.top + (rect.h > 0));
+    return box;
+}
+
+/* False if nothing is left. */
+static bool clip_box(const struct canvas *canvas, struct box *box)
+{
+    *box = (struct box){MAX(box->left, canvas->clip.left), MAX(box->top, canvas->clip.top),
+                        MIN(box->right, canvas->clip.right), MIN(box->bottom, canvas->clip.bottom)};
+    return box->left < box->right && box->top < box->bottom;
+}
+
+static void trace_box(cairo_t *cairo, struct box box)
+{
+    cairo_rectangle(cairo, box.left, box.top, box.right - box.left, box.bottom - box.top);
+}
+
+void canvas_clip(struct canvas *canvas, struct rect rect)
+{
+    canvas->clip = box_of(canvas, rect);
+    if (canvas->pixels != NULL) {
+        cairo_surface_t *surface = cairo_get_target(canvas->cairo);
+        canvas->clip =
+            (struct box){MAX(canvas->clip.left, 0), MAX(canvas->clip.top, 0),
+                         MIN(canvas->clip.right, cairo_image_surface_get_width(surface)),
+                         MIN(canvas->clip.bottom, cairo_image_surface_get_height(surface))};
+    }
+    cairo_reset_clip(canvas->cairo);
+    trace_box(canvas->cairo, canvas->clip);
+    cairo_clip(canvas->cairo);
+}
+
+void canvas_use(const struct canvas *canvas, uint32_t ink, double opacity)
+{
+    const struct look look = theme_look(canvas->theme, ink);
+
+    if (look.weave == WEAVE_SOLID) {
+        cairo_set_source_rgba(canvas->cairo, (look.colour >> 16) / 255.0,
+                              (look.colour >> 8 & 255) / 255.0, (look.colour & 255) / 255.0,
+                              opacity);
+        return;
+    }
+    cairo_surface_t *tile =
+        cairo_image_surface_create_for_data((unsigned char *)canvas->tiles[ink], CAIRO_FORMAT_RGB24,
+                                            TILE, TILE, TILE * sizeof(uint32_t));
+    cairo_set_source_surface(canvas->cairo, tile, 0, 0);
+    cairo_pattern_set_extend(cairo_get_source(canvas->cairo), CAIRO_EXTEND_REPEAT);
+    cairo_surface_destroy(tile);
+}
+
+void canvas_veil(const struct canvas *canvas, struct rect rect, uint32_t ink, double opacity)
+{
+    struct box box = box_of(canvas, rect);
+
+    if (!clip_box(canvas, &box))
+        return;
+    canvas_use(canvas, ink, opacity);
+    trace_box(canvas->cairo, box);
+    cairo_fill(canvas->cairo);
+}
+
+void canvas_fill(const struct canvas *canvas, struct rect rect, uint32_t ink)
+{
+    struct box box = box_of(canvas, rect);
+
+    if (canvas->pixels == NULL)
+        canvas_veil(canvas, rect, ink, 1);
+    if (canvas->pixels == NULL || !clip_box(canvas, &box))
+        return;
+    cairo_surface_flush(cairo_get_target(canvas->cairo));
+    for (int32_t y = box.top; y < box.bottom; y++) {
+        uint32_t *line = canvas->pixels + (size_t)y * canvas->stride;
+        const uint32_t *threads = canvas->tiles[ink][y % TILE];
+        int32_t x = box.left;
+        for (; x < box.right && (x % TILE != 0 || x + TILE > box.right); x++)
+            line[x] = threads[x % TILE];
+        for (; x + TILE <= box.right; x += TILE)
+            memcpy(line + x, threads, TILE * sizeof *threads);
+        for (; x < box.right; x++)
+            line[x] = threads[x % TILE];
+    }
+    cairo_surface_mark_dirty(cairo_get_target(canvas->cairo));
+}
+
+void canvas_outline(const struct canvas *canvas, struct rect rect, uint32_t ink, double width)
+{
+    canvas_fill(canvas, (struct rect){rect.x, rect.y, rect.w, width}, ink);
+    canvas_fill(canvas, (struct rect){rect.x, rect.y + rect.h - width, rect.w, width}, ink);
+    canvas_fill(canvas, (struct rect){rect.x, rect.y, width, rect.h}, ink);
+    canvas_fill(canvas, (struct rect){rect.x + rect.w - width, rect.y, width, rect.h}, ink);
+}
+
+static void fill_rounded(const struct canvas *canvas, struct box box, double radius, uint32_t ink)
+{
+    cairo_t *cairo = canvas->cairo;
+
+    cairo_new_sub_path(cairo);
+    cairo_arc(cairo, box.right - radius, box.top + radius, radius, -G_PI_2, 0);
+    cairo_arc(cairo, box.right - radius, box.bottom - radius, radius, 0, G_PI_2);
+    cairo_arc(cairo, box.left + radius, box.bottom - radius, radius, G_PI_2, G_PI);
+    cairo_arc(cairo, box.left + radius, box.top + radius, radius, G_PI, 3 * G_PI_2);
+    canvas_use(canvas, ink, 1);
+    cairo_fill(cairo);
+}
+
+void canvas_card(const struct canvas *canvas, struct rect rect, uint32_t ink, uint32_t border)
+{
+    const struct box box = box_of(canvas, rect);
+    const double radius = MIN(CORNER, MIN(rect.w, rect.h) / 2) * canvas->scale;
+    const int32_t edge = border != INK_NONE ? (int32_t)MAX(canvas->scale, 1) : 0;
+
+    if (border != INK_NONE)
+        fill_rounded(canvas, box, radius, border);
+    fill_rounded(canvas,
+                 (struct box){box.left + edge, box.top + edge, box.right - edge, box.bottom - edge},
+                 radius - edge, ink);
+}
+
+/* Sums of red and blue, and of green, each weighted by its part of a pixel. */
+struct blend {
+    uint32_t red_blue, green;
+};
+
+static inline void blend_in(struct blend *blend, uint32_t colour, uint32_t part)
+{
+    blend->red_blue += (colour & 0xff00ff) * part;
+    blend->green += (colour & 0xff00) * part;
+}
+
+static inline uint32_t blended(struct blend blend)
+{
+    return 0xff000000 | (blend.red_blue >> 8 & 0xff00ff) | (blend.green >> 8 & 0xff00);
+}
+
+/* A pixel that layers share is blended from them, so that no share is rounded away. */
+static void stack_column(const struct canvas *canvas, const struct stack *stack,
+                         const float *shares, int32_t x, struct box whole, struct box seen)
+{
+    const int32_t height = (whole.bottom - whole.top) * WHOLE;
+    const int32_t end = (whole.bottom - seen.top) * WHOLE;
+    int32_t at = (whole.bottom - seen.bottom) * WHOLE, y = seen.bottom - 1;
+    uint32_t *pixels = canvas->pixels + x;
+    struct blend blend = {0};
+    float sum = 0;
+
+    for (uint32_t layer = 0; layer < stack->layers; layer++) {
+        if (shares[layer] <= 0)
+            continue;
+        sum += shares[layer];
+        const int32_t top = (int32_t)MIN((float)end, sum * (float)height + 0.5F);
+        const uint32_t *threads = &canvas->tiles[stack->inks[layer]][0][x % TILE];
+        if (at % WHOLE != 0 && at < top) {
+            const int32_t part = MIN(top - at, WHOLE - at % WHOLE);
+            blend_in(&blend, threads[y % TILE * TILE], (uint32_t)part);
+            at += part;
+            if (at % WHOLE == 0)
+                pixels[(size_t)y-- * canvas->stride] = blended(blend);
+        }
+        for (int32_t row = y % TILE; at + WHOLE <= top; at += WHOLE) {
+            pixels[(size_t)y-- * canvas->stride] = threads[row * TILE];
+            row = row > 0 ? row - 1 : TILE - 1;
+        }
+        if (at < top) {
+            blend = (struct blend){0};
+            blend_in(&blend, threads[y % TILE * TILE], (uint32_t)(top - at));
+            at = top;
+        }
+    }
+    if (at % WHOLE != 0) {
+        blend_in(&blend, pixels[(size_t)y * canvas->stride], (uint32_t)(WHOLE - at % WHOLE));
+        pixels[(size_t)y * canvas->stride] = blended(blend);
+    }
+}
+
+/* Paints each layer down to the bottom, the top one first, so that no seam shows between two. */
+static void stack_as_paths(const struct canvas *canvas, const struct stack *stack, struct box box)
+{
+    for (uint32_t layer = stack->layers; layer-- > 0;) {
+        double y = box.bottom;
+        cairo_move_to(canvas->cairo, box.left, y);
+        for (int32_t x = box.left; x <= box.right; x++) {
+            const float *shares = stack->shares + (size_t)(x - box.left) * stack->layers;
+            double sum = 0;
+            for (uint32_t i = 0; x < box.right && shares[layer] > 0 && i <= layer; i++)
+                sum += shares[i];
+            const double next_y = box.bottom - round(MIN(sum, 1) * (box.bottom - box.top) * 8) / 8;
+            if (next_y != y) {
+                cairo_line_to(canvas->cairo, x, y);
+                cairo_line_to(canvas->cairo, x, next_y);
+            }
+            y = next_y;
+        }
+        canvas_use(canvas, stack->inks[layer], 1);
+        cairo_fill(canvas->cairo);
+    }
+}
+
+void canvas_stack(const struct canvas *canvas, struct rect rect, const struct stack *stack)
+{
+    const struct box whole = box_of(canvas, rect);
+    struct box seen = whole;
+
+    if (!clip_box(canvas, &seen))
+        return;
+    if (canvas->pixels == NULL) {
+        stack_as_paths(canvas, stack, whole);
+        return;
+    }
+    cairo_surface_flush(cairo_get_target(canvas->cairo));
+    for (int32_t x = seen.left; x < seen.right; x++)
+        stack_column(canvas, stack, stack->shares + (size_t)(x - whole.left) * stack->layers, x,
+                     whole, seen);
+    cairo_surface_mark_dirty(cairo_get_target(canvas->cairo));
+}

@@ -1,0 +1,102 @@
+/* The timeline as a file. */
+#include <cairo-pdf.h>
+#include <cairo-svg.h>
+#include <math.h>
+
+#include "base/output.h"
+#include "draw/frame.h"
+
+enum format { FORMAT_PNG, FORMAT_SVG, FORMAT_PDF, FORMAT_COUNT };
+
+static enum format format_of(const char *path)
+{
+    static const char *const endings[FORMAT_COUNT] = {".png", ".svg", ".pdf"};
+    const char *ending = strrchr(path, '.');
+    enum format format = 0;
+
+    while (format < FORMAT_COUNT && (ending == NULL || strcasecmp(ending, endings[format]) != 0))
+        format++;
+    return format;
+}
+
+bool picture_check_path(const char *path, GError **error)
+{
+    return format_of(path) != FORMAT_COUNT ||
+           error_set(error, ERROR_USAGE, "%s: a picture's name must end in .png, .svg or .pdf",
+                     path);
+}
+
+/* A write error stays in the stream, for output_commit() to name. */
+static cairo_status_t write_bytes(void *stream, const unsigned char *bytes, unsigned int size)
+{
+    fwrite(bytes, 1, size, stream);
+    return CAIRO_STATUS_SUCCESS;
+}
+
+static cairo_surface_t *create_surface(const struct view *view, enum format format, FILE *stream)
+{
+    const double width = round(view->width * view->scale),
+                 height = round(view->height * view->scale);
+
+    if (format == FORMAT_PNG)
+        return cairo_image_surface_create(CAIRO_FORMAT_RGB24, (int)width, (int)height);
+    if (format == FORMAT_PDF)
+        return cairo_pdf_surface_create_for_stream(write_bytes, stream, width, height);
+    cairo_surface_t *surface =
+        cairo_svg_surface_create_for_stream(write_bytes, stream, width, height);
+    cairo_svg_surface_set_document_unit(surface, CAIRO_SVG_UNIT_PX);
+    return surface;
+}
+
+/* Draws with lenses that wait for their chunks, and leaves the view as it was. */
+static void draw(struct view *view, struct canvas *canvas, cairo_surface_t *surface)
+{
+    const bool was_picture = view->is_picture;
+    const double scroll = view->scroll;
+    struct lens lenses[MAX_DOCUMENTS];
+    const uint32_t count = view->document_count;
+
+    for (uint32_t i = 0; i < count; i++) {
+        struct document *document = view->documents[i];
+        lenses[i] = document->lens;
+        lens_init(&document->lens, document->source->survey, lenses[i].index, NULL, NULL);
+    }
+    view->is_picture = true;
+    view_lay_out(view);
+    frame_draw(view, canvas, surface);
+    for (uint32_t i = 0; i < count; i++) {
+        lens_finish(&view->documents[i]->lens);
+        view->documents[i]->lens = lenses[i];
+    }
+    view->is_picture = was_picture;
+    view->scroll = scroll;
+    view_lay_out(view);
+}
+
+bool picture_save(struct view *view, const char *path, GError **error)
+{
+    struct output *output = picture_check_path(path, error) ? output_create(path, error) : NULL;
+    if (output == NULL)
+        return false;
+
+    const enum format format = format_of(path);
+    cairo_surface_t *surface = create_surface(view, format, output_stream(output));
+    cairo_status_t status = cairo_surface_status(surface);
+    g_autofree struct canvas *canvas = g_new0(struct canvas, 1);
+    if (status == CAIRO_STATUS_SUCCESS) {
+        draw(view, canvas, surface);
+        if (format == FORMAT_PNG)
+            status = cairo_surface_write_to_png_stream(surface, write_bytes, output_stream(output));
+        cairo_surface_finish(surface);
+        status = status == CAIRO_STATUS_SUCCESS ? cairo_surface_status(surface) : status;
+    }
+    cairo_surface_destroy(surface);
+    canvas_finish(canvas);
+
+    const bool saved =
+        status == CAIRO_STATUS_SUCCESS
+            ? output_commit(output, error)
+            : error_set(error, ERROR_FAILED, "%s: %s", path, cairo_status_to_string(status));
+    output_destroy(output);
+    return saved;
+}

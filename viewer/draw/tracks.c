@@ -1,0 +1,259 @@
+/* The tracks in turn, with their names and headings, and the marks. */
+#include <math.h>
+
+#include "draw/parts.h"
+
+enum { INDENT = 24, LEAST_NAME_HEIGHT = 12, FLAG_WIDTH = 220 };
+
+static void draw_fold(struct frame *frame, double x, double y, bool folded)
+{
+    cairo_t *cairo = frame->canvas->cairo;
+
+    if (frame->view->is_picture)
+        return;
+    cairo_save(cairo);
+    cairo_scale(cairo, frame->view->scale, frame->view->scale);
+    cairo_translate(cairo, x, y);
+    cairo_rotate(cairo, folded ? -G_PI_2 : 0);
+    cairo_move_to(cairo, -4, -2);
+    cairo_line_to(cairo, 4, -2);
+    cairo_line_to(cairo, 0, 3);
+    canvas_use(frame->canvas, INK_FAINT, 1);
+    cairo_fill(cairo);
+    cairo_restore(cairo);
+}
+
+static void draw_document_heading(struct frame *frame, const struct placed *placed)
+{
+    const struct document *document = placed->document;
+    const double y = placed->y + placed->height / 2, width = frame->view->width;
+
+    canvas_fill(frame->canvas, (struct rect){0, placed->y, width, placed->height}, INK_HOVER);
+    if (document->number == frame->view->active && !frame->view->is_picture)
+        canvas_fill(frame->canvas, (struct rect){0, placed->y, 4, placed->height}, INK_SELECTION);
+    const double x =
+        2 * MARGIN + canvas_text(frame->canvas, (struct pen){FONT_TITLE, INK_TEXT, ALIGN_LEFT},
+                                 MARGIN, y, width / 2, document->name);
+    canvas_text(frame->canvas, (struct pen){FONT_BODY, INK_FAINT, ALIGN_LEFT}, x + 4, y, width - x,
+                document_facts(document).text);
+}
+
+/* The heading of the sparks has their key. */
+static void draw_heading(struct frame *frame, const struct placed *placed)
+{
+    static const uint8_t fates[] = {SPARKS_POOLED,  FATE_DUD,     FATE_OVERFLOWED,
+                                    FATE_CONVERTED, FATE_FIZZLED, FATE_GCD};
+    const double y = placed->y + placed->height / 2 + 1, width = frame->view->width;
+    double x = frame->view->is_picture ? MARGIN : INDENT;
+
+    canvas_fill(frame->canvas, (struct rect){0, placed->y + 2, width, placed->height - 3},
+                INK_CHROME);
+    draw_fold(frame, MARGIN + 3, y, placed->folded);
+    x += canvas_text(frame->canvas, (struct pen){FONT_BOLD, INK_TEXT, ALIGN_LEFT}, x, y,
+                     width - x - MARGIN, placed->track->title);
+    if (placed->track->layer != LAYER_SPARKS || placed->folded)
+        return;
+    x = MAX(x + 2 * MARGIN, frame->layout->plot.x);
+    for (size_t i = 0; i < G_N_ELEMENTS(fates); i++) {
+        if ((placed->track[1].inks >> fates[i] & 1) != 0)
+            x += draw_swatch(frame, x, y, INK_FATE + fates[i], ink_name(INK_FATE + fates[i]));
+    }
+}
+
+struct flag {
+    double x;
+    const char *text;
+    uint32_t ink;
+};
+
+static int by_x(const void *a, const void *b)
+{
+    const struct flag *left = a, *right = b;
+    return (left->x > right->x) - (left->x < right->x);
+}
+
+static GArray *list_flags(const struct frame *frame, const struct document *document)
+{
+    const struct index *index = document->lens.index;
+    GArray *flags = g_array_new(FALSE, FALSE, sizeof(struct flag));
+    double last_x = frame->layout->plot.x - 2;
+
+    for (guint i = 0; i < index->part[PART_MARKS]->len; i++) {
+        const struct index_mark *mark = index_at(index, PART_MARKS, struct index_mark, i);
+        const struct flag flag = {frame_x(frame, document, mark->time_ns),
+                                  index_text(index, mark->text), INK_TICK + TICK_MARK};
+        if (flag.x >= last_x + 1 && flag.x <= frame->view->width) {
+            g_array_append_val(flags, flag);
+            last_x = flag.x;
+        }
+    }
+    for (guint i = 0; i < document->bookmarks->len; i++) {
+        const struct bookmark *mark = &g_array_index(document->bookmarks, struct bookmark, i);
+        const struct flag flag = {view_x(frame->view, (double)mark->time_ns), mark->name,
+                                  INK_SELECTION};
+        if (flag.x >= frame->layout->plot.x - 1 && flag.x <= frame->view->width)
+            g_array_append_val(flags, flag);
+    }
+    g_array_sort(flags, by_x);
+    return flags;
+}
+
+static void draw_marks(struct frame *frame, const struct placed *placed)
+{
+    g_autoptr(GArray) flags = list_flags(frame, placed->document);
+    const struct rect band = placed->band;
+
+    for (guint i = 0; i < flags->len; i++) {
+        const struct flag *flag = &g_array_index(flags, struct flag, i);
+        const double x = MIN(flag->x, band.x + band.w - 2);
+        const double room = (i + 1 < flags->len ? flag[1].x : band.x + band.w) - x - 8;
+        const double before = x - (i > 0 ? flag[-1].x + FLAG_WIDTH : band.x) - 8;
+        const bool backwards = i + 1 == flags->len && room < FLAG_WIDTH / 2.0 && before > room;
+
+        canvas_fill(frame->canvas, (struct rect){x, band.y + 4, 2, band.h - 4}, flag->ink);
+        if (backwards || room > 16)
+            canvas_text(frame->canvas,
+                        (struct pen){FONT_SMALL, flag->ink, backwards ? ALIGN_RIGHT : ALIGN_LEFT},
+                        backwards ? x - 4 : x + 5, band.y + band.h / 2 + 1,
+                        MIN(backwards ? before : room, FLAG_WIDTH), flag->text);
+        if (frame->probe.placed == placed && fabs(frame->view->pointer.x - x) < 6)
+            tip_add(frame, FONT_BODY, flag->ink, flag->text, "");
+    }
+}
+
+static struct label draw_plot(struct frame *frame, const struct placed *placed)
+{
+    switch (placed->track->kind) {
+    case TRACK_ACTIVITY:
+        return draw_activity(frame, placed);
+    case TRACK_CREATION:
+    case TRACK_CONVERSION:
+        return draw_sparks(frame, placed);
+    case TRACK_MARKS:
+        draw_marks(frame, placed);
+        break;
+    case TRACK_ROW:
+        draw_row(frame, placed);
+        draw_lanes(frame, placed);
+        break;
+    case TRACK_STRETCHES:
+        draw_lanes(frame, placed);
+        break;
+    default:
+        return draw_level(frame, placed);
+    }
+    return (struct label){""};
+}
+
+static uint32_t hidden_lanes(const struct frame *frame, const struct placed *placed)
+{
+    uint32_t hidden = 0;
+    for (uint32_t stack = 0; frame_shows(frame, LAYER_TASKS) && stack <= BAR_STRETCHES; stack++)
+        hidden += placed->depth[stack] - placed->lanes[stack];
+    return hidden;
+}
+
+/* Rows too thin for a name each have one now and then. Returns where the name ends. */
+static double draw_name(struct frame *frame, const struct placed *placed, const char *note,
+                        double free_y)
+{
+    const struct track *track = placed->track;
+    const double x = track->grouped && !frame->view->is_picture ? INDENT : MARGIN;
+    const double width = frame->layout->plot.x - x - 6;
+    const double height = track->kind == TRACK_STRETCHES ? LANE_HEIGHT + 2 * RUG_HEIGHT
+                          : track->kind == TRACK_ROW     ? placed->band.h
+                                                         : MIN(placed->band.h, 18);
+    const double y = placed->band.y + height / 2 + (track->kind == TRACK_MARKS ? 3 : 0);
+    const enum font font = !track->grouped ? FONT_BOLD : height < 13 ? FONT_SMALL : FONT_BODY;
+    const uint32_t hidden = hidden_lanes(frame, placed);
+
+    if (y - LEAST_NAME_HEIGHT / 2.0 < free_y)
+        return free_y;
+    canvas_text(frame->canvas, (struct pen){font, INK_TEXT, ALIGN_LEFT}, x, y, width, track->title);
+    canvas_text(frame->canvas, (struct pen){FONT_SMALL, INK_FAINT, ALIGN_LEFT}, x, y + 15, width,
+                note);
+    if (hidden > 0 ||
+        (track->toggled && placed->height > placed->lanes_y - placed->y + LANE_HEIGHT))
+        draw_fold(frame, MARGIN + 3, y, hidden > 0);
+    if (hidden > 0 && placed->y + placed->height - y > 30)
+        canvas_text(frame->canvas, (struct pen){FONT_SMALL, INK_FAINT, ALIGN_LEFT}, x,
+                    placed->y + placed->height - 15, width, label_of("%u deeper", hidden).text);
+
+    const struct pointer *pointer = &frame->view->pointer;
+    if (pointer->inside && pointer->x < frame->layout->plot.x &&
+        layout_find_y(frame->layout, pointer->y) == placed &&
+        canvas_measure(frame->canvas, font, track->title) > width)
+        tip_add(frame, FONT_BODY, INK_NONE, track->title, "");
+    return y + LEAST_NAME_HEIGHT / 2.0;
+}
+
+static void draw_left_out(struct frame *frame, uint32_t count)
+{
+    const struct rect room = frame->layout->tracks;
+    const struct rect strip = {0, room.y + room.h - LINE_HEIGHT, room.w, LINE_HEIGHT};
+
+    canvas_fill(frame->canvas, strip, INK_NOTICE);
+    canvas_text(
+        frame->canvas, (struct pen){FONT_SMALL, INK_TEXT, ALIGN_LEFT}, MARGIN,
+        strip.y + strip.h / 2, strip.w - 2 * MARGIN,
+        label_of("%u more tracks do not fit. Make the picture taller, or choose fewer.", count)
+            .text);
+}
+
+static void draw_emptiness(struct frame *frame)
+{
+    const struct rect room = frame->layout->tracks;
+    const struct document *document = view_document(frame->view);
+
+    canvas_text(frame->canvas, (struct pen){FONT_BODY, INK_FAINT, ALIGN_CENTRE}, room.w / 2,
+                room.y + room.h / 2, room.w,
+                document->source->index == NULL  ? "Reading the trace…"
+                : document->tracks.all->len == 0 ? "No time passes on any thread of this trace."
+                                                 : "The trace has none of the chosen tracks.");
+}
+
+void draw_tracks(struct frame *frame)
+{
+    const struct layout *layout = frame->layout;
+    const double bottom = layout->tracks.y + layout->tracks.h;
+    double free_y = -INFINITY;
+    uint32_t left_out = 0;
+
+    canvas_clip(frame->canvas, layout->plot);
+    draw_grid(frame);
+    for (guint i = 0; i < layout->placed->len; i++) {
+        const struct placed *placed = layout_at(layout, i);
+        const bool heads = placed->track == NULL || placed->track->kind == TRACK_HEADING;
+        struct label note = {""};
+
+        left_out += !heads && placed->y + placed->height > bottom - LINE_HEIGHT;
+        if (placed->y >= bottom || placed->y + placed->height <= layout->tracks.y)
+            continue;
+        if (!heads) {
+            canvas_clip(frame->canvas, layout->plot);
+            note = draw_plot(frame, placed);
+        }
+        canvas_clip(frame->canvas, layout->tracks);
+        if (placed->track == NULL)
+            draw_document_heading(frame, placed);
+        else if (heads)
+            draw_heading(frame, placed);
+        else
+            free_y = draw_name(frame, placed, note.text, free_y);
+    }
+
+    canvas_clip(frame->canvas, layout->tracks);
+    if (layout->placed->len == 0)
+        draw_emptiness(frame);
+    if (!frame->view->is_picture)
+        draw_scrollbar(frame, layout->tracks, frame->view->scroll, layout->content_height);
+    else if (layout->content_height - frame->view->scroll > layout->tracks.h + 1)
+        draw_left_out(frame, left_out);
+    if (frame->tip_count > 0 && frame->probe.placed != NULL)
+        tip_add(frame, FONT_SMALL, INK_NONE,
+                label_of("at %s", view_time_label(frame->view,
+                                                  view_instant(frame->view, frame->view->pointer.x))
+                                      .text)
+                    .text,
+                "");
+}

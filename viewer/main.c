@@ -1,0 +1,259 @@
+/* emberline-viewer: the program that `emberline view` and `emberline render` become. */
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "cli/view/view.h"
+#include "draw/frame.h"
+#include "window/window.h"
+
+enum {
+    LEAST_WIDTH = 200,
+    LEAST_HEIGHT = 120,
+    MOST_PIXELS = 16384, /* along a side */
+    FIRST_BYTES_WAIT_MS = 5000,
+    FIRST_BYTES_STEP_MS = 50,
+};
+
+struct options {
+    struct command_line line;
+    char *output, *size, *scale_text, *theme_name, *tracks;
+    gboolean follows, lights_critical;
+
+    uint32_t width, height, layers;
+    double scale;
+    enum theme theme;
+};
+
+static void options_finish(struct options *options)
+{
+    command_line_finish(&options->line);
+    g_free(options->output);
+    g_free(options->size);
+    g_free(options->scale_text);
+    g_free(options->theme_name);
+    g_free(options->tracks);
+}
+
+static bool parse_scale(struct options *options, GError **error)
+{
+    char *end;
+
+    options->scale = g_ascii_strtod(g_strstrip(options->scale_text), &end);
+    return (*end == '\0' && options->scale >= 0.5 && options->scale <= 4) ||
+           error_set(error, ERROR_USAGE, "--scale takes a number from 0.5 to 4, not '%s'",
+                     options->scale_text);
+}
+
+static bool parse_size(struct options *options, GError **error)
+{
+    g_auto(GStrv) sides = g_strsplit_set(options->size, "xX", -1);
+    const guint64 most = (guint64)(MOST_PIXELS / MAX(options->scale, 1));
+    guint64 width, height;
+
+    if (g_strv_length(sides) != 2 ||
+        !g_ascii_string_to_unsigned(g_strstrip(sides[0]), 10, LEAST_WIDTH, most, &width, NULL) ||
+        !g_ascii_string_to_unsigned(g_strstrip(sides[1]), 10, LEAST_HEIGHT, most, &height, NULL))
+        return error_set(error, ERROR_USAGE,
+                         "--size takes WIDTHxHEIGHT from %dx%d to %ux%u, not '%s'", LEAST_WIDTH,
+                         LEAST_HEIGHT, (guint)most, (guint)most, options->size);
+    options->width = (uint32_t)width;
+    options->height = (uint32_t)height;
+    return true;
+}
+
+/* `own` is the one option that the two commands do not share. */
+static bool parse(const struct command *command, int argc, char **argv, GOptionEntry own,
+                  struct options *options, GError **error)
+{
+    const GOptionEntry entries[] = {
+        own,
+        {"size", 0, 0, G_OPTION_ARG_FILENAME, &options->size, "The size, such as 1600x900", "WxH"},
+        {"scale", 0, 0, G_OPTION_ARG_FILENAME, &options->scale_text,
+         "Draw everything N times as large, as 1.5 or 2", "N"},
+        {"theme", 0, 0, G_OPTION_ARG_FILENAME, &options->theme_name, "light, dark or mono", "NAME"},
+        {"tracks", 0, 0, G_OPTION_ARG_FILENAME, &options->tracks,
+         "Only these, such as activity,threads,sparks", "LIST"},
+        {"critical-path", 0, 0, G_OPTION_ARG_NONE, &options->lights_critical,
+         "Light the critical path", NULL},
+        {0},
+    };
+
+    options->layers = ALL_LAYERS;
+    if (!command_parse(command, argc, argv, OPTION_RANGE, entries, &options->line, error))
+        return false;
+    if (options->line.operand_count > MAX_DOCUMENTS)
+        return error_set(
+            error, ERROR_USAGE,
+            "at most %d traces can be shown together; 'emberline export' merges a run's",
+            MAX_DOCUMENTS);
+    return (options->scale_text == NULL || parse_scale(options, error)) &&
+           (options->size == NULL || parse_size(options, error)) &&
+           (options->theme_name == NULL ||
+            theme_parse(options->theme_name, &options->theme, error)) &&
+           (options->tracks == NULL || layers_parse(options->tracks, &options->layers, error));
+}
+
+/* The traces as they are opened, before a view takes them. The range is the first one's. */
+struct subjects {
+    struct subject all[MAX_DOCUMENTS];
+    uint32_t count;
+};
+
+static bool open_subjects(const struct options *options, struct subjects *subjects, GError **error)
+{
+    const struct command_line *line = &options->line;
+
+    for (; subjects->count < line->operand_count; subjects->count++) {
+        const bool first = subjects->count == 0;
+        if (!subject_open(&subjects->all[subjects->count],
+                          (const char *[]){line->operands[subjects->count], NULL},
+                          first ? line->from : NULL, first ? line->to : NULL, error))
+            return false;
+    }
+    return true;
+}
+
+static void close_subjects(struct subjects *subjects)
+{
+    for (uint32_t i = 0; i < subjects->count; i++)
+        subject_close(&subjects->all[i]);
+}
+
+static void fill_view(struct view *view, const struct options *options, struct subjects *subjects)
+{
+    view->theme = options->theme;
+    view->layers = options->layers;
+    view->follows = options->follows;
+    view->lights_critical = options->lights_critical;
+    for (uint32_t i = 0; i < subjects->count; i++) {
+        struct subject *subject = &subjects->all[i];
+        document_add(view, subject->paths[0],
+                     source_create(subject->paths[0], g_steal_pointer(&subject->trace),
+                                   g_steal_pointer(&subject->survey)));
+    }
+    if (subjects->count == 0)
+        return;
+
+    const struct range range = subjects->all[0].range;
+    const int64_t begin_ns = view->documents[0]->source->begin_ns;
+    const double from_ns = (double)(range.from_ns - begin_ns);
+    const double to_ns =
+        options->line.to != NULL ? (double)(range.to_ns - begin_ns) : view_extent_ns(view);
+    view_show(view, from_ns, to_ns - from_ns);
+}
+
+/* A program that was started just before may not have written anything yet. */
+static void await_first_bytes(char *const *paths)
+{
+    struct stat status;
+
+    for (uint32_t waited_ms = 0; *paths != NULL && waited_ms < FIRST_BYTES_WAIT_MS;) {
+        if (strcmp(*paths, "-") == 0 ||
+            (stat(*paths, &status) == 0 && (status.st_size > 0 || !S_ISREG(status.st_mode)))) {
+            paths++;
+        } else {
+            g_usleep(FIRST_BYTES_STEP_MS * 1000);
+            waited_ms += FIRST_BYTES_STEP_MS;
+        }
+    }
+}
+
+static void show_window(const struct options *options, struct subjects *subjects, GError **error)
+{
+    struct window *window = window_create(options->width, options->height, options->scale, error);
+    struct view view;
+
+    if (window == NULL)
+        return;
+    view_init(&view, window_wake, window);
+    fill_view(&view, options, subjects);
+    if (subjects->count == 0)
+        prompt_open(&view, PROMPT_OPEN);
+    window_run(window, &view);
+    view_finish(&view);
+    window_destroy(window);
+}
+
+static int run_view(const struct command *command, int argc, char **argv, GError **error)
+{
+    struct options options = {0};
+    struct subjects subjects = {0};
+    const GOptionEntry follow = {
+        "follow", 0, 0, G_OPTION_ARG_NONE, &options.follows, "Keep up with a growing file", NULL};
+
+    if (parse(command, argc, argv, follow, &options, error)) {
+        if (options.follows)
+            await_first_bytes(options.line.operands);
+        if (open_subjects(&options, &subjects, error))
+            show_window(&options, &subjects, error);
+    }
+    close_subjects(&subjects);
+    options_finish(&options);
+    return STATUS_DONE;
+}
+
+static bool check_output(const struct options *options, GError **error)
+{
+    if (options->line.operand_count == 0)
+        return error_set(error, ERROR_USAGE, "name a trace");
+    if (options->output == NULL)
+        return error_set(error, ERROR_USAGE, "name the picture, as in -o timeline.png");
+    return picture_check_path(options->output, error);
+}
+
+static void save_picture(const struct options *options, struct subjects *subjects, GError **error)
+{
+    struct view view;
+
+    view_init(&view, NULL, NULL);
+    view.is_picture = true;
+    view.jobs.progress = command_progress();
+    view.scale = options->scale > 0 ? options->scale : 1;
+    if (options->width > 0) {
+        view.width = options->width;
+        view.height = options->height;
+    }
+    fill_view(&view, options, subjects);
+    view_update(&view);
+
+    for (uint32_t i = 0; i < view.document_count && *error == NULL; i++) {
+        const struct document *document = view.documents[i];
+        struct subject borrowed = subjects->all[i];
+        borrowed.trace = document->source->trace;
+        borrowed.survey = document->source->survey;
+        if (document->source->index == NULL)
+            error_set(error, ERROR_FAILED, "%s: %s", borrowed.name, document->notice);
+        else
+            subject_warn(&borrowed);
+    }
+    if (*error == NULL && options->lights_critical && !view.lights_critical)
+        command_warn("warning: %s", view.message);
+    if (*error == NULL)
+        picture_save(&view, options->output, error);
+    view_finish(&view);
+}
+
+static int run_render(const struct command *command, int argc, char **argv, GError **error)
+{
+    struct options options = {0};
+    struct subjects subjects = {0};
+    const GOptionEntry output = {
+        "output", 'o', 0, G_OPTION_ARG_FILENAME, &options.output, "A .png, .svg or .pdf", "FILE"};
+
+    if (parse(command, argc, argv, output, &options, error) && check_output(&options, error) &&
+        open_subjects(&options, &subjects, error))
+        save_picture(&options, &subjects, error);
+    close_subjects(&subjects);
+    options_finish(&options);
+    return STATUS_DONE;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct command view = VIEW_COMMAND(run_view), render = RENDER_COMMAND(run_render);
+
+    if (argc > 1 && (strcmp(argv[1], view.name) == 0 || strcmp(argv[1], render.name) == 0))
+        return command_main(strcmp(argv[1], view.name) == 0 ? &view : &render, argc - 1, argv + 1);
+    command_warn("this program is run by 'emberline view' and 'emberline render'");
+    return STATUS_USAGE;
+}

@@ -1,0 +1,75 @@
+/* What a key or a button does. The toolbar, the list of keys and the keyboard follow one table. */
+#ifndef VIEWER_STATE_ACTIONS_H
+#define VIEWER_STATE_ACTIONS_H
+
+#include "state/words.h"
+
+struct view;
+
+enum action {
+    ACTION_ZOOM_IN,
+    ACTION_ZOOM_OUT,
+    ACTION_LEFT,
+    ACTION_RIGHT,
+    ACTION_UP,
+    ACTION_DOWN,
+    ACTION_FIT,
+    ACTION_ZOOM_TO_SELECTION,
+    ACTION_START,
+    ACTION_END,
+    ACTION_CENTRE,
+    ACTION_SEARCH,
+    ACTION_NEXT_MATCH,
+    ACTION_PREVIOUS_MATCH,
+    ACTION_BOOKMARK,
+    ACTION_UNMARK,
+    ACTION_NEXT_MARK,
+    ACTION_PREVIOUS_MARK,
+
+    ACTION_PARENT,
+    ACTION_CHILD,
+    ACTION_NEXT_TASK,
+    ACTION_PREVIOUS_TASK,
+    ACTION_CRITICAL,
+    ACTION_CLEAR,
+    ACTION_TRACKS,
+    ACTION_LABELS,
+    ACTION_THEME,
+    ACTION_PANEL,
+    ACTION_NEXT_PANEL,
+    ACTION_COPY,
+    ACTION_OPEN,
+    ACTION_ADD,
+    ACTION_RELOAD,
+    ACTION_EXPORT,
+    ACTION_HELP,
+    ACTION_QUIT,
+
+    /* These have an argument, and no key. */
+    ACTION_KEYED_COUNT,
+    ACTION_NONE = ACTION_KEYED_COUNT,
+    ACTION_CLOSE_OVERLAY,
+    ACTION_SHOW_PANEL,
+    ACTION_TOGGLE_LAYER,
+    ACTION_ROW,    /* of the open panel */
+    ACTION_CHOICE, /* of the prompt */
+    ACTION_ACCEPT,
+};
+
+struct action_spec {
+    const char *keys;   /* apart by spaces: a character, or a name such as "Up" or "Ctrl+O" */
+    const char *button; /* its label on the toolbar, or NULL */
+    const char *meaning;
+};
+
+const struct action_spec *action_describe(enum action action);
+
+struct label action_keys_label(enum action action); /* as on the keys: "W  +  ↑" */
+
+void view_act(struct view *view, enum action action, uint32_t argument);
+
+/* A key that types nothing, by its name; and what other keys type, or what is pasted. */
+void view_key(struct view *view, const char *key);
+void view_type(struct view *view, const char *text);
+
+#endif

@@ -1,0 +1,323 @@
+#include "state/document.h"
+
+#include <sys/stat.h>
+
+#include "state/view.h"
+
+/* A followed file is read again after a rest of this many times as long as reading it took. */
+enum { FOLLOW_REST = 3 };
+
+struct load {
+    struct job job;
+    char *path;
+    uint32_t number;
+    bool again; /* the old trace stays until the new one is whole */
+    bool quiet; /* a failure is no news: the file is still being written */
+    struct stamp stamp;
+    struct index *index;
+    void *preview; /* atomic: an index, passed from the job's thread to the window's */
+};
+
+static struct stamp stamp_of(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return (struct stamp){0};
+    return (struct stamp){status.st_size,
+                          status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec};
+}
+
+static void add_sentence(GString *text, const char *sentence)
+{
+    g_string_append_printf(text, "%s%s", text->len > 0 ? " " : "", sentence);
+}
+
+static char *notice_of(const struct source *source, bool following)
+{
+    static const char *const limits[] = {"marks", "long tasks and spans", "counters",
+                                         "switches of CPUs and Haskell threads"};
+    const struct index_facts *facts = &source->index->facts;
+    GString *text = g_string_new(NULL);
+    ember_problem problem;
+    bool damaged = false;
+
+    for (uint32_t i = 0; !damaged && ember_trace_problem(source->trace, i, &problem); i++)
+        damaged = problem.kind != EMBER_PROBLEM_CUT_OFF;
+    if (damaged)
+        g_string_printf(text, "The trace is damaged, and what is sound is shown: %s.",
+                        problem.message);
+    else if (!survey_is_complete(source->survey))
+        add_sentence(text, following ? "The trace has no end yet. It is shown as it grows."
+                                     : "The trace is cut off, and what is sound is shown.");
+    if (facts->lost_events > 0)
+        add_sentence(text, label_of("%s events were lost, and their time is hatched.",
+                                    units_count(facts->lost_events).text)
+                               .text);
+    for (uint32_t i = 0; i < G_N_ELEMENTS(limits); i++) {
+        if ((facts->cut >> i & 1) != 0)
+            add_sentence(text, label_of("There are too many %s to show all.", limits[i]).text);
+    }
+    return g_string_free(text, text->len == 0);
+}
+
+static char *key_of(const struct track *track)
+{
+    return g_strdup_printf("%d %u %s", track->kind, track->process, track->title);
+}
+
+/* Lists the tracks of an index, which keep the folds of those before. */
+static void show_index(struct view *view, struct document *document, const struct index *index)
+{
+    g_autoptr(GHashTable) toggled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    if (document->tracks.all != NULL) {
+        for (guint i = 0; i < document->tracks.all->len; i++) {
+            if (tracks_at(&document->tracks, i)->toggled)
+                g_hash_table_add(toggled, key_of(tracks_at(&document->tracks, i)));
+        }
+        tracks_finish(&document->tracks);
+    }
+    document->lens.index = index;
+    tracks_init(&document->tracks, index, document->source->survey);
+    for (guint i = 0; g_hash_table_size(toggled) > 0 && i < document->tracks.all->len; i++) {
+        g_autofree char *key = key_of(tracks_at(&document->tracks, i));
+        tracks_at(&document->tracks, i)->toggled = g_hash_table_contains(toggled, key);
+    }
+    view_lay_out(view);
+}
+
+static void drop_source(struct document *document)
+{
+    if (document->source == NULL)
+        return;
+    lens_finish(&document->lens);
+    g_clear_pointer(&document->source, source_unref);
+    g_clear_pointer(&document->preview, index_destroy);
+    g_clear_pointer(&document->critical, g_array_unref);
+    g_clear_pointer(&document->bookmarks, g_array_unref);
+    g_clear_pointer(&document->notice, g_free);
+}
+
+static void take_source(struct view *view, struct document *document, struct source *source)
+{
+    view_forget(view, document);
+    drop_source(document);
+    document->source = source;
+    document->preview = index_create_empty();
+    document->bookmarks = bookmarks_load(document);
+    lens_init(&document->lens, source->survey, NULL, view->jobs.wake, view->jobs.user);
+    show_index(view, document, document->preview);
+}
+
+static void pass_preview(void *user, struct index *preview)
+{
+    struct load *load = user;
+    index_destroy(__atomic_exchange_n(&load->preview, preview, __ATOMIC_ACQ_REL));
+}
+
+static bool open_source(struct job *job, GError **error)
+{
+    struct load *load = (struct load *)job;
+
+    load->stamp = stamp_of(load->path);
+    job->source = source_open(load->path, &job->progress, error);
+    return job->source != NULL;
+}
+
+static bool run_load(struct job *job, GError **error)
+{
+    struct load *load = (struct load *)job;
+    const bool previews = !load->again && job->jobs->wake != NULL;
+
+    if (load->again && !open_source(job, error))
+        return false;
+    load->index =
+        source_make_index(job->source, previews ? pass_preview : NULL, load, &job->progress, error);
+    return load->index != NULL;
+}
+
+static void take_preview(struct job *job, struct view *view)
+{
+    struct load *load = (struct load *)job;
+    struct index *preview = __atomic_exchange_n(&load->preview, NULL, __ATOMIC_ACQ_REL);
+
+    if (preview != NULL) {
+        show_index(view, job->document, preview);
+        index_destroy(job->document->preview);
+        job->document->preview = preview;
+    }
+}
+
+static void rest(struct document *document, const struct load *load)
+{
+    const int64_t now_us = g_get_monotonic_time();
+
+    document->stamp = load->stamp;
+    document->next_look_us = now_us + FOLLOW_REST * (now_us - load->job.started_us);
+}
+
+static void finish_load(struct job *job, struct view *view)
+{
+    struct load *load = (struct load *)job;
+    struct document *document = view->documents[load->number];
+    const double extent_ns = view_extent_ns(view);
+    const bool at_start = view->from_ns <= 0, at_end = view->from_ns + view->span_ns >= extent_ns;
+
+    if (load->again) {
+        take_source(view, document, source_ref(job->source));
+        rest(document, load);
+    }
+    job->source->index = g_steal_pointer(&load->index);
+    document->notice = notice_of(job->source, view->follows);
+    show_index(view, document, job->source->index);
+    g_clear_pointer(&document->preview, index_destroy);
+
+    if (load->again && at_start && at_end)
+        view_fit(view);
+    else
+        view_show(view, view->from_ns + (at_end ? view_extent_ns(view) - extent_ns : 0),
+                  view->span_ns);
+}
+
+static void fail_load(struct job *job, struct view *view)
+{
+    const struct load *load = (struct load *)job;
+
+    if (load->again)
+        rest(view->documents[load->number], load);
+    if (!load->quiet)
+        view_say(view, "%s", job->error->message);
+    if (!load->again)
+        job->document->notice = g_strdup(job->error->message);
+}
+
+static void clear_load(struct job *job)
+{
+    struct load *load = (struct load *)job;
+
+    g_free(load->path);
+    index_destroy(load->index);
+    index_destroy(load->preview);
+}
+
+static const struct job_type load_type = {
+    .doing = "Indexing",
+    .size = sizeof(struct load),
+    .run = run_load,
+    .finish = finish_load,
+    .fail = fail_load,
+    .look_in = take_preview,
+    .clear = clear_load,
+};
+
+static void put_document(struct view *view, uint32_t number, const char *path,
+                         struct source *source)
+{
+    if (number >= view->document_count) {
+        number = view->document_count++;
+        view->documents[number] = g_new0(struct document, 1);
+    }
+    struct document *document = view->documents[number];
+    g_free(document->path);
+    g_free(document->name);
+    document->number = number;
+    document->path = g_strdup(path);
+    document->name =
+        strcmp(path, "-") == 0 ? g_strdup("standard input") : g_path_get_basename(path);
+    take_source(view, document, source);
+    view_fit(view);
+
+    struct load *load = job_create(&load_type, document);
+    load->number = number;
+    jobs_start(&view->jobs, JOB_LOAD + number, &load->job);
+}
+
+void document_add(struct view *view, const char *path, struct source *source)
+{
+    put_document(view, view->document_count, path, source);
+}
+
+static void finish_open(struct job *job, struct view *view)
+{
+    const struct load *load = (struct load *)job;
+    const uint32_t number = MIN(load->number, view->document_count);
+
+    view->selected = view->has_cursor = false;
+    put_document(view, number, load->path, source_ref(job->source));
+    view->documents[number]->stamp = load->stamp;
+    view_activate(view, number);
+}
+
+void document_open(struct view *view, uint32_t number, const char *path)
+{
+    static const struct job_type type = {.doing = "Opening",
+                                         .size = sizeof(struct load),
+                                         .run = open_source,
+                                         .finish = finish_open,
+                                         .clear = clear_load};
+    if (number >= MAX_DOCUMENTS) {
+        view_say(view, "At most %d traces can be shown together.", MAX_DOCUMENTS);
+        return;
+    }
+    struct load *load = job_create(&type, NULL);
+    load->path = g_canonicalize_filename(path, NULL);
+    load->number = number;
+    jobs_start(&view->jobs, JOB_OPEN, &load->job);
+}
+
+static void start_reload(struct view *view, const struct document *document, bool quiet)
+{
+    struct load *load = job_create(&load_type, NULL);
+
+    load->path = g_strdup(document->path);
+    load->number = document->number;
+    load->again = true;
+    load->quiet = quiet;
+    jobs_start(&view->jobs, JOB_LOAD + document->number, &load->job);
+}
+
+void document_reload(struct view *view, struct document *document)
+{
+    if (!g_file_test(document->path, G_FILE_TEST_IS_REGULAR) || strcmp(document->path, "-") == 0)
+        view_say(view, "%s is no file that can be read again.", document->name);
+    else
+        start_reload(view, document, false);
+}
+
+void document_follow(struct view *view, struct document *document)
+{
+    const struct stamp stamp = stamp_of(document->path);
+
+    if (view->jobs.slots[JOB_LOAD + document->number] == NULL && stamp.size_bytes > 0 &&
+        g_get_monotonic_time() >= document->next_look_us &&
+        memcmp(&stamp, &document->stamp, sizeof stamp) != 0)
+        start_reload(view, document, true);
+}
+
+void document_destroy(struct document *document)
+{
+    tracks_finish(&document->tracks);
+    drop_source(document);
+    g_free(document->path);
+    g_free(document->name);
+    g_free(document);
+}
+
+const struct track *document_track_of(const struct document *document, uint32_t series)
+{
+    if (series >= document->lens.index->part[PART_SERIES]->len ||
+        document->tracks.row_of[series] == INDEX_NONE)
+        return NULL;
+    return tracks_at(&document->tracks, document->tracks.row_of[series]);
+}
+
+uint32_t document_member_at(const struct document *document, const struct index_row *row,
+                            int64_t time_ns)
+{
+    uint32_t count;
+    const uint32_t *next = index_members(document->lens.index, row, time_ns, &count);
+
+    return count > 0 && index_series(document->lens.index, *next)->pyramid.from_ns <= time_ns
+               ? *next
+               : INDEX_NONE;
+}

@@ -1,0 +1,154 @@
+#include "state/focus.h"
+
+#include "state/view.h"
+
+struct inspection {
+    struct job job;
+    struct focus focus;
+    enum focus_move move;
+    uint32_t process;
+    uint64_t task;
+
+    /* To find the task first: the nearest spawn of a site. */
+    uint32_t site;
+    struct place from;
+    bool backwards;
+};
+
+static void focus_finish(struct focus *focus)
+{
+    sheet_destroy(focus->sheet);
+    g_clear_pointer(&focus->arrows, g_array_unref);
+    life_destroy(focus->life);
+    *focus = (struct focus){0};
+}
+
+void focus_clear(struct view *view)
+{
+    jobs_cancel(&view->jobs, JOB_INSPECT);
+    if (view->focus.sheet != NULL && view->panel == PANEL_SELECTION)
+        view->panel = view->panels.before_selection;
+    focus_finish(&view->focus);
+}
+
+static bool is_of_site(void *user, uint32_t thread G_GNUC_UNUSED, const ember_event *event)
+{
+    return event->field[EMBER_F_TASK_SPAWN_SITE].u == ((const struct inspection *)user)->site;
+}
+
+static bool find_neighbour(struct inspection *inspection, GError **error)
+{
+    ember_trace *trace = inspection->job.source->trace;
+    const struct nearby query = {.from = inspection->from,
+                                 .backwards = inspection->backwards,
+                                 .limit = 1,
+                                 .types = EMBER_BIT(TASK_SPAWN),
+                                 .matches = is_of_site,
+                                 .user = inspection};
+    g_autoptr(GArray) found = nearby_events(trace, &query, &inspection->job.progress, error);
+
+    if (found == NULL)
+        return false;
+    if (found->len == 0)
+        return error_set(error, ERROR_FAILED, "This is the %s task of its site.",
+                         query.backwards ? "first" : "last");
+    const struct found *spawn = &g_array_index(found, struct found, 0);
+    inspection->process = ember_trace_thread(trace, spawn->thread)->process;
+    inspection->task = spawn->event.field[EMBER_F_TASK_SPAWN_TASK].u;
+    return true;
+}
+
+static bool run(struct job *job, GError **error)
+{
+    struct inspection *inspection = (struct inspection *)job;
+    struct focus *focus = &inspection->focus;
+
+    focus->sheet = sheet_create();
+    focus->arrows = g_array_new(FALSE, FALSE, sizeof(struct arrow));
+    if (focus->bar.type != 0)
+        return selection_tell_bar(focus, job->source, &job->progress, error);
+    if (inspection->site != 0 && !find_neighbour(inspection, error))
+        return false;
+    focus->life = life_create(job->source->survey, inspection->process, inspection->task,
+                              &job->progress, error);
+    return focus->life != NULL && selection_tell_task(focus, job->source, &job->progress, error);
+}
+
+static void finish(struct job *job, struct view *view)
+{
+    struct inspection *inspection = (struct inspection *)job;
+
+    focus_finish(&view->focus);
+    view->focus = inspection->focus;
+    inspection->focus = (struct focus){0};
+    if (inspection->move != FOCUS_ZOOM_QUIETLY && view->panel != PANEL_EVENTS) {
+        if (view->panel != PANEL_SELECTION)
+            view->panels.before_selection = view->panel;
+        view->panel = PANEL_SELECTION;
+        view->panel_open = true;
+        view->panel_scroll = 0;
+    }
+    if (inspection->move != FOCUS_STAY)
+        view_go(view, &view->focus.extent);
+}
+
+static void clear(struct job *job)
+{
+    focus_finish(&((struct inspection *)job)->focus);
+}
+
+static void inspect(struct view *view, struct inspection wanted)
+{
+    static const struct job_type type = {.doing = "Following",
+                                         .size = sizeof(struct inspection),
+                                         .run = run,
+                                         .finish = finish,
+                                         .clear = clear};
+    if (view_indexed(view) == NULL) {
+        view_say(view, "The trace is still being indexed.");
+        return;
+    }
+    struct inspection *inspection = job_create(&type, view_indexed(view));
+    wanted.job = inspection->job;
+    *inspection = wanted;
+    jobs_start(&view->jobs, JOB_INSPECT, &inspection->job);
+}
+
+void focus_task(struct view *view, uint32_t process, uint64_t id, enum focus_move move)
+{
+    inspect(view, (struct inspection){.move = move, .process = process, .task = id});
+}
+
+void focus_bar(struct view *view, const struct bar *bar, enum focus_move move)
+{
+    const ember_trace *trace = view_document(view)->source->trace;
+
+    if (bar_is_task(bar))
+        focus_task(view, ember_trace_thread(trace, bar->thread)->process, bar->id, move);
+    else
+        inspect(view, (struct inspection){.move = move, .focus.bar = *bar});
+}
+
+void focus_step(struct view *view, enum action action)
+{
+    const struct life *life = view->focus.life;
+
+    if (life == NULL)
+        view_say(view, "Click a task first.");
+    else if (action == ACTION_PARENT && life->parent == 0)
+        view_say(view, "This task has no parent.");
+    else if (action == ACTION_PARENT)
+        focus_task(view, life->task.process, life->parent, FOCUS_ZOOM);
+    else if (action == ACTION_CHILD && life->children->len == 0)
+        view_say(view, "This task has no children.");
+    else if (action == ACTION_CHILD)
+        focus_task(view, life->task.process, g_array_index(life->children, struct life_child, 0).id,
+                   FOCUS_ZOOM);
+    else if (life->task.site == 0 || !life->task.spawned)
+        view_say(view, "The trace does not tell this task's site.");
+    else
+        inspect(view, (struct inspection){.move = FOCUS_ZOOM,
+                                          .site = life->task.site,
+                                          .from = life->spawn,
+                                          .backwards = action == ACTION_PREVIOUS_TASK});
+}

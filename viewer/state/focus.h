@@ -1,0 +1,51 @@
+/* The task, wait or span that is selected in the active trace, and the critical path. */
+#ifndef VIEWER_STATE_FOCUS_H
+#define VIEWER_STATE_FOCUS_H
+
+#include "index/life.h"
+#include "state/actions.h"
+#include "state/sheet.h"
+#include "state/source.h"
+#include "state/words.h"
+
+/* An instant on a thread, in the trace's own time. */
+struct spot {
+    int64_t time_ns;
+    uint32_t thread;
+};
+
+struct arrow {
+    struct spot from, to;
+    struct label label;
+};
+
+/* All zero is nothing. */
+struct focus {
+    struct sheet *sheet;
+    GArray *arrows;
+    struct target extent;
+    struct life *life; /* of a task, or else NULL and there is a bar */
+    struct bar bar;
+};
+
+enum focus_move {
+    FOCUS_STAY,
+    FOCUS_ZOOM,
+    FOCUS_ZOOM_QUIETLY, /* the open panel stays */
+};
+
+void focus_task(struct view *view, uint32_t process, uint64_t id, enum focus_move move);
+void focus_bar(struct view *view, const struct bar *bar, enum focus_move move);
+void focus_step(struct view *view, enum action action);
+void focus_clear(struct view *view);
+
+/* These fill in a focus that has its life or its bar, on a job's thread (panels/selection.c). */
+bool selection_tell_task(struct focus *focus, struct source *source,
+                         const struct progress *progress, GError **error);
+bool selection_tell_bar(struct focus *focus, const struct source *source,
+                        const struct progress *progress, GError **error);
+
+/* Starts to find the critical path of each trace that lacks it (critical.c). */
+void critical_update(struct view *view);
+
+#endif

@@ -1,0 +1,51 @@
+/* What `explain` says. */
+#include "analysis/explain/explain.h"
+#include "state/panels/makers.h"
+
+static void add_share(struct sheet *sheet, const char *name, double share, uint32_t ink)
+{
+    struct sheet_row *row = sheet_row(sheet, name, units_share(share).text);
+    row->share = share;
+    row->ink = ink;
+}
+
+static void add_finding(struct sheet *sheet, ember_trace *trace, const struct finding *finding)
+{
+    const struct label line = line_label(*ember_trace_site(trace, finding->site));
+    const struct label title =
+        label_of("%s %s%s%s. Without it: %s.", units_share(finding->share).text,
+                 cause_name(finding->cause), line.text[0] != '\0' ? " at " : "", line.text,
+                 units_time((double)finding->predicted_ns).text);
+    struct sheet_row *row = sheet_row(sheet, title.text, finding->evidence, finding->advice);
+
+    if (finding->worst.to_ns > finding->worst.from_ns)
+        row->target =
+            target_time(finding->worst.from_ns, finding->worst.to_ns, finding->worst_thread);
+}
+
+bool make_findings(struct job *job, GError **error)
+{
+    struct making *making = (struct making *)job;
+    const struct explain_options options = {.range = making->range, .progress = &job->progress};
+    struct explanation *explanation = explanation_create(job->source->survey, &options, error);
+
+    if (explanation == NULL)
+        return false;
+    struct sheet *sheet = making->sheets[PANEL_FINDINGS] = sheet_create();
+    sheet_block(sheet, BLOCK_TABLE, "The cores' time", "lr", NULL);
+    add_share(sheet, "useful", explanation->useful, STATE_RUNNING);
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        if (explanation->losses[cause] >= 0.0005)
+            add_share(sheet, cause_name(cause), explanation->losses[cause], INK_ACCENT);
+    }
+
+    sheet_block(sheet, BLOCK_PROSE, "", "", NULL);
+    sheet_row(sheet, explanation->verdict);
+    for (guint i = 0; i < explanation->findings->len; i++)
+        add_finding(sheet, job->source->trace,
+                    &g_array_index(explanation->findings, struct finding, i));
+    for (guint i = 0; i < explanation->notes->len; i++)
+        sheet_row(sheet, "", explanation->notes->pdata[i]);
+    explanation_destroy(explanation);
+    return true;
+}

@@ -1,0 +1,57 @@
+/* What makes each panel's sheet. For this folder alone. */
+#ifndef VIEWER_STATE_PANELS_MAKERS_H
+#define VIEWER_STATE_PANELS_MAKERS_H
+
+#include "analysis/summary/summary.h"
+#include "state/view.h"
+
+enum { MOST_ROWS = 100 }; /* of a table */
+
+/* A job that fills in some of the sheets. */
+struct making {
+    struct job job;
+    enum panel panel; /* that asked for it */
+    struct range range;
+    int64_t time_ns; /* the cursor's, in the trace's own time */
+    struct sheet *sheets[PANEL_COUNT];
+};
+
+bool make_figures(struct job *job, GError **error);  /* figures.c */
+bool make_findings(struct job *job, GError **error); /* findings.c */
+bool make_events(struct job *job, GError **error);   /* lists.c */
+struct sheet *make_processes(const struct document *document);
+struct sheet *make_marks(const struct document *document);
+
+struct sheet *make_gc(const struct summary *summary); /* heap.c */
+struct sheet *make_sparks(const struct summary *summary);
+void add_fates(struct sheet *sheet, const struct model_sparks *sparks);
+
+/* A bar for each doubling of the times. */
+struct block *add_histogram(struct sheet *sheet, const char *title, const struct histogram *times,
+                            const char *things, uint32_t ink);
+
+/* A last row that tells how many more there are, if any. */
+void add_rest(struct sheet *sheet, uint64_t count, uint64_t shown);
+
+/* "–" for what is UNKNOWN. */
+static inline struct quantity known_time(int64_t ns)
+{
+    return ns < 0 ? (struct quantity){"–"} : units_time((double)ns);
+}
+
+static inline struct quantity known_count(int64_t count)
+{
+    return count < 0 ? (struct quantity){"–"} : units_count((uint64_t)count);
+}
+
+static inline struct label thread_label(const struct source *source, uint32_t thread)
+{
+    return series_label(source->index, source->trace, thread);
+}
+
+static inline struct quantity instant_label(const struct source *source, int64_t time_ns)
+{
+    return time_label(time_ns - source->begin_ns, 1);
+}
+
+#endif

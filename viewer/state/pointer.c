@@ -1,0 +1,226 @@
+#include "state/pointer.h"
+
+#include <math.h>
+
+#include "state/view.h"
+
+enum {
+    CLICK_SLACK = 4,
+    GESTURE_GAP_MS = 250, /* a longer pause starts a new gesture */
+    NOTCH_POINTS = 60,
+};
+
+#define NOTCH_ZOOM 1.3
+
+static bool over(const struct view *view, struct rect rect)
+{
+    return rect_holds(rect, view->pointer.x, view->pointer.y);
+}
+
+const struct hotspot *pointer_hotspot(const struct view *view)
+{
+    for (guint i = view->hotspots->len; view->pointer.inside && i-- > 0;) {
+        const struct hotspot *hotspot = &g_array_index(view->hotspots, struct hotspot, i);
+        if (over(view, hotspot->rect))
+            return hotspot;
+    }
+    return NULL;
+}
+
+static void probe_bar(const struct view *view, struct probe *probe, double y)
+{
+    const struct placed *placed = probe->placed;
+    struct lens *lens = &placed->document->lens;
+    const int64_t step_ns = (int64_t)MAX(1, view->span_ns / view->layout.columns);
+    uint32_t lane = (uint32_t)MAX(0, (y - placed->lanes_y) / LANE_HEIGHT);
+
+    for (uint32_t i = 0; y >= placed->lanes_y && i < G_N_ELEMENTS(lane_order); i++) {
+        const uint32_t stack = lane_order[i];
+        if (lane < placed->lanes[stack]) {
+            probe->in_lane = true;
+            probe->has_bar =
+                lens_bar_at(lens, probe->series, stack, lane, probe->time_ns, step_ns, &probe->bar);
+            return;
+        }
+        lane -= placed->lanes[stack];
+    }
+    for (uint32_t depth = placed->track->depth[EMBER_STACK_STATE]; !probe->has_bar && depth-- > 0;)
+        probe->has_bar = lens_bar_at(lens, probe->series, EMBER_STACK_STATE, depth, probe->time_ns,
+                                     step_ns, &probe->bar);
+}
+
+struct probe probe_at(const struct view *view, double x, double y)
+{
+    struct probe probe = {.placed = layout_find_y(&view->layout, y), .series = INDEX_NONE};
+    if (probe.placed == NULL || probe.placed->track == NULL)
+        return probe;
+
+    const struct track *track = probe.placed->track;
+    const struct source *source = probe.placed->document->source;
+    const int64_t instant_ns = view_instant(view, x);
+    probe.time_ns = source->begin_ns + MIN(instant_ns, source->elapsed_ns);
+    if (track->kind == TRACK_ROW)
+        probe.series = document_member_at(probe.placed->document, track->row, probe.time_ns);
+    else if (track->kind == TRACK_STRETCHES)
+        probe.series = track->thread;
+    if (probe.series < ember_trace_describe(source->trace)->thread_count)
+        probe_bar(view, &probe, y);
+    return probe;
+}
+
+static void drag(struct view *view)
+{
+    const struct pointer *pointer = &view->pointer;
+    const struct layout *layout = &view->layout;
+    const double across = pointer->x - pointer->start_x, down = pointer->y - pointer->start_y;
+
+    switch (pointer->drag) {
+    case DRAG_PAN:
+        view_show(view, pointer->start_from_ns - across / layout->plot.w * view->span_ns,
+                  view->span_ns);
+        view->scroll = pointer->start_scroll - down;
+        break;
+    case DRAG_SELECT:
+        view_select(view, view_instant(view, pointer->start_x), view_instant(view, pointer->x));
+        break;
+    case DRAG_OVERVIEW:
+        view_show(view,
+                  (pointer->x - layout->plot.x) / layout->plot.w * view_extent_ns(view) -
+                      view->span_ns / 2,
+                  view->span_ns);
+        break;
+    case DRAG_SCROLLBAR:
+        view->scroll = (pointer->y - layout->tracks.y) / layout->tracks.h * layout->content_height -
+                       layout->tracks.h / 2;
+        break;
+    case DRAG_DIVIDER:
+        view->panel_open = true;
+        view->panel_height = MAX(1, floor(view->height - pointer->y - layout->tabs.h / 2));
+        break;
+    default:
+        break;
+    }
+    view_lay_out(view);
+}
+
+void pointer_move(struct view *view, double x, double y)
+{
+    struct pointer *pointer = &view->pointer;
+
+    pointer->x = x;
+    pointer->y = y;
+    pointer->inside = true;
+    if (pointer->drag == DRAG_NONE)
+        return;
+    pointer->moved |= hypot(x - pointer->start_x, y - pointer->start_y) > CLICK_SLACK;
+    if (pointer->moved)
+        drag(view);
+}
+
+static enum drag drag_at(const struct view *view, bool selects)
+{
+    const struct layout *layout = &view->layout;
+
+    if (pointer_hotspot(view) != NULL)
+        return DRAG_HOTSPOT;
+    if (over(view, layout->tabs))
+        return DRAG_DIVIDER;
+    if (over(view, layout->overview))
+        return DRAG_OVERVIEW;
+    if (over(view, layout->axis) || (selects && over(view, layout->plot)))
+        return DRAG_SELECT;
+    if (!over(view, layout->tracks))
+        return DRAG_NONE;
+    return view->pointer.x >= layout->plot.x + layout->plot.w ? DRAG_SCROLLBAR : DRAG_PAN;
+}
+
+void pointer_press(struct view *view, bool selects)
+{
+    struct pointer *pointer = &view->pointer;
+
+    g_clear_pointer(&view->message, g_free);
+    pointer->drag = drag_at(view, selects);
+    pointer->moved = false;
+    pointer->start_x = pointer->x;
+    pointer->start_y = pointer->y;
+    pointer->start_from_ns = view->from_ns;
+    pointer->start_scroll = view->scroll;
+    if (pointer->drag == DRAG_OVERVIEW || pointer->drag == DRAG_SCROLLBAR)
+        drag(view);
+}
+
+static void click_plot(struct view *view, uint32_t clicks)
+{
+    const struct probe probe = probe_at(view, view->pointer.x, view->pointer.y);
+    const struct document *document = probe.placed->document;
+    const struct series *series =
+        probe.series != INDEX_NONE ? index_series(document->lens.index, probe.series) : NULL;
+    const enum focus_move move = clicks > 1 ? FOCUS_ZOOM : FOCUS_STAY;
+
+    view_set_cursor(view, view_instant(view, view->pointer.x));
+    if (probe.placed->track->kind == TRACK_MARKS)
+        marks_snap(view);
+    if (probe.has_bar)
+        focus_bar(view, &probe.bar, move);
+    else if (series != NULL && series->kind == SERIES_TASK)
+        focus_task(view, series->process, series->id, move);
+    else
+        focus_clear(view);
+}
+
+static void click_tracks(struct view *view, uint32_t clicks)
+{
+    const struct placed *placed = layout_find_y(&view->layout, view->pointer.y);
+
+    if (placed == NULL)
+        return;
+    view_activate(view, placed->document->number);
+    if (placed->track == NULL)
+        return;
+    if (placed->track->kind == TRACK_HEADING || view->pointer.x < view->layout.plot.x)
+        placed->track->toggled = !placed->track->toggled;
+    else
+        click_plot(view, clicks);
+}
+
+void pointer_release(struct view *view, uint32_t clicks)
+{
+    const enum drag was = view->pointer.drag;
+    const struct hotspot *hotspot = pointer_hotspot(view);
+
+    view->pointer.drag = DRAG_NONE;
+    if (view->pointer.moved)
+        return;
+    if (was == DRAG_HOTSPOT && hotspot != NULL) {
+        view_act(view, hotspot->action, hotspot->argument);
+    } else if (was == DRAG_PAN) {
+        click_tracks(view, clicks);
+    } else if (was == DRAG_SELECT) {
+        view_select(view, 0, 0);
+        view_set_cursor(view, view_instant(view, view->pointer.x));
+    }
+    view_lay_out(view);
+}
+
+void pointer_wheel(struct view *view, double right, double up, bool shifted, int64_t time_ms)
+{
+    struct pointer *pointer = &view->pointer;
+    const struct layout *layout = &view->layout;
+
+    if (pointer->wheel_ms == 0 || time_ms - pointer->wheel_ms > GESTURE_GAP_MS)
+        pointer->wheel_pans = fabs(right) > fabs(up);
+    pointer->wheel_ms = time_ms;
+
+    if (view->overlay == OVERLAY_HELP || (view->overlay == OVERLAY_PROMPT && prompt_lists(view)))
+        view->prompt.scroll -= up * NOTCH_POINTS;
+    else if (over(view, layout->panel))
+        view->panel_scroll -= up * NOTCH_POINTS;
+    else if (pointer->wheel_pans)
+        view_show(view, view->from_ns + right * NOTCH_POINTS / layout->plot.w * view->span_ns,
+                  view->span_ns);
+    else if (shifted || !rect_holds(layout->plot, pointer->x, layout->plot.y))
+        view->scroll -= up * NOTCH_POINTS;
+    else
+        view_zoom(view, pow(NOTCH_ZOOM, up), pointer->x);
+    view_lay_out(view);
+}

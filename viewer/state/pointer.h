@@ -1,0 +1,55 @@
+/* The mouse and the touchpad, in points. */
+#ifndef VIEWER_STATE_POINTER_H
+#define VIEWER_STATE_POINTER_H
+
+#include "state/layout.h"
+
+struct hotspot;
+
+enum drag {
+    DRAG_NONE,
+    DRAG_HOTSPOT,
+    DRAG_PAN,
+    DRAG_SELECT,
+    DRAG_OVERVIEW,
+    DRAG_SCROLLBAR,
+    DRAG_DIVIDER,
+};
+
+struct pointer {
+    double x, y;
+    bool inside; /* the window */
+
+    enum drag drag;
+    bool moved; /* too far for a click */
+    double start_x, start_y;
+    double start_from_ns, start_scroll;
+
+    int64_t wheel_ms; /* the latest turn */
+    bool wheel_pans;  /* for the rest of the gesture */
+};
+
+void pointer_move(struct view *view, double x, double y);
+
+/* `selects`: it is the right button, or Shift is down. */
+void pointer_press(struct view *view, bool selects);
+void pointer_release(struct view *view, uint32_t clicks);
+
+/* In notches, of which a touchpad sends fractions: to the right, and away from the user. */
+void pointer_wheel(struct view *view, double right, double up, bool shifted, int64_t time_ms);
+
+/* The hotspot under the pointer, or NULL. */
+const struct hotspot *pointer_hotspot(const struct view *view);
+
+/* What lies at a point of the tracks. */
+struct probe {
+    const struct placed *placed; /* or NULL */
+    int64_t time_ns;             /* in the trace's own time */
+    uint32_t series;             /* or INDEX_NONE */
+    bool in_lane, has_bar;
+    struct bar bar; /* over a band, the innermost task, wait or collection */
+};
+
+struct probe probe_at(const struct view *view, double x, double y);
+
+#endif

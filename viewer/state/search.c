@@ -1,0 +1,175 @@
+#include <inttypes.h>
+
+#include "state/view.h"
+
+#define NAMED_TYPES                                                                                \
+    (EMBER_BIT(MARK) | EMBER_BIT(TASK_SPAWN) | EMBER_BIT(TASK_NAME) | EMBER_BIT(SPAN_BEGIN) |      \
+     EMBER_BIT(REGION_BEGIN) | EMBER_BIT(WAIT_BEGIN) | EMBER_BIT(STRETCH) | EMBER_BIT(COUNTER) |   \
+     EMBER_BIT(THREAD_NAME))
+
+enum verdict { UNTRIED, MATCHES, DIFFERS };
+
+struct search {
+    struct job job;
+    char *sought;
+    struct place from;
+    bool backwards;
+    GByteArray *sites; /* an enum verdict for each */
+    GArray *found;
+};
+
+static bool holds(const char *text, const char *sought)
+{
+    return strcasestr(text, sought) != NULL;
+}
+
+static bool site_matches(struct search *search, uint32_t number)
+{
+    while (number >= search->sites->len)
+        g_byte_array_append(search->sites, &(uint8_t){UNTRIED}, 1);
+    if (search->sites->data[number] == UNTRIED) {
+        const ember_site_info *site = ember_trace_site(search->job.source->trace, number);
+        const bool matches =
+            holds(site->name, search->sought) ||
+            (strchr(search->sought, '.') != NULL && holds(line_label(*site).text, search->sought));
+        search->sites->data[number] = matches ? MATCHES : DIFFERS;
+    }
+    return search->sites->data[number] == MATCHES;
+}
+
+static bool event_matches(void *user, uint32_t thread G_GNUC_UNUSED, const ember_event *event)
+{
+    struct search *search = user;
+    const ember_event_spec *spec = ember_event_describe(event->type);
+
+    for (uint32_t i = 0; i < spec->field_count; i++) {
+        if (spec->fields[i].kind == EMBER_KIND_TEXT)
+            return holds(event->field[i].text, search->sought);
+        if (spec->fields[i].kind == EMBER_KIND_SITE)
+            return site_matches(search, (uint32_t)event->field[i].u);
+    }
+    return false;
+}
+
+static bool run(struct job *job, GError **error)
+{
+    struct search *search = (struct search *)job;
+    struct nearby query = {.from = search->from,
+                           .backwards = search->backwards,
+                           .limit = 1,
+                           .types = NAMED_TYPES,
+                           .matches = event_matches,
+                           .user = search};
+
+    search->found = nearby_events(job->source->trace, &query, &job->progress, error);
+    if (search->found == NULL || search->found->len > 0)
+        return search->found != NULL;
+
+    /* Goes round, as far as where it started. */
+    g_array_unref(search->found);
+    query.from = search->backwards ? place_after(job->source->begin_ns + job->source->elapsed_ns)
+                                   : place_before(job->source->begin_ns);
+    query.reach_ns = ABS(search->from.time_ns - query.from.time_ns) + 1;
+    search->found = nearby_events(job->source->trace, &query, &job->progress, error);
+    return search->found != NULL;
+}
+
+static void finish(struct job *job, struct view *view)
+{
+    const struct search *search = (struct search *)job;
+
+    if (search->found->len == 0) {
+        view_say(view, "Nothing is named '%s'.", search->sought);
+        return;
+    }
+    const struct found *found = &g_array_index(search->found, struct found, 0);
+    const ember_event *event = &found->event;
+    const struct target target = target_time(event->time_ns, event->time_ns, found->thread);
+    g_autofree char *text = event_text(job->source->trace, event);
+
+    view->prompt.found = true;
+    view->prompt.match = found->place;
+    view_go(view, &target);
+    view_say(view, "%s: %s   (F3 finds the next)", time_label(view->cursor_ns, 1).text, text);
+    if (event->type == EMBER_EV_TASK_SPAWN || event->type == EMBER_EV_TASK_NAME)
+        focus_task(view, ember_trace_thread(job->source->trace, found->thread)->process,
+                   event->field[0].u, FOCUS_ZOOM);
+}
+
+static void clear(struct job *job)
+{
+    struct search *search = (struct search *)job;
+
+    g_free(search->sought);
+    g_byte_array_unref(search->sites);
+    g_clear_pointer(&search->found, g_array_unref);
+}
+
+/* Reads a time as any command prints it: with a unit, in the seconds of JSON, or as an event's own
+ * nanoseconds. */
+static bool parse_time(const char *text, const struct source *source, int64_t *time_ns)
+{
+    g_autofree char *seconds = g_strconcat(text, "s", NULL);
+    gint64 own_ns;
+
+    if (g_ascii_string_to_signed(text, 10, 0, INT64_MAX, &own_ns, NULL)) {
+        *time_ns = MAX(own_ns - source->begin_ns, 0);
+        return true;
+    }
+    return units_parse_time(text, time_ns, NULL) ||
+           (g_ascii_isdigit(text[strlen(text) - 1]) && units_parse_time(seconds, time_ns, NULL));
+}
+
+static bool go_at_once(struct view *view, const struct document *document, const char *sought)
+{
+    const struct source *source = document->source;
+    int64_t time_ns = -1;
+    guint64 task;
+
+    if (g_ascii_strncasecmp(sought, "task ", 5) == 0 &&
+        g_ascii_string_to_unsigned(sought + 5, 10, 0, UINT64_MAX, &task, NULL)) {
+        focus_task(view, view->focus.life != NULL ? view->focus.life->task.process : 0, task,
+                   FOCUS_ZOOM);
+        return true;
+    }
+    if (!parse_time(sought, source, &time_ns)) {
+        for (guint i = 0; i < document->bookmarks->len; i++) {
+            const struct bookmark *mark = &g_array_index(document->bookmarks, struct bookmark, i);
+            if (g_ascii_strcasecmp(mark->name, sought) == 0)
+                time_ns = mark->time_ns;
+        }
+    }
+    if (time_ns > source->elapsed_ns) {
+        view_say(view, "The trace ends at %s.", time_label(source->elapsed_ns, 1).text);
+    } else if (time_ns >= 0) {
+        const struct target target =
+            target_time(source->begin_ns + time_ns, source->begin_ns + time_ns, INDEX_NONE);
+        view_go(view, &target);
+    }
+    return time_ns >= 0;
+}
+
+void search_again(struct view *view, bool backwards)
+{
+    static const struct job_type type = {.doing = "Searching",
+                                         .size = sizeof(struct search),
+                                         .run = run,
+                                         .finish = finish,
+                                         .clear = clear};
+    struct document *document = view_document(view);
+    const struct prompt *prompt = &view->prompt;
+
+    if (prompt->sought == NULL || prompt->sought[0] == '\0' ||
+        go_at_once(view, document, prompt->sought))
+        return;
+
+    struct search *search = job_create(&type, document);
+    const int64_t time_ns = document->source->begin_ns +
+                            MIN(view->has_cursor ? view->cursor_ns : (int64_t)view->from_ns,
+                                document->source->elapsed_ns);
+    search->sought = g_strdup(prompt->sought);
+    search->from = prompt->found ? prompt->match : place_before(time_ns);
+    search->backwards = backwards;
+    search->sites = g_byte_array_new();
+    jobs_start(&view->jobs, JOB_SEARCH, &search->job);
+}

@@ -1,0 +1,91 @@
+/* What a panel shows, as plain data: blocks, each a table, a bar chart or paragraphs. */
+#ifndef VIEWER_STATE_SHEET_H
+#define VIEWER_STATE_SHEET_H
+
+#include "index/nearby.h"
+#include "model/survey.h"
+#include "state/ink.h"
+
+enum target_kind {
+    TARGET_NONE,
+    TARGET_TIME,  /* an instant or a stretch, perhaps on a thread */
+    TARGET_EVENT, /* the cursor alone moves there */
+    TARGET_TASK,
+    TARGET_COMPUTE, /* the panel's figures, although they will take long */
+};
+
+/* Where a click on a row leads. */
+struct target {
+    enum target_kind kind;
+    struct interval time;
+    uint32_t thread; /* or INDEX_NONE */
+    uint32_t process;
+    uint64_t task;
+    uint32_t page; /* that the sheet then turns to, or 0 */
+};
+
+static inline struct target target_time(int64_t from_ns, int64_t to_ns, uint32_t thread)
+{
+    return (struct target){.kind = TARGET_TIME, .time = {from_ns, to_ns}, .thread = thread};
+}
+
+static inline struct target target_task(uint32_t process, uint64_t task)
+{
+    return (struct target){.kind = TARGET_TASK, .process = process, .task = task};
+}
+
+enum block_kind {
+    BLOCK_TABLE,
+    BLOCK_CODE,  /* a table in a font of fixed width */
+    BLOCK_CHART, /* a row is a bar: its label, then what it counts */
+    BLOCK_PROSE, /* a row is a bold line, which may be empty, then paragraphs */
+};
+
+struct sheet_row {
+    char **cells;
+    double share; /* drawn as a bar of `ink`; negative for none */
+    uint32_t ink;
+    bool heads, lit;
+    struct target target;
+};
+
+struct block {
+    enum block_kind kind;
+    char *title;
+    const char *align; /* 'l' or 'r' for each column */
+    uint32_t first, count;
+    uint32_t page; /* unless 0, it is shown only while that is the sheet's */
+};
+
+struct sheet {
+    GArray *blocks, *rows;
+    uint32_t page;
+};
+
+struct sheet *sheet_create(void);
+void sheet_destroy(struct sheet *sheet);
+
+/* `heads` ends with NULL, or is NULL. What these return is valid until the next is added. */
+struct block *sheet_block(struct sheet *sheet, enum block_kind kind, const char *title,
+                          const char *align, const char *const *heads);
+struct sheet_row *sheet_add(struct sheet *sheet, const char *const *cells);
+#define CELLS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define sheet_row(sheet, ...) sheet_add(sheet, CELLS(__VA_ARGS__))
+
+/* A block of one paragraph. */
+struct sheet_row *sheet_note(struct sheet *sheet, const char *text);
+
+/* With tabs between the cells, and escaped for display. */
+char *sheet_text(const struct sheet *sheet);
+
+static inline struct sheet_row *sheet_row_at(const struct sheet *sheet, uint32_t row)
+{
+    return &g_array_index(sheet->rows, struct sheet_row, row);
+}
+
+static inline bool sheet_shows(const struct sheet *sheet, const struct block *block)
+{
+    return block->page == 0 || block->page == sheet->page;
+}
+
+#endif

@@ -1,0 +1,159 @@
+#include "state/words.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "index/bars.h"
+
+struct label label_of(const char *format, ...)
+{
+    struct label label;
+    va_list arguments;
+
+    va_start(arguments, format);
+    const int length = g_vsnprintf(label.text, sizeof label.text, format, arguments);
+    va_end(arguments);
+    if (length >= (int)sizeof label.text) { /* so that no character is cut in two */
+        char *end = g_utf8_find_prev_char(label.text, label.text + sizeof label.text - sizeof "…");
+        memcpy(end != NULL ? end : label.text, "…", sizeof "…");
+    }
+    return label;
+}
+
+const char *ink_name(uint32_t ink)
+{
+    static const char *const names[INK_SITE] = {
+        [STATE_RUNNING] = "running",
+        [STATE_OVERHEAD] = "overhead",
+        [STATE_IDLE] = "idle",
+        [STATE_WAITING] = "waiting",
+        [STATE_GC] = "GC",
+        [STATE_PREEMPTED] = "ready, no core",
+        [STATE_TRACING] = "tracing",
+        [STATE_UNKNOWN] = "lost",
+        [CHANNEL_GC_WAITING] = "waiting for GC",
+        [INK_TICK + TICK_MARK] = "mark",
+        [INK_TICK + TICK_SEQUENTIAL_GC] = "seq. GC request",
+        [INK_TICK + TICK_PARALLEL_GC] = "par. GC request",
+        [INK_TICK + TICK_CREATION] = "new thread",
+        [INK_TICK + TICK_WAKING] = "wake-up",
+        [INK_TICK + TICK_MIGRATION] = "migration",
+        [INK_FATE + FATE_CONVERTED] = "converted",
+        [INK_FATE + FATE_OVERFLOWED] = "overflowed",
+        [INK_FATE + FATE_DUD] = "dud",
+        [INK_FATE + FATE_GCD] = "GC'd",
+        [INK_FATE + FATE_FIZZLED] = "fizzled",
+        [INK_FATE + SPARKS_POOLED] = "pooled",
+    };
+    return names[ink];
+}
+
+struct quantity time_label(int64_t time_ns, int64_t step_ns)
+{
+    static const char *const names[] = {"ns", "us", "ms", "s"};
+    struct quantity label = {"0"};
+    int64_t unit_ns = 1;
+    uint32_t unit = 0;
+
+    if (time_ns <= 0)
+        return label;
+    for (; unit < 3 && time_ns / 1000 >= unit_ns; unit++)
+        unit_ns *= 1000;
+
+    int64_t fraction = time_ns % unit_ns;
+    int digits = (int)unit * 3;
+    for (int64_t last_ns = 10; digits > 0 && (last_ns <= step_ns || fraction % 10 == 0); digits--) {
+        fraction /= 10;
+        last_ns *= 10;
+    }
+    g_snprintf(label.text, sizeof label.text, "%" PRId64 "%s%.*" PRId64 "%s", time_ns / unit_ns,
+               digits > 0 ? "." : "", digits, fraction, names[unit]);
+    return label;
+}
+
+struct quantity short_number(double value)
+{
+    static const char *const suffixes[] = {"", "k", "M", "G", "T", "P", "E"};
+    struct quantity label;
+    size_t power = 0;
+
+    for (; fabs(value) >= 999.5 && power + 1 < G_N_ELEMENTS(suffixes); power++)
+        value /= 1000;
+    g_snprintf(label.text, sizeof label.text, "%.3g%s", value, suffixes[power]);
+    return label;
+}
+
+int64_t round_step(double least)
+{
+    int64_t decade = 1;
+
+    while (5 * (double)decade < least && decade < INT64_MAX / 50)
+        decade *= 10;
+    return (double)decade >= least ? decade : 2 * (double)decade >= least ? 2 * decade : 5 * decade;
+}
+
+struct label series_label(const struct index *index, ember_trace *trace, uint32_t series)
+{
+    const struct series *found = index_series(index, series);
+    const char *name = index_site(index, trace, found->site).name;
+
+    if (found->kind == SERIES_CPU)
+        return label_of("CPU %" PRIu64, found->id);
+    if (found->kind == SERIES_THREAD && found->id == EMBER_NO_THREAD)
+        return label_of("process");
+    if (name[0] == '\0')
+        return label_of("%s %" PRIu64, found->worker ? "worker" : "thread", found->id);
+
+    /* Threads often share a name, so each shows its number, unless the name ends with one. */
+    return found->kind == SERIES_THREAD && g_ascii_isdigit(name[strlen(name) - 1])
+               ? label_of("%s", name)
+               : label_of("%s #%" PRIu64, name, found->id);
+}
+
+struct label process_label(const struct survey_process *process)
+{
+    const struct label who =
+        process->rank >= 0
+            ? label_of("Rank %" PRId64, process->rank)
+            : label_of("Process %" PRIu64, process->pid != 0 ? process->pid : process->info->id);
+    return process->command[0] != '\0' ? label_of("%s: %s", who.text, process->command) : who;
+}
+
+struct label reason_label(uint64_t reason)
+{
+    const char *name = ember_constant_name("REASON", reason);
+    struct label label = name != NULL ? label_of("%s", name) : label_of("reason %" PRIu64, reason);
+
+    g_strdelimit(label.text, "_", ' ');
+    return label;
+}
+
+struct label line_label(ember_site_info site)
+{
+    const char *slash = strrchr(site.file, '/');
+    const char *file = slash != NULL ? slash + 1 : site.file;
+    return site.line > 0 ? label_of("%s:%" PRIu32, file, site.line) : label_of("%s", file);
+}
+
+struct label site_label(ember_site_info site)
+{
+    return site.name[0] != '\0' ? label_of("%s", site.name) : line_label(site);
+}
+
+struct label bar_label(const struct bar *bar, ember_site_info site)
+{
+    const struct label name = site_label(site);
+
+    switch (bar->type) {
+    case EMBER_EV_WAIT_BEGIN:
+        return label_of("wait: %s", reason_label(bar->variety).text);
+    case EMBER_EV_GC_BEGIN:
+        return bar->variety == UINT8_MAX ? label_of("GC") : label_of("GC gen %d", bar->variety);
+    case EMBER_EV_REGION_BEGIN: {
+        const char *kind = ember_constant_name("REGION", bar->variety);
+        return label_of("%s %s", kind != NULL ? kind : "region", name.text);
+    }
+    default:
+        return bar_is_task(bar) && name.text[0] == '\0' ? label_of("task %" PRIu64, bar->id) : name;
+    }
+}

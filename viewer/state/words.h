@@ -1,0 +1,41 @@
+/* What things are called on the screen. Labels may hold any bytes from a trace. */
+#ifndef VIEWER_STATE_WORDS_H
+#define VIEWER_STATE_WORDS_H
+
+#include "base/units.h"
+#include "model/survey.h"
+#include "state/ink.h"
+
+/* Returned by value, and cut to fit. */
+struct label {
+    char text[200];
+};
+
+struct label label_of(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Of a channel, a tick or a fate. */
+const char *ink_name(uint32_t ink);
+
+/* An instant to the last digit that `step_ns` needs, as the search box reads it: "1.2345ms". */
+struct quantity time_label(int64_t time_ns, int64_t step_ns);
+
+/* "4.20k", "-1.50M" */
+struct quantity short_number(double value);
+
+/* The least of 1, 2, 5, 10, 20... that is not below a number. */
+int64_t round_step(double least);
+
+struct label series_label(const struct index *index, ember_trace *trace, uint32_t series);
+struct label process_label(const struct survey_process *process);
+struct label reason_label(uint64_t reason);
+
+/* "main.c:12", or nothing. */
+struct label line_label(ember_site_info site);
+
+/* The name of a site, or else its line. */
+struct label site_label(ember_site_info site);
+
+/* `site` is the bar's, or empty. */
+struct label bar_label(const struct bar *bar, ember_site_info site);
+
+#endif

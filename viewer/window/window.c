@@ -1,0 +1,199 @@
+#include "window/window.h"
+
+#include <math.h>
+
+#include "draw/frame.h"
+#include "window/input.h"
+
+enum {
+    USUAL_WIDTH = 1440,
+    USUAL_HEIGHT = 900,
+    LEAST_WIDTH = 320,
+    LEAST_HEIGHT = 240,
+    FOLLOW_EVERY_MS = 250,
+    PLAIN_DPI = 96,
+};
+
+struct window {
+    SDL_Window *sdl;
+    uint32_t wake_event;
+    gint woken;         /* atomic: such an event is in the queue */
+    double fixed_scale; /* or 0 */
+    double points;      /* in one of SDL's window units */
+    cairo_surface_t *image;
+    struct canvas canvas;
+};
+
+/* X11 counts in pixels and leaves scaling to the program. Elsewhere a window has more pixels than
+ * units. */
+static double scale_of_display(int display)
+{
+    float dpi = 0;
+
+    if (strcmp(SDL_GetCurrentVideoDriver(), "x11") != 0 ||
+        SDL_GetDisplayDPI(display, NULL, &dpi, NULL) != 0)
+        return 1;
+    return CLAMP(floor(dpi / PLAIN_DPI * 2 + 0.2) / 2, 1, 3);
+}
+
+static bool start_video(GError **error)
+{
+    /* Left to choose, SDL falls back on a window that nobody can see. */
+    const bool has_x11 = g_getenv("DISPLAY") != NULL && g_getenv("DISPLAY")[0] != '\0';
+    const bool has_wayland = g_getenv("WAYLAND_DISPLAY") != NULL;
+    const char *chosen = g_getenv("SDL_VIDEODRIVER");
+
+    SDL_SetHint(SDL_HINT_NO_SIGNAL_HANDLERS, "1");
+    SDL_SetHint(SDL_HINT_VIDEO_ALLOW_SCREENSAVER, "1");
+    SDL_SetHint(SDL_HINT_VIDEO_X11_NET_WM_BYPASS_COMPOSITOR, "0");
+    SDL_SetHint(SDL_HINT_MOUSE_FOCUS_CLICKTHROUGH, "1");
+    if (chosen != NULL ? SDL_VideoInit(chosen) != 0
+                       : (!has_wayland || SDL_VideoInit("wayland") != 0) &&
+                             (!has_x11 || SDL_VideoInit("x11") != 0))
+        return error_set(error, ERROR_FAILED,
+                         "there is no display for a window; 'emberline render TRACE -o FILE.png' "
+                         "draws the same picture without one");
+    if (strcmp(SDL_GetCurrentVideoDriver(), "x11") == 0) /* it takes pixels without OpenGL */
+        SDL_SetHint(SDL_HINT_FRAMEBUFFER_ACCELERATION, "0");
+    return true;
+}
+
+struct window *window_create(uint32_t width, uint32_t height, double scale, GError **error)
+{
+    if (!start_video(error))
+        return NULL;
+
+    const double units =
+        scale > 0 && strcmp(SDL_GetCurrentVideoDriver(), "x11") == 0 ? scale : scale_of_display(0);
+    SDL_Rect room = {0, 0, USUAL_WIDTH, USUAL_HEIGHT};
+    SDL_GetDisplayUsableBounds(0, &room);
+    SDL_Window *sdl = SDL_CreateWindow(
+        "emberline", SDL_WINDOWPOS_CENTERED, SDL_WINDOWPOS_CENTERED,
+        (int)(width > 0 ? width * units : MIN(USUAL_WIDTH * units, room.w * 0.92)),
+        (int)(height > 0 ? height * units : MIN(USUAL_HEIGHT * units, room.h * 0.92)),
+        SDL_WINDOW_RESIZABLE | SDL_WINDOW_ALLOW_HIGHDPI);
+    if (sdl == NULL || SDL_GetWindowSurface(sdl) == NULL) {
+        error_set(error, ERROR_FAILED, "cannot open a window: %s; try 'emberline render'",
+                  SDL_GetError());
+        SDL_VideoQuit();
+        return NULL;
+    }
+    SDL_SetWindowMinimumSize(sdl, LEAST_WIDTH, LEAST_HEIGHT);
+
+    struct window *window = g_new0(struct window, 1);
+    window->sdl = sdl;
+    window->wake_event = SDL_RegisterEvents(1);
+    window->fixed_scale = scale;
+    return window;
+}
+
+void window_destroy(struct window *window)
+{
+    canvas_finish(&window->canvas);
+    g_clear_pointer(&window->image, cairo_surface_destroy);
+    SDL_DestroyWindow(window->sdl);
+    SDL_VideoQuit();
+    SDL_Quit();
+    g_free(window);
+}
+
+void window_wake(void *user)
+{
+    struct window *window = user;
+
+    if (g_atomic_int_compare_and_exchange(&window->woken, FALSE, TRUE))
+        SDL_PushEvent(&(SDL_Event){.type = window->wake_event});
+}
+
+/* Follows the window's size, and the monitor that it is on. */
+static void measure(struct window *window, struct view *view, const SDL_Surface *screen)
+{
+    int units;
+
+    SDL_GetWindowSize(window->sdl, &units, NULL);
+    const double density = (double)screen->w / MAX(units, 1);
+    view->scale = window->fixed_scale > 0
+                      ? window->fixed_scale
+                      : density * scale_of_display(SDL_GetWindowDisplayIndex(window->sdl));
+    view->width = screen->w / view->scale;
+    view->height = screen->h / view->scale;
+    window->points = density / view->scale;
+
+    if (window->image == NULL || cairo_image_surface_get_width(window->image) != screen->w ||
+        cairo_image_surface_get_height(window->image) != screen->h) {
+        g_clear_pointer(&window->image, cairo_surface_destroy);
+        window->image = cairo_image_surface_create(CAIRO_FORMAT_RGB24, screen->w, screen->h);
+    }
+}
+
+static void do_requests(struct view *view)
+{
+    g_autofree char *path = g_steal_pointer(&view->export_path);
+    g_autofree char *text = g_steal_pointer(&view->copied_text);
+    g_autoptr(GError) error = NULL;
+
+    if (text != NULL)
+        SDL_SetClipboardText(text);
+    if (path != NULL && picture_save(view, path, &error))
+        view_say(view, "Saved %s", path);
+    else if (path != NULL)
+        view_say(view, "%s", error->message);
+}
+
+static void show(struct window *window, struct view *view)
+{
+    SDL_Surface *screen = SDL_GetWindowSurface(window->sdl);
+    if (screen == NULL)
+        return;
+
+    measure(window, view, screen);
+    view_update(view);
+    do_requests(view);
+    frame_draw(view, &window->canvas, window->image);
+    cairo_surface_flush(window->image);
+    SDL_ConvertPixels(screen->w, screen->h, SDL_PIXELFORMAT_RGB888,
+                      cairo_image_surface_get_data(window->image),
+                      cairo_image_surface_get_stride(window->image), screen->format->format,
+                      screen->pixels, screen->pitch);
+    SDL_UpdateWindowSurface(window->sdl);
+
+    g_autofree char *title = view_title(view);
+    SDL_SetWindowTitle(window->sdl, title);
+}
+
+/* Returns whether the picture may have changed. */
+static bool take(struct window *window, struct view *view, const SDL_Event *event)
+{
+    if (event->type == window->wake_event)
+        g_atomic_int_set(&window->woken, FALSE);
+    else if (event->type == SDL_QUIT)
+        view->quits = true;
+    else if (event->type == SDL_WINDOWEVENT)
+        view->pointer.inside &= event->window.event != SDL_WINDOWEVENT_LEAVE;
+    else if (event->type != SDL_DISPLAYEVENT)
+        return input_take(view, event, window->points);
+    return true;
+}
+
+void window_run(struct window *window, struct view *view)
+{
+    bool changed = true;
+
+    while (!view->quits) {
+        SDL_Event event;
+        if (changed)
+            show(window, view);
+        changed = false;
+
+        /* All that has happened is taken in before a frame, except that a click needs the hotspots
+         * of the frame that follows what came before it. */
+        for (int got = SDL_WaitEventTimeout(&event, view->follows ? FOLLOW_EVERY_MS : -1); got != 0;
+             got = SDL_PollEvent(&event)) {
+            if (event.type == SDL_MOUSEBUTTONDOWN && changed)
+                show(window, view);
+            changed |= take(window, view, &event);
+        }
+        for (uint32_t i = 0; view->follows && i < view->document_count; i++)
+            document_follow(view, view->documents[i]);
+    }
+}
