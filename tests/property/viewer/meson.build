@@ -1,1 +1,6 @@
-# Nothing to build yet.
+test(
+  'viewer-columns',
+  executable('columns', 'columns.c', dependencies: support_dep),
+  suite: 'property',
+  timeout: 120,
+)
