@@ -1,7 +1,7 @@
 #include "export/ember/crossing.h"
 
+#include "analysis/summary/summary.h"
 #include "export/scan.h"
-#include "model/model.h"
 
 /* Of these, the latest holds: on its thread, or in its process. */
 #define THREAD_CONDITIONS                                                                          \
@@ -16,6 +16,8 @@
 /* These are true of the range even if they were said after it. */
 #define TIMELESS                                                                                   \
     (EMBER_BIT(INFO) | EMBER_BIT(COST) | EMBER_BIT(CLOCK_SYNC) | EMBER_BIT(THREAD_NAME))
+
+#define SUSPENSION_TYPES (EMBER_BIT(TASK_SUSPEND) | EMBER_BIT(TASK_WAKE) | EMBER_BIT(TASK_RUN))
 
 /* At one time, conditions come first, then what is open, outermost first, and then the rest. */
 #define ORDER_OF_FRAMES (UINT64_C(1) << 62)
@@ -55,6 +57,40 @@ static void on_resume(void *user, const struct lane *lane)
         crossing->threads[lane->thread].unsure = lane->unsure;
 }
 
+/* Only a task that runs can be suspended, so it runs for no time, where it is going to resume. */
+static void carry_suspension(struct crossing *crossing, uint32_t thread, const ember_value *field)
+{
+    const int64_t time_ns = ember_trace_thread(crossing->job->survey->trace, thread)->begin_ns;
+    const ember_event events[] = {{time_ns, field, EMBER_EV_TASK_RUN},
+                                  {time_ns, field, EMBER_EV_TASK_SUSPEND}};
+    for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
+        struct carried *carried = carry(crossing, thread, &events[i], ORDER_OF_FRAMES - 1);
+        carried->of_thread = true;
+        g_ptr_array_add(crossing->before, carried);
+    }
+}
+
+/* Finds the tasks that are suspended at the range's start, and resume in it. */
+static void follow_suspensions(struct crossing *crossing, const struct lane *lane,
+                               const ember_event *event)
+{
+    const bool earlier = lane->now_ns < crossing->job->range.from_ns;
+    const struct scoped_id task = {event->field[0].u, lane->process};
+    struct carried *last = g_hash_table_lookup(crossing->suspensions, &task);
+    if (event->type == EMBER_EV_TASK_WAKE) {
+        if (earlier && last != NULL && event->field[EMBER_F_TASK_WAKE_MOVED].u == 0)
+            last->field[EMBER_F_TASK_SUSPEND_REASON].u = EMBER_REASON_YIELD;
+    } else if (earlier && event->type == EMBER_EV_TASK_SUSPEND) {
+        last = carry(crossing, lane->thread, event, 0);
+        last->slot = task;
+        g_hash_table_add(crossing->suspensions, last);
+    } else if (last != NULL) {
+        if (!earlier && event->type == EMBER_EV_TASK_RUN)
+            carry_suspension(crossing, lane->thread, last->field);
+        g_hash_table_remove(crossing->suspensions, &task);
+    }
+}
+
 static void on_event(void *user, const struct lane *lane, const ember_event *event)
 {
     struct crossing *crossing = user;
@@ -65,6 +101,10 @@ static void on_event(void *user, const struct lane *lane, const ember_event *eve
         if (lane->closed != NULL && lane->closed->time_ns < from_ns)
             idset_add(crossing->stale_ends, lane->thread, index);
     }
+    if ((EMBER_TYPE_BIT(event->type) & SUSPENSION_TYPES) != 0)
+        follow_suspensions(crossing, lane, event);
+    if (event->type == EMBER_EV_LOSS_END && lane->now_ns < from_ns) /* Any of them may have run. */
+        g_hash_table_remove_all(crossing->suspensions);
     if (event->type == EMBER_EV_POST && lane->now_ns >= from_ns)
         idset_add(crossing->posted_keys,
                   crossing_key_scope(lane->process, event->field[EMBER_F_POST_REACH]),
@@ -200,6 +240,12 @@ static void on_earlier(void *user, uint32_t thread, uint32_t process, const embe
         for (uint32_t i = 0; i < EMBER_FIELDS_SPARK_TOTALS; i++)
             crossing->totals[thread].sparks[i] = field[i].u;
         return;
+    case EMBER_EV_SPARK_STEP: {
+        uint32_t total = 0;
+        if (summary_total_of_step(field[EMBER_F_SPARK_STEP_STEP].u, &total))
+            crossing->totals[thread].sparks[total]++;
+        return;
+    }
     case EMBER_EV_HEAP_ALLOCATED:
         crossing->totals[thread].allocated_bytes = field[EMBER_F_HEAP_ALLOCATED_BYTES].u;
         return;
@@ -217,6 +263,35 @@ static void on_later(void *user, uint32_t thread, uint32_t process, const ember_
     (void)process;
     struct crossing *crossing = user;
     g_ptr_array_add(crossing->after, carry(crossing, thread, event, 0));
+}
+
+/* Sparks that have no id move between pools unseen, so only the sum of what is left is known. */
+static void carry_pools(struct crossing *crossing)
+{
+    const struct survey *survey = crossing->job->survey;
+    const int64_t from_ns = crossing->job->range.from_ns;
+    uint64_t entered = 0, left = 0;
+    uint32_t heir = 0;
+    for (uint32_t i = 0; i < survey->thread_count; i++) {
+        const uint64_t *sparks = crossing->totals[i].sparks;
+        entered += sparks[EMBER_F_SPARK_TOTALS_POOLED];
+        left += sparks[EMBER_F_SPARK_TOTALS_CONVERTED] + sparks[EMBER_F_SPARK_TOTALS_GCD] +
+                sparks[EMBER_F_SPARK_TOTALS_FIZZLED];
+        if (sparks[EMBER_F_SPARK_TOTALS_POOLED] > 0 &&
+            survey_thread_life(survey, i).to_ns >= from_ns)
+            heir = i;
+    }
+    if (entered <= left)
+        return;
+    struct crossing_totals *totals = &crossing->totals[heir];
+    totals->inherited_sparks = entered - left;
+    const ember_value field[EMBER_FIELDS_SPARK_TOTALS] = {
+        [EMBER_F_SPARK_TOTALS_POOLED].u = totals->inherited_sparks,
+        [EMBER_F_SPARK_TOTALS_REMAINING].u = totals->sparks[EMBER_F_SPARK_TOTALS_REMAINING],
+    };
+    g_ptr_array_add(
+        crossing->before,
+        carry(crossing, heir, &(ember_event){from_ns, field, EMBER_EV_SPARK_TOTALS}, UINT64_MAX));
 }
 
 static int by_time(gconstpointer left, gconstpointer right)
@@ -241,6 +316,7 @@ bool crossing_init(struct crossing *crossing, const struct export_job *job, GErr
         .stale_ends = idset_create(),
         .job = job,
         .slots = scoped_id_table_create(g_free),
+        .suspensions = scoped_id_table_create(g_free),
         .texts = g_string_chunk_new(256),
         .threads = g_new0(struct crossing_thread, info->thread_count),
     };
@@ -264,12 +340,14 @@ bool crossing_init(struct crossing *crossing, const struct export_job *job, GErr
         (info->types & EMBER_BIT(REGION_BEGIN)) != 0 ? EMBER_BIT(TASK_SPAWN) : 0;
     const uint64_t earlier = THREAD_CONDITIONS | PROCESS_CONDITIONS | spawns | EMBER_BIT(INFO) |
                              EMBER_BIT(TASK_ACCESS) | EMBER_BIT(TASK_DEPEND) | EMBER_BIT(STRETCH) |
-                             EMBER_BIT(SPARK_TOTALS) | EMBER_BIT(HEAP_ALLOCATED);
+                             EMBER_BIT(SPARK_TOTALS) | EMBER_BIT(SPARK_STEP) |
+                             EMBER_BIT(HEAP_ALLOCATED);
     if (!scan_events(job, earlier, 0, job->range.from_ns - 1, on_earlier, crossing, error) ||
         (job->range.last_ns < info->end_ns &&
          !scan_events(job, TIMELESS, job->range.last_ns + 1, INT64_MAX, on_later, crossing, error)))
         return false;
 
+    carry_pools(crossing);
     GHashTableIter slots;
     g_hash_table_iter_init(&slots, crossing->slots);
     for (gpointer carried; g_hash_table_iter_next(&slots, &carried, NULL);) {
@@ -289,6 +367,7 @@ void crossing_finish(struct crossing *crossing)
     idset_destroy(crossing->posted_keys);
     idset_destroy(crossing->stale_ends);
     g_hash_table_unref(crossing->slots);
+    g_hash_table_unref(crossing->suspensions);
     g_string_chunk_free(crossing->texts);
     g_free(crossing->threads);
     g_free(crossing->totals);

@@ -28,6 +28,7 @@ struct carried_task {
 /* A thread's last running totals before the range, from which those in a cut count. */
 struct crossing_totals {
     uint64_t sparks[EMBER_FIELDS_SPARK_TOTALS];
+    uint64_t inherited_sparks; /* to count as pooled here: one thread has those of all the pools */
     uint64_t allocated_bytes;
 };
 
@@ -44,7 +45,7 @@ struct crossing {
 
     /* Private. */
     const struct export_job *job;
-    GHashTable *slots;
+    GHashTable *slots, *suspensions; /* of struct carried */
     GStringChunk *texts;
     struct crossing_thread *threads;
     uint64_t next_order;

@@ -154,10 +154,9 @@ static void clip(const struct cut *cut, uint32_t thread, uint32_t type, ember_va
     } else if (type == EMBER_EV_HEAP_ALLOCATED) {
         subtract(&field[EMBER_F_HEAP_ALLOCATED_BYTES], before->allocated_bytes);
     } else {
-        /* What was in the pool counts as put there at the start. */
-        field[EMBER_F_SPARK_TOTALS_POOLED].u += before->sparks[EMBER_F_SPARK_TOTALS_REMAINING];
         for (uint32_t i = 0; i < EMBER_F_SPARK_TOTALS_REMAINING; i++)
             subtract(&field[i], before->sparks[i]);
+        field[EMBER_F_SPARK_TOTALS_POOLED].u += before->inherited_sparks;
     }
 }
 

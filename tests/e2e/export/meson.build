@@ -1,4 +1,4 @@
-foreach name : ['forms']
+foreach name : ['ember', 'forms']
   test(
     'export-' + name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: support_dep),
