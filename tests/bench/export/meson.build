@@ -1,1 +1,1 @@
-# Nothing to build yet.
+executable('simulate-ranks', 'simulate_ranks.c', dependencies: analyzer_dep)
