@@ -53,7 +53,10 @@ static struct ending ending_of(const struct sweep *sweep, const struct lane *lan
     const ember_value *field = event->field;
     switch (event->type) {
     case EMBER_EV_TASK_SPAWN:
-        return forking(CUT_IF_ALONE, field[EMBER_F_TASK_SPAWN_SITE].u);
+        /* A language's thread has a label, which is no place where work is made. */
+        return forking(CUT_IF_ALONE, field[EMBER_F_TASK_SPAWN_ROLE].u == EMBER_ROLE_THREAD
+                                         ? 0
+                                         : field[EMBER_F_TASK_SPAWN_SITE].u);
     case EMBER_EV_POST:
         if (field[EMBER_F_POST_REACH].u != EMBER_REACH_JOB)
             return forking(CUT_IF_ALONE, field[EMBER_F_POST_SITE].u);
@@ -157,9 +160,13 @@ static void end_piece(struct sweep *sweep, struct seat *seat, const ember_event 
     pieces_set_activity(&sweep->pieces, &seat->runner, ACTIVITY_NONE);
     piece->end = meter_moment(&sweep->meter);
     if (piece_owes(piece)) {
-        /* A post without a line is often an arrival at a barrier, whose wait has one. */
-        if (event != NULL && event->type == EMBER_EV_POST && ending->site == 0)
-            seat->posted = *piece;
+        if (piece_owes(&seat->unplaced))
+            settle(sweep, seat, &seat->unplaced, &(struct ending){0});
+        /* A post without a line is often an arrival at a barrier, whose wait has one. A thread
+         * that turns worker is often about to open a region. */
+        if (event != NULL && ending->site == 0 &&
+            (event->type == EMBER_EV_POST || event->type == EMBER_EV_WORKER_BEGIN))
+            seat->unplaced = *piece;
         else
             settle(sweep, seat, piece, ending);
     }
@@ -205,6 +212,7 @@ static void begin_piece(struct sweep *sweep, struct seat *seat, const struct lan
         ready = seat->loop;
     } else if (task != NULL && task->role == EMBER_ROLE_IMPLICIT) {
         seat->kind = PIECE_SHARE;
+        seat->team_site = task->site;
         if (seat->fresh && seat->process->fork.time_ns >= 0) {
             book_waking(sweep, seat);
             ready = seat->process->fork;
@@ -238,8 +246,10 @@ void bounds_follow(struct sweep *sweep, struct seat *seat, const struct lane *la
 {
     const struct ending ending =
         event != NULL ? ending_of(sweep, lane, event) : (struct ending){.cut = CUT_ALWAYS};
-    if (piece_owes(&seat->posted))
-        settle(sweep, seat, &seat->posted, ending.meets ? &ending : &(struct ending){0});
+    if (piece_owes(&seat->unplaced) && (event == NULL || !event_is_schedulers(event))) {
+        const bool tells = ending.meets || (event != NULL && event->type == EMBER_EV_REGION_BEGIN);
+        settle(sweep, seat, &seat->unplaced, tells ? &ending : &(struct ending){0});
+    }
 
     if (seat->runner.activity != ACTIVITY_NONE &&
         (activity == ACTIVITY_NONE || ending.cut == CUT_ALWAYS ||

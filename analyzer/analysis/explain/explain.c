@@ -47,14 +47,14 @@ const char *cause_meaning(enum cause cause)
 /* The accounts of one cause at one place. The largest lends its words. */
 struct group {
     const struct account *largest;
-    double lost_ns, gain_ns;
+    struct account sum; /* with the largest's worst booking */
 };
 
 static int compare_groups(const void *left, const void *right)
 {
     const struct group *a = left, *b = right;
-    if (a->lost_ns != b->lost_ns)
-        return a->lost_ns < b->lost_ns ? 1 : -1;
+    if (a->sum.lost_ns != b->sum.lost_ns)
+        return a->sum.lost_ns < b->sum.lost_ns ? 1 : -1;
     return (a->largest > b->largest) - (a->largest < b->largest);
 }
 
@@ -64,7 +64,9 @@ static GArray *group_accounts(const struct ledger *ledger)
     g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (uint32_t i = 0; i < ledger->accounts->len; i++) {
         const struct account *account = &g_array_index(ledger->accounts, struct account, i);
-        g_autofree char *place = place_key(ledger->trace, account->worst.site);
+        /* Whatever takes the CPUs away does so from threads at every place alike. */
+        const bool anywhere = account->worst.loss == LOSS_PREEMPTED;
+        g_autofree char *place = place_key(ledger->trace, anywhere ? 0 : account->worst.site);
         char *key = g_strconcat(cause_name(loss_cause(account->worst.loss)), place, NULL);
         uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, key));
         if (number == 0)
@@ -72,10 +74,13 @@ static GArray *group_accounts(const struct ledger *ledger)
         g_hash_table_insert(numbers, key, GUINT_TO_POINTER(number));
 
         struct group *group = &g_array_index(groups, struct group, number - 1);
-        group->lost_ns += account->lost_ns;
-        group->gain_ns += account->gain_ns;
+        group->sum.lost_ns += account->lost_ns;
+        group->sum.gain_ns += account->gain_ns;
+        group->sum.times += account->times;
+        group->sum.cpus |= account->cpus;
         if (account->lost_ns > group->largest->lost_ns)
             group->largest = account;
+        group->sum.worst = group->largest->worst;
     }
     g_array_sort(groups, compare_groups);
     return groups;
@@ -100,14 +105,14 @@ static double capacity_ns(const struct explanation *explanation)
 static void add_finding(struct explanation *explanation, const struct setting *setting,
                         const struct group *group)
 {
-    const struct account *account = group->largest;
-    const int64_t rank = late_rank(explanation->survey, account);
+    const int64_t rank = late_rank(explanation->survey, group->largest);
+    const struct account *account = &group->sum;
     const struct finding finding = {
         .cause = loss_cause(account->worst.loss),
-        .share = group->lost_ns / capacity_ns(explanation),
+        .share = account->lost_ns / capacity_ns(explanation),
         .site = account->worst.site,
         .rank = rank,
-        .predicted_ns = MAX(explanation->elapsed_ns - llround(group->gain_ns), 0),
+        .predicted_ns = MAX(explanation->elapsed_ns - llround(account->gain_ns), 0),
         .reason = wording_reason(setting, account, rank),
         .evidence = wording_evidence(setting, account),
         .advice = wording_advice(setting, account, rank),
@@ -127,14 +132,14 @@ static void add_up(struct explanation *explanation, const struct setting *settin
     for (uint32_t i = 0; i < groups->len; i++) {
         const struct group *group = &g_array_index(groups, struct group, i);
         explanation->losses[loss_cause(group->largest->worst.loss)] +=
-            group->lost_ns / capacity_ns(explanation);
+            group->sum.lost_ns / capacity_ns(explanation);
     }
     bool found[CAUSE_COUNT] = {0};
     for (uint32_t i = 0; i < groups->len; i++) {
         const struct group *group = &g_array_index(groups, struct group, i);
         const enum cause cause = loss_cause(group->largest->worst.loss);
         if (explanation->losses[cause] >= LEAST_CAUSE_SHARE &&
-            (!found[cause] || group->lost_ns >= LEAST_PLACE_SHARE * capacity_ns(explanation)))
+            (!found[cause] || group->sum.lost_ns >= LEAST_PLACE_SHARE * capacity_ns(explanation)))
             add_finding(explanation, setting, group);
         found[cause] = true;
     }

@@ -33,13 +33,17 @@ char *sparks_verdict(const struct setting *setting)
     enum fate worst = FATE_OVERFLOWED;
     for (enum fate fate = FATE_OVERFLOWED; fate <= FATE_FIZZLED; fate++)
         worst = sparks->fates[fate] > sparks->fates[worst] ? fate : worst;
-    if (sparks->fates[worst] * 3 > sparks->created)
+    /* With one capability, nobody is there to take a spark. */
+    if (sparks->fates[worst] * 3 > sparks->created && (worst != FATE_FIZZLED || setting->cores > 1))
         return g_strdup_printf("%s of %s sparks %s.", units_count(sparks->fates[worst]).text,
                                units_count(sparks->created).text, fate_advice[worst]);
 
     const uint64_t converted = sparks->fates[FATE_CONVERTED];
-    const double mean_ns = (double)setting->summary->work_ns / (double)MAX(converted, 1);
-    if (converted < FEW_SPARKS || mean_ns >= SMALL_SPARK_NS)
+    const struct histogram *times = &setting->summary->spark_times;
+    const double mean_ns = times->count > 0
+                               ? times->total / (double)times->count
+                               : (double)setting->summary->work_ns / (double)MAX(converted, 1);
+    if (converted < FEW_SPARKS || mean_ns <= 0 || mean_ns >= SMALL_SPARK_NS)
         return NULL;
     return g_strdup_printf("The sparks are small, at most %s of work each on average. Put many "
                            "items in one (parListChunk), or stop sparking below some size.",
@@ -48,10 +52,14 @@ char *sparks_verdict(const struct setting *setting)
 
 static char *gc_advice(const struct summary *summary)
 {
-    uint64_t parallel = 0;
+    if (summary->stopping.total > (double)summary->phase_ns[PHASE_GC])
+        return g_strdup("Most of it is capabilities waiting for each other to stop, as when they "
+                        "outnumber the free CPUs. Use a smaller -N, collect on fewer threads (-qn) "
+                        "or on one (-qg), and collect less often (-A64m).");
+
     double young_ns = 0, all_ns = 0;
     for (uint32_t i = 0; i < summary->generation_count; i++) {
-        parallel += summary->generations[i].parallel;
+
         young_ns += i == 0 ? summary->generations[i].pauses.total : 0;
         all_ns += summary->generations[i].pauses.total;
     }
@@ -60,8 +68,8 @@ static char *gc_advice(const struct summary *summary)
                                  "nursery, as with +RTS -A64m, or allocate less."
                                : "Most of it is major collections: keep less data alive, or let "
                                  "the heap grow further between them, as with +RTS -F4 or -H.");
-    if (parallel > 0)
-        g_string_append(text, " If few threads do the copying, use fewer, with -qn.");
+    if (summary->work_balance < POOR_BALANCE)
+        g_string_append(text, " Few threads do the copying, so use fewer, with -qn.");
     return g_string_free(text, FALSE);
 }
 
@@ -91,12 +99,13 @@ char *haskell_advice(const struct setting *setting, enum loss loss)
         return gc_advice(setting->summary);
     if (cause == CAUSE_SERIAL || cause == CAUSE_IMBALANCE || cause == CAUSE_BRAKING)
         return idle_advice(setting, cause);
-    if (cause == CAUSE_OVERHEAD)
-        return g_strdup("Threads stop and start often. Give each more to do between its waits, use "
-                        "no more capabilities than CPUs, and collect less often with +RTS -A64m.");
+    if (cause == CAUSE_OVERHEAD && loss != LOSS_START_AND_EXIT)
+        return g_strdup(
+            "Threads are slow to start or resume. Give each more to do between its waits, use "
+            "no more capabilities than CPUs, and collect less often with +RTS -A64m.");
     if (loss == LOSS_ASLEEP)
         return g_strdup("No Haskell thread could run: look for threadDelay, input and output, and "
-                        "long foreign calls. The runtime's own start and exit count here too.");
+                        "long foreign calls.");
     if (loss == LOSS_MISSING)
         return g_strdup("Record the scheduler's events too, with +RTS -l.");
     return NULL;

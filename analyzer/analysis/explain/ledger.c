@@ -49,7 +49,7 @@ void ledger_book(struct ledger *ledger, const struct booking *booking)
     struct account *account = account_of(ledger, booking);
     account->lost_ns += booking->lost_ns;
     account->gain_ns += booking->gain_ns;
-    account->wall_ns += (double)(booking->when.to_ns - booking->when.from_ns);
+
     account->times += booking->times;
     account->cpus |= booking->cpus;
     if (booking->lost_ns > account->worst.lost_ns)

@@ -4,6 +4,9 @@
 
 #include "analysis/explain/explain.h"
 
+#define SCHEDULER_TYPES                                                                            \
+    (EMBER_BIT(CPU_LEAVE) | EMBER_BIT(CPU_ENTER) | EMBER_BIT(CPU_TOTALS) | EMBER_BIT(CPU_SHARE))
+
 /* The ways in which a cause shows itself. Each has its own words, in wording.c. */
 enum loss {
     LOSS_NONE,
@@ -20,8 +23,9 @@ enum loss {
     LOSS_LATE_SENDER,
     LOSS_LATE_TAIL,
     LOSS_LOCK,
-    LOSS_SCHEDULING, /* in the runtime, with or between tasks */
-    LOSS_NO_THREAD,  /* tasks are ready and a core is free, but no thread is */
+    LOSS_SCHEDULING,     /* in the runtime, with or between tasks */
+    LOSS_NO_THREAD,      /* tasks are ready and a core is free, but no thread is */
+    LOSS_START_AND_EXIT, /* of a language's runtime */
     LOSS_WAKING,
     LOSS_GC,
     LOSS_SLEEP,
@@ -54,7 +58,7 @@ struct booking {
 struct account {
     struct booking worst;
     double lost_ns, gain_ns;
-    double wall_ns; /* the sum of the bookings' lengths */
+
     uint64_t times, cpus;
     double *by_process; /* lost_ns by who was booked; NULL with one process */
 };

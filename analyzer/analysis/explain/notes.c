@@ -76,14 +76,13 @@ static void note_blind_spots(GPtrArray *notes, const struct setting *setting,
                              const struct explanation *so_far)
 {
     const uint64_t types = ember_trace_describe(setting->ledger->trace)->types;
-    const uint64_t scheduler =
-        EMBER_BIT(CPU_LEAVE) | EMBER_BIT(CPU_ENTER) | EMBER_BIT(CPU_TOTALS) | EMBER_BIT(CPU_SHARE);
+
     if (setting->dialect == DIALECT_HASKELL) {
         note(notes, "An eventlog has no source lines, no links between sparks and no CPU times, so "
                     "it cannot show a line, a dependency or a preempted thread.");
         return;
     }
-    if (!(types & scheduler))
+    if (!(types & SCHEDULER_TYPES))
         note(notes, "The trace does not say when threads had a CPU, so time that they were "
                     "preempted or asleep may show as work. `emberline record` records it.");
     if (setting->cores == 1)

@@ -49,15 +49,14 @@ static void book_cost(struct sweep *sweep, const struct seat *seat, struct charg
 
 static uint32_t site_of_loss(const struct sweep *sweep, const struct seat *seat, enum loss loss)
 {
-    const uint32_t created_at = seat->facts.thread->site;
+
     switch (loss) {
     case LOSS_SCHEDULING:
         return seat->stance.claim == CLAIM_LOOKING && seat->wanted.claim != CLAIM_WORK
                    ? sweep->spawn_site
                    : seat->recent_site;
     case LOSS_PREEMPTED:
-        /* A runtime's threads are not created at a line that says much. */
-        return created_at != 0 && !seat->facts.thread->was_worker ? created_at : seat->recent_site;
+        return seat->team_site != 0 ? seat->team_site : seat->facts.thread->site;
     case LOSS_GC:
         return seat->stance.site != 0 ? seat->stance.site : seat->process->gc_site;
     default:
@@ -172,8 +171,7 @@ void seat_resolve_condition(struct sweep *sweep, struct seat *seat, const struct
         book_condition(sweep, seat, LOSS_CONDITION);
         return;
     }
-    if (event->type == EMBER_EV_WAIT_END ||
-        ember_event_describe(event->type)->event_class == EMBER_CLASS_SCHED)
+    if (event->type == EMBER_EV_WAIT_END || event_is_schedulers(event))
         return;
     const struct interval when = seat->condition.when;
     if (seat->wanted.loss == LOSS_CONDITION && seat->wanted.site == seat->condition.site &&

@@ -8,10 +8,6 @@ enum {
     LONGEST_WAKING_NS = 1000000,
 };
 
-/* The scheduler's events are not written by the threads that they tell of. */
-#define FREE_TYPES                                                                                 \
-    (EMBER_BIT(CPU_LEAVE) | EMBER_BIT(CPU_ENTER) | EMBER_BIT(CPU_TOTALS) | EMBER_BIT(CPU_SHARE))
-
 struct timer {
     enum { TIMER_THREAD_END, TIMER_PROCESS_END, TIMER_WORLD, TIMER_READY } kind;
     uint32_t index; /* of a thread or a process */
@@ -38,7 +34,10 @@ static void book_totals(struct sweep *sweep, int64_t from_ns, uint32_t thread)
         const int64_t longest_ns =
             MIN(LONGEST_WAKING_NS, (meter->range.to_ns - meter->range.from_ns) / 100);
         const bool waking = sweep->expecting_company > 0 || meter->now_ns - from_ns <= longest_ns;
-        booking.loss = sweep->alive == 0 ? LOSS_MISSING : waking ? LOSS_WAKING : LOSS_ASLEEP;
+        booking.loss = sweep->outside_main > 0 ? LOSS_START_AND_EXIT
+                       : sweep->alive == 0     ? LOSS_MISSING
+                       : waking                ? LOSS_WAKING
+                                               : LOSS_ASLEEP;
         booking.site = booking.loss == LOSS_WAKING ? sweep->seats[thread].recent_site : 0;
         booking.lost_ns = meter->quiet_ns;
         booking.gain_ns = booking.lost_ns / meter->cores;
@@ -255,13 +254,26 @@ static inline struct seat *arrive(struct sweep *sweep, const struct lane *lane)
     return seat;
 }
 
+static void enter_phase(struct sweep *sweep, const struct lane *lane, uint64_t phase)
+{
+    struct sweep_process *process = &sweep->processes[lane->process];
+    run_timers(sweep, lane->now_ns, lane->thread);
+    pass_time(sweep, lane->now_ns, lane->thread);
+    sweep->outside_main -= process->outside_main;
+    process->outside_main =
+        phase != EMBER_PHASE_MUT && process->survey->info->types & EMBER_BIT(TASK_RUN);
+    sweep->outside_main += process->outside_main;
+}
+
 static void on_event(void *user, const struct lane *lane, const ember_event *event)
 {
     struct sweep *sweep = user;
+    if (G_UNLIKELY(event->type == EMBER_EV_PHASE))
+        enter_phase(sweep, lane, event->field[EMBER_F_PHASE_PHASE].u);
     struct seat *seat = arrive(sweep, lane);
     if (seat == NULL)
         return;
-    if (!(EMBER_TYPE_BIT(event->type) & FREE_TYPES))
+    if (!event_is_schedulers(event))
         seat->event_debt_ns += seat->process->event_ns;
 
     const struct moment ready = note_event(sweep, seat, lane, event);

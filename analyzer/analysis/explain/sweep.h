@@ -20,6 +20,7 @@ struct sweep_process {
     double event_ns, spawn_ns; /* calibrated costs, or 0 */
     GQueue seats;              /* those that are alive */
     bool stopped;
+    bool outside_main; /* its runtime is starting or exiting */
     uint32_t next_stop;
     uint32_t gc_site;
     struct moment fork; /* of its latest parallel region */
@@ -52,12 +53,13 @@ struct seat {
     uint32_t loop_site;   /* of the piece's latest loop */
     uint32_t single_site; /* of the `single` that the piece is in */
     uint32_t recent_site; /* of the latest parallel work that it made or took */
+    uint32_t team_site;   /* of the latest parallel region that it had a share of */
     uint32_t spawn_site;
     struct moment loop; /* when it came to its latest loop */
 
     /* Losses whose cause or site the thread's next event will tell. */
     struct booking condition;
-    struct piece posted;
+    struct piece unplaced;
 };
 
 struct sweep {
@@ -73,7 +75,8 @@ struct sweep {
     GHashTable *parked;
     GQueue spinners; /* seats preempted in a wait that is not yet over, from the earliest */
     uint32_t alive, expecting_company;
-    uint32_t spawn_site; /* the latest of any thread */
+    uint32_t outside_main; /* how many processes are */
+    uint32_t spawn_site;   /* the latest of any thread */
 };
 
 /* Accounts for a thread's time up to now. Call it before anything about the seat changes. */
@@ -99,6 +102,12 @@ void parked_wake(struct sweep *sweep, uint32_t process, uint64_t id);
 /* The task runs again, in the seat's new piece; with `seat` NULL it never will. */
 void parked_remove(struct sweep *sweep, struct seat *seat, uint32_t process, uint64_t id);
 void parked_remove_all(struct sweep *sweep);
+
+/* The scheduler's events are not written by the threads that they tell of. */
+static inline bool event_is_schedulers(const ember_event *event)
+{
+    return EMBER_TYPE_BIT(event->type) & SCHEDULER_TYPES;
+}
 
 /* From a time until now, clipped to the range. */
 static inline struct interval sweep_since(const struct sweep *sweep, int64_t from_ns)

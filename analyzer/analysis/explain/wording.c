@@ -1,5 +1,7 @@
 #include "analysis/explain/wording.h"
 
+#include <math.h>
+
 #include "analysis/explain/place.h"
 #include "base/units.h"
 
@@ -86,6 +88,10 @@ static const struct words words[LOSS_COUNT] = {
         {"there are too few threads for the tasks spawned",
          "there are too few threads for the tasks", "Run as many workers as there are cores.",
          "Spawn the tasks inside a parallel region with as many threads as there are cores."},
+    [LOSS_START_AND_EXIT] = {"the runtime starts and exits", "the runtime starts and exits",
+                             "This is a fixed cost, which shows because the run is short. Give the "
+                             "program a larger input.",
+                             NULL},
     [LOSS_WAKING] = {"threads take time to wake for the parallel work", "threads take time to wake",
                      "Give the threads more work each time they are woken, or let them spin a "
                      "little before they sleep.",
@@ -171,14 +177,17 @@ static uint32_t confined_to(const struct setting *setting, const struct account 
 char *wording_reason(const struct setting *setting, const struct account *account, int64_t rank)
 {
     const struct words *own = &words[account->worst.loss];
-    g_autofree char *place = place_text(setting->ledger->trace, account->worst.site);
+    const ember_trace *trace = setting->ledger->trace;
+    g_autofree char *place =
+        setting->dialect == DIALECT_HASKELL ? NULL : place_text(trace, account->worst.site);
+    const char *at = ember_trace_site(trace, account->worst.site)->line != 0 ? "at" : "in";
     g_autofree char *late =
         g_strdup_printf("the others wait for rank %" G_GINT64_FORMAT ", which is late", rank);
     const char *reason = rank >= 0                       ? late
                          : place == NULL                 ? own->placeless
                          : is_too_fine(setting, account) ? "the work is cut too fine"
                                                          : own->reason;
-    return place != NULL ? g_strdup_printf("%s at %s", reason, place) : g_strdup(reason);
+    return place != NULL ? g_strdup_printf("%s %s %s", reason, at, place) : g_strdup(reason);
 }
 
 static char *times_text(uint64_t times, const char *one, const char *many)
@@ -235,6 +244,22 @@ static char *evidence_of_lock(const struct setting *setting, const struct accoun
     g_autofree char *holder = place_text(setting->ledger->trace, account->worst.other_site);
     return holder != NULL ? g_strdup_printf("%s Its holder was at %s.", waits, holder)
                           : g_steal_pointer(&waits);
+}
+
+static char *evidence_of_collections(const struct setting *setting, const struct account *account)
+{
+    const struct summary *summary = setting->summary;
+    g_autofree char *waits = evidence_of_waits(account, "collection", "collections");
+    GString *text = g_string_new(waits);
+    if (summary->stopping.count > 0)
+        g_string_append_printf(
+            text, " In elapsed time, collecting took %s, and stopping the threads for it %s.",
+            units_time((double)summary->phase_ns[PHASE_GC]).text,
+            units_time(summary->stopping.total).text);
+    if (!isnan(summary->work_balance))
+        g_string_append_printf(text, " The balance of parallel collections was %s.",
+                               units_share(summary->work_balance).text);
+    return g_string_free(text, FALSE);
 }
 
 static char *evidence_of_scheduling(const struct setting *setting, const struct account *account)
@@ -295,8 +320,11 @@ char *wording_evidence(const struct setting *setting, const struct account *acco
             "Cores stood empty for %s while tasks were ready and no thread was free.", lost.text);
     case LOSS_WAKING:
         return evidence_of_waits(account, "waking", "wakings");
+    case LOSS_START_AND_EXIT:
+        return g_strdup_printf(
+            "Cores stood empty for %s before the program began and after it ended.", lost.text);
     case LOSS_GC:
-        return evidence_of_waits(account, "collection", "collections");
+        return evidence_of_collections(setting, account);
     case LOSS_PREEMPTED:
         return evidence_of_preemption(setting, account);
     case LOSS_INFLATION:

@@ -29,7 +29,7 @@ static void print_finding(const struct explanation *explanation, uint32_t index)
             (double)explanation->elapsed_ns / (double)finding->predicted_ns);
     const int64_t begin_ns = ember_trace_describe(trace)->begin_ns;
     if (finding->worst.to_ns > finding->worst.from_ns)
-        report_paragraph("   Worst: ", "The %s that start %s into the trace.",
+        report_paragraph("   Worst: ", "For %s, from %s on the timeline.",
                          units_time((double)(finding->worst.to_ns - finding->worst.from_ns)).text,
                          units_time((double)(finding->worst.from_ns - begin_ns)).text);
 }
