@@ -1,1 +1,8 @@
-# Nothing to build yet.
+foreach name : ['compare', 'explain', 'graph']
+  test(
+    name,
+    executable('test_' + name, 'test_' + name + '.c', dependencies: support_dep),
+    depends: test_depends,
+    suite: 'unit',
+  )
+endforeach

@@ -1,0 +1,225 @@
+#include <math.h>
+
+#include "analysis/explain/explain.h"
+#include "analysis/graph/predict.h"
+#include "simulation.h"
+#include "support.h"
+
+enum { SEEDS = 150 };
+
+static uint32_t seed;
+
+#define expect(condition)                                                                          \
+    do {                                                                                           \
+        if (!(condition))                                                                          \
+            fail_msg("seed %u: %s", seed, #condition);                                             \
+    } while (0)
+
+/* What holds of any graph. Without costs or world stops, a replay is a plain greedy schedule. */
+static void check_graph(const struct graph *graph)
+{
+    int64_t path_ns = 0;
+    for (uint32_t i = 0; i < graph->step_count; i++)
+        path_ns += graph_step(graph, i).work_ns;
+    expect(path_ns == graph->span_ns);
+    expect(graph->span_ns <= graph->work_ns);
+
+    const bool plain = graph->costs.start_ns + graph->costs.steal_ns == 0 && graph->cycles == 0 &&
+                       graph->unshown_loop_ns == 0;
+    for (int64_t cores = 1; cores < 200; cores = cores * 2 + (cores > 1)) {
+        const int64_t elapsed_ns =
+            predict_elapsed_ns(graph, (uint32_t)cores, NULL, NULL) - predict_stopped_ns(graph);
+        expect(elapsed_ns * cores >= graph->work_ns);
+        expect(elapsed_ns >= graph->span_ns);
+        expect(!plain || (elapsed_ns - graph->span_ns) * cores <= graph->work_ns - graph->span_ns);
+    }
+}
+
+static struct explanation *explain_soundly(const struct survey *survey, struct range range)
+{
+    struct explanation *explanation =
+        explanation_create(survey, &(struct explain_options){.range = range}, NULL);
+    expect(explanation != NULL);
+    double sum = explanation->useful;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        expect(explanation->losses[cause] >= 0);
+        sum += explanation->losses[cause];
+    }
+    expect(explanation->elapsed_ns == 0 || fabs(sum - 1) < 1e-9);
+    return explanation;
+}
+
+static void explain_a_part(const struct survey *survey, GRand *random)
+{
+    const struct range all = range_whole(survey->trace);
+    const int32_t from_ns = g_rand_int_range(random, (int32_t)all.from_ns, (int32_t)all.to_ns + 1);
+    const int32_t to_ns = g_rand_int_range(random, from_ns, (int32_t)all.to_ns + 1);
+    explanation_destroy(explain_soundly(survey, range_of(survey->trace, from_ns, to_ns)));
+}
+
+static void check_simulations(bool suspends, int32_t skew_ns)
+{
+    for (seed = 1; seed <= SEEDS; seed++) {
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        struct simulation truth = {
+            .workers = 1 + seed % 8, .suspends = suspends, .skew_ns = skew_ns};
+        g_autoptr(GString) text = simulate(&truth, random);
+        struct survey *survey = survey_create(trace_from_text(text->str), NULL, NULL);
+
+        struct graph *graph = graph_create(survey, range_whole(survey->trace), NULL, NULL);
+        expect(graph->tasks == truth.tasks);
+        expect(graph->work_ns == truth.work_ns);
+        expect(graph->span_ns == truth.span_ns);
+        expect(graph->bytes == truth.bytes);
+        expect(graph->cycles + graph->unknown_edges == 0);
+        check_graph(graph);
+
+        g_autoptr(GArray) stretches = graph_stretches(graph, 0, NULL, NULL);
+        int64_t lit_ns = 0;
+        for (uint32_t i = 0; i < stretches->len; i++) {
+            const struct graph_stretch *stretch =
+                &g_array_index(stretches, struct graph_stretch, i);
+            lit_ns += stretch->to_ns - stretch->from_ns;
+        }
+        expect(lit_ns == truth.span_ns);
+
+        /* The scheduler leaves no task untaken, so the graph alone answers for the empty cores. */
+        struct explanation *explanation = explain_soundly(survey, range_whole(survey->trace));
+        const double *losses = explanation->losses;
+        const double useful = (double)truth.work_ns / (double)(truth.workers * truth.elapsed_ns);
+        expect(skew_ns > 0 || fabs(explanation->useful - useful) < 1e-9);
+        expect(skew_ns > 0 ||
+               fabs(losses[CAUSE_SERIAL] + losses[CAUSE_IMBALANCE] + losses[CAUSE_DEPENDENCY] +
+                    losses[CAUSE_BRAKING] + useful - 1) < 1e-9);
+        explain_a_part(survey, random);
+
+        explanation_destroy(explanation);
+        graph_destroy(graph);
+        survey_destroy(survey);
+    }
+}
+
+static void tasks_that_nest(void **state)
+{
+    (void)state;
+    check_simulations(false, 0);
+}
+
+static void tasks_that_suspend(void **state)
+{
+    (void)state;
+    check_simulations(true, 0);
+}
+
+static void clocks_that_disagree(void **state)
+{
+    (void)state;
+    check_simulations(false, 40);
+}
+
+/* Each # stands for a small number. */
+static const char *const any_event[] = {
+    "task_spawn task=# name=\"t\" file=\"a.c\" line=#",
+    "task_spawn task=# name=\"r\" spark=false role=implicit region=#",
+    "task_run task=#",
+    "task_run task=#",
+    "task_claim task=#",
+    "task_done task=#",
+    "task_done task=#",
+    "task_suspend task=# reason=yield",
+    "task_suspend task=# reason=io",
+    "task_discard task=# fate=gcd",
+    "task_depend before=# after=# bytes=#",
+    "task_access task=# address=1 mode=out",
+    "task_join task=#",
+    "task_sync with=children",
+    "task_sync with=group",
+    "task_sync with=team",
+    "post key=#",
+    "post key=# reach=job",
+    "await key=#",
+    "await key=# reach=job",
+    "wait_begin reason=join",
+    "wait_begin reason=barrier",
+    "wait_begin reason=lock",
+    "wait_begin reason=condition",
+    "wait_begin reason=message",
+    "wait_begin reason=sleep",
+    "wait_end",
+    "wait_end",
+    "wait_end",
+    "wait_end",
+    "wait_end",
+    "idle_begin",
+    "idle_end",
+    "idle_end",
+    "worker_begin",
+    "worker_end",
+    "gc_begin generation=0 scope=world",
+    "gc_begin generation=0 scope=thread",
+    "gc_end",
+    "gc_end",
+    "gc_end",
+    "span_begin name=\"s\" file=\"a.c\" line=#",
+    "span_end",
+    "region_begin kind=parallel region=#",
+    "region_begin kind=loop",
+    "region_begin kind=single",
+    "region_begin kind=taskgroup",
+    "region_end",
+    "region_end",
+    "loop_chunk first=#",
+    "cpu_leave",
+    "cpu_leave preempted=true",
+    "cpu_enter cpu=#",
+    "cpu_enter",
+    "cpu_enter",
+    "cpu_share preempted_ppm=#00000 asleep_ppm=#0000",
+    "stall_begin",
+    "stall_end",
+    "stall_end",
+    "loss_begin",
+    "loss_end count=#",
+    "loss_end count=#",
+    "thread_end",
+    "cost of=event ps=#000",
+    "cost of=spawn ps=#000",
+};
+
+static void events_in_any_order(void **state)
+{
+    (void)state;
+    for (seed = 1; seed <= 4 * SEEDS; seed++) {
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        g_autoptr(GString) text = g_string_new("0 1/1 process_begin cpus=3 command=\"p\"\n");
+        for (int32_t time_ns = 0; time_ns < 2000; time_ns += g_rand_int_range(random, 0, 20)) {
+            g_string_append_printf(text, "%d %d/%d ", time_ns,
+                                   g_rand_int_range(random, 1, 2 + (seed % 4 == 0)),
+                                   g_rand_int_range(random, 1, 5));
+            for (const char *at = any_event[g_rand_int_range(random, 0, G_N_ELEMENTS(any_event))];
+                 *at; at++)
+                g_string_append_c(text,
+                                  *at == '#' ? (char)g_rand_int_range(random, '1', '9') : *at);
+            g_string_append_c(text, '\n');
+        }
+        struct survey *survey = survey_create(trace_from_text(text->str), NULL, NULL);
+        struct graph *graph = graph_create(survey, range_whole(survey->trace), NULL, NULL);
+        expect(graph != NULL);
+        check_graph(graph);
+        explanation_destroy(explain_soundly(survey, range_whole(survey->trace)));
+        explain_a_part(survey, random);
+        graph_destroy(graph);
+        survey_destroy(survey);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCENARIO(tasks_that_nest),
+        SCENARIO(tasks_that_suspend),
+        SCENARIO(clocks_that_disagree),
+        SCENARIO(events_in_any_order),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

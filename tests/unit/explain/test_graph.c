@@ -1,0 +1,199 @@
+#include "steps.h"
+
+/* 1000 before the spawns, 4000 in the stolen child beside 2000 in the parent, and 1000 after. */
+static const char fork_join[] = "0 1 worker_begin\n"
+                                "0 2 worker_begin\n"
+                                "0 2 idle_begin\n"
+                                "0 1 task_spawn task=1 name=\"main\"\n"
+                                "0 1 task_run task=1\n"
+                                "1000 1 task_spawn task=2 name=\"left\" file=\"a.c\" line=7\n"
+                                "1000 2 idle_end\n"
+                                "1000 2 task_run task=2\n"
+                                "3000 1 wait_begin reason=join\n"
+                                "5000 2 task_done task=2\n"
+                                "5000 2 idle_begin\n"
+                                "5000 1 wait_end\n"
+                                "5000 1 task_join task=2 bytes=64\n"
+                                "6000 1 task_done task=1\n";
+
+static void a_fork_and_its_join(void **state)
+{
+    (void)state;
+    const char *json = json_of("graph --predict 1,2,8", fork_join, 6000);
+    assert_near(json_at(json, "tasks"), 2, 0);
+    assert_ns(json, "work_s", 8000);
+    assert_ns(json, "span_s", 6000);
+    assert_near(json_at(json, "critical_path.#"), 3, 0);
+    assert_string_equal(json_text_at(json, "critical_path.1.name"), "left");
+    assert_ns(json, "critical_path.1.time_s", 4000);
+    assert_near(json_at(json, "critical_sites.0.line"), 7, 0);
+    assert_string_equal(json_text_at(json, "flows.0.from.name"), "left");
+    assert_string_equal(json_text_at(json, "flows.0.to.name"), "main");
+    assert_near(json_at(json, "flows.0.bytes"), 64, 0);
+    assert_ns(json, "predicted.0.elapsed_s", 8000);
+    assert_ns(json, "predicted.1.elapsed_s", 6000);
+    assert_ns(json, "predicted.1.amdahl_s", 7000);
+    assert_near(json_at(json, "enough_cores"), 2, 0);
+    assert_contains(words_of("graph --predict 2"), "Past 2 cores");
+}
+
+static void a_range_clips_work_and_span(void **state)
+{
+    (void)state;
+    const char *json = json_of("graph --from 2us --to 4us", fork_join, 6000);
+    assert_ns(json, "work_s", 3000);
+    assert_ns(json, "span_s", 2000);
+    assert_near(json_at(json, "bytes"), 0, 0);
+}
+
+static void a_claimed_task_is_not_ordered_with_its_host(void **state)
+{
+    (void)state;
+    const char *json = json_of("graph --predict 2",
+                               "0 1 task_spawn task=1 name=\"child\"\n"
+                               "2000 1 task_claim task=1\n"
+                               "5000 1 task_done task=1\n"
+                               "5000 1 task_join task=1\n",
+                               6000);
+    assert_ns(json, "work_s", 6000);
+    assert_ns(json, "span_s", 4000);
+    assert_ns(json, "predicted.0.elapsed_s", 4000);
+}
+
+/* A writer of 1000, readers of 2000 and 3000, and a writer of 500. */
+static void addresses_order_siblings(void **state)
+{
+    (void)state;
+    const char *json = json_of("graph",
+                               "0 1 task_spawn task=1 name=\"t\"\n"
+                               "0 1 task_access task=1 address=8 mode=out\n"
+                               "0 1 task_spawn task=2 name=\"t\"\n"
+                               "0 1 task_access task=2 address=8 mode=in\n"
+                               "0 1 task_spawn task=3 name=\"t\"\n"
+                               "0 1 task_access task=3 address=8 mode=in\n"
+                               "0 1 task_spawn task=4 name=\"t\"\n"
+                               "0 1 task_access task=4 address=8 mode=out\n"
+                               "0 1 task_run task=1\n"
+                               "1000 1 task_done task=1\n"
+                               "1000 1 task_run task=2\n"
+                               "3000 1 task_done task=2\n"
+                               "3000 1 task_run task=3\n"
+                               "6000 1 task_done task=3\n"
+                               "6000 1 task_run task=4\n"
+                               "6500 1 task_done task=4\n"
+                               "6500 1 task_sync with=children\n",
+                               6600);
+    assert_ns(json, "span_s", 1000 + 3000 + 500 + 100);
+}
+
+static void a_loop_that_is_not_shown_divides_evenly(void **state)
+{
+    (void)state;
+    const char *json =
+        json_of("graph --predict 4",
+                "10000 1 region_begin kind=parallel region=1 name=\"r\" threads=1\n"
+                "10000 1 task_spawn task=1 name=\"r\" spark=false role=implicit region=1\n"
+                "10000 1 task_run task=1\n"
+                "90000 1 task_done task=1\n"
+                "90000 1 region_end\n",
+                90000);
+    assert_ns(json, "predicted.0.elapsed_s", 10000 + 80000 / 4.0);
+    assert_contains(words_of("graph"), "divide evenly");
+}
+
+/* A spawn costs 300. The task at depth 2 does 100, and the others 1000 or more. */
+static void recursion_has_a_table_and_a_cut_off(void **state)
+{
+    (void)state;
+    const char *json = json_of("graph",
+                               "0 1 cost of=spawn ps=300000\n"
+                               "0 1 task_spawn task=1 name=\"f\"\n"
+                               "0 1 task_run task=1\n"
+                               "2000 1 task_spawn task=2 name=\"f\"\n"
+                               "2000 1 task_run task=2\n"
+                               "3000 1 task_spawn task=3 name=\"f\"\n"
+                               "3000 1 task_run task=3\n"
+                               "3100 1 task_done task=3\n"
+                               "3100 1 task_done task=2\n"
+                               "3100 1 wait_begin reason=join\n"
+                               "3150 1 wait_end\n"
+                               "3150 1 task_done task=1\n",
+                               3150);
+    assert_near(json_at(json, "depths.#"), 3, 0);
+    assert_ns(json, "depths.0.waiting_s", 50);
+    assert_ns(json, "depths.1.work_s", 1000);
+    assert_ns(json, "depths.2.overhead_s", 300);
+    assert_near(json_at(json, "cutoff_depth"), 2, 0);
+    assert_contains(words_of("graph"), "From depth 2 down");
+}
+
+static void bad_edges_are_counted_and_left_out(void **state)
+{
+    (void)state;
+    const char *json = json_of("graph",
+                               "0 1 task_spawn task=1 name=\"t\"\n"
+                               "0 1 task_spawn task=2 name=\"t\"\n"
+                               "0 1 task_depend before=1 after=2\n"
+                               "0 1 task_depend before=2 after=1\n"
+                               "0 1 task_depend before=99 after=2\n"
+                               "0 1 task_run task=1\n"
+                               "1000 1 task_done task=1\n"
+                               "1000 1 task_run task=2\n"
+                               "3000 1 task_done task=2\n",
+                               3000);
+    assert_near(json_at(json, "cycles"), 1, 0);
+    assert_near(json_at(json, "unknown_edges"), 1, 0);
+    assert_ns(json, "span_s", 3000);
+    assert_contains(words_of("graph"), "close a cycle: 1");
+    assert_contains(words_of("explain"), "2 edges close a cycle or name an unknown task");
+}
+
+static void missing_events_make_bounds(void **state)
+{
+    (void)state;
+    const char *json = json_of("graph",
+                               "0 1 task_spawn task=1 name=\"t\"\n"
+                               "1000 1 loss_begin\n"
+                               "2000 1 loss_end count=5\n",
+                               3000);
+    assert_near(json_at(json, "complete"), 0, 0);
+    assert_contains(words_of("graph"), "at least");
+}
+
+static void a_trace_without_ids_has_no_graph(void **state)
+{
+    (void)state;
+    const char *json = json_of("graph --predict 2", "5 1 mark text=\"m\"\n", 1000);
+    assert_false(json_has(json, "span_s"));
+    assert_false(json_has(json, "parallelism"));
+    assert_contains(words_of("graph"), "has no graph");
+}
+
+static void bad_core_counts_are_refused(void **state)
+{
+    (void)state;
+    write_trace("t.txt", fork_join, 6000);
+    const char *const lists[] = {"0", "two", "2,,4", "-1", "", "99999999999"};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        const struct outcome outcome = shell("emberline graph t.txt --predict='%s'", lists[i]);
+        assert_int_equal(outcome.status, 2);
+        assert_contains(outcome.err, "as in 1,2,4");
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCENARIO(a_fork_and_its_join),
+        SCENARIO(a_range_clips_work_and_span),
+        SCENARIO(a_claimed_task_is_not_ordered_with_its_host),
+        SCENARIO(addresses_order_siblings),
+        SCENARIO(a_loop_that_is_not_shown_divides_evenly),
+        SCENARIO(recursion_has_a_table_and_a_cut_off),
+        SCENARIO(bad_edges_are_counted_and_left_out),
+        SCENARIO(missing_events_make_bounds),
+        SCENARIO(a_trace_without_ids_has_no_graph),
+        SCENARIO(bad_core_counts_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
