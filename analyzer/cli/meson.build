@@ -15,6 +15,7 @@ cli_dep = declare_dependency(
     'cli',
     'command.c',
     'messages.c',
+    'report.c',
     'subject.c',
     'table.c',
     dependencies: analyzer_dep,

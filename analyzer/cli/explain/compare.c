@@ -3,7 +3,7 @@
 
 #include "analysis/explain/comparison.h"
 #include "base/units.h"
-#include "cli/explain/report.h"
+#include "cli/explain/explanation.h"
 
 enum { MOST_SITES = 10 };
 

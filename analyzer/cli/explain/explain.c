@@ -2,7 +2,7 @@
 #include "analysis/explain/comparison.h"
 #include "analysis/explain/place.h"
 #include "base/units.h"
-#include "cli/explain/report.h"
+#include "cli/explain/explanation.h"
 
 enum { MOST_FINDINGS_SHOWN = 6 };
 

@@ -3,7 +3,7 @@
 
 #include "analysis/graph/predict.h"
 #include "base/units.h"
-#include "cli/explain/report.h"
+#include "cli/report.h"
 
 enum { MOST_ROWS = 10, MOST_DEPTH_ROWS = 40 };
 

@@ -3,7 +3,7 @@
 #ifndef ANALYZER_CLI_EXPLAIN_SCALING_H
 #define ANALYZER_CLI_EXPLAIN_SCALING_H
 
-#include "cli/explain/report.h"
+#include "cli/explain/explanation.h"
 
 struct scale_point {
     uint32_t threads;

@@ -4,7 +4,7 @@
 #include "base/escape.h"
 #include "base/units.h"
 #include "cli/command.h"
-#include "cli/explain/report.h"
+#include "cli/report.h"
 #include "cli/stats/stats.h"
 #include "cli/table.h"
 #include "input/text/print.h"

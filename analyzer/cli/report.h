@@ -1,8 +1,7 @@
-/* What graph, explain, compare and scale share in reading their options and printing. */
-#ifndef ANALYZER_CLI_EXPLAIN_REPORT_H
-#define ANALYZER_CLI_EXPLAIN_REPORT_H
+/* What reports are made of: paragraphs, headings, tables, sites and lists of counts. */
+#ifndef ANALYZER_CLI_REPORT_H
+#define ANALYZER_CLI_REPORT_H
 
-#include "analysis/explain/explain.h"
 #include "base/json.h"
 #include "cli/command.h"
 #include "cli/table.h"
@@ -28,15 +27,7 @@ void report_site_cell(struct table *table, const ember_trace *trace, uint32_t si
 /* The keys `name`, `file` and `line`. */
 void report_site_json(struct json *json, const ember_trace *trace, uint32_t site);
 
-/* The keys `useful` and `losses`, and the key `findings`. */
-void report_shares_json(struct json *json, const struct explanation *explanation);
-void report_findings_json(struct json *json, const struct explanation *explanation);
-
 /* Reads a list such as "2,4,64" into an array of uint32_t, in rising order without repeats. */
 GArray *report_parse_counts(const char *option, const char *text, uint32_t most, GError **error);
-
-/* Explains an open trace, and warns of what was wrong with it. */
-struct explanation *report_explain(const struct subject *subject, uint32_t cores,
-                                   const struct explanation *baseline, GError **error);
 
 #endif
