@@ -1,10 +1,12 @@
 /* Sites for addresses in the program's code. Each frame is stored as a module and an offset, which
  * `emberline record` turns into a function, a file and a line. */
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "record/host/sites.h"
@@ -37,22 +39,37 @@ static void find_build_id(struct module *module, const ElfW(Phdr) * segment)
     }
 }
 
-static int try_module(struct dl_phdr_info *info, size_t size, void *user)
+/* The program's own segments may lie apart, so that the loader gives only one of them. */
+static const ElfW(Phdr) * find_segments(const struct dl_find_object *found, size_t *count)
 {
-    (void)size;
-    struct module *const module = user;
-    const ElfW(Phdr) *const first = info->dlpi_phdr, *const end = first + info->dlpi_phnum;
-    for (const ElfW(Phdr) *segment = first; segment < end; segment++)
-        if (segment->p_type == PT_LOAD &&
-            module->address - info->dlpi_addr - segment->p_vaddr < segment->p_memsz)
-            module->name = info->dlpi_name;
-    if (module->name == NULL)
-        return 0;
-    module->bias = info->dlpi_addr;
-    for (const ElfW(Phdr) *segment = first; segment < end; segment++)
-        if (segment->p_type == PT_NOTE)
-            find_build_id(module, segment);
-    return 1;
+    if (found->dlfo_link_map->l_name[0] == 0) {
+        *count = getauxval(AT_PHNUM);
+        return (const void *)getauxval(AT_PHDR);
+    }
+    const ElfW(Ehdr) *const header = found->dlfo_map_start;
+    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+        header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) > getauxval(AT_PAGESZ))
+        return NULL;
+    *count = header->e_phnum;
+    return (const void *)((const uint8_t *)header + header->e_phoff);
+}
+
+/* Not dl_iterate_phdr(): the holder of its lock may be waiting for a mutex that this thread has,
+ * and in a forked child nobody is left to release it. */
+static struct module find_module(const void *address)
+{
+    struct module module = {.address = (uintptr_t)address};
+    struct dl_find_object found;
+    if (_dl_find_object((void *)address, &found) != 0)
+        return module;
+    module.name = found.dlfo_link_map->l_name;
+    module.bias = found.dlfo_link_map->l_addr;
+    size_t count = 0;
+    const ElfW(Phdr) *const segments = find_segments(&found, &count);
+    for (size_t i = 0; i < count; i++)
+        if (segments[i].p_type == PT_NOTE)
+            find_build_id(&module, &segments[i]);
+    return module;
 }
 
 /* With the lock held. The loader has no name for the program, and a relative one for some plugins.
@@ -77,26 +94,16 @@ static ember_site add_module(const struct module *module)
         &(struct ember_site_view){.kind = EMBER_SITE_MODULE, .text = {path, build_id}});
 }
 
-/* The loader's lock is never taken inside ours: a thread may hold it and then record. */
 __attribute__((noinline)) static ember_site add_code(enum ember_code kind,
                                                      const void *const *addresses, uint32_t count)
 {
-    struct module modules[EMBER_MAX_FRAMES];
-    const bool was_inside = ember_inside;
-    sigset_t signals;
-    ember_inside = true;
-    ember_block_signals(&signals);
-    for (uint32_t i = 0; i < count; i++) {
-        modules[i] = (struct module){.address = (uintptr_t)addresses[i]};
-        dl_iterate_phdr(try_module, &modules[i]);
-    }
-
     struct ember_entry entry;
     ember_host_enter(&entry);
     struct ember_site_frame frames[EMBER_MAX_FRAMES] = {0};
-    for (uint32_t i = 0; i < count; i++)
-        frames[i] = (struct ember_site_frame){modules[i].address - modules[i].bias,
-                                              add_module(&modules[i])};
+    for (uint32_t i = 0; i < count; i++) {
+        const struct module module = find_module(addresses[i]);
+        frames[i] = (struct ember_site_frame){module.address - module.bias, add_module(&module)};
+    }
     const char *const path = ember_area_site(ember_setup.host->area, frames[0].module).text[0];
     char name[128];
     snprintf(name, sizeof name, "%.100s%s0x%" PRIx64, basename(path), path[0] != 0 ? "+" : "",
@@ -108,8 +115,6 @@ __attribute__((noinline)) static ember_site add_code(enum ember_code kind,
         .text = {name, ""},
     });
     ember_host_leave(&entry);
-    ember_inside = was_inside;
-    ember_restore_signals(&signals);
     return site;
 }
 
