@@ -26,35 +26,62 @@ static bool wants_schedule(const struct ember_lane_context *context)
     return (context->settings.classes & EMBER_CLASS_SCHED) != 0;
 }
 
+static int64_t *total_for(struct ember_waiting *waiting, uint64_t reason)
+{
+    switch (reason) {
+    case EMBER_REASON_JOIN:
+    case EMBER_REASON_LOCK:
+    case EMBER_REASON_CONDITION:
+    case EMBER_REASON_IO:
+    case EMBER_REASON_SLEEP:
+        return &waiting->blocking_ns;
+    case EMBER_REASON_YIELD:
+        return &waiting->yielding_ns;
+    default:
+        return &waiting->other_ns;
+    }
+}
+
 /* Reads ahead in a copy of the queue, from what the lane's cursor says is open. */
-static double waiting_share(void *user, int64_t from_ns, int64_t to_ns)
+static struct ember_waiting waiting_between(void *user, int64_t from_ns, int64_t to_ns)
 {
     const struct ember_lane *const lane = user;
     const struct ember_context *const open = &lane->cursor.context;
     struct ember_pending *const pending = &lane->context->pending;
     struct ember_writer_ state = {0};
-    for (uint32_t i = 0; i < open->depth[EMBER_STACK_STATE]; i++)
-        ember_nest_(&state, open->frames[EMBER_STACK_STATE][i].type);
+    uint64_t reason = EMBER_REASON_OTHER; /* also once anything has been nested in the wait */
+    for (uint32_t i = 0; i < open->depth[EMBER_STACK_STATE]; i++) {
+        const struct ember_frame *const frame = &open->frames[EMBER_STACK_STATE][i];
+        ember_nest_(&state, frame->type);
+        reason = frame->type == EMBER_EV_WAIT_BEGIN ? frame->field[EMBER_F_WAIT_BEGIN_REASON].u
+                                                    : EMBER_REASON_OTHER;
+    }
 
     struct ember_slots slots = lane->slots[EMBER_QUEUE_MAIN];
     ember_slots_refresh(&slots);
-    int64_t waiting_ns = 0, at_ns = from_ns;
+    struct ember_waiting waiting = {0};
+    int64_t at_ns = from_ns;
     do {
         ember_pending_clear(pending, at_ns);
         ember_slots_read(&slots, &lane->context->timebase, to_ns, pending);
         for (const ember_event *event = pending->events; event < pending->events + pending->count;
              event++) {
-            waiting_ns += (state.nesting & 1) != 0 ? event->time_ns - at_ns : 0;
+            *total_for(&waiting, reason) += (state.nesting & 1) != 0 ? event->time_ns - at_ns : 0;
             at_ns = event->time_ns;
             const bool stalls = event->type == EMBER_EV_STALL_BEGIN;
             const bool goes_on = event->type == EMBER_EV_STALL_END;
+            const uint64_t nesting_before = state.nesting;
             ember_nest_(&state, stalls    ? EMBER_EV_WAIT_BEGIN
                                 : goes_on ? EMBER_EV_WAIT_END
                                           : event->type);
+            if (event->type == EMBER_EV_WAIT_BEGIN)
+                reason = event->field[EMBER_F_WAIT_BEGIN_REASON].u;
+            else if (state.nesting != nesting_before)
+                reason = EMBER_REASON_OTHER;
         }
     } while (pending->count > 0);
-    waiting_ns += (state.nesting & 1) != 0 ? to_ns - at_ns : 0;
-    return (double)waiting_ns / (double)(to_ns - from_ns);
+    *total_for(&waiting, reason) += (state.nesting & 1) != 0 ? to_ns - at_ns : 0;
+    return waiting;
 }
 
 static void hold_thread_begin(struct ember_lane *lane, int64_t time_ns)
@@ -82,7 +109,7 @@ void ember_lane_begin(struct ember_lane *lane)
         .pid = context->pid,
         .tid = ring->tid,
         .held = &lane->held,
-        .waiting_share = waiting_share,
+        .waiting = waiting_between,
         .user = lane,
     };
     ember_schedule_begin(&lane->schedule, lane->begin_ns, ring->begin_usage);

@@ -5,6 +5,9 @@
 /* Room for all that one call adds, other than switches. */
 enum { SPARE_EVENTS = 16 };
 
+/* The most that the kernel's CPU time for a running thread is behind, at 250 ticks a second. */
+#define LAG_NS (4 * EMBER_MS)
+
 static int64_t clamp(int64_t value, int64_t least, int64_t most)
 {
     return value < least ? least : value > most ? most : value;
@@ -52,9 +55,33 @@ static void set_share(struct ember_schedule *schedule, int64_t time_ns, double p
     field[EMBER_F_CPU_SHARE_ASLEEP_PPM].u = schedule->asleep_ppm = asleep_ppm;
 }
 
-/* Sleep falls first in the thread's announced waits, and what is left of it in its other time.
- * Time without a CPU is spread over all the time that it was awake. The kernel's totals lag, so a
- * sample can hold more than its stretch had room for: that is carried into the next. */
+/* Sleep falls first in the thread's announced waits, and what is left of it in its other time. A
+ * wait that blocks or yields uses next to no CPU, though it may last until the thread gets one
+ * again. So the CPU time is spread over the rest of the time awake, spinning included. */
+static void divide(struct ember_schedule *schedule, int64_t now_ns, int64_t off_ns,
+                   int64_t asleep_ns, bool slept)
+{
+    const int64_t wall_ns = now_ns - schedule->sample_ns;
+    const struct ember_waiting waiting =
+        off_ns > 0 ? schedule->waiting(schedule->user, schedule->sample_ns, now_ns)
+                   : (struct ember_waiting){0};
+    const int64_t waiting_ns = waiting.blocking_ns + waiting.yielding_ns + waiting.other_ns;
+    const int64_t parked_ns = waiting.yielding_ns + (slept ? waiting.blocking_ns : 0);
+    const int64_t busy_ns = wall_ns - waiting_ns;
+    const int64_t awake_ns = wall_ns - clamp(asleep_ns, parked_ns, wall_ns);
+    const int64_t cpu_ns = wall_ns - off_ns + schedule->spare_cpu_ns;
+    schedule->spare_cpu_ns = clamp(cpu_ns - awake_ns, 0, LAG_NS);
+    if (busy_ns <= 0) {
+        set_share(schedule, schedule->covered_ns, 0, 0);
+        return;
+    }
+    const double asleep = (double)clamp(asleep_ns - waiting_ns, 0, busy_ns) / (double)busy_ns;
+    const double without_cpu = cpu_ns < awake_ns ? 1 - (double)cpu_ns / (double)awake_ns : 0;
+    set_share(schedule, schedule->covered_ns, (1 - asleep) * without_cpu, asleep);
+}
+
+/* The kernel's totals lag, so a sample can hold more than its stretch had room for: that is carried
+ * into the next. */
 static void add_share(struct ember_schedule *schedule, const struct ember_thread_sample *after,
                       int64_t now_ns)
 {
@@ -76,21 +103,12 @@ static void add_share(struct ember_schedule *schedule, const struct ember_thread
      * that a hypervisor took is in no total, and must not pile up. */
     const int64_t owed_off_ns = schedule->spare_off_ns + wall_ns - cpu_ns;
     const int64_t off_ns = left_cpu ? clamp(owed_off_ns, 0, wall_ns) : 0;
-    schedule->spare_off_ns = clamp(owed_off_ns - off_ns, -EMBER_SECOND, 4 * EMBER_MS);
+    schedule->spare_off_ns = clamp(owed_off_ns - off_ns, -EMBER_SECOND, LAG_NS);
 
     const int64_t owed_ready_ns = schedule->spare_ready_ns + new_ready_ns;
     const int64_t ready_ns = slept ? clamp(owed_ready_ns, 0, off_ns) : off_ns;
     schedule->spare_ready_ns = clamp(owed_ready_ns - ready_ns, -wall_ns, wall_ns);
-    const int64_t asleep_ns = off_ns - ready_ns;
-
-    double asleep = (double)asleep_ns / (double)wall_ns;
-    if (asleep > 0) {
-        const double waiting = schedule->waiting_share(schedule->user, schedule->sample_ns, now_ns);
-        asleep = asleep > waiting ? (asleep - waiting) / (1 - waiting) : 0;
-    }
-    const double preempted =
-        ready_ns == 0 ? 0 : (1 - asleep) * (double)ready_ns / (double)(wall_ns - asleep_ns);
-    set_share(schedule, schedule->covered_ns, preempted, asleep);
+    divide(schedule, now_ns, off_ns, off_ns - ready_ns, slept);
 }
 
 static void accept_sample(struct ember_schedule *schedule, const struct ember_thread_sample *sample,
@@ -146,7 +164,7 @@ static void start_switches(struct ember_schedule *schedule, int64_t now_ns)
 {
     set_share(schedule, now_ns, 0, 0);
     schedule->covered_ns = now_ns;
-    schedule->spare_ready_ns = schedule->spare_off_ns = 0;
+    schedule->spare_ready_ns = schedule->spare_off_ns = schedule->spare_cpu_ns = 0;
     if (schedule->sample.runnable)
         add_enter(schedule, now_ns,
                   ember_sample_stat(schedule->pid, schedule->tid, EMBER_STAT_CPU));

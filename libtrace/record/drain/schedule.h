@@ -7,20 +7,26 @@
 #include "record/drain/held.h"
 #include "record/drain/switches.h"
 
+/* How long a thread's own events say that it waited or idled. */
+struct ember_waiting {
+    int64_t blocking_ns; /* in the kinds of wait that sleep at once, if they sleep at all */
+    int64_t yielding_ns;
+    int64_t other_ns;
+};
+
 struct ember_schedule {
     uint32_t pid, tid;
     struct ember_held *held; /* where the events go */
 
-    /* The share of a stretch that the thread's own events say it spent waiting or idle. */
-    double (*waiting_share)(void *user, int64_t from_ns, int64_t to_ns);
+    struct ember_waiting (*waiting)(void *user, int64_t from_ns, int64_t to_ns);
     void *user;
 
     struct ember_usage base, told; /* at its first event, and in its latest cpu_totals */
     struct ember_thread_sample sample;
     int64_t sample_ns;
-    int64_t covered_ns;                   /* the events so far account for the time up to here */
-    int64_t spare_ready_ns, spare_off_ns; /* what did not fit into earlier shares */
-    uint64_t preempted_ppm, asleep_ppm;   /* the share in force */
+    int64_t covered_ns; /* the events so far account for the time up to here */
+    int64_t spare_ready_ns, spare_off_ns, spare_cpu_ns; /* what did not fit into earlier shares */
+    uint64_t preempted_ppm, asleep_ppm;                 /* the share in force */
 
     struct ember_switches switches;
     uint64_t switch_count;
