@@ -55,7 +55,9 @@ static bool find_middle(const struct survey *survey, struct interval *middle, GE
         .user = middle, .types = WORK_TYPES, .event = take_event, .frame = take_frame};
     *middle = (struct interval){INT64_MAX, 0};
     ember_batch *batch = ember_batch_create();
-    bool ok = batch != NULL || error_set(error, ERROR_FAILED, "out of memory");
+    if (batch == NULL)
+        return error_set(error, ERROR_FAILED, "out of memory");
+    bool ok = true;
     for (uint32_t i = 0; ok && i < chunks->len; i++) {
         const uint32_t index = g_array_index(chunks, uint32_t, i);
         const ember_chunk_info *chunk = ember_trace_chunk(survey->trace, index);

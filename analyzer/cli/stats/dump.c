@@ -47,7 +47,7 @@ static void put_field(struct json *json, const ember_field_spec *field, ember_va
         return;
     const char *constant =
         field->kind == EMBER_KIND_CONSTANT ? ember_constant_name(field->set, value.u) : NULL;
-    if (g_strcmp0(constant, "true") == 0 || g_strcmp0(constant, "false") == 0)
+    if (constant != NULL && (g_str_equal(constant, "true") || g_str_equal(constant, "false")))
         json_bool(json, field->name, constant[0] == 't');
     else if (constant != NULL || field->kind == EMBER_KIND_TEXT)
         json_text(json, field->name, constant != NULL ? constant : value.text);

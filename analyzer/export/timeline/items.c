@@ -3,20 +3,20 @@
 #include "base/escape.h"
 
 static const struct item_style styles[ITEM_KIND_COUNT] = {
-    [ITEM_STATE] = {"state"},
-    [ITEM_RUN] = {"task", .value_key = "task"},
-    [ITEM_WAIT] = {"wait", .value_key = "object", .detail_key = "reason"},
-    [ITEM_IDLE] = {"idle"},
-    [ITEM_GC] = {"gc", .value_key = "generation", .detail_key = "scope"},
-    [ITEM_SPAN] = {"span"},
-    [ITEM_REGION] = {"region", .detail_key = "kind"},
-    [ITEM_STRETCH] = {"stretch", .detail_key = "kind"},
+    [ITEM_STATE] = {.category = "state"},
+    [ITEM_RUN] = {.category = "task", .value_key = "task"},
+    [ITEM_WAIT] = {.category = "wait", .value_key = "object", .detail_key = "reason"},
+    [ITEM_IDLE] = {.category = "idle"},
+    [ITEM_GC] = {.category = "gc", .value_key = "generation", .detail_key = "scope"},
+    [ITEM_SPAN] = {.category = "span"},
+    [ITEM_REGION] = {.category = "region", .detail_key = "kind"},
+    [ITEM_STRETCH] = {.category = "stretch", .detail_key = "kind"},
     /* Chrome's DevTools join the ends of a flow only if they have its category. */
-    [ITEM_SPAWN] = {"task", .name = "spawn", .value_key = "task"},
-    [ITEM_DISCARD] = {"spark", .value_key = "task"},
-    [ITEM_SPARK_STEP] = {"spark"},
-    [ITEM_MARK] = {"mark"},
-    [ITEM_COUNTER] = {"counter"},
+    [ITEM_SPAWN] = {.category = "task", .name = "spawn", .value_key = "task"},
+    [ITEM_DISCARD] = {.category = "spark", .value_key = "task"},
+    [ITEM_SPARK_STEP] = {.category = "spark"},
+    [ITEM_MARK] = {.category = "mark"},
+    [ITEM_COUNTER] = {.category = "counter"},
 };
 
 const struct item_style *item_style(enum item_kind kind)

@@ -89,8 +89,8 @@ static const struct path *find_path(const uintptr_t *base, const void *caller,
     for (struct path *path = own.paths; path < own.paths + REMEMBERED_PATHS; path++) {
         if (own.era != now)
             path->base = NULL;
-        if (path->base == base && path->preferred == preferred &&
-            path->low_bits[0] == (uint32_t)(uintptr_t)caller && is_on_stack(path))
+        else if (path->base == base && path->preferred == preferred &&
+                 path->low_bits[0] == (uint32_t)(uintptr_t)caller && is_on_stack(path))
             return path;
     }
     own.era = now;
