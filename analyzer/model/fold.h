@@ -4,6 +4,8 @@
 
 #include "model/model.h"
 
+enum { MILLION = 1000000 };
+
 /* The tasks of which more may be heard, by process and id. */
 struct task_table {
     struct task **buckets;
@@ -53,6 +55,40 @@ static inline void slice_put(const struct fold *fold, struct lane *lane, int64_t
     for (uint32_t i = 0; i < fold->observer_count; i++)
         if (fold->observers[i].slice != NULL)
             fold->observers[i].slice(fold->observers[i].user, lane, from_ns, to_ns, state);
+}
+
+/* Takes `ppm` millionths of a length, and at most `most_ns`. What is left over stays due. */
+static inline int64_t share_take(uint64_t *due, int64_t length_ns, uint32_t ppm, int64_t most_ns)
+{
+    uint64_t rest_ns = (uint64_t)length_ns, whole_ns = 0;
+    if (G_UNLIKELY(rest_ns > UINT32_MAX)) {
+        whole_ns = rest_ns / MILLION * ppm;
+        rest_ns %= MILLION;
+    }
+    *due += rest_ns * ppm;
+    const uint64_t taken_ns = MIN(whole_ns + *due / MILLION, (uint64_t)most_ns);
+    *due -= (taken_ns - whole_ns) * MILLION;
+    return (int64_t)taken_ns;
+}
+
+/* A stretch of the lane's own state, less the shares of a cpu_share event. */
+static inline void slice_put_shared(const struct fold *fold, struct lane *lane, int64_t from_ns,
+                                    int64_t to_ns)
+{
+    if ((lane->preempted_ppm | lane->asleep_ppm) == 0 || lane->state > STATE_OVERHEAD) {
+        slice_put(fold, lane, from_ns, to_ns, lane->state);
+        return;
+    }
+    const int64_t length_ns = to_ns - from_ns;
+    const int64_t preempted_ns =
+        share_take(&lane->preempted_due, length_ns, lane->preempted_ppm, length_ns);
+    const int64_t asleep_ns =
+        lane->asleep_ppm == 0
+            ? 0
+            : share_take(&lane->asleep_due, length_ns, lane->asleep_ppm, length_ns - preempted_ns);
+    slice_put(fold, lane, from_ns, to_ns - asleep_ns - preempted_ns, lane->state);
+    slice_put(fold, lane, to_ns - asleep_ns - preempted_ns, to_ns - asleep_ns, STATE_PREEMPTED);
+    slice_put(fold, lane, to_ns - asleep_ns, to_ns, STATE_WAITING);
 }
 
 /* model.c */

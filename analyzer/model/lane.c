@@ -3,7 +3,7 @@
 #include "model/tasks.h"
 
 /* In a frame of the state stack that is no task's: the depth just above the innermost task's. */
-enum { FIELD_TASK_DEPTH = EMBER_FRAME_FIELDS - 1, MILLION = 1000000 };
+enum { FIELD_TASK_DEPTH = EMBER_FRAME_FIELDS - 1 };
 
 void fold_init(struct fold *fold, const struct survey *survey, struct model *model,
                const struct observer *observers, uint32_t observer_count)
@@ -298,7 +298,6 @@ static bool set_condition(const struct fold *fold, struct lane *lane, const embe
         lane->preempted_ppm = (uint32_t)MIN(field[EMBER_F_CPU_SHARE_PREEMPTED_PPM].u, MILLION);
         lane->asleep_ppm =
             (uint32_t)MIN(field[EMBER_F_CPU_SHARE_ASLEEP_PPM].u, MILLION - lane->preempted_ppm);
-        lane->calm_until_ns = -1;
         return true;
     case EMBER_EV_GC_PHASE:
         lane->gc_waiting = field[EMBER_F_GC_PHASE_PHASE].u == EMBER_GC_PHASE_WAITING;
@@ -505,7 +504,7 @@ bool lane_fold(struct fold *fold, struct lane *lane, const struct walk_run *run,
     for (; event < end; event++) {
         const int64_t time_ns = event->time_ns;
         if (time_ns >= lane->now_ns && time_ns <= lane->calm_until_ns) {
-            slice_put(fold, lane, lane->now_ns, time_ns, lane->state);
+            slice_put_shared(fold, lane, lane->now_ns, time_ns);
             lane->now_ns = time_ns;
         } else if (advance_slowly(fold, lane, event)) {
             before_range += lane->now_ns < fold->range.from_ns;

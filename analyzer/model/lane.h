@@ -59,8 +59,9 @@ struct lane {
     int64_t calm_until_ns; /* up to here, no slice needs to be clipped or split */
     uint32_t next_stop;    /* of the process's world stops */
     uint32_t gc_depth;
-    double preempted_due_ns, asleep_due_ns; /* fractions that the shares have yet to take */
-    bool unsure;                            /* a loss may have hidden open events under the stack */
+    uint64_t preempted_due,
+        asleep_due; /* millionths of a nanosecond that the shares have yet to take */
+    bool unsure;    /* a loss may have hidden open events under the stack */
     bool ever_unsure, was_worker;
     bool started, past_range, in_gap, in_loss, stalled, preempted, asleep;
 };

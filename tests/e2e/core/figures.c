@@ -96,6 +96,25 @@ static void a_loss_then_a_stall_then_gc_then_preemption_come_first(void **state)
     assert_count(json, "lost_events", 5);
 }
 
+static void shares_come_out_of_running_time_alone(void **state)
+{
+    (void)state;
+    const char *json = stats_of("0 1 cpu_share preempted_ppm=100000 asleep_ppm=300000\n"
+                                "0 1 task_spawn task=1 name=t\n"
+                                "0 1 task_run task=1\n"
+                                "3 1 task_spawn task=2 name=u\n"
+                                "7 1 mark text=m\n"
+                                "1000 1 task_done task=1\n"
+                                "1000 1 idle_begin\n"
+                                "2000 1 idle_end\n"
+                                "10000002000 1 process_end status=0\n");
+    assert_ns(json, "threads.0.preempted_s", 1000000100);
+    assert_ns(json, "threads.0.waiting_s", 3000000300);
+    assert_ns(json, "threads.0.running_s", 6000000600);
+    assert_ns(json, "threads.0.idle_s", 1000);
+    assert_ns(json, "sites.0.total_s", 600);
+}
+
 static void a_world_stop_reaches_only_its_own_process(void **state)
 {
     (void)state;
@@ -249,6 +268,7 @@ int main(void)
         SCENARIO(each_spark_has_one_fate),
         SCENARIO(the_innermost_event_gives_the_state),
         SCENARIO(a_loss_then_a_stall_then_gc_then_preemption_come_first),
+        SCENARIO(shares_come_out_of_running_time_alone),
         SCENARIO(a_world_stop_reaches_only_its_own_process),
         SCENARIO(phases_run_to_the_first_task_and_from_the_last),
         SCENARIO(percentiles_are_by_nearest_rank),
