@@ -1,5 +1,6 @@
 /* The preload's start, and the ways out of a process image that run no destructor. */
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
@@ -12,6 +13,12 @@
 /* However high its limit, the kernel maps nothing else this near the first thread's stack. */
 #define SURE_STACK_BYTES ((rlim_t)128 << 20)
 
+/* The recorder would notice a fork only at the child's first wait, and miss its work until then. */
+static void begin_child(void)
+{
+    ember_thread_number();
+}
+
 __attribute__((constructor)) static void start(void)
 {
     real_find_all();
@@ -22,6 +29,7 @@ __attribute__((constructor)) static void start(void)
     if (gettid() == getpid() && getrlimit(RLIMIT_STACK, &stack) == 0)
         site_set_stack(getauxval(AT_RANDOM),
                        stack.rlim_cur < SURE_STACK_BYTES ? stack.rlim_cur : SURE_STACK_BYTES);
+    pthread_atfork(NULL, NULL, begin_child);
     boehm_attach_if_linked();
 }
 
