@@ -1,1 +1,27 @@
-# Nothing to build yet.
+threads_programs = []
+foreach name : ['host', 'known', 'manners', 'waits', 'without_perf']
+  threads_programs += executable(
+    name,
+    'programs' / name + '.c',
+    c_args: '-g',
+    dependencies: threads_dep,
+  )
+endforeach
+
+recording_lib = static_library('recording', 'recording.c', dependencies: support_dep)
+
+# A sanitizer's runtime must be loaded before any preload, so these need a plain build.
+foreach name : ['boehm', 'manners', 'times', 'waits']
+  test(
+    'threads-' + name,
+    executable(
+      'test_' + name,
+      'test_' + name + '.c',
+      link_with: recording_lib,
+      dependencies: support_dep,
+    ),
+    depends: [test_depends, preloads, threads_programs],
+    suite: ['e2e', 'no-sanitizer'],
+    timeout: 180,
+  )
+endforeach

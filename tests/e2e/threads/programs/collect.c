@@ -1,0 +1,54 @@
+/* Five collections while another thread is alive. It is built as a program and as a plugin. */
+#include "program.h"
+
+#define GC_THREADS
+#include <gc/gc.h>
+
+static int seen;
+static atomic_bool over;
+
+static void count_collections(GC_EventType event)
+{
+    seen += event == GC_EVENT_END;
+}
+
+static void *idle_along(void *unused)
+{
+    while (!over)
+        usleep(1000);
+    return unused;
+}
+
+static void collect(void)
+{
+    pthread_t other;
+    GC_INIT();
+    CHECK(pthread_create(&other, NULL, idle_along, NULL) == 0);
+    seen = 0;
+    for (int i = 0; i < 5; i++)
+        GC_gcollect(); /* @collect */
+    over = true;
+    CHECK(pthread_join(other, NULL) == 0);
+}
+
+static void own_callback(void)
+{
+    CHECK(GC_get_on_collection_event() == NULL);
+    GC_set_on_collection_event(count_collections);
+    CHECK(GC_get_on_collection_event() == count_collections);
+    collect();
+    CHECK(seen == 5);
+}
+
+static void allocate(void)
+{
+    static void *volatile latest;
+    GC_INIT();
+    const GC_word before = GC_get_gc_no();
+    for (int i = 0; i < 200000; i++)
+        latest = GC_MALLOC(64); /* @allocate */
+    CHECK(latest != NULL);
+    printf("%lu\n", GC_get_gc_no() - before);
+}
+
+SCENARIOS({"collect", collect}, {"own_callback", own_callback}, {"allocate", allocate})

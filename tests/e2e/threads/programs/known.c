@@ -1,0 +1,88 @@
+/* Two threads, named "computes", that each compute for 100 ms of CPU time, on one CPU. */
+#include "program.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+enum { STEPS = 5, STEP_MS = 20 };
+
+static pthread_spinlock_t spin_lock;
+static atomic_bool taken;
+
+static void stay_on_one_cpu(void)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+}
+
+static void run_two(void (*run)(void))
+{
+    struct helper two[] = {{.name = "computes", .run = run}, {.name = "computes", .run = run}};
+    stay_on_one_cpu();
+    start(&two[0]);
+    start(&two[1]);
+    finish(&two[0]);
+    finish(&two[1]);
+}
+
+static void compute_and_sleep(void)
+{
+    for (int step = 0; step < STEPS; step++) {
+        compute_ms(STEP_MS);
+        usleep(10000);
+    }
+}
+
+static void compute_under_spin_lock(void)
+{
+    for (int step = 0; step < STEPS; step++) {
+        pthread_spin_lock(&spin_lock);
+        compute_ms(STEP_MS);
+        pthread_spin_unlock(&spin_lock);
+    }
+}
+
+static void compute_in_turns(void)
+{
+    for (int step = 0; step < STEPS; step++) {
+        while (atomic_exchange(&taken, true))
+            sched_yield();
+        compute_ms(STEP_MS);
+        taken = false;
+    }
+}
+
+static void sleeping(void)
+{
+    run_two(compute_and_sleep);
+}
+
+static void spinning(void)
+{
+    pthread_spin_init(&spin_lock, PTHREAD_PROCESS_PRIVATE);
+    run_two(compute_under_spin_lock);
+}
+
+static void yielding(void)
+{
+    run_two(compute_in_turns);
+}
+
+static void with_neighbour(void)
+{
+    stay_on_one_cpu();
+    const pid_t neighbour = fork();
+    if (neighbour == 0) {
+        compute_ms(10000);
+        _exit(0);
+    }
+    sleeping();
+    kill(neighbour, SIGKILL);
+    waitpid(neighbour, NULL, 0);
+}
+
+SCENARIOS({"sleeping", sleeping}, {"spinning", spinning}, {"yielding", yielding},
+          {"with_neighbour", with_neighbour})

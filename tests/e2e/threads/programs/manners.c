@@ -1,0 +1,275 @@
+/* Corners of the C library that a wrapper could disturb. Each scenario checks itself. */
+#include "program.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <link.h>
+#include <semaphore.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+static sem_t semaphore;
+
+static void take_mutex(void)
+{
+    errno = EDOM;
+    CHECK(pthread_mutex_lock(&mutex) == 0 && errno == EDOM);
+}
+
+static void take_and_release_mutex(void)
+{
+    take_mutex();
+    CHECK(pthread_mutex_unlock(&mutex) == 0 && errno == EDOM);
+}
+
+static void errors(void)
+{
+    struct helper waiter = {.name = "waiter", .run = take_and_release_mutex};
+    take_mutex();
+    start_until_asleep(&waiter);
+    pthread_mutex_unlock(&mutex);
+    finish(&waiter);
+
+    char byte;
+    errno = EDOM;
+    CHECK(usleep(100) == 0 && errno == EDOM);
+    CHECK(read(-1, &byte, 1) == -1 && errno == EBADF);
+    int ends[2];
+    CHECK(pipe2(ends, O_NONBLOCK) == 0);
+    CHECK(read(ends[0], &byte, 1) == -1 && errno == EAGAIN);
+    CHECK(pthread_join(pthread_self(), NULL) == EDEADLK);
+    CHECK(execl("/nonexistent", "nonexistent", NULL) == -1 && errno == ENOENT);
+    CHECK(dlerror() == NULL);
+}
+
+static void renew_mutex(int (*set)(pthread_mutexattr_t *, int), int value)
+{
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    CHECK(set(&attributes, value) == 0 && pthread_mutex_init(&mutex, &attributes) == 0);
+}
+
+static void mutex_kinds(void)
+{
+    struct helper dies = {.name = "dies", .run = take_mutex};
+    renew_mutex(pthread_mutexattr_setrobust, PTHREAD_MUTEX_ROBUST);
+    start(&dies);
+    finish(&dies);
+    CHECK(pthread_mutex_lock(&mutex) == EOWNERDEAD && pthread_mutex_consistent(&mutex) == 0);
+    CHECK(pthread_mutex_unlock(&mutex) == 0);
+
+    renew_mutex(pthread_mutexattr_settype, PTHREAD_MUTEX_ERRORCHECK);
+    CHECK(pthread_mutex_lock(&mutex) == 0);
+    CHECK(pthread_mutex_lock(&mutex) == EDEADLK);
+    CHECK(pthread_mutex_unlock(&mutex) == 0);
+    CHECK(pthread_mutex_unlock(&mutex) == EPERM);
+
+    renew_mutex(pthread_mutexattr_settype, PTHREAD_MUTEX_RECURSIVE);
+    for (int i = 0; i < 6; i++)
+        CHECK((i < 3 ? pthread_mutex_lock(&mutex) : pthread_mutex_unlock(&mutex)) == 0);
+    CHECK(pthread_mutex_unlock(&mutex) == EPERM);
+}
+
+static void release_mutex(void *unused)
+{
+    CHECK(pthread_mutex_unlock(&mutex) == 0 && unused == NULL);
+}
+
+static void wait_for_ever(void)
+{
+    pthread_mutex_lock(&mutex);
+    pthread_cleanup_push(release_mutex, NULL);
+    pthread_cond_wait(&condition, &mutex);
+    pthread_cleanup_pop(1);
+}
+
+static void sleep_for_ever(void)
+{
+    pause();
+}
+
+static void cancellation(void)
+{
+    struct helper two[] = {{.name = "waits", .run = wait_for_ever},
+                           {.name = "sleeps", .run = sleep_for_ever}};
+    for (int i = 0; i < 2; i++) {
+        void *result = NULL;
+        start_until_asleep(&two[i]);
+        pthread_cancel(two[i].thread);
+        CHECK(pthread_join(two[i].thread, &result) == 0 && result == PTHREAD_CANCELED);
+    }
+    take_and_release_mutex();
+}
+
+static void speak_last(void)
+{
+    usleep(20000);
+    puts("the last thread");
+}
+
+static void main_leaves(void)
+{
+    static struct helper last = {.name = "last", .run = speak_last};
+    start(&last);
+    pthread_exit(NULL);
+}
+
+static sigjmp_buf way_out;
+
+static void jump_out(int number)
+{
+    siglongjmp(way_out, number);
+}
+
+static void jump(void)
+{
+    signal(SIGALRM, jump_out);
+    if (sigsetjmp(way_out, true) == 0) {
+        ualarm(10000, 0);
+        sleep(100);
+    }
+    compute_ms(50);
+}
+
+static void *nap(void *unused)
+{
+    usleep(100);
+    take_and_release_mutex();
+    return unused;
+}
+
+static void nap_in_coroutine(void)
+{
+    nap(NULL);
+}
+
+static void small_stacks(void)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    CHECK(pthread_attr_setstacksize(&attributes, (size_t)PTHREAD_STACK_MIN) == 0);
+    CHECK(pthread_create(&thread, &attributes, nap, NULL) == 0);
+    CHECK(pthread_join(thread, NULL) == 0);
+
+    static char stack[16384];
+    ucontext_t here;
+    ucontext_t coroutine;
+    getcontext(&coroutine);
+    coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    coroutine.uc_link = &here;
+    makecontext(&coroutine, nap_in_coroutine, 0);
+    CHECK(swapcontext(&here, &coroutine) == 0);
+}
+
+static atomic_bool over;
+
+static void quarrel(void)
+{
+    while (!over) {
+        take_and_release_mutex();
+        usleep(1);
+    }
+}
+
+/* Runs `disturb` while two threads are in and out of the wrappers. */
+static void amid_waits(void (*disturb)(void))
+{
+    struct helper two[] = {{.name = "a", .run = quarrel}, {.name = "b", .run = quarrel}};
+    start(&two[0]);
+    start(&two[1]);
+    disturb();
+    over = true;
+    finish(&two[0]);
+    finish(&two[1]);
+}
+
+static void post_from_handler(int number)
+{
+    const int saved_errno = errno;
+    sem_post(&semaphore);
+    CHECK(write(-number, "", 0) == -1);
+    errno = saved_errno;
+}
+
+static void take_signals(void)
+{
+    sem_init(&semaphore, 0, 0);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = post_from_handler}, NULL);
+    ualarm(100, 100);
+    for (int taken = 0; taken < 1000;)
+        taken += sem_wait(&semaphore) == 0;
+    ualarm(0, 0);
+}
+
+static void signals(void)
+{
+    amid_waits(take_signals);
+}
+
+static void fork_often(void)
+{
+    for (int i = 0; i < 20; i++) {
+        const pid_t child = fork();
+        if (child == 0) {
+            usleep(10);
+            if (i % 2 == 0)
+                execlp("sh", "sh", "-c", "exit $0", "5", NULL);
+            _exit(6);
+        }
+        int status = 0;
+        CHECK(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 5 + i % 2);
+    }
+}
+
+static void forks(void)
+{
+    amid_waits(fork_often);
+}
+
+static int lock_for_module(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    take_and_release_mutex();
+    return module != NULL && size > 0 && unused == NULL;
+}
+
+static void lock_under_loaders_lock(void)
+{
+    dl_iterate_phdr(lock_for_module, NULL);
+}
+
+/* As when a thread allocates while it lists modules, with an allocator that uses a mutex. */
+static void loaders_lock(void)
+{
+    struct helper lister = {.name = "lister", .run = lock_under_loaders_lock};
+    alarm(30);
+    take_mutex();
+    start_until_asleep(&lister);
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(30);
+        _exit(usleep(1));
+    }
+    pthread_mutex_unlock(&mutex);
+    finish(&lister);
+    int status = 1;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void absent_libraries(void)
+{
+    CHECK(dlsym(RTLD_DEFAULT, "GC_set_on_collection_event") == NULL);
+    CHECK(dlsym(RTLD_DEFAULT, "GOMP_parallel") == NULL);
+    CHECK(dlsym(RTLD_DEFAULT, "_Unwind_Backtrace") == NULL);
+}
+
+SCENARIOS({"errors", errors}, {"mutex_kinds", mutex_kinds}, {"cancellation", cancellation},
+          {"main_leaves", main_leaves}, {"jump", jump}, {"small_stacks", small_stacks},
+          {"signals", signals}, {"forks", forks}, {"loaders_lock", loaders_lock},
+          {"absent_libraries", absent_libraries})

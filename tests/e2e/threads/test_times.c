@@ -1,0 +1,144 @@
+/* Running and CPU times against what is known from outside, with switch records and without. */
+#include "recording.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const launchers[] = {"", BUILT "without_perf"};
+
+static double of_thread(const char *stats, int thread, const char *key)
+{
+    return json_at(stats, text_of("threads.%d.%s", thread, key));
+}
+
+static double worst_error_s(const char *launcher, const char *scenario)
+{
+    shell_ok("%s emberline record --quiet -- " BUILT "known %s", launcher, scenario);
+    const char *stats = shell_ok("emberline stats --json trace.ember");
+    double worst_s = 0;
+    int found = 0;
+    for (int thread = 0; thread < json_at(stats, "threads.#"); thread++) {
+        const char *name = text_of("threads.%d.name", thread);
+        if (json_has(stats, name) && strcmp(json_text_at(stats, name), "computes") == 0) {
+            const double error_s = of_thread(stats, thread, "running_s") - 0.1;
+            worst_s = MAX(worst_s, ABS(error_s));
+            found++;
+        }
+    }
+    assert_int_equal(found, 2);
+    return worst_s;
+}
+
+/* A hypervisor can take the CPU without a switch, which spoils that run. */
+static void runs_for_100_ms(const char *scenario)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++) {
+        double error_s = 1;
+        for (int attempt = 0; attempt < 4 && error_s > 0.005; attempt++)
+            error_s = worst_error_s(launchers[i], scenario);
+        assert_near(error_s, 0, 0.005);
+    }
+}
+
+static void sleeping_is_not_running(void **state)
+{
+    (void)state;
+    runs_for_100_ms("sleeping");
+}
+
+static void spinning_is_not_running(void **state)
+{
+    (void)state;
+    runs_for_100_ms("spinning");
+    runs_for_100_ms("yielding");
+}
+
+static void a_neighbours_time_is_not_running(void **state)
+{
+    (void)state;
+    runs_for_100_ms("with_neighbour");
+}
+
+static void the_trace_names_its_source(void **state)
+{
+    (void)state;
+    shell_ok(BUILT "without_perf emberline record --quiet -- sleep 0.1");
+    const char *dump = shell_ok("emberline dump trace.ember");
+    assert_contains(dump, "sampled totals");
+    assert_lacks(dump, "cpu_enter");
+}
+
+/* The build may lie where only its owner can read, so the other user gets a copy. */
+static void no_privilege_is_needed(void **state)
+{
+    (void)state;
+    const char *as_other = "setpriv --reuid=65534 --regid=65534 --clear-groups";
+    if (shell("%s true", as_other).status != 0)
+        skip();
+    shell_ok("here=$PWD && cd $BUILD && cp -a --parents analyzer/cli/emberline "
+             "libtrace/record/libemberline.so* libtrace/preload/libemberline-threads.so $here && "
+             "cp " BUILT "waits $here && chmod -R a+rwX $here");
+    shell_ok("%s analyzer/cli/emberline record --quiet -- ./waits contended", as_other);
+    const char *dump = shell_ok("emberline dump trace.ember");
+    assert_contains(dump, "name=\"want_mutex\"");
+    assert_contains(dump, "cpu_totals");
+}
+
+/* The kernel's figure is what a shell, itself recorded, says that it and its children used. */
+static void is_unchanged_and_adds_up(const char *program, const char *command)
+{
+    require_program(program);
+    shell_ok("seq 400000 | rev > input");
+    const char *expected = shell_ok("{ %s; } | cksum", command);
+    write_file("script", text_of("%s > output\ntimes > times\n", command));
+    for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++) {
+        shell_ok("%s emberline record --quiet -- bash script", launchers[i]);
+        assert_string_equal(shell_ok("cksum < output"), expected);
+        shell_ok("emberline check trace.ember");
+
+        const double kernel_s = atof(shell_ok("tr ms '  ' < times | awk '{ s += $2 + $4 } "
+                                              "END { print s }'"));
+        const char *stats = shell_ok("emberline stats --json trace.ember");
+        double cpu_s = 0;
+        for (int thread = 0; thread < json_at(stats, "threads.#"); thread++)
+            cpu_s += of_thread(stats, thread, "cpu_s");
+        /* Each process is loaded before its first event, and torn down after its last. */
+        assert_near(cpu_s, kernel_s, 0.03 * kernel_s + 0.015);
+    }
+}
+
+#define REAL_PROGRAM(name, program, command)                                                       \
+    static void name##_is_unchanged_and_adds_up(void **state)                                      \
+    {                                                                                              \
+        (void)state;                                                                               \
+        is_unchanged_and_adds_up(program, command);                                                \
+    }
+
+REAL_PROGRAM(pigz, "pigz", "pigz -p2 -n < input")
+REAL_PROGRAM(xz, "xz", "xz -T2 -1 --block-size=300K < input")
+REAL_PROGRAM(zstd, "zstd", "zstd -T2 -12 -B1M < input")
+REAL_PROGRAM(sort, "sort", "sort --parallel=2 input")
+REAL_PROGRAM(convert, "convert-im6", "convert-im6 rose: -resize 800x600 -blur 0x4 ppm:-")
+REAL_PROGRAM(guile, "guile", "guile --no-auto-compile " PROGRAMS "sums.scm 100000")
+REAL_PROGRAM(python, "/usr/bin/python3", "/usr/bin/python3 " PROGRAMS "digests.py input")
+REAL_PROGRAM(a_pipeline, "gzip", "gzip < input | gzip -d | tr 0-4 a-e | sort | uniq -c")
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCENARIO(sleeping_is_not_running),
+        SCENARIO(spinning_is_not_running),
+        SCENARIO(a_neighbours_time_is_not_running),
+        SCENARIO(the_trace_names_its_source),
+        SCENARIO(no_privilege_is_needed),
+        SCENARIO(pigz_is_unchanged_and_adds_up),
+        SCENARIO(xz_is_unchanged_and_adds_up),
+        SCENARIO(zstd_is_unchanged_and_adds_up),
+        SCENARIO(sort_is_unchanged_and_adds_up),
+        SCENARIO(convert_is_unchanged_and_adds_up),
+        SCENARIO(guile_is_unchanged_and_adds_up),
+        SCENARIO(python_is_unchanged_and_adds_up),
+        SCENARIO(a_pipeline_is_unchanged_and_adds_up),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
