@@ -11,6 +11,8 @@
 enum {
     /* Past this, every thread's waiting events are written, however few they are. */
     HELD_BUDGET_BYTES = 24 << 20,
+    /* Fewer events than this do not earn back the headers of the two chunks that they add. */
+    OWN_CHUNK_EVENTS = 2048,
     MAX_PROBLEMS = 1000,
 };
 
@@ -48,17 +50,12 @@ struct builder {
     ember_event context[EMBER_MAX_CONTEXT_EVENTS];
 };
 
-static void release(struct builder_thread *thread)
+static void thread_destroy(void *data)
 {
-    g_clear_pointer(&thread->events, g_free);
-    g_clear_pointer(&thread->values, g_free);
+    struct builder_thread *thread = data;
+    g_free(thread->events);
+    g_free(thread->values);
     g_clear_pointer(&thread->texts, g_string_chunk_free);
-    thread->event_capacity = thread->value_capacity = 0;
-}
-
-static void thread_destroy(void *thread)
-{
-    release(thread);
     g_free(thread);
 }
 
@@ -212,26 +209,62 @@ static inline void hold(struct builder_thread *thread, const ember_event *event)
     }
 }
 
+/* Charges a thread for `size_bytes` in all. */
+static void recharge(struct builder_thread *thread, size_t size_bytes)
+{
+    thread->builder->held_bytes -= thread->held_bytes;
+    thread->held_bytes = 0;
+    charge(thread, size_bytes);
+}
+
+static void enlist(struct builder_thread *thread)
+{
+    if (!thread->listed)
+        g_ptr_array_add(thread->builder->holding, thread);
+    thread->listed = true;
+}
+
+/* The arrays are kept for the next events, as fresh pages cost more than filling them does. */
 static void hold_context(struct builder_thread *thread, const ember_event *context, uint32_t count)
 {
-    release(thread);
+    g_clear_pointer(&thread->texts, g_string_chunk_free);
     thread->event_count = thread->value_count = 0;
     for (uint32_t i = 0; i < count; i++)
         hold(thread, &context[i]);
     thread->context_count = count;
-    /* Writing cannot free a context, so it is not held against the budget. */
-    thread->builder->held_bytes -= thread->held_bytes;
-    thread->held_bytes = 0;
+    recharge(thread, thread->event_capacity * sizeof(ember_event) +
+                         thread->value_capacity * sizeof(ember_value));
 }
 
-static void write_thread(struct builder_thread *thread)
+/* Writing cannot free a context, so it is not held against the budget. */
+static void shrink(struct builder_thread *thread)
+{
+    thread->event_capacity = thread->event_count;
+    thread->value_capacity = thread->value_count;
+    thread->events = g_renew(ember_event, thread->events, thread->event_capacity);
+    thread->values = g_renew(ember_value, thread->values, thread->value_capacity);
+    recharge(thread, 0);
+}
+
+static void write_chunks(const struct builder_thread *thread, const ember_event *events,
+                         uint32_t count)
 {
     struct builder *builder = thread->builder;
-    struct ember_stream *stream = thread->stream;
-    if (thread->event_count == thread->context_count || builder->error != NULL)
+    for (uint32_t next = 0, taken = 0; next < count && builder->error == NULL; next += taken)
+        write_block(builder, ember_encode_chunk(builder->encoder, thread->stream, &builder->cursor,
+                                                events + next, count - next, &taken));
+}
+
+/* Writes the events that wait, and then `more`. */
+static void write_thread(struct builder_thread *thread, const ember_event *more,
+                         uint32_t more_count)
+{
+    struct builder *builder = thread->builder;
+    const uint32_t waiting_count = thread->event_count - thread->context_count;
+    if (waiting_count + more_count == 0 || builder->error != NULL)
         return;
-    if (stream->sequence == 0)
-        write_block(builder, ember_encode_begin(builder->encoder, stream));
+    if (thread->stream->sequence == 0)
+        write_block(builder, ember_encode_begin(builder->encoder, thread->stream));
 
     const ember_value *values = thread->values;
     for (uint32_t i = 0; i < thread->event_count; i++) {
@@ -243,11 +276,9 @@ static void write_thread(struct builder_thread *thread)
     cursor->event_count = thread->written_count;
     ember_context_follow(&cursor->context, thread->events, thread->context_count);
     cursor->context.forgot |= thread->partial;
-    for (uint32_t next = thread->context_count, taken = 0;
-         next < thread->event_count && builder->error == NULL; next += taken)
-        write_block(builder,
-                    ember_encode_chunk(builder->encoder, stream, cursor, thread->events + next,
-                                       thread->event_count - next, &taken));
+    if (waiting_count > 0)
+        write_chunks(thread, thread->events + thread->context_count, waiting_count);
+    write_chunks(thread, more, more_count);
     thread->written_count = cursor->event_count;
     hold_context(thread, builder->context,
                  ember_context_list(&cursor->context, builder->context, &thread->partial));
@@ -257,7 +288,8 @@ static void write_all(struct builder *builder)
 {
     for (uint32_t i = 0; i < builder->holding->len; i++) {
         struct builder_thread *thread = builder->holding->pdata[i];
-        write_thread(thread);
+        write_thread(thread, NULL, 0);
+        shrink(thread);
         thread->listed = false;
     }
     g_ptr_array_set_size(builder->holding, 0);
@@ -281,23 +313,33 @@ void builder_add(struct builder_thread *thread, const ember_event *event)
     struct builder *builder = thread->builder;
     if (builder->error != NULL)
         return;
-    if (!thread->listed)
-        g_ptr_array_add(builder->holding, thread);
-    thread->listed = true;
+    enlist(thread);
     if (thread->ended)
         restart_if_reused(thread, event->type);
     thread->ended |= event->type == EMBER_EV_THREAD_END;
     hold(thread, event);
     if (thread->event_count - thread->context_count == EMBER_CHUNK_EVENTS)
-        write_thread(thread);
+        write_thread(thread, NULL, 0);
     else if (builder->held_bytes > HELD_BUDGET_BYTES)
         write_all(builder);
+}
+
+void builder_add_many(struct builder_thread *thread, const ember_event *events, uint32_t count)
+{
+    if (count >= OWN_CHUNK_EVENTS && !thread->ended) {
+        enlist(thread);
+        write_thread(thread, events, count);
+        return;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        builder_add(thread, &events[i]);
 }
 
 void builder_resume(struct builder_thread *thread, const ember_event *context, uint32_t count,
                     bool partial)
 {
-    write_thread(thread);
+    enlist(thread);
+    write_thread(thread, NULL, 0);
     hold_context(thread, context, count);
     thread->partial = partial;
 }

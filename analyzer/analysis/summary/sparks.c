@@ -67,32 +67,33 @@ static void take_task(void *user, const struct task *task)
     g_hash_table_remove(sparks->running, spark);
 }
 
+static const uint8_t COUNTED_IN[] = {
+    [EMBER_STEP_CREATED] = EMBER_F_SPARK_TOTALS_POOLED,
+    [EMBER_STEP_DUD] = EMBER_F_SPARK_TOTALS_DUD,
+    [EMBER_STEP_OVERFLOWED] = EMBER_F_SPARK_TOTALS_OVERFLOWED,
+    [EMBER_STEP_RUN] = EMBER_F_SPARK_TOTALS_CONVERTED,
+    [EMBER_STEP_STOLEN] = EMBER_F_SPARK_TOTALS_CONVERTED,
+    [EMBER_STEP_FIZZLED] = EMBER_F_SPARK_TOTALS_FIZZLED,
+    [EMBER_STEP_GCD] = EMBER_F_SPARK_TOTALS_GCD,
+};
+
 bool summary_total_of_step(uint64_t step, uint32_t *field)
 {
-    static const uint8_t counted_in[] = {
-        [EMBER_STEP_CREATED] = EMBER_F_SPARK_TOTALS_POOLED,
-        [EMBER_STEP_DUD] = EMBER_F_SPARK_TOTALS_DUD,
-        [EMBER_STEP_OVERFLOWED] = EMBER_F_SPARK_TOTALS_OVERFLOWED,
-        [EMBER_STEP_RUN] = EMBER_F_SPARK_TOTALS_CONVERTED,
-        [EMBER_STEP_STOLEN] = EMBER_F_SPARK_TOTALS_CONVERTED,
-        [EMBER_STEP_FIZZLED] = EMBER_F_SPARK_TOTALS_FIZZLED,
-        [EMBER_STEP_GCD] = EMBER_F_SPARK_TOTALS_GCD,
-    };
-    if (step >= G_N_ELEMENTS(counted_in))
+    if (step >= G_N_ELEMENTS(COUNTED_IN))
         return false;
-    *field = counted_in[step];
+    *field = COUNTED_IN[step];
     return true;
 }
 
 static void take_event(void *user, const struct lane *lane, const ember_event *event)
 {
     struct sparks *sparks = user;
-    uint32_t index = 0;
     struct counts *counts = &sparks->threads[lane->thread];
     if (event->type == EMBER_EV_SPARK_TOTALS) {
         for (size_t i = 0; i < G_N_ELEMENTS(counts->after.field); i++)
             counts->after.field[i] = event->field[i].u;
-    } else if (summary_total_of_step(event->field[EMBER_F_SPARK_STEP_STEP].u, &index)) {
+    } else if (event->field[EMBER_F_SPARK_STEP_STEP].u < G_N_ELEMENTS(COUNTED_IN)) {
+        const uint32_t index = COUNTED_IN[event->field[EMBER_F_SPARK_STEP_STEP].u];
         counts->after.field[index]++;
         if (index == EMBER_F_SPARK_TOTALS_CONVERTED)
             start_spark(sparks, lane);

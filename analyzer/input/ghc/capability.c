@@ -5,7 +5,7 @@ enum {
     /* A log does not say when a capability sleeps. Its scheduler takes about a microsecond to
      * switch threads, so a silence of ten is taken to be idling. */
     IDLE_SILENCE_NS = 10000,
-    EVENTS_PER_REPORT = 1 << 16,
+    EVENTS_PER_REPORT = 1 << 18,
 };
 
 enum activity {
@@ -278,20 +278,54 @@ static void step_spark(struct capability *capability, const struct ghc_event *ev
     GHC_EMIT(capability->thread, event->time_ns, SPARK_STEP, {step}, {victim_ordinal});
 }
 
-static void convert(struct capability *capability, const struct ghc_event *event)
+static void write_steps(struct capability *capability)
 {
-    static const uint8_t spark_steps[] = {
-        EMBER_STEP_CREATED, EMBER_STEP_DUD,     EMBER_STEP_OVERFLOWED, EMBER_STEP_RUN,
-        EMBER_STEP_STOLEN,  EMBER_STEP_FIZZLED, EMBER_STEP_GCD,
+    struct conversion *conversion = capability->conversion;
+    if (conversion->step_count > 0)
+        builder_add_many(capability->thread, conversion->steps, conversion->step_count);
+    conversion->step_count = 0;
+}
+
+static bool is_plain_step(const struct ghc_event *event)
+{
+    return event->type >= GHC_SPARK_CREATE && event->type <= GHC_SPARK_GC &&
+           event->type != GHC_SPARK_STEAL;
+}
+
+/* Sparks' steps come by the million, in long runs. Gathers `first` and those at hand after it, and
+ * returns how many those were. */
+static uint32_t gather_steps(struct capability *capability, const struct ghc_event *first)
+{
+    static const ember_value fields[][EMBER_FIELDS_SPARK_STEP] = {
+        {{EMBER_STEP_CREATED}}, {{EMBER_STEP_DUD}},    {{EMBER_STEP_OVERFLOWED}},
+        {{EMBER_STEP_RUN}},     {{EMBER_STEP_STOLEN}}, {{EMBER_STEP_FIZZLED}},
+        {{EMBER_STEP_GCD}},
     };
     struct conversion *conversion = capability->conversion;
-    /* These come by the million, in an order that a switch cannot predict. */
-    if (event->type >= GHC_SPARK_CREATE && event->type <= GHC_SPARK_GC) {
-        step_spark(capability, event, spark_steps[event->type - GHC_SPARK_CREATE],
-                   event->type == GHC_SPARK_STEAL ? ghc_field16(event, 0) + 1 : 0);
-        conversion->has_spark_counts = true;
-        return;
-    }
+    struct cursor cursor = capability->cursor;
+    struct ghc_event event = *first;
+    int64_t now_ns = capability->now_ns;
+    uint32_t count = conversion->step_count;
+    do {
+        conversion->steps[count++] = (ember_event){
+            event.time_ns, fields[event.type - GHC_SPARK_CREATE], EMBER_EV_SPARK_STEP};
+        now_ns = MAX(now_ns, event.time_ns);
+    } while (count < EMBER_CHUNK_EVENTS &&
+             cursor_next_bare(&cursor, GHC_SPARK_CREATE, GHC_SPARK_GC, &event));
+
+    const uint32_t more = count - conversion->step_count - 1;
+    capability->cursor.at = cursor.at;
+    capability->now_ns = now_ns;
+    conversion->has_spark_counts = true;
+    conversion->step_count = count;
+    if (count == EMBER_CHUNK_EVENTS)
+        write_steps(capability);
+    return more;
+}
+
+static void convert(struct capability *capability, const struct ghc_event *event)
+{
+    struct conversion *conversion = capability->conversion;
     switch (event->type) {
     case GHC_THREAD_CREATE:
         create_thread(capability, event);
@@ -312,6 +346,10 @@ static void convert(struct capability *capability, const struct ghc_event *event
         break;
     case GHC_SPARK_THREAD:
         name_thread(capability, event, "spark evaluator", EMBER_ROLE_SPARK_THREAD);
+        break;
+    case GHC_SPARK_STEAL:
+        conversion->has_spark_counts = true;
+        step_spark(capability, event, EMBER_STEP_STOLEN, ghc_field16(event, 0) + 1);
         break;
     case GHC_OLD_SPARK_RUN:
         step_spark(capability, event, EMBER_STEP_RUN, 0);
@@ -363,9 +401,13 @@ static bool advance(struct capability *capability, uint64_t *done_bytes)
                      capability->running, capability->held.time_ns);
     capability->holding = false;
 
-    for (uint32_t i = 0; i < EVENTS_PER_REPORT && !capability->holding; i++) {
+    const uint64_t end_count = conversion->event_count + EVENTS_PER_REPORT;
+    while (conversion->event_count < end_count && !capability->holding) {
         struct ghc_event event;
         const enum cursor_step step = cursor_next(&capability->cursor, &event);
+        const bool is_step = step == CURSOR_EVENT && is_plain_step(&event);
+        if (!is_step || capability->activity == ACTIVITY_SCHEDULING)
+            write_steps(capability);
         if (step == CURSOR_END)
             return false;
         if (step == CURSOR_GAP) {
@@ -375,15 +417,18 @@ static bool advance(struct capability *capability, uint64_t *done_bytes)
         if (capability->in_gap)
             end_gap(capability, event.time_ns);
         notice_silence(capability, event.time_ns);
-        convert(capability, &event);
+        const uint64_t more = is_step ? gather_steps(capability, &event) : 0;
+        if (!is_step)
+            convert(capability, &event);
         capability->now_ns = MAX(capability->now_ns, event.time_ns);
-        conversion->event_count++;
-        *done_bytes += GHC_EVENT_HEAD_BYTES + event.size;
+        conversion->event_count += 1 + more;
+        *done_bytes += (1 + more) * GHC_EVENT_HEAD_BYTES + event.size;
         if (event.type == GHC_USER_MESSAGE && spans_concern(&event)) {
             capability->held = event;
             capability->holding = true;
         }
     }
+    write_steps(capability);
     return true;
 }
 

@@ -18,6 +18,8 @@ struct conversion {
     struct spans *spans;
     GString *text; /* for scratch */
     uint8_t scout_buffer[CURSOR_BUFFER_BYTES];
+    ember_event steps[EMBER_CHUNK_EVENTS]; /* of sparks, on their way to the builder */
+    uint32_t step_count;
 
     /* From process_survey(). A time that the log does not tell is GHC_NEVER. */
     char *runtime, *command; /* or NULL */

@@ -60,6 +60,24 @@ static inline enum cursor_step cursor_next(struct cursor *cursor, struct ghc_eve
     return cursor_next_slowly(cursor, event);
 }
 
+/* As cursor_next(), but only for a sound event that is at hand, has no payload, and whose type is
+ * from `first` to `last`. In a run of these, no step has to wait for the size of the one before. */
+static inline bool cursor_next_bare(struct cursor *cursor, uint32_t first, uint32_t last,
+                                    struct ghc_event *event)
+{
+    const uint8_t *at = cursor->at;
+    if (cursor->end - at < GHC_EVENT_HEAD_BYTES)
+        return false;
+    const uint32_t type = ghc_u16(at);
+    const uint64_t time_ns = ghc_u64(at + 2);
+    if (type < first || type > last || cursor->log->sizes[type] != 0 ||
+        time_ns > (uint64_t)cursor->latest_ns)
+        return false;
+    cursor->at = at + GHC_EVENT_HEAD_BYTES;
+    *event = (struct ghc_event){(int64_t)time_ns, cursor->at, 0, type};
+    return true;
+}
+
 /* A field by its offset in the payload. One that this version of GHC does not write is 0. */
 static inline uint32_t ghc_field16(const struct ghc_event *event, uint32_t offset)
 {

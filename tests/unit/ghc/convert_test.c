@@ -271,6 +271,29 @@ static void labels_past_the_limit_are_left_out_and_noted(void **state)
     assert_contains(text, "more labels than the limit");
 }
 
+static void a_long_run_of_sparks_keeps_its_place_among_other_events(void **state)
+{
+    (void)state;
+    static const char *const steps[] = {"created", "dud", "overflowed", "run"};
+    g_autoptr(GString) expected = g_string_new("1 0 task_run task=7\n");
+    log_begin();
+    log_block(0);
+    log_event(1, 1, "4", 7);
+    for (uint32_t i = 2; i < 40000; i++) {
+        if (i == 30000 || i == 30500) {
+            log_event(39, i, "2", 3);
+            g_string_append_printf(expected, "%u 0 spark_step step=stolen victim=3\n", i);
+        } else {
+            log_event(35 + i % 4, i, "");
+            g_string_append_printf(expected, "%u 0 spark_step step=%s\n", i, steps[i % 4]);
+        }
+    }
+    log_event(2, 40000, "424", 7, 5, 0);
+    const char *text = converted();
+    assert_non_null(strstr(text, text_of("%s40000 0 task_done task=7\n", expected->str)));
+    assert_contains(text, "\n40000 events\n");
+}
+
 static void a_zero_byte_does_not_end_a_message(void **state)
 {
     (void)state;
@@ -460,6 +483,7 @@ int main(void)
         SCENARIO(a_stop_ends_its_own_threads_span_or_else_the_latest),
         SCENARIO(a_span_may_hold_more_spans_than_memory_does),
         SCENARIO(labels_past_the_limit_are_left_out_and_noted),
+        SCENARIO(a_long_run_of_sparks_keeps_its_place_among_other_events),
         SCENARIO(a_zero_byte_does_not_end_a_message),
         SCENARIO(marking_within_a_sync_is_not_concurrent),
         SCENARIO(main_is_found_where_threads_do_not_share_the_process_id),
