@@ -90,7 +90,8 @@ static void follow(enum collection_event event, bool has_own_callback, const voi
         break;
     case RECLAIM_END:
         end();
-        if (heap_size != NULL && is_ours_to_report())
+        /* Also where the program reports its own collections: the API has no call for this. */
+        if (heap_size != NULL && ember_wants(EMBER_CLASS_GC))
             EMBER_EMIT(HEAP_SIZE, heap_size());
         break;
     default:

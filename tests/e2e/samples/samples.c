@@ -65,6 +65,16 @@ static void each_collection_is_recorded_once(void **state)
     }
 }
 
+/* The runtime asks for 4 MiB after the collector's first collection, which sees a tiny heap. */
+static void the_heaps_size_follows_the_runtimes_own_collections(void **state)
+{
+    (void)state;
+    record(recorders[1], "fibonacci -j 2 29 4");
+    const char *last = shell_ok("emberline dump run.ember | sed -n 's/.* heap_size bytes=//p' | "
+                                "tail -n 1");
+    assert_true(atol(last) >= 4 << 20);
+}
+
 static void on_one_core_both_halves_fizzle(void **state)
 {
     (void)state;
@@ -156,6 +166,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCENARIO(the_runtimes_counters_equal_the_traces_for_every_fate),
         SCENARIO(each_collection_is_recorded_once),
+        SCENARIO(the_heaps_size_follows_the_runtimes_own_collections),
         SCENARIO(on_one_core_both_halves_fizzle),
         SCENARIO(on_two_cores_one_half_converts),
         SCENARIO(sparks_are_named_by_the_programs_line_and_not_the_runtimes),
