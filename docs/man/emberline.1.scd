@@ -37,7 +37,7 @@ bad value gets one line on standard error, and the program runs on.
 	Record only these classes of event, such as *tasks,gc*.
 
 *EMBERLINE_BUFFER*=_SIZE_
-	The size of each thread's ring, such as *4M*.
+	The most that each thread's ring may grow to; *4M* by default.
 
 *EMBERLINE_WHEN_FULL*=*wait*|*drop*
 	With *wait*, the default, a thread whose ring is full stalls, and the stall
@@ -45,6 +45,14 @@ bad value gets one line on standard error, and the program runs on.
 
 *EMBERLINE_KEEP*=_TIME_|_SIZE_
 	Keep only the latest stretch, such as *10s* or *64M*.
+
+*EMBERLINE_SCHEDULER*=*switches*|*totals*
+	Record each time that a thread gets or loses a CPU, or only sample its CPU
+	time.
+
+*EMBERLINE_CLOCK*=*auto*|*monotonic*
+	With *auto*, the default, events are stamped with the processor's counter
+	wherever the kernel trusts it.
 
 These control the command itself.
 
