@@ -198,26 +198,23 @@ static void conclude(struct explanation *explanation, struct ledger *ledger,
 struct explanation *explanation_create(const struct survey *survey,
                                        const struct explain_options *options, GError **error)
 {
-    const struct model_options model_options = {
-        .range = options->range, .cores = options->cores, .progress = options->progress};
+
     struct explanation *explanation = g_new(struct explanation, 1);
     *explanation = (struct explanation){
         .findings = g_array_new(FALSE, FALSE, sizeof(struct finding)),
         .notes = g_ptr_array_new_with_free_func(g_free),
         .survey = survey,
-        .summary = summary_create(survey, &model_options, error),
+
     };
     g_array_set_clear_func(explanation->findings, clear_finding);
     struct ledger ledger;
     ledger_init(&ledger, survey->trace);
 
     struct graph *graph = NULL;
-    bool done = explanation->summary != NULL;
-    if (done && ember_trace_describe(survey->trace)->types & GRAPH_DEPENDENCE_TYPES) {
-        graph = graph_create(survey, options->range, options->progress, error);
-        done = graph != NULL;
-    }
-    if (done && sweep_trace(&ledger, explanation->summary->model, graph, options->progress, error))
+    if (!(ember_trace_describe(survey->trace)->types & GRAPH_DEPENDENCE_TYPES) ||
+        (graph = graph_create(survey, options->range, options->progress, error)) != NULL)
+        explanation->summary = sweep_trace(&ledger, survey, options, graph, error);
+    if (explanation->summary != NULL)
         conclude(explanation, &ledger, graph, options->baseline);
     else
         g_clear_pointer(&explanation, explanation_destroy);

@@ -2,6 +2,12 @@
 
 #include <glib.h>
 
+/* Sets of kinds: those that lose time, and those of them that are charged by their state alone. */
+enum {
+    LOSING = (1 << CLAIM_COUNT) - (1 << CLAIM_UNKNOWN),
+    BY_STATE = (1 << CLAIM_CONDITION) - (1 << CLAIM_UNKNOWN),
+};
+
 /* Who takes the cores that are left when no piece of work is under way, or CLAIM_NONE. */
 static enum claim_kind last_resort(const struct meter *meter)
 {
@@ -51,9 +57,8 @@ void meter_divide(struct meter *meter, double elapsed_ns)
     meter->totals[CLAIM_WORK].cores_ns += elapsed_ns;
 
     int64_t given[CLAIM_COUNT] = {0};
-    for (enum claim_kind kind = CLAIM_UNKNOWN; kind <= CLAIM_IO; kind++) {
-        if (demand[kind] == 0)
-            continue;
+    for (uint32_t kinds = meter->demanded & BY_STATE; kinds != 0; kinds &= kinds - 1) {
+        const enum claim_kind kind = (enum claim_kind)__builtin_ctz(kinds);
         const bool takes_all =
             kind == CLAIM_GC && meter->world_stops > 0 && demand[CLAIM_WORK] == 0;
         given[kind] = takes_all ? left : MIN(left, demand[kind]);
@@ -85,7 +90,8 @@ void meter_divide(struct meter *meter, double elapsed_ns)
         leave_slack(meter, elapsed_ns * (double)left * (1.0 / WHOLE_CORE));
     }
 
-    for (enum claim_kind kind = CLAIM_UNKNOWN; kind < CLAIM_COUNT; kind++) {
+    for (uint32_t kinds = meter->demanded & LOSING; kinds != 0; kinds &= kinds - 1) {
+        const enum claim_kind kind = (enum claim_kind)__builtin_ctz(kinds);
         if (given[kind] > 0)
             charge(meter, kind, given[kind], kind <= CLAIM_IO ? busy : cores, elapsed_ns);
     }

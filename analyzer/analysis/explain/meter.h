@@ -61,6 +61,7 @@ struct meter {
     double quiet_ns;     /* nothing at all went on */
 
     int64_t demand[CLAIM_COUNT];
+    uint32_t demanded; /* a bit for each kind that has any */
     struct charge totals[CLAIM_COUNT];
 };
 
@@ -95,7 +96,9 @@ static inline void meter_claim(struct meter *meter, struct claim *claim, enum cl
                                int32_t weight)
 {
     meter->demand[claim->kind] -= claim->weight;
+    meter->demanded &= ~((uint32_t)(meter->demand[claim->kind] == 0) << claim->kind);
     meter->demand[kind] += weight;
+    meter->demanded |= (uint32_t)(weight > 0) << kind;
     *claim = (struct claim){kind, weight, meter->totals[kind]};
 }
 

@@ -314,7 +314,7 @@ static void on_resume(void *user, const struct lane *lane)
 }
 
 static struct sweep *sweep_create(struct ledger *ledger, const struct model *model,
-                                  const struct graph *graph)
+                                  struct range range, const struct graph *graph)
 {
     const struct survey *survey = model->survey;
     const ember_trace_info *info = ember_trace_describe(survey->trace);
@@ -322,7 +322,7 @@ static struct sweep *sweep_create(struct ledger *ledger, const struct model *mod
     sweep->model = model;
     sweep->graph = graph;
     sweep->ledger = ledger;
-    sweep->meter.range = model->range;
+    sweep->meter.range = range;
     sweep->meter.cores = model->cores;
     sweep->meter.now_ns = info->begin_ns;
     sweep->pieces.meter = &sweep->meter;
@@ -381,29 +381,33 @@ static void end_sweep(struct sweep *sweep)
         parked_remove_all(sweep);
 }
 
-bool sweep_trace(struct ledger *ledger, const struct model *model, const struct graph *graph,
-                 const struct progress *progress, GError **error)
+struct summary *sweep_trace(struct ledger *ledger, const struct survey *survey,
+                            const struct explain_options *options, const struct graph *graph,
+                            GError **error)
 {
-    if (model->thread_count == 0 || model->range.to_ns == model->range.from_ns)
-        return true;
-    struct sweep *sweep = sweep_create(ledger, model, graph);
-    const struct observer observer = {
-        .user = sweep, .types = UINT64_MAX, .event = on_event, .resume = on_resume};
-    const struct model_options options = {
-        .range = model->range,
-        .cores = model->cores,
+    /* The cores, and which threads are dormant, must be known first. They are the same for every
+     * range, and an empty one reads only as much as they need. */
+    struct model_options fold = {.range = range_of(survey->trace, 0, 0), .cores = options->cores};
+    struct model *census = model_create(survey, &fold, error);
+    if (census == NULL)
+        return NULL;
+    struct sweep *sweep = sweep_create(ledger, census, options->range, graph);
+    const bool empty = options->range.to_ns == options->range.from_ns;
+    fold = (struct model_options){
+        .range = options->range,
+        .cores = census->cores,
         .order = WALK_BY_TIME,
         .from_the_start = true,
-        .observers = &observer,
-        .observer_count = 1,
-        .progress = progress,
+        .observers =
+            &(struct observer){
+                .user = sweep, .types = UINT64_MAX, .event = on_event, .resume = on_resume},
+        .observer_count = !empty,
+        .progress = options->progress,
     };
-    struct model *again = model_create(model->survey, &options, error);
-    const bool done = again != NULL;
-    if (done) {
+    struct summary *summary = summary_create(survey, &fold, error);
+    if (summary != NULL && !empty)
         end_sweep(sweep);
-        model_destroy(again);
-    }
     sweep_destroy(sweep);
-    return done;
+    model_destroy(census);
+    return summary;
 }

@@ -8,10 +8,11 @@
 #include "analysis/graph/graph.h"
 #include "analysis/graph/queue.h"
 
-/* `model` is of the same range, and gives the cores. `graph` may be NULL if the trace has none of
+/* Returns the range's summary, from the same pass. `graph` may be NULL if the trace has none of
  * GRAPH_DEPENDENCE_TYPES. */
-bool sweep_trace(struct ledger *ledger, const struct model *model, const struct graph *graph,
-                 const struct progress *progress, GError **error);
+struct summary *sweep_trace(struct ledger *ledger, const struct survey *survey,
+                            const struct explain_options *options, const struct graph *graph,
+                            GError **error);
 
 /* The rest is for those four files. */
 
@@ -63,7 +64,7 @@ struct seat {
 };
 
 struct sweep {
-    const struct model *model;
+    const struct model *model; /* for its threads; it has no totals */
     const struct graph *graph;
     struct ledger *ledger;
     struct meter meter;

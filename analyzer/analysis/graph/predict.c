@@ -10,6 +10,8 @@ enum {
     /* A loop is not cut finer than this, so that many short loops on many cores replay quickly. */
     LEAST_PIECE_NS = 1000,
     MOST_PIECES = 1024,
+    /* Each step of a search is a replay, which a larger graph takes seconds for. */
+    FINELY_SEARCHED_NODES = 1 << 20,
 };
 
 struct schedule {
@@ -24,7 +26,7 @@ struct schedule {
 };
 
 /* A share of a loop that the runtime did not show is cut up, unless the team is as it was. */
-static uint32_t pieces_of(const struct schedule *schedule, const struct run *run)
+static inline uint32_t pieces_of(const struct schedule *schedule, const struct run *run)
 {
     const struct dag *dag = schedule->replay.dag;
     const struct node *node = dag_node(dag, run->node);
@@ -45,12 +47,13 @@ static void make_ready(struct schedule *schedule, struct run *run)
 
 static void occupy(struct schedule *schedule, uint32_t core, struct run *run, double cost_ns)
 {
-    const int64_t work_ns = (int64_t)dag_node(schedule->replay.dag, run->node)->work_ns;
-    const int64_t pieces = pieces_of(schedule, run);
+    const struct node *node = dag_node(schedule->replay.dag, run->node);
+    const int64_t pieces = node->divisible ? pieces_of(schedule, run) : 1;
+    const int64_t work_ns =
+        pieces > 1 ? ((int64_t)node->work_ns + pieces - 1) / pieces : (int64_t)node->work_ns;
     schedule->on_core[core] = run;
     run->core = core;
-    queue_push(&schedule->busy,
-               schedule->now_ns + (work_ns + pieces - 1) / pieces + (int64_t)(cost_ns + 0.5),
+    queue_push(&schedule->busy, schedule->now_ns + work_ns + (int64_t)(cost_ns + 0.5),
                &schedule->on_core[core]);
 }
 
@@ -143,19 +146,35 @@ int64_t predict_elapsed_ns(const struct graph *graph, uint32_t cores,
                : -1;
 }
 
+/* On so many cores a greedy schedule is within 0.5% of its best, by Graham's bound. The span of a
+ * loop that was not shown shrinks with the cores, so that has no such bound. */
+static uint32_t plenty_of_cores(const struct graph *graph)
+{
+    if (graph->unshown_loop_ns > graph->span_ns / 200 || graph->span_ns == 0)
+        return PREDICT_MAX_CORES;
+    const double cost_ns = graph->costs.start_ns + graph->costs.steal_ns + graph->costs.join_ns;
+    const double work_ns = (double)graph->work_ns + cost_ns * (double)graph->tasks;
+    return (uint32_t)MIN(200 * work_ns / (double)graph->span_ns, PREDICT_MAX_CORES);
+}
+
 uint32_t predict_enough_cores(const struct graph *graph, const struct progress *progress,
                               GError **error)
 {
-    const int64_t best_ns = predict_elapsed_ns(graph, PREDICT_MAX_CORES, progress, error);
-    if (best_ns <= 0)
-        return best_ns == 0;
+    uint32_t enough = plenty_of_cores(graph);
+    const struct graph_costs *costs = &graph->costs;
+    const bool free = costs->start_ns + costs->steal_ns + costs->join_ns == 0;
+    const int64_t best_ns = free && enough < PREDICT_MAX_CORES
+                                ? graph->span_ns + predict_stopped_ns(graph)
+                                : predict_elapsed_ns(graph, enough, progress, error);
+    if (best_ns < 0 || graph->work_ns == 0)
+        return best_ns >= 0;
     const double goal_ns = (double)best_ns * 1.02;
 
-    /* Fewer cores than this cannot do the work in time. Past 32, an answer within 3% will do. */
+    /* Fewer cores than this cannot do the work in time. */
     const double least = (double)graph->work_ns / (goal_ns - (double)predict_stopped_ns(graph));
-    uint32_t too_few = (uint32_t)CLAMP(ceil(least), 1, PREDICT_MAX_CORES) - 1;
-    uint32_t enough = PREDICT_MAX_CORES;
-    while (enough - too_few > 1 + too_few / 32) {
+    uint32_t too_few = (uint32_t)CLAMP(ceil(least), 1, enough) - 1;
+    const uint32_t fineness = graph->dag->nodes.last < FINELY_SEARCHED_NODES ? 32 : 1;
+    while (enough - too_few > 1 + too_few / fineness) {
         const uint32_t cores = MIN(too_few * 2 + 1, too_few + (enough - too_few) / 2);
         const int64_t elapsed_ns = predict_elapsed_ns(graph, cores, progress, error);
         if (elapsed_ns < 0)
@@ -170,10 +189,15 @@ double predict_amdahl_ns(const struct graph *graph, uint32_t cores)
     return (double)graph->span_ns + (double)(graph->work_ns - graph->span_ns) / cores;
 }
 
+double predict_task_cost_ns(const struct graph *graph)
+{
+    return graph->costs.spawn_ns + graph->costs.start_ns + graph->costs.join_ns;
+}
+
 int32_t predict_cutoff_depth(const struct graph *graph)
 {
     const struct graph_costs *costs = &graph->costs;
-    const double cost_ns = costs->spawn_ns + costs->start_ns + costs->join_ns;
+    const double cost_ns = predict_task_cost_ns(graph);
     double own_ns = 0;
     int32_t cutoff = -1;
     for (uint32_t i = graph->depths->len; i-- > 1;) {

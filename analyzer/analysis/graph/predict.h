@@ -12,13 +12,17 @@ enum { PREDICT_MAX_CORES = 1 << 20 };
 int64_t predict_elapsed_ns(const struct graph *graph, uint32_t cores,
                            const struct progress *progress, GError **error);
 
-/* The fewest cores that come within 2% of any number of them, or PREDICT_MAX_CORES if more always
- * gain. It takes several replays. Fails, with 0, only if cancelled. */
+/* A number of cores that comes within 2% of any larger one, or PREDICT_MAX_CORES if more always
+ * gain. It is at most 3% above the fewest that do, or twice as many for a graph of over a million
+ * nodes. It takes several replays. Fails, with 0, only if cancelled. */
 uint32_t predict_enough_cores(const struct graph *graph, const struct progress *progress,
                               GError **error);
 
 /* By Amdahl's law, with the span as the part that cannot be shared. */
 double predict_amdahl_ns(const struct graph *graph, uint32_t cores);
+
+/* What a plain call would save: a task's spawn, start and join. 0 if the trace does not tell. */
+double predict_task_cost_ns(const struct graph *graph);
 
 /* The least depth from which a task, with all that it spawns, has less work than it costs to spawn
  * and start; or -1. */

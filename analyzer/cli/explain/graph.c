@@ -42,11 +42,11 @@ static const ember_trace *trace_of(const struct graph *graph)
     return graph->model->survey->trace;
 }
 
-/* Its own spawn and start, which are what a plain call would save. */
+/* Negative if the trace does not tell. */
 static double overhead_ns(const struct graph *graph, const struct graph_depth *depth)
 {
-    return (graph->costs.spawn_ns + graph->costs.start_ns + graph->costs.join_ns) *
-           (double)depth->tasks;
+    const double cost_ns = predict_task_cost_ns(graph);
+    return cost_ns > 0 ? cost_ns * (double)depth->tasks : -1;
 }
 
 static void print_answer(const struct graph *graph)
@@ -78,7 +78,7 @@ static void print_more(uint32_t rows, uint32_t most)
 
 static void time_cell(struct table *table, double ns)
 {
-    table_cell(table, "%s", units_time(ns).text);
+    table_cell(table, "%s", ns >= 0 ? units_time(ns).text : "-");
 }
 
 static void print_path(const struct graph *graph)
@@ -136,8 +136,10 @@ static void print_depths(const struct graph *graph)
                          "From depth %d down, spawning a task costs more than it and its "
                          "descendants do. Make plain calls there.",
                          cutoff);
-    else
+    else if (predict_task_cost_ns(graph) > 0)
         report_paragraph("  ", "At every depth, a task does more than it costs to spawn.");
+    else
+        report_paragraph("  ", "The trace does not tell what a task costs to spawn.");
 }
 
 static void print_forecast(const struct graph *graph, const struct forecast *forecast)
