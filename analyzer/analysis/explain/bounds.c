@@ -102,6 +102,15 @@ static uint32_t first_site(uint32_t best, uint32_t next, uint32_t last)
     return best != 0 ? best : next != 0 ? next : last;
 }
 
+/* Compilers give the loop of a `parallel for` the line of its `for`, just below the pragma. */
+static uint32_t site_of_loop(const struct sweep *sweep, const struct seat *seat, uint32_t site)
+{
+    const ember_site_info *loop = ember_trace_site(sweep->ledger->trace, site);
+    const ember_site_info *team = ember_trace_site(sweep->ledger->trace, seat->task_site);
+    const bool combined = loop->line == team->line + 1 && strcmp(loop->file, team->file) == 0;
+    return site == 0 || combined ? seat->task_site : site;
+}
+
 static void blame_uneven(struct blame *blame, const struct seat *seat, const struct ending *ending)
 {
     const uint32_t barrier_site = ending->meets ? ending->site : 0;
@@ -206,7 +215,7 @@ static void begin_piece(struct sweep *sweep, struct seat *seat, const struct lan
     seat->task_site = task != NULL ? task->site : 0;
     seat->single_site =
         region_kind == EMBER_REGION_SINGLE ? first_site(region_site, seat->task_site, 0) : 0;
-    seat->loop_site = is_loop(region_kind) ? first_site(region_site, seat->task_site, 0) : 0;
+    seat->loop_site = is_loop(region_kind) ? site_of_loop(sweep, seat, region_site) : 0;
     if (type == EMBER_EV_LOOP_CHUNK) {
         seat->kind = PIECE_CHUNK;
         ready = seat->loop;
@@ -237,7 +246,7 @@ static void note_event(struct sweep *sweep, struct seat *seat, const ember_event
         seat->process->fork = meter_moment(&sweep->meter);
     } else if (is_loop(kind)) {
         seat->loop = meter_moment(&sweep->meter);
-        seat->loop_site = first_site(ending->site, seat->task_site, 0);
+        seat->recent_site = seat->loop_site = site_of_loop(sweep, seat, ending->site);
     }
 }
 

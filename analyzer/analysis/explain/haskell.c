@@ -1,4 +1,5 @@
 /* What the sparks' fates say, and advice in the terms of GHC's runtime. */
+#include "analysis/explain/place.h"
 #include "analysis/explain/wording.h"
 #include "base/units.h"
 
@@ -12,6 +13,9 @@ enum {
 
 /* Copying is spread so unevenly that the other collecting threads only wait. */
 #define POOR_BALANCE 0.5
+
+/* With this much of the cores at work, threads that are blocked cost little. */
+#define BUSY_SHARE 0.75
 
 static const char *const fate_advice[FATE_COUNT] = {
     [FATE_OVERFLOWED] = "overflowed the pool. Make fewer at a time: chunk the list (parListChunk), "
@@ -50,6 +54,41 @@ char *sparks_verdict(const struct setting *setting)
                            units_time(mean_ns).text);
 }
 
+char *blocking_verdict(const struct setting *setting)
+{
+    static const struct {
+        uint32_t reason;
+        const char *on, *advice;
+    } kinds[] = {
+        {EMBER_REASON_MVAR, "an MVar", "If it is a lock, do less while holding it, or split it"},
+        {EMBER_REASON_STM, "STM", "Find the thread that they wait for, and share its work out"},
+        {EMBER_REASON_BLACK_HOLE, "a thunk that another thread was evaluating",
+         "Evaluate shared values before sharing them"},
+    };
+    const struct summary *summary = setting->summary;
+    if (setting->dialect != DIALECT_HASKELL ||
+        (double)summary->work_ns > BUSY_SHARE * setting->cores * (double)setting->elapsed_ns)
+        return NULL;
+
+    /* A thread that only waits for results does little work, and one alone is blocked for less than
+     * the whole run. */
+    for (uint32_t i = 0; i < summary->blocked_count; i++) {
+        const struct summary_blocked *row = &summary->blocked[i];
+        for (size_t k = 0;
+             k < G_N_ELEMENTS(kinds) && 4 * row->running_ns > (double)summary->work_ns; k++) {
+            const double blocked_ns = row->blocked_ns[kinds[k].reason];
+            if (blocked_ns > row->running_ns && blocked_ns > (double)setting->elapsed_ns) {
+                g_autofree char *label = place_label(setting->ledger->trace, row->site, "");
+                return g_strdup_printf(
+                    "The threads labelled \"%s\" ran for %s, and were blocked on %s for %s. %s.",
+                    label, units_time(row->running_ns).text, kinds[k].on,
+                    units_time(blocked_ns).text, kinds[k].advice);
+            }
+        }
+    }
+    return NULL;
+}
+
 static char *gc_advice(const struct summary *summary)
 {
     if (summary->stopping.total > (double)summary->phase_ns[PHASE_GC])
@@ -76,8 +115,8 @@ static char *gc_advice(const struct summary *summary)
 static char *idle_advice(const struct setting *setting, enum cause cause)
 {
     const struct model_sparks *sparks = &setting->summary->sparks;
-    char *verdict = sparks_verdict(setting);
-    if (verdict != NULL)
+    char *verdict = blocking_verdict(setting);
+    if (verdict != NULL || (verdict = sparks_verdict(setting)) != NULL)
         return verdict;
     if (sparks->created == 0)
         return g_strdup("No spark was made. Share the work out with a strategy such as parMap, or "

@@ -29,7 +29,8 @@ static void charge(struct meter *meter, enum claim_kind kind, int64_t given, int
                                ? elapsed_ns
                                : elapsed_ns * (double)given / (double)meter->demand[kind];
     meter->totals[kind].cores_ns += each_ns;
-    meter->totals[kind].gain_ns += each_ns * WHOLE_CORE / (double)sharing;
+    if (kind != CLAIM_GC || !meter->gathers || meter->demand[CLAIM_WORK] == 0)
+        meter->totals[kind].gain_ns += each_ns * WHOLE_CORE / (double)sharing;
 }
 
 static void leave_slack(struct meter *meter, double slack_ns)

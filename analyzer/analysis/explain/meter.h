@@ -47,6 +47,7 @@ struct slack {
 struct meter {
     struct range range;
     uint32_t cores;
+    bool gathers; /* every thread comes to each collection, whether it has work or not */
     int64_t now_ns;
     double worked_ns; /* all running time so far, in the range or before it */
 

@@ -27,7 +27,12 @@ static void note_gaps(GPtrArray *notes, const struct model *model)
              "%s events were lost, so the shares are lower bounds. To lose none, record with "
              "EMBERLINE_WHEN_FULL=wait.",
              units_count(model->lost_events).text);
-    if (!survey_is_complete(model->survey))
+    if (model->survey->missing_ranks > 0)
+        note(notes,
+             "Ranks of the job that have no trace here: %s. Waits for messages are unknown, as "
+             "those ranks may have caused them. Name every rank's trace.",
+             units_count(model->survey->missing_ranks).text);
+    else if (!survey_is_complete(model->survey))
         note(notes, "The trace is cut off or damaged. The figures are for the part that is there, "
                     "and lower bounds for the whole run.");
 
@@ -125,9 +130,12 @@ void notes_add(GPtrArray *notes, const struct setting *setting, const struct exp
     note_gaps(notes, model);
     if (setting->elapsed_ns == 0)
         return;
-    g_autofree char *sparks = sparks_verdict(setting);
-    if (sparks != NULL && !is_advised(so_far, sparks))
-        note(notes, "%s", sparks);
+    char *const verdicts[] = {blocking_verdict(setting), sparks_verdict(setting)};
+    for (size_t i = 0; i < G_N_ELEMENTS(verdicts); i++) {
+        if (verdicts[i] != NULL && !is_advised(so_far, verdicts[i]))
+            note(notes, "%s", verdicts[i]);
+        g_free(verdicts[i]);
+    }
     if (setting->graph != NULL && setting->graph->cycles + setting->graph->unknown_edges > 0)
         note(notes, "%s edges close a cycle or name an unknown task, and were left out.",
              units_count(setting->graph->cycles + setting->graph->unknown_edges).text);

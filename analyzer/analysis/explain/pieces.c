@@ -124,7 +124,8 @@ void pieces_settle(struct pieces *pieces, struct piece *piece, const struct blam
     piece->owed = (struct slack){0};
     struct booking booking = {
         .thread = blame->thread,
-        .when = {CLAMP(piece->begin_ns, range->from_ns, end_ns), end_ns},
+        .when = {CLAMP(MAX(piece->begin_ns, end_ns - (int64_t)all_ns), range->from_ns, end_ns),
+                 end_ns},
         .own_ns = piece->own_ns,
         .beside_ns = work_beside_ns(piece, piece->end),
     };

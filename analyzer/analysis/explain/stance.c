@@ -1,5 +1,8 @@
 #include "analysis/explain/stance.h"
 
+static const struct stance missing = {
+    .claim = CLAIM_UNKNOWN, .loss = LOSS_MISSING, .activity = ACTIVITY_NONE};
+
 static const struct ember_frame *innermost(const struct lane *lane, enum ember_stack which)
 {
     const struct lane_stack *stack = &lane->stacks[which];
@@ -66,11 +69,27 @@ struct stance stance_of_reason(uint64_t reason)
     }
 }
 
+static bool starts_or_ends_mpi(const struct lane *lane, const struct stance_facts *facts)
+{
+    const struct ember_frame *span = innermost(lane, EMBER_STACK_SPAN);
+    if (span == NULL)
+        return false;
+    const char *name =
+        ember_trace_site(facts->survey->trace, (uint32_t)span->field[EMBER_F_SPAN_BEGIN_SITE].u)
+            ->name;
+    return g_str_has_prefix(name, "MPI_Init") || strcmp(name, "MPI_Finalize") == 0;
+}
+
 static struct stance stance_of_wait(const struct lane *lane, const struct ember_frame *wait,
                                     const struct stance_facts *facts)
 {
     const uint64_t reason = wait->field[EMBER_F_WAIT_BEGIN_REASON].u;
+    /* It may be waiting for a rank that is not there to be seen. */
+    if (reason == EMBER_REASON_MESSAGE && facts->survey->missing_ranks > 0)
+        return missing;
     struct stance stance = stance_of_reason(reason);
+    if (stance.loss == LOSS_IO && starts_or_ends_mpi(lane, facts))
+        stance.loss = LOSS_START_AND_EXIT;
     if (stance.claim != CLAIM_LOOKING) {
         stance.site = (uint32_t)wait->field[EMBER_F_WAIT_BEGIN_SITE].u;
         if (stance.site == 0)
@@ -113,6 +132,32 @@ static void recast(struct stance *stance, enum claim_kind claim, enum loss loss,
     stance->site = site;
 }
 
+static void add_slice(void *state_ns, const struct lane *lane, int64_t from_ns, int64_t to_ns,
+                      enum state state)
+{
+    (void)lane;
+    ((int64_t *)state_ns)[state] += to_ns - from_ns;
+}
+
+/* On a busy machine, a thread that would be dormant can wait for a CPU for longer than it runs. */
+bool stance_find_helper(struct stance_facts *facts, ember_batch *batch, GError **error)
+{
+    const struct model_thread *own = facts->thread;
+    const int64_t life_ns = own->life.to_ns - own->life.from_ns;
+    int64_t state_ns[STATE_COUNT] = {0};
+    const struct observer observer = {.user = state_ns, .slice = add_slice};
+    facts->helper = own->dormant || (!own->was_worker && own->info->types & SCHEDULER_TYPES);
+    for (uint32_t i = 0; i < own->info->chunk_count && facts->helper && !own->dormant; i++) {
+        if (!model_replay(facts->survey, own->info->first_chunk + i, batch, &observer, error))
+            return false;
+        facts->helper =
+            state_ns[STATE_RUNNING] + state_ns[STATE_UNKNOWN] + state_ns[STATE_TRACING] <
+                life_ns / 100 &&
+            state_ns[STATE_PREEMPTED] < life_ns / 10;
+    }
+    return true;
+}
+
 struct stance stance_of(const struct lane *lane, const struct stance_facts *facts)
 {
     struct stance stance = own_stance(lane, facts);
@@ -123,8 +168,7 @@ struct stance stance_of(const struct lane *lane, const struct stance_facts *fact
         stance.asleep_ppm = MIN(lane->asleep_ppm, WHOLE_CORE - stance.preempted_ppm);
         break;
     case STATE_UNKNOWN:
-        return (struct stance){
-            .claim = CLAIM_UNKNOWN, .loss = LOSS_MISSING, .activity = ACTIVITY_NONE};
+        return missing;
     case STATE_TRACING:
         recast(&stance, CLAIM_TRACING, LOSS_STALL, 0);
         break;
@@ -133,6 +177,8 @@ struct stance stance_of(const struct lane *lane, const struct stance_facts *fact
             recast(&stance, CLAIM_GC, LOSS_GC, 0);
         break;
     case STATE_PREEMPTED:
+        if (stance.claim == CLAIM_UNKNOWN)
+            break;
         /* One that only spins loses nothing with its CPU, until there is something to do. */
         recast(&stance,
                stance.claim == CLAIM_LOOKING || stance.claim == CLAIM_BACKGROUND ? CLAIM_LOOKING
@@ -148,7 +194,7 @@ struct stance stance_of(const struct lane *lane, const struct stance_facts *fact
         }
     }
 
-    if (facts->thread->dormant && stance.claim != CLAIM_WORK && stance.claim != CLAIM_GC) {
+    if (facts->helper && stance.claim != CLAIM_WORK && stance.claim != CLAIM_GC) {
         stance.claim = stance.claim == CLAIM_LOOKING ? CLAIM_NONE : CLAIM_BACKGROUND;
         stance.activity = ACTIVITY_NONE;
     }

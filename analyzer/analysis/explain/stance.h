@@ -23,10 +23,15 @@ struct stance {
 
 /* What the lane does not show. */
 struct stance_facts {
+    const struct survey *survey;
     const struct model_thread *thread;
+    bool helper;      /* it hardly works, so the end of its waits would fill no core */
     int64_t spawn_ns; /* its latest spawn, or -1 */
     bool in_piece;
 };
+
+/* Sets `helper`, for which it reads as much of the thread as it takes to be sure. */
+bool stance_find_helper(struct stance_facts *facts, ember_batch *batch, GError **error);
 
 struct stance stance_of(const struct lane *lane, const struct stance_facts *facts);
 

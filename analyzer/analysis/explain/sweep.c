@@ -324,6 +324,7 @@ static struct sweep *sweep_create(struct ledger *ledger, const struct model *mod
     sweep->ledger = ledger;
     sweep->meter.range = range;
     sweep->meter.cores = model->cores;
+    sweep->meter.gathers = info->types & EMBER_BIT(GC_REQUEST);
     sweep->meter.now_ns = info->begin_ns;
     sweep->pieces.meter = &sweep->meter;
     sweep->pieces.ledger = ledger;
@@ -353,7 +354,7 @@ static struct sweep *sweep_create(struct ledger *ledger, const struct model *mod
         seat->process = &sweep->processes[thread->info->process];
         seat->over = thread->info->id == EMBER_NO_THREAD;
         seat->among_process.data = seat->among_spinners.data = seat;
-        seat->facts = (struct stance_facts){.thread = thread, .spawn_ns = -1};
+        seat->facts = (struct stance_facts){.survey = survey, .thread = thread, .spawn_ns = -1};
         seat->runner.activity = seat->wanted.activity = seat->stance.activity = ACTIVITY_NONE;
     }
     return sweep;
@@ -369,6 +370,16 @@ static void sweep_destroy(struct sweep *sweep)
     g_free(sweep->seats);
     g_free(sweep->processes);
     g_free(sweep);
+}
+
+static bool find_helpers(struct sweep *sweep, GError **error)
+{
+    ember_batch *batch = ember_batch_create();
+    bool done = batch != NULL || error_set(error, ERROR_FAILED, "out of memory");
+    for (uint32_t i = 0; done && i < sweep->model->thread_count; i++)
+        done = stance_find_helper(&sweep->seats[i].facts, batch, error);
+    ember_batch_destroy(batch);
+    return done;
 }
 
 static void end_sweep(struct sweep *sweep)
@@ -404,7 +415,8 @@ struct summary *sweep_trace(struct ledger *ledger, const struct survey *survey,
         .observer_count = !empty,
         .progress = options->progress,
     };
-    struct summary *summary = summary_create(survey, &fold, error);
+    struct summary *summary =
+        find_helpers(sweep, error) ? summary_create(survey, &fold, error) : NULL;
     if (summary != NULL && !empty)
         end_sweep(sweep);
     sweep_destroy(sweep);

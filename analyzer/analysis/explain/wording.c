@@ -88,7 +88,7 @@ static const struct words words[LOSS_COUNT] = {
         {"there are too few threads for the tasks spawned",
          "there are too few threads for the tasks", "Run as many workers as there are cores.",
          "Spawn the tasks inside a parallel region with as many threads as there are cores."},
-    [LOSS_START_AND_EXIT] = {"the runtime starts and exits", "the runtime starts and exits",
+    [LOSS_START_AND_EXIT] = {"the runtime starts or exits", "the runtime starts and exits",
                              "This is a fixed cost, which shows because the run is short. Give the "
                              "program a larger input.",
                              NULL},
@@ -117,11 +117,11 @@ static const struct words words[LOSS_COUNT] = {
                      "Find the call that blocks, such as a read, a timer or a page fault on a "
                      "mapped file, and overlap it with the work.",
                      NULL},
-    [LOSS_PREEMPTED] = {"the system gives no CPU to the threads started",
-                        "the system gives the threads no CPU",
-                        "Check that the threads are not bound to the same CPU, and that no other "
-                        "program or CPU quota takes their time.",
-                        NULL},
+    [LOSS_PREEMPTED] =
+        {"the system gives no CPU to the threads started", "the system gives the threads no CPU",
+         "Check that no other program or CPU quota takes their time, that they are not bound to "
+         "the same CPU, and that threads or ranks that spin do not outnumber the CPUs.",
+         NULL},
     [LOSS_INFLATION] =
         {"the same work takes longer than in the baseline,",
          "the same work takes longer than in the baseline",
@@ -167,11 +167,16 @@ static bool is_too_fine(const struct setting *setting, const struct account *acc
     return account->worst.loss == LOSS_SCHEDULING && mean_ns >= 0 && mean_ns < SMALL_TASK_NS;
 }
 
-/* How many CPUs the preempted threads were kept to, if that is fewer than the cores; else 0. */
+/* How many CPUs the preempted threads were kept to, if that is fewer than the cores; else 0. Unless
+ * they filled those CPUs, it was other programs that kept them there. */
 static uint32_t confined_to(const struct setting *setting, const struct account *account)
 {
     const uint32_t count = (uint32_t)__builtin_popcountll(account->cpus);
-    return account->worst.loss == LOSS_PREEMPTED && count < MIN(setting->cores, 64) ? count : 0;
+    const bool filled =
+        (double)setting->summary->cpu_ns >= 0.8 * count * (double)setting->elapsed_ns;
+    return account->worst.loss == LOSS_PREEMPTED && filled && count < MIN(setting->cores, 64)
+               ? count
+               : 0;
 }
 
 char *wording_reason(const struct setting *setting, const struct account *account, int64_t rank)
@@ -321,8 +326,7 @@ char *wording_evidence(const struct setting *setting, const struct account *acco
     case LOSS_WAKING:
         return evidence_of_waits(account, "waking", "wakings");
     case LOSS_START_AND_EXIT:
-        return g_strdup_printf(
-            "Cores stood empty for %s before the program began and after it ended.", lost.text);
+        return g_strdup_printf("Cores stood empty for %s meanwhile.", lost.text);
     case LOSS_GC:
         return evidence_of_collections(setting, account);
     case LOSS_PREEMPTED:

@@ -32,6 +32,9 @@ char *haskell_advice(const struct setting *setting, enum loss loss);
 /* What went wrong with the sparks, and what to do, if most of them did no good; else NULL. */
 char *sparks_verdict(const struct setting *setting);
 
+/* Names the threads that spend most of their time blocked on each other, if any do; else NULL. */
+char *blocking_verdict(const struct setting *setting);
+
 /* Adds what the trace cannot tell, and how to record so that it can. */
 void notes_add(GPtrArray *notes, const struct setting *setting, const struct explanation *so_far);
 

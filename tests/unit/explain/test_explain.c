@@ -139,6 +139,21 @@ static void a_wait_beside_busy_cores_costs_nothing(void **state)
     assert_contains(words_of("explain"), "Nothing is worth fixing");
 }
 
+/* The third thread runs for 0.1% of its life, and waits for a CPU for 3%. */
+static void a_helper_that_sleeps_claims_no_core(void **state)
+{
+    (void)state;
+    const char *json = json_of("explain",
+                               "0 2 worker_begin\n"
+                               "0 2 idle_begin\n"
+                               "0 3 cpu_leave preempted=true\n"
+                               "300 3 cpu_enter\n"
+                               "310 3 wait_begin reason=io\n",
+                               10000);
+    assert_share(json, "losses.io", 0);
+    assert_string_equal(json_text_at(json, "findings.0.cause"), "serial");
+}
+
 static void one_free_core_goes_to_the_earlier_cause(void **state)
 {
     (void)state;
@@ -213,6 +228,10 @@ static void the_late_sender_is_named(void **state)
     assert_first(json, "dependency", 0.4, 12);
     assert_near(json_at(json, "findings.0.rank"), 1, 0);
     assert_contains(words_of("explain"), "rank 1");
+
+    shell_ok("echo '10000 1/1 clock_sync offset_ns=0 error_ns=0 ranks=3' | sed -i '/ await /r "
+             "/dev/stdin' t.txt");
+    assert_first(shell_ok("emberline explain --json t.txt"), "unknown", 0.4, 0);
 }
 
 static void an_eventlog_gets_advice_in_haskell_terms(void **state)
@@ -279,6 +298,7 @@ int main(void)
         SCENARIO(states_are_charged_to_their_causes),
         SCENARIO(lost_events_are_unknown_and_make_bounds),
         SCENARIO(a_wait_beside_busy_cores_costs_nothing),
+        SCENARIO(a_helper_that_sleeps_claims_no_core),
         SCENARIO(one_free_core_goes_to_the_earlier_cause),
         SCENARIO(ready_tasks_that_lie_untaken_are_overhead),
         SCENARIO(calibrated_costs_move_out_of_work),
