@@ -3,7 +3,7 @@
 #include "analysis/summary/parts.h"
 #include "read/array.h"
 
-enum { READY = SUMMARY_REASONS };
+enum { READY = SUMMARY_REASONS, RECENT_TASKS = 256 };
 
 /* A task that has been suspended. It may yet be renamed, so its site waits for its end. */
 struct absences {
@@ -19,9 +19,18 @@ struct blocking {
     const struct survey *survey;
     struct range range;
     GHashTable *tasks;
+    struct absences *recent[RECENT_TASKS]; /* by id: the table took a sixth of a busy log's time */
     GQueue absent;
     GHashTable *rows; /* summary_blocked, by site */
 };
+
+static struct absences *find_task(struct blocking *blocking, struct task_key key)
+{
+    struct absences **recent = &blocking->recent[key.id % RECENT_TASKS];
+    if (*recent == NULL || (*recent)->key.id != key.id || (*recent)->key.process != key.process)
+        *recent = g_hash_table_lookup(blocking->tasks, &key);
+    return *recent;
+}
 
 static void end_absence(struct blocking *blocking, struct absences *task, int64_t time_ns)
 {
@@ -69,7 +78,7 @@ static void take_event(void *user, const struct lane *lane, const ember_event *e
         return;
     }
     const struct task_key key = {event->field[0].u, lane->process};
-    struct absences *task = g_hash_table_lookup(blocking->tasks, &key);
+    struct absences *task = find_task(blocking, key);
     if (event->type == EMBER_EV_TASK_SUSPEND) {
         if (task == NULL) {
             task = g_new0(struct absences, 1);
@@ -101,8 +110,7 @@ static struct summary_blocked *row_of(const struct blocking *blocking, uint32_t 
 static void take_task(void *user, const struct task *task)
 {
     struct blocking *blocking = user;
-    struct absences *absences =
-        g_hash_table_lookup(blocking->tasks, &(struct task_key){task->id, task->process});
+    struct absences *absences = find_task(blocking, (struct task_key){task->id, task->process});
     const bool is_thread = task->role == EMBER_ROLE_THREAD || task->role == EMBER_ROLE_SPARK_THREAD;
     if (absences == NULL && !is_thread)
         return;
@@ -117,6 +125,7 @@ static void take_task(void *user, const struct task *task)
     row->ready_ns += (double)absences->spent_ns[READY];
     for (uint32_t reason = 0; reason < SUMMARY_REASONS; reason++)
         row->blocked_ns[reason] += (double)absences->spent_ns[reason];
+    blocking->recent[task->id % RECENT_TASKS] = NULL;
     g_hash_table_remove(blocking->tasks, absences);
 }
 

@@ -113,7 +113,7 @@ struct summary *summary_create(const struct survey *survey, const struct model_o
     for (uint32_t i = 0; i < survey->thread_count; i++)
         summary->threads[i] = (struct summary_thread){UNKNOWN, UNKNOWN, UNKNOWN, 0};
 
-    uint64_t omitted = 0;
+    uint64_t omitted = survey->process_count > 0 ? 0 : UINT64_MAX;
     for (uint32_t i = 0; i < survey->process_count; i++)
         omitted |= survey->processes[i].omitted;
     summary->has_tasks = (omitted & EMBER_CLASS_TASKS) == 0;

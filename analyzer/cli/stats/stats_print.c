@@ -365,6 +365,10 @@ static void print_notes(const struct summary *summary)
 
 void stats_print(const struct summary *summary, bool all)
 {
+    if (summary->model->survey->process_count == 0) {
+        printf("The trace has no events.\n");
+        return;
+    }
     print_heading(summary);
     print_sparks(summary);
     print_phases(summary);

@@ -166,7 +166,12 @@ static bool convert_file(const struct ghc_launch *launch, int fd, int out_fd, GE
                          "must be rebuilt with `ghc -rtsopts`",
                          launch->argv[0]);
     struct builder *builder = builder_create(out_fd);
-    const bool converted = ghc_form.convert(fd, (uint64_t)status.st_size, builder, NULL, error);
+    bool converted = ghc_form.convert(fd, (uint64_t)status.st_size, builder, NULL, error);
+    if (converted && builder_facts(builder, GHC_PROCESS)->source_event_count == 0)
+        converted = error_set(error, ERROR_FAILED,
+                              "%s died before its runtime wrote any events; to stop a Haskell "
+                              "program and keep them, use Ctrl-C or SIGINT",
+                              launch->argv[0]);
     /* The problems stay behind with the log. The trace says only that it is not whole. */
     builder_facts(builder, GHC_PROCESS)->repaired = builder_problems(builder)->len > 0;
     const bool done = converted && builder_finish(builder, error);

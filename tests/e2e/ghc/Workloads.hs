@@ -14,6 +14,7 @@ import System.Exit
 import System.IO
 import System.IO.Unsafe (unsafeInterleaveIO)
 import System.Posix.Process (executeFile, forkProcess, getProcessStatus)
+import System.Posix.Signals (raiseSignal, sigKILL)
 
 foreign import ccall safe "poll" pollNothing :: CULong -> CULong -> CInt -> IO CInt
 
@@ -105,6 +106,7 @@ main = do
     ["blocking"] -> blocking
     ["spans"] -> spans
     ["exit", status] -> heap 20000 >> threadDelay 20000 >> exitWith (ExitFailure (read status))
+    ["killed"] -> raiseSignal sigKILL
     "show" : rest -> print rest >> getEnvironment >>= mapM_ print
     "spawn" : command : rest -> do
       traceMarkerIO "parent"

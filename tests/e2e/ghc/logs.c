@@ -105,6 +105,7 @@ static void a_cut_log_is_read_with_a_warning(void **state)
         shell("head -c 1000 '%s' | emberline stats -", own("sparks", "eventlog"));
     assert_int_equal(header.status, 0);
     assert_contains(header.err, "no events");
+    assert_string_equal(header.out, "The trace has no events.\n");
 }
 
 static void outside_logs_match_their_reports(void **state)

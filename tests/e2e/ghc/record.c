@@ -51,6 +51,17 @@ static void a_program_linked_without_rtsopts_is_recorded_too(void **state)
     assert_true(json_at(recorded(), "heap.allocated_bytes") > 0);
 }
 
+static void a_program_killed_before_it_wrote_leaves_the_old_trace(void **state)
+{
+    (void)state;
+    link_with("-eventlog -rtsopts");
+    write_file("old.ember", "as it was");
+    const struct outcome outcome = shell("emberline record -o old.ember -- ./program killed");
+    assert_int_equal(outcome.status, 128 + 9);
+    assert_contains(outcome.err, "died before its runtime wrote any events");
+    assert_string_equal(read_file("old.ember", NULL), "as it was");
+}
+
 static void a_program_that_takes_no_flags_runs_unchanged_with_advice(void **state)
 {
     (void)state;
@@ -67,6 +78,7 @@ int main(void)
         SCENARIO(the_trace_has_ghcs_figures_and_the_program_is_undisturbed),
         SCENARIO(children_get_no_flags_and_leave_the_log_alone),
         SCENARIO(a_program_linked_without_rtsopts_is_recorded_too),
+        SCENARIO(a_program_killed_before_it_wrote_leaves_the_old_trace),
         SCENARIO(a_program_that_takes_no_flags_runs_unchanged_with_advice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
