@@ -1,9 +1,9 @@
 /* emberline-viewer: the program that `emberline view` and `emberline render` become. */
-#include <stdio.h>
-#include <sys/stat.h>
+#include <math.h>
 
 #include "cli/view/view.h"
 #include "draw/frame.h"
+#include "state/spool.h"
 #include "window/window.h"
 
 enum {
@@ -22,6 +22,7 @@ struct options {
     uint32_t width, height, layers;
     double scale;
     enum theme theme;
+    struct spool spools[MAX_DOCUMENTS];
 };
 
 static void options_finish(struct options *options)
@@ -105,9 +106,11 @@ static bool open_subjects(const struct options *options, struct subjects *subjec
 
     for (; subjects->count < line->operand_count; subjects->count++) {
         const bool first = subjects->count == 0;
-        if (!subject_open(&subjects->all[subjects->count],
-                          (const char *[]){line->operands[subjects->count], NULL},
-                          first ? line->from : NULL, first ? line->to : NULL, error))
+        const char *copy = options->spools[subjects->count].path;
+        if (!subject_open(
+                &subjects->all[subjects->count],
+                (const char *[]){copy[0] != '\0' ? copy : line->operands[subjects->count], NULL},
+                first ? line->from : NULL, first ? line->to : NULL, error))
             return false;
     }
     return true;
@@ -130,6 +133,7 @@ static void fill_view(struct view *view, const struct options *options, struct s
         document_add(view, subject->paths[0],
                      source_create(subject->paths[0], g_steal_pointer(&subject->trace),
                                    g_steal_pointer(&subject->survey)));
+        document_name(view->documents[i], options->line.operands[i]);
     }
     if (subjects->count == 0)
         return;
@@ -142,19 +146,24 @@ static void fill_view(struct view *view, const struct options *options, struct s
     view_show(view, from_ns, to_ns - from_ns);
 }
 
-/* A program that was started just before may not have written anything yet. */
-static void await_first_bytes(char *const *paths)
+/* What is followed may not have its first bytes yet. A pipe is awaited for as long as it is open.
+ */
+static bool open_growing(struct options *options, struct subjects *subjects, GError **error)
 {
-    struct stat status;
+    for (uint32_t i = 0; i < options->line.operand_count; i++) {
+        if (!spool_start(&options->spools[i], options->line.operands[i], error))
+            return false;
+    }
+    for (uint32_t waited_ms = 0;; waited_ms += FIRST_BYTES_STEP_MS) {
+        bool hopeful = waited_ms < FIRST_BYTES_WAIT_MS;
 
-    for (uint32_t waited_ms = 0; *paths != NULL && waited_ms < FIRST_BYTES_WAIT_MS;) {
-        if (strcmp(*paths, "-") == 0 ||
-            (stat(*paths, &status) == 0 && (status.st_size > 0 || !S_ISREG(status.st_mode)))) {
-            paths++;
-        } else {
-            g_usleep(FIRST_BYTES_STEP_MS * 1000);
-            waited_ms += FIRST_BYTES_STEP_MS;
-        }
+        for (uint32_t i = 0; i < options->line.operand_count; i++)
+            hopeful |= spool_is_empty_and_open(&options->spools[i]);
+        if (open_subjects(options, subjects, hopeful ? NULL : error))
+            return true;
+        if (!hopeful)
+            return false;
+        g_usleep((gulong)FIRST_BYTES_STEP_MS * 1000);
     }
 }
 
@@ -181,12 +190,10 @@ static int run_view(const struct command *command, int argc, char **argv, GError
     const GOptionEntry follow = {
         "follow", 0, 0, G_OPTION_ARG_NONE, &options.follows, "Keep up with a growing file", NULL};
 
-    if (parse(command, argc, argv, follow, &options, error)) {
-        if (options.follows)
-            await_first_bytes(options.line.operands);
-        if (open_subjects(&options, &subjects, error))
-            show_window(&options, &subjects, error);
-    }
+    if (parse(command, argc, argv, follow, &options, error) &&
+        (options.follows ? open_growing(&options, &subjects, error)
+                         : open_subjects(&options, &subjects, error)))
+        show_window(&options, &subjects, error);
     close_subjects(&subjects);
     options_finish(&options);
     return STATUS_DONE;
@@ -199,6 +206,15 @@ static bool check_output(const struct options *options, GError **error)
     if (options->output == NULL)
         return error_set(error, ERROR_USAGE, "name the picture, as in -o timeline.png");
     return picture_check_path(options->output, error);
+}
+
+/* Makes room for every track, at its least height and a little more. */
+static void heighten(struct view *view)
+{
+    const double needed = view->height - view->layout.tracks.h + view->layout.content_height * 1.1;
+
+    view->height = floor(MIN(needed, MOST_PIXELS / MAX(view->scale, 1)));
+    view_lay_out(view);
 }
 
 static void save_picture(const struct options *options, struct subjects *subjects, GError **error)
@@ -215,7 +231,8 @@ static void save_picture(const struct options *options, struct subjects *subject
     }
     fill_view(&view, options, subjects);
     view_update(&view);
-
+    if (options->width == 0 && view.layout.content_height > view.layout.tracks.h)
+        heighten(&view);
     for (uint32_t i = 0; i < view.document_count && *error == NULL; i++) {
         const struct document *document = view.documents[i];
         struct subject borrowed = subjects->all[i];

@@ -46,6 +46,7 @@ viewer_dep = declare_dependency(
     'state/search.c',
     'state/sheet.c',
     'state/source.c',
+    'state/spool.c',
     'state/tracks.c',
     'state/view.c',
     'state/words.c',

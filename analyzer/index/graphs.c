@@ -185,7 +185,10 @@ void graphs_task(struct graphs *graphs, const struct task *task)
 static void list_pool(struct index *index, const struct index_graph *sparks)
 {
     GArray *points = index->part[PART_POINTS];
-    struct index_graph pool = {.first = points->len, .owner = INDEX_NONE, .kind = GRAPH_POOL};
+    struct index_graph pool = {.grain_ns = sparks->grain_ns,
+                               .first = points->len,
+                               .owner = INDEX_NONE,
+                               .kind = GRAPH_POOL};
 
     for (uint32_t i = 0; i < sparks->count; i++) {
         const struct point *sum = &g_array_index(points, struct point, sparks->first + i);

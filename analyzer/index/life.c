@@ -15,12 +15,14 @@ struct follower {
     const struct progress *progress;
 };
 
-static bool find_in_batch(const ember_batch *batch, uint64_t id, struct place *spawn)
+static bool find_in_batch(const ember_batch *batch, uint64_t id, struct place *spawn,
+                          uint32_t *site)
 {
     for (uint32_t i = 0; i < batch->event_count; i++) {
         const ember_event *event = &batch->events[i];
         if (event->type == EMBER_EV_TASK_SPAWN && event->field[EMBER_F_TASK_SPAWN_TASK].u == id) {
             *spawn = (struct place){event->time_ns, batch->chunk, i};
+            *site = (uint32_t)event->field[EMBER_F_TASK_SPAWN_SITE].u;
             return true;
         }
     }
@@ -28,7 +30,7 @@ static bool find_in_batch(const ember_batch *batch, uint64_t id, struct place *s
 }
 
 /* The trace's start, for want of a spawn. */
-static struct place find_spawn(ember_trace *trace, uint32_t process, uint64_t id)
+static struct place find_spawn(ember_trace *trace, uint32_t process, uint64_t id, uint32_t *site)
 {
     ember_batch *batch = ember_batch_create();
     struct place spawn = {0};
@@ -39,7 +41,7 @@ static struct place find_spawn(ember_trace *trace, uint32_t process, uint64_t id
         if ((chunk->types & EMBER_BIT(TASK_SPAWN)) != 0 && id >= chunk->min_spawned &&
             id <= chunk->max_spawned &&
             ember_trace_thread(trace, chunk->thread)->process == process &&
-            ember_trace_read(trace, i, batch, &ignored) && find_in_batch(batch, id, &spawn))
+            ember_trace_read(trace, i, batch, &ignored) && find_in_batch(batch, id, &spawn, site))
             break;
     }
     ember_batch_destroy(batch);
@@ -125,7 +127,7 @@ struct life *life_create(const struct survey *survey, uint32_t process, uint64_t
                          const struct progress *progress, GError **error)
 {
     struct life *life = g_new0(struct life, 1);
-    life->spawn = find_spawn(survey->trace, process, id);
+    life->spawn = find_spawn(survey->trace, process, id, &life->task.site);
     life->steps = g_array_new(FALSE, FALSE, sizeof(struct life_step));
     life->children = g_array_new(FALSE, FALSE, sizeof(struct life_child));
 
@@ -155,6 +157,8 @@ struct life *life_create(const struct survey *survey, uint32_t process, uint64_t
         life_destroy(life);
         return NULL;
     }
+    if (life->parent != 0)
+        find_spawn(survey->trace, process, life->parent, &life->parent_site);
     g_array_sort(life->steps, by_time);
     g_array_sort(life->children, by_time);
     return life;

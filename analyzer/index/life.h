@@ -25,8 +25,9 @@ struct life {
     struct task task;   /* as the model tells it */
     struct place spawn; /* if it was spawned */
     uint64_t parent;    /* 0 if none */
-    GArray *steps;      /* of life_step, by time: the first that were read */
-    GArray *children;   /* of life_child, by time: the same */
+    uint32_t parent_site;
+    GArray *steps;    /* of life_step, by time: the first that were read */
+    GArray *children; /* of life_child, by time: the same */
     uint64_t step_count, run_count, child_count;
 };
 

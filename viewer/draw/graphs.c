@@ -3,7 +3,7 @@
 
 #include "draw/parts.h"
 
-enum { BIN_POINTS = 3, MOST_RULES = 16 };
+enum { BIN_POINTS = 2, MOST_RULES = 16 };
 
 /* What takes up a core, from the bottom. */
 static const uint8_t busy[] = {STATE_RUNNING, STATE_OVERHEAD,     STATE_GC,
@@ -109,11 +109,14 @@ static void tell_sparks(struct frame *frame, const struct track *track, int64_t 
     for (uint32_t layer = 0; layer < SPARK_LAYERS; layer++) {
         if ((track->inks >> values[layer] & 1) != 0)
             tip_add(frame, FONT_BODY, INK_FATE + values[layer], ink_name(INK_FATE + values[layer]),
-                    short_number(counts[layer]).text);
+                    label_of("%s%s", counts[layer] != floorf(counts[layer]) ? "about " : "",
+                             short_number(counts[layer]).text)
+                        .text);
     }
 }
 
-/* Bins are of a round length and start at its multiples, so they keep still under panning. */
+/* Bins are of a round length and start at its multiples, so they keep still under panning. They
+ * are never finer than the index can tell. */
 struct label draw_sparks(struct frame *frame, const struct placed *placed)
 {
     const struct view *view = frame->view;
@@ -122,7 +125,9 @@ struct label draw_sparks(struct frame *frame, const struct placed *placed)
     const uint8_t inks[SPARK_LAYERS] = {(uint8_t)(INK_FATE + values[0]),
                                         (uint8_t)(INK_FATE + values[1]),
                                         (uint8_t)(INK_FATE + values[2])};
-    const int64_t bin_ns = round_step(view->span_ns * BIN_POINTS / frame->layout->plot.w);
+    const int64_t bin_ns =
+        round_step(MAX(view->span_ns * BIN_POINTS / frame->layout->plot.w,
+                       (double)track_grain_ns(placed->track, document->lens.index)));
     double counts[POINT_VALUES], top = 0;
     int64_t bin = -1;
 
@@ -166,6 +171,8 @@ static void tell_level(struct frame *frame, const struct track *track, const str
 {
     const int64_t most = sample->level[LEVEL_MOST], least = sample->level[LEVEL_LEAST];
 
+    const int64_t grain_ns = track_grain_ns(track, frame->probe.placed->document->lens.index);
+
     if (!sample->known)
         return;
     tip_add(frame, FONT_BOLD, INK_LEVEL_PALE, track->title,
@@ -173,6 +180,8 @@ static void tell_level(struct frame *frame, const struct track *track, const str
                                       : label_of("%" G_GINT64_FORMAT, most).text);
     if (least != most)
         tip_add(frame, FONT_BODY, INK_NONE, "and down to", level_label(track, (double)least).text);
+    if (grain_ns > 0)
+        tip_add(frame, FONT_SMALL, INK_NONE, "known to within", units_time((double)grain_ns).text);
     if (sample->live_known)
         tip_add(frame, FONT_BODY, INK_LEVEL, "live after a full GC",
                 units_bytes((double)sample->live[LEVEL_MOST]).text);
@@ -185,7 +194,7 @@ struct label draw_level(struct frame *frame, const struct placed *placed)
     const struct source *source = placed->document->source;
     const struct index *index = placed->document->lens.index;
     g_autofree struct sample *samples = g_new0(struct sample, frame->layout->columns);
-    double bottom = 0, top = 0;
+    double bottom = 0, top = 0, before = 0;
 
     frame_reset_columns(frame, placed->document);
     for (uint32_t i = 0; i < frame->columns.count; i++) {
@@ -206,9 +215,13 @@ struct label draw_level(struct frame *frame, const struct placed *placed)
             sample->known ? ((double)sample->level[LEVEL_MOST] - bottom) / range : 0;
         const double live = sample->live_known ? (double)sample->live[LEVEL_MOST] / range : 0;
         float *shares = frame->shares + i * G_N_ELEMENTS(inks);
-        shares[0] = (float)MIN(live, level);
-        shares[1] = (float)level - shares[0];
-        shares[2] = sample->known ? (float)line : 0;
+        const double low = sample->known && i > 0 && sample[-1].known ? MIN(level, before) : level;
+        const double high = sample->known ? MAX(level, before) + line : 0;
+
+        shares[0] = (float)MIN(live, low);
+        shares[1] = (float)low - shares[0];
+        shares[2] = (float)(high - low); /* the line, which joins one column to the next */
+        before = level;
     }
     draw_well(frame, placed);
     canvas_stack(frame->canvas, placed->band,

@@ -43,6 +43,14 @@ static inline double frame_x(const struct frame *frame, const struct document *d
     return CLAMP(x, -1e5, 1e5);
 }
 
+static inline struct rect frame_columns(const struct frame *frame, uint32_t first, uint32_t end,
+                                        double y, double height)
+{
+    const double scale = frame->view->scale;
+
+    return (struct rect){frame->layout->plot.x + first / scale, y, (end - first) / scale, height};
+}
+
 /* Empties frame->columns, and cuts the view's time into them. */
 void frame_reset_columns(struct frame *frame, const struct document *document);
 
@@ -60,7 +68,7 @@ void draw_cursor(struct frame *frame); /* and the selection */
 
 void draw_tracks(struct frame *frame);                             /* tracks.c */
 void draw_row(struct frame *frame, const struct placed *placed);   /* rows.c */
-void draw_lanes(struct frame *frame, const struct placed *placed); /* lanes.c */
+void draw_lanes(struct frame *frame, const struct placed *placed); /* lanes.c; after its row */
 void draw_focus(struct frame *frame);                              /* arrows.c */
 
 /* graphs.c. Each returns a note on its scale. */
@@ -82,10 +90,10 @@ void draw_overlay(struct frame *frame); /* overlay.c */
 /* A thumb at the right of `room`, if the content is higher (chrome.c). */
 void draw_scrollbar(struct frame *frame, struct rect room, double scroll, double content_height);
 
-/* One of the site inks, the same in every run. */
-static inline uint32_t site_ink(ember_site_info site)
+/* How a thread looks on the rows of CPUs. */
+static inline uint32_t thread_ink(uint32_t thread)
 {
-    return INK_SITE + (g_str_hash(site.name) + site.line) % SITE_INKS;
+    return INK_SITE + (thread + 1) % SITE_INKS;
 }
 
 /* "1.20s on 4 cores, 1,000 events" */

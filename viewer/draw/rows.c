@@ -17,13 +17,6 @@ static const uint8_t cpu_inks[SITE_INKS + 1] = {
     INK_SITE + 5, INK_SITE + 6, INK_SITE + 7, STATE_UNKNOWN,
 };
 
-static struct rect columns_rect(const struct frame *frame, uint32_t first, uint32_t end, double y,
-                                double height)
-{
-    const double scale = frame->view->scale;
-    return (struct rect){frame->layout->plot.x + first / scale, y, (end - first) / scale, height};
-}
-
 static float share_scale(const struct column *column)
 {
     return 1 / (float)MAX(column->to_ns - column->from_ns, 1);
@@ -75,7 +68,7 @@ static void draw_rug(struct frame *frame, const struct placed *placed)
                              : is_too_rare(column, STATE_GC, placed->band.h)      ? STATE_GC
                                                                                   : INK_NONE;
         if (ink != INK_NONE)
-            canvas_fill(frame->canvas, columns_rect(frame, i, i + 1, band_bottom, height), ink);
+            canvas_fill(frame->canvas, frame_columns(frame, i, i + 1, band_bottom, height), ink);
     }
 }
 
@@ -121,8 +114,16 @@ static uint32_t tag_in(const struct frame *frame, const struct placed *placed, u
 static struct label tag_label(const struct placed *placed, uint32_t tag)
 {
     const struct lens *lens = &placed->document->lens;
-    return placed->track->row->kind == SERIES_CPU ? series_label(lens->index, lens->trace, tag - 1)
-                                                  : reason_label(tag - 1);
+    if (placed->track->row->kind != SERIES_CPU)
+        return reason_label(tag - 1);
+
+    const struct survey *survey = placed->document->source->survey;
+    const struct label name = series_label(lens->index, lens->trace, tag - 1);
+
+    return survey->process_count == 1
+               ? name
+               : label_of("%s of %s", name.text,
+                          survey->processes[index_series(lens->index, tag - 1)->process].command);
 }
 
 static void draw_tags(struct frame *frame, const struct placed *placed)
@@ -131,7 +132,7 @@ static void draw_tags(struct frame *frame, const struct placed *placed)
         const uint32_t tag = tag_in(frame, placed, first);
         while (end < frame->columns.count && tag_in(frame, placed, end) == tag)
             end++;
-        const struct rect rect = columns_rect(frame, first, end, placed->band.y, placed->band.h);
+        const struct rect rect = frame_columns(frame, first, end, placed->band.y, placed->band.h);
         if (tag != 0 && rect.w >= LEAST_LABEL_WIDTH)
             canvas_text(frame->canvas, (struct pen){FONT_SMALL, INK_BAR_TEXT, ALIGN_LEFT},
                         rect.x + 4, rect.y + rect.h / 2, rect.w - 6, tag_label(placed, tag).text);
@@ -199,7 +200,7 @@ static void draw_critical(struct frame *frame, const struct placed *placed)
         while (end < frame->columns.count && placed->document->critical->len > 0 &&
                is_critical(frame, placed, end) == critical)
             end++;
-        struct rect rect = columns_rect(frame, first, end, placed->band.y, placed->band.h);
+        struct rect rect = frame_columns(frame, first, end, placed->band.y, placed->band.h);
         if (critical) {
             rect.h = MIN(4, ceil(rect.h / 3));
             canvas_fill(frame->canvas, rect, INK_ACCENT);

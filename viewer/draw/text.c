@@ -4,7 +4,7 @@
 #include "base/escape.h"
 #include "draw/canvas.h"
 
-enum { MAX_LINE_BYTES = 1024 };
+enum { MAX_LINE_BYTES = 1024, LEAST_CUT_BYTES = 3 };
 
 #define ELLIPSIS "…"
 
@@ -63,7 +63,7 @@ static PangoLayout *cut_to(struct canvas *canvas, enum font font, PangoLayout *l
 
     pango_layout_xy_to_index(layout, (int)(MAX(room, 0) * canvas->scale * PANGO_SCALE), 0, &length,
                              NULL);
-    if (length == 0)
+    if (length < LEAST_CUT_BYTES)
         return NULL;
     g_autofree char *cut = g_strdup_printf("%.*s" ELLIPSIS, length, pango_layout_get_text(layout));
     return line_of(canvas, font, cut);

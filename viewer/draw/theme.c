@@ -3,15 +3,15 @@
 /* clang-format off */
 #define SOLID(colour) {colour, WEAVE_SOLID, colour}
 #define PLAIN(light, dark, mono) {SOLID(light), SOLID(dark), SOLID(mono)}
-#define WOVEN(light, dark, weave) {SOLID(light), SOLID(dark), {0x202020, weave, 0xffffff}}
+#define WOVEN(light, dark, weave) {SOLID(light), SOLID(dark), {0x606060, weave, 0xffffff}}
 
 static const struct look looks[INK_COUNT][THEME_COUNT] = {
-    [STATE_RUNNING]      = PLAIN(0x0b8f72, 0x1fb592, 0x202020),
+    [STATE_RUNNING]      = PLAIN(0x08876b, 0x1fb592, 0x202020),
     [STATE_OVERHEAD]     = PLAIN(0xf2d64b, 0xf0e06a, 0x707070),
     [STATE_IDLE]         = PLAIN(0xe3e7ec, 0x2c323c, 0xeeeeee),
-    [STATE_WAITING]      = WOVEN(0x9ccbf0, 0x34608f, WEAVE_DOTS),
+    [STATE_WAITING]      = WOVEN(0xa9d6f7, 0x34608f, WEAVE_DOTS),
     [STATE_GC]           = PLAIN(0xe8710a, 0xff8a2b, 0x9a9a9a),
-    [STATE_PREEMPTED]    = WOVEN(0x6b3f9e, 0xdcc2ff, WEAVE_STRIPES),
+    [STATE_PREEMPTED]    = WOVEN(0xa488d8, 0xcdb4f5, WEAVE_STRIPES),
     [STATE_TRACING]      = WOVEN(0x3a2a24, 0xffffff, WEAVE_CROSS),
     [STATE_UNKNOWN]      = {{0xc2255c, WEAVE_HATCH, 0xfff0f3},
                             {0xff6b93, WEAVE_HATCH, 0x33202a},
@@ -39,7 +39,7 @@ static const struct look looks[INK_COUNT][THEME_COUNT] = {
     [INK_SITE + 4] = PLAIN(0xa6dbe3, 0x266573, 0xe0e0e0),
     [INK_SITE + 5] = PLAIN(0xc6dfa0, 0x4c6a2f, 0xc0c0c0),
     [INK_SITE + 6] = PLAIN(0xe0bfe8, 0x6f437d, 0xd0d0d0),
-    [INK_SITE + 7] = PLAIN(0xd9c8b8, 0x665548, 0xb0b0b0),
+    [INK_SITE + 7] = PLAIN(0xf5c0b4, 0x86483c, 0xb0b0b0),
 
     [INK_PAPER]      = PLAIN(0xffffff, 0x16191e, 0xffffff),
     [INK_CHROME]     = PLAIN(0xf3f4f7, 0x1f232a, 0xf4f4f4),
@@ -49,6 +49,7 @@ static const struct look looks[INK_COUNT][THEME_COUNT] = {
     [INK_TEXT]       = PLAIN(0x1d232b, 0xe4e8ee, 0x000000),
     [INK_FAINT]      = PLAIN(0x66707d, 0x929cab, 0x555555),
     [INK_BAR_TEXT]   = PLAIN(0x18202a, 0xf2f5f9, 0x000000),
+    [INK_BAR_ASIDE]  = PLAIN(0x4d5663, 0xc5ccd6, 0x383838),
     [INK_ACCENT]     = PLAIN(0xcf1f5b, 0xff6b93, 0x000000),
     [INK_SELECTION]  = PLAIN(0x1c63d5, 0x6db3ff, 0x000000),
     [INK_NOTICE]     = PLAIN(0xfff1c7, 0x4a3c14, 0xe4e4e4),

@@ -51,6 +51,10 @@ static void draw_heading(struct frame *frame, const struct placed *placed)
     draw_fold(frame, MARGIN + 3, y, placed->folded);
     x += canvas_text(frame->canvas, (struct pen){FONT_BOLD, INK_TEXT, ALIGN_LEFT}, x, y,
                      width - x - MARGIN, placed->track->title);
+    if (placed->folded && placed->track->layer != LAYER_SPARKS)
+        canvas_text(frame->canvas, (struct pen){FONT_SMALL, INK_FAINT, ALIGN_LEFT},
+                    MAX(x + 2 * MARGIN, frame->layout->plot.x), y, width - x,
+                    label_of("%u folded", placed->track->members).text);
     if (placed->track->layer != LAYER_SPARKS || placed->folded)
         return;
     x = MAX(x + 2 * MARGIN, frame->layout->plot.x);
@@ -159,7 +163,7 @@ static double draw_name(struct frame *frame, const struct placed *placed, const 
 {
     const struct track *track = placed->track;
     const double x = track->grouped && !frame->view->is_picture ? INDENT : MARGIN;
-    const double width = frame->layout->plot.x - x - 6;
+    const double width = frame->layout->plot.x - x - 8;
     const double height = track->kind == TRACK_STRETCHES ? LANE_HEIGHT + 2 * RUG_HEIGHT
                           : track->kind == TRACK_ROW     ? placed->band.h
                                                          : MIN(placed->band.h, 18);
@@ -167,17 +171,25 @@ static double draw_name(struct frame *frame, const struct placed *placed, const 
     const enum font font = !track->grouped ? FONT_BOLD : height < 13 ? FONT_SMALL : FONT_BODY;
     const uint32_t hidden = hidden_lanes(frame, placed);
 
+    if (track->kind == TRACK_ROW && track->layer == LAYER_THREADS && track->row->count == 1 &&
+        frame_shows(frame, LAYER_CPUS) && (placed->document->tracks.layers >> LAYER_CPUS & 1) != 0)
+        canvas_fill(frame->canvas,
+                    (struct rect){frame->layout->plot.x - 7, placed->band.y, 5, placed->band.h},
+                    thread_ink(*index_at(placed->document->lens.index, PART_MEMBERS, uint32_t,
+                                         track->row->first)));
     if (y - LEAST_NAME_HEIGHT / 2.0 < free_y)
         return free_y;
     canvas_text(frame->canvas, (struct pen){font, INK_TEXT, ALIGN_LEFT}, x, y, width, track->title);
     canvas_text(frame->canvas, (struct pen){FONT_SMALL, INK_FAINT, ALIGN_LEFT}, x, y + 15, width,
                 note);
+    if (track->kind == TRACK_HEAP && track->graphs->len > 1 && placed->band.h >= 46)
+        draw_swatch(frame, x, y + 31, INK_LEVEL, "live");
     if (hidden > 0 ||
         (track->toggled && placed->height > placed->lanes_y - placed->y + LANE_HEIGHT))
         draw_fold(frame, MARGIN + 3, y, hidden > 0);
-    if (hidden > 0 && placed->y + placed->height - y > 30)
+    if (hidden > 0 && placed->y + placed->height - y > 30 && !frame->view->is_picture)
         canvas_text(frame->canvas, (struct pen){FONT_SMALL, INK_FAINT, ALIGN_LEFT}, x,
-                    placed->y + placed->height - 15, width, label_of("%u deeper", hidden).text);
+                    placed->y + placed->height - 15, width, label_of("%u folded", hidden).text);
 
     const struct pointer *pointer = &frame->view->pointer;
     if (pointer->inside && pointer->x < frame->layout->plot.x &&

@@ -165,7 +165,7 @@ static void click_row(struct view *view, uint32_t number)
     if (target.page != 0) { /* its histogram stays in sight */
         sheet->page = target.page;
         if (target.kind == TARGET_TASK) {
-            focus_task(view, target.process, target.task, FOCUS_ZOOM_QUIETLY);
+            focus_task(view, target.process, target.task, FOCUS_ZOOM_KEEP_PANEL);
             return;
         }
     }

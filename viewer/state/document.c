@@ -163,8 +163,14 @@ static void finish_load(struct job *job, struct view *view)
     const double extent_ns = view_extent_ns(view);
     const bool at_start = view->from_ns <= 0, at_end = view->from_ns + view->span_ns >= extent_ns;
 
+    const struct task focused =
+        view->focus.life != NULL ? view->focus.life->task : (struct task){0};
+
     if (load->again) {
+        const enum panel panel = view->panel;
+
         take_source(view, document, source_ref(job->source));
+        view->panel = load->quiet ? panel : view->panel;
         rest(document, load);
     }
     job->source->index = g_steal_pointer(&load->index);
@@ -172,6 +178,8 @@ static void finish_load(struct job *job, struct view *view)
     show_index(view, document, job->source->index);
     g_clear_pointer(&document->preview, index_destroy);
 
+    if (load->quiet && focused.id != 0 && view->focus.life == NULL) /* the run is the same */
+        focus_task(view, focused.process, focused.id, FOCUS_KEEP_PANEL);
     if (load->again && at_start && at_end)
         view_fit(view);
     else
@@ -210,6 +218,13 @@ static const struct job_type load_type = {
     .clear = clear_load,
 };
 
+void document_name(struct document *document, const char *path)
+{
+    g_free(document->name);
+    document->name =
+        strcmp(path, "-") == 0 ? g_strdup("standard input") : g_path_get_basename(path);
+}
+
 static void put_document(struct view *view, uint32_t number, const char *path,
                          struct source *source)
 {
@@ -219,11 +234,9 @@ static void put_document(struct view *view, uint32_t number, const char *path,
     }
     struct document *document = view->documents[number];
     g_free(document->path);
-    g_free(document->name);
     document->number = number;
     document->path = g_strdup(path);
-    document->name =
-        strcmp(path, "-") == 0 ? g_strdup("standard input") : g_path_get_basename(path);
+    document_name(document, path);
     take_source(view, document, source);
     view_fit(view);
 

@@ -37,6 +37,9 @@ struct document {
 void document_add(struct view *view, const char *path, struct source *source);
 void document_destroy(struct document *document);
 
+/* Names it after a path, which need not be the one that is read. */
+void document_name(struct document *document, const char *path);
+
 /* Puts a file in the place of a document, or after the last. If that fails, nothing changes. */
 void document_open(struct view *view, uint32_t number, const char *path);
 

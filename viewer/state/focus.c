@@ -81,14 +81,15 @@ static void finish(struct job *job, struct view *view)
     focus_finish(&view->focus);
     view->focus = inspection->focus;
     inspection->focus = (struct focus){0};
-    if (inspection->move != FOCUS_ZOOM_QUIETLY && view->panel != PANEL_EVENTS) {
+    if ((inspection->move == FOCUS_STAY || inspection->move == FOCUS_ZOOM) &&
+        view->panel != PANEL_EVENTS) {
         if (view->panel != PANEL_SELECTION)
             view->panels.before_selection = view->panel;
         view->panel = PANEL_SELECTION;
         view->panel_open = true;
         view->panel_scroll = 0;
     }
-    if (inspection->move != FOCUS_STAY)
+    if (inspection->move == FOCUS_ZOOM || inspection->move == FOCUS_ZOOM_KEEP_PANEL)
         view_go(view, &view->focus.extent);
 }
 

@@ -30,8 +30,9 @@ struct focus {
 
 enum focus_move {
     FOCUS_STAY,
+    FOCUS_KEEP_PANEL,
     FOCUS_ZOOM,
-    FOCUS_ZOOM_QUIETLY, /* the open panel stays */
+    FOCUS_ZOOM_KEEP_PANEL,
 };
 
 void focus_task(struct view *view, uint32_t process, uint64_t id, enum focus_move move);

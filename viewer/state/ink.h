@@ -20,6 +20,7 @@ enum ink {
     INK_TEXT,
     INK_FAINT,
     INK_BAR_TEXT,
+    INK_BAR_ASIDE,
     INK_ACCENT,
     INK_SELECTION,
     INK_NOTICE,

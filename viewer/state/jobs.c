@@ -4,7 +4,7 @@
 
 #include "state/view.h"
 
-enum { TELL_EVERY_US = 150000, BACKGROUND_NICENESS = 10 };
+enum { TELL_EVERY_US = 150000, BACKGROUND_NICENESS = 5 };
 
 void jobs_init(struct jobs *jobs, void (*wake)(void *user), void *user)
 {

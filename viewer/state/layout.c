@@ -134,7 +134,7 @@ static struct fit fit_tracks(const struct view *view)
 
     for (uint32_t i = 0; i < view->document_count; i++)
         rows += view->documents[i]->tracks.thread_rows;
-    struct fit fit = {1, MOST_LANES};
+    struct fit fit = {0.8, MOST_LANES};
     while (fit.lanes > (rows <= ROWS_WITH_LANES ? 1 : 0) && size_all(view, fit) > room)
         fit.lanes--;
 
@@ -178,10 +178,14 @@ static double place_key(struct view *view)
     for (uint32_t i = 0; i < view->document_count; i++)
         inks |= view->documents[i]->tracks.inks;
     g_array_set_size(view->layout.key_items, 0);
-    for (; item.ink < (shows(view, LAYER_TICKS) ? INK_FATE : INK_TICK); item.ink++) {
-        const double width = 36 + KEY_LETTER_WIDTH * (double)strlen(ink_name(item.ink));
-        if ((inks >> item.ink & 1) == 0)
+    for (; item.ink < INK_COUNT; item.ink++) {
+        if (item.ink < (shows(view, LAYER_TICKS) ? INK_FATE : INK_TICK)
+                ? (inks >> item.ink & 1) == 0
+                : item.ink != INK_ACCENT || !view->lights_critical)
             continue;
+
+        const double width = 36 + KEY_LETTER_WIDTH * (double)strlen(ink_name(item.ink));
+
         if (item.x + width > view->width && item.x > left)
             item = (struct key_item){item.ink, left, item.y + LINE_HEIGHT};
         g_array_append_val(view->layout.key_items, item);

@@ -36,6 +36,15 @@ struct placed {
     bool folded;
 };
 
+static inline uint32_t placed_lanes(const struct placed *placed)
+{
+    uint32_t count = 0;
+
+    for (uint32_t stack = 0; stack <= BAR_STRETCHES; stack++)
+        count += placed->lanes[stack];
+    return count;
+}
+
 struct key_item {
     uint32_t ink;
     double x, y;

@@ -38,8 +38,12 @@ static void probe_bar(const struct view *view, struct probe *probe, double y)
         const uint32_t stack = lane_order[i];
         if (lane < placed->lanes[stack]) {
             probe->in_lane = true;
-            probe->has_bar =
-                lens_bar_at(lens, probe->series, stack, lane, probe->time_ns, step_ns, &probe->bar);
+            for (uint32_t depth = lane + 1 == placed->lanes[stack] ? placed->depth[stack]
+                                                                   : lane + 1;
+                 !probe->has_bar && depth-- > lane;)
+                probe->has_bar = lens_bar_at(lens, probe->series, stack, depth, probe->time_ns,
+                                             step_ns, &probe->bar) &&
+                                 (depth == lane || view_can_fold(view, &probe->bar));
             return;
         }
         lane -= placed->lanes[stack];

@@ -68,8 +68,9 @@ static struct track *add(struct listing *list, enum track_kind kind, enum layer 
 
     g_array_append_val(list->tracks->all, track);
     list->tracks->layers |= UINT32_C(1) << layer;
-    if (list->heading > 0 && layer != LAYER_THREADS &&
-        list->tracks->all->len - list->heading > UNFOLDED_TRACKS)
+    if (list->heading > 0 &&
+        ++tracks_at(list->tracks, list->heading - 1)->members > UNFOLDED_TRACKS &&
+        layer != LAYER_THREADS)
         tracks_at(list->tracks, list->heading - 1)->folded = true;
     return tracks_at(list->tracks, list->tracks->all->len - 1);
 }
@@ -370,6 +371,19 @@ bool track_level(const struct track *track, const struct index *index, int64_t f
         any = true;
     }
     return any;
+}
+
+int64_t track_grain_ns(const struct track *track, const struct index *index)
+{
+    int64_t grain_ns = 0;
+
+    for (guint i = 0; i < track->graphs->len; i++) {
+        const struct plot plot = plot_of(track, index, i);
+
+        if (plot.grain_ns < INT64_MAX) /* running totals have no steady grain */
+            grain_ns = MAX(grain_ns, plot.grain_ns);
+    }
+    return grain_ns;
 }
 
 bool track_live(const struct track *track, const struct index *index, int64_t from_ns,

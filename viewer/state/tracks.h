@@ -49,6 +49,7 @@ struct track {
     bool folded;  /* at first */
     bool toggled; /* by a click: a heading's fold is reversed, and a row shows all its lanes */
 
+    uint32_t members; /* the tracks under a heading */
     const struct index_row *row;
     uint32_t process;
     uint32_t thread; /* of stretches */
@@ -86,6 +87,9 @@ void track_count(const struct track *track, const struct index *index, int64_t f
                  int64_t to_ns, double counts[POINT_VALUES]);
 bool track_level(const struct track *track, const struct index *index, int64_t from_ns,
                  int64_t to_ns, int64_t level[3]);
+
+/* How far apart the times are that a graph has merged; 0 if it has every point. */
+int64_t track_grain_ns(const struct track *track, const struct index *index);
 
 /* The live part of a heap track's heap. */
 bool track_live(const struct track *track, const struct index *index, int64_t from_ns,

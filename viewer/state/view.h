@@ -34,6 +34,7 @@ struct view {
     enum theme theme;
     uint32_t layers;
     bool lights_critical;
+    uint32_t inked_sites[SITE_INKS]; /* a hash of the site that took each ink, or 0 */
     struct layout layout;
     GArray *hotspots;
 
@@ -91,6 +92,12 @@ static inline double view_x(const struct view *view, double time_ns)
 static inline double view_time(const struct view *view, double x)
 {
     return view->from_ns + (x - view->layout.plot.x) / view->layout.plot.w * view->span_ns;
+}
+
+/* Whether a bar that has no lane is wide enough to show in the last lane of its stack. */
+static inline bool view_can_fold(const struct view *view, const struct bar *bar)
+{
+    return (double)(bar->to_ns - bar->from_ns) * view->layout.plot.w >= 4 * view->span_ns;
 }
 
 /* The whole nanosecond at x, or the nearest end of the traces. */

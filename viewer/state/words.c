@@ -22,7 +22,7 @@ struct label label_of(const char *format, ...)
 
 const char *ink_name(uint32_t ink)
 {
-    static const char *const names[INK_SITE] = {
+    static const char *const names[INK_COUNT] = {
         [STATE_RUNNING] = "running",
         [STATE_OVERHEAD] = "overhead",
         [STATE_IDLE] = "idle",
@@ -44,6 +44,7 @@ const char *ink_name(uint32_t ink)
         [INK_FATE + FATE_GCD] = "GC'd",
         [INK_FATE + FATE_FIZZLED] = "fizzled",
         [INK_FATE + SPARKS_POOLED] = "pooled",
+        [INK_ACCENT] = "critical path",
     };
     return names[ink];
 }

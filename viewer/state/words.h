@@ -13,7 +13,7 @@ struct label {
 
 struct label label_of(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* Of a channel, a tick or a fate. */
+/* Of a channel, a tick, a fate or the critical path. */
 const char *ink_name(uint32_t ink);
 
 /* An instant to the last digit that `step_ns` needs, as the search box reads it: "1.2345ms". */

@@ -81,8 +81,9 @@ static void add_states(struct sheet *sheet, const struct model *model)
     for (enum state state = 0; state < STATE_COUNT; state++) {
         if (ns[state] == 0)
             continue;
-        struct sheet_row *row = sheet_row(sheet, ink_name(state), units_time(ns[state]).text,
-                                          units_share(ns[state] / all_ns).text);
+        struct sheet_row *row =
+            sheet_row(sheet, state == STATE_GC ? "GC, or waiting for it" : ink_name(state),
+                      units_time(ns[state]).text, units_share(ns[state] / all_ns).text);
         row->share = ns[state] / all_ns;
         row->ink = state == STATE_IDLE ? INK_FAINT : state;
     }

@@ -151,7 +151,6 @@ void add_rest(struct sheet *sheet, uint64_t count, uint64_t shown)
 struct block *add_histogram(struct sheet *sheet, const char *title, const struct histogram *times,
                             const char *things, uint32_t ink)
 {
-    struct block *block = sheet_block(sheet, BLOCK_CHART, title, "", NULL);
     uint64_t counts[64] = {0}, most = 1;
 
     for (uint32_t i = 0; i < times->bucket_count; i++) {
@@ -159,6 +158,11 @@ struct block *add_histogram(struct sheet *sheet, const char *title, const struct
         counts[power] += times->buckets[i];
         most = MAX(most, counts[power]);
     }
+
+    struct block *block = sheet_block(
+        sheet, BLOCK_CHART, label_of("%s: up to %s in a bar", title, units_count(most).text).text,
+        "", NULL);
+
     for (guint power = g_bit_storage((gulong)times->min) - 1;
          times->count > 0 && power < g_bit_storage((gulong)times->max); power++) {
         const double from_ns = (double)(UINT64_C(1) << power);

@@ -73,8 +73,9 @@ static void add_facts(struct focus *focus, const struct source *source)
     sheet_block(sheet, BLOCK_TABLE, title.text, "ll", NULL);
     add_site(sheet, *ember_trace_site(source->trace, task->site));
     if (focus->life->parent != 0)
-        sheet_row(sheet, "parent", task_label(source, focus->life->parent, 0).text)->target =
-            target_task(task->process, focus->life->parent);
+        sheet_row(sheet, "parent",
+                  task_label(source, focus->life->parent, focus->life->parent_site).text)
+            ->target = target_task(task->process, focus->life->parent);
     if (task->spawned)
         add_spot(sheet, source, "spawned", spawn);
     if (task->spawned && met_fate) {
