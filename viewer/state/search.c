@@ -109,15 +109,19 @@ static void clear(struct job *job)
  * nanoseconds. */
 static bool parse_time(const char *text, const struct source *source, int64_t *time_ns)
 {
-    g_autofree char *seconds = g_strconcat(text, "s", NULL);
+    char *end;
+    const double seconds = g_ascii_strtod(text, &end);
     gint64 own_ns;
 
     if (g_ascii_string_to_signed(text, 10, 0, INT64_MAX, &own_ns, NULL)) {
         *time_ns = MAX(own_ns - source->begin_ns, 0);
         return true;
     }
-    return units_parse_time(text, time_ns, NULL) ||
-           (g_ascii_isdigit(text[strlen(text) - 1]) && units_parse_time(seconds, time_ns, NULL));
+    if (*end == '\0' && g_ascii_isdigit(text[0])) {
+        *time_ns = (int64_t)MIN(seconds * 1e9 + 0.5, 0x1p62);
+        return true;
+    }
+    return units_parse_time(text, time_ns, NULL);
 }
 
 static bool go_at_once(struct view *view, const struct document *document, const char *sought)

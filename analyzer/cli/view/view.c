@@ -12,8 +12,8 @@ static int become_viewer(const struct command *command, int argc, char **argv, G
 
     if (path == NULL) {
         error_set(error, ERROR_FAILED,
-                  "'%s' was left out of this build; install libsdl2-dev, libcairo2-dev and "
-                  "libpango1.0-dev, and build again",
+                  "'%s' needs the viewer: install the package emberline-viewer, or build again "
+                  "with libsdl2-dev, libcairo2-dev and libpango1.0-dev",
                   command->name);
         return STATUS_FAILED;
     }

@@ -1,1 +1,11 @@
-# Nothing to build yet.
+if has_viewer
+  foreach name : ['render', 'window']
+    test(
+      'viewer-' + name,
+      executable(name, name + '.c', dependencies: [support_dep, pango_dep]),
+      depends: [test_depends, viewer],
+      suite: 'e2e',
+      timeout: 180,
+    )
+  endforeach
+endif

@@ -1,0 +1,186 @@
+/* What the pixels show. */
+#include <math.h>
+
+#include "stage.h"
+
+static struct rect slice_of(const char *track, double time_ns)
+{
+    const struct rect band = track_named(track)->band;
+
+    return (struct rect){floor(view_x(view, time_ns)), band.y, 1, band.h};
+}
+
+static void a_row_that_is_a_quarter_busy_looks_so(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GString) lines = g_string_new("0 1 process_begin cpus=1 command=\"x\"\n");
+
+    for (int i = 0; i < 30000; i++)
+        g_string_append_printf(lines, "%d 1 idle_begin\n%d 1 idle_end\n", i * 40 + 10, i * 40 + 40);
+    open_trace(lines->str);
+    for (int halves = 2; halves <= 4; halves += 2) {
+        view->scale = halves / 2.0;
+        show();
+
+        const struct rect row = slice_of("thread 1", 600000), graph = slice_of("Activity", 600000);
+        const double pixels = view->scale * view->scale;
+
+        assert_near(count_ink(row, STATE_RUNNING) / pixels, row.h / 4, 1.5);
+        assert_near(count_ink(row, STATE_IDLE) / pixels, row.h * 3 / 4, 1.5);
+        assert_near(count_ink(graph, STATE_RUNNING) / pixels, graph.h / 4, 2.5);
+    }
+}
+
+static void rare_things_stay_visible(void **state G_GNUC_UNUSED)
+{
+    open_trace("0 1 thread_begin\n"
+               "2000000000 1 gc_begin generation=0 scope=thread\n2000000001 1 gc_end\n"
+               "4000000000 1 mark text=\"here\"\n"
+               "6000000000 1 loss_begin\n6000000001 1 loss_end count=5\n"
+               "9000000000 1 process_end status=0\n");
+
+    const struct placed *row = track_named("thread 1");
+    const struct rect under = {row->band.x, row->band.y + row->band.h, row->band.w, RUG_HEIGHT};
+
+    assert_true(count_ink(under, STATE_GC) > 0);
+    assert_true(count_ink(under, INK_ACCENT) > 0);
+    assert_true(count_ink(track_named("Marks")->band, INK_TICK + TICK_MARK) > 0);
+    assert_contains(view_document(view)->notice, "5 events were lost");
+}
+
+static void lost_time_is_hatched_in_each_theme(void **state G_GNUC_UNUSED)
+{
+    open_trace("0 1 idle_begin\n0 1 loss_begin\n1000 1 loss_end count=5\n");
+    for (int theme = 0; theme < THEME_COUNT; theme++) {
+        const struct rect band = track_named("thread 1")->band;
+
+        assert_near(count_ink(band, STATE_UNKNOWN) / (band.w * band.h), 1.0 / 3, 0.02);
+        press("t");
+    }
+}
+
+static void short_threads_share_rows(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+
+    for (int i = 0; i < 50000; i++)
+        g_string_append_printf(lines, "%d %d thread_begin\n%d %d thread_end\n", i * 100, i + 1,
+                               i * 100 + 800, i + 1);
+    open_trace(lines->str);
+    assert_int_equal(view_document(view)->tracks.thread_rows, 8);
+
+    const struct rect slice = slice_of("6,250 threads", 2500000);
+
+    assert_int_equal(count_ink(slice, STATE_RUNNING), (uint32_t)slice.h);
+}
+
+static void a_cpu_shows_the_thread_that_it_runs(void **state G_GNUC_UNUSED)
+{
+    open_trace("0 1 cpu_enter cpu=3\n0 2 cpu_leave preempted=true\n"
+               "1000 1 cpu_leave\n1000 2 cpu_enter cpu=3\n"
+               "2000 2 cpu_leave\n2000 1 cpu_enter cpu=5\n"
+               "3000 1 process_end status=0\n");
+
+    const uint32_t height = (uint32_t)slice_of("CPU 3", 0).h;
+
+    assert_int_equal(count_ink(slice_of("CPU 3", 900), INK_SITE + 1), height);
+    assert_int_equal(count_ink(slice_of("CPU 3", 1900), INK_SITE + 2), height);
+    assert_int_equal(count_ink(slice_of("CPU 3", 2900), INK_WELL), height);
+    assert_int_equal(count_ink(slice_of("CPU 5", 2900), INK_SITE + 1), height);
+    assert_true(count_ink(slice_of("thread 2", 900), STATE_PREEMPTED) > 0);
+}
+
+static void the_last_lane_shows_the_innermost_bar(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+
+    for (int i = 0; i < 10; i++)
+        g_string_append_printf(lines, "%d 1 task_run task=%d\n", i * 100, i + 1);
+    g_string_append(lines, "1000 1 wait_begin reason=lock\n2000 1 wait_end\n");
+    open_trace(lines->str);
+
+    const struct placed *row = track_named("thread 1");
+    const double y = row->lanes_y + (placed_lanes(row) - 1) * LANE_HEIGHT;
+
+    assert_in_range(placed_lanes(row), 1, 8);
+    assert_int_equal(count_ink((struct rect){view_x(view, 1900), y, 1, 10}, INK_WAIT_BAR), 10);
+    click(view_x(view, 850), y + 5);
+    assert_int_equal(view->focus.life->task.id, 9);
+    click(40, middle_of("thread 1"));
+    assert_int_equal(placed_lanes(track_named("thread 1")), 11);
+}
+
+static void two_traces_share_the_axis(void **state G_GNUC_UNUSED)
+{
+    open_trace("7000 5 thread_begin\n10000 5 process_end status=0\n");
+    write_trace("longer.txt", example);
+    enter("Ctrl+T", "longer.txt");
+    assert_near(view->span_ns, 6000, 0);
+    assert_true(count_ink(slice_of("thread 5", 2900), STATE_RUNNING) > 0);
+    assert_int_equal(count_ink(slice_of("thread 5", 3100), STATE_RUNNING), 0);
+    assert_contains(panel_text(PANEL_SUMMARY), "elapsed\t6.00us");
+    click(view_x(view, 100), middle_of("thread 5"));
+    assert_contains(panel_text(PANEL_SUMMARY), "elapsed\t3.00us");
+}
+
+static double linear(uint32_t channel)
+{
+    const double value = (channel & 255) / 255.0;
+
+    return value <= 0.04045 ? value / 12.92 : pow((value + 0.055) / 1.055, 2.4);
+}
+
+/* A colour in CIELAB, after mixing red and green as Viénot, Brettel and Mollon (1999) do for the
+ * dichromats who cannot tell them apart. */
+static void as_seen(uint32_t colour, double red_part, double blue_shift, double lab[3])
+{
+    const double red = linear(colour >> 16), green = linear(colour >> 8);
+    const double yellow = red_part * red + (1 - red_part) * green;
+    const double blue = MAX(0, linear(colour) + blue_shift * (red - green));
+    const double x = cbrt((0.7700 * yellow + 0.1805 * blue) / 0.9505);
+    const double y = cbrt(0.9278 * yellow + 0.0722 * blue);
+    const double z = cbrt((0.1385 * yellow + 0.9505 * blue) / 1.089);
+
+    lab[0] = 116 * y - 16;
+    lab[1] = 500 * (x - y);
+    lab[2] = 200 * (y - z);
+}
+
+static void states_differ_without_red_or_green(void **state G_GNUC_UNUSED)
+{
+    static const double kinds[2][2] = {{0.11238, 0.00401}, {0.29275, -0.02234}};
+
+    for (uint32_t trial = 0; trial < 4 * CHANNEL_ABSENT * CHANNEL_ABSENT; trial++) {
+        const uint32_t a = trial / 4 % CHANNEL_ABSENT, b = trial / 4 / CHANNEL_ABSENT;
+        const enum theme theme = trial % 2 == 0 ? THEME_LIGHT : THEME_DARK;
+        const double *kind = kinds[trial / 2 % 2];
+        double one[3], other[3];
+
+        if (a == b || theme_look(theme, a).weave != theme_look(theme, b).weave)
+            continue;
+        as_seen(theme_look(theme, a).colour, kind[0], kind[1], one);
+        as_seen(theme_look(theme, b).colour, kind[0], kind[1], other);
+
+        const double distance =
+            hypot(hypot(one[0] - other[0], one[1] - other[1]), one[2] - other[2]);
+
+        if (distance < 15)
+            fail_msg("%s and %s are %.1f apart in theme %d", ink_name(a), ink_name(b), distance,
+                     theme);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        STAGED(a_row_that_is_a_quarter_busy_looks_so),
+        STAGED(rare_things_stay_visible),
+        STAGED(lost_time_is_hatched_in_each_theme),
+        STAGED(short_threads_share_rows),
+        STAGED(a_cpu_shows_the_thread_that_it_runs),
+        STAGED(the_last_lane_shows_the_innermost_bar),
+        STAGED(two_traces_share_the_axis),
+        cmocka_unit_test(states_differ_without_red_or_green),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

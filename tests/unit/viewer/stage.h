@@ -1,0 +1,36 @@
+/* A view with no window, which draws a frame after each thing that a test does to it. */
+#ifndef TESTS_UNIT_VIEWER_STAGE_H
+#define TESTS_UNIT_VIEWER_STAGE_H
+
+#include "draw/frame.h"
+#include "support.h"
+
+#define STAGED(test) cmocka_unit_test_setup_teardown(test, stage_begin, stage_end)
+int stage_begin(void **state);
+int stage_end(void **state);
+
+extern struct view *const view;
+
+/* Two workers and 6000 ns: "left" is stolen and runs from 1000 to 5000, and "main" waits for it
+ * from 3000. */
+extern const char example[];
+
+void write_trace(const char *path, const char *lines);
+void open_trace(const char *lines); /* as trace.txt */
+void show(void);
+
+void press(const char *keys); /* apart by spaces */
+void enter(const char *key, const char *text);
+void click(double x, double y);
+void drag(double from_x, double to_x, double y, bool selects);
+void click_row(const char *first_cell); /* of the open panel */
+
+const struct placed *track_named(const char *title); /* fails unless it is laid out */
+double middle_of(const char *title);                 /* the y of its band */
+
+const char *panel_text(enum panel panel);
+
+/* How many pixels of a rectangle are an ink's own colour. */
+uint32_t count_ink(struct rect rect, uint32_t ink);
+
+#endif
