@@ -12,7 +12,7 @@ enum { MODULES_IN_NOTE = 4 };
 /* One build of one file. */
 struct binary {
     const char *base_name;
-    bool is_system;
+    bool is_system, is_packaged;
     struct module *module; /* NULL if it cannot be read */
     struct source *source; /* NULL without debug information */
     uint64_t source_bias;
@@ -23,6 +23,7 @@ struct symbols {
     GStringChunk *strings;
     GHashTable *binaries;
     GPtrArray *without_lines, *unreadable; /* base names, for the note */
+    bool has_packaged_without_lines;
 };
 
 static const ember_site_info nowhere = {"(generated code)", "", 0};
@@ -44,6 +45,7 @@ struct symbols *symbols_create(void)
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_binary),
         g_ptr_array_new(),
         g_ptr_array_new(),
+        false,
     };
     return symbols;
 }
@@ -82,6 +84,7 @@ static struct binary *find_binary(struct symbols *symbols, const struct code_add
     binary = g_new0(struct binary, 1);
     binary->base_name = keep(symbols, g_path_get_basename(address->module));
     binary->is_system = system_owns_module(address->module);
+    binary->is_packaged = system_packages_module(address->module);
     binary->module = module_open(address, !binary->is_system);
     Dwarf *dwarf = binary->module != NULL && !binary->is_system
                        ? module_dwarf(binary->module, &binary->source_bias)
@@ -130,9 +133,12 @@ static const GArray *places_of_call(struct symbols *symbols, struct binary *bina
 static ember_site_info chosen(struct symbols *symbols, const struct binary *binary,
                               ember_site_info site)
 {
+    if (site.file[0] != '\0' || binary->is_system)
+        return site;
     GPtrArray *names = binary->module != NULL ? symbols->without_lines : symbols->unreadable;
-    if (site.file[0] == '\0' && !binary->is_system &&
-        !g_ptr_array_find(names, binary->base_name, NULL))
+    if (binary->is_packaged && binary->module != NULL)
+        symbols->has_packaged_without_lines = true;
+    else if (!g_ptr_array_find(names, binary->base_name, NULL))
         g_ptr_array_add(names, (void *)binary->base_name);
     return site;
 }
@@ -195,8 +201,13 @@ static void take_sentence(GString *note, GPtrArray *names, const char *remedy)
 
 const char *symbols_take_note(struct symbols *symbols)
 {
-    g_autoptr(GString) note = g_string_new(NULL);
-    take_sentence(note, symbols->without_lines, "build with -g, or install the debug symbols");
+    /* The same words for every such program, so that a script's many notes are one. */
+    g_autoptr(GString) note = g_string_new(
+        symbols->has_packaged_without_lines
+            ? "No source lines for the system's own programs: install their debug symbols."
+            : "");
+    symbols->has_packaged_without_lines = false;
+    take_sentence(note, symbols->without_lines, "build with -g, and do not strip");
     take_sentence(note, symbols->unreadable, "deleted, rebuilt or unreadable since the run began");
     return note->len > 0 ? g_string_chunk_insert_const(symbols->strings, note->str) : NULL;
 }

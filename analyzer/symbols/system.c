@@ -12,6 +12,11 @@ static const char *const modules[] = {
     "libopen-pal", "libemberline",    NULL,
 };
 
+static const char *const package_folders[] = {
+    "/bin/",      "/sbin/",    "/lib/",       "/lib64/",       "/usr/bin/",
+    "/usr/sbin/", "/usr/lib/", "/usr/lib64/", "/usr/libexec/", NULL,
+};
+
 static const char *const folders[] = {
     "/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/",
     "/rustc/",       "/rust/deps/",         NULL,
@@ -38,6 +43,11 @@ bool system_owns_module(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return starts_with_any(slash != NULL ? slash + 1 : path, modules);
+}
+
+bool system_packages_module(const char *path)
+{
+    return starts_with_any(path, package_folders);
 }
 
 bool system_owns_file(const char *path)

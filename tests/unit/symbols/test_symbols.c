@@ -98,7 +98,7 @@ static void without_lines_there_is_the_symbol_and_a_hint(void **state)
     assert_string_equal(site_of("method").name, "shop::Till<int>::count");
     assert_string_equal(site_of("method").file, "");
     assert_string_equal(symbols_take_note(symbols),
-                        "No source lines for places: build with -g, or install the debug symbols.");
+                        "No source lines for places: build with -g, and do not strip.");
     assert_null(symbols_take_note(symbols));
 }
 
