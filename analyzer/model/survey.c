@@ -10,6 +10,14 @@
      EMBER_BIT(THREAD_END) | EMBER_BIT(THREAD_NAME) | EMBER_BIT(GC_BEGIN) | EMBER_BIT(GC_END) |    \
      EMBER_BIT(INFO) | EMBER_BIT(COST) | EMBER_BIT(CLOCK_SYNC))
 
+/* What a stub may hold, at most. */
+#define STUB_TYPES                                                                                 \
+    (EMBER_BIT(PROCESS_BEGIN) | EMBER_BIT(PROCESS_END) | EMBER_BIT(THREAD_BEGIN) |                 \
+     EMBER_BIT(THREAD_NAME) | EMBER_BIT(INFO) | EMBER_BIT(COST) | EMBER_BIT(CPU_TOTALS) |          \
+     EMBER_BIT(CPU_SHARE) | EMBER_BIT(CPU_ENTER) | EMBER_BIT(CPU_LEAVE) | EMBER_BIT(WAIT_BEGIN) |  \
+     EMBER_BIT(WAIT_END))
+enum { STUB_CHUNKS = 8, STUB_CPU_NS = 1000000 };
+
 struct collection {
     bool open, stops_world;
     int64_t from_ns;
@@ -19,6 +27,12 @@ struct surveying {
     struct survey *survey;
     struct collection *collections; /* by thread */
 };
+
+static bool may_be_stub(const ember_trace *trace, const ember_thread_info *thread)
+{
+    return ember_trace_process(trace, thread->process)->thread_count == 1 &&
+           thread->chunk_count <= STUB_CHUNKS && (thread->types & ~STUB_TYPES) == 0;
+}
 
 static void replace_text(char **text, const char *with)
 {
@@ -100,6 +114,10 @@ static void take_event(const struct surveying *surveying, uint32_t index, const 
     case EMBER_EV_CLOCK_SYNC:
         process->job_ranks = MAX(process->job_ranks, field[EMBER_F_CLOCK_SYNC_RANKS].u);
         break;
+    case EMBER_EV_CPU_TOTALS:
+        if (may_be_stub(survey->trace, ember_trace_thread(survey->trace, index)))
+            process->is_stub = field[EMBER_F_CPU_TOTALS_CPU_NS].u < STUB_CPU_NS;
+        break;
     default: /* gc_end, or a loss */
         close_collection(collection, process, time_ns);
     }
@@ -118,7 +136,8 @@ static bool take_chunk(void *user, const struct walk_run *run, GError **error)
             (type == EMBER_EV_THREAD_NAME && surveying->survey->threads[run->thread].name == NULL))
             take_event(surveying, run->thread, &batch->context[i], time_ns);
     }
-    const uint64_t types = SURVEYED_TYPES | EMBER_BIT(LOSS_BEGIN) | EMBER_BIT(LOSS_END);
+    const uint64_t types =
+        SURVEYED_TYPES | EMBER_BIT(LOSS_BEGIN) | EMBER_BIT(LOSS_END) | EMBER_BIT(CPU_TOTALS);
     for (uint32_t i = 0; i < batch->event_count; i++) {
         time_ns = MAX(time_ns, batch->events[i].time_ns);
         if ((EMBER_TYPE_BIT(batch->events[i].type) & types) != 0)
@@ -137,7 +156,8 @@ static GArray *select_chunks(const ember_trace *trace)
         const uint64_t losses = (thread->types & EMBER_BIT(GC_BEGIN)) != 0
                                     ? EMBER_BIT(LOSS_BEGIN) | EMBER_BIT(LOSS_END)
                                     : 0;
-        if (index == thread->first_chunk || (chunk->types & (SURVEYED_TYPES | losses)) != 0)
+        if (index == thread->first_chunk || (chunk->types & (SURVEYED_TYPES | losses)) != 0 ||
+            may_be_stub(trace, thread))
             g_array_append_val(chunks, index);
     }
     return chunks;
@@ -224,8 +244,12 @@ struct survey *survey_create(ember_trace *trace, const struct progress *progress
     for (uint32_t i = 0; i < info->thread_count; i++)
         close_collection(&collections[i], &survey->processes[ember_trace_thread(trace, i)->process],
                          survey->threads[i].end_ns);
-    for (uint32_t i = 0; i < info->process_count; i++)
-        merge_overlaps(survey->processes[i].world_stops);
+    for (uint32_t i = 0; i < info->process_count; i++) {
+        struct survey_process *process = &survey->processes[i];
+        merge_overlaps(process->world_stops);
+        process->is_stub &= process->replaced && info->process_count > 1;
+        survey->stub_count += process->is_stub;
+    }
     survey->missing_ranks = count_missing_ranks(survey);
     return survey;
 }

@@ -27,6 +27,7 @@ struct survey_process {
     int64_t status;
     uint64_t signal;
     bool replaced; /* by exec */
+    bool is_stub;  /* it did next to nothing before that, like a shell's child: not worth a row */
 
     uint64_t job_ranks;                    /* how many processes its job has, or 0 */
     uint64_t cost_ps[EMBER_COST_JOIN + 1]; /* 0 if not measured */
@@ -46,6 +47,7 @@ struct survey {
     struct survey_process *processes;
     struct survey_thread *threads;
     uint32_t process_count, thread_count;
+    uint32_t stub_count;
     uint64_t missing_ranks; /* of the job, that left no events */
 };
 

@@ -11,7 +11,7 @@ endforeach
 recording_lib = static_library('recording', 'recording.c', dependencies: support_dep)
 
 # A sanitizer's runtime must be loaded before any preload, so these need a plain build.
-foreach name : ['boehm', 'manners', 'times', 'waits']
+foreach name : ['boehm', 'manners', 'stubs', 'times', 'waits']
   test(
     'threads-' + name,
     executable(
