@@ -61,6 +61,15 @@ static void end(void)
     collection.open = false;
 }
 
+/* Also where the program reports its own collections, since the API has no call for this; and at
+ * exit, since a heap can grow without one. */
+__attribute__((destructor)) static void tell_heap_size(void)
+{
+    const size_t size_bytes = heap_size != NULL ? heap_size() : 0;
+    if (size_bytes != 0)
+        EMBER_EMIT(HEAP_SIZE, size_bytes);
+}
+
 static void follow(enum collection_event event, bool has_own_callback, const void *caller)
 {
     switch (event) {
@@ -90,9 +99,7 @@ static void follow(enum collection_event event, bool has_own_callback, const voi
         break;
     case RECLAIM_END:
         end();
-        /* Also where the program reports its own collections: the API has no call for this. */
-        if (heap_size != NULL && ember_wants(EMBER_CLASS_GC))
-            EMBER_EMIT(HEAP_SIZE, heap_size());
+        tell_heap_size();
         break;
     default:
         break;

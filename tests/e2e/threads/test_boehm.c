@@ -35,6 +35,16 @@ static void each_collection_stops_the_world_at_its_line(void **state)
     assert_int_equal(world_stops_at("allocate"), counted);
 }
 
+static void a_heap_that_grows_without_a_collection_is_reported(void **state)
+{
+    (void)state;
+    build("");
+    const double size_bytes = atof(record("./collect grow"));
+    const struct happening *const *sizes = happenings(EMBER_EV_HEAP_SIZE, NULL, NULL);
+    assert_true(size_bytes >= 8 << 20 && sizes[0] != NULL);
+    assert_near(sizes[count_of(sizes) - 1]->field[0].u, size_bytes, 0);
+}
+
 static void the_programs_own_callback_is_kept(void **state)
 {
     (void)state;
@@ -60,6 +70,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENARIO(each_collection_stops_the_world_at_its_line),
+        SCENARIO(a_heap_that_grows_without_a_collection_is_reported),
         SCENARIO(the_programs_own_callback_is_kept),
         SCENARIO(a_collector_that_comes_with_a_plugin_is_seen),
     };

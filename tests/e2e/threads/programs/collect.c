@@ -51,4 +51,12 @@ static void allocate(void)
     printf("%lu\n", GC_get_gc_no() - before);
 }
 
-SCENARIOS({"collect", collect}, {"own_callback", own_callback}, {"allocate", allocate})
+static void grow(void)
+{
+    GC_INIT();
+    CHECK(GC_expand_hp(8 << 20));
+    printf("%zu\n", GC_get_heap_size());
+}
+
+SCENARIOS({"grow", grow}, {"collect", collect}, {"own_callback", own_callback},
+          {"allocate", allocate})
