@@ -68,6 +68,14 @@ static void the_trace_names_its_source(void **state)
     assert_lacks(dump, "cpu_enter");
 }
 
+static void a_pipeline_has_one_note_on_source_lines(void **state)
+{
+    (void)state;
+    shell_ok("emberline record --quiet -- /bin/sh -c '/bin/sleep 0.05 | /bin/cat'");
+    assert_string_equal(shell_ok("emberline stats trace.ember | grep -c 'No source lines'"), "1\n");
+    assert_contains(shell_ok("emberline stats trace.ember"), "the system's own programs");
+}
+
 /* The build may lie where only its owner can read, so the other user gets a copy. */
 static void no_privilege_is_needed(void **state)
 {
@@ -118,7 +126,7 @@ REAL_PROGRAM(pigz, "pigz", "pigz -p2 -n < input")
 REAL_PROGRAM(xz, "xz", "xz -T2 -1 --block-size=300K < input")
 REAL_PROGRAM(zstd, "zstd", "zstd -T2 -12 -B1M < input")
 REAL_PROGRAM(sort, "sort", "sort --parallel=2 input")
-REAL_PROGRAM(convert, "convert-im6", "convert-im6 rose: -resize 800x600 -blur 0x4 ppm:-")
+REAL_PROGRAM(convert, "convert-im6", "convert-im6 rose: -resize 60x9000! -blur 0x4 ppm:-")
 REAL_PROGRAM(guile, "guile", "guile --no-auto-compile " PROGRAMS "sums.scm 100000")
 REAL_PROGRAM(python, "/usr/bin/python3", "/usr/bin/python3 " PROGRAMS "digests.py input")
 REAL_PROGRAM(a_pipeline, "gzip", "gzip < input | gzip -d | tr 0-4 a-e | sort | uniq -c")
@@ -130,6 +138,7 @@ int main(void)
         SCENARIO(spinning_is_not_running),
         SCENARIO(a_neighbours_time_is_not_running),
         SCENARIO(the_trace_names_its_source),
+        SCENARIO(a_pipeline_has_one_note_on_source_lines),
         SCENARIO(no_privilege_is_needed),
         SCENARIO(pigz_is_unchanged_and_adds_up),
         SCENARIO(xz_is_unchanged_and_adds_up),
