@@ -8,10 +8,12 @@ namespace
 
 std::atomic<int> alive, misplaced, sum;
 
-struct alignas(16) Object {
+class alignas(16) Object
+{
     const Object *self = this;
     int value = 5;
 
+  public:
     Object()
     {
         alive++;
