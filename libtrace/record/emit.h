@@ -27,7 +27,7 @@ bool ember_start(void);
  * recorder's own threads. A wrapper that finds it set goes straight to the real function. */
 extern __thread bool ember_inside __attribute__((tls_model("initial-exec")));
 
-/* The clock of events, in units of its own. ember_now() is the same, inline. */
+/* The clock of events, in units of its own. ember_now() is the same, inline, or 0 when off. */
 uint64_t ember_read_clock(void);
 
 /* Records an event at `ticks`, from ember_now(), or now if that is 0. A time before the thread's
@@ -120,10 +120,12 @@ static inline ember_site ember_site_of_code(enum ember_code kind, const void *ad
     return ember_site_of_frames(kind, &frame, 1);
 }
 
-/* Whether a class of events, such as EMBER_CLASS_WAITS, is being recorded. One load. */
+/* Whether a class of events, such as EMBER_CLASS_WAITS, is being recorded. One load. Unlike a
+ * program that links the library, a preload is there to record, so it is expected to be. */
 EMBER_INLINE_ bool ember_wants(uint32_t event_class)
 {
-    return ember_wants_(event_class == EMBER_CLASS_ALWAYS ? (uint32_t)EMBER_ON_ : event_class);
+    const uint32_t mask = event_class == EMBER_CLASS_ALWAYS ? (uint32_t)EMBER_ON_ : event_class;
+    return __builtin_expect((__atomic_load_n(&ember_classes_v1, __ATOMIC_RELAXED) & mask) != 0, 1);
 }
 
 enum {
@@ -150,7 +152,9 @@ enum { EMBER_COUNTER_CLOCK = 1 << 29 };
 EMBER_INLINE_ uint64_t ember_now(void)
 {
     const uint32_t classes = __atomic_load_n(&ember_classes_v1, __ATOMIC_RELAXED);
-    return (classes & EMBER_COUNTER_CLOCK) != 0 ? ember_counter_ticks_() : ember_read_clock();
+    if (__builtin_expect((classes & EMBER_COUNTER_CLOCK) != 0, 1))
+        return ember_counter_ticks_();
+    return (classes & EMBER_ON_) != 0 ? ember_read_clock() : 0;
 }
 
 EMBER_INLINE_ void ember_emit_at(uint64_t ticks, uint32_t type, const uint64_t *fields,
@@ -158,8 +162,15 @@ EMBER_INLINE_ void ember_emit_at(uint64_t ticks, uint32_t type, const uint64_t *
 {
     struct ember_writer_ *const writer = __atomic_load_n(&ember_writer_v1, __ATOMIC_RELAXED);
     const uintptr_t words = count <= 1 ? 2 : 4;
-    if (count > 3 || ticks == 0 || !ember_take_(writer, words)) {
+    if (count > 3) {
         ember_emit_fields(ticks, type, fields, count);
+        return;
+    }
+    if (__builtin_expect(ticks == 0 || !ember_take_(writer, words), 0)) {
+        /* A copy, so that the fast way need not put the fields in memory. */
+        const uint64_t copy[] = {count > 0 ? fields[0] : 0, count > 1 ? fields[1] : 0,
+                                 count > 2 ? fields[2] : 0};
+        ember_emit_fields(ticks, type, copy, count);
         return;
     }
     uint64_t *const slot = writer->next;
@@ -180,7 +191,7 @@ EMBER_INLINE_ ember_task ember_spawn_at(uint64_t ticks, ember_site site)
     struct ember_writer_ *const writer = __atomic_load_n(&ember_writer_v1, __ATOMIC_RELAXED);
     if (!ember_wants(EMBER_CLASS_TASKS))
         return 0;
-    if (ticks == 0 || !ember_take_(writer, 2)) {
+    if (__builtin_expect(ticks == 0 || !ember_take_(writer, 2), 0)) {
         const uint64_t fields[] = {ember_reserve_tasks(1), site};
         ember_emit_fields(ticks, EMBER_EV_TASK_SPAWN, fields, 2);
         return fields[0];
