@@ -27,8 +27,10 @@ struct frame *frame_grow(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct frame *frame = frames.unpushed == 0 ? calloc(1, sizeof *frame) : NULL;
-    if (frame == NULL)
-        return NULL;
+    if (frame == NULL) {
+        frames.unpushed++;
+        return frame_top();
+    }
     frame->below = frame_top();
     frame->below->above = frame;
     pthread_once(&once, create_exit_key);

@@ -6,6 +6,7 @@
 #define EMBER_PRELOAD_OPENMP_FRAME_H
 
 #include <stddef.h>
+#include <string.h>
 
 #include "record/emit.h"
 
@@ -49,17 +50,20 @@ struct brood {
 };
 
 struct frame {
-    uint64_t task;         /* its id, with the TASK_ bits */
-    const void *next_body; /* the function of the construct that it is about to start, or NULL */
-    struct brood brood;
-    uint64_t lull_ticks; /* in a taskwait: when that began, or a task in it ended; else 0 */
+    uint64_t task; /* its id, with the TASK_ bits */
     ember_site site;
-    ember_site loop_site; /* of the task loop that it is spawning, or 0 */
     uint8_t kind;
-    uint8_t nest; /* the depth of its doacross loop, or 0 if not known */
+    bool is_child; /* a task: of the frame below, for certain */
+    bool metered;  /* a task: it runs inside its own spawn, which is being timed */
+
+    /* A push clears these, up to `awaited`. */
+    struct brood brood;
+    const void *next_body; /* the function of the construct that it is about to start, or NULL */
+    uint64_t lull_ticks;   /* in a taskwait: when that began, or a task in it ended; else 0 */
+    ember_site loop_site;  /* of the task loop that it is spawning, or 0 */
+    uint8_t nest;          /* the depth of its doacross loop, or 0 if not known */
     bool waiting;
-    bool is_child;      /* of the frame below, for certain */
-    bool metered;       /* it runs inside its own spawn, which is being timed */
+
     ember_task awaited; /* while it waits for dependences: the task that stands for that */
     struct frame *below, *above;
     union {
@@ -83,35 +87,29 @@ static inline struct frame *frame_top(void)
     return frames.top;
 }
 
-/* Adds a spare frame above the top one. NULL without memory. */
+/* Adds a spare frame above the top one. Without memory, the top one has to serve again. */
 __attribute__((cold)) struct frame *frame_grow(void);
 
-/* The new frame's union is not cleared. */
-static inline struct frame *frame_push(enum frame_kind kind, uint64_t task, ember_site site)
+/* `top` is frame_top(). The new frame's union is not cleared. */
+static inline struct frame *frame_push(const struct frame *top, enum frame_kind kind, uint64_t task,
+                                       ember_site site)
 {
-    struct frame *frame = frame_top()->above;
-    if (UNLIKELY(frame == NULL) && (frame = frame_grow()) == NULL) {
-        frames.unpushed++;
-        frame = frame_top();
-    }
+    struct frame *frame = LIKELY(top->above != NULL) ? top->above : frame_grow();
     frame->task = task;
-    frame->next_body = NULL;
-    frame->brood = (struct brood){0};
-    frame->lull_ticks = 0;
     frame->site = site;
-    frame->loop_site = 0;
     frame->kind = (uint8_t)kind;
-    frame->nest = 0;
-    frame->waiting = frame->is_child = frame->metered = false;
+    memset((char *)frame + offsetof(struct frame, brood), 0,
+           offsetof(struct frame, awaited) - offsetof(struct frame, brood));
     return frames.top = frame;
 }
 
-static inline void frame_pop(void)
+/* Returns the new top. */
+static inline struct frame *frame_pop(struct frame *top)
 {
-    if (UNLIKELY(frames.unpushed > 0))
-        frames.unpushed--;
-    else
-        frames.top = frame_top()->below;
+    if (LIKELY(frames.unpushed == 0))
+        return frames.top = top->below;
+    frames.unpushed--;
+    return top;
 }
 
 /* A frame has one wait at most. `ticks` is from ember_now(). */

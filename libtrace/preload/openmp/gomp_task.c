@@ -135,9 +135,9 @@ static inline struct parcel labelled(void *room, size_t label_bytes, struct parc
 static void run_task(void *pointer)
 {
     const struct label *label = &((const struct task_label *)pointer)->label;
-    task_begin(label->task, label->site);
+    struct frame *frame = task_begin(frame_top(), label->task, label->site);
     label->body((char *)pointer + label->data_offset);
-    task_end();
+    task_end(frame);
 }
 
 static void run_detached_task(void *pointer)
@@ -182,32 +182,34 @@ static inline uint64_t bits_of(unsigned flags, bool deferrable)
 }
 
 /* Older compilers pass fewer arguments. Their flags then keep the rest from being used. */
-WRAPPER(void, GOMP_task, "GOMP_2.0",
-        (body_function body, void *data, copy_function copy, long size, long align, bool deferrable,
-         unsigned flags, void **depend, int priority, void *event))
+#define TASK_PARAMETERS                                                                            \
+    body_function body, void *data, copy_function copy, long size, long align, bool deferrable,    \
+        unsigned flags, void **depend, int priority, void *event
+#define TASK_ARGUMENTS body, data, copy, size, align, deferrable, flags, depend, priority, event
+
+static inline __attribute__((always_inline)) void spawn(TASK_PARAMETERS,
+                                                        void (*real)(TASK_PARAMETERS), void *room)
 {
-    FIND_GOMP_WITH_BODY(
-        GOMP_task, (body, data, copy, size, align, deferrable, flags, depend, priority, event));
     const struct parcel plain = {data, copy, size, align};
     const bool detached = (flags & FLAG_DETACH) != 0 && data != NULL;
     const size_t label_bytes = sizeof(struct task_label);
-    const struct parcel parcel =
-        labelled(alloca(room_for(label_bytes, plain)), label_bytes, plain, detached);
+    const struct parcel parcel = labelled(room, label_bytes, plain, detached);
     const ember_site site = site_of_body((const void *)body);
+    struct frame *frame = frame_top();
     const uint64_t ticks = ember_now();
-    const uint64_t task = task_spawn(ticks, site, bits_of(flags, deferrable));
+    const uint64_t task = task_spawn(frame, ticks, site, bits_of(flags, deferrable));
     ((struct task_label *)parcel.data)->label =
         (struct label){body, task, site, data_offset(label_bytes, plain)};
 
     /* When it has too many tasks, libgomp runs this one now, and so waits for all that it needs. */
     const bool may_block = (flags & (FLAG_DEPEND | FLAG_DETACH)) != 0;
     meter_enter_spawn();
-    if (UNLIKELY(may_block)) {
+    if (may_block) {
         meter_leave_spawn(); /* None of this spawn shows as work. */
-        frame_top()->brood.irregular = true;
+        frame->brood.irregular = true;
         if (flags & FLAG_DEPEND)
             record_accesses(ticks, task, depend);
-        frame_wait(frame_top(), ticks, EMBER_REASON_JOIN, site);
+        frame_wait(frame, ticks, EMBER_REASON_JOIN, site);
     } else if (copy == NULL) {
         offer = (struct offer){task, ticks};
     }
@@ -215,8 +217,29 @@ WRAPPER(void, GOMP_task, "GOMP_2.0",
          parcel.size, parcel.align, deferrable, flags, depend, priority, event);
     offer.task = 0;
     meter_leave_spawn();
-    if (UNLIKELY(may_block))
-        frame_resume(frame_top(), ember_now());
+    if (may_block)
+        frame_resume(frame, ember_now());
+}
+
+__attribute__((noinline)) static void spawn_any(TASK_PARAMETERS, void (*real)(TASK_PARAMETERS))
+{
+    const struct parcel plain = {data, copy, size, align};
+    spawn(TASK_ARGUMENTS, real, alloca(room_for(sizeof(struct task_label), plain)));
+}
+
+/* Most tasks have a few scalars and no clause. The compiler can then leave out half of spawn(). */
+WRAPPER(void, GOMP_task, "GOMP_2.0", (TASK_PARAMETERS))
+{
+    FIND_GOMP_WITH_BODY(GOMP_task, (TASK_ARGUMENTS));
+    enum { WORD = _Alignof(struct source), FEW_BYTES = 96 };
+    enum { RARE = FLAG_FINAL | FLAG_DEPEND | FLAG_DETACH };
+    _Alignas(WORD) char room[sizeof(struct task_label) + FEW_BYTES];
+    if (LIKELY(copy == NULL && size <= FEW_BYTES && align <= WORD && deferrable &&
+               (flags & RARE) == 0))
+        spawn(body, data, NULL, size, WORD, true, flags & ~(unsigned)RARE, NULL, priority, NULL,
+              real, room);
+    else
+        spawn_any(TASK_ARGUMENTS, real);
 }
 
 static void run_loop_task(void *pointer)
@@ -231,9 +254,10 @@ static void run_loop_task(void *pointer)
     const uint64_t index = before < loop->longer * (loop->each + 1)
                                ? before / (loop->each + 1)
                                : (before - loop->longer) / loop->each;
-    task_begin(label->task + ((label->task & TASK_ID_MASK) != 0 ? index : 0), label->site);
+    const uint64_t task = label->task + ((label->task & TASK_ID_MASK) != 0 ? index : 0);
+    struct frame *frame = task_begin(frame_top(), task, label->site);
     label->body(data);
-    task_end();
+    task_end(frame);
 }
 
 /* Divides the iterations as libgomp will, and returns the number of tasks. `hint` is the grain size
@@ -309,9 +333,10 @@ WRAP_TASKLOOP(GOMP_taskloop_ull, ullong, ull_head, true, !(flags & FLAG_UP))
 WRAPPER(void, GOMP_taskwait, "GOMP_2.0", (void))
 {
     FIND_GOMP(GOMP_taskwait, ());
-    taskwait_begin(REAL_CALLER);
+    struct frame *frame = frame_top();
+    taskwait_begin(frame, REAL_CALLER);
     real();
-    taskwait_end();
+    taskwait_end(frame);
 }
 
 WRAPPER(void, GOMP_taskwait_depend, "GOMP_5.0", (void **depend))

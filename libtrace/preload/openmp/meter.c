@@ -55,3 +55,13 @@ void meter_end(void)
         EMBER_EMIT(COST, EMBER_COST_SPAWN,
                    atomic_load_explicit(&total_ns, memory_order_relaxed) * 1000 / count);
 }
+
+bool meter_interrupt(bool hidden)
+{
+    const bool in_spawn = !meter.in_lull;
+    if (in_spawn || hidden)
+        meter_pause();
+    meter.since_ns = 0;
+    meter.in_lull = false;
+    return in_spawn;
+}

@@ -19,6 +19,10 @@ __attribute__((cold)) void meter_resume(void);
 __attribute__((cold)) void meter_pause(void);
 __attribute__((cold)) void meter_end(void);
 
+/* A task begins while the meter runs. That ends a lull, which counts if it was `hidden`, or pauses
+ * a spawn. Returns whether it was a spawn. */
+__attribute__((cold)) bool meter_interrupt(bool hidden);
+
 static inline bool meter_runs(void)
 {
     return UNLIKELY(meter.since_ns != 0);
@@ -46,12 +50,8 @@ static inline void meter_enter_lull(void)
 /* `hidden` is false if the lull got an event of its own after all. */
 static inline void meter_leave_lull(bool hidden)
 {
-    if (UNLIKELY(meter.in_lull)) {
-        if (hidden)
-            meter_pause();
-        meter.since_ns = 0;
-        meter.in_lull = false;
-    }
+    if (UNLIKELY(meter.in_lull))
+        meter_interrupt(hidden);
 }
 
 #endif

@@ -20,7 +20,7 @@ static void on_parallel_begin(ompt_data *task, const void *task_frame, ompt_data
                               unsigned requested, int flags, const void *code)
 {
     (void)task, (void)task_frame, (void)requested, (void)flags;
-    const ember_site site = site_of_next(code);
+    const ember_site site = site_of_next(frame_top(), code);
     region->value = REGION_KNOWN | (uint64_t)site << REGION_BITS | fork_begin(site, code);
 }
 
@@ -63,11 +63,11 @@ static void on_sync_wait(int kind, int endpoint, ompt_data *region, ompt_data *t
     if (endpoint == OMPT_SCOPE_END) {
         ompt_drop_vanished(task);
         if (kind == OMPT_SYNC_TASKWAIT)
-            taskwait_end();
+            taskwait_end(frame_top());
         else if (kind != OMPT_SYNC_TASKGROUP)
             barrier_end(true);
     } else if (kind == OMPT_SYNC_TASKWAIT) {
-        taskwait_begin(code);
+        taskwait_begin(frame_top(), code);
     } else if (kind == OMPT_SYNC_TASKGROUP) {
         taskgroup_wait(site_of_call(code));
     } else if (is_last_barrier(kind, code)) {

@@ -44,18 +44,16 @@ void ompt_taskloop(bool begins, const void *code)
 {
     meter_leave_spawn();
     struct frame *frame = frame_top();
-    frame->loop_site = begins ? site_of_next(code) : 0;
+    frame->loop_site = begins ? site_of_next(frame, code) : 0;
     if (begins)
         region_begin(ember_now(), EMBER_REGION_TASKLOOP, frame->loop_site);
     else
         region_end(ember_now());
 }
 
-static void on_task_create(ompt_data *parent, const void *parent_frame, ompt_data *data, int flags,
-                           int has_dependences, const void *code)
+static inline __attribute__((always_inline)) void
+create(struct frame *frame, ompt_data *data, int flags, int has_dependences, const void *code)
 {
-    (void)parent, (void)parent_frame;
-    struct frame *frame = frame_top();
     if (UNLIKELY(flags & OMPT_TASK_TASKWAIT)) {
         meter_leave_spawn();
         unlisted_wait = frame->awaited = depend_wait_begin(code);
@@ -64,7 +62,7 @@ static void on_task_create(ompt_data *parent, const void *parent_frame, ompt_dat
     const bool offered = ompt_hints.offering;
     const bool metered = meter_runs() && offered;
     ompt_hints.offering = false;
-    if (metered)
+    if (UNLIKELY(metered))
         meter_pause();
     else
         meter_leave_spawn();
@@ -77,19 +75,40 @@ static void on_task_create(ompt_data *parent, const void *parent_frame, ompt_dat
                           (flags & OMPT_TASK_UNTIED ? TASK_UNTIED : 0) |
                           (undeferred && prepared && !offered ? TASK_UNDEFERRED : 0);
     const bool of_loop = !prepared && (frame->loop_site != 0 || !site_is_programs(code));
-    const ember_site site = !of_loop                ? site_of_next(code)
+    const ember_site site = !of_loop                ? site_of_next(frame, code)
                             : frame->loop_site != 0 ? frame->loop_site
                                                     : frame->site;
     const uint64_t ticks = ember_now();
-    data->value = task_spawn(ticks, site, bits);
+    data->value = task_spawn(frame, ticks, site, bits);
     if (!has_dependences && (offered || undeferred))
         offer = (struct offer){data->value, ticks};
     if (UNLIKELY(has_dependences || of_loop || (bits & TASK_UNTIED)))
         frame->brood.irregular = true;
     if (UNLIKELY(of_loop))
         give_site(data, site);
-    if (metered)
+    if (UNLIKELY(metered))
         meter_resume();
+}
+
+__attribute__((noinline)) static void create_any(ompt_data *data, int flags, int has_dependences,
+                                                 const void *code)
+{
+    create(frame_top(), data, flags, has_dependences, code);
+}
+
+/* Most tasks have no clause, and the wrappers saw them. The compiler can then leave out half. */
+__attribute__((hot)) static void on_task_create(ompt_data *parent, const void *parent_frame,
+                                                ompt_data *data, int flags, int has_dependences,
+                                                const void *code)
+{
+    (void)parent, (void)parent_frame;
+    struct frame *top = frames.top;
+    if (LIKELY((flags & (OMPT_TASK_TASKWAIT | OMPT_TASK_FINAL | OMPT_TASK_UNTIED)) == 0 &&
+               !has_dependences && ompt_hints.offering && !meter_runs() && top != NULL &&
+               top->next_body != NULL))
+        create(top, data, 0, false, code);
+    else
+        create_any(data, flags, has_dependences, code);
 }
 
 static void on_dependences(ompt_data *data, const struct ompt_dependence *list, int count)
@@ -115,11 +134,10 @@ static inline bool is_on_top(uint64_t task)
 
 static void suspend_top(void)
 {
-    const struct frame *frame = frame_top();
+    struct frame *frame = frame_top();
     if ((frame->task & TASK_ID_MASK) != 0)
         ember_task_suspend(frame->task & TASK_ID_MASK, EMBER_YIELD);
-    frame_pop();
-    frame_top()->brood.irregular = true;
+    frame_pop(frame)->brood.irregular = true;
     if (frame->metered)
         meter_resume();
 }
@@ -132,19 +150,20 @@ void ompt_drop_untied(const ompt_data *current)
         suspend_top();
 }
 
-static inline __attribute__((always_inline)) void begin(const ompt_data *data)
+static void begin(const ompt_data *data)
 {
     const uint64_t task = task_of(data);
-    task_begin(task, UNLIKELY(data->value & LOOP_TASK) ? loop_task_of(data)->site : 0);
-    if (UNLIKELY(task & TASK_UNTIED)) {
-        frame_top()->is_child = false;
-        frame_top()->brood.irregular = true; /* An earlier part may have spawned. */
+    struct frame *frame =
+        task_begin(frame_top(), task, data->value & LOOP_TASK ? loop_task_of(data)->site : 0);
+    if (task & TASK_UNTIED) {
+        frame->is_child = false;
+        frame->brood.irregular = true; /* An earlier part may have spawned. */
     }
 }
 
 /* An untied task queues its own next part, by switching back to what it ran in. If it cannot be
  * queued, the part runs inside the one before, and so switches from and to the task itself. */
-__attribute__((noinline)) static void switch_untied(const ompt_data *prior, const ompt_data *next)
+static void switch_untied(const ompt_data *prior, const ompt_data *next)
 {
     const uint64_t from = task_of(prior), to = task_of(next);
     if (from != to || !is_on_top(from))
@@ -155,8 +174,7 @@ __attribute__((noinline)) static void switch_untied(const ompt_data *prior, cons
         begin(next);
 }
 
-__attribute__((noinline)) static void end_elsewhere(const ompt_data *data, const ompt_data *next,
-                                                    int status)
+static void end_elsewhere(const ompt_data *data, const ompt_data *next, int status)
 {
     const uint64_t task = task_of(data);
     const ember_task id = task & TASK_ID_MASK;
@@ -164,7 +182,7 @@ __attribute__((noinline)) static void end_elsewhere(const ompt_data *data, const
         if (frame->kind == FRAME_TASK && frame->task == task) {
             ompt_drop_vanished(data);
             if (is_on_top(task))
-                task_end();
+                task_end(frame_top());
             return;
         }
         if (!(frame->task & TASK_UNTIED))
@@ -179,7 +197,7 @@ __attribute__((noinline)) static void end_elsewhere(const ompt_data *data, const
     }
 }
 
-static void on_task_schedule(ompt_data *prior, int status, ompt_data *next)
+__attribute__((noinline)) static void schedule_any(ompt_data *prior, int status, ompt_data *next)
 {
     switch (status) {
     case OMPT_STATUS_SWITCH:
@@ -195,7 +213,7 @@ static void on_task_schedule(ompt_data *prior, int status, ompt_data *next)
         if (UNLIKELY(status == OMPT_STATUS_DETACH))
             frame_top()->brood.irregular = true; /* Its parent may yet wait for the event. */
         if (is_on_top(task_of(prior)))
-            task_end();
+            task_end(frame_top());
         else
             end_elsewhere(prior, next, status);
         if (UNLIKELY(prior != NULL && (prior->value & LOOP_TASK))) {
@@ -212,6 +230,21 @@ static void on_task_schedule(ompt_data *prior, int status, ompt_data *next)
     default:
         break;
     }
+}
+
+/* Most reports start or end a task that is tied, and no loop's. */
+static void on_task_schedule(ompt_data *prior, int status, ompt_data *next)
+{
+    struct frame *top = frames.top;
+    const bool plain = top != NULL && prior != NULL && next != NULL &&
+                       ((top->task | prior->value | next->value) & (TASK_UNTIED | LOOP_TASK)) == 0;
+    if (LIKELY(plain) && status == OMPT_STATUS_SWITCH)
+        task_begin(top, next->value, 0);
+    else if (LIKELY(plain && status == OMPT_STATUS_COMPLETE && top->kind == FRAME_TASK &&
+                    top->task == prior->value))
+        task_end(top);
+    else
+        schedule_any(prior, status, next);
 }
 
 void ompt_watch_tasks(ompt_set_callback set)

@@ -46,9 +46,8 @@ static inline ember_site site_of_call(const void *caller)
 }
 
 /* The site of the construct that starts here: its body if a wrapper saw that, else `caller`. */
-static inline ember_site site_of_next(const void *caller)
+static inline ember_site site_of_next(struct frame *frame, const void *caller)
 {
-    struct frame *frame = frame_top();
     const void *body = frame->next_body;
     frame->next_body = NULL;
     return LIKELY(body != NULL) ? site_of_body(body) : site_of_call(caller);

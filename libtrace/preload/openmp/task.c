@@ -11,7 +11,7 @@ uint64_t task_spawn_many(uint64_t ticks, ember_site site, uint64_t bits, uint64_
     for (uint64_t i = 0; first != 0 && i < count; i++)
         EMBER_EMIT_AT(ticks, TASK_SPAWN, first + i, site);
     frame_top()->brood.irregular = true;
-    return task_adopt(first, bits);
+    return task_adopt(frame_top(), first, bits);
 }
 
 /* A region belongs to a thread, and an untied task may end its group on another. */

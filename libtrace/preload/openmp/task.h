@@ -15,10 +15,10 @@ struct offer {
 
 extern THREAD_LOCAL struct offer offer;
 
-/* Notes a new child of what runs here. Returns its id, with `bits` and those that it inherits. */
-static inline uint64_t task_adopt(ember_task id, uint64_t bits)
+/* Notes a new child of `parent`, the top frame. Returns its id, with `bits` and those that it
+ * inherits. */
+static inline uint64_t task_adopt(struct frame *parent, ember_task id, uint64_t bits)
 {
-    struct frame *parent = frame_top();
     if (!parent->brood.exists)
         parent->brood.first = id;
     parent->brood.last = id;
@@ -28,18 +28,17 @@ static inline uint64_t task_adopt(ember_task id, uint64_t bits)
 }
 
 /* Returns the new task's id, with its bits. */
-static inline uint64_t task_spawn(uint64_t ticks, ember_site site, uint64_t bits)
+static inline __attribute__((always_inline)) uint64_t
+task_spawn(struct frame *parent, uint64_t ticks, ember_site site, uint64_t bits)
 {
-    const ember_task id = ember_wants(EMBER_CLASS_TASKS) ? ember_spawn_at(ticks, site) : 0;
-
-    /* The runtime's next atomic operation waits for that store, and the ring's lines are in the
-     * drainer's cache. So the two that a later task will fill are fetched now. */
+    /* The runtime's next atomic operation waits for the event's stores, and the ring's lines are in
+     * the drainer's cache. So the two that a later task will fill are fetched now. */
     const struct ember_writer_ *writer = __atomic_load_n(&ember_writer_v1, __ATOMIC_RELAXED);
-    if (writer != NULL) {
+    if (LIKELY(writer != NULL)) {
         __builtin_prefetch((const void *)((uintptr_t)writer->next + PREFETCH_BYTES), 1);
         __builtin_prefetch((const void *)((uintptr_t)writer->next + PREFETCH_BYTES + 64), 1);
     }
-    return task_adopt(id, bits);
+    return task_adopt(parent, ember_spawn_at(ticks, site), bits);
 }
 
 /* The same for the first of `count` tasks, whose ids follow each other. */
@@ -54,31 +53,34 @@ static inline void task_access(uint64_t ticks, uint64_t task, const void *addres
 /* The runtime does not wait while it has a task to run. So one that runs inside its own spawn, or
  * inside its parent's taskwait with nothing to depend on, starts at the time of the event before.
  * The meter accounts for what lies between. */
-static inline __attribute__((always_inline)) void task_begin(uint64_t task, ember_site site)
+static inline __attribute__((always_inline)) struct frame *
+task_begin(const struct frame *below, uint64_t task, ember_site site)
 {
-    const struct frame *below = frame_top();
     const ember_task id = task & TASK_ID_MASK;
-    const bool at_once = offer.task == task;
-    const bool was_ready =
-        id != 0 && id >= below->brood.first && id <= below->brood.last && !below->brood.irregular;
-    const uint64_t ticks = at_once ? offer.ticks : was_ready ? below->lull_ticks : 0;
+    uint64_t ticks = 0;
+    bool is_child = true;
+    if (offer.task == task)
+        ticks = offer.ticks;
+    else if (id != 0 && id >= below->brood.first && id <= below->brood.last &&
+             !below->brood.irregular)
+        ticks = below->lull_ticks;
+    else
+        is_child = false;
     offer.task = 0;
 
-    meter_leave_lull(ticks != 0);
-    const bool metered = meter_runs();
-    if (metered)
-        meter_pause();
-    struct frame *frame = frame_push(FRAME_TASK, task, site);
-    frame->metered = metered;
-    frame->is_child = at_once || was_ready;
+    struct frame *frame = frame_push(below, FRAME_TASK, task, site);
+    frame->is_child = is_child;
+    frame->metered = false;
+    if (meter_runs())
+        frame->metered = meter_interrupt(ticks != 0);
     if (LIKELY(id != 0))
         EMBER_EMIT_AT(ticks != 0 ? ticks : ember_now(), TASK_RUN, id);
+    return frame;
 }
 
 /* Ends the task on top. */
-static inline __attribute__((always_inline)) void task_end(void)
+static inline __attribute__((always_inline)) void task_end(struct frame *frame)
 {
-    const struct frame *frame = frame_top();
     const ember_task id = frame->task & TASK_ID_MASK;
     const uint64_t ticks = ember_now();
     if (LIKELY(id != 0)) {
@@ -86,10 +88,10 @@ static inline __attribute__((always_inline)) void task_end(void)
         if (UNLIKELY(frame->task & TASK_UNDEFERRED))
             EMBER_EMIT_AT(ticks, TASK_JOIN, id);
     }
-    frame_pop();
-    struct frame *below = frame_top();
+    struct frame *below = frame_pop(frame);
     below->brood.away -= frame->is_child;
-    below->brood.irregular |= frame->brood.irregular || frame->brood.away > 0;
+    if (UNLIKELY(frame->brood.irregular || frame->brood.away > 0))
+        below->brood.irregular = true;
     if (below->lull_ticks != 0) {
         below->lull_ticks = ticks;
         meter_enter_lull();
@@ -98,9 +100,8 @@ static inline __attribute__((always_inline)) void task_end(void)
     }
 }
 
-static inline void taskwait_begin(const void *caller)
+static inline void taskwait_begin(struct frame *frame, const void *caller)
 {
-    struct frame *frame = frame_top();
     if (frame->brood.away > 0 || frame->brood.irregular) {
         const ember_site site = site_of_call(caller);
         frame->lull_ticks = ember_now();
@@ -109,9 +110,8 @@ static inline void taskwait_begin(const void *caller)
     }
 }
 
-static inline void taskwait_end(void)
+static inline void taskwait_end(struct frame *frame)
 {
-    struct frame *frame = frame_top();
     if (!frame->brood.exists && !frame->waiting)
         return;
     const bool ran_all =

@@ -128,7 +128,7 @@ void barrier_end(bool met)
 
 uint64_t fork_begin(ember_site site, const void *code)
 {
-    struct fork *fork = &frame_push(FRAME_FORK, 0, site)->fork;
+    struct fork *fork = &frame_push(frame_top(), FRAME_FORK, 0, site)->fork;
     *fork = (struct fork){.region = ember_fresh_id(), .code = code};
 
     /* As a worker, the thread's time in starting the team is overhead. */
@@ -152,7 +152,7 @@ void fork_end(void)
         EMBER_EMIT_AT(ticks, REGION_END);
     if (frame->fork.made_worker)
         ember_worker_end();
-    frame_pop();
+    frame_pop(frame);
 }
 
 void share_begin(uint64_t region, ember_site site, uint32_t threads, bool opener)
@@ -170,7 +170,7 @@ void share_begin(uint64_t region, ember_site site, uint32_t threads, bool opener
                       threads);
     }
     const ember_task task = ember_emit_spawn(site, false, EMBER_ROLE_IMPLICIT, region);
-    frame_push(FRAME_SHARE, task, site)->share =
+    frame_push(below, FRAME_SHARE, task, site)->share =
         (struct share){.threads = threads, .pooled = !opener};
     if (task != 0)
         ember_task_run(task);
@@ -187,7 +187,7 @@ void share_end(void)
         pop_region(&frame->share, ticks);
     if (frame->task != 0)
         EMBER_EMIT_AT(ticks, TASK_DONE, frame->task);
-    frame_pop();
+    frame_pop(frame);
     if (frame->share.pooled)
         EMBER_EMIT_AT(ticks, IDLE_BEGIN);
     else if (frame_top()->kind == FRAME_FORK)
