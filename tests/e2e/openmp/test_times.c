@@ -1,15 +1,31 @@
 /* Running time, work and span of programs that compute for a known time, while their waits spin. */
 #include "trial.h"
 
+#include <stdlib.h>
+#include <unistd.h>
+
 #define SPINNING "OMP_WAIT_POLICY=active"
+
+/* What a hypervisor took during the latest play. No switch shows it, so it may count as running. */
+static double stolen_ms;
+
+static double all_stolen_ms(void)
+{
+    return strtod(shell_ok("awk '/^cpu / { print $9 }' /proc/stat"), NULL) * 1000 /
+           (double)sysconf(_SC_CLK_TCK);
+}
 
 static void play(const char *settings, const char *scenario)
 {
-    record(settings, text_of("%s %s", built("timed.c"), scenario));
+    const char *command = text_of("%s %s", built("timed.c"), scenario);
+    const double before_ms = all_stolen_ms();
+    record(settings, command);
+    stolen_ms = all_stolen_ms() - before_ms;
 }
 
 /* Within 5%, and a little for starting the program. */
-#define assert_ms(seconds, ms) assert_near((seconds)*1000, ms, 0.05 * (ms) + 4)
+#define assert_ms(seconds, ms)                                                                     \
+    assert_near((seconds)*1000 - stolen_ms / 2, ms, 0.05 * (ms) + 4 + stolen_ms / 2)
 
 static double total_s(const char *stats, const char *state)
 {
@@ -32,12 +48,11 @@ static void a_busy_neighbour_adds_no_running_time(void **state)
 {
     (void)state;
     require_program("taskset");
-    const char *program = built("timed.c");
     const char *pin = "taskset -c $(taskset -pc $$ | sed 's/.*[ ,-]//')";
-    record(text_of("%s timeout 60 sh -c 'while :; do :; done' >/dev/null 2>&1 & "
-                   "trap \"kill $!\" EXIT; OMP_WAIT_POLICY=passive %s",
-                   pin, pin),
-           text_of("%s uneven", program));
+    play(text_of("%s timeout 60 sh -c 'while :; do :; done' >/dev/null 2>&1 & "
+                 "trap \"kill $!\" EXIT; OMP_WAIT_POLICY=passive %s",
+                 pin, pin),
+         "uneven");
     assert_ms(total_s(report("stats"), "running_s"), 240);
     assert_true(total_s(report("stats"), "preempted_s") > 0.050);
 }
@@ -55,7 +70,7 @@ static void a_spawn_that_waits_is_not_running(void **state)
     play(SPINNING, "throttled");
     const char *graph = report("graph");
     /* Each task overshoots by up to one round of its loop. */
-    assert_near(json_at(graph, "work_s"), 0.220, 0.025);
+    assert_near(json_at(graph, "work_s") * 1000 - stolen_ms / 2, 220, 25 + stolen_ms / 2);
     assert_near(json_at(graph, "parallelism"), 1, 0.05);
 }
 
