@@ -9,12 +9,13 @@ from collections import Counter
 def cases(output: str, result: str) -> dict[str, str]:
     """Maps each case of one program to passed, failed or skipped."""
     outcomes: dict[str, str] = {}
-    case = ""
-    for verdict, name in re.findall(r"\[ +(RUN|OK|SKIPPED) +\] (\S+)$", output, re.MULTILINE):
+    case = running = ""
+    for verdict, name in re.findall(r"\[ +(RUN|OK|SKIPPED) +\] (.+)$", output, re.MULTILINE):
         if verdict == "RUN":
+            running = name
             case = name if name not in outcomes else f"{name} ({len(outcomes)})"
             outcomes[case] = "failed"
-        elif outcomes.get(case) == "failed" and case.split()[0] == name:
+        elif outcomes.get(case) == "failed" and name == running:
             outcomes[case] = "passed" if verdict == "OK" else "skipped"
 
     # A leak or a time-out can fail a program whose cases all passed.
