@@ -1,1 +1,1 @@
-executable('tree', 'tree.c', dependencies: [emberline_dep, threads_dep])
+# Nothing to build yet.
