@@ -25,7 +25,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-Command = Sequence[str | int | Path]
+Command = Sequence[object]  # each word goes through str()
 SOURCE = Path(__file__).resolve().parents[2]
 
 

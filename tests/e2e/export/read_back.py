@@ -144,7 +144,7 @@ def read_perfetto(path: str) -> Contents:
         events += [(packet["timestamp"][0], event) for event in packet["track_event"]]
 
     stacks, flows = defaultdict(list), defaultdict(list)
-    for ns, event in sorted(events, key=lambda one: one[0]):
+    for ns, event in sorted(events, key=lambda one: int(one[0])):
         kind, uuid = event["type"][0], event["track_uuid"][0]
         for flow in event["flow_ids"]:
             flows[flow].append(ns)
