@@ -230,6 +230,11 @@ static void begin_piece(struct sweep *sweep, struct seat *seat, const struct lan
         const bool offered = task != NULL && (task->spark || task->role == EMBER_ROLE_SPARK_THREAD);
         seat->kind = offered ? PIECE_TASK : PIECE_THREAD;
     }
+    /* What others did while it had no CPU would have gone on beside it. */
+    if (seat->kept_off.time_ns != 0 && seat->kind != PIECE_TASK &&
+        seat->kept_off.time_ns < ready.time_ns)
+        ready = seat->kept_off;
+    seat->kept_off = (struct moment){0};
     seat->runner.piece = (struct piece){.ready = ready, .begin_ns = sweep->meter.now_ns};
 }
 

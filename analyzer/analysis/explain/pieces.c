@@ -48,7 +48,7 @@ static double work_beside_ns(const struct piece *piece, struct moment until)
 
 bool piece_is_alone(const struct piece *piece, struct moment until)
 {
-    return work_beside_ns(piece, until) <= ALONE_SHARE * (double)(until.time_ns - piece->begin_ns);
+    return work_beside_ns(piece, until) <= ALONE_SHARE * piece->own_ns;
 }
 
 static int compare_lengths(const void *left, const void *right)

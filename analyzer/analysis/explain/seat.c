@@ -153,6 +153,8 @@ void seat_take_stance(struct sweep *sweep, struct seat *seat)
         g_queue_push_tail_link(&sweep->spinners, &seat->among_spinners);
     count_stance(sweep, &seat->stance, -1);
     count_stance(sweep, &stance, 1);
+    if (stance.claim == CLAIM_PREEMPTED && !seat->facts.in_piece && seat->kept_off.time_ns == 0)
+        seat->kept_off = meter_moment(&sweep->meter);
 
     const int32_t preempted = (int32_t)stance.preempted_ppm, asleep = (int32_t)stance.asleep_ppm;
     meter_claim(&sweep->meter, &seat->claim, stance.claim, WHOLE_CORE - preempted - asleep);

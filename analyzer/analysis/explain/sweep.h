@@ -56,7 +56,8 @@ struct seat {
     uint32_t recent_site; /* of the latest parallel work that it made or took */
     uint32_t team_site;   /* of the latest parallel region that it had a share of */
     uint32_t spawn_site;
-    struct moment loop; /* when it came to its latest loop */
+    struct moment loop;     /* when it came to its latest loop */
+    struct moment kept_off; /* since when its next piece has lacked only a CPU; or all zero */
 
     /* Losses whose cause or site the thread's next event will tell. */
     struct booking condition;

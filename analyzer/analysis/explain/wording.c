@@ -367,7 +367,8 @@ char *wording_advice(const struct setting *setting, const struct account *accoun
                      "below some depth"
                    : "put many items in one task, or make plain calls below some depth");
     if (confined_to(setting, account) > 0)
-        return g_strdup("Let the threads use every CPU: remove the affinity that binds them "
-                        "together, or give each its own CPU.");
+        return g_strdup(
+            "Remove the affinity that binds the threads together. If there is none, the system "
+            "packed them so: give each a CPU of its own, as OMP_PROC_BIND=true does.");
     return g_strdup(openmp && own->openmp != NULL ? own->openmp : own->advice);
 }

@@ -52,6 +52,24 @@ static void a_join_is_a_symptom_of_imbalance(void **state)
     assert_share(json_of("explain --cores 4", uneven, 10000), "useful", 0.3);
 }
 
+/* After the barrier, the thread with more to do has no CPU until the other is done. */
+static void a_share_that_was_kept_waiting_is_not_serial(void **state)
+{
+    (void)state;
+    const char *json = json_of("explain",
+                               "0 2 thread_begin\n"
+                               "1000 2 wait_begin reason=barrier\n"
+                               "1000 1 wait_begin reason=barrier\n"
+                               "1000 1 cpu_leave preempted=true\n"
+                               "1001 2 wait_end\n"
+                               "3000 2 wait_begin reason=barrier\n"
+                               "3000 1 cpu_enter\n"
+                               "3000 1 wait_end\n",
+                               10000);
+    assert_share(json, "losses.imbalance", 0.35);
+    assert_share(json, "losses.serial", 0);
+}
+
 static void a_long_task_that_starts_last_is_braking(void **state)
 {
     (void)state;
@@ -293,6 +311,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCENARIO(serial_work_is_named_by_what_follows),
         SCENARIO(a_join_is_a_symptom_of_imbalance),
+        SCENARIO(a_share_that_was_kept_waiting_is_not_serial),
         SCENARIO(a_long_task_that_starts_last_is_braking),
         SCENARIO(a_chain_is_a_dependency),
         SCENARIO(states_are_charged_to_their_causes),
