@@ -1,6 +1,7 @@
 sdl_dep = dependency('sdl2', version: '>=2.0.18', required: get_option('viewer'), include_type: 'system')
 pango_dep = dependency('pangocairo', required: get_option('viewer'), include_type: 'system')
-has_viewer = sdl_dep.found() and pango_dep.found()
+png_dep = dependency('libpng', version: '>=1.6', required: get_option('viewer'), include_type: 'system')
+has_viewer = sdl_dep.found() and pango_dep.found() and png_dep.found()
 if not has_viewer
   message('No view or render: they need libsdl2-dev, libcairo2-dev and libpango1.0-dev')
   subdir_done()
@@ -50,10 +51,10 @@ viewer_dep = declare_dependency(
     'state/tracks.c',
     'state/view.c',
     'state/words.c',
-    dependencies: [analyzer_dep, pango_dep],
+    dependencies: [analyzer_dep, pango_dep, png_dep],
   ),
   include_directories: viewer_include,
-  dependencies: [analyzer_dep, pango_dep],
+  dependencies: [analyzer_dep, pango_dep, png_dep],
 )
 
 viewer = executable(

@@ -10,13 +10,20 @@ enum {
     PREVIEW_EVERY_US = 400000,
 };
 
+/* The chunk of a thread that a time lies in. */
+struct cursor {
+    uint32_t chunk;
+    int64_t leaf_ns, until_ns;
+    int64_t before_ns; /* the start of the chunk before */
+};
+
 struct thread {
     struct pyramid_writer writer;
     struct series series;
-    bool changed; /* since series.pyramid was sealed */
-    uint32_t chunk;
-    int64_t leaf_ns, chunk_until_ns;
-    int64_t chunk_before_ns; /* the start of the chunk before */
+    int64_t open_from_ns, open_to_ns; /* slices of one channel, which the writer has yet to get */
+    uint32_t open_channel;
+    bool changed;                   /* since series.pyramid was sealed */
+    struct cursor writing, closing; /* of the latest slice and the latest frame */
     int64_t end_ns;
 };
 
@@ -64,19 +71,55 @@ uint32_t names_site(struct names *names, uint32_t site)
     return *own;
 }
 
-static void enter_chunk(const struct build *build, struct thread *thread, uint32_t chunk)
+static struct cursor cursor_at(const struct build *build, uint32_t chunk, uint32_t before)
 {
-    thread->chunk_before_ns = ember_trace_chunk(build->trace, thread->chunk)->begin_ns;
-    thread->chunk = chunk;
-    thread->leaf_ns = index_leaf_ns(build->trace, chunk);
-    thread->chunk_until_ns = index_chunk_until(build->trace, chunk);
+    return (struct cursor){chunk, index_leaf_ns(build->trace, chunk),
+                           index_chunk_until(build->trace, chunk),
+                           ember_trace_chunk(build->trace, before)->begin_ns};
+}
+
+static void move_to(const struct build *build, struct cursor *cursor, int64_t time_ns)
+{
+    while (time_ns >= cursor->until_ns)
+        *cursor = cursor_at(build, cursor->chunk + 1, cursor->chunk);
+}
+
+static void write_open(struct build *build, struct thread *thread)
+{
+    const int64_t from_ns = thread->open_from_ns, to_ns = thread->open_to_ns;
+
+    if (from_ns == to_ns)
+        return;
+    overview_add(&build->overview, from_ns, to_ns, thread->open_channel);
+    thread->open_from_ns = to_ns;
+    thread->changed = true;
+    if (!pyramid_extend(&thread->writer, to_ns, thread->open_channel)) {
+        move_to(build, &thread->writing, from_ns);
+        pyramid_append(&thread->writer, &build->index->nodes, from_ns, to_ns, thread->open_channel,
+                       0,
+                       from_ns + MIN(thread->writing.leaf_ns, thread->writing.until_ns - from_ns));
+    }
 }
 
 static void seal(struct build *build, struct thread *thread)
 {
+    write_open(build, thread);
     if (thread->changed)
         thread->series.pyramid = pyramid_seal(&thread->writer, &build->index->nodes);
     thread->changed = false;
+}
+
+G_GNUC_NO_INLINE static void turn(struct build *build, struct thread *thread, int64_t from_ns,
+                                  int64_t to_ns, uint32_t channel)
+{
+    write_open(build, thread);
+    thread->open_from_ns = from_ns;
+    thread->open_to_ns = to_ns;
+    thread->open_channel = channel;
+    if (to_ns == thread->end_ns) { /* so that memory follows the threads that are alive */
+        seal(build, thread);
+        pyramid_writer_finish(&thread->writer);
+    }
 }
 
 static void on_slice(void *user, const struct lane *lane, int64_t from_ns, int64_t to_ns,
@@ -86,18 +129,10 @@ static void on_slice(void *user, const struct lane *lane, int64_t from_ns, int64
     struct thread *thread = &build->threads[lane->thread];
     const uint32_t channel = channel_of(lane, state);
 
-    overview_add(&build->overview, from_ns, to_ns, channel);
-    thread->changed = true;
-    if (!pyramid_extend(&thread->writer, to_ns, channel)) {
-        while (from_ns >= thread->chunk_until_ns)
-            enter_chunk(build, thread, thread->chunk + 1);
-        pyramid_append(&thread->writer, &build->index->nodes, from_ns, to_ns, channel, 0,
-                       from_ns + MIN(thread->leaf_ns, thread->chunk_until_ns - from_ns));
-    }
-    if (to_ns == thread->end_ns) { /* so that memory follows the threads that are alive */
-        seal(build, thread);
-        pyramid_writer_finish(&thread->writer);
-    }
+    if (channel == thread->open_channel && to_ns != thread->end_ns)
+        thread->open_to_ns = to_ns;
+    else
+        turn(build, thread, from_ns, to_ns, channel);
 }
 
 static void add_bar(struct build *build, GArray *bars, struct bar bar)
@@ -108,6 +143,23 @@ static void add_bar(struct build *build, GArray *bars, struct bar bar)
     }
     bar.site = names_site(&build->names, bar.site);
     g_array_append_val(bars, bar);
+}
+
+static bool is_long(const struct cursor *cursor, const struct lane *lane,
+                    const struct ember_frame *frame)
+{
+    return (lane->now_ns - frame->time_ns) / LONG_BAR_LEAVES > cursor->leaf_ns ||
+           frame->time_ns < cursor->before_ns;
+}
+
+G_GNUC_NO_INLINE static void keep_if_long(struct build *build, const struct lane *lane,
+                                          const struct ember_frame *frame, uint32_t depth)
+{
+    struct cursor *closing = &build->threads[lane->thread].closing;
+
+    move_to(build, closing, lane->now_ns - 1);
+    if (is_long(closing, lane, frame))
+        add_bar(build, build->index->part[PART_BARS], bar_of(lane, frame, depth));
 }
 
 static void on_frame(void *user, const struct lane *lane, const struct ember_frame *frame,
@@ -121,9 +173,8 @@ static void on_frame(void *user, const struct lane *lane, const struct ember_fra
     uint8_t *lanes = &thread->series.depth[bar_stack(frame)];
     if (depth >= *lanes)
         *lanes = (uint8_t)(depth + 1);
-    if ((lane->now_ns - frame->time_ns) / LONG_BAR_LEAVES > thread->leaf_ns ||
-        frame->time_ns < thread->chunk_before_ns)
-        add_bar(build, build->index->part[PART_BARS], bar_of(lane, frame, depth));
+    if (lane->now_ns > thread->closing.until_ns || is_long(&thread->closing, lane, frame))
+        keep_if_long(build, lane, frame, depth);
 }
 
 static void add_mark(struct index *index, const struct lane *lane, const char *text)
@@ -191,7 +242,7 @@ static void show_preview(struct build *build)
     struct index *preview = index_create_empty();
 
     list_so_far(build, preview);
-    rows_pack(preview, build->trace);
+    rows_pack(preview, build->survey);
     for (uint32_t i = PART_TEXT; i <= PART_SITES; i++)
         g_array_append_vals(preview->part[i], build->index->part[i]->data,
                             build->index->part[i]->len);
@@ -232,7 +283,7 @@ static void conclude(struct build *build, const struct model *model)
     }
     list_so_far(build, index);
     stints_list(build->stints, index);
-    rows_pack(index, build->trace);
+    rows_pack(index, build->survey);
     rows_pack_stretches(index, build->stretches);
     bars_sort(index->part[PART_BARS]);
     g_array_sort(index->part[PART_MARKS], mark_by_time);
@@ -249,8 +300,8 @@ static void init_thread(struct build *build, uint32_t number)
     thread->series = (struct series){
         .id = info->id, .process = info->process, .ticks = INDEX_NONE, .kind = SERIES_THREAD};
     thread->end_ns = survey_thread_life(build->survey, number).to_ns;
-    thread->chunk = info->first_chunk;
-    enter_chunk(build, thread, info->first_chunk);
+    thread->open_channel = CHANNEL_ABSENT;
+    thread->writing = thread->closing = cursor_at(build, info->first_chunk, info->first_chunk);
 }
 
 struct index *index_build(const struct survey *survey, index_previewer *preview, void *user,

@@ -1,7 +1,7 @@
 #include "index/parts.h"
 
 /* How many points a graph keeps. Ticks have fewer, as a close view takes them from the chunks. */
-enum { SPARK_POINTS = 1 << 17, GRAPH_POINTS = 1 << 15, TICK_POINTS = 1 << 13 };
+enum { SPARK_POINTS = 1 << 16, GRAPH_POINTS = 1 << 15, TICK_POINTS = 1 << 13 };
 
 struct graph {
     uint64_t key;
@@ -15,7 +15,8 @@ struct graphs {
     struct tally_room room;
     GPtrArray *all;
     GHashTable *by_key[GRAPH_TICKS + 1];
-    struct graph *sparks; /* those with ids */
+    struct graph *sparks;   /* those with ids */
+    struct graph **stepped; /* by thread: those without, so that a step needs no look-up */
     uint32_t limited_count;
     bool cut;
 };
@@ -34,6 +35,7 @@ struct graphs *graphs_create(const ember_trace *trace)
 
     graphs->trace = trace;
     graphs->room = (struct tally_room){info->begin_ns, info->end_ns, 0};
+    graphs->stepped = g_new0(struct graph *, info->thread_count);
     graphs->all = g_ptr_array_new_with_free_func(graph_destroy);
     for (size_t i = 0; i < G_N_ELEMENTS(graphs->by_key); i++)
         graphs->by_key[i] = g_hash_table_new(g_int64_hash, g_int64_equal);
@@ -45,6 +47,7 @@ void graphs_destroy(struct graphs *graphs)
     for (size_t i = 0; i < G_N_ELEMENTS(graphs->by_key); i++)
         g_hash_table_unref(graphs->by_key[i]);
     g_ptr_array_unref(graphs->all);
+    g_free(graphs->stepped);
     g_free(graphs);
 }
 
@@ -132,10 +135,12 @@ static void add_spark_step(struct graphs *graphs, const struct lane *lane, uint6
         [EMBER_STEP_FIZZLED] = FATE_FIZZLED,
         [EMBER_STEP_GCD] = FATE_GCD,
     };
-    struct graph *graph = graph_for(graphs, GRAPH_SPARKS, lane->thread, 0);
+    struct graph **graph = &graphs->stepped[lane->thread];
 
-    if (graph != NULL && step < G_N_ELEMENTS(counted_as))
-        tally_count(&graph->tally, lane->now_ns, counted_as[step]);
+    if (*graph == NULL)
+        *graph = graph_for(graphs, GRAPH_SPARKS, lane->thread, 0);
+    if (*graph != NULL && step < G_N_ELEMENTS(counted_as))
+        tally_count(&(*graph)->tally, lane->now_ns, counted_as[step]);
 }
 
 void graphs_event(struct graphs *graphs, struct names *names, const struct lane *lane,

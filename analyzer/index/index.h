@@ -19,6 +19,7 @@ enum {
     INDEX_MAX_MARKS = 10000,
     INDEX_MAX_BARS = 2 << 20,
     INDEX_MAX_GRAPHS = 4096,    /* of counters, the heap and threads' sparks */
+    INDEX_MAX_TASKS = 200000,   /* that are threads of a runtime, and have a row */
     INDEX_MAX_STINTS = 4 << 20, /* changes on the rows of CPUs and tasks */
 };
 
@@ -117,7 +118,13 @@ enum index_part {
 };
 
 /* The limits above that a trace went past. */
-enum { INDEX_CUT_MARKS = 1, INDEX_CUT_BARS = 2, INDEX_CUT_GRAPHS = 4, INDEX_CUT_STINTS = 8 };
+enum {
+    INDEX_CUT_MARKS = 1,
+    INDEX_CUT_BARS = 2,
+    INDEX_CUT_GRAPHS = 4,
+    INDEX_CUT_STINTS = 8,
+    INDEX_CUT_TASKS = 16
+};
 
 struct index_facts {
     uint64_t lost_events;

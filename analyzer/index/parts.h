@@ -40,7 +40,7 @@ void stints_task(struct stints *stints, struct names *names, const struct task *
 void stints_list(struct stints *stints, struct index *index);
 
 /* Puts the series into rows, and the stretches among unsorted bars into lanes (rows.c). */
-void rows_pack(struct index *index, const ember_trace *trace);
+void rows_pack(struct index *index, const struct survey *survey);
 void rows_pack_stretches(struct index *index, GArray *stretches);
 
 /* Whether a trace may have tasks that are a runtime's threads. Only then is each spawn looked at.

@@ -19,6 +19,7 @@ struct stints {
     struct owner **cpu_of;    /* by thread */
     uint32_t *host_of;        /* by process: the first process on its host */
     uint32_t change_count;
+    bool crowded;   /* later tasks have no row */
     int64_t cut_ns; /* the earliest change that was not kept */
 };
 
@@ -121,7 +122,11 @@ static bool leaves_it_ready(uint64_t reason)
 static void task_event(struct stints *stints, const struct lane *lane, const ember_event *event)
 {
     const uint64_t id = event->field[0].u;
-    struct owner *task = tick_of(event) == TICK_CREATION
+    const bool creates = tick_of(event) == TICK_CREATION;
+
+    stints->crowded |= creates && g_hash_table_size(stints->tasks) == INDEX_MAX_TASKS;
+
+    struct owner *task = creates && !stints->crowded
                              ? owner_get(stints->tasks, SERIES_TASK, lane->process, id)
                              : owner_find(stints->tasks, lane->process, id);
     if (task == NULL)
@@ -244,6 +249,7 @@ void stints_list(struct stints *stints, struct index *index)
         note(stints->cpu_of[i], survey_thread_life(stints->survey, i).to_ns, CHANNEL_ABSENT, i + 1);
 
     index->facts.cut |= stints->cut_ns < INT64_MAX ? INDEX_CUT_STINTS : 0;
+    index->facts.cut |= stints->crowded ? INDEX_CUT_TASKS : 0;
     index->facts.first_task = index->part[PART_SERIES]->len;
     index->facts.task_count = g_hash_table_size(stints->tasks);
     list_owners(stints, stints->tasks, index);

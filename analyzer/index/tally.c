@@ -17,12 +17,6 @@ void tally_finish(struct tally *tally)
     g_array_unref(tally->points);
 }
 
-static struct point *bucket_at(const struct tally *tally, int64_t time_ns)
-{
-    return &g_array_index(tally->points, struct point,
-                          (time_ns - tally->room->begin_ns) >> tally->shift);
-}
-
 static void merge(struct point *into, const struct point *point, bool is_level)
 {
     if (into->time_ns == EMPTY_BUCKET) {
@@ -56,26 +50,13 @@ static void go_to_buckets(struct tally *tally)
 void tally_add(struct tally *tally, const struct point *point)
 {
     if (tally->in_buckets) {
-        merge(bucket_at(tally, point->time_ns), point, tally->is_level);
+        merge(tally_bucket(tally, point->time_ns), point, tally->is_level);
         return;
     }
     g_array_append_vals(tally->points, point, 1);
     if (tally->points->len >=
         (++tally->room->points > ROOM_POINTS ? SMALL_CAPACITY : tally->capacity))
         go_to_buckets(tally);
-}
-
-void tally_count(struct tally *tally, int64_t time_ns, uint32_t which)
-{
-    if (tally->in_buckets) {
-        struct point *bucket = bucket_at(tally, time_ns);
-        bucket->value[which]++;
-        bucket->time_ns = MAX(bucket->time_ns, time_ns);
-        return;
-    }
-    struct point point = {.time_ns = time_ns};
-    point.value[which] = 1;
-    tally_add(tally, &point);
 }
 
 void tally_level(struct tally *tally, int64_t time_ns, int64_t level)

@@ -32,8 +32,28 @@ void tally_init(struct tally *tally, struct tally_room *room, bool is_level, uin
 void tally_finish(struct tally *tally);
 
 void tally_add(struct tally *tally, const struct point *point);
-void tally_count(struct tally *tally, int64_t time_ns, uint32_t which);
 void tally_level(struct tally *tally, int64_t time_ns, int64_t level);
+
+static inline struct point *tally_bucket(const struct tally *tally, int64_t time_ns)
+{
+    return &g_array_index(tally->points, struct point,
+                          (time_ns - tally->room->begin_ns) >> tally->shift);
+}
+
+static inline void tally_count(struct tally *tally, int64_t time_ns, uint32_t which)
+{
+    if (G_LIKELY(tally->in_buckets)) {
+        struct point *bucket = tally_bucket(tally, time_ns);
+
+        bucket->value[which]++;
+        bucket->time_ns = MAX(bucket->time_ns, time_ns);
+    } else {
+        struct point point = {.time_ns = time_ns};
+
+        point.value[which] = 1;
+        tally_add(tally, &point);
+    }
+}
 
 /* Appends the points in the order of time, with counts as running totals. Returns how long before
  * its time what a point holds may have happened. */

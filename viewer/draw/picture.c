@@ -2,6 +2,7 @@
 #include <cairo-pdf.h>
 #include <cairo-svg.h>
 #include <math.h>
+#include <png.h>
 
 #include "base/output.h"
 #include "draw/frame.h"
@@ -31,6 +32,30 @@ static cairo_status_t write_bytes(void *stream, const unsigned char *bytes, unsi
 {
     fwrite(bytes, 1, size, stream);
     return CAIRO_STATUS_SUCCESS;
+}
+
+/* Cairo's own writer takes longer than drawing ten million events. This one uses up the image. */
+static cairo_status_t write_png(cairo_surface_t *surface, FILE *stream)
+{
+    png_image image = {.version = PNG_IMAGE_VERSION,
+                       .width = (uint32_t)cairo_image_surface_get_width(surface),
+                       .height = (uint32_t)cairo_image_surface_get_height(surface),
+                       .format = PNG_FORMAT_RGB,
+                       .flags = PNG_IMAGE_FLAG_FAST};
+    uint8_t *bytes = cairo_image_surface_get_data(surface);
+
+    cairo_surface_flush(surface);
+    for (size_t i = 0; i < (size_t)image.width * image.height; i++) {
+        uint32_t pixel;
+
+        memcpy(&pixel, bytes + i * sizeof pixel, sizeof pixel);
+        bytes[3 * i] = (uint8_t)(pixel >> 16);
+        bytes[3 * i + 1] = (uint8_t)(pixel >> 8);
+        bytes[3 * i + 2] = (uint8_t)pixel;
+    }
+    return png_image_write_to_stdio(&image, stream, 0, bytes, 0, NULL) || ferror(stream)
+               ? CAIRO_STATUS_SUCCESS
+               : CAIRO_STATUS_PNG_ERROR;
 }
 
 static cairo_surface_t *create_surface(const struct view *view, enum format format, FILE *stream)
@@ -86,7 +111,7 @@ bool picture_save(struct view *view, const char *path, GError **error)
     if (status == CAIRO_STATUS_SUCCESS) {
         draw(view, canvas, surface);
         if (format == FORMAT_PNG)
-            status = cairo_surface_write_to_png_stream(surface, write_bytes, output_stream(output));
+            status = write_png(surface, output_stream(output));
         cairo_surface_finish(surface);
         status = status == CAIRO_STATUS_SUCCESS ? cairo_surface_status(surface) : status;
     }

@@ -35,7 +35,7 @@ static void add_sentence(GString *text, const char *sentence)
 static char *notice_of(const struct source *source, bool following)
 {
     static const char *const limits[] = {"marks", "long tasks and spans", "counters",
-                                         "switches of CPUs and Haskell threads"};
+                                         "switches of CPUs and Haskell threads", "Haskell threads"};
     const struct index_facts *facts = &source->index->facts;
     GString *text = g_string_new(NULL);
     ember_problem problem;
