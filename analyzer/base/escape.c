@@ -54,7 +54,7 @@ static char *shown(const char *text, bool controls_too)
 
 char *escape_bad_bytes(const char *text)
 {
-    return shown(text, false);
+    return g_utf8_validate(text, -1, NULL) ? g_strdup(text) : shown(text, false);
 }
 
 char *escape_for_display(const char *text)

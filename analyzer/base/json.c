@@ -1,10 +1,10 @@
 #include "base/json.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <yajl/yajl_gen.h>
 
+#include "base/digits.h"
 #include "base/escape.h"
 
 struct json {
@@ -12,9 +12,11 @@ struct json {
     GString *scratch;
 };
 
+/* The pieces are a few bytes each, too short to repay a call of fwrite. */
 static void write_out(void *stream, const char *bytes, size_t size)
 {
-    fwrite_unlocked(bytes, 1, size, stream);
+    for (size_t i = 0; i < size; i++)
+        putc_unlocked(bytes[i], stream);
 }
 
 struct json *json_create(FILE *stream, bool indented)
@@ -79,9 +81,7 @@ void json_bool(struct json *json, const char *key, bool value)
 
 void json_count(struct json *json, const char *key, uint64_t value)
 {
-    char text[24];
-    snprintf(text, sizeof text, "%" PRIu64, value);
-    put_literal(json, key, text);
+    put_literal(json, key, digits_append(g_string_truncate(json->scratch, 0), value)->str);
 }
 
 void json_integer(struct json *json, const char *key, int64_t value)
@@ -110,16 +110,22 @@ void json_text(struct json *json, const char *key, const char *text)
     put_literal(json, key, json->scratch->str);
 }
 
+void json_decimal(struct json *json, const char *key, uint64_t scaled, uint32_t places)
+{
+    GString *text = digits_append(g_string_truncate(json->scratch, 0), scaled);
+    while (text->len <= places)
+        g_string_prepend_c(text, '0');
+    g_string_insert_c(text, (gssize)(text->len - places), '.');
+    size_t length = text->len;
+    while (text->str[length - 1] == '0' && text->str[length - 2] != '.')
+        length--;
+    yajl_gen_number(keyed(json, key), text->str, length);
+}
+
 void json_seconds(struct json *json, const char *key, int64_t ns)
 {
-    if (ns < 0) {
+    if (ns < 0)
         json_null(json, key);
-        return;
-    }
-    char text[32];
-    int length =
-        snprintf(text, sizeof text, "%" PRId64 ".%09" PRId64, ns / 1000000000, ns % 1000000000);
-    while (text[length - 1] == '0' && text[length - 2] != '.')
-        text[--length] = '\0';
-    put_literal(json, key, text);
+    else
+        json_decimal(json, key, (uint64_t)ns, 9);
 }

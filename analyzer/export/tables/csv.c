@@ -1,6 +1,7 @@
 /* CSV, as in RFC 4180: one table, or all that grow with the trace under their columns' union. */
 #include <string.h>
 
+#include "base/digits.h"
 #include "base/escape.h"
 #include "export/tables/tables.h"
 
@@ -56,14 +57,12 @@ static void add_text(GString *line, const char *raw)
 
 static void add_cell(GString *line, const struct cell *cell)
 {
-    char digits[24] = "";
     if (cell->type == CELL_TEXT)
         add_text(line, cell->value.text);
     else if (cell->type == CELL_SIGNED)
-        snprintf(digits, sizeof digits, "%" G_GINT64_FORMAT, cell->value.i);
+        digits_append_signed(line, cell->value.i);
     else if (cell->type == CELL_UNSIGNED)
-        snprintf(digits, sizeof digits, "%" G_GUINT64_FORMAT, cell->value.u);
-    g_string_append(line, digits);
+        digits_append(line, cell->value.u);
 }
 
 static void put_row(void *user, enum table table, const struct cell *cells, size_t count)

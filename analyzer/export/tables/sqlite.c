@@ -48,6 +48,9 @@ static int bind(sqlite3_stmt *insert, int place, const struct cell *cell)
 {
     if (cell->type == CELL_NULL)
         return sqlite3_bind_null(insert, place);
+    /* The row is inserted before its texts go, and the next one binds every column anew. */
+    if (cell->type == CELL_TEXT && g_utf8_validate(cell->value.text, -1, NULL))
+        return sqlite3_bind_text(insert, place, cell->value.text, -1, SQLITE_STATIC);
     if (cell->type == CELL_TEXT)
         return sqlite3_bind_text(insert, place, escape_bad_bytes(cell->value.text), -1, g_free);
     return sqlite3_bind_int64(insert, place, cell->value.i);

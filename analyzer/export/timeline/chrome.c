@@ -27,15 +27,28 @@ static double microseconds(int64_t ns)
 }
 
 /* Readers add a duration to its start in floating point, and drop a slice that then overlaps the
- * next by a rounding error. Where the plain duration would, its nearest safe neighbour is used. */
-static double duration_us(int64_t from_ns, int64_t to_ns)
+ * next by a rounding error. Where the plain duration would, it gets the digits that make it safe.
+ */
+static void put_duration(struct json *json, int64_t from_ns, int64_t to_ns)
 {
     const double from = microseconds(from_ns);
     const double to = microseconds(to_ns);
-    double duration = microseconds(to_ns - from_ns);
-    if (from + duration != to)
-        duration = to - from;
-    return from + duration > to ? nextafter(duration, 0) : duration;
+    if (from + microseconds(to_ns - from_ns) == to) {
+        json_decimal(json, "dur", (uint64_t)(to_ns - from_ns), 3);
+        return;
+    }
+    /* While both are exact, a reader gets from the digits what this division gives. */
+    const double gap = to - from;
+    double scale = 1e8;
+    for (uint32_t places = 8; places <= 20 && gap * scale < (double)MAX_EXACT_NUMBER; places++) {
+        const double scaled = rint(gap * scale);
+        if (from + scaled / scale == to) {
+            json_decimal(json, "dur", (uint64_t)scaled, places);
+            return;
+        }
+        scale *= 10;
+    }
+    json_number(json, "dur", from + gap > to ? nextafter(gap, 0) : gap);
 }
 
 static void put_process(const struct chrome *chrome, uint32_t process)
@@ -59,7 +72,10 @@ static void event_begin(const struct chrome *chrome, const char *phase, const ch
     json_text(chrome->json, "ph", phase);
     json_text(chrome->json, "cat", category);
     json_text(chrome->json, "name", name);
-    json_number(chrome->json, "ts", microseconds(time_ns));
+    if ((uint64_t)time_ns <= MAX_EXACT_NUMBER)
+        json_decimal(chrome->json, "ts", (uint64_t)time_ns, 3);
+    else
+        json_number(chrome->json, "ts", microseconds(time_ns));
 }
 
 /* Every event has `args`, which DevTools expect. */
@@ -158,7 +174,7 @@ static void put_item(const struct chrome *chrome, const char *phase, int64_t tim
     event_begin(chrome, phase, style->category, style->name != NULL ? style->name : item->name,
                 time_ns);
     if (item->kind < ITEM_STRETCH)
-        json_number(chrome->json, "dur", duration_us(item->from_ns, item->to_ns));
+        put_duration(chrome->json, item->from_ns, item->to_ns);
     else if (item->kind == ITEM_STRETCH)
         json_count(chrome->json, "id", chrome->last_id);
     else if (item->kind != ITEM_COUNTER)

@@ -1,17 +1,7 @@
 #include "input/text/print.h"
 
+#include "base/digits.h"
 #include "base/escape.h"
-
-/* printf would be most of the time of a dump. */
-static void print_number(GString *out, uint64_t value)
-{
-    char digits[20];
-    char *const end = digits + sizeof digits, *first = end;
-    do
-        *--first = (char)('0' + value % 10);
-    while ((value /= 10) != 0);
-    g_string_append_len(out, first, end - first);
-}
 
 static GString *print_key(GString *out, const char *name)
 {
@@ -27,7 +17,7 @@ static void print_site(GString *out, const ember_site_info *site, bool optional)
     if (site->file[0] != '\0')
         escape_quoted(print_key(out, "file"), site->file);
     if (site->line != 0)
-        print_number(print_key(out, "line"), site->line);
+        digits_append(print_key(out, "line"), site->line);
 }
 
 static void print_value(GString *out, const ember_field_spec *field, ember_value value)
@@ -39,9 +29,9 @@ static void print_value(GString *out, const ember_field_spec *field, ember_value
     else if (field->kind == EMBER_KIND_TEXT)
         escape_quoted(out, value.text);
     else if (field->kind == EMBER_KIND_SIGNED && value.i < 0)
-        print_number(g_string_append_c(out, '-'), 0 - value.u);
+        digits_append(g_string_append_c(out, '-'), 0 - value.u);
     else
-        print_number(out, value.u - (field->kind == EMBER_KIND_ORDINAL));
+        digits_append(out, value.u - (field->kind == EMBER_KIND_ORDINAL));
 }
 
 void text_print_event(GString *out, const ember_trace *trace, const ember_event *event)
@@ -64,19 +54,19 @@ void text_print_thread(GString *out, const ember_trace *trace, uint32_t thread)
     const ember_thread_info *info = ember_trace_thread(trace, thread);
     const uint32_t process = ember_trace_process(trace, info->process)->id;
     if (ember_trace_describe(trace)->process_count > 1 || process != 1) {
-        print_number(out, process);
+        digits_append(out, process);
         g_string_append_c(out, '/');
     }
     if (info->id == EMBER_NO_THREAD)
         g_string_append_c(out, '-');
     else
-        print_number(out, info->id);
+        digits_append(out, info->id);
 }
 
 void text_print_line(GString *out, const ember_trace *trace, uint32_t thread,
                      const ember_event *event)
 {
-    print_number(out, (uint64_t)event->time_ns);
+    digits_append(out, (uint64_t)event->time_ns);
     text_print_thread(g_string_append_c(out, ' '), trace, thread);
     text_print_event(g_string_append_c(out, ' '), trace, event);
     g_string_append_c(out, '\n');
