@@ -139,8 +139,7 @@ void subject_warn(const struct subject *subject)
     if (subject->survey->process_count == 0)
         command_warn("warning: %s: has no events", subject->name);
     if (subject->survey->missing_ranks > 0)
-        command_warn("warning: %s: lacks %" PRIu64 " of its job's ranks", subject->name,
-                     subject->survey->missing_ranks);
+        command_warn("warning: %s: lacks %s", subject->name, subject->survey->missing_ranks_text);
     if (ember_trace_describe(subject->trace)->clock_error_ns < 0)
         command_warn("warning: %s: its hosts are lined up by their wall clocks alone",
                      subject->name);

@@ -183,21 +183,55 @@ static void merge_overlaps(GArray *array)
     g_array_set_size(array, kept);
 }
 
-static uint64_t count_missing_ranks(const struct survey *survey)
+static int by_rank(const void *a, const void *b)
 {
-    g_autoptr(GHashTable) ranks = g_hash_table_new(g_int64_hash, g_int64_equal);
-    uint64_t job_ranks = 0;
+    return EMBER_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* Adds the ranks from `first` to just before `end`. */
+static void add_missing_ranks(struct survey *survey, GString *list, uint64_t first, uint64_t end)
+{
+    enum { ENOUGH_BYTES = 40 };
+    if (first >= end)
+        return;
+    survey->missing_ranks += end - first;
+    if (list->len > ENOUGH_BYTES) {
+        g_string_append(list, g_str_has_suffix(list->str, "...") ? "" : ", ...");
+        return;
+    }
+    g_string_append_printf(list, "%s%" G_GUINT64_FORMAT, list->len > 0 ? ", " : "", first);
+    if (end - first > 1)
+        g_string_append_printf(list, "-%" G_GUINT64_FORMAT, end - 1);
+}
+
+static void find_missing_ranks(struct survey *survey)
+{
+    g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    uint64_t job_ranks = 0, unnumbered = 0;
     for (uint32_t i = 0; i < survey->process_count; i++) {
+        unnumbered += survey->processes[i].rank < 0 && survey->processes[i].job_ranks > 0;
         job_ranks = MAX(job_ranks, survey->processes[i].job_ranks);
         if (survey->processes[i].rank >= 0)
-            g_hash_table_add(ranks, &survey->processes[i].rank);
+            g_array_append_val(ranks, survey->processes[i].rank);
     }
-    /* Where no launcher numbered the processes, each that took part stands for a rank. */
-    uint64_t members = 0;
-    for (uint32_t i = 0; i < survey->process_count; i++)
-        members += survey->processes[i].rank < 0 && survey->processes[i].job_ranks > 0;
-    members += g_hash_table_size(ranks);
-    return job_ranks > members ? job_ranks - members : 0;
+    g_array_sort(ranks, by_rank);
+    g_autoptr(GString) list = g_string_new(NULL);
+    uint64_t next = 0;
+    for (uint32_t i = 0; i < ranks->len; i++) {
+        add_missing_ranks(survey, list, next, MIN(g_array_index(ranks, uint64_t, i), job_ranks));
+        next = g_array_index(ranks, uint64_t, i) + 1;
+    }
+    add_missing_ranks(survey, list, next, job_ranks);
+
+    /* Where no launcher numbered the processes, each that took part stands for some rank. */
+    survey->missing_ranks -= MIN(survey->missing_ranks, unnumbered);
+    if (survey->missing_ranks > 0 && unnumbered > 0)
+        survey->missing_ranks_text =
+            g_strdup_printf("%" G_GUINT64_FORMAT " of its job's ranks", survey->missing_ranks);
+    else if (survey->missing_ranks > 0)
+        survey->missing_ranks_text =
+            g_strdup_printf("rank%s %s of %" G_GUINT64_FORMAT, survey->missing_ranks > 1 ? "s" : "",
+                            list->str, job_ranks);
 }
 
 static void fact_finish(void *fact)
@@ -250,7 +284,7 @@ struct survey *survey_create(ember_trace *trace, const struct progress *progress
         process->is_stub &= process->replaced && info->process_count > 1;
         survey->stub_count += process->is_stub;
     }
-    survey->missing_ranks = count_missing_ranks(survey);
+    find_missing_ranks(survey);
     return survey;
 }
 
@@ -269,6 +303,7 @@ void survey_destroy(struct survey *survey)
     }
     for (uint32_t i = 0; i < survey->thread_count; i++)
         g_free(survey->threads[i].name);
+    g_free(survey->missing_ranks_text);
     g_free(survey->processes);
     g_free(survey->threads);
     g_free(survey);

@@ -48,7 +48,8 @@ struct survey {
     struct survey_thread *threads;
     uint32_t process_count, thread_count;
     uint32_t stub_count;
-    uint64_t missing_ranks; /* of the job, that left no events */
+    uint64_t missing_ranks;   /* of the job, that left no events */
+    char *missing_ranks_text; /* "ranks 2, 5-9 of 64", or NULL */
 };
 
 struct survey *survey_create(ember_trace *trace, const struct progress *progress, GError **error);

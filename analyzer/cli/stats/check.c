@@ -89,7 +89,7 @@ static void print_verdict(const struct verdict *verdict)
         printf("  %u of %u processes left no process_end\n", verdict->unended,
                subject->survey->process_count);
     if (subject->survey->missing_ranks > 0)
-        printf("  it lacks %" PRIu64 " of its job's ranks\n", subject->survey->missing_ranks);
+        printf("  it lacks %s\n", subject->survey->missing_ranks_text);
     if (verdict->repaired)
         printf("  it was repaired from a damaged or cut-off trace, and is incomplete\n");
     for (uint32_t i = 0; i < model->thread_count; i++) {

@@ -126,14 +126,13 @@ static void the_documented_queries_run(void **state)
 
 static const char *graph_sums(const char *options)
 {
-    return shell_ok(
-        "emberline export run.ember %s -o t.dot && dot -Tdot_json t.dot | jq -c '"
-        "def sum(f): map(f | tonumber) | add; "
-        "{nodes: (.objects | length), "
-        "tasks: (.objects | map(select(.kind == \"task\")) | sum(.count)), "
-        "work: (.objects | sum(.work_ns)), span: (.objects | sum(.critical_ns)), "
-        "bytes: (.edges | sum(.bytes)), red: (.edges | map(select(.critical)) | length)}'",
-        options);
+    return shell_ok("emberline export run.ember %s -o t.dot && dot -Tdot_json t.dot | jq -c '"
+                    "def sum(f): map(f | tonumber) | add; "
+                    "{nodes: (.objects | length), "
+                    "tasks: (.objects | map(select(.kind == \"task\")) | sum(.count)), "
+                    "work: (.objects | sum(.work_ns)), span: (.objects | sum(.critical_ns)), "
+                    "bytes: (.edges | sum(.bytes))}'",
+                    options);
 }
 
 static void dot_agrees_with_graph(void **state)
@@ -149,8 +148,12 @@ static void dot_agrees_with_graph(void **state)
         assert_near(json_at(sums[i], "bytes"), json_at(graph, "bytes"), 0);
         assert_near(json_at(sums[i], "work"), json_at(graph, "work_s") * 1e9, 0.5);
         assert_near(json_at(sums[i], "span"), json_at(graph, "span_s") * 1e9, 0.5);
-        assert_true(json_at(sums[i], "red") > 0);
     }
+    assert_string_equal(
+        shell_ok("emberline export " EXAMPLE " -o t.dot && dot -Tdot_json t.dot | "
+                 "jq -c '[.edges[] | select(.critical and .color == \"#d62728\" and "
+                 "(.bytes == \"64\" or .kind == \"spawn\")).kind] | unique'"),
+        "[\"join\",\"spawn\"]\n");
     assert_contains(
         shell_ok("emberline export " LOGS "sparks.eventlog -o t.dot && dot -Tsvg t.dot"),
         "thread 0");

@@ -116,8 +116,8 @@ static void the_late_rank_is_named_with_its_line(void **state)
     const struct outcome fewer =
         shell("emberline stats --json run-0.ember run-1.ember run-3.ember");
     assert_int_equal(fewer.status, 0);
-    assert_contains(fewer.err, "rank");
-    assert_contains(fewer.err, "2");
+    assert_contains(fewer.err, "lacks rank 2 of 4\n");
+    assert_contains(shell("emberline check run-1.ember").out, "lacks ranks 0, 2-3 of 4\n");
     assert_true(json_at(fewer.out, "threads.#") >= 3);
 }
 
@@ -166,7 +166,7 @@ static void a_job_runs_with_only_some_ranks_recorded(void **state)
     assert_string_equal(out, shell_ok(MPIRUN "-n 4 " HEAT " -1"));
     const struct outcome stats = shell("emberline stats run-*.ember");
     assert_int_equal(stats.status, 0);
-    assert_contains(stats.err, "rank");
+    assert_contains(stats.err, "lacks ranks 2-3 of 4\n");
 }
 
 int main(void)
