@@ -2,10 +2,14 @@ if not have_mpi or mpi_samples.length() == 0
   subdir_done()
 endif
 
+test_mpi = executable('test_mpi', 'test_mpi.c', dependencies: support_dep)
+isolated = mpi_dep.version().version_compare('>=5')
+
 # Open MPI leaks, and is not built with the sanitizers.
 test(
   'mpi',
-  executable('test_mpi', 'test_mpi.c', dependencies: support_dep),
+  isolated ? find_program('on-loopback') : test_mpi,
+  args: isolated ? [test_mpi] : [],
   depends: [
     test_depends,
     preloads,
