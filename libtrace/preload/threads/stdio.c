@@ -57,4 +57,8 @@ WRAP_READ(ssize_t, getline, (char **to, size_t *size, FILE *stream), (to, size, 
 WRAP_READ(char *, fgets, (char *to, int size, FILE *stream), (to, size, stream), 1)
 WRAP_READ(char *, __fgets_chk, (char *to, size_t room, int size, FILE *stream),
           (to, room, size, stream), 1)
+
+/* What getc_unlocked() and putc_unlocked() call at the end of the buffer. */
+WRAP_PROBED(int, __uflow, (FILE *stream), (stream), true, stream->_fileno, true)
+WRAP_PROBED(int, __overflow, (FILE *stream, int byte), (stream, byte), true, stream->_fileno, false)
 /* clang-format on */

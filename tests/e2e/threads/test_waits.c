@@ -151,7 +151,7 @@ static void io_that_blocks_is_a_wait(void **state)
 {
     (void)state;
     record(BUILT "waits pipes");
-    const char *const markers[] = {"read", "fgets", "write"};
+    const char *const markers[] = {"read", "fgets", "getc", "write"};
     for (size_t i = 0; i < G_N_ELEMENTS(markers); i++)
         assert_true(the_wait("waits.c", markers[i], EMBER_REASON_IO)->duration_ns >= 9 * MS);
 }

@@ -215,6 +215,13 @@ static void read_line(void)
     fclose(stream);
 }
 
+static void read_character(void)
+{
+    FILE *stream = fdopen(dup(pipe_ends[0]), "r");
+    CHECK(__getc_unlocked_body(stream) == '\n'); /* @getc */
+    fclose(stream);
+}
+
 static char more_than_a_pipe_holds[2 << 20];
 
 static void write_much(void)
@@ -228,16 +235,17 @@ static void pipes(void)
     CHECK(pipe(pipe_ends) == 0);
     struct helper ends[] = {{.name = "bytes", .run = read_byte},
                             {.name = "lines", .run = read_line},
+                            {.name = "characters", .run = read_character},
                             {.name = "writer", .run = write_much}};
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; i < 3; i++) {
         start_until_asleep(&ends[i]);
         CHECK(write(pipe_ends[1], "\n", 1) == 1);
         finish(&ends[i]);
     }
-    start_until_asleep(&ends[2]);
+    start_until_asleep(&ends[3]);
     for (char part[65536]; read(pipe_ends[0], part, sizeof part) > 0;) {
     }
-    finish(&ends[2]);
+    finish(&ends[3]);
 }
 
 static void copies(void)
