@@ -16,8 +16,7 @@ void ember_context_init(struct ember_context *context)
     context->forgot = false;
 }
 
-static inline void push(struct ember_context *context, enum ember_stack stack,
-                        const ember_event *event, uint32_t field_count)
+static void push(struct ember_context *context, enum ember_stack stack, const ember_event *event)
 {
     struct ember_frame *frames = context->frames[stack];
     if (context->depth[stack] == EMBER_TRACKED_DEPTH) {
@@ -26,7 +25,8 @@ static inline void push(struct ember_context *context, enum ember_stack stack,
         context->depth[stack] = half;
         context->forgot = true;
     }
-    ember_frame_set(&frames[context->depth[stack]++], event, field_count);
+    ember_frame_set(&frames[context->depth[stack]++], event,
+                    ember_event_describe(event->type)->field_count);
 }
 
 static void close_state(struct ember_context *context, const ember_event *event)
@@ -55,9 +55,32 @@ static void unstick(struct ember_context *context, enum ember_sticky slot)
     context->sticky[slot].type = 0;
 }
 
-static void follow_rare(struct ember_context *context, const ember_event *event)
+void ember_context_step_slowly(struct ember_context *context, const ember_event *event)
 {
     switch (event->type) {
+    case EMBER_EV_TASK_RUN:
+    case EMBER_EV_TASK_CLAIM:
+    case EMBER_EV_WAIT_BEGIN:
+        push(context, EMBER_STACK_STATE, event);
+        break;
+    case EMBER_EV_TASK_SUSPEND:
+    case EMBER_EV_TASK_DONE:
+    case EMBER_EV_WAIT_END:
+    case EMBER_EV_IDLE_END:
+        close_state(context, event);
+        break;
+    case EMBER_EV_SPAN_BEGIN:
+        push(context, EMBER_STACK_SPAN, event);
+        break;
+    case EMBER_EV_SPAN_END:
+        pop(context, EMBER_STACK_SPAN);
+        break;
+    case EMBER_EV_REGION_BEGIN:
+        push(context, EMBER_STACK_REGION, event);
+        break;
+    case EMBER_EV_REGION_END:
+        pop(context, EMBER_STACK_REGION);
+        break;
     case EMBER_EV_IDLE_BEGIN:
     case EMBER_EV_GC_BEGIN:
         /* A thread that idles has nothing open, so an earlier loss hides nothing any more. */
@@ -66,7 +89,7 @@ static void follow_rare(struct ember_context *context, const ember_event *event)
             unstick(context, EMBER_STICKY_LOSS);
         if (!ember_frame_repeats(context->frames[EMBER_STACK_STATE],
                                  context->depth[EMBER_STACK_STATE], event))
-            push(context, EMBER_STACK_STATE, event, ember_event_describe(event->type)->field_count);
+            push(context, EMBER_STACK_STATE, event);
         break;
     case EMBER_EV_GC_END:
         close_state(context, event);
@@ -116,40 +139,8 @@ static void follow_rare(struct ember_context *context, const ember_event *event)
 
 void ember_context_follow(struct ember_context *context, const ember_event *events, uint32_t count)
 {
-    for (const ember_event *event = events; event < events + count; event++) {
-        switch (event->type) {
-        case EMBER_EV_TASK_SPAWN:
-        case EMBER_EV_TASK_JOIN:
-            break;
-        case EMBER_EV_TASK_RUN:
-        case EMBER_EV_TASK_CLAIM:
-            push(context, EMBER_STACK_STATE, event, EMBER_FIELDS_TASK_RUN);
-            break;
-        case EMBER_EV_WAIT_BEGIN:
-            push(context, EMBER_STACK_STATE, event, EMBER_FIELDS_WAIT_BEGIN);
-            break;
-        case EMBER_EV_TASK_SUSPEND:
-        case EMBER_EV_TASK_DONE:
-        case EMBER_EV_WAIT_END:
-        case EMBER_EV_IDLE_END:
-            close_state(context, event);
-            break;
-        case EMBER_EV_SPAN_BEGIN:
-            push(context, EMBER_STACK_SPAN, event, EMBER_FIELDS_SPAN_BEGIN);
-            break;
-        case EMBER_EV_SPAN_END:
-            pop(context, EMBER_STACK_SPAN);
-            break;
-        case EMBER_EV_REGION_BEGIN:
-            push(context, EMBER_STACK_REGION, event, EMBER_FIELDS_REGION_BEGIN);
-            break;
-        case EMBER_EV_REGION_END:
-            pop(context, EMBER_STACK_REGION);
-            break;
-        default:
-            follow_rare(context, event);
-        }
-    }
+    for (uint32_t i = 0; i < count; i++)
+        ember_context_step(context, events[i].type, events[i].time_ns, events[i].field);
 }
 
 static ember_event event_of(const struct ember_frame *frame)

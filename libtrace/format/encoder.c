@@ -1,4 +1,7 @@
-/* The encoder's memory, and the chunk: a thread's events, taken apart into columns. */
+/* The encoder's memory, and the chunk: a thread's events, taken apart into columns.
+ *
+ * An event goes straight to the ends of its type's columns, by code made for that type from the
+ * event table. So its type is branched on once, which in a tree of tasks is the largest cost. */
 #include "format/encoder.h"
 
 #include <sys/mman.h>
@@ -6,23 +9,41 @@
 #include "format/body.h"
 #include "format/predictor.h"
 
+#define INLINE __attribute__((always_inline)) static inline
+
 enum {
     MAX_ROWS = EMBER_MAX_CONTEXT_EVENTS + EMBER_CHUNK_EVENTS,
     SITE_SLOTS = 32768, /* a power of two, well above MAX_ROWS: an event has one site at most */
     ZSTD_ARENA_BYTES = 4 << 20,
+
+    NUMBER_BYTES = MAX_ROWS * EMBER_MAX_VARINT_BYTES + 1,
+    TEXT_BYTES =
+        EMBER_STRING_BUDGET_BYTES + EMBER_CONTEXT_NAME_BYTES + EMBER_MAX_TEXT_BYTES + MAX_ROWS,
 };
 
-/* What the row-by-row pass needs to know of a type, and where its rows go. */
-struct type_plan {
-    uint32_t rows, next_row;
-    uint8_t task_kind; /* of its first field, or 0 */
-    bool has_strings;  /* a text or a site */
+/* A type's columns are its times, and then its fields. */
+enum {
+#define EMBER_EVENT(number, name, text, class_, meaning, fields) TIMES_OF_##name, fields
+#define EMBER_FIELD(name, text, kind, need, set) COLUMN_OF_##name,
+#include "events.def"
+    COLUMN_COUNT
 };
 
-/* Rows are grouped by type, so that each column is one tight loop. */
-struct row {
-    uint64_t time_delta, task_code;
-    const ember_value *field;
+enum {
+    COLUMN_BYTES = 0
+#define EMBER_EVENT(number, name, text, class_, meaning, fields) +NUMBER_BYTES fields
+#define EMBER_FIELD(name, text, kind, need, set)                                                   \
+    +(EMBER_KIND_##kind == EMBER_KIND_TEXT ? TEXT_BYTES : NUMBER_BYTES)
+#include "events.def"
+};
+
+/* Each varint's first byte goes to one plane, and its others to a second, which starts MAX_ROWS
+ * after it. The first is all zeros between chunks, so that a zero, as most values are, costs
+ * nothing. Texts have only one plane. */
+struct column {
+    uint8_t *start, *next; /* `next` is in the last plane */
+    uint64_t previous;     /* of a series */
+    bool is_used;
 };
 
 struct site_slot {
@@ -31,17 +52,40 @@ struct site_slot {
 };
 
 struct ember_encoder {
-    struct type_plan plans[EMBER_EV_LIMIT];
-    struct ember_predictor predictor;
-    uint32_t site_count;
+    struct ember_stream *stream;
+    struct ember_thread_cursor *cursor;
+    bool is_past_context, is_partial;
+    uint32_t row_count, context_count, row_limit, site_count;
+    int64_t first_ns, previous_ns, min_ns, max_ns;
+    uint64_t min_spawned, max_spawned;
     size_t string_bytes;
+
+    uint32_t rows_of[EMBER_EV_LIMIT];
+    struct column columns[COLUMN_COUNT], *columns_of[EMBER_EV_LIMIT];
+    struct ember_predictor predictor;
+    uint8_t order[MAX_ROWS];
     ember_event context[EMBER_MAX_CONTEXT_EVENTS];
-    struct row rows[MAX_ROWS];
     struct ember_site_name sites[MAX_ROWS];
     struct site_slot site_slots[SITE_SLOTS];
     struct ember_body body;
     _Alignas(64) uint8_t zstd_arena[ZSTD_ARENA_BYTES];
+    uint8_t planes[COLUMN_BYTES];
 };
+
+static void lay_out_columns(struct ember_encoder *encoder)
+{
+    struct column *column = encoder->columns;
+    uint8_t *plane = encoder->planes;
+    for (uint32_t type = 1; type < EMBER_EV_LIMIT; type++) {
+        const ember_event_spec *spec = ember_event_describe(type);
+        encoder->columns_of[type] = column;
+        for (uint32_t i = 0; i <= spec->field_count; i++) {
+            const bool is_text = i > 0 && spec->fields[i - 1].kind == EMBER_KIND_TEXT;
+            *column++ = (struct column){.start = plane, .next = is_text ? plane : plane + MAX_ROWS};
+            plane += is_text ? TEXT_BYTES : NUMBER_BYTES;
+        }
+    }
+}
 
 struct ember_encoder *ember_encoder_create(void)
 {
@@ -56,15 +100,7 @@ struct ember_encoder *ember_encoder_create(void)
         ember_encoder_destroy(encoder);
         return NULL;
     }
-    for (uint32_t type = 1; type < EMBER_EV_LIMIT; type++) {
-        const ember_event_spec *spec = ember_event_describe(type);
-        for (uint32_t i = 0; i < spec->field_count; i++) {
-            const enum ember_kind kind = spec->fields[i].kind;
-            encoder->plans[type].has_strings |= kind == EMBER_KIND_TEXT || kind == EMBER_KIND_SITE;
-            if (ember_kind_is_task(kind))
-                encoder->plans[type].task_kind = (uint8_t)kind;
-        }
-    }
+    lay_out_columns(encoder);
     return encoder;
 }
 
@@ -86,9 +122,16 @@ void ember_thread_cursor_init(struct ember_thread_cursor *cursor, uint32_t threa
     ember_context_init(&cursor->context);
 }
 
+static void spend(struct ember_encoder *encoder, size_t string_bytes)
+{
+    encoder->string_bytes += string_bytes;
+    if (encoder->string_bytes >= EMBER_STRING_BUDGET_BYTES)
+        encoder->row_limit = 0;
+}
+
 /* The slot that holds a site, or the free one where it belongs. Numbers are dense, so their low
  * bits spread well and keep to a few pages. Site 0 finds a free slot, whose index is 0. */
-static inline struct site_slot *find_site(struct ember_encoder *encoder, uint32_t number)
+static struct site_slot *find_site(struct ember_encoder *encoder, uint32_t number)
 {
     uint32_t at = number % SITE_SLOTS;
     while (encoder->site_slots[at].number != number && encoder->site_slots[at].number != 0)
@@ -96,14 +139,17 @@ static inline struct site_slot *find_site(struct ember_encoder *encoder, uint32_
     return &encoder->site_slots[at];
 }
 
-static void add_site(struct ember_encoder *encoder, const struct ember_stream *stream,
-                     struct site_slot *slot, uint32_t number)
+__attribute__((noinline)) static uint32_t site_index(struct ember_encoder *encoder, uint32_t number)
 {
-    const ember_site_info site = stream->site(stream->user, number);
+    struct site_slot *slot = find_site(encoder, number);
+    if (slot->number == number)
+        return slot->index;
+    const ember_site_info site = encoder->stream->site(encoder->stream->user, number);
     encoder->sites[encoder->site_count++] = (struct ember_site_name){number, site};
     *slot = (struct site_slot){number, encoder->site_count};
-    encoder->string_bytes +=
-        strnlen(site.name, EMBER_MAX_NAME_BYTES) + strnlen(site.file, EMBER_MAX_NAME_BYTES);
+    spend(encoder,
+          strnlen(site.name, EMBER_MAX_NAME_BYTES) + strnlen(site.file, EMBER_MAX_NAME_BYTES));
+    return slot->index;
 }
 
 static void forget_sites(struct ember_encoder *encoder)
@@ -113,71 +159,134 @@ static void forget_sites(struct ember_encoder *encoder)
         *find_site(encoder, encoder->sites[--encoder->site_count].number) = (struct site_slot){0};
 }
 
-static inline void note_site(struct ember_encoder *encoder, const struct ember_stream *stream,
-                             uint32_t number)
+__attribute__((noinline)) static void put_long(struct column *column, uint64_t high)
 {
-    struct site_slot *slot = find_site(encoder, number);
-    if (slot->number != number)
-        add_site(encoder, stream, slot, number);
+    column->next = ember_put_varint(column->next, high);
 }
 
-static void note_strings(struct ember_encoder *encoder, const struct ember_stream *stream,
-                         const ember_event *event)
+INLINE void put_code(struct column *column, uint32_t row, uint64_t code)
 {
-    const ember_event_spec *spec = ember_event_describe(event->type);
-    for (uint32_t i = 0; i < spec->field_count; i++) {
-        if (spec->fields[i].kind == EMBER_KIND_SITE)
-            note_site(encoder, stream, (uint32_t)event->field[i].u);
-        else if (spec->fields[i].kind == EMBER_KIND_TEXT)
-            encoder->string_bytes += strnlen(event->field[i].text, EMBER_MAX_TEXT_BYTES);
+    if (code == 0)
+        return;
+    /* Whether a time needs a second byte is a toss-up, so that much is done without a branch. */
+    const uint64_t high = code >> 7;
+    uint8_t *const next = column->next;
+    column->is_used = true;
+    column->start[row] = (uint8_t)(code | (uint64_t)(high != 0) << 7);
+    if (__builtin_expect(high < 0x80, 1)) {
+        column->next = next + (high != 0);
+        *next = (uint8_t)high;
+    } else {
+        put_long(column, high);
     }
 }
 
-/* Counts rows by type, and gathers sites and the header's bounds. Returns how many events fit. */
-static uint32_t admit(struct ember_encoder *encoder, const struct ember_stream *stream,
-                      const ember_event *events, uint32_t count, struct ember_header *header)
+static void put_text(struct ember_encoder *encoder, struct column *column, const char *text)
 {
-    int64_t min_ns = INT64_MAX, max_ns = 0;
-    uint64_t types = 0, min_spawned = UINT64_MAX, max_spawned = 0;
-    uint32_t taken = 0;
+    uint8_t *const start = column->next;
+    column->next = ember_put_string(start, text, EMBER_MAX_TEXT_BYTES);
+    spend(encoder, (size_t)(column->next - start) - 1);
+}
+
+INLINE void put_field(struct ember_encoder *encoder, struct column *column, uint32_t row,
+                      enum ember_kind kind, ember_value value)
+{
+    if (kind == EMBER_KIND_TEXT) {
+        put_text(encoder, column, value.text);
+    } else if (kind == EMBER_KIND_SITE) {
+        const uint32_t number = (uint32_t)value.u;
+        const struct site_slot slot = encoder->site_slots[number % SITE_SLOTS];
+        put_code(column, row, slot.number == number ? slot.index : site_index(encoder, number));
+    } else if (kind == EMBER_KIND_SERIES || kind == EMBER_KIND_SIGNED) {
+        put_code(column, row, ember_zigzag(value.u - column->previous));
+        column->previous = value.u;
+    } else if (ember_kind_is_task(kind)) {
+        put_code(column, row, ember_predict(&encoder->predictor, kind, value.u, false));
+    } else {
+        put_code(column, row, value.u);
+    }
+}
+
+/* Returns its row among those of its type. */
+INLINE uint32_t begin_row(struct ember_encoder *encoder, struct column *times, uint32_t type,
+                          int64_t time_ns)
+{
+    const uint32_t row = encoder->rows_of[type]++;
+    const uint64_t delta = (uint64_t)time_ns - (uint64_t)encoder->previous_ns;
+    encoder->previous_ns = time_ns;
+    encoder->min_ns = time_ns < encoder->min_ns ? time_ns : encoder->min_ns;
+    encoder->max_ns = time_ns > encoder->max_ns ? time_ns : encoder->max_ns;
+    encoder->order[encoder->row_count++] = (uint8_t)type;
+    put_code(times, row, delta);
+    return row;
+}
+
+INLINE bool end_row(struct ember_encoder *encoder, uint32_t type, int64_t time_ns,
+                    const ember_value *field)
+{
+    if (type == EMBER_EV_TASK_SPAWN) {
+        const uint64_t id = field[EMBER_F_TASK_SPAWN_TASK].u;
+        encoder->min_spawned = id < encoder->min_spawned ? id : encoder->min_spawned;
+        encoder->max_spawned = id > encoder->max_spawned ? id : encoder->max_spawned;
+    }
+    if (encoder->is_past_context)
+        ember_context_step(&encoder->cursor->context, type, time_ns, field);
+    return encoder->row_count < encoder->row_limit;
+}
+
+#define EMBER_EVENT(number, name, text, class_, meaning, fields)                                   \
+    static bool add_##name(struct ember_encoder *encoder, int64_t time_ns,                         \
+                           const ember_value *field)                                               \
+    {                                                                                              \
+        const uint32_t row =                                                                       \
+            begin_row(encoder, &encoder->columns[TIMES_OF_##name], number, time_ns);               \
+        (void)row;                                                                                 \
+        fields return end_row(encoder, number, time_ns, field);                                    \
+    }
+#define EMBER_FIELD(name, text, kind, need, set)                                                   \
+    put_field(encoder, &encoder->columns[COLUMN_OF_##name], row, EMBER_KIND_##kind,                \
+              field[EMBER_F_##name]);
+#include "events.def"
+
+ember_adder *const ember_chunk_adders[EMBER_EV_LIMIT] = {
+#define EMBER_EVENT(number, name, text, class_, meaning, fields) [number] = add_##name,
+#include "events.def"
+};
+
+void ember_chunk_begin(struct ember_encoder *encoder, struct ember_stream *stream,
+                       struct ember_thread_cursor *cursor, int64_t first_ns)
+{
+    const uint32_t count =
+        ember_context_list(&cursor->context, encoder->context, &encoder->is_partial);
+    encoder->stream = stream;
+    encoder->cursor = cursor;
+    encoder->row_count = 0;
+    encoder->context_count = count;
+    encoder->first_ns = encoder->previous_ns = count > 0 ? encoder->context[0].time_ns : first_ns;
+    memset(&encoder->predictor, 0, sizeof encoder->predictor);
+
+    encoder->is_past_context = false;
+    for (const ember_event *event = encoder->context; event < encoder->context + count; event++)
+        ember_chunk_add(encoder, event->type, event->time_ns, event->field);
+    encoder->is_past_context = true;
+
+    encoder->row_limit = count + EMBER_CHUNK_EVENTS;
     encoder->string_bytes = 0;
-    while (taken < count && encoder->string_bytes < EMBER_STRING_BUDGET_BYTES) {
-        const ember_event *event = &events[taken++];
-        encoder->plans[event->type].rows++;
-        types |= EMBER_TYPE_BIT(event->type);
-        min_ns = event->time_ns < min_ns ? event->time_ns : min_ns;
-        max_ns = event->time_ns > max_ns ? event->time_ns : max_ns;
-        if (event->type == EMBER_EV_TASK_SPAWN) {
-            const uint64_t id = event->field[EMBER_F_TASK_SPAWN_TASK].u;
-            min_spawned = id < min_spawned ? id : min_spawned;
-            max_spawned = id > max_spawned ? id : max_spawned;
-            note_site(encoder, stream, (uint32_t)event->field[EMBER_F_TASK_SPAWN_SITE].u);
-        } else if (encoder->plans[event->type].has_strings) {
-            note_strings(encoder, stream, event);
-        }
-    }
-    header->event_count = taken;
-    header->min_ns = min_ns;
-    header->max_ns = max_ns;
-    header->types = types;
-    header->min_spawned = min_spawned <= max_spawned ? min_spawned : 0;
-    header->max_spawned = max_spawned;
-    return taken;
+    encoder->min_ns = INT64_MAX;
+    encoder->max_ns = 0;
+    encoder->min_spawned = UINT64_MAX;
+    encoder->max_spawned = 0;
 }
 
-static uint8_t *put_preamble(struct ember_encoder *encoder, uint8_t *out, uint32_t context_count)
+static uint8_t *put_preamble(struct ember_encoder *encoder, uint8_t *out)
 {
-    out = ember_put_varint(out, context_count);
-    uint32_t next_row = 0;
+    out = ember_put_varint(out, encoder->context_count);
     for (uint32_t type = 1; type < EMBER_EV_LIMIT; type++) {
-        struct type_plan *plan = &encoder->plans[type];
-        if (plan->rows == 0)
+        if (encoder->rows_of[type] == 0)
             continue;
-        plan->next_row = next_row;
-        next_row += plan->rows;
         const ember_event_spec *spec = ember_event_describe(type);
         out = ember_put_varint(out, type);
-        out = ember_put_varint(out, plan->rows);
+        out = ember_put_varint(out, encoder->rows_of[type]);
         out = ember_put_varint(out, spec->field_count);
         for (uint32_t i = 0; i < spec->field_count; i++)
             *out++ = (uint8_t)spec->fields[i].kind;
@@ -189,155 +298,96 @@ static uint8_t *put_preamble(struct ember_encoder *encoder, uint8_t *out, uint32
     return out;
 }
 
-/* Writes the order of the types, and sorts the events into rows. */
-static uint8_t *put_order(struct ember_encoder *encoder, uint8_t *restrict out,
-                          const ember_event *events, uint32_t count, int64_t *previous_ns)
+static uint8_t *put_piece(struct ember_body *body, uint8_t *piece, uint8_t *out,
+                          const uint8_t *bytes, const uint8_t *end, bool noisy)
 {
-    uint64_t time = (uint64_t)*previous_ns;
-    for (uint32_t i = 0; i < count; i++) {
-        const ember_event *event = &events[i];
-        struct type_plan *plan = &encoder->plans[event->type];
-        struct row *row = &encoder->rows[plan->next_row++];
-        out[i] = (uint8_t)event->type;
-        row->time_delta = (uint64_t)event->time_ns - time;
-        time = (uint64_t)event->time_ns;
-        row->field = event->field;
-        if (plan->task_kind != 0)
-            row->task_code =
-                ember_predict(&encoder->predictor, plan->task_kind, event->field[0].u, false);
-    }
-    *previous_ns = (int64_t)time;
-    return out + count;
-}
-
-/* A column being written: each varint's first byte goes to one plane, and its others to a second.
- */
-struct column {
-    uint8_t *start, *first, *rest;
-    uint64_t any_bits;
-};
-
-static inline struct column column_begin(uint8_t *out, uint32_t rows)
-{
-    return (struct column){out, out + 1, out + 1 + rows, 0};
-}
-
-static inline void column_put(struct column *column, uint64_t code)
-{
-    /* Whether a time needs a second byte is a toss-up, so that much is done without a branch. */
-    const uint64_t high = code >> 7;
-    column->any_bits |= code;
-    *column->first++ = (uint8_t)((code & 0x7f) | (high != 0 ? 0x80 : 0));
-    if (high < 0x80) {
-        *column->rest = (uint8_t)high;
-        column->rest += high != 0;
-    } else {
-        column->rest = ember_put_varint(column->rest, high);
-    }
-}
-
-static uint8_t *column_end(struct ember_body *body, struct column column, bool noisy)
-{
-    *column.start = column.any_bits == 0 ? EMBER_COLUMN_ZEROS : EMBER_COLUMN_PLANES;
-    if (column.any_bits == 0)
-        return column.start + 1;
-    ember_body_set_apart(body, column.start, column.first, noisy);
-    ember_body_set_apart(body, column.first, column.rest, noisy);
-    return column.rest;
-}
-
-static uint8_t *put_texts(struct ember_body *body, uint8_t *start, const struct row *rows,
-                          uint32_t count, uint32_t field)
-{
-    uint8_t *out = start;
-    for (uint32_t i = 0; i < count; i++)
-        out = ember_put_string(out, rows[i].field[field].text, EMBER_MAX_TEXT_BYTES);
-    ember_body_set_apart(body, start, out, false);
+    memcpy(out, bytes, (size_t)(end - bytes));
+    out += end - bytes;
+    ember_body_set_apart(body, piece, out, noisy);
     return out;
 }
 
-static uint8_t *put_field(struct ember_encoder *encoder, uint8_t *out, const struct row *rows,
-                          uint32_t count, uint32_t field, enum ember_kind kind)
+/* Moves a column into the body. `first_code` stands in for a first row that was left 0. */
+static uint8_t *move_numbers(struct ember_body *body, uint8_t *out, struct column *column,
+                             uint32_t rows, uint64_t first_code, bool noisy)
 {
-    if (kind == EMBER_KIND_TEXT)
-        return put_texts(&encoder->body, out, rows, count, field);
-
-    /* Most columns are all zeros, and finding that out is much quicker than writing them. */
-    const bool is_task = ember_kind_is_task(kind);
-    uint32_t zeros = 0;
-    while (zeros < count && (is_task ? rows[zeros].task_code : rows[zeros].field[field].u) == 0)
-        zeros++;
-
-    struct column column = column_begin(out, count);
-    if (zeros == count)
-        return column_end(&encoder->body, column, false);
-    if (is_task) {
-        for (uint32_t i = 0; i < count; i++)
-            column_put(&column, rows[i].task_code);
-    } else if (kind == EMBER_KIND_SITE) {
-        for (uint32_t i = 0; i < count; i++)
-            column_put(&column, find_site(encoder, (uint32_t)rows[i].field[field].u)->index);
-    } else if (kind == EMBER_KIND_SERIES || kind == EMBER_KIND_SIGNED) {
-        uint64_t previous = 0;
-        for (uint32_t i = 0; i < count; previous = rows[i++].field[field].u)
-            column_put(&column, ember_zigzag(rows[i].field[field].u - previous));
-    } else {
-        for (uint32_t i = 0; i < count; i++)
-            column_put(&column, rows[i].field[field].u);
+    if (!column->is_used && first_code == 0) {
+        *out = EMBER_COLUMN_ZEROS;
+        return out + 1;
     }
-    return column_end(&encoder->body, column, false);
+    uint8_t *const start = column->start;
+    const uint64_t high = first_code >> 7;
+    *out = EMBER_COLUMN_PLANES;
+    start[0] |= (uint8_t)(first_code | (uint64_t)(high != 0) << 7);
+    out = put_piece(body, out, out + 1, start, start + rows, noisy);
+    out = put_piece(body, out, high != 0 ? ember_put_varint(out, high) : out, start + MAX_ROWS,
+                    column->next, noisy);
+    memset(start, 0, rows);
+    *column = (struct column){.start = start, .next = start + MAX_ROWS};
+    return out;
 }
 
-static uint8_t *put_columns(struct ember_encoder *encoder, uint8_t *out)
+static uint8_t *move_columns(struct ember_encoder *encoder, uint8_t *out, uint32_t type)
 {
-    const struct row *rows = encoder->rows;
+    struct ember_body *body = &encoder->body;
+    struct column *column = encoder->columns_of[type];
+    const uint32_t rows = encoder->rows_of[type];
+    /* The chunk's first time counts from its least, which is known only now. */
+    const uint64_t first_delta = (uint64_t)encoder->first_ns - (uint64_t)encoder->min_ns;
+    out =
+        move_numbers(body, out, column++, rows, type == encoder->order[0] ? first_delta : 0, true);
+
+    const ember_event_spec *spec = ember_event_describe(type);
+    for (uint32_t i = 0; i < spec->field_count; i++, column++) {
+        if (spec->fields[i].kind == EMBER_KIND_TEXT) {
+            out = put_piece(body, out, out, column->start, column->next, false);
+            column->next = column->start;
+        } else {
+            out = move_numbers(body, out, column, rows, 0, false);
+        }
+    }
+    encoder->rows_of[type] = 0;
+    return out;
+}
+
+struct ember_block ember_chunk_end(struct ember_encoder *encoder)
+{
+    struct ember_header header = {
+        .kind = EMBER_BLOCK_CHUNK,
+        .flags = encoder->is_partial ? EMBER_BLOCK_PARTIAL_CONTEXT : 0,
+        .thread = encoder->cursor->thread,
+        .first_event = encoder->cursor->event_count,
+        .event_count = encoder->row_count - encoder->context_count,
+        .min_ns = encoder->min_ns,
+        .max_ns = encoder->max_ns,
+        .min_spawned = encoder->min_spawned <= encoder->max_spawned ? encoder->min_spawned : 0,
+        .max_spawned = encoder->max_spawned,
+    };
+    uint8_t *out = put_preamble(encoder, encoder->body.bytes);
+    out = put_piece(&encoder->body, out, out, encoder->order, encoder->order + encoder->row_count,
+                    false);
+
+    uint32_t context_rows[EMBER_EV_LIMIT] = {0};
+    for (uint32_t i = 0; i < encoder->context_count; i++)
+        context_rows[encoder->order[i]]++;
     for (uint32_t type = 1; type < EMBER_EV_LIMIT; type++) {
-        const uint32_t count = encoder->plans[type].rows;
-        if (count == 0)
-            continue;
-        struct column times = column_begin(out, count);
-        for (uint32_t i = 0; i < count; i++)
-            column_put(&times, rows[i].time_delta);
-        out = column_end(&encoder->body, times, true);
-
-        const ember_event_spec *spec = ember_event_describe(type);
-        for (uint32_t field = 0; field < spec->field_count; field++)
-            out = put_field(encoder, out, rows, count, field, spec->fields[field].kind);
-        rows += count;
-        encoder->plans[type].rows = 0;
+        header.types |= encoder->rows_of[type] > context_rows[type] ? EMBER_TYPE_BIT(type) : 0;
+        if (encoder->rows_of[type] != 0)
+            out = move_columns(encoder, out, type);
     }
-    return out;
+    forget_sites(encoder);
+    encoder->cursor->event_count += header.event_count;
+    return ember_body_seal(&encoder->body, out, encoder->stream, &header);
 }
 
 struct ember_block ember_encode_chunk(struct ember_encoder *encoder, struct ember_stream *stream,
                                       struct ember_thread_cursor *cursor, const ember_event *events,
                                       uint32_t count, uint32_t *taken)
 {
-    bool partial = false;
-    const uint32_t context_count = ember_context_list(&cursor->context, encoder->context, &partial);
-    for (uint32_t i = 0; i < context_count; i++) {
-        encoder->plans[encoder->context[i].type].rows++;
-        note_strings(encoder, stream, &encoder->context[i]);
-    }
-    struct ember_header header = {
-        .kind = EMBER_BLOCK_CHUNK,
-        .flags = partial ? EMBER_BLOCK_PARTIAL_CONTEXT : 0,
-        .thread = cursor->thread,
-        .first_event = cursor->event_count,
-    };
-    *taken = admit(encoder, stream, events, count < EMBER_CHUNK_EVENTS ? count : EMBER_CHUNK_EVENTS,
-                   &header);
-
-    uint8_t *order = put_preamble(encoder, encoder->body.bytes, context_count);
-    memset(&encoder->predictor, 0, sizeof encoder->predictor);
-    int64_t previous_ns = header.min_ns;
-    uint8_t *out = put_order(encoder, order, encoder->context, context_count, &previous_ns);
-    out = put_order(encoder, out, events, *taken, &previous_ns);
-    ember_body_set_apart(&encoder->body, order, out, false);
-    out = put_columns(encoder, out);
-    forget_sites(encoder);
-
-    ember_context_follow(&cursor->context, events, *taken);
-    cursor->event_count += *taken;
-    return ember_body_seal(&encoder->body, out, stream, &header);
+    const ember_event *event = events;
+    ember_chunk_begin(encoder, stream, cursor, event->time_ns);
+    for (bool has_room = true; has_room && event < events + count; event++)
+        has_room = ember_chunk_add(encoder, event->type, event->time_ns, event->field);
+    *taken = (uint32_t)(event - events);
+    return ember_chunk_end(encoder);
 }

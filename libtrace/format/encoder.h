@@ -60,7 +60,7 @@ struct ember_site_name {
 
 struct ember_encoder;
 
-/* Maps some 40 MB, and touches what the events need: usually under 1 MB. NULL on failure. */
+/* Maps some 80 MB, and touches what the events need: usually under 1 MB. NULL on failure. */
 struct ember_encoder *ember_encoder_create(void);
 void ember_encoder_destroy(struct ember_encoder *encoder);
 
@@ -78,5 +78,21 @@ struct ember_block ember_encode_chunk(struct ember_encoder *encoder, struct embe
 struct ember_block ember_encode_names(struct ember_encoder *encoder, struct ember_stream *stream,
                                       const struct ember_site_name *names, uint32_t count,
                                       uint32_t *taken);
+
+/* ember_encode_chunk(), an event at a time. `first_ns` is the time of the first, and there must be
+ * one. A site's strings must last until the chunk ends. */
+void ember_chunk_begin(struct ember_encoder *encoder, struct ember_stream *stream,
+                       struct ember_thread_cursor *cursor, int64_t first_ns);
+struct ember_block ember_chunk_end(struct ember_encoder *encoder);
+
+typedef bool ember_adder(struct ember_encoder *encoder, int64_t time_ns, const ember_value *field);
+extern ember_adder *const ember_chunk_adders[EMBER_EV_LIMIT];
+
+/* Copies the event, and returns whether there is room for another. */
+static inline bool ember_chunk_add(struct ember_encoder *encoder, uint32_t type, int64_t time_ns,
+                                   const ember_value *field)
+{
+    return ember_chunk_adders[type](encoder, time_ns, field);
+}
 
 #endif

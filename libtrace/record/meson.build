@@ -14,6 +14,7 @@ drain_library = static_library(
   'drain/lane.c',
   'drain/output.c',
   'drain/schedule.c',
+  'drain/scout.c',
   'drain/slots.c',
   'drain/switches.c',
   'drain/timebase.c',

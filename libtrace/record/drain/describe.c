@@ -30,42 +30,50 @@ static uint64_t event_cost_ps(enum ember_clock_kind clock)
     return (uint64_t)least_ns * 1000 / EVENTS;
 }
 
-void ember_describe_begin(struct ember_lane_context *context,
+void ember_describe_begin(struct ember_lane_context *context, struct ember_track *track,
                           const struct ember_process_facts *facts, int64_t time_ns)
 {
     const enum ember_clock_kind clock = context->timebase.clock;
-    ember_value *field = ember_pending_add(&context->pending, time_ns, EMBER_EV_PROCESS_BEGIN);
-    field[EMBER_F_PROCESS_BEGIN_CPUS].u = facts->cpus;
-    field[EMBER_F_PROCESS_BEGIN_COMMAND].text = facts->command;
-    field[EMBER_F_PROCESS_BEGIN_PID].u = facts->pid;
-    field[EMBER_F_PROCESS_BEGIN_PARENT].u = facts->parent;
-    field[EMBER_F_PROCESS_BEGIN_HOST].text = facts->host;
-    field[EMBER_F_PROCESS_BEGIN_RANK].u = facts->rank;
-    field[EMBER_F_PROCESS_BEGIN_WALL_NS].i = time_ns + context->output.stream.facts.wall_offset_ns;
-    field[EMBER_F_PROCESS_BEGIN_CPU_LIST].text = facts->cpu_list;
-    field[EMBER_F_PROCESS_BEGIN_CLOCK].text = ember_clock_name(clock);
-    field[EMBER_F_PROCESS_BEGIN_OMITTED].u = EMBER_ALL_CLASSES & ~context->settings.classes;
-
-    field = ember_pending_add(&context->pending, time_ns, EMBER_EV_COST);
-    field[EMBER_F_COST_OF].u = EMBER_COST_EVENT;
-    field[EMBER_F_COST_PS].u = event_cost_ps(clock);
+    const ember_value process[EMBER_FIELDS_PROCESS_BEGIN] = {
+        [EMBER_F_PROCESS_BEGIN_CPUS].u = facts->cpus,
+        [EMBER_F_PROCESS_BEGIN_COMMAND].text = facts->command,
+        [EMBER_F_PROCESS_BEGIN_PID].u = facts->pid,
+        [EMBER_F_PROCESS_BEGIN_PARENT].u = facts->parent,
+        [EMBER_F_PROCESS_BEGIN_HOST].text = facts->host,
+        [EMBER_F_PROCESS_BEGIN_RANK].u = facts->rank,
+        [EMBER_F_PROCESS_BEGIN_WALL_NS].i = time_ns + context->output.stream.facts.wall_offset_ns,
+        [EMBER_F_PROCESS_BEGIN_CPU_LIST].text = facts->cpu_list,
+        [EMBER_F_PROCESS_BEGIN_CLOCK].text = ember_clock_name(clock),
+        [EMBER_F_PROCESS_BEGIN_OMITTED].u = EMBER_ALL_CLASSES & ~context->settings.classes,
+    };
+    const ember_value cost[EMBER_FIELDS_COST] = {
+        [EMBER_F_COST_OF].u = EMBER_COST_EVENT,
+        [EMBER_F_COST_PS].u = event_cost_ps(clock),
+    };
+    ember_output_add(&context->output, track, EMBER_EV_PROCESS_BEGIN, time_ns, process);
+    ember_output_add(&context->output, track, EMBER_EV_COST, time_ns, cost);
 }
 
-void ember_describe_info(struct ember_pending *pending, int64_t time_ns, const char *key,
-                         const char *value)
+void ember_describe_info(struct ember_output *output, struct ember_track *track, int64_t time_ns,
+                         const char *key, const char *value)
 {
-    ember_value *const field = ember_pending_add(pending, time_ns, EMBER_EV_INFO);
-    field[EMBER_F_INFO_KEY].text = key;
-    field[EMBER_F_INFO_VALUE].text = value;
+    const ember_value field[EMBER_FIELDS_INFO] = {
+        [EMBER_F_INFO_KEY].text = key,
+        [EMBER_F_INFO_VALUE].text = value,
+    };
+    ember_output_add(output, track, EMBER_EV_INFO, time_ns, field);
 }
 
-void ember_describe_end(struct ember_pending *pending, const struct ember_ending *ending)
+void ember_describe_end(struct ember_output *output, struct ember_track *track,
+                        const struct ember_ending *ending)
 {
-    ember_value *const field = ember_pending_add(pending, ending->time_ns, EMBER_EV_PROCESS_END);
-    field[EMBER_F_PROCESS_END_STATUS].i = ending->status;
-    field[EMBER_F_PROCESS_END_SIGNAL].u = ending->signal;
-    field[EMBER_F_PROCESS_END_EXEC].u = ending->exec;
-    field[EMBER_F_PROCESS_END_CONTINUES].u = ending->continues;
+    const ember_value field[EMBER_FIELDS_PROCESS_END] = {
+        [EMBER_F_PROCESS_END_STATUS].i = ending->status,
+        [EMBER_F_PROCESS_END_SIGNAL].u = ending->signal,
+        [EMBER_F_PROCESS_END_EXEC].u = ending->exec,
+        [EMBER_F_PROCESS_END_CONTINUES].u = ending->continues,
+    };
+    ember_output_add(output, track, EMBER_EV_PROCESS_END, ending->time_ns, field);
 }
 
 ember_site_info ember_describe_site(void *user, uint32_t number)

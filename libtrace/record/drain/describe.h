@@ -8,12 +8,13 @@
 /* A copy that the process cannot change, with every text ended. */
 struct ember_process_facts ember_copy_facts(const struct ember_area *area);
 
-/* Adds process_begin and the cost of an event. The facts must outlive the events. */
-void ember_describe_begin(struct ember_lane_context *context,
+/* These add events to a track's chunk. The first is process_begin and the cost of an event. */
+void ember_describe_begin(struct ember_lane_context *context, struct ember_track *track,
                           const struct ember_process_facts *facts, int64_t time_ns);
-void ember_describe_info(struct ember_pending *pending, int64_t time_ns, const char *key,
-                         const char *value);
-void ember_describe_end(struct ember_pending *pending, const struct ember_ending *ending);
+void ember_describe_info(struct ember_output *output, struct ember_track *track, int64_t time_ns,
+                         const char *key, const char *value);
+void ember_describe_end(struct ember_output *output, struct ember_track *track,
+                        const struct ember_ending *ending);
 
 /* For the encoder: `user` is the area. */
 ember_site_info ember_describe_site(void *user, uint32_t number);

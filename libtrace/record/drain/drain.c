@@ -34,7 +34,7 @@ struct ember_drain {
     struct ember_lane_context context;
     /* A flight recorder's process_begin is made last, so it cannot go in among a thread's events.
      */
-    struct ember_thread_cursor no_thread;
+    struct ember_track no_thread;
 };
 
 struct ember_drain *ember_drain_create(const struct ember_drain_options *options)
@@ -147,7 +147,7 @@ void ember_drain_start(struct ember_drain *drain)
     context->holds_back = drain->options.name_code != NULL;
     memcpy(context->comm, drain->facts.comm, sizeof context->comm);
     ember_timebase_init(&context->timebase, area->clock, area->started);
-    ember_thread_cursor_init(&drain->no_thread, EMBER_NO_THREAD);
+    ember_thread_cursor_init(&drain->no_thread.cursor, EMBER_NO_THREAD);
 
     /* A flight recorder forgets a tick at a time, so its ticks are a small part of what it keeps.
      */
@@ -181,9 +181,8 @@ void ember_drain_start(struct ember_drain *drain)
  * events that are the process's. */
 static void describe_process(struct ember_drain *drain, int64_t time_ns)
 {
-    ember_pending_clear(&drain->context.pending, time_ns);
-    ember_describe_begin(&drain->context, &drain->facts, time_ns);
-    ember_lane_write_pending(drain->lanes[0]);
+    ember_describe_begin(&drain->context, &drain->lanes[0]->track, &drain->facts, time_ns);
+    ember_output_end_chunk(&drain->context.output);
     drain->has_described = true;
 }
 
@@ -209,10 +208,10 @@ static void add_lanes(struct ember_drain *drain)
     }
 }
 
-static void tell_scheduler(struct ember_drain *drain, int64_t time_ns)
+static void tell_scheduler(struct ember_drain *drain, struct ember_track *track, int64_t time_ns)
 {
     if (!drain->has_told_scheduler && (drain->context.settings.classes & EMBER_CLASS_SCHED) != 0)
-        ember_describe_info(&drain->context.pending, time_ns, "scheduler",
+        ember_describe_info(&drain->context.output, track, time_ns, "scheduler",
                             drain->has_watched ? "switch records" : "sampled totals");
     drain->has_told_scheduler = true;
 }
@@ -304,12 +303,10 @@ static void write_out(struct ember_drain *drain)
         return;
     const int64_t from_ns = ember_output_kept_from_ns(output);
     if (!drain->has_described && from_ns != INT64_MAX) {
-        ember_pending_clear(&context->pending, from_ns);
-        ember_describe_begin(context, &drain->facts, from_ns);
-        tell_scheduler(drain, from_ns);
         output->mode = EMBER_OUTPUT_WRITE;
-        ember_output_events(output, &drain->no_thread, context->pending.events,
-                            context->pending.count);
+        ember_describe_begin(context, &drain->no_thread, &drain->facts, from_ns);
+        tell_scheduler(drain, &drain->no_thread, from_ns);
+        ember_output_end_chunk(output);
         output->mode = EMBER_OUTPUT_KEEP;
         drain->has_described = true;
     }
@@ -325,27 +322,26 @@ static void name_sites(struct ember_drain *drain)
 
 static void write_last_events(struct ember_drain *drain, struct ember_ending ending)
 {
-    struct ember_lane_context *const context = &drain->context;
-    struct ember_pending *const pending = &context->pending;
-    ending.time_ns = ending.time_ns > context->latest_ns ? ending.time_ns : context->latest_ns;
-    ember_pending_clear(pending, ending.time_ns);
-    tell_scheduler(drain, ending.time_ns);
+    struct ember_output *const output = &drain->context.output;
+    struct ember_track *const track = &drain->lanes[0]->track;
+    ending.time_ns = ending.time_ns > output->latest_ns ? ending.time_ns : output->latest_ns;
+    output->mode = EMBER_OUTPUT_WRITE;
+    tell_scheduler(drain, track, ending.time_ns);
 
     const char *const note =
         drain->options.take_note != NULL ? drain->options.take_note(drain->options.user) : NULL;
     if (note != NULL)
-        ember_describe_info(pending, ending.time_ns, "note", note);
+        ember_describe_info(output, track, ending.time_ns, "note", note);
 
-    const uint64_t unrecorded = atomic_load(&context->area->unrecorded);
-    if (unrecorded != 0) {
-        ember_describe_info(pending, ending.time_ns, "note",
+    const ember_value unrecorded = {atomic_load(&drain->options.area->unrecorded)};
+    if (unrecorded.u != 0) {
+        ember_describe_info(output, track, ending.time_ns, "note",
                             "Some threads were not recorded, as no buffer could be had for them.");
-        ember_pending_add(pending, ending.time_ns, EMBER_EV_LOSS_BEGIN);
-        ember_pending_add(pending, ending.time_ns, EMBER_EV_LOSS_END)->u = unrecorded;
+        ember_output_add(output, track, EMBER_EV_LOSS_BEGIN, ending.time_ns, NULL);
+        ember_output_add(output, track, EMBER_EV_LOSS_END, ending.time_ns, &unrecorded);
     }
-    ember_describe_end(pending, &ending);
-    context->output.mode = EMBER_OUTPUT_WRITE;
-    ember_lane_write_pending(drain->lanes[0]);
+    ember_describe_end(output, track, &ending);
+    ember_output_end_chunk(output);
 }
 
 static void finish(struct ember_drain *drain, struct ember_ending ending, bool is_alive)

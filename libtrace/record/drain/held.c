@@ -15,12 +15,11 @@ struct ember_held_event *ember_held_add(struct ember_held *held, int64_t time_ns
     return &held->events[held->end++];
 }
 
-void ember_held_move_first(struct ember_held *held, struct ember_pending *pending)
+void ember_held_move_first(struct ember_held *held, struct ember_output *output,
+                           struct ember_track *track)
 {
     const struct ember_held_event *const event = &held->events[held->first++];
-    ember_value *const field = ember_pending_add(pending, event->time_ns, event->type);
-    if (event->type == EMBER_EV_THREAD_NAME)
-        field[0].text = memcpy(&field[1], event->comm, sizeof event->comm);
-    else
-        memcpy(field, event->field, sizeof event->field);
+    const ember_value name = {.text = event->comm};
+    ember_output_add(output, track, event->type, event->time_ns,
+                     event->type == EMBER_EV_THREAD_NAME ? &name : event->field);
 }

@@ -2,7 +2,8 @@
 #ifndef EMBER_RECORD_HELD_H
 #define EMBER_RECORD_HELD_H
 
-#include "record/drain/slots.h"
+#include "record/common/area.h"
+#include "record/drain/output.h"
 
 enum { EMBER_HELD_CAPACITY = 16384, EMBER_HELD_FIELDS = 4 };
 
@@ -34,6 +35,7 @@ static inline int64_t ember_held_next_ns(const struct ember_held *held)
 /* The caller sees to it that there is room. The fields are 0. */
 struct ember_held_event *ember_held_add(struct ember_held *held, int64_t time_ns, uint32_t type);
 
-void ember_held_move_first(struct ember_held *held, struct ember_pending *pending);
+void ember_held_move_first(struct ember_held *held, struct ember_output *output,
+                           struct ember_track *track);
 
 #endif

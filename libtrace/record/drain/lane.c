@@ -11,11 +11,6 @@ static int64_t earlier(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
-static int64_t later(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
 int64_t ember_lanes_now_ns(struct ember_lane_context *context)
 {
     return ember_timebase_advance(&context->timebase, ember_clock_pair(context->timebase.clock));
@@ -26,62 +21,12 @@ static bool wants_schedule(const struct ember_lane_context *context)
     return (context->settings.classes & EMBER_CLASS_SCHED) != 0;
 }
 
-static int64_t *total_for(struct ember_waiting *waiting, uint64_t reason)
-{
-    switch (reason) {
-    case EMBER_REASON_JOIN:
-    case EMBER_REASON_LOCK:
-    case EMBER_REASON_CONDITION:
-    case EMBER_REASON_IO:
-    case EMBER_REASON_SLEEP:
-        return &waiting->blocking_ns;
-    case EMBER_REASON_YIELD:
-        return &waiting->yielding_ns;
-    default:
-        return &waiting->other_ns;
-    }
-}
-
-/* Reads ahead in a copy of the queue, from what the lane's cursor says is open. */
 static struct ember_waiting waiting_between(void *user, int64_t from_ns, int64_t to_ns)
 {
-    const struct ember_lane *const lane = user;
-    const struct ember_context *const open = &lane->cursor.context;
-    struct ember_pending *const pending = &lane->context->pending;
-    struct ember_writer_ state = {0};
-    uint64_t reason = EMBER_REASON_OTHER; /* also once anything has been nested in the wait */
-    for (uint32_t i = 0; i < open->depth[EMBER_STACK_STATE]; i++) {
-        const struct ember_frame *const frame = &open->frames[EMBER_STACK_STATE][i];
-        ember_nest_(&state, frame->type);
-        reason = frame->type == EMBER_EV_WAIT_BEGIN ? frame->field[EMBER_F_WAIT_BEGIN_REASON].u
-                                                    : EMBER_REASON_OTHER;
-    }
-
-    struct ember_slots slots = lane->slots[EMBER_QUEUE_MAIN];
-    ember_slots_refresh(&slots);
-    struct ember_waiting waiting = {0};
-    int64_t at_ns = from_ns;
-    do {
-        ember_pending_clear(pending, at_ns);
-        ember_slots_read(&slots, &lane->context->timebase, to_ns, pending);
-        for (const ember_event *event = pending->events; event < pending->events + pending->count;
-             event++) {
-            *total_for(&waiting, reason) += (state.nesting & 1) != 0 ? event->time_ns - at_ns : 0;
-            at_ns = event->time_ns;
-            const bool stalls = event->type == EMBER_EV_STALL_BEGIN;
-            const bool goes_on = event->type == EMBER_EV_STALL_END;
-            const uint64_t nesting_before = state.nesting;
-            ember_nest_(&state, stalls    ? EMBER_EV_WAIT_BEGIN
-                                : goes_on ? EMBER_EV_WAIT_END
-                                          : event->type);
-            if (event->type == EMBER_EV_WAIT_BEGIN)
-                reason = event->field[EMBER_F_WAIT_BEGIN_REASON].u;
-            else if (state.nesting != nesting_before)
-                reason = EMBER_REASON_OTHER;
-        }
-    } while (pending->count > 0);
-    *total_for(&waiting, reason) += (state.nesting & 1) != 0 ? to_ns - at_ns : 0;
-    return waiting;
+    struct ember_lane *const lane = user;
+    return ember_scout_waiting(&lane->scout, &lane->slots[EMBER_QUEUE_MAIN],
+                               &lane->track.cursor.context, &lane->context->timebase, from_ns,
+                               to_ns);
 }
 
 static void hold_thread_begin(struct ember_lane *lane, int64_t time_ns)
@@ -99,11 +44,12 @@ void ember_lane_begin(struct ember_lane *lane)
     ember_lanes_now_ns(context);
     lane->is_live = true;
     lane->has_asked_for_switches = false;
-    lane->begin_ns = lane->last_ns = ember_timebase_ns(&context->timebase, ring->begin_ticks);
+    lane->begin_ns = lane->track.last_ns = ember_timebase_ns(&context->timebase, ring->begin_ticks);
     memcpy(lane->comm, context->comm, sizeof lane->comm);
     for (int kind = 0; kind < EMBER_QUEUE_COUNT; kind++)
         ember_slots_init(&lane->slots[kind], ring, (enum ember_queue_kind)kind, &context->settings);
-    ember_thread_cursor_init(&lane->cursor, ring->thread);
+    ember_thread_cursor_init(&lane->track.cursor, ring->thread);
+    lane->scout = (struct ember_scout){0};
 
     lane->schedule = (struct ember_schedule){
         .pid = context->pid,
@@ -124,56 +70,47 @@ void ember_lane_reopen(struct ember_lane *lane, int64_t now_ns)
         ember_schedule_tell_totals(&lane->schedule, now_ns, true);
 }
 
-void ember_lane_write_pending(struct ember_lane *lane)
+static int64_t read_queue(struct ember_lane *lane, enum ember_queue_kind kind, int64_t until_ns)
 {
-    struct ember_lane_context *const context = lane->context;
-    ember_output_events(&context->output, &lane->cursor, context->pending.events,
-                        context->pending.count);
-    lane->last_ns = context->pending.last_ns;
-    context->latest_ns = later(context->latest_ns, lane->last_ns);
-    ember_pending_clear(&context->pending, lane->last_ns);
+    return ember_slots_read(&lane->slots[kind], &lane->context->timebase, until_ns,
+                            &lane->context->output, &lane->track);
 }
 
-/* Fills one batch with events up to `until_ns`. Returns whether it ran out of room. */
+/* Fills one chunk with events up to `until_ns`. Returns whether it ran out of room. */
 static bool merge(struct ember_lane *lane, int64_t until_ns)
 {
-    const struct ember_timebase *const timebase = &lane->context->timebase;
-    struct ember_pending *const pending = &lane->context->pending;
-    struct ember_slots *const side = &lane->slots[EMBER_QUEUE_SIDE];
-    int64_t side_ns = ember_slots_read(side, timebase, -1, pending);
-
+    struct ember_output *const output = &lane->context->output;
+    int64_t side_ns = read_queue(lane, EMBER_QUEUE_SIDE, -1);
     for (;;) {
         const int64_t held_ns = ember_held_next_ns(&lane->held);
         /* A held event goes first in a tie, as a thread's begin and its shares must. */
         const int64_t own_ns =
-            ember_slots_read(&lane->slots[EMBER_QUEUE_MAIN], timebase,
-                             earlier(earlier(held_ns - 1, side_ns), until_ns), pending);
-        if (ember_pending_is_full(pending))
+            read_queue(lane, EMBER_QUEUE_MAIN, earlier(earlier(held_ns - 1, side_ns), until_ns));
+        if (output->is_full)
             return true;
         if (side_ns < held_ns && side_ns <= until_ns)
-            side_ns = ember_slots_read(side, timebase,
-                                       earlier(earlier(held_ns - 1, own_ns), until_ns), pending);
+            side_ns =
+                read_queue(lane, EMBER_QUEUE_SIDE, earlier(earlier(held_ns - 1, own_ns), until_ns));
         else if (held_ns <= until_ns &&
                  (held_ns <= lane->free_until_ns || earlier(own_ns, side_ns) != INT64_MAX))
-            ember_held_move_first(&lane->held, pending);
+            ember_held_move_first(&lane->held, output, &lane->track);
         else
             return false;
     }
 }
 
-static void write_events(struct ember_lane *lane, int64_t until_ns, bool just_one_batch)
+static void write_events(struct ember_lane *lane, int64_t until_ns, bool just_one_chunk)
 {
     for (int kind = 0; kind < EMBER_QUEUE_COUNT; kind++)
         ember_slots_refresh(&lane->slots[kind]);
-    ember_pending_clear(&lane->context->pending, lane->last_ns);
     for (bool has_more = true; has_more;) {
-        has_more = merge(lane, until_ns) && !just_one_batch;
-        ember_lane_write_pending(lane);
+        has_more = merge(lane, until_ns) && !just_one_chunk;
         bool has_freed = false;
         for (int kind = 0; kind < EMBER_QUEUE_COUNT; kind++)
             has_freed |= ember_slots_release(&lane->slots[kind]);
         if (has_freed)
             ember_area_wake_hosts(lane->context->area);
+        ember_output_end_chunk(&lane->context->output);
     }
 }
 
@@ -233,20 +170,19 @@ bool ember_lane_visit(struct ember_lane *lane, enum ember_visit visit)
 
 static void write_the_rest(struct ember_lane *lane, int64_t end_ns, bool thread_ends)
 {
-    struct ember_pending *const pending = &lane->context->pending;
+    struct ember_output *const output = &lane->context->output;
     lane->free_until_ns = INT64_MAX;
 
-    /* Most threads' events fit in the batch, and their end then needs no chunk of its own. */
+    /* Most threads' events fit in one chunk, and their end then needs none of its own. */
     for (int kind = 0; kind < EMBER_QUEUE_COUNT; kind++)
         ember_slots_refresh(&lane->slots[kind]);
-    ember_pending_clear(pending, lane->last_ns);
-    while (merge(lane, INT64_MAX - 1) || pending->count > EMBER_CHUNK_EVENTS - 8)
-        ember_lane_write_pending(lane);
+    while (merge(lane, INT64_MAX - 1))
+        ember_output_end_chunk(output);
     for (int kind = 0; kind < EMBER_QUEUE_COUNT; kind++)
-        ember_slots_close(&lane->slots[kind], end_ns, pending);
+        ember_slots_close(&lane->slots[kind], end_ns, output, &lane->track);
     if (thread_ends)
-        ember_pending_add(pending, end_ns, EMBER_EV_THREAD_END);
-    ember_lane_write_pending(lane);
+        ember_output_add(output, &lane->track, EMBER_EV_THREAD_END, end_ns, NULL);
+    ember_output_end_chunk(output);
 
     ember_schedule_finish(&lane->schedule);
     lane->is_live = false;

@@ -2,8 +2,7 @@
 #ifndef EMBER_RECORD_LANE_H
 #define EMBER_RECORD_LANE_H
 
-#include "record/drain/output.h"
-#include "record/drain/schedule.h"
+#include "record/drain/scout.h"
 
 /* What a process's lanes share. */
 struct ember_lane_context {
@@ -16,10 +15,8 @@ struct ember_lane_context {
      * So the scheduler's events are then kept until an event of the thread's own follows them. */
     bool holds_back;
 
-    int64_t latest_ns; /* of any event so far */
     struct ember_timebase timebase;
     struct ember_output output;
-    struct ember_pending pending;
 };
 
 struct ember_lane {
@@ -27,12 +24,13 @@ struct ember_lane {
     struct ember_ring *ring;
     bool is_live;
     bool has_asked_for_switches;
-    int64_t begin_ns, last_ns;
+    int64_t begin_ns;
     int64_t free_until_ns; /* held events up to here need not wait */
     char comm[EMBER_COMM_BYTES];
     struct ember_slots slots[EMBER_QUEUE_COUNT];
     struct ember_schedule schedule;
-    struct ember_thread_cursor cursor;
+    struct ember_scout scout;
+    struct ember_track track;
     struct ember_held held;
 };
 
@@ -57,9 +55,6 @@ bool ember_lane_visit(struct ember_lane *lane, enum ember_visit visit);
 /* For a ring that has ended, and for one whose recording ends before the thread does. */
 void ember_lane_end_thread(struct ember_lane *lane);
 void ember_lane_cut_off(struct ember_lane *lane, int64_t end_ns);
-
-/* Writes the context's pending events as this lane's, after ember_pending_clear(). */
-void ember_lane_write_pending(struct ember_lane *lane);
 
 bool ember_lane_is_damaged(const struct ember_lane *lane);
 

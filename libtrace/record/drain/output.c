@@ -95,22 +95,32 @@ static void keep_block(struct ember_output *output, struct ember_block block)
     evict(output, header_of(block.bytes).max_ns);
 }
 
-void ember_output_events(struct ember_output *output, struct ember_thread_cursor *cursor,
-                         const ember_event *events, uint32_t count)
+void ember_output_add(struct ember_output *output, struct ember_track *track, uint32_t type,
+                      int64_t time_ns, const ember_value *field)
 {
-    if (output->mode == EMBER_OUTPUT_FORGET) {
-        ember_context_follow(&cursor->context, events, count);
-        cursor->event_count += count;
+    time_ns = time_ns > track->last_ns ? time_ns : track->last_ns;
+    if (!ember_output_is_open(output, track)) {
+        ember_output_end_chunk(output);
+        ember_chunk_begin(output->encoder, &output->stream, &track->cursor, time_ns);
+        output->track = track;
+    }
+    track->last_ns = time_ns;
+    output->is_full = !ember_chunk_add(output->encoder, type, time_ns, field);
+}
+
+void ember_output_end_chunk(struct ember_output *output)
+{
+    if (output->track == NULL)
         return;
-    }
-    for (uint32_t done = 0, taken = 0; done < count && output->error == 0; done += taken) {
-        const struct ember_block block = ember_encode_chunk(
-            output->encoder, &output->stream, cursor, events + done, count - done, &taken);
-        if (output->mode == EMBER_OUTPUT_KEEP)
-            keep_block(output, block);
-        else
-            write_block(output, block);
-    }
+    if (output->track->last_ns > output->latest_ns)
+        output->latest_ns = output->track->last_ns;
+    output->track = NULL;
+    output->is_full = false;
+    const struct ember_block block = ember_chunk_end(output->encoder);
+    if (output->mode == EMBER_OUTPUT_KEEP)
+        keep_block(output, block);
+    else if (output->mode == EMBER_OUTPUT_WRITE)
+        write_block(output, block);
 }
 
 void ember_output_begin(struct ember_output *output)

@@ -8,7 +8,13 @@
 enum ember_output_mode {
     EMBER_OUTPUT_WRITE,
     EMBER_OUTPUT_KEEP,   /* a flight recorder, between flushes */
-    EMBER_OUTPUT_FORGET, /* before a window opens: events are only followed, for their context */
+    EMBER_OUTPUT_FORGET, /* before a window opens: events count only for their context */
+};
+
+/* A thread's place in the stream. Its times never step back. */
+struct ember_track {
+    int64_t last_ns;
+    struct ember_thread_cursor cursor;
 };
 
 struct ember_output {
@@ -21,6 +27,10 @@ struct ember_output {
     int error; /* the first; nothing is written after it */
     struct ember_encoder *encoder;
     uint64_t written_blocks;
+    int64_t latest_ns; /* of the events in any chunk that has ended */
+
+    struct ember_track *track; /* whose chunk is open, or NULL */
+    bool is_full;              /* its next event starts another */
 
     /* Whole blocks, oldest first, from `kept_first` to `kept_end`. */
     uint8_t *kept;
@@ -32,8 +42,18 @@ struct ember_output {
 void ember_output_init(struct ember_output *output, const struct ember_settings *settings);
 void ember_output_finish(struct ember_output *output);
 
-void ember_output_events(struct ember_output *output, struct ember_thread_cursor *cursor,
-                         const ember_event *events, uint32_t count);
+/* Adds an event, which is copied, to the track's chunk. End that before changing the mode. */
+void ember_output_add(struct ember_output *output, struct ember_track *track, uint32_t type,
+                      int64_t time_ns, const ember_value *field);
+void ember_output_end_chunk(struct ember_output *output);
+
+/* Whether ember_chunk_add() may be called for the track directly. The caller then keeps `last_ns`
+ * and `is_full` up to date. */
+static inline bool ember_output_is_open(const struct ember_output *output,
+                                        const struct ember_track *track)
+{
+    return output->track == track && !output->is_full;
+}
 
 /* These three are written in any mode. */
 void ember_output_begin(struct ember_output *output);

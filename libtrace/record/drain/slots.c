@@ -2,42 +2,26 @@
 
 #include <string.h>
 
-enum { TYPE_MASK = (1 << EMBER_TYPE_BITS_) - 1, HEAD_MASK = (1 << EMBER_HEAD_BITS_) - 1 };
+enum { MAX_FIELDS = 2 * EMBER_MAX_EXTRA_SLOTS + 2 }; /* more than any event has */
 
 #define EMBER_EVENT(number, name, text, class_, meaning, fields)                                   \
-    _Static_assert((int)EMBER_FIELDS_##name < (int)EMBER_BATCH_FIELDS &&                           \
-                       (number) < EMBER_SHORT_SPAWN_,                                              \
+    _Static_assert((int)EMBER_FIELDS_##name < (int)MAX_FIELDS && (number) < EMBER_SHORT_SPAWN_,    \
                    text);
 #include "events.def"
 
-/* A bit for each of a type's fields that is a text, and how many fields it has. */
+/* A bit for each of a type's fields that is a text, and whether it has none and needs no care. */
 static const struct {
     uint16_t texts;
-    uint8_t field_count;
-    bool is_known;
-} shapes[TYPE_MASK + 1] = {
+    bool is_plain;
+} shapes[1 << EMBER_TYPE_BITS_] = {
 #define EMBER_EVENT(number, name, text, class_, meaning, fields)                                   \
-    [number] = {fields 0, EMBER_FIELDS_##name, true},
+    [number] = {fields 0, (fields 0) == 0 && (number) != EMBER_EV_LOSS_BEGIN &&                    \
+                              (number) != EMBER_EV_LOSS_END},
 #define EMBER_FIELD(name, text, kind, need, set)                                                   \
     (EMBER_KIND_##kind == EMBER_KIND_TEXT ? 1 << EMBER_F_##name : 0) |
 #include "events.def"
+    [EMBER_SHORT_SPAWN_] = {0, true},
 };
-
-void ember_pending_clear(struct ember_pending *pending, int64_t last_ns)
-{
-    pending->count = pending->value_count = 0;
-    pending->last_ns = last_ns;
-}
-
-ember_value *ember_pending_add(struct ember_pending *pending, int64_t time_ns, uint32_t type)
-{
-    ember_value *const field = &pending->values[pending->value_count];
-    memset(field, 0, EMBER_BATCH_FIELDS * sizeof *field);
-    pending->value_count += shapes[type].texts != 0 ? EMBER_BATCH_FIELDS : shapes[type].field_count;
-    pending->last_ns = time_ns > pending->last_ns ? time_ns : pending->last_ns;
-    pending->events[pending->count++] = (ember_event){pending->last_ns, field, type};
-    return field;
-}
 
 void ember_slots_init(struct ember_slots *slots, struct ember_ring *ring,
                       enum ember_queue_kind kind, const struct ember_settings *settings)
@@ -72,114 +56,116 @@ void ember_slots_refresh(struct ember_slots *slots)
 }
 
 static void end_loss(struct ember_slots *slots, int64_t time_ns, uint64_t dropped,
-                     struct ember_pending *pending)
+                     struct ember_output *output, struct ember_track *track)
 {
+    const ember_value count = {dropped - slots->dropped};
     if (!slots->losing)
-        ember_pending_add(pending, time_ns, EMBER_EV_LOSS_BEGIN);
-    ember_pending_add(pending, time_ns, EMBER_EV_LOSS_END)->u = dropped - slots->dropped;
+        ember_output_add(output, track, EMBER_EV_LOSS_BEGIN, time_ns, NULL);
+    ember_output_add(output, track, EMBER_EV_LOSS_END, time_ns, &count);
     slots->dropped = dropped;
     slots->losing = false;
 }
 
-/* These return the event's length in words, or 0 if it makes no sense. */
-static size_t read_texts(const uint64_t *slot, size_t room, int64_t time_ns, uint32_t type,
-                         struct ember_pending *pending)
+static bool find_texts(const uint64_t *slot, size_t words, uint32_t texts, ember_value *field)
 {
     const char *text = (const char *)&slot[2];
     const uint64_t size = slot[1];
-    if (size == 0 || size > (room - 2) * sizeof *slot || text[size - 1] != 0 ||
-        shapes[type].texts == 0)
-        return 0;
+    if (size == 0 || size > (words - 2) * sizeof *slot || text[size - 1] != 0 || texts == 0)
+        return false;
     const char *const last = &text[size - 1];
-    ember_value *const field = ember_pending_add(pending, time_ns, type);
-    for (uint32_t i = 0; i < shapes[type].field_count; i++) {
-        if ((shapes[type].texts >> i & 1) != 0) {
-            field[i].text = text;
+    for (; texts != 0; texts >>= 1, field++) {
+        if ((texts & 1) != 0) {
+            field->text = text;
             text += strnlen(text, (size_t)(last - text));
             text += text < last;
         }
     }
-    return 2 + ember_round_up((size_t)size, 16) / sizeof *slot;
+    return true;
 }
 
-static size_t read_other(struct ember_slots *slots, const uint64_t *slot, size_t room,
-                         int64_t time_ns, struct ember_pending *pending)
+/* Fills in the first three fields of an event of one slot, and returns its type. */
+static inline uint32_t unpack(const uint64_t *slot, ember_task task_base, ember_value *field)
 {
-    const uint32_t type = slot[0] & TYPE_MASK, tag = (slot[0] & HEAD_MASK) >> EMBER_TYPE_BITS_;
+    const uint32_t type = ember_slot_type(slot), tag = ember_slot_tag(slot);
+    const bool spawns = type == EMBER_SHORT_SPAWN_;
+    field[0].u = spawns ? task_base | ember_spawn_word_(slot[1], 0) : slot[1];
+    field[1].u = spawns ? slot[1] >> EMBER_COUNT_BITS_ : tag;
+    field[2].u = spawns ? tag : 0;
+    return spawns ? EMBER_EV_TASK_SPAWN : type;
+}
+
+/* Reads any one event. False if it makes no sense. */
+static bool read_one(struct ember_slots *slots, const uint64_t *end, int64_t time_ns,
+                     struct ember_output *output, struct ember_track *track)
+{
+    const uint64_t *const slot = slots->next, first[2] = {slot[0], slot[1]};
+    const uint32_t tag = ember_slot_tag(first);
+    const size_t words = ember_slot_words(first);
+    uint32_t type = ember_slot_type(first);
+    ember_value field[MAX_FIELDS] = {0};
+    if (words > (size_t)(end - slot))
+        return false;
     if (tag == EMBER_TAG_TEXTS) {
-        slots->has_name |= type == EMBER_EV_THREAD_NAME;
-        return read_texts(slot, room, time_ns, type, pending);
+        if (!find_texts(slot, words, shapes[type].texts, field))
+            return false;
+    } else if (shapes[type].texts != 0) {
+        return false;
+    } else if (tag < EMBER_LONG_) {
+        type = unpack(first, slots->task_base, field);
+    } else {
+        memcpy(field, &slot[1], (words - 1) * sizeof *slot);
     }
-    const size_t words = tag < EMBER_LONG_ ? 2 : 2 + 2 * (tag - EMBER_LONG_);
-    if (!shapes[type].is_known || shapes[type].texts != 0 || words > room)
-        return 0;
-    if (type == EMBER_EV_LOSS_END) {
-        end_loss(slots, time_ns, slot[1], pending);
-        return words;
-    }
+    if (type == 0 || type >= EMBER_EV_LIMIT)
+        return false;
+
+    slots->next += words;
+    slots->has_name |= type == EMBER_EV_THREAD_NAME;
     slots->losing |= type == EMBER_EV_LOSS_BEGIN;
-    ember_value *const field = ember_pending_add(pending, time_ns, type);
-    field[1].u = tag < EMBER_LONG_ ? tag : 0;
-    for (size_t i = 1; i < words; i++)
-        field[i - 1].u = slot[i];
-    return words;
+    if (type == EMBER_EV_LOSS_END)
+        end_loss(slots, time_ns, field[0].u, output, track);
+    else
+        ember_output_add(output, track, type, time_ns, field);
+    return true;
 }
 
-/* The one-slot events that make up nearly all of a busy thread's. Stops at any other, at the end of
- * the piece, and past `until_ns`. */
-static void read_common(struct ember_slots *slots, const uint64_t *end,
-                        const struct ember_time_piece piece, int64_t until_ns,
-                        struct ember_pending *pending)
+/* The same for the plain events of one or two slots, which are nearly all of a busy thread's. Stops
+ * at any other, at the end of the piece, and past `until_ns`. */
+static void read_plain(struct ember_slots *slots, const uint64_t *end,
+                       const struct ember_time_piece piece, int64_t until_ns,
+                       struct ember_output *output)
 {
-    const uint64_t *slot = slots->next;
-    const size_t room = 2 * (size_t)(EMBER_CHUNK_EVENTS - 1 - pending->count);
+    struct ember_encoder *const encoder = output->encoder;
     const ember_task task_base = slots->task_base;
-    ember_event *event = &pending->events[pending->count];
-    ember_value *values = &pending->values[pending->value_count];
-    int64_t last_ns = pending->last_ns;
+    const uint64_t *slot = slots->next;
+    int64_t last_ns = output->track->last_ns;
+    ember_value field[MAX_FIELDS] = {0};
+    bool has_room = true;
 
-    for (end = (size_t)(end - slot) > room ? slot + room : end; slot < end; slot += 2, event++) {
-        const uint64_t stamp = slot[0], word = slot[1];
-        const uint64_t offset = ember_piece_offset(&piece, stamp >> EMBER_HEAD_BITS_);
+    while (has_room && slot < end) {
+        /* A copy, as the program may write over the slot between its check and its use. */
+        const uint64_t first[2] = {slot[0], slot[1]};
+        const uint64_t offset = ember_piece_offset(&piece, first[0] >> EMBER_HEAD_BITS_);
         const int64_t time_ns = ember_piece_ns(&piece, offset);
-        const uint32_t tag = (stamp & HEAD_MASK) >> EMBER_TYPE_BITS_;
-        uint32_t type = stamp & TYPE_MASK;
-        if (offset >= piece.span || time_ns > until_ns || tag >= EMBER_LONG_)
+        uint32_t type = ember_slot_type(first);
+        if (offset >= piece.span || time_ns > until_ns || !shapes[type].is_plain)
             break;
-
-        event->field = values;
-        if (type == EMBER_SHORT_SPAWN_) {
-            type = EMBER_EV_TASK_SPAWN;
-            memset(values, 0, EMBER_FIELDS_TASK_SPAWN * sizeof *values);
-            values[EMBER_F_TASK_SPAWN_TASK].u = task_base | ember_spawn_word_(word, 0);
-            values[EMBER_F_TASK_SPAWN_SITE].u = word >> EMBER_COUNT_BITS_;
-            values[EMBER_F_TASK_SPAWN_SPARK].u = tag;
-            values += EMBER_FIELDS_TASK_SPAWN;
-        } else if (type < EMBER_EV_TASK_RUN || type > EMBER_EV_COUNTER) {
-            break;
-        } else if (shapes[type].field_count <= 1) {
-            event->field = (const ember_value *)&slot[1];
+        if (ember_slot_tag(first) < EMBER_LONG_) {
+            type = unpack(first, task_base, field);
+            slot += 2;
+        } else if (ember_slot_tag(first) == EMBER_LONG_ + 1 && end - slot >= 4 &&
+                   type != EMBER_SHORT_SPAWN_) {
+            memcpy(field, &slot[1], 3 * sizeof *slot);
+            slot += 4;
         } else {
-            values[0].u = word;
-            values[1].u = tag;
-            values[2].u = values[3].u = 0;
-            values += shapes[type].field_count;
+            break;
         }
         last_ns = time_ns > last_ns ? time_ns : last_ns;
-        event->time_ns = last_ns;
-        event->type = type;
+        has_room = ember_chunk_add(encoder, type, last_ns, field);
     }
     slots->next = slot;
-    pending->count = (uint32_t)(event - pending->events);
-    pending->value_count = (uint32_t)(values - pending->values);
-    pending->last_ns = last_ns;
+    output->track->last_ns = last_ns;
+    output->is_full = !has_room;
 }
-
-#define EMBER_EVENT(number, name, text, class_, meaning, fields)                                   \
-    _Static_assert((number) < EMBER_EV_TASK_RUN || (number) > EMBER_EV_COUNTER ||                  \
-                       EMBER_FIELDS_##name <= 4,                                                   \
-                   "read_common() fills in four fields");
-#include "events.def"
 
 static void follow_link(struct ember_slots *slots)
 {
@@ -194,45 +180,47 @@ static void follow_link(struct ember_slots *slots)
     }
 }
 
-int64_t ember_slots_read(struct ember_slots *slots, const struct ember_timebase *timebase,
-                         int64_t until_ns, struct ember_pending *pending)
+const uint64_t *ember_slots_stretch(struct ember_slots *slots)
 {
-    struct ember_time_piece piece = {0};
     while (slots->next != slots->end && !slots->is_damaged) {
-        const uint64_t *const slot = slots->next;
         const bool is_last =
             slots->end >= slots->segment && slots->end < slots->segment + EMBER_SEGMENT_WORDS;
         const uint64_t *const end = is_last ? slots->end : slots->segment + EMBER_SEGMENT_WORDS - 2;
-        if (!is_last && slot[0] == 0) {
+        if (!is_last && slots->next[0] == 0)
             follow_link(slots);
-            continue;
-        }
-        if (slot >= end) {
+        else if (slots->next < end)
+            return end;
+        else
             slots->is_damaged = true;
-            break;
-        }
+    }
+    return NULL;
+}
 
-        const uint64_t ticks = slot[0] >> EMBER_HEAD_BITS_;
-        if (ember_piece_offset(&piece, ticks) >= piece.span)
-            piece = ember_timebase_piece(timebase, ticks);
-        const int64_t time_ns = ember_piece_ns(&piece, ember_piece_offset(&piece, ticks));
-        if (time_ns > until_ns || ember_pending_is_full(pending))
+int64_t ember_slots_read(struct ember_slots *slots, const struct ember_timebase *timebase,
+                         int64_t until_ns, struct ember_output *output, struct ember_track *track)
+{
+    struct ember_time_piece piece = {0};
+    for (const uint64_t *end; (end = ember_slots_stretch(slots)) != NULL;) {
+        const uint64_t *const slot = slots->next;
+        const int64_t time_ns =
+            ember_timebase_follow(timebase, &piece, slot[0] >> EMBER_HEAD_BITS_);
+        if (time_ns > until_ns || output->is_full)
             return time_ns;
 
-        read_common(slots, end, piece, until_ns, pending);
-        if (slots->next == slot) {
-            slots->next += read_other(slots, slot, (size_t)(end - slot), time_ns, pending);
-            slots->is_damaged |= slots->next == slot;
-        }
+        if (ember_output_is_open(output, track))
+            read_plain(slots, end, piece, until_ns, output);
+        if (slots->next == slot && !read_one(slots, end, time_ns, output, track))
+            slots->is_damaged = true;
     }
     return INT64_MAX;
 }
 
-void ember_slots_close(struct ember_slots *slots, int64_t end_ns, struct ember_pending *pending)
+void ember_slots_close(struct ember_slots *slots, int64_t end_ns, struct ember_output *output,
+                       struct ember_track *track)
 {
     const uint64_t dropped = atomic_load_explicit(&slots->queue->dropped, memory_order_relaxed);
     if (slots->losing || dropped != slots->dropped)
-        end_loss(slots, end_ns, dropped, pending);
+        end_loss(slots, end_ns, dropped, output, track);
 }
 
 bool ember_slots_release(struct ember_slots *slots)

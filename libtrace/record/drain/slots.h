@@ -2,30 +2,9 @@
 #ifndef EMBER_RECORD_SLOTS_H
 #define EMBER_RECORD_SLOTS_H
 
-#include "format/encoder.h"
 #include "record/common/area.h"
+#include "record/drain/output.h"
 #include "record/drain/timebase.h"
-
-enum { EMBER_BATCH_FIELDS = 2 * EMBER_MAX_EXTRA_SLOTS + 2 }; /* more than any event has */
-
-/* One thread's events on their way to the encoder. Their times never step back. */
-struct ember_pending {
-    uint32_t count, value_count;
-    int64_t last_ns;
-    ember_event events[EMBER_CHUNK_EVENTS];
-    ember_value values[EMBER_CHUNK_EVENTS * EMBER_BATCH_FIELDS];
-};
-
-void ember_pending_clear(struct ember_pending *pending, int64_t last_ns);
-
-/* Returns the event's fields, all 0, with room for EMBER_BATCH_FIELDS. */
-ember_value *ember_pending_add(struct ember_pending *pending, int64_t time_ns, uint32_t type);
-
-/* It leaves room for the two events that one slot may give. */
-static inline bool ember_pending_is_full(const struct ember_pending *pending)
-{
-    return pending->count >= EMBER_CHUNK_EVENTS - 1;
-}
 
 /* A copy can read ahead without disturbing the original. */
 struct ember_slots {
@@ -49,13 +28,36 @@ bool ember_slots_are_due(const struct ember_slots *slots);
 /* Takes note of what has been published. Reading goes no further. */
 void ember_slots_refresh(struct ember_slots *slots);
 
-/* Adds events up to `until_ns` while there is room. Returns the time of the first that is left, or
- * INT64_MAX. The events point into the queue, and are valid until ember_slots_release(). */
+/* The end of the slots that follow `next` without a break, or NULL if there are no more. */
+const uint64_t *ember_slots_stretch(struct ember_slots *slots);
+
+static inline uint32_t ember_slot_type(const uint64_t *slot)
+{
+    return slot[0] & ((1U << EMBER_TYPE_BITS_) - 1);
+}
+
+static inline uint32_t ember_slot_tag(const uint64_t *slot)
+{
+    return (slot[0] & ((1U << EMBER_HEAD_BITS_) - 1)) >> EMBER_TYPE_BITS_;
+}
+
+/* An event's length in words, which is at least 2 and may be anything more. */
+static inline size_t ember_slot_words(const uint64_t *slot)
+{
+    const uint32_t tag = ember_slot_tag(slot);
+    return tag < EMBER_LONG_       ? 2
+           : tag < EMBER_TAG_TEXTS ? 2 + 2 * (size_t)(tag - EMBER_LONG_)
+                                   : 2 + ember_round_up(slot[1] & UINT32_MAX, 16) / sizeof *slot;
+}
+
+/* Adds events up to `until_ns` to the track, until the output is full. Returns the time of the
+ * first that is left, or INT64_MAX. */
 int64_t ember_slots_read(struct ember_slots *slots, const struct ember_timebase *timebase,
-                         int64_t until_ns, struct ember_pending *pending);
+                         int64_t until_ns, struct ember_output *output, struct ember_track *track);
 
 /* Accounts for events that were dropped after the last that was written. */
-void ember_slots_close(struct ember_slots *slots, int64_t end_ns, struct ember_pending *pending);
+void ember_slots_close(struct ember_slots *slots, int64_t end_ns, struct ember_output *output,
+                       struct ember_track *track);
 
 /* Gives the thread back the segments that have been read. True if there were any. */
 bool ember_slots_release(struct ember_slots *slots);

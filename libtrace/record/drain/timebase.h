@@ -43,4 +43,13 @@ static inline int64_t ember_piece_ns(const struct ember_time_piece *piece, uint6
     return piece->from.ns + (int64_t)((double)(int64_t)offset * piece->ns_per_tick);
 }
 
+/* ember_timebase_ns(), for ticks that are likely to be in the same piece as those before. */
+static inline int64_t ember_timebase_follow(const struct ember_timebase *timebase,
+                                            struct ember_time_piece *piece, uint64_t ticks)
+{
+    if (ember_piece_offset(piece, ticks) >= piece->span)
+        *piece = ember_timebase_piece(timebase, ticks);
+    return ember_piece_ns(piece, ember_piece_offset(piece, ticks));
+}
+
 #endif
