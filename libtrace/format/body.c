@@ -25,12 +25,15 @@ void ember_body_set_apart(struct ember_body *body, const uint8_t *start, const u
 static size_t compress(ZSTD_CCtx *zstd, uint8_t *out, size_t room, const uint8_t *in, size_t size,
                        bool noisy)
 {
-    /* In noise, chance matches cost more than the literals that they replace. The smallest table
-     * and the longest match find few, and leave the entropy coder to do the work. */
+    /* In noise, chance matches cost more than the literals that they replace. So the search takes
+     * strides that find next to none, and the entropy coder, which zstd would then leave out, is
+     * turned on again. Its value is 1 under each name that it has had. */
     (void)ZSTD_CCtx_reset(zstd, ZSTD_reset_session_only);
     (void)ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, 1);
     (void)ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, 7);
     (void)ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, noisy ? 6 : 11);
+    (void)ZSTD_CCtx_setParameter(zstd, ZSTD_c_targetLength, noisy ? 4096 : 0);
+    (void)ZSTD_CCtx_setParameter(zstd, ZSTD_c_literalCompressionMode, 1);
     return ZSTD_compress2(zstd, out, room, in, size);
 }
 

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "format/chunk.h"
+
+enum { PREFETCH_WORDS = 256 }; /* the slots come from another core, or from memory */
 enum { MAX_FIELDS = 2 * EMBER_MAX_EXTRA_SLOTS + 2 }; /* more than any event has */
 
 #define EMBER_EVENT(number, name, text, class_, meaning, fields)                                   \
@@ -128,43 +131,80 @@ static bool read_one(struct ember_slots *slots, const uint64_t *end, int64_t tim
     return true;
 }
 
-/* The same for the plain events of one or two slots, which are nearly all of a busy thread's. Stops
- * at any other, at the end of the piece, and past `until_ns`. */
-static void read_plain(struct ember_slots *slots, const uint64_t *end,
-                       const struct ember_time_piece piece, int64_t until_ns,
-                       struct ember_output *output)
+/* How many of a piece's ticks are surely not past `until_ns`. */
+static uint64_t span_until(const struct ember_time_piece *piece, int64_t until_ns)
 {
-    struct ember_encoder *const encoder = output->encoder;
-    const ember_task task_base = slots->task_base;
-    const uint64_t *slot = slots->next;
-    int64_t last_ns = output->track->last_ns;
-    ember_value field[MAX_FIELDS] = {0};
-    bool has_room = true;
+    const double room_ns = (double)(until_ns - piece->from.ns);
+    return room_ns < (double)piece->span * piece->ns_per_tick
+               ? (uint64_t)(room_ns / piece->ns_per_tick)
+               : piece->span;
+}
 
-    while (has_room && slot < end) {
+#define PUT(name, ...)                                                                             \
+    do {                                                                                           \
+        const ember_value field[EMBER_FIELDS_##name] = {__VA_ARGS__};                              \
+        ember_chunk_put_##name(chunk, &tail, time_ns, field);                                      \
+        ember_context_step(context, EMBER_EV_##name, time_ns, field);                              \
+    } while (0)
+
+/* The same for the plain events of one or two slots, which are nearly all of a busy thread's. Stops
+ * at any other, and at the end of the piece. The commonest are encoded in place. */
+__attribute__((noinline)) static void read_plain(struct ember_slots *slots, const uint64_t *end,
+                                                 const struct ember_time_piece piece,
+                                                 struct ember_output *output)
+{
+    struct ember_chunk *const chunk = ember_encoder_chunk(output->encoder);
+    struct ember_context *const context = &output->track->cursor.context;
+    struct ember_chunk_tail tail = chunk->tail;
+    const uint64_t *slot = slots->next;
+    ember_value fields[MAX_FIELDS] = {0};
+
+    for (; slot < end && tail.order < chunk->order_limit; slot += 2) {
         /* A copy, as the program may write over the slot between its check and its use. */
         const uint64_t first[2] = {slot[0], slot[1]};
-        const uint64_t offset = ember_piece_offset(&piece, first[0] >> EMBER_HEAD_BITS_);
-        const int64_t time_ns = ember_piece_ns(&piece, offset);
-        uint32_t type = ember_slot_type(first);
-        if (offset >= piece.span || time_ns > until_ns || !shapes[type].is_plain)
+        const uint64_t offset =
+            (first[0] - (piece.from.ticks << EMBER_HEAD_BITS_)) >> EMBER_HEAD_BITS_;
+        if (offset >= piece.span)
             break;
-        if (ember_slot_tag(first) < EMBER_LONG_) {
-            type = unpack(first, task_base, field);
-            slot += 2;
-        } else if (ember_slot_tag(first) == EMBER_LONG_ + 1 && end - slot >= 4 &&
-                   type != EMBER_SHORT_SPAWN_) {
-            memcpy(field, &slot[1], 3 * sizeof *slot);
-            slot += 4;
+        int64_t time_ns = ember_piece_ns(&piece, offset);
+        time_ns = time_ns > tail.time_ns ? time_ns : tail.time_ns;
+        __builtin_prefetch(slot + PREFETCH_WORDS);
+
+        const uint32_t head = first[0] & ((1U << EMBER_HEAD_BITS_) - 1);
+        if (head == EMBER_SHORT_SPAWN_) {
+            PUT(TASK_SPAWN, {slots->task_base | ember_spawn_word_(first[1], 0)},
+                {first[1] >> EMBER_COUNT_BITS_});
+        } else if (head == EMBER_EV_TASK_RUN) {
+            PUT(TASK_RUN, {first[1]});
+        } else if (head == EMBER_EV_TASK_DONE) {
+            PUT(TASK_DONE, {first[1]});
+        } else if (head == EMBER_EV_TASK_CLAIM) {
+            PUT(TASK_CLAIM, {first[1]});
+        } else if (ember_slot_type(first) == EMBER_EV_TASK_JOIN &&
+                   ember_slot_tag(first) < EMBER_LONG_) {
+            PUT(TASK_JOIN, {first[1]}, {ember_slot_tag(first)});
         } else {
-            break;
+            uint32_t type = ember_slot_type(first);
+            if (!shapes[type].is_plain)
+                break;
+            if (ember_slot_tag(first) < EMBER_LONG_) {
+                type = unpack(first, slots->task_base, fields);
+            } else if (ember_slot_tag(first) == EMBER_LONG_ + 1 && end - slot >= 4 &&
+                       type != EMBER_SHORT_SPAWN_) {
+                memcpy(fields, &slot[1], 3 * sizeof *slot);
+                slot += 2;
+            } else {
+                break;
+            }
+            chunk->tail = tail;
+            ember_chunk_add(output->encoder, type, time_ns, fields);
+            tail = chunk->tail;
         }
-        last_ns = time_ns > last_ns ? time_ns : last_ns;
-        has_room = ember_chunk_add(encoder, type, last_ns, field);
     }
+    ember_chunk_resume(chunk, tail);
     slots->next = slot;
-    output->track->last_ns = last_ns;
-    output->is_full = !has_room;
+    output->track->last_ns = tail.time_ns;
+    output->is_full = tail.order >= chunk->order_limit;
 }
 
 static void follow_link(struct ember_slots *slots)
@@ -208,7 +248,10 @@ int64_t ember_slots_read(struct ember_slots *slots, const struct ember_timebase 
             return time_ns;
 
         if (ember_output_is_open(output, track))
-            read_plain(slots, end, piece, until_ns, output);
+            read_plain(slots, end,
+                       (struct ember_time_piece){piece.from, span_until(&piece, until_ns),
+                                                 piece.ns_per_tick},
+                       output);
         if (slots->next == slot && !read_one(slots, end, time_ns, output, track))
             slots->is_damaged = true;
     }
