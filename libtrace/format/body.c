@@ -6,20 +6,20 @@
 /* A frame and its table cost some 50 bytes and 5 us, which a shorter piece does not earn back. */
 enum { MIN_PIECE_BYTES = 400 };
 
-static void add_piece(struct ember_body *body, const uint8_t *end, bool noisy)
+static void add_piece(struct ember_body *body, const uint8_t *end, enum ember_texture texture)
 {
     const uint32_t offset = (uint32_t)(end - body->bytes);
     if (offset > (body->piece_count > 0 ? body->pieces[body->piece_count - 1].end : 0))
-        body->pieces[body->piece_count++] = (struct ember_piece){offset, noisy};
+        body->pieces[body->piece_count++] = (struct ember_piece){offset, texture};
 }
 
 void ember_body_set_apart(struct ember_body *body, const uint8_t *start, const uint8_t *end,
-                          bool noisy)
+                          enum ember_texture texture)
 {
     if (end - start < MIN_PIECE_BYTES || body->piece_count + 3 > EMBER_MAX_PIECES)
         return;
-    add_piece(body, start, false);
-    add_piece(body, end, noisy);
+    add_piece(body, start, EMBER_PATTERNED);
+    add_piece(body, end, texture);
 }
 
 static size_t compress(ZSTD_CCtx *zstd, uint8_t *out, size_t room, const uint8_t *in, size_t size,
@@ -37,10 +37,25 @@ static size_t compress(ZSTD_CCtx *zstd, uint8_t *out, size_t room, const uint8_t
     return ZSTD_compress2(zstd, out, room, in, size);
 }
 
+/* The order of an irregular tree's events is full of short matches, which take a fifth of the time
+ * for a whole chunk and save a tenth of its size. So a long piece that shrinks little is taken as a
+ * sign for the next few. */
+static size_t compress_piece(struct ember_body *body, uint8_t *out, size_t room, const uint8_t *in,
+                             size_t size, enum ember_texture texture)
+{
+    enum { LONG_BYTES = 8192, GOOD_RATIO = 10, DOUBTS = 15 };
+    if (texture != EMBER_DOUBTFUL || size < LONG_BYTES)
+        return compress(body->zstd, out, room, in, size, texture == EMBER_NOISY);
+    const bool noisy = body->doubts_left > 0;
+    const size_t packed = compress(body->zstd, out, room, in, size, noisy);
+    body->doubts_left = noisy ? body->doubts_left - 1 : packed > size / GOOD_RATIO ? DOUBTS : 0;
+    return packed;
+}
+
 struct ember_block ember_body_seal(struct ember_body *body, const uint8_t *end,
                                    struct ember_stream *stream, struct ember_header *header)
 {
-    add_piece(body, end, false);
+    add_piece(body, end, EMBER_PATTERNED);
     const uint32_t piece_count = body->piece_count;
     body->piece_count = 0;
 
@@ -50,8 +65,8 @@ struct ember_block ember_body_seal(struct ember_body *body, const uint8_t *end,
     for (const struct ember_piece *piece = body->pieces; piece < body->pieces + piece_count;
          start = piece++->end) {
         const size_t size =
-            compress(body->zstd, payload + payload_bytes, EMBER_MAX_PAYLOAD_BYTES - payload_bytes,
-                     body->bytes + start, piece->end - start, piece->noisy);
+            compress_piece(body, payload + payload_bytes, EMBER_MAX_PAYLOAD_BYTES - payload_bytes,
+                           body->bytes + start, piece->end - start, piece->texture);
         if (ZSTD_isError(size))
             return (struct ember_block){NULL, 0};
         payload_bytes += size;

@@ -15,16 +15,24 @@ enum {
     EMBER_STRING_BUDGET_BYTES = 1 << 20,
 };
 
+/* Whether a piece has repeats that are worth finding. */
+enum ember_texture {
+    EMBER_PATTERNED,
+    EMBER_NOISY,
+    EMBER_DOUBTFUL, /* it is likely to be as the last such piece was */
+};
+
 /* A stretch of the body that gets a zstd frame, and so a Huffman table, of its own. */
 struct ember_piece {
     uint32_t end;
-    bool noisy; /* it has no repeats worth finding */
+    enum ember_texture texture;
 };
 
 struct ember_body {
     ZSTD_CCtx *zstd;
     struct ember_piece pieces[EMBER_MAX_PIECES];
     uint32_t piece_count;
+    uint32_t doubts_left; /* so many more doubtful pieces are taken for noise */
     uint8_t bytes[EMBER_MAX_BODY_BYTES];
     uint8_t block[EMBER_HEADER_BYTES + EMBER_MAX_PAYLOAD_BYTES];
 };
@@ -33,7 +41,7 @@ struct ember_body *ember_encoder_body(struct ember_encoder *encoder);
 
 /* Offers the bytes from `start` to `end`, which were written last, as a piece. */
 void ember_body_set_apart(struct ember_body *body, const uint8_t *start, const uint8_t *end,
-                          bool noisy);
+                          enum ember_texture texture);
 
 /* Compresses the body up to `end`, and fills in the rest of `header`. The body is then empty. */
 struct ember_block ember_body_seal(struct ember_body *body, const uint8_t *end,

@@ -209,17 +209,17 @@ static uint8_t *put_preamble(struct ember_chunk *chunk, uint8_t *out)
 }
 
 static uint8_t *put_piece(struct ember_body *body, uint8_t *piece, uint8_t *out,
-                          const uint8_t *bytes, const uint8_t *end, bool noisy)
+                          const uint8_t *bytes, const uint8_t *end, enum ember_texture texture)
 {
     memcpy(out, bytes, (size_t)(end - bytes));
     out += end - bytes;
-    ember_body_set_apart(body, piece, out, noisy);
+    ember_body_set_apart(body, piece, out, texture);
     return out;
 }
 
 /* Moves a column into the body. `first_code` stands in for a first row that was left 0. */
 static uint8_t *move_numbers(struct ember_body *body, uint8_t *out, struct ember_planes *column,
-                             uint32_t rows, uint64_t first_code, bool noisy)
+                             uint32_t rows, uint64_t first_code, enum ember_texture texture)
 {
     if (!column->is_used && first_code == 0) {
         *out = EMBER_COLUMN_ZEROS;
@@ -229,9 +229,9 @@ static uint8_t *move_numbers(struct ember_body *body, uint8_t *out, struct ember
     const uint64_t high = first_code >> 7;
     *out = EMBER_COLUMN_PLANES;
     start[0] |= (uint8_t)(first_code | (uint64_t)(high != 0) << 7);
-    out = put_piece(body, out, out + 1, start, start + rows, noisy);
+    out = put_piece(body, out, out + 1, start, start + rows, texture);
     out = put_piece(body, out, high != 0 ? ember_put_varint(out, high) : out,
-                    start + EMBER_MAX_ROWS, column->next, false);
+                    start + EMBER_MAX_ROWS, column->next, EMBER_PATTERNED);
     memset(start, 0, rows);
     *column = (struct ember_planes){.start = start, .next = start + EMBER_MAX_ROWS};
     return out;
@@ -247,15 +247,16 @@ static uint8_t *move_columns(struct ember_encoder *encoder, uint8_t *out, uint32
         column->is_used = column->start[row] != 0;
     /* The chunk's first time counts from its least, which is known only now. */
     const uint64_t first_delta = (uint64_t)chunk->first_ns - (uint64_t)chunk->min_ns;
-    out = move_numbers(body, out, column++, rows, type == chunk->order[0] ? first_delta : 0, true);
+    out = move_numbers(body, out, column++, rows, type == chunk->order[0] ? first_delta : 0,
+                       EMBER_NOISY);
 
     const ember_event_spec *spec = ember_event_describe(type);
     for (uint32_t i = 0; i < spec->field_count; i++, column++) {
         if (spec->fields[i].kind == EMBER_KIND_TEXT) {
-            out = put_piece(body, out, out, column->start, column->next, false);
+            out = put_piece(body, out, out, column->start, column->next, EMBER_PATTERNED);
             column->next = column->start;
         } else {
-            out = move_numbers(body, out, column, rows, 0, false);
+            out = move_numbers(body, out, column, rows, 0, EMBER_PATTERNED);
         }
     }
     chunk->rows_of[type] = 0;
@@ -277,7 +278,7 @@ struct ember_block ember_chunk_end(struct ember_encoder *encoder)
         .max_spawned = chunk->max_spawned,
     };
     uint8_t *out = put_preamble(chunk, encoder->body.bytes);
-    out = put_piece(&encoder->body, out, out, chunk->order, chunk->tail.order, false);
+    out = put_piece(&encoder->body, out, out, chunk->order, chunk->tail.order, EMBER_DOUBTFUL);
 
     uint32_t context_rows[EMBER_EV_LIMIT] = {0};
     for (uint32_t i = 0; i < chunk->context_count; i++)
