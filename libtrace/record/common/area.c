@@ -13,11 +13,11 @@ void ember_area_wake_drainer(struct ember_area *area)
         ember_futex_wake(&area->bell);
 }
 
-void ember_area_wake_hosts(struct ember_area *area)
+void ember_area_wake_hosts(struct ember_area *area, uint32_t whom)
 {
     atomic_fetch_add(&area->progress, 1);
     if (atomic_load(&area->waiter_count) != 0)
-        ember_futex_wake(&area->progress);
+        ember_futex_wake_some(&area->progress, whom);
 }
 
 bool ember_area_has_stopped(struct ember_area *area, bool look_for_death)
@@ -26,12 +26,12 @@ bool ember_area_has_stopped(struct ember_area *area, bool look_for_death)
         area->drainer_is_remote && pthread_mutex_trylock(&area->drainer_lives) != EBUSY) {
         uint32_t expected = EMBER_STOP_NONE;
         atomic_compare_exchange_strong(&area->stopped, &expected, EMBER_STOP_DRAINER_DIED);
-        ember_area_wake_hosts(area);
+        ember_area_wake_hosts(area, EMBER_EVERYONE);
     }
     return atomic_load(&area->stopped) != EMBER_STOP_NONE;
 }
 
-bool ember_area_await(struct ember_area *area, bool (*is_done)(void *user), void *user)
+bool ember_area_await(struct ember_area *area, uint32_t who, bool (*is_done)(void *user), void *user)
 {
     atomic_fetch_add(&area->waiter_count, 1);
     ember_area_wake_drainer(area);
@@ -41,7 +41,7 @@ bool ember_area_await(struct ember_area *area, bool (*is_done)(void *user), void
         done = is_done != NULL && is_done(user);
         if (done || ember_area_has_stopped(area, true))
             break;
-        ember_futex_wait(&area->progress, progress, 50 * EMBER_MS);
+        ember_futex_wait_for(&area->progress, progress, 50 * EMBER_MS, who);
     }
     atomic_fetch_sub(&area->waiter_count, 1);
     return done;
@@ -61,7 +61,7 @@ static bool is_flushed(void *user)
 bool ember_area_flush(struct ember_area *area)
 {
     struct flush flush = {area, atomic_fetch_add(&area->flushes_asked, 1) + 1};
-    return ember_area_await(area, is_flushed, &flush);
+    return ember_area_await(area, EMBER_NOT_STALLED, is_flushed, &flush);
 }
 
 struct ember_site_view ember_area_site(const struct ember_area *area, uint64_t number)

@@ -192,12 +192,20 @@ static inline ember_task ember_first_task(uint32_t thread, enum ember_queue_kind
            (uint64_t)kind << (EMBER_COUNT_BITS_ - 1) | (uint64_t)(thread >> 20 & 0x7f) << 32;
 }
 
+/* Sets of waiters, so that room in one ring does not wake every thread that is stalled. */
+#define EMBER_EVERYONE UINT32_MAX
+#define EMBER_NOT_STALLED (UINT32_C(1) << 31)
+static inline uint32_t ember_stalled_on(const struct ember_ring *ring)
+{
+    return UINT32_C(1) << ring->thread % 31;
+}
+
 void ember_area_wake_drainer(struct ember_area *area);
-void ember_area_wake_hosts(struct ember_area *area);
+void ember_area_wake_hosts(struct ember_area *area, uint32_t whom);
 
 /* Wakes the drainer and sleeps until `is_done`, which may be NULL. False if the recording stops or
  * the drainer dies first. Safe in a signal handler. */
-bool ember_area_await(struct ember_area *area, bool (*is_done)(void *user), void *user);
+bool ember_area_await(struct ember_area *area, uint32_t who, bool (*is_done)(void *user), void *user);
 
 /* Returns once all that was recorded before it is written. False as above. */
 bool ember_area_flush(struct ember_area *area);

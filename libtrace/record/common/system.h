@@ -22,6 +22,10 @@ uint64_t ember_hash(uint64_t seed, const void *bytes, size_t size);
 bool ember_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t timeout_ns);
 void ember_futex_wake(_Atomic uint32_t *word);
 
+/* The same, but a wake reaches only those who share one of its bits. */
+void ember_futex_wait_for(_Atomic uint32_t *word, uint32_t expected, int64_t timeout_ns, uint32_t bits);
+void ember_futex_wake_some(_Atomic uint32_t *word, uint32_t bits);
+
 /* Zeroed private memory that costs nothing until it is touched, or NULL. */
 void *ember_map(size_t size_bytes);
 

@@ -62,7 +62,7 @@ void ember_drain_destroy(struct ember_drain *drain)
 static void stop(struct ember_drain *drain)
 {
     atomic_store(&drain->options.area->stopped, EMBER_STOP_BY_DRAINER);
-    ember_area_wake_hosts(drain->options.area);
+    ember_area_wake_hosts(drain->options.area, EMBER_EVERYONE);
 }
 
 static void note_error(struct ember_drain *drain, int error)
@@ -245,7 +245,7 @@ static void recycle(struct ember_drain *drain, uint32_t index)
     atomic_store(&drain->lanes[index]->ring->state, EMBER_RING_FREE);
     atomic_fetch_add(&area->free_count, 1);
     atomic_fetch_sub(&area->ended_count, 1);
-    ember_area_wake_hosts(area);
+    ember_area_wake_hosts(area, EMBER_NOT_STALLED);
 }
 
 /* Whether the ring has a thread that is still running. One that has ended is dealt with. */
@@ -426,7 +426,7 @@ static bool work(struct ember_drain *drain, int64_t now_ns, bool listens)
     if (flushes) {
         write_out(drain);
         atomic_store(&area->flushes_done, asked);
-        ember_area_wake_hosts(area);
+        ember_area_wake_hosts(area, EMBER_NOT_STALLED);
         if (drain->context.output.mode == EMBER_OUTPUT_KEEP)
             name_sites(drain);
     }

@@ -109,7 +109,7 @@ static void write_events(struct ember_lane *lane, int64_t until_ns, bool just_on
         for (int kind = 0; kind < EMBER_QUEUE_COUNT; kind++)
             has_freed |= ember_slots_release(&lane->slots[kind]);
         if (has_freed)
-            ember_area_wake_hosts(lane->context->area);
+            ember_area_wake_hosts(lane->context->area, ember_stalled_on(lane->ring));
         ember_output_end_chunk(&lane->context->output);
     }
 }

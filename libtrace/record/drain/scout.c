@@ -55,6 +55,7 @@ static void catch_up(struct ember_scout *scout, const struct ember_slots *writte
 static const uint64_t *skip_tasks(const uint64_t *slot, const uint64_t *end)
 {
     for (; slot < end; slot += 2) {
+        ember_slot_prefetch(slot);
         if (!is_about_tasks[ember_slot_type(slot)] || ember_slot_tag(slot) >= EMBER_LONG_)
             break;
     }

@@ -4,7 +4,6 @@
 
 #include "format/chunk.h"
 
-enum { PREFETCH_WORDS = 256 }; /* the slots come from another core, or from memory */
 enum { MAX_FIELDS = 2 * EMBER_MAX_EXTRA_SLOTS + 2 }; /* more than any event has */
 
 #define EMBER_EVENT(number, name, text, class_, meaning, fields)                                   \
@@ -168,7 +167,7 @@ __attribute__((noinline)) static void read_plain(struct ember_slots *slots, cons
             break;
         int64_t time_ns = ember_piece_ns(&piece, offset);
         time_ns = time_ns > tail.time_ns ? time_ns : tail.time_ns;
-        __builtin_prefetch(slot + PREFETCH_WORDS);
+        ember_slot_prefetch(slot);
 
         const uint32_t head = first[0] & ((1U << EMBER_HEAD_BITS_) - 1);
         if (head == EMBER_SHORT_SPAWN_) {

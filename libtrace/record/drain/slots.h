@@ -31,6 +31,12 @@ void ember_slots_refresh(struct ember_slots *slots);
 /* The end of the slots that follow `next` without a break, or NULL if there are no more. */
 const uint64_t *ember_slots_stretch(struct ember_slots *slots);
 
+/* Slots come from another core, or after a backlog from memory. */
+static inline void ember_slot_prefetch(const uint64_t *slot)
+{
+    __builtin_prefetch(slot + 256);
+}
+
 static inline uint32_t ember_slot_type(const uint64_t *slot)
 {
     return slot[0] & ((1U << EMBER_TYPE_BITS_) - 1);

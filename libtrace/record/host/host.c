@@ -147,7 +147,7 @@ static void end_process(int32_t status, bool may_join)
 
     /* Signals are open here, so that Ctrl+C still ends a program whose trace cannot be written. */
     ember_inside = true;
-    ember_area_await(host->area, NULL, NULL);
+    ember_area_await(host->area, EMBER_NOT_STALLED, NULL, NULL);
     ember_host_stop();
     if (may_join && !ember_setup.is_remote) {
         struct ember_entry again;

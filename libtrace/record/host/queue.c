@@ -40,6 +40,7 @@ void ember_queue_init(struct ember_queue_writer *queue, struct ember_ring *ring,
         .segments = ember_first_segment(ring, kind),
         .segment_count = ember_segment_count(&ember_setup.settings, kind),
         .used_count = 1,
+        .waiter = ember_stalled_on(ring),
     };
     shared->first_segment = queue->segments;
     atomic_store_explicit(&shared->opened, 0, memory_order_relaxed);
@@ -108,7 +109,7 @@ static void close_segment(struct ember_queue_writer *queue, uint32_t type)
 static bool stall(struct ember_queue_writer *queue)
 {
     close_segment(queue, EMBER_EV_STALL_BEGIN);
-    if (!ember_area_await(ember_setup.host->area, has_segment, queue))
+    if (!ember_area_await(ember_setup.host->area, queue->waiter, has_segment, queue))
         return false;
     move_on(queue);
     note(queue, EMBER_EV_STALL_END, 0);

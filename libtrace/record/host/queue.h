@@ -11,6 +11,7 @@ struct ember_queue_writer {
     struct ember_queue *queue;
     uint64_t *segments;
     uint32_t segment_count, used_count;
+    uint32_t waiter; /* who it is when it stalls */
 
     /* Segments by index. Those that the drainer has emptied are stacked, through their links, so
      * that a queue which once grew goes back to using the few that are still in the cache. */

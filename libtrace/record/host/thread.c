@@ -80,7 +80,7 @@ static struct ember_thread *take_ring(struct ember_host *host)
         ended_count >= ENDED_RING_LIMIT_IF_DROPPING)
         return NULL;
     if (!ember_setup.settings.drop && ended_count >= ENDED_RING_LIMIT)
-        ember_area_await(area, has_free_ring, area);
+        ember_area_await(area, EMBER_NOT_STALLED, has_free_ring, area);
     struct ember_thread *const thread = has_free_ring(area) ? reuse_ring(host) : NULL;
     if (thread != NULL || host->ring_count == host->ring_limit)
         return thread;
