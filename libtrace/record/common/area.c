@@ -31,7 +31,8 @@ bool ember_area_has_stopped(struct ember_area *area, bool look_for_death)
     return atomic_load(&area->stopped) != EMBER_STOP_NONE;
 }
 
-bool ember_area_await(struct ember_area *area, uint32_t who, bool (*is_done)(void *user), void *user)
+bool ember_area_await(struct ember_area *area, uint32_t who, bool (*is_done)(void *user),
+                      void *user)
 {
     atomic_fetch_add(&area->waiter_count, 1);
     ember_area_wake_drainer(area);

@@ -205,7 +205,8 @@ void ember_area_wake_hosts(struct ember_area *area, uint32_t whom);
 
 /* Wakes the drainer and sleeps until `is_done`, which may be NULL. False if the recording stops or
  * the drainer dies first. Safe in a signal handler. */
-bool ember_area_await(struct ember_area *area, uint32_t who, bool (*is_done)(void *user), void *user);
+bool ember_area_await(struct ember_area *area, uint32_t who, bool (*is_done)(void *user),
+                      void *user);
 
 /* Returns once all that was recorded before it is written. False as above. */
 bool ember_area_flush(struct ember_area *area);

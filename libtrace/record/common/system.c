@@ -50,7 +50,8 @@ void ember_futex_wake(_Atomic uint32_t *word)
     syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
 }
 
-void ember_futex_wait_for(_Atomic uint32_t *word, uint32_t expected, int64_t timeout_ns, uint32_t bits)
+void ember_futex_wait_for(_Atomic uint32_t *word, uint32_t expected, int64_t timeout_ns,
+                          uint32_t bits)
 {
     const int64_t end_ns = ember_monotonic_ns() + timeout_ns;
     const long end[2] = {(long)(end_ns / EMBER_SECOND), (long)(end_ns % EMBER_SECOND)};

@@ -23,7 +23,8 @@ bool ember_futex_wait(_Atomic uint32_t *word, uint32_t expected, int64_t timeout
 void ember_futex_wake(_Atomic uint32_t *word);
 
 /* The same, but a wake reaches only those who share one of its bits. */
-void ember_futex_wait_for(_Atomic uint32_t *word, uint32_t expected, int64_t timeout_ns, uint32_t bits);
+void ember_futex_wait_for(_Atomic uint32_t *word, uint32_t expected, int64_t timeout_ns,
+                          uint32_t bits);
 void ember_futex_wake_some(_Atomic uint32_t *word, uint32_t bits);
 
 /* Zeroed private memory that costs nothing until it is touched, or NULL. */

@@ -1,1 +1,5 @@
-# Nothing to build yet.
+test(
+  'record-slots',
+  executable('record-slots', 'slots.c', dependencies: [support_dep, drain_dep]),
+  suite: 'property',
+)
