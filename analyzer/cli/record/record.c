@@ -131,6 +131,37 @@ static void tell_of_nothing(const struct recording *recording, struct collector_
     }
 }
 
+static char *shell_word(const char *text)
+{
+    return strpbrk(text, " \t\"'\\$`;&|<>()*?[#~") != NULL ? g_shell_quote(text) : g_strdup(text);
+}
+
+/* What matches every rank's file, or NULL if they are not named by rank. */
+static char *glob_for_ranks(const char *pattern)
+{
+    g_autoptr(GString) glob = g_string_new(NULL);
+    bool has_rank = false;
+    for (const char *at = pattern; *at != 0; at++) {
+        const int letter = at[0] == '%' && at[1] != 0 && strchr("phr%", at[1]) ? *++at : 0;
+        has_rank |= letter == 'r';
+        g_autofree char *word = shell_word((char[]){*at, 0});
+        g_string_append(glob, letter != 0 && letter != '%' ? "*" : word);
+    }
+    return has_rank ? g_strdup(glob->str) : NULL;
+}
+
+/* Of an MPI job's ranks, the first speaks for all. */
+static void tell_next_step(const struct recording *recording, uint64_t size_bytes)
+{
+    const int64_t rank = ember_launcher_rank();
+    g_autofree char *glob = rank >= 0 ? glob_for_ranks(recording->request->output) : NULL;
+    g_autofree char *word = shell_word(destination_path(recording->destination));
+    if (glob == NULL || rank == 0)
+        command_warn("recorded %s%s. Next: emberline explain %s",
+                     units_bytes((double)size_bytes).text, glob != NULL ? " on rank 0" : "",
+                     glob != NULL ? glob : word);
+}
+
 static void tell_outcome(struct recording *recording)
 {
     if (recording->has_told || recording->destination == NULL)
@@ -149,13 +180,8 @@ static void tell_outcome(struct recording *recording)
     if (tally.lost_execs != 0)
         command_warn("a program that was started by exec is not in the trace: it is static or "
                      "set-id, or its environment was cleared. Record it directly to learn which");
-    if (!recording->request->quiet) {
-        const char *const path = destination_path(recording->destination);
-        g_autofree char *word =
-            strpbrk(path, " \t\"'\\$`;&|<>()*?[#~") != NULL ? g_shell_quote(path) : g_strdup(path);
-        command_warn("recorded %s. Next: emberline explain %s",
-                     units_bytes((double)size_bytes).text, word);
-    }
+    if (!recording->request->quiet)
+        tell_next_step(recording, size_bytes);
 }
 
 /* A window's trace is ready, and is announced, while the program runs on. */

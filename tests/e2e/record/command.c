@@ -22,6 +22,15 @@ static void the_trace_before_is_kept(void **state)
     assert_int_equal(whole_census_of("trace.ember.old").of[EMBER_EV_TASK_DONE], 2);
 }
 
+static void one_rank_names_the_files_of_all(void **state)
+{
+    (void)state;
+    const struct outcome run =
+        shell("for n in 0 1 2; do PMI_RANK=$n emberline record -o 'my run-%%r.ember' true; done");
+    assert_one_warning(run.err, "on rank 0. Next: emberline explain my' 'run-*.ember\n");
+    assert_string_equal(shell_ok("ls my' 'run-*.ember | wc -l"), "3\n");
+}
+
 static void a_program_that_cannot_run_changes_no_file(void **state)
 {
     (void)state;
@@ -140,6 +149,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCENARIO(input_output_and_status_pass_through),
         SCENARIO(the_trace_before_is_kept),
+        SCENARIO(one_rank_names_the_files_of_all),
         SCENARIO(a_program_that_cannot_run_changes_no_file),
         SCENARIO(wrong_usage_runs_nothing),
         SCENARIO(a_static_program_is_explained),
