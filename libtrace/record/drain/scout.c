@@ -31,6 +31,8 @@ static void follow(struct ember_scout *scout, uint32_t type, uint64_t first_fiel
                                                             : type);
     if (type == EMBER_EV_WAIT_BEGIN)
         scout->reason = first_field;
+    else if (type == EMBER_EV_STALL_BEGIN)
+        scout->reason = EMBER_REASON_SLEEP;
     else if (scout->state.nesting != nesting_before)
         scout->reason = EMBER_REASON_OTHER;
 }
