@@ -16,6 +16,7 @@
 
 #include "record/common/file.h"
 #include "record/drain/drain.h"
+#include "record/host/sanitizer.h"
 #include "record/host/thread.h"
 #include "record/host/warn.h"
 
@@ -174,6 +175,7 @@ static bool take_own_descriptors(void)
 static void *run(void *unused)
 {
     ember_inside = true;
+    ember_hide_thread(true);
     prctl(PR_SET_NAME, "emberline");
     flusher.has_own_descriptors = take_own_descriptors();
     if (!flusher.has_begun) {
@@ -189,6 +191,7 @@ static void *run(void *unused)
     /* Made after the last thread had ended, its own end would have libc call exit() again. */
     while (flusher.lingers)
         ember_futex_wait(&flusher.is_under_way, 1, EMBER_SECOND);
+    ember_hide_thread(false);
     return unused;
 }
 

@@ -9,6 +9,7 @@
 #include "record/host/flusher.h"
 #include "record/host/forward.h"
 #include "record/host/remote.h"
+#include "record/host/sanitizer.h"
 #include "record/host/sites.h"
 #include "record/host/thread.h"
 #include "record/host/warn.h"
@@ -25,6 +26,7 @@ void ember_host_enter(struct ember_entry *entry)
     entry->was_inside = ember_inside;
     ember_inside = true;
     ember_block_signals(&entry->signals);
+    ember_hide_thread(true);
 
     _Atomic uint32_t *const lock = &ember_setup.host->lock;
     uint32_t expected = UNLOCKED;
@@ -37,6 +39,7 @@ void ember_host_leave(const struct ember_entry *entry)
 {
     if (atomic_exchange(&ember_setup.host->lock, UNLOCKED) == CONTENDED)
         ember_futex_wake(&ember_setup.host->lock);
+    ember_hide_thread(false);
     ember_inside = entry->was_inside;
     ember_restore_signals(&entry->signals);
     errno = entry->error;

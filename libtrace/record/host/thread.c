@@ -7,6 +7,7 @@
 #include "record/common/usage.h"
 #include "record/host/flusher.h"
 #include "record/host/remote.h"
+#include "record/host/sanitizer.h"
 #include "record/host/warn.h"
 
 enum {
@@ -91,6 +92,8 @@ static struct ember_thread *take_ring(struct ember_host *host)
     if (ring == NULL)
         return NULL;
     madvise(ring, ring_bytes, MADV_DONTFORK);
+    ember_hide_memory(ring, ring_bytes);
+    ember_hide_memory(&host->threads[host->ring_count], sizeof *host->threads);
     host->threads[host->ring_count].ring = ring;
     return &host->threads[host->ring_count++];
 }

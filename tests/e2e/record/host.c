@@ -121,6 +121,25 @@ static void a_set_id_program_ignores_the_variables(void **state)
     assert_int_not_equal(access("t.ember", F_OK), 0);
 }
 
+static void its_thread_sanitizer_reports_only_its_own_races(void **state)
+{
+    (void)state;
+    if (shell("d=\"$BUILD\"/libtrace/record; cc -fsanitize=thread -o sanitized "
+              "-I\"$SOURCE\"/libtrace/include "
+              "\"$SOURCE\"/tests/e2e/record/programs/sanitized.c -L\"$d\" -Wl,-rpath,\"$d\" "
+              "-lemberline && "
+              "TSAN_OPTIONS=atexit_sleep_ms=0 ./sanitized")
+            .status != 0)
+        skip();
+    EACH_WAY (way) {
+        const struct outcome run = shell("TSAN_OPTIONS=atexit_sleep_ms=0 %s./sanitized", way);
+        assert_string_equal(run.err, "");
+        assert_int_equal(whole_census_of("t.ember").of[EMBER_EV_TASK_DONE], 6 * 3000);
+    }
+    assert_contains(shell("TSAN_OPTIONS=atexit_sleep_ms=0 " BY_VARIABLE "./sanitized race").err,
+                    "'shared'");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -133,6 +152,7 @@ int main(void)
         SCENARIO(a_warning_that_nobody_reads_raises_no_signal),
         SCENARIO(a_stray_pointer_into_a_ring_stops_only_the_recording),
         SCENARIO(a_set_id_program_ignores_the_variables),
+        SCENARIO(its_thread_sanitizer_reports_only_its_own_races),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -21,6 +21,8 @@ record_programs = [
     dependencies: threads_dep,
   ),
   executable('loader', 'programs/loader.c', dependencies: [threads_dep, cc.find_library('dl')]),
+  # A test builds it again, with the sanitizer.
+  executable('sanitized', 'programs/sanitized.c', dependencies: [emberline_dep, threads_dep]),
   shared_module('plugin', 'programs/plugin.c', dependencies: emberline_dep),
   shared_module('plugin-static', 'programs/plugin.c', dependencies: emberline_static_dep),
 ]
