@@ -3,9 +3,7 @@
 #define ANALYZER_ANALYSIS_EXPLAIN_LEDGER_H
 
 #include "analysis/explain/explain.h"
-
-#define SCHEDULER_TYPES                                                                            \
-    (EMBER_BIT(CPU_LEAVE) | EMBER_BIT(CPU_ENTER) | EMBER_BIT(CPU_TOTALS) | EMBER_BIT(CPU_SHARE))
+#include "analysis/graph/spawn_cost.h"
 
 /* The ways in which a cause shows itself. Each has its own words, in wording.c. */
 enum loss {

@@ -115,6 +115,20 @@ static void note_small_chunks(GPtrArray *notes, const struct setting *setting)
     }
 }
 
+static void note_spawn_cost(GPtrArray *notes, const struct survey *survey,
+                            const struct explanation *so_far)
+{
+    if (so_far->losses[CAUSE_OVERHEAD] < 0.01 ||
+        survey->processes[0].cost_ps[EMBER_COST_SPAWN] != 0)
+        return;
+    const double cost_ns = spawn_cost_ns(survey, 0);
+    if (cost_ns > 0)
+        note(notes,
+             "The runtime does not say what a spawn costs. It is taken to be %s, from the shorter "
+             "gaps that follow one.",
+             units_time(cost_ns).text);
+}
+
 static bool is_advised(const struct explanation *explanation, const char *advice)
 {
     for (uint32_t i = 0; i < explanation->findings->len; i++) {
@@ -141,6 +155,7 @@ void notes_add(GPtrArray *notes, const struct setting *setting, const struct exp
              units_count(setting->graph->cycles + setting->graph->unknown_edges).text);
     note_cores(notes, setting);
     note_small_chunks(notes, setting);
+    note_spawn_cost(notes, model->survey, so_far);
     note_facts(notes, model->survey);
     note_blind_spots(notes, setting, so_far);
 }

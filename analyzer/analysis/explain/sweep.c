@@ -337,7 +337,7 @@ static struct sweep *sweep_create(struct ledger *ledger, const struct model *mod
         sweep->processes[i] = (struct sweep_process){
             .survey = process,
             .event_ns = (double)process->cost_ps[EMBER_COST_EVENT] / 1000,
-            .spawn_ns = (double)process->cost_ps[EMBER_COST_SPAWN] / 1000,
+            .spawn_ns = spawn_cost_ns(survey, i),
             .fork.time_ns = -1,
         };
         if (process->cost_ps[EMBER_COST_EVENT] != 0) /* so its times are a real machine's */

@@ -1,6 +1,7 @@
 /* Follows the model, and writes what each thread does into the programs of the vertices. */
 #include "analysis/graph/access.h"
 #include "analysis/graph/dag.h"
+#include "analysis/graph/spawn_cost.h"
 
 /* One unbroken stay of a vertex on a thread. */
 struct stay {
@@ -548,12 +549,15 @@ static void finish_programs(struct build *build, uint32_t thread_count)
 
 static double mean_cost_ns(const struct survey *survey, uint32_t cost)
 {
-    double sum_ps = 0, count = 0;
+    double sum_ns = 0, count = 0;
     for (uint32_t i = 0; i < survey->process_count; i++) {
-        sum_ps += (double)survey->processes[i].cost_ps[cost];
-        count += survey->processes[i].cost_ps[cost] != 0;
+        const double cost_ns = cost == EMBER_COST_SPAWN
+                                   ? spawn_cost_ns(survey, i)
+                                   : (double)survey->processes[i].cost_ps[cost] / 1000;
+        sum_ns += cost_ns;
+        count += cost_ns > 0;
     }
-    return count > 0 ? sum_ps / count / 1000 : 0;
+    return count > 0 ? sum_ns / count : 0;
 }
 
 static struct graph_costs costs_of(const struct build *build)

@@ -7,5 +7,6 @@ analyzer_sources += files(
   'path.c',
   'predict.c',
   'replay.c',
+  'spawn_cost.c',
   'store.c',
 )

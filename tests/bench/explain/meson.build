@@ -1,1 +1,1 @@
-# Nothing to build yet.
+executable('tree', 'tree.c', dependencies: [emberline_dep, threads_dep])

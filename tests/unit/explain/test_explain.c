@@ -211,6 +211,27 @@ static void calibrated_costs_move_out_of_work(void **state)
     assert_first(json, "overhead", 0.2, 3);
 }
 
+/* Each of 500 rounds is a spawn, a gap, and a task as long as the gap. An event takes 10. */
+static const char *rounds_of(int gap_ns)
+{
+    g_autoptr(GString) lines = g_string_new("0 1 cost of=event ps=10000\n");
+    for (int i = 0; i < 500; i++)
+        g_string_append_printf(lines,
+                               "%d 1 task_spawn task=%d name=\"t\" file=\"a.c\" line=3\n%d 1 "
+                               "task_claim task=%d\n%d 1 task_done task=%d\n",
+                               2 * i * gap_ns, i + 1, (2 * i + 1) * gap_ns, i + 1,
+                               (2 * i + 2) * gap_ns, i + 1);
+    return json_of("explain", lines->str, 1000 * gap_ns);
+}
+
+static void a_spawn_costs_the_short_gaps_after_it(void **state)
+{
+    (void)state;
+    assert_near(json_at(rounds_of(200), "losses.overhead"), 190.0 / 400, 0.005);
+    assert_contains(words_of("explain"), "cut too fine at a.c:3");
+    assert_share(rounds_of(5000), "losses.overhead", 0);
+}
+
 static void work_that_grows_is_inflation(void **state)
 {
     (void)state;
@@ -321,6 +342,7 @@ int main(void)
         SCENARIO(one_free_core_goes_to_the_earlier_cause),
         SCENARIO(ready_tasks_that_lie_untaken_are_overhead),
         SCENARIO(calibrated_costs_move_out_of_work),
+        SCENARIO(a_spawn_costs_the_short_gaps_after_it),
         SCENARIO(work_that_grows_is_inflation),
         SCENARIO(the_late_sender_is_named),
         SCENARIO(an_eventlog_gets_advice_in_haskell_terms),
