@@ -3,21 +3,14 @@
 #include <glib.h>
 #include <string.h>
 
-/* A power of two has 64 buckets, so a bucket's middle is within 1/128 of all that it counts. */
-enum { STEP_BITS = 6, STEPS = 1 << STEP_BITS };
-
-static uint32_t bucket_of(int64_t value)
-{
-    const uint32_t shift = (uint32_t)(63 - STEP_BITS - __builtin_clzll((uint64_t)value | STEPS));
-    return shift * STEPS + (uint32_t)(value >> shift);
-}
+enum { STEPS = 1 << HISTOGRAM_STEP_BITS };
 
 static uint32_t shift_of(uint32_t bucket)
 {
     return bucket < STEPS ? 0 : bucket / STEPS - 1;
 }
 
-static void cover(struct histogram *histogram, uint32_t bucket)
+void histogram_cover(struct histogram *histogram, uint32_t bucket)
 {
     const uint32_t old_first = histogram->bucket_count > 0 ? histogram->first_bucket : bucket;
     const uint32_t first = MIN(old_first, bucket);
@@ -32,29 +25,13 @@ static void cover(struct histogram *histogram, uint32_t bucket)
     histogram->bucket_count = end - first;
 }
 
-static inline void count_in(struct histogram *histogram, uint32_t bucket, uint64_t count)
-{
-    if (bucket - histogram->first_bucket >= histogram->bucket_count)
-        cover(histogram, bucket);
-    histogram->buckets[bucket - histogram->first_bucket] += count;
-}
-
-void histogram_add(struct histogram *histogram, int64_t value)
-{
-    count_in(histogram, bucket_of(value), 1);
-    histogram->min = histogram->count == 0 ? value : MIN(histogram->min, value);
-    histogram->max = MAX(histogram->max, value);
-    histogram->count++;
-    histogram->total += (double)value;
-}
-
 void histogram_merge(struct histogram *into, const struct histogram *from)
 {
     if (from->count == 0)
         return;
-    count_in(into, from->first_bucket + from->bucket_count - 1, 0);
+    histogram_count_in(into, from->first_bucket + from->bucket_count - 1, 0);
     for (uint32_t i = 0; i < from->bucket_count; i++)
-        count_in(into, from->first_bucket + i, from->buckets[i]);
+        histogram_count_in(into, from->first_bucket + i, from->buckets[i]);
     into->min = into->count == 0 ? from->min : MIN(into->min, from->min);
     into->max = MAX(into->max, from->max);
     into->count += from->count;

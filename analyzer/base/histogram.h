@@ -13,7 +13,31 @@ struct histogram {
     uint32_t first_bucket, bucket_count;
 };
 
-void histogram_add(struct histogram *histogram, int64_t value); /* value >= 0 */
+/* A power of two has 64 buckets, so a bucket's middle is within 1/128 of all that it counts. */
+enum { HISTOGRAM_STEP_BITS = 6 };
+
+void histogram_cover(struct histogram *histogram, uint32_t bucket);
+
+static inline void histogram_count_in(struct histogram *histogram, uint32_t bucket, uint64_t count)
+{
+    if (bucket - histogram->first_bucket >= histogram->bucket_count)
+        histogram_cover(histogram, bucket);
+    histogram->buckets[bucket - histogram->first_bucket] += count;
+}
+
+/* value >= 0. Inline, since every task comes through here. */
+static inline void histogram_add(struct histogram *histogram, int64_t value)
+{
+    const uint32_t shift = (uint32_t)(63 - HISTOGRAM_STEP_BITS -
+                                      __builtin_clzll((uint64_t)value | 1 << HISTOGRAM_STEP_BITS));
+    histogram_count_in(histogram, (shift << HISTOGRAM_STEP_BITS) + (uint32_t)(value >> shift), 1);
+    if (histogram->count++ == 0 || value < histogram->min)
+        histogram->min = value;
+    if (value > histogram->max)
+        histogram->max = value;
+    histogram->total += (double)value;
+}
+
 void histogram_merge(struct histogram *into, const struct histogram *from);
 void histogram_finish(struct histogram *histogram);
 

@@ -4,6 +4,9 @@
 
 #include "model/model.h"
 
+/* For what every event goes through. */
+#define FOLD_INLINE __attribute__((always_inline)) static inline
+
 enum { MILLION = 1000000 };
 
 /* The tasks of which more may be heard, by process and id. */
@@ -26,7 +29,7 @@ struct fold {
     const struct observer *observers;
     uint32_t observer_count;
     uint64_t observed_types;
-    bool slices_observed, frames_observed;
+    bool slices_observed, frames_observed, tasks_observed;
 
     struct ember_frame closed; /* what lane->closed points to, when it is off the stack */
     bool too_deep;
@@ -44,13 +47,14 @@ void lane_finish(struct lane *lane);
 /* slices.c: lets the lane's state run on to `to_ns`, through world stops and the range's ends. */
 void slices_advance(const struct fold *fold, struct lane *lane, int64_t to_ns);
 
+/* `watched` is fold->slices_observed, which a caller may know as a constant. */
 static inline void slice_put(const struct fold *fold, struct lane *lane, int64_t from_ns,
-                             int64_t to_ns, enum state state)
+                             int64_t to_ns, enum state state, bool watched)
 {
     lane->state_ns[state] += to_ns - from_ns;
     if (state == STATE_RUNNING && lane->task != NULL)
         lane->task->own_ns += to_ns - from_ns;
-    if (!fold->slices_observed || to_ns == from_ns)
+    if (!watched || to_ns == from_ns)
         return;
     for (uint32_t i = 0; i < fold->observer_count; i++)
         if (fold->observers[i].slice != NULL)
@@ -72,11 +76,11 @@ static inline int64_t share_take(uint64_t *due, int64_t length_ns, uint32_t ppm,
 }
 
 /* A stretch of the lane's own state, less the shares of a cpu_share event. */
-static inline void slice_put_shared(const struct fold *fold, struct lane *lane, int64_t from_ns,
-                                    int64_t to_ns)
+FOLD_INLINE void slice_put_shared(const struct fold *fold, struct lane *lane, int64_t from_ns,
+                                  int64_t to_ns, bool watched)
 {
     if ((lane->preempted_ppm | lane->asleep_ppm) == 0 || lane->state > STATE_OVERHEAD) {
-        slice_put(fold, lane, from_ns, to_ns, lane->state);
+        slice_put(fold, lane, from_ns, to_ns, lane->state, watched);
         return;
     }
     const int64_t length_ns = to_ns - from_ns;
@@ -86,9 +90,10 @@ static inline void slice_put_shared(const struct fold *fold, struct lane *lane, 
         lane->asleep_ppm == 0
             ? 0
             : share_take(&lane->asleep_due, length_ns, lane->asleep_ppm, length_ns - preempted_ns);
-    slice_put(fold, lane, from_ns, to_ns - asleep_ns - preempted_ns, lane->state);
-    slice_put(fold, lane, to_ns - asleep_ns - preempted_ns, to_ns - asleep_ns, STATE_PREEMPTED);
-    slice_put(fold, lane, to_ns - asleep_ns, to_ns, STATE_WAITING);
+    slice_put(fold, lane, from_ns, to_ns - asleep_ns - preempted_ns, lane->state, watched);
+    slice_put(fold, lane, to_ns - asleep_ns - preempted_ns, to_ns - asleep_ns, STATE_PREEMPTED,
+              watched);
+    slice_put(fold, lane, to_ns - asleep_ns, to_ns, STATE_WAITING, watched);
 }
 
 /* model.c */

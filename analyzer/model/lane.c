@@ -5,6 +5,13 @@
 /* In a frame of the state stack that is no task's: the depth just above the innermost task's. */
 enum { FIELD_TASK_DEPTH = EMBER_FRAME_FIELDS - 1 };
 
+/* Frequent events that leave a lane as it was. Of these, only a spawn means anything to the model.
+ */
+#define STATELESS_TYPES                                                                            \
+    (EMBER_BIT(TASK_SPAWN) | EMBER_BIT(TASK_DEPEND) | EMBER_BIT(TASK_JOIN) |                       \
+     EMBER_BIT(TASK_ACCESS) | EMBER_BIT(TASK_SYNC) | EMBER_BIT(POST) | EMBER_BIT(AWAIT) |          \
+     EMBER_BIT(COUNTER) | EMBER_BIT(LOOP_CHUNK) | EMBER_BIT(LOCK_HOLDER))
+
 void fold_init(struct fold *fold, const struct survey *survey, struct model *model,
                const struct observer *observers, uint32_t observer_count)
 {
@@ -19,6 +26,7 @@ void fold_init(struct fold *fold, const struct survey *survey, struct model *mod
         fold->observed_types |= observers[i].event != NULL ? observers[i].types : 0;
         fold->slices_observed |= observers[i].slice != NULL;
         fold->frames_observed |= observers[i].frame != NULL;
+        fold->tasks_observed |= observers[i].task != NULL;
     }
 }
 
@@ -94,7 +102,7 @@ static void note_oddity(const struct fold *fold, const struct lane *lane, enum o
     fold_oddity(fold, oddity, lane->thread, lane->now_ns);
 }
 
-static void grow(struct fold *fold, struct lane_stack *stack)
+G_GNUC_NO_INLINE static void grow(struct fold *fold, struct lane_stack *stack)
 {
     /* The walk stops at the end of this run, which is at most a chunk. */
     fold->too_deep |= stack->capacity >= LANE_MAX_DEPTH;
@@ -117,8 +125,8 @@ static inline struct ember_frame *push(struct fold *fold, struct lane *lane, enu
     return frame;
 }
 
-static inline void open_task(struct fold *fold, struct lane *lane, const ember_event *event,
-                             int64_t time_ns)
+FOLD_INLINE void open_task(struct fold *fold, struct lane *lane, const ember_event *event,
+                           int64_t time_ns)
 {
     struct ember_frame *frame =
         push(fold, lane, EMBER_STACK_STATE, event, EMBER_FIELDS_TASK_RUN, time_ns);
@@ -126,8 +134,8 @@ static inline void open_task(struct fold *fold, struct lane *lane, const ember_e
     frame->user = lane->task = fold->tasks != NULL ? tasks_run(fold, lane, event, time_ns) : NULL;
 }
 
-static inline void open_state(struct fold *fold, struct lane *lane, const ember_event *event,
-                              uint32_t field_count, int64_t time_ns)
+FOLD_INLINE void open_state(struct fold *fold, struct lane *lane, const ember_event *event,
+                            uint32_t field_count, int64_t time_ns)
 {
     const struct lane_stack *stack = &lane->stacks[EMBER_STACK_STATE];
     const uint32_t depth = task_depth(stack, stack->depth);
@@ -142,7 +150,8 @@ static inline bool counts_in_range(const struct fold *fold, int64_t from_ns, int
            (from_ns >= fold->range.from_ns || to_ns > fold->range.from_ns);
 }
 
-static void count_span(const struct fold *fold, uint64_t site, int64_t from_ns, int64_t to_ns)
+G_GNUC_NO_INLINE static void count_span(const struct fold *fold, uint64_t site, int64_t from_ns,
+                                        int64_t to_ns)
 {
     if (fold->tasks != NULL && counts_in_range(fold, from_ns, to_ns))
         histogram_add(&fold_site(fold, (uint32_t)site)->spans,
@@ -150,8 +159,8 @@ static void count_span(const struct fold *fold, uint64_t site, int64_t from_ns, 
 }
 
 /* For a frame that has been taken off its stack. */
-static inline void account(const struct fold *fold, struct lane *lane,
-                           const struct ember_frame *frame, uint32_t depth)
+FOLD_INLINE void account(const struct fold *fold, struct lane *lane,
+                         const struct ember_frame *frame, uint32_t depth)
 {
     struct task *task = frame->user;
     if (task != NULL) {
@@ -168,8 +177,8 @@ static inline void account(const struct fold *fold, struct lane *lane,
             fold->observers[i].frame(fold->observers[i].user, lane, frame, depth);
 }
 
-static inline const struct ember_frame *pop(const struct fold *fold, struct lane *lane,
-                                            enum ember_stack which)
+FOLD_INLINE const struct ember_frame *pop(const struct fold *fold, struct lane *lane,
+                                          enum ember_stack which)
 {
     struct lane_stack *stack = &lane->stacks[which];
     const struct ember_frame *frame = &stack->frames[--stack->depth];
@@ -184,6 +193,7 @@ static void close_all(const struct fold *fold, struct lane *lane, bool is_odd)
             if (pop(fold, lane, which)->type != EMBER_EV_IDLE_BEGIN && is_odd)
                 note_oddity(fold, lane, ODDITY_LEFT_OPEN);
     lane->gc_depth = 0;
+    lane->calm_until_ns = -1;
     lane->gc_waiting = false;
     look_at_top(lane);
 }
@@ -194,8 +204,8 @@ static void note_unmatched(const struct fold *fold, const struct lane *lane)
         note_oddity(fold, lane, ODDITY_UNMATCHED_END);
 }
 
-static const struct ember_frame *close_buried(struct fold *fold, struct lane *lane,
-                                              const ember_event *event)
+G_GNUC_NO_INLINE static const struct ember_frame *close_buried(struct fold *fold, struct lane *lane,
+                                                               const ember_event *event)
 {
     struct lane_stack *stack = &lane->stacks[EMBER_STACK_STATE];
     const struct ember_frame_run run = ember_frames_closed_by(stack->frames, stack->depth, event);
@@ -220,8 +230,8 @@ static const struct ember_frame *close_buried(struct fold *fold, struct lane *la
     return &fold->closed;
 }
 
-static inline void close_state(struct fold *fold, struct lane *lane, const ember_event *event,
-                               bool top_matches)
+FOLD_INLINE void close_state(struct fold *fold, struct lane *lane, const ember_event *event,
+                             bool top_matches)
 {
     lane->closed =
         top_matches ? pop(fold, lane, EMBER_STACK_STATE) : close_buried(fold, lane, event);
@@ -264,7 +274,6 @@ static void take_loss(const struct fold *fold, struct lane *lane, bool begins)
     lane->unsure = lane->ever_unsure = true;
     lane->stalled = lane->preempted = lane->asleep = false;
     lane->cpu = -1;
-    lane->calm_until_ns = -1;
 }
 
 /* The events that set one of the lane's conditions. False for any other. */
@@ -354,7 +363,8 @@ static void count_event(const struct fold *fold, const struct lane *lane, const 
     }
 }
 
-static void apply_rare(struct fold *fold, struct lane *lane, const ember_event *event)
+G_GNUC_NO_INLINE static void apply_rare(struct fold *fold, struct lane *lane,
+                                        const ember_event *event)
 {
     switch (event->type) {
     case EMBER_EV_IDLE_END:
@@ -363,6 +373,7 @@ static void apply_rare(struct fold *fold, struct lane *lane, const ember_event *
     case EMBER_EV_GC_END:
         close_state(fold, lane, event, top_is(lane, EMBER_EV_GC_BEGIN));
         lane->gc_depth -= lane->closed != NULL;
+        lane->calm_until_ns = -1;
         lane->gc_waiting = false;
         reconsider(fold, lane);
         break;
@@ -384,7 +395,7 @@ static void apply_rare(struct fold *fold, struct lane *lane, const ember_event *
 }
 
 /* Returns the task that the event has stopped, if any. */
-static inline struct task *apply(struct fold *fold, struct lane *lane, const ember_event *event)
+FOLD_INLINE struct task *apply(struct fold *fold, struct lane *lane, const ember_event *event)
 {
     lane->closed = NULL;
     switch (event->type) {
@@ -408,6 +419,7 @@ static inline struct task *apply(struct fold *fold, struct lane *lane, const emb
         return task;
     }
     case EMBER_EV_TASK_JOIN:
+    case EMBER_EV_SPARK_STEP:
         return NULL;
     case EMBER_EV_WAIT_BEGIN:
         open_state(fold, lane, event, EMBER_FIELDS_WAIT_BEGIN, lane->now_ns);
@@ -437,7 +449,8 @@ static void infer_state(struct lane *lane, uint32_t type)
 }
 
 /* False if the event lies past the range. */
-static bool advance_slowly(const struct fold *fold, struct lane *lane, const ember_event *event)
+G_GNUC_NO_INLINE static bool advance_slowly(const struct fold *fold, struct lane *lane,
+                                            const ember_event *event)
 {
     if (event->time_ns < lane->now_ns && lane->now_ns >= fold->range.from_ns) {
         note_oddity(fold, lane, ODDITY_TIME_STEP);
@@ -484,6 +497,44 @@ static void tell_observers(const struct fold *fold, const struct lane *lane,
     }
 }
 
+/* Returns where it stopped, which is short of `end` only past the range. `watched` is whether
+ * slices are observed, and is a constant, so that the loop is compiled once for each case. */
+FOLD_INLINE const ember_event *fold_events(struct fold *fold, struct lane *lane,
+                                           const ember_event *event, const ember_event *end,
+                                           uint32_t *before_range, const bool watched)
+{
+    /* An event that changes no state need not end a slice, if nobody looks. */
+    const uint64_t observed = fold->observed_types, passed = STATELESS_TYPES & ~observed;
+    int64_t from_ns = lane->now_ns;
+    for (; event < end; event++) {
+        const int64_t time_ns = event->time_ns;
+        const uint32_t type = event->type;
+        if (G_LIKELY(time_ns >= lane->now_ns && time_ns <= lane->calm_until_ns)) {
+            if (!watched && (passed >> type & 1) != 0) {
+                lane->now_ns = time_ns;
+                if (type == EMBER_EV_TASK_SPAWN && fold->tasks != NULL)
+                    tasks_spawn(fold, lane, event);
+                continue;
+            }
+            slice_put_shared(fold, lane, from_ns, time_ns, watched);
+            lane->now_ns = time_ns;
+        } else {
+            slice_put_shared(fold, lane, from_ns, lane->now_ns, watched);
+            if (!advance_slowly(fold, lane, event))
+                return event;
+            *before_range += lane->now_ns < fold->range.from_ns;
+        }
+        from_ns = lane->now_ns;
+        struct task *stopped = apply(fold, lane, event);
+        if ((observed >> type & 1) != 0)
+            tell_observers(fold, lane, event);
+        if (stopped != NULL)
+            tasks_settle(fold, stopped);
+    }
+    slice_put_shared(fold, lane, from_ns, lane->now_ns, watched);
+    return event;
+}
+
 bool lane_fold(struct fold *fold, struct lane *lane, const struct walk_run *run, GError **error)
 {
     const ember_batch *batch = run->batch;
@@ -499,26 +550,14 @@ bool lane_fold(struct fold *fold, struct lane *lane, const struct walk_run *run,
         fold->model->skipped_events += batch->skipped_count;
     }
 
-    const ember_event *event = batch->events + run->first, *const end = batch->events + run->end;
+    const ember_event *const first = batch->events + run->first, *const end =
+                                                                     batch->events + run->end;
     uint32_t before_range = 0;
-    for (; event < end; event++) {
-        const int64_t time_ns = event->time_ns;
-        if (time_ns >= lane->now_ns && time_ns <= lane->calm_until_ns) {
-            slice_put_shared(fold, lane, lane->now_ns, time_ns);
-            lane->now_ns = time_ns;
-        } else if (advance_slowly(fold, lane, event)) {
-            before_range += lane->now_ns < fold->range.from_ns;
-        } else {
-            break;
-        }
-        struct task *stopped = apply(fold, lane, event);
-        if ((fold->observed_types >> event->type & 1) != 0)
-            tell_observers(fold, lane, event);
-        if (stopped != NULL)
-            tasks_settle(fold, stopped);
-    }
+    const ember_event *stop = fold->slices_observed
+                                  ? fold_events(fold, lane, first, end, &before_range, true)
+                                  : fold_events(fold, lane, first, end, &before_range, false);
     if (!batch->is_gap)
-        fold->model->events += (uint32_t)(event - batch->events) - run->first - before_range;
+        fold->model->events += (uint32_t)(stop - first) - before_range;
     return !fold->too_deep ||
            error_set(error, ERROR_FAILED, "events are nested deeper than the limit of %d",
                      LANE_MAX_DEPTH);

@@ -26,14 +26,17 @@ void slices_advance(const struct fold *fold, struct lane *lane, int64_t to_ns)
         const int64_t until_ns = MIN(end_ns, stopped ? stop.to_ns : stop.from_ns);
         if (stopped)
             slice_put(fold, lane, at_ns, until_ns,
-                      lane->state >= STATE_TRACING ? lane->state : STATE_GC);
+                      lane->state >= STATE_TRACING ? lane->state : STATE_GC, fold->slices_observed);
         else
-            slice_put_shared(fold, lane, at_ns, until_ns);
+            slice_put_shared(fold, lane, at_ns, until_ns, fold->slices_observed);
         at_ns = until_ns;
     }
     lane->now_ns = to_ns;
-    lane->calm_until_ns =
-        to_ns < fold->range.from_ns || lane->unsure
-            ? -1
-            : MIN(MIN(limit_ns, fold->range.last_ns), stop_after(process, lane, to_ns).from_ns);
+    /* A world stop changes nothing for a thread that is collecting. */
+    const int64_t stop_ns = lane->state >= STATE_GC && lane->gc_depth > 0
+                                ? INT64_MAX
+                                : stop_after(process, lane, to_ns).from_ns;
+    lane->calm_until_ns = to_ns < fold->range.from_ns || lane->unsure
+                              ? -1
+                              : MIN(MIN(limit_ns, fold->range.last_ns), stop_ns);
 }

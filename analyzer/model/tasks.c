@@ -87,7 +87,7 @@ static inline void count_task(const struct fold *fold, const struct task *task)
     }
     if (task->ran_in_range)
         histogram_add(&fold_site(fold, task->site)->tasks, task->own_ns);
-    for (uint32_t i = 0; i < fold->observer_count; i++)
+    for (uint32_t i = 0; fold->tasks_observed && i < fold->observer_count; i++)
         if (fold->observers[i].task != NULL)
             fold->observers[i].task(fold->observers[i].user, task);
 }

@@ -43,8 +43,8 @@ static inline uint64_t ember_predict(struct ember_predictor *predictor, uint32_t
 {
     uint64_t id = 0, result = 0;
 #define CODE(guess)                                                                                \
-    (result =                                                                                      \
-         (decoding ? ember_task_decode : ember_task_encode)(value, guess, predictor->last[kind]),  \
+    (result = decoding ? ember_task_decode(value, guess, predictor->last[kind])                    \
+                       : ember_task_encode(value, guess, predictor->last[kind]),                   \
      id = decoding ? result : value, (decoding ? value : result) == 0)
 
     switch (kind) {

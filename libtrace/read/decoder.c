@@ -21,6 +21,7 @@ struct decoder {
     uint32_t context_count, row_count, type_count;
     size_t value_count;
     bool has_unknown;
+    const uint8_t *order; /* each row's type */
     uint8_t type_list[TYPE_LIMIT];
     struct type_rows types[TYPE_LIMIT];
 };
@@ -102,38 +103,50 @@ static enum ember_verdict get_sites(struct decoder *decoder, ember_trace *trace,
     return decoder->body.bad ? EMBER_DAMAGED : EMBER_SOUND;
 }
 
-static void fill(const struct type_rows *rows, uint32_t column, ember_value value)
+/* Eight entries of one byte each. */
+static inline bool get_eight(const uint8_t *first, ember_value *value, size_t stride)
 {
-    const uint32_t stride = rows->stride;
-    for (ember_value *row = rows->next, *const end = rows->end; row < end; row += stride)
-        row[column] = value;
+    uint64_t word = 0;
+    memcpy(&word, first, sizeof word);
+    if ((word & UINT64_C(0x8080808080808080)) != 0)
+        return false;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < sizeof word; i++)
+        value[i * stride].u = first[i];
+    return true;
 }
 
-static void get_numbers(struct ember_source *body, const struct type_rows *rows, uint32_t column)
+/* False for a column of zeros, which the values are already. */
+static bool get_numbers(struct ember_source *body, const struct type_rows *rows, uint32_t column)
 {
     const uint32_t form = ember_get_up_to(body, EMBER_COLUMN_PLANES);
     const uint8_t *first = form == EMBER_COLUMN_PLANES ? ember_get_bytes(body, rows->rows) : NULL;
-    if (first == NULL) {
-        fill(rows, column, (ember_value){.u = 0});
-        return;
-    }
+    if (first == NULL)
+        return false;
 
-    /* A second byte is taken without a branch. The body has a spare one after its end. */
-    const uint32_t stride = rows->stride;
-    const uint8_t *rest = body->at, *const body_end = body->end;
-    for (ember_value *row = rows->next, *const end = rows->end; row < end; row += stride) {
-        const uint64_t low = *first++, more = low >> 7;
-        uint64_t high = *rest & (0 - more);
-        if (high < 0x80 && rest + more <= body_end) {
-            rest += more;
-        } else {
-            body->at = rest;
-            high = ember_get_varint(body);
-            rest = body->at;
+    const size_t stride = rows->stride;
+    const uint8_t *rest = body->at, *const body_end = body->end, *const end = first + rows->rows;
+    ember_value *value = rows->next + column;
+    while (first < end) {
+        for (; end - first >= 8 && get_eight(first, value, stride); first += 8)
+            value += 8 * stride;
+        /* A second byte is taken without a branch. The body has a spare one after its end. */
+        for (const uint8_t *const stop = end - first > 16 ? first + 16 : end; first < stop;
+             value += stride) {
+            const uint64_t low = *first++, more = low >> 7;
+            uint64_t high = *rest & (0 - more);
+            if (high < 0x80 && rest + more <= body_end) {
+                rest += more;
+            } else {
+                body->at = rest;
+                high = ember_get_varint(body);
+                rest = body->at;
+            }
+            value->u = (low & 0x7f) | high << 7;
         }
-        row[column].u = (low & 0x7f) | high << 7;
     }
     body->at = rest;
+    return true;
 }
 
 static void get_field(struct decoder *decoder, const struct type_rows *rows, uint32_t field)
@@ -146,9 +159,7 @@ static void get_field(struct decoder *decoder, const struct type_rows *rows, uin
         return;
     }
 
-    const bool zeros = *decoder->body.at == EMBER_COLUMN_ZEROS;
-    get_numbers(&decoder->body, rows, column);
-    if (zeros)
+    if (!get_numbers(&decoder->body, rows, column))
         return;
     if (kind == EMBER_KIND_SERIES || kind == EMBER_KIND_SIGNED) {
         uint64_t value = 0;
@@ -169,51 +180,85 @@ static void get_field(struct decoder *decoder, const struct type_rows *rows, uin
 static bool get_columns(struct decoder *decoder)
 {
     ember_value *values = decoder->memory->values.items;
+    memset(values, 0, decoder->value_count * sizeof *values);
     for (uint32_t i = 0; i < decoder->type_count && !decoder->body.bad; i++) {
         struct type_rows *rows = &decoder->types[decoder->type_list[i]];
         rows->next = values;
         rows->end = values += (size_t)rows->rows * rows->stride;
-        get_numbers(&decoder->body, rows, 0);
+        (void)get_numbers(&decoder->body, rows, 0);
         for (uint32_t field = 0; field < rows->field_count; field++)
             get_field(decoder, rows, field);
 
         /* Fields that were added after the trace was written. */
         const ember_event_spec *spec = ember_event_describe(decoder->type_list[i]);
         for (uint32_t field = rows->field_count; field + 1 < rows->stride; field++)
-            fill(rows, 1 + field,
-                 spec->fields[field].kind == EMBER_KIND_TEXT ? (ember_value){.text = ""}
-                                                             : (ember_value){.u = 0});
+            if (spec->fields[field].kind == EMBER_KIND_TEXT)
+                for (ember_value *row = rows->next; row < rows->end; row += rows->stride)
+                    row[1 + field].text = "";
     }
     return !decoder->body.bad;
 }
 
-/* Deals the rows out in the recorded order, and holds them to what the header promised. */
-static bool deal(struct decoder *decoder, const uint8_t *order, const struct ember_header *header)
+struct dealer {
+    struct ember_predictor predictor;
+    uint64_t time_ns;
+};
+
+/* Deals out the rows from `first` to `end`. Each time must be at most `extent_ns` after `min_ns`.
+ */
+static bool deal_rows(struct decoder *decoder, struct dealer *dealer, uint32_t first, uint32_t end,
+                      uint64_t min_ns, uint64_t extent_ns)
 {
-    struct ember_predictor predictor = {0};
-    ember_event *events = decoder->memory->events.items;
-    const uint64_t min_ns = (uint64_t)header->min_ns, extent_ns = (uint64_t)header->max_ns - min_ns;
-    const uint32_t context_count = decoder->context_count, row_count = decoder->row_count;
-    uint64_t time_ns = min_ns, types = 0;
-    for (uint32_t i = 0; i < row_count; i++) {
-        struct type_rows *rows = &decoder->types[order[i]];
+    ember_event *event = decoder->memory->events.items + first;
+    uint64_t time_ns = dealer->time_ns;
+    for (const uint8_t *type = decoder->order + first, *const stop = decoder->order + end;
+         type < stop; type++) {
+        struct type_rows *rows = &decoder->types[*type];
         ember_value *row = rows->next;
-        if (row == rows->end)
+        if (row == rows->end || (time_ns += row[0].u) - min_ns > extent_ns)
             return false;
         rows->next = row + rows->stride;
-        time_ns += row[0].u;
-        if (i < context_count) {
-            if (time_ns > INT64_MAX)
-                return false;
-        } else {
-            if (time_ns - min_ns > extent_ns)
-                return false;
-            types |= EMBER_TYPE_BIT(order[i]);
-        }
+        *event++ = (ember_event){(int64_t)time_ns, row + 1, *type};
         if (rows->task_kind != 0)
-            row[1].u = ember_predict(&predictor, rows->task_kind, row[1].u, true);
-        events[i] = (ember_event){(int64_t)time_ns, row + 1, order[i]};
+            row[1].u = ember_predict(&dealer->predictor, rows->task_kind, row[1].u, true);
     }
+    dealer->time_ns = time_ns;
+    return true;
+}
+
+static void convert_times(ember_event *events, uint32_t count, const struct ember_clock *clock)
+{
+    for (uint32_t i = 0; i < count; i++)
+        events[i].time_ns = ember_clock_convert(clock, events[i].time_ns);
+}
+
+/* Deals the rows out in the recorded order, and holds them to what the header promised. */
+static bool deal(struct decoder *decoder, const struct ember_header *header,
+                 const struct ember_clock *clock)
+{
+    ember_event *events = decoder->memory->events.items;
+    struct dealer dealer = {.time_ns = (uint64_t)header->min_ns};
+    if (!deal_rows(decoder, &dealer, 0, decoder->context_count, 0, INT64_MAX))
+        return false;
+    convert_times(events, decoder->context_count, clock);
+    uint64_t types = 0;
+    for (uint32_t i = 0; i < decoder->type_count; i++) {
+        const uint32_t type = decoder->type_list[i];
+        types |= decoder->types[type].next != decoder->types[type].end ? EMBER_TYPE_BIT(type) : 0;
+    }
+
+    /* Where the clock moves every event alike, that is done by moving the start. */
+    const int64_t extent_ns = header->max_ns - header->min_ns;
+    const int64_t begin_ns = ember_clock_convert(clock, header->min_ns);
+    const bool alike =
+        clock->drift == 0 && ember_clock_convert(clock, header->max_ns) - begin_ns == extent_ns;
+    const int64_t min_ns = alike ? begin_ns : header->min_ns;
+    dealer.time_ns += (uint64_t)(min_ns - header->min_ns);
+    if (!deal_rows(decoder, &dealer, decoder->context_count, decoder->row_count, (uint64_t)min_ns,
+                   (uint64_t)extent_ns))
+        return false;
+    if (!alike)
+        convert_times(events + decoder->context_count, header->event_count, clock);
     return types == header->types;
 }
 
@@ -228,18 +273,9 @@ static uint32_t keep_known(const struct decoder *decoder, ember_event *to, const
     return kept;
 }
 
-static void publish(const struct decoder *decoder, const struct ember_clock *clock)
+static void publish(const struct decoder *decoder)
 {
     ember_event *events = decoder->memory->events.items;
-    if (clock->drift != 0) {
-        for (uint32_t i = 0; i < decoder->row_count; i++)
-            events[i].time_ns = ember_clock_convert(clock, events[i].time_ns);
-    } else if (clock->shift_ns != 0) {
-        const struct ember_clock steady = {.shift_ns = clock->shift_ns};
-        for (uint32_t i = 0; i < decoder->row_count; i++)
-            events[i].time_ns = ember_clock_convert(&steady, events[i].time_ns);
-    }
-
     const uint32_t stored_count = decoder->row_count - decoder->context_count;
     uint32_t context_count = decoder->context_count, event_count = stored_count;
     if (decoder->has_unknown) {
@@ -269,9 +305,10 @@ enum ember_verdict ember_decode_chunk(ember_trace *trace, const struct ember_pro
     verdict = get_sites(&decoder, trace, process, error);
     if (verdict != EMBER_SOUND)
         return verdict;
-    const uint8_t *order = ember_get_bytes(&decoder.body, decoder.row_count);
-    if (order == NULL || !get_columns(&decoder) || !deal(&decoder, order, &block->header))
+    decoder.order = ember_get_bytes(&decoder.body, decoder.row_count);
+    if (decoder.order == NULL || !get_columns(&decoder) ||
+        !deal(&decoder, &block->header, &process->clock))
         return EMBER_DAMAGED;
-    publish(&decoder, &process->clock);
+    publish(&decoder);
     return EMBER_SOUND;
 }

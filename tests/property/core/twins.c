@@ -3,7 +3,7 @@
 
 #include "base/histogram.h"
 #include "format/crc32c.h"
-#include "model/walk.h"
+#include "model/model.h"
 #include "writing.h"
 
 static uint32_t crc_bit_by_bit(const uint8_t *bytes, size_t size)
@@ -109,12 +109,70 @@ static void a_merge_is_sorted_and_keeps_each_threads_order(void **state)
     ember_trace_close(trace);
 }
 
+static void add_slice(void *totals_ns, const struct lane *lane, int64_t from_ns, int64_t to_ns,
+                      enum state state)
+{
+    ((int64_t(*)[STATE_COUNT])totals_ns)[lane->thread][state] += to_ns - from_ns;
+}
+
+static void write_jumble(GRand *random)
+{
+    static const uint32_t types[] = {
+        EMBER_EV_TASK_SPAWN, EMBER_EV_TASK_SPAWN, EMBER_EV_TASK_RUN,  EMBER_EV_TASK_DONE,
+        EMBER_EV_TASK_DONE,  EMBER_EV_TASK_JOIN,  EMBER_EV_POST,      EMBER_EV_WAIT_BEGIN,
+        EMBER_EV_WAIT_END,   EMBER_EV_GC_BEGIN,   EMBER_EV_GC_END,    EMBER_EV_GC_END,
+        EMBER_EV_CPU_SHARE,  EMBER_EV_CPU_LEAVE,  EMBER_EV_CPU_ENTER, EMBER_EV_CPU_ENTER,
+    };
+    struct writing *writing = writing_begin("t.ember", random, 100);
+    for (uint32_t i = 0; i < 600; i++) {
+        const uint32_t type = types[below(random, G_N_ELEMENTS(types))];
+        const uint32_t scale = type == EMBER_EV_CPU_SHARE ? 123457 : 1;
+        writing_add(writing, below(random, 3), 100 * i + below(random, 400), type,
+                    (uint64_t)below(random, 4) * scale, (uint64_t)below(random, 3) * scale);
+    }
+    writing_end(writing);
+}
+
+/* With no observer of slices, the model passes over events that change no state. A share's fraction
+ * of a nanosecond can then fall into another slice. */
+static void the_fold_is_the_same_whether_or_not_it_is_watched(void **state)
+{
+    (void)state;
+    g_autoptr(GRand) random = g_rand_new_with_seed(4);
+    for (uint32_t round = 0; round < 100; round++) {
+        write_jumble(random);
+        ember_error error;
+        ember_trace *trace = ember_trace_open("t.ember", &error);
+        struct survey *survey = survey_create(trace, NULL, NULL);
+        int64_t slices_ns[3][STATE_COUNT] = {0};
+        struct model_options options = {
+            .range = range_of(trace, below(random, 9000), 50000 + below(random, 20000)),
+            .observers = &(struct observer){.user = slices_ns, .slice = add_slice},
+        };
+        struct model *fast = model_create(survey, &options, NULL);
+        options.observer_count = 1;
+        struct model *watched = model_create(survey, &options, NULL);
+        for (uint32_t thread = 0; thread < 3; thread++)
+            for (uint32_t i = 0; i < STATE_COUNT; i++)
+                assert_near(fast->threads[thread].state_ns[i], slices_ns[thread][i], 1);
+        assert_int_equal(fast->events, watched->events);
+        assert_memory_equal(&fast->sparks, &watched->sparks, sizeof fast->sparks);
+        for (uint32_t i = 0; i < fast->site_count; i++)
+            assert_near(fast->sites[i].tasks.total, watched->sites[i].tasks.total, 5);
+        model_destroy(fast);
+        model_destroy(watched);
+        survey_destroy(survey);
+        ember_trace_close(trace);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENARIO(checksums_agree_at_any_length_and_alignment),
         SCENARIO(percentiles_are_within_their_bound_of_a_sort),
         SCENARIO(a_merge_is_sorted_and_keeps_each_threads_order),
+        SCENARIO(the_fold_is_the_same_whether_or_not_it_is_watched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,9 +1,6 @@
-/* Units, histograms and output files. */
+/* Units and output files. */
 #include "support.h"
 
-#include <stdlib.h>
-
-#include "base/histogram.h"
 #include "base/output.h"
 #include "base/units.h"
 
@@ -39,33 +36,6 @@ static void times_are_read_exactly(void **state)
         assert_false(units_parse_time(bad[i], &ns, NULL));
 }
 
-static int by_value(const void *a, const void *b)
-{
-    return (*(const int64_t *)a > *(const int64_t *)b) -
-           (*(const int64_t *)a < *(const int64_t *)b);
-}
-
-static void percentiles_are_near_those_of_a_sorted_list(void **state)
-{
-    (void)state;
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    int64_t values[500];
-    struct histogram halves[2] = {{0}, {0}};
-    for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
-        values[i] =
-            (int64_t)((uint64_t)g_rand_int(random) << 31 >> g_rand_int_range(random, 0, 63));
-        histogram_add(&halves[i % 2], values[i]);
-    }
-    histogram_merge(&halves[0], &halves[1]);
-    qsort(values, G_N_ELEMENTS(values), sizeof *values, by_value);
-    for (uint32_t percent = 1; percent <= 100; percent++) {
-        const int64_t expected = values[5 * percent - 1];
-        assert_near(histogram_percentile(&halves[0], percent), expected, expected / 128);
-    }
-    histogram_finish(&halves[0]);
-    histogram_finish(&halves[1]);
-}
-
 static void write_output(const char *path, bool commit)
 {
     struct output *output = output_create(path, NULL);
@@ -92,7 +62,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(quantities_keep_three_digits),
         cmocka_unit_test(times_are_read_exactly),
-        cmocka_unit_test(percentiles_are_near_those_of_a_sorted_list),
         SCENARIO(an_output_appears_whole_or_not_at_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
