@@ -29,6 +29,7 @@ struct fold {
     const struct observer *observers;
     uint32_t observer_count;
     uint64_t observed_types;
+    uint64_t passed_types; /* events that end no slice */
     bool slices_observed, frames_observed, tasks_observed;
 
     struct ember_frame closed; /* what lane->closed points to, when it is off the stack */

@@ -19,6 +19,7 @@ void fold_init(struct fold *fold, const struct survey *survey, struct model *mod
         .survey = survey,
         .range = model->range,
         .model = model,
+        .passed_types = STATELESS_TYPES,
         .observers = observers,
         .observer_count = observer_count,
     };
@@ -27,6 +28,8 @@ void fold_init(struct fold *fold, const struct survey *survey, struct model *mod
         fold->slices_observed |= observers[i].slice != NULL;
         fold->frames_observed |= observers[i].frame != NULL;
         fold->tasks_observed |= observers[i].task != NULL;
+        const bool wants_cuts = observers[i].slice != NULL && !observers[i].long_slices;
+        fold->passed_types &= wants_cuts ? 0 : ~fold->observed_types;
     }
 }
 
@@ -503,14 +506,13 @@ FOLD_INLINE const ember_event *fold_events(struct fold *fold, struct lane *lane,
                                            const ember_event *event, const ember_event *end,
                                            uint32_t *before_range, const bool watched)
 {
-    /* An event that changes no state need not end a slice, if nobody looks. */
-    const uint64_t observed = fold->observed_types, passed = STATELESS_TYPES & ~observed;
+    const uint64_t observed = fold->observed_types, passed = fold->passed_types;
     int64_t from_ns = lane->now_ns;
     for (; event < end; event++) {
         const int64_t time_ns = event->time_ns;
         const uint32_t type = event->type;
         if (G_LIKELY(time_ns >= lane->now_ns && time_ns <= lane->calm_until_ns)) {
-            if (!watched && (passed >> type & 1) != 0) {
+            if ((passed >> type & 1) != 0) {
                 lane->now_ns = time_ns;
                 if (type == EMBER_EV_TASK_SPAWN && fold->tasks != NULL)
                     tasks_spawn(fold, lane, event);
