@@ -1,5 +1,4 @@
 subdir('record')
-subdir('core')
 subdir('ghc')
 subdir('preload')
 subdir('explain')
