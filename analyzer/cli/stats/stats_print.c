@@ -42,8 +42,8 @@ static void print_heading(const struct summary *summary)
         printf(
             " from %s",
             stats_time(model->range.from_ns - ember_trace_describe(survey->trace)->begin_ns).text);
-    if (survey->process_count > 1)
-        printf(", %s processes", units_count(survey->process_count).text);
+    if (survey->process_count - survey->stub_count > 1)
+        printf(", %s processes", units_count(survey->process_count - survey->stub_count).text);
     printf(", %s event%s%s\n\n", units_count(summary->events).text, plural(summary->events),
            summary->complete ? "" : " (incomplete)");
 }
@@ -158,19 +158,32 @@ static struct table *thread_table(const struct summary *summary, const GArray *r
     return table;
 }
 
+/* Among several processes, a thread without a name goes by its program's. */
+static void add_thread_name(struct table *table, const struct model *model, uint32_t index)
+{
+    const struct survey *survey = model->survey;
+    const char *name = model->threads[index].name;
+    const char *command = survey->processes[model->threads[index].info->process].command;
+    g_autofree char *path = g_strndup(command, strcspn(command, " "));
+    if (name == NULL && survey->process_count > 1)
+        name = strrchr(path, '/') != NULL ? strrchr(path, '/') + 1 : path;
+
+    g_autoptr(GString) number = g_string_new(NULL);
+    text_print_thread(number, survey->trace, index);
+    if (name == NULL || name[0] == '\0')
+        table_cell(table, "%s", number->str);
+    else if (strrchr(name, ' ') != NULL && strcmp(strrchr(name, ' ') + 1, number->str) == 0)
+        table_cell(table, "%s", name); /* as in "capability 3" */
+    else
+        table_cell(table, "%s %s", number->str, name);
+}
+
 static void add_thread(struct table *table, const struct summary *summary, uint32_t index,
                        const struct thread_columns *columns)
 {
     const struct model_thread *thread = &summary->model->threads[index];
     const struct summary_thread *totals = &summary->threads[index];
-    g_autoptr(GString) number = g_string_new(NULL);
-    text_print_thread(number, summary->model->survey->trace, index);
-    const char *space = thread->name != NULL ? strrchr(thread->name, ' ') : NULL;
-    if (space != NULL && strcmp(space + 1, number->str) == 0) /* as in "capability 3" */
-        table_cell(table, "%s", thread->name);
-    else
-        table_cell(table, "%s%s%s", number->str, thread->name != NULL ? " " : "",
-                   thread->name != NULL ? thread->name : "");
+    add_thread_name(table, summary->model, index);
     for (uint32_t state = 0; state < STATE_COUNT; state++)
         if (columns->state[state])
             table_cell(table, "%s", stats_time(thread->state_ns[state]).text);
@@ -192,8 +205,10 @@ static void add_thread(struct table *table, const struct summary *summary, uint3
 static void print_threads(const struct summary *summary, bool all)
 {
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    for (uint32_t i = 0; i < summary->model->thread_count; i++)
-        if (model_thread_is_shown(summary->model, i))
+    const struct model *model = summary->model;
+    for (uint32_t i = 0; i < model->thread_count; i++)
+        if (model_thread_is_shown(model, i) &&
+            (all || !model->survey->processes[model->threads[i].info->process].is_stub))
             g_array_append_val(rows, i);
     const uint32_t count = rows->len;
     if (count == 0)

@@ -176,6 +176,16 @@ static void what_a_trace_does_not_tell_is_null(void **state)
     assert_false(json_has(stats("--json", "0 1 mark text=\"a\"\n"), "heap"));
 }
 
+static void a_thread_without_a_name_goes_by_its_program(void **state)
+{
+    (void)state;
+    const char *text = stats("", "0 1/1 process_begin cpus=2 command=\"/bin/sort -o a/b\"\n"
+                                 "0 2/1 process_begin cpus=2 command=\"gzip\"\n"
+                                 "0 2/1 thread_name name=\"packer\"\n");
+    assert_contains(text, "  1/1 sort  ");
+    assert_contains(text, "  2/1 packer  ");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -187,6 +197,7 @@ int main(void)
         SCENARIO(the_heaps_figures_are_those_of_the_range),
         SCENARIO(without_balanced_bytes_the_busiest_thread_gives_the_balance),
         SCENARIO(what_a_trace_does_not_tell_is_null),
+        SCENARIO(a_thread_without_a_name_goes_by_its_program),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
