@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "preload/mpi/fortran.h"
 #include "preload/mpi/spin.h"
 
 /* Relaxed: a program orders its other calls after MPI_Init, and before MPI_Finalize. */
@@ -35,7 +36,7 @@ struct call call_begin(const char *function, _Atomic ember_site *name, const voi
         return (struct call){.followed = true, .polling = true};
     }
     spin_end();
-    const ember_site site = ember_site_of_code(EMBER_CODE_RETURN, caller);
+    const ember_site site = fortran_site_behind(caller);
     EMBER_EMIT(SPAN_BEGIN, name_of(function, name));
     return (struct call){.followed = true, .site = site};
 }
@@ -73,16 +74,23 @@ void call_meet(struct call *call, uint64_t key, uint64_t bytes)
     call_await(call, key);
 }
 
+void call_settle(struct call *call, int result)
+{
+    if (call->waiting)
+        EMBER_EMIT(WAIT_END);
+    for (size_t i = 0; result == MPI_SUCCESS && i < call->awaits.count; i++)
+        EMBER_EMIT(AWAIT, call->awaits.at[i], EMBER_REACH_JOB);
+    call->waiting = call->meeting = false;
+    call->awaits.count = 0;
+}
+
 int call_end(struct call *call, int result)
 {
     if (!call->followed)
         return result;
-    if (call->waiting)
-        EMBER_EMIT(WAIT_END);
     if (call->polling)
         spin_leave(call->found);
-    for (size_t i = 0; result == MPI_SUCCESS && i < call->awaits.count; i++)
-        EMBER_EMIT(AWAIT, call->awaits.at[i], EMBER_REACH_JOB);
+    call_settle(call, result);
     if (!call->polling)
         EMBER_EMIT(SPAN_END);
     free(call->awaits.at);

@@ -57,7 +57,10 @@ void call_await(struct call *call, uint64_t key);
 /* Posts and awaits a key, as every rank does. The call's wait is then one at a barrier. */
 void call_meet(struct call *call, uint64_t key, uint64_t bytes);
 
-/* Returns `result`. The awaits are dropped unless it is MPI_SUCCESS. */
+/* Ends the wait, and writes the awaits if `result` is MPI_SUCCESS. The call may then wait again. */
+void call_settle(struct call *call, int result);
+
+/* Settles the call and ends it. Returns `result`. */
 int call_end(struct call *call, int result);
 
 /* The size of a buffer, or 0 if the library is going to refuse it. */

@@ -3,6 +3,7 @@
 
 #include "preload/mpi/clocks.h"
 #include "preload/mpi/comm.h"
+#include "preload/mpi/fortran.h"
 #include "preload/mpi/roll.h"
 #include "preload/mpi/table.h"
 
@@ -21,6 +22,7 @@ static struct call begin_starting(const char *function, const void *caller)
     static _Atomic ember_site name;
     ember_start();
     library_note_caller(caller);
+    fortran_redirect(); /* It may have come with a plugin. */
     calls_follow(library_is_open_mpi());
     struct call call = call_begin(function, &name, caller);
     if (call.followed)
@@ -73,21 +75,20 @@ REAL_EXPORT int MPI_Init_thread(int *argc, char ***argv, int required, int *prov
 }
 
 /* The ranks would wait for each other in any case. Here it shows for whom. */
-static void meet_at_the_end(struct call call)
+static void meet_at_the_end(struct call *call)
 {
-    struct comm *world = comm_of(&call, MPI_COMM_WORLD);
+    struct comm *world = comm_of(call, MPI_COMM_WORLD);
     if (world != NULL && own_comm != NULL) {
-        call_meet(&call, comm_next_round(world), 0);
-        call_wait(&call, EMBER_REASON_MESSAGE);
-        NEXT(PMPI_Barrier)(own_comm);
+        call_meet(call, comm_next_round(world), 0);
+        call_wait(call, EMBER_REASON_MESSAGE);
+        call_settle(call, NEXT(PMPI_Barrier)(own_comm));
     }
-    call_end(&call, MPI_SUCCESS);
 }
 
 REAL_EXPORT int MPI_Finalize(void)
 {
-    meet_at_the_end(CALL_BEGIN());
     struct call call = CALL_BEGIN();
+    meet_at_the_end(&call);
     call_wait(&call, EMBER_REASON_IO);
     if (call.followed && own_comm != NULL) {
         clocks_compare(own_comm);

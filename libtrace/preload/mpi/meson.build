@@ -10,6 +10,7 @@ if have_mpi
     'clocks.c',
     'collective.c',
     'comm.c',
+    'fortran.c',
     'job.c',
     'library.c',
     'match.c',
@@ -18,6 +19,9 @@ if have_mpi
     'roll.c',
     'spin.c',
     'table.c',
+    '../threads/imports.c',
+    '../threads/site.c',
+    link_args: '-static-libgcc', # for the reason that the threads' preload has
     dependencies: [
       preload_dep,
       emberline_preload_dep,

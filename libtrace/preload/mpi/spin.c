@@ -1,6 +1,6 @@
 #include "preload/mpi/spin.h"
 
-#include "record/emit.h"
+#include "preload/mpi/fortran.h"
 
 /* Polls make a spin while the time between two is less than the quickest takes. Longer gaps, as an
  * interrupt makes, may add up to a hundredth of the spin. */
@@ -11,14 +11,13 @@ static __thread struct {
     uint64_t polls;
     uint64_t began, entered, left;
     uint64_t quickest, long_gaps;
-    const void *caller;
+    ember_site site;
 } spin;
 
 void spin_end(void)
 {
     if (spin.polls >= LEAST_POLLS) {
-        EMBER_EMIT_AT(spin.began, WAIT_BEGIN, EMBER_REASON_MESSAGE, 0,
-                      ember_site_of_code(EMBER_CODE_RETURN, spin.caller));
+        EMBER_EMIT_AT(spin.began, WAIT_BEGIN, EMBER_REASON_MESSAGE, 0, spin.site);
         EMBER_EMIT_AT(spin.left, WAIT_END);
     }
     spin.polls = 0;
@@ -27,6 +26,8 @@ void spin_end(void)
 void spin_enter(const void *caller)
 {
     spin.entered = ember_now();
+    if (spin.polls == LEAST_POLLS - 1)
+        spin.site = fortran_site_behind(caller);
     if (spin.polls > 0 && spin.entered - spin.left > spin.quickest) {
         spin.long_gaps += spin.entered - spin.left;
         if (spin.long_gaps > (spin.left - spin.began) / GAP_SHARE)
@@ -36,7 +37,6 @@ void spin_enter(const void *caller)
         spin.began = spin.entered;
         spin.quickest = UINT64_MAX;
         spin.long_gaps = 0;
-        spin.caller = caller;
     }
 }
 

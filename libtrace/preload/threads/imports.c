@@ -1,6 +1,5 @@
 #include "preload/threads/imports.h"
 
-#include <link.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -55,36 +54,48 @@ static void overwrite(const struct dl_phdr_info *module, void **slot, void *repl
 }
 
 static void redirect_table(const struct dynamic *dynamic, size_t table_tag, size_t size_tag,
-                           const struct redirection *redirection)
+                           imports_chooser *choose, void *user)
 {
     const ElfW(Rela) *relocations = table_of(dynamic, table_tag);
     const ElfW(Sym) *symbols = table_of(dynamic, DT_SYMTAB);
     const char *names = table_of(dynamic, DT_STRTAB);
     for (size_t i = 0; i < dynamic->value[size_tag] / sizeof *relocations; i++) {
         const size_t index = _ElfW(ELF, __ELF_NATIVE_CLASS, R_SYM)(relocations[i].r_info);
-        if (index != 0 && symbols[index].st_shndx == SHN_UNDEF && relocations[i].r_addend == 0 &&
-            strcmp(names + symbols[index].st_name, redirection->name) == 0)
+        if (index == 0 || symbols[index].st_shndx != SHN_UNDEF || relocations[i].r_addend != 0)
+            continue;
+        void *replacement = choose(names + symbols[index].st_name, user);
+        if (replacement != NULL)
             overwrite(dynamic->module,
-                      (void **)(dynamic->module->dlpi_addr + relocations[i].r_offset),
-                      redirection->replacement);
+                      (void **)(dynamic->module->dlpi_addr + relocations[i].r_offset), replacement);
     }
 }
 
-static int redirect_module(struct dl_phdr_info *module, size_t size, void *redirection)
+void imports_redirect_in(const struct dl_phdr_info *module, imports_chooser *choose, void *user)
 {
-    (void)size;
     const ElfW(Phdr) *segment = segment_of(module, PT_DYNAMIC, 0);
     if (segment == NULL)
-        return 0;
+        return;
     struct dynamic dynamic = {.module = module};
     const ElfW(Dyn) *entry = (const void *)(module->dlpi_addr + segment->p_vaddr);
     for (; entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag > 0 && entry->d_tag <= DT_JMPREL)
             dynamic.value[entry->d_tag] = entry->d_un.d_val;
 
-    redirect_table(&dynamic, DT_RELA, DT_RELASZ, redirection);
+    redirect_table(&dynamic, DT_RELA, DT_RELASZ, choose, user);
     if (dynamic.value[DT_PLTREL] == DT_RELA)
-        redirect_table(&dynamic, DT_JMPREL, DT_PLTRELSZ, redirection);
+        redirect_table(&dynamic, DT_JMPREL, DT_PLTRELSZ, choose, user);
+}
+
+static void *choose_one(const char *name, void *user)
+{
+    const struct redirection *redirection = user;
+    return strcmp(name, redirection->name) == 0 ? redirection->replacement : NULL;
+}
+
+static int redirect_module(struct dl_phdr_info *module, size_t size, void *redirection)
+{
+    (void)size;
+    imports_redirect_in(module, choose_one, redirection);
     return 0;
 }
 

@@ -111,6 +111,9 @@ static void the_late_rank_is_named_with_its_line(void **state)
 
     const char *named = shell_ok("emberline stats --json run-*.ember");
     assert_near(json_at(named, "complete"), 1, 0);
+    assert_string_equal(shell_ok("emberline stats --json job.ember | jq '.sites[] | "
+                                 "select(.name == \"MPI_Finalize\").count'"),
+                        "4\n");
     assert_string_equal(shell_ok("emberline stats --json job.ember"), named);
 
     const struct outcome fewer =
@@ -159,6 +162,18 @@ static void threads_may_call_at_once(void **state)
     assert_int_equal(deliver(read_job()).bytes, 3 * 2 * 200 * 10);
 }
 
+static void fortran_is_recorded_with_its_lines(void **state)
+{
+    (void)state;
+    require_program("mpifort");
+    shell_ok("mpifort -g $SOURCE/tests/e2e/mpi/ring.f90 -o ring");
+    assert_string_equal(shell_ok(MPIRUN "-n 3 " RECORD "./ring"), "6\n");
+    assert_int_equal(deliver(read_job()).bytes, 3 * 2 * 80 + 6 * 4);
+    assert_string_equal(shell_ok("emberline dump job.ember | sed -n 's/.* post .* bytes=80 "
+                                 ".*ring.f90\" line=//p' | sort -nu"),
+                        "8\n19\n");
+}
+
 static void a_job_runs_with_only_some_ranks_recorded(void **state)
 {
     (void)state;
@@ -177,6 +192,7 @@ int main(void)
         SCENARIO(each_receive_gets_its_own_message),
         SCENARIO(collectives_carry_what_each_rank_gets),
         SCENARIO(threads_may_call_at_once),
+        SCENARIO(fortran_is_recorded_with_its_lines),
         SCENARIO(a_job_runs_with_only_some_ranks_recorded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
