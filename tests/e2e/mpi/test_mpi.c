@@ -177,7 +177,9 @@ static void fortran_is_recorded_with_its_lines(void **state)
 static void a_job_runs_with_only_some_ranks_recorded(void **state)
 {
     (void)state;
-    const char *out = shell_ok(MPIRUN "-n 2 " RECORD HEAT " -1 : -n 2 " HEAT " -1");
+    const char *out =
+        shell_ok(MPIRUN "-n 4 sh -c '[ $OMPI_COMM_WORLD_RANK -lt 2 ] && exec " RECORD HEAT
+                        " -1; exec " HEAT " -1'");
     assert_string_equal(out, shell_ok(MPIRUN "-n 4 " HEAT " -1"));
     const struct outcome stats = shell("emberline stats run-*.ember");
     assert_int_equal(stats.status, 0);
