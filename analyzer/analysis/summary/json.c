@@ -171,6 +171,7 @@ void summary_write_json(const struct summary *summary, struct json *json, const 
     json_bool(json, "complete", summary->complete);
     json_count(json, "events", summary->events);
     json_count(json, "lost_events", model->lost_events);
+    json_text(json, "scheduler", summary->scheduler);
     json_count(json, "cores", model->cores);
     json_seconds(json, "elapsed_s", summary->elapsed_ns);
     json_seconds(json, "cpu_s", summary->cpu_ns);

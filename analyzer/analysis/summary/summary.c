@@ -82,6 +82,20 @@ static bool fold(struct summary *summary, const struct survey *survey,
     return summary->model != NULL;
 }
 
+static const char *find_scheduler(const struct survey *survey)
+{
+    const char *found = NULL;
+    for (uint32_t i = 0; i < survey->process_count; i++) {
+        const char *source = survey_fact(&survey->processes[i], "scheduler");
+        if (source == NULL || survey->processes[i].is_stub)
+            continue;
+        if (found != NULL && strcmp(found, source) != 0)
+            return "mixed";
+        found = source;
+    }
+    return found;
+}
+
 static void add_up(struct summary *summary)
 {
     const struct model *model = summary->model;
@@ -91,6 +105,7 @@ static void add_up(struct summary *summary)
     summary->events = source_events != 0 && range_is_whole(&model->range, survey->trace)
                           ? source_events
                           : model->events;
+    summary->scheduler = find_scheduler(survey);
     summary->elapsed_ns = model->range.to_ns - model->range.from_ns;
 
     for (uint32_t i = 0; i < model->thread_count && summary->work_ns != UNKNOWN; i++)

@@ -55,6 +55,7 @@ struct summary {
     struct model *model;
     bool complete;
     uint64_t events;
+    const char *scheduler; /* the source of preempted time: the survey's fact, "mixed", or NULL */
 
     int64_t elapsed_ns, phase_ns[PHASE_COUNT];
     int64_t cpu_ns, phase_cpu_ns[PHASE_COUNT]; /* the total is measured, the parts shared out */

@@ -352,6 +352,10 @@ static void print_notes(const struct summary *summary)
                                         range_is_whole(&model->range, model->survey->trace)
                                             ? ""
                                             : " of this range"));
+    if (summary->scheduler != NULL) {
+        g_autofree char *source = escape_for_display(summary->scheduler);
+        add_note(notes, g_strdup_printf("Source of preempted time: %s.", source));
+    }
     uint64_t oddities = 0;
     for (uint32_t i = 0; i < ODDITY_COUNT; i++)
         oddities += model->oddities[i].count;

@@ -186,6 +186,15 @@ static void a_thread_without_a_name_goes_by_its_program(void **state)
     assert_contains(text, "  2/1 packer  ");
 }
 
+static void the_source_of_preempted_time_is_told(void **state)
+{
+    (void)state;
+    const char *first = "0 1/1 info key=\"scheduler\" value=\"sampled totals\"\n";
+    assert_contains(stats("", first), "Source of preempted time: sampled totals.");
+    const char *both = text_of("%s0 2/1 info key=\"scheduler\" value=\"switch records\"\n", first);
+    assert_string_equal(json_text_at(stats("--json", both), "scheduler"), "mixed");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +207,7 @@ int main(void)
         SCENARIO(without_balanced_bytes_the_busiest_thread_gives_the_balance),
         SCENARIO(what_a_trace_does_not_tell_is_null),
         SCENARIO(a_thread_without_a_name_goes_by_its_program),
+        SCENARIO(the_source_of_preempted_time_is_told),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
