@@ -294,7 +294,15 @@ bool source_of_entry(struct source *source, uint64_t address, ember_site_info *s
         return false;
     *site = place_of_row(source, unit, row);
     struct extent *function = find_extent(unit->functions, address);
-    if (function != NULL)
-        site->name = function_name(source, unit, &function->die, *site);
+    if (function == NULL)
+        return true;
+    /* Clang declares an outlined function at its pragma, and without a prologue has no row there.
+     */
+    const Dwarf_Word declared = number_attribute(&function->die, DW_AT_decl_line);
+    if (declared != 0 && is_outlined(&function->die)) {
+        site->file = file_attribute(source, unit, &function->die, DW_AT_decl_file);
+        site->line = (uint32_t)declared;
+    }
+    site->name = function_name(source, unit, &function->die, *site);
     return true;
 }
