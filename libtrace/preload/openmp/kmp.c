@@ -105,24 +105,37 @@ WRAP_TRY(omp_test_lock_)
 WRAP_TRY(omp_test_nest_lock)
 WRAP_TRY(omp_test_nest_lock_)
 
-/* For a wait, libomp takes `mutexinoutset` as `inout`. Version 14 tells the tool before it does so,
- * and then writes past the end of the tool's list. So it is done here first. */
 struct kmp_dependence {
     intptr_t address;
     size_t size_bytes;
     uint8_t flags;
 };
 
-KMP_WRAPPER(void, __kmpc_omp_wait_deps,
-            (HEAD, int32_t count, struct kmp_dependence *list, int32_t unaliased_count,
-             void *unaliased))
+/* libomp writes past the end of its list when it tells a tool that a wait has one of these kinds.
+ * It would go on to take the first as `inout`. For the second that only adds to what is awaited. */
+static void avoid_overrun(struct kmp_dependence *list, int32_t count)
 {
-    enum { INOUT = 3, MUTEXINOUTSET = 4 };
-    FIND_REAL(FAMILY_KMP, __kmpc_omp_wait_deps, place);
+    enum { INOUT = 3, MUTEXINOUTSET = 4, INOUTSET = 8 };
     for (int32_t i = 0; i < count; i++)
-        if (list[i].flags == MUTEXINOUTSET)
+        if (list[i].flags == MUTEXINOUTSET || list[i].flags == INOUTSET)
             list[i].flags = INOUT;
+}
+
+#define DEPENDENCES                                                                                \
+    int32_t count, struct kmp_dependence *list, int32_t unaliased_count, void *unaliased
+
+KMP_WRAPPER(void, __kmpc_omp_wait_deps, (HEAD, DEPENDENCES))
+{
+    FIND_REAL(FAMILY_KMP, __kmpc_omp_wait_deps, place);
+    avoid_overrun(list, count);
     real(place, thread, count, list, unaliased_count, unaliased);
+}
+
+KMP_WRAPPER(void, __kmpc_omp_taskwait_deps_51, (HEAD, DEPENDENCES, int32_t nowait))
+{
+    FIND_REAL(FAMILY_KMP, __kmpc_omp_taskwait_deps_51, place);
+    avoid_overrun(list, count);
+    real(place, thread, count, list, unaliased_count, unaliased, nowait);
 }
 
 #ifdef __x86_64__

@@ -126,9 +126,9 @@ static void every_kind_of_dependence_is_listed(void **state)
 static void undeferred_tasks_may_exclude_each_other(void **state)
 {
     (void)state;
-    trial("tasks.c", "exclusive", 2, 300);
-    assert_sparks(300, 300);
-    assert_int_equal(count("task_access .*mode=(mutex|out)"), 300 * 5);
+    trial("tasks.c", "exclusive", 2, 600);
+    assert_sparks(600, 600);
+    assert_int_equal(count("task_access .*mode=(mutex|set|out)"), 600 * 5);
 }
 
 static void cancelled_tasks_still_do_not_run(void **state)

@@ -198,6 +198,14 @@ static void spawn_exclusive(void)
 #pragma omp task depend(mutexinoutset : a, b, c, d, e) shared(a) if (i % 2)
         a++;
     }
+    for (int i = 0; i < 300; i++) {
+#if __clang_major__ >= 15
+#pragma omp task depend(inoutset : a, b, c, d, e) if (i % 2)
+#else
+#pragma omp task depend(inout : a, b, c, d, e) if (i % 2)
+#endif
+        add(1);
+    }
 #pragma omp taskwait
     add(a + b + c + d + e);
 }
