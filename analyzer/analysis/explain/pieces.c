@@ -79,7 +79,8 @@ static double best_order_ns(const struct pieces *pieces, const struct piece *pie
 
     int64_t longest_ns = 0;
     for (size_t i = 0; i < count; i++) {
-        const int64_t from_ns = loads.count < pieces->meter->cores ? 0 : queue_pop(&loads).key;
+        const bool full = loads.count > 0 && loads.count >= pieces->meter->cores;
+        const int64_t from_ns = full ? queue_pop(&loads).key : 0;
         queue_push(&loads, from_ns + (int64_t)lengths[i], NULL);
     }
     while (loads.count > 0)

@@ -183,8 +183,10 @@ char *wording_reason(const struct setting *setting, const struct account *accoun
 {
     const struct words *own = &words[account->worst.loss];
     const ember_trace *trace = setting->ledger->trace;
-    g_autofree char *place =
-        setting->dialect == DIALECT_HASKELL ? NULL : place_text(trace, account->worst.site);
+    const bool placeless =
+        setting->dialect == DIALECT_HASKELL ||
+        (account->worst.loss == LOSS_PREEMPTED && confined_to(setting, account) == 0);
+    g_autofree char *place = placeless ? NULL : place_text(trace, account->worst.site);
     const char *at = ember_trace_site(trace, account->worst.site)->line != 0 ? "at" : "in";
     g_autofree char *late =
         g_strdup_printf("the others wait for rank %" G_GINT64_FORMAT ", which is late", rank);

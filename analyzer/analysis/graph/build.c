@@ -29,6 +29,8 @@ struct track {
     uint32_t wait_site;  /* of the wait that has just ended */
     int64_t overhead_ns; /* since it last did anything else */
     uint64_t implicit_id, implicit_region;
+    int64_t joined_ns; /* when it last took an edge that waits */
+    bool owes_join;    /* it has waited to join, and taken no such edge since that began */
 };
 
 /* The spaces of ids that a process has among the gates. Space 0 is the job's keys. */
@@ -369,13 +371,34 @@ static uint64_t bytes_in_range(const struct build *build, const struct lane *lan
     return range_holds(&build->range, lane->now_ns) ? bytes : 0;
 }
 
+static void count_bare_join(struct build *build, struct track *track)
+{
+    build->graph->bare_joins += track->owes_join;
+    track->owes_join = false;
+}
+
 static void on_event(void *user, const struct lane *lane, const ember_event *event)
 {
     struct build *build = user;
     struct track *track = &build->tracks[lane->thread];
     const ember_value *field = event->field;
+    if (EMBER_TYPE_BIT(event->type) &
+        (EMBER_BIT(TASK_JOIN) | EMBER_BIT(AWAIT) | EMBER_BIT(TASK_SYNC))) {
+        track->joined_ns = lane->now_ns;
+        track->owes_join = false;
+    }
     switch (event->type) {
+    case EMBER_EV_WAIT_END:
+        count_bare_join(build, track);
+        /* OpenMP also waits so before a task that it runs at once, whose clauses are the edges. */
+        track->owes_join =
+            lane->closed != NULL &&
+            lane->closed->field[EMBER_F_WAIT_BEGIN_REASON].u == EMBER_REASON_JOIN &&
+            track->joined_ns <= lane->closed->time_ns &&
+            !(build->survey->processes[lane->process].info->types & EMBER_BIT(REGION_BEGIN));
+        break;
     case EMBER_EV_TASK_SPAWN:
+        count_bare_join(build, track);
         spawn(build, lane, field);
         break;
     case EMBER_EV_TASK_RUN:
@@ -520,6 +543,7 @@ static void finish_programs(struct build *build, uint32_t thread_count)
     struct dag *dag = build->dag;
     for (uint32_t thread = 0; thread < thread_count; thread++) {
         struct track *track = &build->tracks[thread];
+        count_bare_join(build, track);
         while (track->depth > 0)
             close_stay(build, track, track->depth - 1, build->range.to_ns, false);
         const uint32_t root = thread + 1;
@@ -603,7 +627,8 @@ bool graph_build(struct graph *graph, const struct survey *survey, struct range 
         .types = EMBER_BIT(TASK_SPAWN) | EMBER_BIT(TASK_RUN) | EMBER_BIT(TASK_CLAIM) |
                  EMBER_BIT(TASK_DISCARD) | EMBER_BIT(TASK_NAME) | EMBER_BIT(TASK_JOIN) |
                  EMBER_BIT(POST) | EMBER_BIT(AWAIT) | EMBER_BIT(REGION_BEGIN) |
-                 EMBER_BIT(LOOP_CHUNK) | EMBER_BIT(TASK_SYNC) | GRAPH_DEPENDENCE_TYPES,
+                 EMBER_BIT(LOOP_CHUNK) | EMBER_BIT(TASK_SYNC) | EMBER_BIT(WAIT_END) |
+                 GRAPH_DEPENDENCE_TYPES,
         .event = on_event,
         .slice = on_slice,
         .frame = on_frame,

@@ -82,6 +82,7 @@ struct graph {
     uint64_t bytes;
     int64_t work_ns, span_ns;
     uint64_t cycles, unknown_edges; /* each is an edge that was left out */
+    uint64_t bare_joins; /* waits to join that did not say what for, so the span may be too short */
     uint32_t vertex_count, step_count;
     struct graph_costs costs;
     int64_t unshown_loop_ns; /* work in parallel regions whose division the runtime did not show */

@@ -10,6 +10,9 @@ enum { MOST_SITES = 10 };
 /* Rows with less than this of the cores' time, in both runs, are left out of the tables. */
 #define LEAST_SHARE 0.001
 
+/* With so much of a run preempted, its time says as much of the machine as of the program. */
+#define NOISY_SHARE 0.05
+
 struct request {
     char *from[SIDES], *to[SIDES];
     char *fail_above;
@@ -73,6 +76,12 @@ static void print_text(const struct comparison *comparison)
 {
     const struct explanation *before = comparison->runs[BEFORE], *after = comparison->runs[AFTER];
     print_answer(comparison);
+    if (MAX(before->losses[CAUSE_PREEMPTED], after->losses[CAUSE_PREEMPTED]) > NOISY_SHARE)
+        report_paragraph("",
+                         "Threads had no CPU for %s of the cores' time before, and %s after. If "
+                         "other programs took it, measure again on a quiet machine.",
+                         units_share(before->losses[CAUSE_PREEMPTED]).text,
+                         units_share(after->losses[CAUSE_PREEMPTED]).text);
 
     struct table *table = begin_table("<the cores' time, by cause");
     add_row(table, comparison, "useful", before->useful * capacity_ns(before),

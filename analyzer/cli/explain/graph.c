@@ -58,8 +58,11 @@ static void print_answer(const struct graph *graph)
     const char *bound = graph->partial ? "at least " : "";
     report_answer(
         "Parallelism is %s%.2f: %s%s of work, of which the longest chain, the span, is %s%s.",
-        graph->partial ? "about " : "", parallelism_of(graph), bound,
-        units_time((double)graph->work_ns).text, bound, units_time((double)graph->span_ns).text);
+        graph->partial          ? "about "
+        : graph->bare_joins > 0 ? "at most "
+                                : "",
+        parallelism_of(graph), bound, units_time((double)graph->work_ns).text, bound,
+        units_time((double)graph->span_ns).text);
     printf("\n  %-16s%12s\n", "tasks", units_count(graph->tasks).text);
     if (graph->implicit_tasks > 0)
         printf("  %-16s%12s\n", "implicit tasks", units_count(graph->implicit_tasks).text);
@@ -176,6 +179,12 @@ static void print_notes(const struct graph *graph, const struct forecast *foreca
     if (graph->unknown_edges > 0)
         report_paragraph("  - ", "Edges left out because they name an unknown task or key: %s.",
                          units_count(graph->unknown_edges).text);
+    if (graph->bare_joins > 0)
+        report_paragraph(
+            "  - ",
+            "Waits to join that do not say for what: %s. So the span and the predictions may be "
+            "too short. Follow each with ember_task_join() or ember_await().",
+            units_count(graph->bare_joins).text);
     if (hidden_loops)
         report_paragraph("  - ",
                          "%s of the work is in parallel regions whose division the runtime does "
@@ -190,7 +199,7 @@ static void print_notes(const struct graph *graph, const struct forecast *foreca
             "  - ",
             "Predictions leave out locks, I/O, sleeps and the sharing of memory and caches.");
     else
-        report_paragraph("  - ", "--predict 2,4,64 gives the time on other numbers of cores.");
+        report_paragraph("  - ", "For the time on other numbers of cores, add --predict 2,4,64.");
 }
 
 static void print_text(const struct graph *graph, const struct forecast *forecast)
@@ -310,6 +319,7 @@ static void print_json(const struct graph *graph, const struct forecast *forecas
         json_count(json, "bytes", graph->bytes);
         json_count(json, "cycles", graph->cycles);
         json_count(json, "unknown_edges", graph->unknown_edges);
+        json_count(json, "bare_joins", graph->bare_joins);
         json_seconds(json, "unshown_loops_s", graph->unshown_loop_ns);
         forecast_json(json, graph, forecast);
         tables_json(json, graph);

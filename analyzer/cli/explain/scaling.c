@@ -109,8 +109,8 @@ static bool predict(struct scaling *scaling, GError **error)
     const struct subject *first = &scaling->points[0].subject;
     struct graph *graph = graph_create(first->survey, first->range, command_progress(), error);
     bool done = graph != NULL;
-    const bool tells =
-        done && graph->exists && !graph->partial && graph->tasks + graph->implicit_tasks > 0;
+    const bool tells = done && graph->exists && !graph->partial && graph->bare_joins == 0 &&
+                       graph->tasks + graph->implicit_tasks > 0;
     for (uint32_t i = 0; done && tells && i < scaling->count; i++) {
         struct scale_point *point = &scaling->points[i];
         point->predicted_ns =

@@ -148,6 +148,15 @@ static void bad_edges_are_counted_and_left_out(void **state)
     assert_contains(words_of("explain"), "2 edges close a cycle or name an unknown task");
 }
 
+static void a_join_without_an_edge_is_reported(void **state)
+{
+    (void)state;
+    assert_near(json_at(json_of("graph", fork_join, 6000), "bare_joins"), 0, 0);
+    shell_ok("sed -i /task_join/d t.txt");
+    assert_contains(words_of("graph"), "Parallelism is at most 1.60");
+    assert_contains(words_of("graph"), "do not say for what: 1.");
+}
+
 static void missing_events_make_bounds(void **state)
 {
     (void)state;
@@ -191,6 +200,7 @@ int main(void)
         SCENARIO(a_loop_that_is_not_shown_divides_evenly),
         SCENARIO(recursion_has_a_table_and_a_cut_off),
         SCENARIO(bad_edges_are_counted_and_left_out),
+        SCENARIO(a_join_without_an_edge_is_reported),
         SCENARIO(missing_events_make_bounds),
         SCENARIO(a_trace_without_ids_has_no_graph),
         SCENARIO(bad_core_counts_are_refused),
