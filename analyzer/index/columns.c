@@ -10,27 +10,43 @@ static int64_t edge_at(int64_t origin_ns, double offset_ns)
     return offset > INT64_MAX - origin_ns ? INT64_MAX : origin_ns + offset;
 }
 
+static void cut(struct columns *columns, struct cutting cutting, uint32_t count)
+{
+    const double step_ns = cutting.span_ns / count;
+    int64_t *edges_ns = g_renew(int64_t, columns->edges_ns, count + 1);
+
+    *columns = (struct columns){.at = g_renew(struct column, columns->at, count),
+                                .count = count,
+                                .step_ns = INT64_MAX,
+                                .cutting = cutting,
+                                .edges_ns = edges_ns};
+    edges_ns[0] = edge_at(cutting.origin_ns, floor(cutting.offset_ns));
+    for (uint32_t i = 1; i <= count; i++) {
+        edges_ns[i] = edge_at(cutting.origin_ns, ceil(cutting.offset_ns + step_ns * i));
+        if (edges_ns[i] > edges_ns[i - 1])
+            columns->step_ns = MIN(columns->step_ns, edges_ns[i] - edges_ns[i - 1]);
+    }
+}
+
 void columns_reset(struct columns *columns, int64_t origin_ns, double offset_ns, double span_ns,
                    uint32_t count)
 {
-    if (count != columns->count)
-        columns->at = g_renew(struct column, columns->at, count);
-    *columns = (struct columns){.at = columns->at, .count = count, .step_ns = INT64_MAX};
-
-    const double step_ns = span_ns / count;
-    int64_t from_ns = edge_at(origin_ns, floor(offset_ns));
+    if (count != columns->count || origin_ns != columns->cutting.origin_ns ||
+        offset_ns != columns->cutting.offset_ns || span_ns != columns->cutting.span_ns)
+        cut(columns, (struct cutting){origin_ns, offset_ns, span_ns}, count);
+    columns->rough = false;
+    columns->cursor = 0;
+    memset(columns->at, 0, count * sizeof *columns->at);
     for (uint32_t i = 0; i < count; i++) {
-        const int64_t to_ns = edge_at(origin_ns, ceil(offset_ns + step_ns * (i + 1)));
-        columns->at[i] = (struct column){.from_ns = from_ns, .to_ns = to_ns};
-        if (to_ns > from_ns)
-            columns->step_ns = MIN(columns->step_ns, to_ns - from_ns);
-        from_ns = to_ns;
+        columns->at[i].from_ns = columns->edges_ns[i];
+        columns->at[i].to_ns = columns->edges_ns[i + 1];
     }
 }
 
 void columns_finish(struct columns *columns)
 {
     g_free(columns->at);
+    g_free(columns->edges_ns);
     *columns = (struct columns){0};
 }
 

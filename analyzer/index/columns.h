@@ -23,12 +23,21 @@ struct column {
     uint32_t tag; /* that of its longest piece: a CPU's thread or a task's reason, plus one */
 };
 
+struct cutting {
+    int64_t origin_ns;
+    double offset_ns, span_ns;
+};
+
 struct columns {
     struct column *at;
     uint32_t count;
     int64_t step_ns; /* the width of the narrowest column that has any */
     bool rough;      /* some shares are averages over more than their column */
     uint32_t cursor;
+
+    /* Kept from one reset to the next, as each row of a frame has the same. */
+    struct cutting cutting;
+    int64_t *edges_ns;
 };
 
 /* `count` columns, of `span_ns` in all, from `offset_ns` after `origin_ns`. Those narrower than a

@@ -1,6 +1,7 @@
 #include "draw/canvas.h"
 
 #include <math.h>
+#include <wchar.h>
 
 enum {
     MAX_TEXTS = 2048, /* of each font */
@@ -161,6 +162,7 @@ void canvas_veil(const struct canvas *canvas, struct rect rect, uint32_t ink, do
 
 void canvas_fill(const struct canvas *canvas, struct rect rect, uint32_t ink)
 {
+    const bool solid = theme_look(canvas->theme, ink).weave == WEAVE_SOLID;
     struct box box = box_of(canvas, rect);
 
     if (canvas->pixels == NULL)
@@ -171,13 +173,14 @@ void canvas_fill(const struct canvas *canvas, struct rect rect, uint32_t ink)
     for (int32_t y = box.top; y < box.bottom; y++) {
         uint32_t *line = canvas->pixels + (size_t)y * canvas->stride;
         const uint32_t *threads = canvas->tiles[ink][y % TILE];
-        int32_t x = box.left;
-        for (; x < box.right && (x % TILE != 0 || x + TILE > box.right); x++)
-            line[x] = threads[x % TILE];
-        for (; x + TILE <= box.right; x += TILE)
-            memcpy(line + x, threads, TILE * sizeof *threads);
-        for (; x < box.right; x++)
-            line[x] = threads[x % TILE];
+
+        if (solid) {
+            wmemset((wchar_t *)line + box.left, (wchar_t)threads[0],
+                    (size_t)(box.right - box.left));
+        } else {
+            for (int32_t x = box.left; x < box.right; x++)
+                line[x] = threads[x % TILE];
+        }
     }
     cairo_surface_mark_dirty(cairo_get_target(canvas->cairo));
 }

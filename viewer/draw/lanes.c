@@ -18,7 +18,7 @@ struct sweep {
     uint32_t thread, stack, depth;
     int64_t to_ns, least_ns;
     int64_t done_ns;  /* all before this has been gathered */
-    bool wide_only;   /* the depth has no lane of its own */
+    bool wide_only;   /* the lane already has bars from further out */
     GArray *details;  /* of chunk_detail */
     GArray *bars;     /* of bar */
     uint32_t *owners; /* for each column, a place in `bars` plus one */
@@ -153,6 +153,16 @@ static bool gather(struct sweep *sweep)
     return sweep->bars->len > before;
 }
 
+/* Only idling, which has no bar, can hold something wider than its own depth shows. */
+static void gather_lane(struct sweep *sweep, uint32_t lane, uint32_t end_depth)
+{
+    for (uint32_t depth = lane, empty = 0; depth < end_depth && empty < 2; depth++) {
+        sweep->depth = depth;
+        sweep->wide_only = depth > lane && sweep->bars->len > 0;
+        empty = gather(sweep) ? 0 : empty + 1;
+    }
+}
+
 static void label_bar(const struct sweep *sweep, const struct bar *bar, ember_site_info site,
                       struct rect rect)
 {
@@ -262,10 +272,7 @@ static void draw_thread(struct sweep *sweep, const struct placed *placed, uint32
 
         sweep->stack = stack;
         for (uint32_t lane = 0; lane < lanes; lane++) {
-            sweep->depth = lane;
-            sweep->wide_only = false;
-            while (gather(sweep) && lane + 1 == lanes && ++sweep->depth < placed->depth[stack])
-                sweep->wide_only = true;
+            gather_lane(sweep, lane, lane + 1 == lanes ? placed->depth[stack] : lane + 1);
             draw_gathered(sweep, y);
             y += LANE_HEIGHT;
         }

@@ -11,7 +11,7 @@ static const struct look looks[INK_COUNT][THEME_COUNT] = {
     [STATE_IDLE]         = PLAIN(0xe3e7ec, 0x2c323c, 0xeeeeee),
     [STATE_WAITING]      = WOVEN(0xa9d6f7, 0x34608f, WEAVE_DOTS),
     [STATE_GC]           = PLAIN(0xe8710a, 0xff8a2b, 0x9a9a9a),
-    [STATE_PREEMPTED]    = WOVEN(0xa488d8, 0xcdb4f5, WEAVE_STRIPES),
+    [STATE_PREEMPTED]    = WOVEN(0xa488d8, 0x9d80dc, WEAVE_STRIPES),
     [STATE_TRACING]      = WOVEN(0x3a2a24, 0xffffff, WEAVE_CROSS),
     [STATE_UNKNOWN]      = {{0xc2255c, WEAVE_HATCH, 0xfff0f3},
                             {0xff6b93, WEAVE_HATCH, 0x33202a},

@@ -157,13 +157,31 @@ static uint32_t hidden_lanes(const struct frame *frame, const struct placed *pla
     return hidden;
 }
 
+/* A dot in the colour that a thread has on the rows of CPUs. Returns the width that it takes. */
+static double draw_thread_ink(struct frame *frame, const struct placed *placed)
+{
+    const struct track *track = placed->track;
+    const double size = MIN(placed->band.h, 9);
+
+    if (track->kind != TRACK_ROW || track->layer != LAYER_THREADS || track->row->count > 1 ||
+        !frame_shows(frame, LAYER_CPUS) || (placed->document->tracks.layers >> LAYER_CPUS & 1) == 0)
+        return 0;
+    canvas_card(frame->canvas,
+                (struct rect){frame->layout->plot.x - 15,
+                              placed->band.y + (placed->band.h - size) / 2, size, size},
+                thread_ink(*index_at(placed->document->lens.index, PART_MEMBERS, uint32_t,
+                                     track->row->first)),
+                INK_NONE);
+    return 11;
+}
+
 /* Rows too thin for a name each have one now and then. Returns where the name ends. */
 static double draw_name(struct frame *frame, const struct placed *placed, const char *note,
                         double free_y)
 {
     const struct track *track = placed->track;
     const double x = track->grouped && !frame->view->is_picture ? INDENT : MARGIN;
-    const double width = frame->layout->plot.x - x - 8;
+    double width = frame->layout->plot.x - x - 6;
     const double height = track->kind == TRACK_STRETCHES ? LANE_HEIGHT + 2 * RUG_HEIGHT
                           : track->kind == TRACK_ROW     ? placed->band.h
                                                          : MIN(placed->band.h, 18);
@@ -171,12 +189,7 @@ static double draw_name(struct frame *frame, const struct placed *placed, const 
     const enum font font = !track->grouped ? FONT_BOLD : height < 13 ? FONT_SMALL : FONT_BODY;
     const uint32_t hidden = hidden_lanes(frame, placed);
 
-    if (track->kind == TRACK_ROW && track->layer == LAYER_THREADS && track->row->count == 1 &&
-        frame_shows(frame, LAYER_CPUS) && (placed->document->tracks.layers >> LAYER_CPUS & 1) != 0)
-        canvas_fill(frame->canvas,
-                    (struct rect){frame->layout->plot.x - 7, placed->band.y, 5, placed->band.h},
-                    thread_ink(*index_at(placed->document->lens.index, PART_MEMBERS, uint32_t,
-                                         track->row->first)));
+    width -= draw_thread_ink(frame, placed);
     if (y - LEAST_NAME_HEIGHT / 2.0 < free_y)
         return free_y;
     canvas_text(frame->canvas, (struct pen){font, INK_TEXT, ALIGN_LEFT}, x, y, width, track->title);

@@ -46,6 +46,8 @@ static char *notice_of(const struct source *source, bool following)
     if (damaged)
         g_string_printf(text, "The trace is damaged, and what is sound is shown: %s.",
                         problem.message);
+    else if (ember_trace_describe(source->trace)->event_count == 0)
+        add_sentence(text, "The trace has no events.");
     else if (!survey_is_complete(source->survey))
         add_sentence(text, following ? "The trace has no end yet. It is shown as it grows."
                                      : "The trace is cut off, and what is sound is shown.");

@@ -10,6 +10,7 @@ enum {
     USUAL_HEIGHT = 900,
     LEAST_WIDTH = 320,
     LEAST_HEIGHT = 240,
+    PANEL_LEAST_HEIGHT = 520, /* a lower window starts with its panel closed */
     FOLLOW_EVERY_MS = 250,
     PLAIN_DPI = 96,
 };
@@ -20,7 +21,6 @@ struct window {
     gint woken;         /* atomic: such an event is in the queue */
     double fixed_scale; /* or 0 */
     double points;      /* in one of SDL's window units */
-    cairo_surface_t *image;
     struct canvas canvas;
 };
 
@@ -90,7 +90,6 @@ struct window *window_create(uint32_t width, uint32_t height, double scale, GErr
 void window_destroy(struct window *window)
 {
     canvas_finish(&window->canvas);
-    g_clear_pointer(&window->image, cairo_surface_destroy);
     SDL_DestroyWindow(window->sdl);
     SDL_VideoQuit();
     SDL_Quit();
@@ -118,11 +117,28 @@ static void measure(struct window *window, struct view *view, const SDL_Surface 
     view->width = screen->w / view->scale;
     view->height = screen->h / view->scale;
     window->points = density / view->scale;
+}
 
-    if (window->image == NULL || cairo_image_surface_get_width(window->image) != screen->w ||
-        cairo_image_surface_get_height(window->image) != screen->h) {
-        g_clear_pointer(&window->image, cairo_surface_destroy);
-        window->image = cairo_image_surface_create(CAIRO_FORMAT_RGB24, screen->w, screen->h);
+/* Straight onto the screen's pixels if they are laid out as cairo's, as they mostly are. */
+static void draw(struct window *window, struct view *view, SDL_Surface *screen)
+{
+    SDL_Surface *target =
+        screen->format->format == SDL_PIXELFORMAT_RGB888
+            ? screen
+            : SDL_CreateRGBSurfaceWithFormat(0, screen->w, screen->h, 32, SDL_PIXELFORMAT_RGB888);
+
+    if (target == NULL)
+        return;
+
+    cairo_surface_t *image = cairo_image_surface_create_for_data(
+        target->pixels, CAIRO_FORMAT_RGB24, target->w, target->h, target->pitch);
+
+    frame_draw(view, &window->canvas, image);
+    cairo_surface_finish(image);
+    cairo_surface_destroy(image);
+    if (target != screen) {
+        SDL_BlitSurface(target, NULL, screen, NULL);
+        SDL_FreeSurface(target);
     }
 }
 
@@ -149,12 +165,7 @@ static void show(struct window *window, struct view *view)
     measure(window, view, screen);
     view_update(view);
     do_requests(view);
-    frame_draw(view, &window->canvas, window->image);
-    cairo_surface_flush(window->image);
-    SDL_ConvertPixels(screen->w, screen->h, SDL_PIXELFORMAT_RGB888,
-                      cairo_image_surface_get_data(window->image),
-                      cairo_image_surface_get_stride(window->image), screen->format->format,
-                      screen->pixels, screen->pitch);
+    draw(window, view, screen);
     SDL_UpdateWindowSurface(window->sdl);
 
     g_autofree char *title = view_title(view);
@@ -178,7 +189,10 @@ static bool take(struct window *window, struct view *view, const SDL_Event *even
 void window_run(struct window *window, struct view *view)
 {
     bool changed = true;
+    int height;
 
+    SDL_GetWindowSize(window->sdl, NULL, &height);
+    view->panel_open = height >= PANEL_LEAST_HEIGHT;
     while (!view->quits) {
         SDL_Event event;
         if (changed)

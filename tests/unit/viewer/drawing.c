@@ -109,6 +109,19 @@ static void the_last_lane_shows_the_innermost_bar(void **state G_GNUC_UNUSED)
     assert_int_equal(placed_lanes(track_named("thread 1")), 11);
 }
 
+static void a_task_that_runs_while_idle_has_a_bar(void **state G_GNUC_UNUSED)
+{
+    view->height = 300; /* room for one lane */
+    open_trace("0 1 idle_begin\n100 1 task_spawn task=1 name=\"a\"\n100 1 task_run task=1\n"
+               "200 1 wait_begin reason=io\n900 1 wait_end\n900 1 task_done task=1\n");
+    enter("/", "task 1");
+
+    const struct placed *row = track_named("thread 1");
+
+    assert_int_equal(placed_lanes(row), 1);
+    assert_true(count_ink((struct rect){view_x(view, 800), row->lanes_y, 1, 10}, INK_WAIT_BAR) > 0);
+}
+
 static void two_traces_share_the_axis(void **state G_GNUC_UNUSED)
 {
     open_trace("7000 5 thread_begin\n10000 5 process_end status=0\n");
@@ -178,6 +191,7 @@ int main(void)
         STAGED(short_threads_share_rows),
         STAGED(a_cpu_shows_the_thread_that_it_runs),
         STAGED(the_last_lane_shows_the_innermost_bar),
+        STAGED(a_task_that_runs_while_idle_has_a_bar),
         STAGED(two_traces_share_the_axis),
         cmocka_unit_test(states_differ_without_red_or_green),
     };
