@@ -87,12 +87,11 @@ struct window *window_create(uint32_t width, uint32_t height, double scale, GErr
     return window;
 }
 
+/* SDL's window is left to the process's exit. On X11, a wake-up travels on a second connection, and
+ * one that arrives after the window has gone is a fatal error. */
 void window_destroy(struct window *window)
 {
     canvas_finish(&window->canvas);
-    SDL_DestroyWindow(window->sdl);
-    SDL_VideoQuit();
-    SDL_Quit();
     g_free(window);
 }
 
