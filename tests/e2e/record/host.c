@@ -26,6 +26,21 @@ static void the_program_may_take_every_descriptor(void **state)
     }
 }
 
+static void the_program_may_change_its_locale_and_signals(void **state)
+{
+    (void)state;
+    if (shell("localedef -i de_DE -f ISO-8859-1 ./de_DE").status != 0)
+        skip();
+    EACH_WAY (way) {
+        const struct outcome run = shell(
+            "LOCPATH=$PWD LC_ALL=de_DE EMBERLINE_BUFFER=1.5M %s" SUBJECT " take-settings", way);
+        assert_string_equal(run.out, "1,5\n");
+        assert_string_equal(run.err, "");
+        const struct census census = whole_census_of("t.ember");
+        assert_tasks(&census, 10000);
+    }
+}
+
 /* The recording then has to stop. Its warning has nowhere to go, as descriptor 2 is taken too. */
 static void on_an_old_kernel_its_file_is_still_its_own(void **state)
 {
@@ -145,6 +160,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCENARIO(the_program_sees_no_difference),
         SCENARIO(the_program_may_take_every_descriptor),
+        SCENARIO(the_program_may_change_its_locale_and_signals),
         SCENARIO(on_an_old_kernel_its_file_is_still_its_own),
         SCENARIO(the_program_may_lower_its_limits),
         SCENARIO(a_file_that_cannot_be_written_gets_one_warning),

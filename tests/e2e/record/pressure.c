@@ -43,6 +43,19 @@ static void dropping_never_stalls_and_counts_the_gap(void **state)
     assert_true(json_at(stats, "threads.0.tracing_s") == 0);
 }
 
+static void memory_levels_off_while_dropping(void **state)
+{
+    (void)state;
+    const long peak_kib = number_in(shell_ok(
+        "EMBERLINE_WHEN_FULL=drop EMBERLINE_BUFFER=1M " BY_VARIABLE SUBJECT " tasks 500000 8"));
+    const struct census census = census_of("t.ember");
+    assert_int_equal(census.of[EMBER_EV_TASK_SPAWN] + census.of[EMBER_EV_TASK_RUN] +
+                         census.of[EMBER_EV_TASK_DONE] + census.lost,
+                     3 * 8 * 500000);
+    /* Eight rings of 1 MiB, where the events would take 192 MB. */
+    assert_in_range(peak_kib, 1, 20 * 1024);
+}
+
 static void short_threads_are_all_kept_in_few_rings(void **state)
 {
     (void)state;
@@ -62,6 +75,7 @@ int main(void)
         SCENARIO(eight_threads_lose_none_of_fifty_million_events),
         SCENARIO(waiting_records_the_stall),
         SCENARIO(dropping_never_stalls_and_counts_the_gap),
+        SCENARIO(memory_levels_off_while_dropping),
         SCENARIO(short_threads_are_all_kept_in_few_rings),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <locale.h>
 #include <stddef.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
@@ -75,6 +76,30 @@ static int take_descriptors(char **arguments)
     do_tasks(500000);
     ember_flush();
     return write(0, "own\n", 4) != 4;
+}
+
+/* Takes the environment's locale, and every signal that is sent to the process by sigwait(). A
+ * thread of the recorder's that had one unblocked would get it instead, and die of it. */
+static int take_settings(char **arguments)
+{
+    (void)arguments;
+    REQUIRE(setlocale(LC_ALL, "") != NULL);
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    const int sent[] = {SIGHUP, SIGINT, SIGTERM, SIGPIPE, SIGALRM, SIGPROF, SIGXFSZ, SIGRTMIN};
+    for (size_t i = 0; i < sizeof sent / sizeof sent[0]; i++) {
+        int got = 0;
+        kill(getpid(), sent[i]);
+        do_tasks(1000);
+        ember_flush();
+        REQUIRE(sigwait(&all, &got) == 0 && got == sent[i]);
+    }
+    const pid_t child = fork();
+    do_tasks(1000);
+    if (child > 0 && waitpid(child, NULL, 0) == child)
+        printf("%.1f\n", 1.5);
+    return 0;
 }
 
 /* limit files|size|memory: lowers it, and then does 500,000 tasks here and as many on a thread. */
@@ -150,6 +175,7 @@ const struct scene host_scenes[] = {
     {"look-around", look_around},
     {"footprint", footprint},
     {"take-descriptors", take_descriptors},
+    {"take-settings", take_settings},
     {"limit", limit},
     {"scribble", scribble},
     {"without", without},
