@@ -19,7 +19,9 @@ static void *look_up(void *scope, const char *name, const char *version)
 {
     void *plain = dlsym(scope, name);
     void *versioned = version != NULL ? dlvsym(scope, name, version) : NULL;
-    dlerror(); /* The program must not find our failure there. */
+    /* The program must not find our failure there. Only a second call frees its text. */
+    while (dlerror() != NULL)
+        continue;
 
     /* dlvsym() passes by another preload, or a sanitizer, that wraps the name without a version. */
     if (plain == NULL ||
@@ -36,7 +38,8 @@ static void *module_of(const void *address, int flags)
         return NULL;
     void *module = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD | flags);
     if (module == NULL)
-        dlerror();
+        while (dlerror() != NULL)
+            continue;
     return module;
 }
 

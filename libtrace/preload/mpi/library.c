@@ -28,6 +28,7 @@ void *library_variable(const char *name)
     void *address = dlsym(RTLD_DEFAULT, name);
     if (address != NULL)
         return address;
-    dlerror();
+    while (dlerror() != NULL)
+        continue;
     return beside_caller(name);
 }

@@ -13,7 +13,8 @@ static void pin(void)
     Dl_info module;
     if (open != NULL && dladdr(&ember_forward, &module) != 0)
         open(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-    dlerror();
+    while (dlerror() != NULL) /* the second call frees the text */
+        continue;
 }
 
 bool ember_forward_start(void)
