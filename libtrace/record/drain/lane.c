@@ -11,6 +11,11 @@ static int64_t earlier(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
+static int64_t later(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
 int64_t ember_lanes_now_ns(struct ember_lane_context *context)
 {
     return ember_timebase_advance(&context->timebase, ember_clock_pair(context->timebase.clock));
@@ -135,6 +140,24 @@ static bool is_due(const struct ember_lane *lane)
            ember_held_count(&lane->held) > HELD_LIMIT;
 }
 
+/* A process that exits waits for the drainer, and that time is none of its own. */
+static void ask_kernel(struct ember_lane *lane, int64_t now_ns, bool is_tick, bool is_keeping)
+{
+    struct ember_lane_context *const context = lane->context;
+    struct ember_schedule *const schedule = &lane->schedule;
+    if (atomic_load(&context->area->state) == EMBER_AREA_EXITING) {
+        const int64_t exit_ns = ember_timebase_ns(&context->timebase, context->area->exit_ticks);
+        now_ns = earlier(now_ns, later(exit_ns, later(schedule->sample_ns, schedule->covered_ns)));
+    }
+    if (wants_schedule(context))
+        ember_schedule_advance(schedule, now_ns, is_tick);
+    else if (is_tick && ember_sample_times(context->pid, schedule->tid, &schedule->sample))
+        ember_sample_status(context->pid, schedule->tid, &schedule->sample);
+    if (is_tick && (wants_schedule(context) || is_keeping))
+        ember_schedule_tell_totals(schedule, now_ns, is_keeping);
+    follow_name(lane, schedule->sample.comm, now_ns);
+}
+
 /* The time is taken before the queues are looked at, so that all the thread's events up to it are
  * there, to be put in order with the scheduler's. */
 bool ember_lane_visit(struct ember_lane *lane, enum ember_visit visit)
@@ -147,16 +170,8 @@ bool ember_lane_visit(struct ember_lane *lane, enum ember_visit visit)
     /* In a flight recorder each thread writes at each tick, or a silent one would be left out. */
     const bool is_keeping = context->output.mode == EMBER_OUTPUT_KEEP;
 
-    if (context->pid != 0 && atomic_load(&context->area->exec_ticks) == 0) {
-        if (wants_schedule(context))
-            ember_schedule_advance(&lane->schedule, now_ns, is_tick);
-        else if (is_tick &&
-                 ember_sample_times(context->pid, lane->schedule.tid, &lane->schedule.sample))
-            ember_sample_status(context->pid, lane->schedule.tid, &lane->schedule.sample);
-        if (is_tick && (wants_schedule(context) || is_keeping))
-            ember_schedule_tell_totals(&lane->schedule, now_ns, is_keeping);
-        follow_name(lane, lane->schedule.sample.comm, now_ns);
-    }
+    if (context->pid != 0 && atomic_load(&context->area->exec_ticks) == 0)
+        ask_kernel(lane, now_ns, is_tick, is_keeping);
     if (!is_tick && !is_due(lane))
         return false;
 

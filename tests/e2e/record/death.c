@@ -104,6 +104,16 @@ static void what_outlives_the_program_runs_on(void **state)
     assert_contains(shell_ok("emberline dump t.ember | grep process_end"), "continues=true");
 }
 
+static void a_wait_for_the_recorder_at_exit_is_not_in_the_trace(void **state)
+{
+    (void)state;
+    shell_ok(BY_RECORD SUBJECT " count 1 ready go more & " AWAIT_READY
+                               "kill -STOP $!; touch go; sleep 1; kill -CONT $!; wait");
+    const long after_ns = number_in(shell_ok("emberline dump t.ember | awk '$3 == \"counter\" { "
+                                             "last = $1 } END { printf \"%%.0f\", $1 - last }'"));
+    assert_in_range(after_ns, 0, 500000000);
+}
+
 static void nothing_is_left_behind(void **state)
 {
     (void)state;
@@ -131,6 +141,7 @@ int main(void)
         SCENARIO(a_signal_to_record_goes_to_the_program),
         SCENARIO(the_program_outlives_record),
         SCENARIO(what_outlives_the_program_runs_on),
+        SCENARIO(a_wait_for_the_recorder_at_exit_is_not_in_the_trace),
         SCENARIO(nothing_is_left_behind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
