@@ -21,6 +21,7 @@ if have_mpi
     'table.c',
     '../threads/imports.c',
     '../threads/site.c',
+    c_args: '-ftls-model=initial-exec',
     link_args: '-static-libgcc', # for the reason that the threads' preload has
     dependencies: [
       preload_dep,
