@@ -43,7 +43,7 @@ static void merging_keeps_one_clock(void **state)
 static void flip_the_middle_byte(const char *path)
 {
     size_t size = 0;
-    const int byte = read_file(path, &size)[size / 2];
+    const int byte = (uint8_t)read_file(path, &size)[size / 2];
     FILE *file = fopen(path, "r+e");
     assert_int_equal(fseek(file, (long)(size / 2), SEEK_SET), 0);
     fputc(~byte, file);
