@@ -274,6 +274,7 @@ void bounds_follow(struct sweep *sweep, struct seat *seat, const struct lane *la
         note_event(sweep, seat, event, &ending);
     if (activity != ACTIVITY_NONE && seat->runner.activity == ACTIVITY_NONE)
         begin_piece(sweep, seat, lane, event != NULL ? event->type : 0, ready);
-    pieces_set_activity(&sweep->pieces, &seat->runner, activity);
+    if (activity != seat->runner.activity)
+        pieces_set_activity(&sweep->pieces, &seat->runner, activity);
     seat->facts.in_piece = activity != ACTIVITY_NONE;
 }

@@ -11,7 +11,7 @@
 /* Runs of one program differ by a few percent, so a smaller gain could not be told from chance. */
 #define LEAST_CAUSE_SHARE 0.05
 
-/* Of a cause worth fixing, the costliest place is a finding, and so is any other with this much. */
+/* Of the causes worth fixing, the costliest place is a finding, and so is any with this much. */
 #define LEAST_PLACE_SHARE 0.03
 
 /* A rank is named if so much of a loss was owed by it. */
@@ -76,6 +76,7 @@ static GArray *group_accounts(const struct ledger *ledger)
         struct group *group = &g_array_index(groups, struct group, number - 1);
         group->sum.lost_ns += account->lost_ns;
         group->sum.gain_ns += account->gain_ns;
+        group->sum.delayed_ns += account->delayed_ns;
         group->sum.times += account->times;
         group->sum.cpus |= account->cpus;
         if (account->lost_ns > group->largest->lost_ns)
@@ -134,14 +135,14 @@ static void add_up(struct explanation *explanation, const struct setting *settin
         explanation->losses[loss_cause(group->largest->worst.loss)] +=
             group->sum.lost_ns / capacity_ns(explanation);
     }
-    bool found[CAUSE_COUNT] = {0};
+
     for (uint32_t i = 0; i < groups->len; i++) {
         const struct group *group = &g_array_index(groups, struct group, i);
         const enum cause cause = loss_cause(group->largest->worst.loss);
         if (explanation->losses[cause] >= LEAST_CAUSE_SHARE &&
-            (!found[cause] || group->sum.lost_ns >= LEAST_PLACE_SHARE * capacity_ns(explanation)))
+            (explanation->findings->len == 0 ||
+             group->sum.lost_ns >= LEAST_PLACE_SHARE * capacity_ns(explanation)))
             add_finding(explanation, setting, group);
-        found[cause] = true;
     }
 }
 
@@ -179,6 +180,7 @@ static void conclude(struct explanation *explanation, struct ledger *ledger,
         .graph = graph,
         .ledger = ledger,
         .dialect = dialect_of(model->survey),
+        .losses = explanation->losses,
         .cores = model->cores,
         .elapsed_ns = model->range.to_ns - model->range.from_ns,
     };

@@ -50,6 +50,7 @@ void ledger_book(struct ledger *ledger, const struct booking *booking)
     account->lost_ns += booking->lost_ns;
     account->gain_ns += booking->gain_ns;
 
+    account->delayed_ns += booking->delayed_ns;
     account->times += booking->times;
     account->cpus |= booking->cpus;
     if (booking->lost_ns > account->worst.lost_ns)

@@ -51,11 +51,12 @@ struct booking {
 
     /* Of a piece of work that others waited for: its length, and that of the work beside it. */
     double own_ns, beside_ns;
+    double delayed_ns; /* of lost_ns, what is owed to its being held up, and not to its length */
 };
 
 struct account {
     struct booking worst;
-    double lost_ns, gain_ns;
+    double lost_ns, gain_ns, delayed_ns;
 
     uint64_t times, cpus;
     double *by_process; /* lost_ns by who was booked; NULL with one process */
@@ -72,6 +73,26 @@ struct ledger {
 void ledger_init(struct ledger *ledger, const ember_trace *trace);
 void ledger_finish(struct ledger *ledger);
 void ledger_book(struct ledger *ledger, const struct booking *booking);
+
+/* Books a cost that has no place in time, and is far too common for more. */
+static inline void ledger_book_cost(struct ledger *ledger, enum loss loss, uint32_t site,
+                                    uint32_t thread, double lost_ns, double gain_ns)
+{
+    const uint32_t index = site * LOSS_COUNT + loss;
+    const uint32_t number =
+        index < ledger->numbers->len ? g_array_index(ledger->numbers, uint32_t, index) : 0;
+    if (G_UNLIKELY(number == 0)) {
+        ledger_book(ledger, &(struct booking){.loss = loss,
+                                              .site = site,
+                                              .thread = thread,
+                                              .lost_ns = lost_ns,
+                                              .gain_ns = gain_ns});
+        return;
+    }
+    struct account *account = &g_array_index(ledger->accounts, struct account, number - 1);
+    account->lost_ns += lost_ns;
+    account->gain_ns += gain_ns;
+}
 
 /* Makes room in `work` and `pieces`. */
 void ledger_reach(struct ledger *ledger, uint32_t site);

@@ -153,6 +153,9 @@ void pieces_settle(struct pieces *pieces, struct piece *piece, const struct blam
     const double kept = real * (1 - late_ns / rest_ns);
     book(pieces, &booking, LOSS_LATE_TAIL, blame->uneven_site, late_ns);
     book(pieces, &booking, LOSS_PREDECESSOR, blame->uneven_site, owed.predecessor_ns * kept);
+    const double excess_ns = (pieces->meter->cores - 1) * piece->own_ns - booking.beside_ns;
+    if (!alone && !movable)
+        booking.delayed_ns = MAX(owed.plain_ns * kept - MAX(excess_ns, 0), 0);
     book(pieces, &booking, alone ? blame->alone : blame->uneven,
          alone ? blame->alone_site : blame->uneven_site, owed.plain_ns * kept);
 }

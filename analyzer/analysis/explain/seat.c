@@ -31,8 +31,8 @@ void seat_catch_up(struct sweep *sweep, struct seat *seat)
 }
 
 /* Moves a calibrated cost out of a charge. */
-static void book_cost(struct sweep *sweep, const struct seat *seat, struct charge *charge,
-                      enum loss loss, uint32_t site, double cost_ns)
+static inline void book_cost(struct sweep *sweep, const struct seat *seat, struct charge *charge,
+                             enum loss loss, uint32_t site, double cost_ns)
 {
     const double lost_ns = MIN(cost_ns, charge->cores_ns);
     if (lost_ns <= 0)
@@ -40,11 +40,7 @@ static void book_cost(struct sweep *sweep, const struct seat *seat, struct charg
     const double gain_ns = lost_ns / sweep->meter.cores;
     charge->cores_ns -= lost_ns;
     charge->gain_ns = MAX(charge->gain_ns - gain_ns, 0);
-    ledger_book(sweep->ledger, &(struct booking){.loss = loss,
-                                                 .site = site,
-                                                 .thread = seat->thread,
-                                                 .lost_ns = lost_ns,
-                                                 .gain_ns = gain_ns});
+    ledger_book_cost(sweep->ledger, loss, site, seat->thread, lost_ns, gain_ns);
 }
 
 static uint32_t site_of_loss(const struct sweep *sweep, const struct seat *seat, enum loss loss)

@@ -14,14 +14,14 @@ const struct ember_frame *lane_own_region(const struct lane *lane)
     const struct ember_frame *region = innermost(lane, EMBER_STACK_REGION);
     if (region == NULL)
         return NULL;
-    const struct ember_frame *task = lane_task(lane);
+    const struct ember_frame *task = lane_open_task(lane);
     return task == NULL || region->time_ns >= task->time_ns ? region : NULL;
 }
 
 /* The innermost span, region or task that has a site, or else where the thread was created. */
 static uint32_t site_of_work(const struct lane *lane, const struct model_thread *thread)
 {
-    const struct ember_frame *frame = lane_task(lane);
+    const struct ember_frame *frame = lane_open_task(lane);
     const struct task *task = frame != NULL ? frame->user : NULL;
     uint32_t site = task != NULL && task->site != 0 ? task->site : thread->site;
     int64_t since_ns = frame != NULL ? frame->time_ns : 0;

@@ -38,10 +38,17 @@ struct stance stance_of(const struct lane *lane, const struct stance_facts *fact
 /* The claim and the loss of a wait, or of a task's suspension, for that reason. */
 struct stance stance_of_reason(uint64_t reason);
 
+/* As lane_task(), without a call when the task is on top. */
+static inline const struct ember_frame *lane_open_task(const struct lane *lane)
+{
+    const struct ember_frame *top = lane_top(lane);
+    return top == NULL || ember_frame_is_task(top) ? top : lane_task(lane);
+}
+
 /* The model's record of the innermost open task, or NULL. */
 static inline const struct task *lane_task_record(const struct lane *lane)
 {
-    const struct ember_frame *frame = lane_task(lane);
+    const struct ember_frame *frame = lane_open_task(lane);
     return frame != NULL ? frame->user : NULL;
 }
 

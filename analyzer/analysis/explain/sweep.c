@@ -8,6 +8,12 @@ enum {
     LONGEST_WAKING_NS = 1000000,
 };
 
+/* These leave a working thread as it is. */
+#define STEADY_TYPES                                                                               \
+    (EMBER_BIT(TASK_SPAWN) | EMBER_BIT(TASK_JOIN) | EMBER_BIT(TASK_SYNC) |                         \
+     EMBER_BIT(TASK_DISCARD) | EMBER_BIT(POST) | EMBER_BIT(AWAIT) | EMBER_BIT(LOOP_CHUNK) |        \
+     EMBER_BIT(COUNTER) | GRAPH_DEPENDENCE_TYPES)
+
 struct timer {
     enum { TIMER_THREAD_END, TIMER_PROCESS_END, TIMER_WORLD, TIMER_READY } kind;
     uint32_t index; /* of a thread or a process */
@@ -277,10 +283,14 @@ static void on_event(void *user, const struct lane *lane, const ember_event *eve
         seat->event_debt_ns += seat->process->event_ns;
 
     const struct moment ready = note_event(sweep, seat, lane, event);
-    const bool promoted = seat->wanted.claim == CLAIM_PREEMPTED;
-    seat->wanted = stance_of(lane, &seat->facts);
-    if (promoted && lane->state == STATE_PREEMPTED)
-        seat->wanted.claim = CLAIM_PREEMPTED;
+    const bool steady = EMBER_TYPE_BIT(event->type) & STEADY_TYPES &&
+                        seat->wanted.claim == CLAIM_WORK && lane->state == STATE_RUNNING;
+    if (!steady) {
+        const bool promoted = seat->wanted.claim == CLAIM_PREEMPTED;
+        seat->wanted = stance_of(lane, &seat->facts);
+        if (promoted && lane->state == STATE_PREEMPTED)
+            seat->wanted.claim = CLAIM_PREEMPTED;
+    }
 
     if (G_UNLIKELY(sweep->parked != NULL)) {
         const struct piece ended = seat->runner.piece;
@@ -291,7 +301,8 @@ static void on_event(void *user, const struct lane *lane, const ember_event *eve
     }
     if (event->type == EMBER_EV_LOOP_CHUNK)
         count_piece(sweep, lane, seat->wanted.site);
-    seat_take_stance(sweep, seat);
+    if (!steady)
+        seat_take_stance(sweep, seat);
     if (G_UNLIKELY(seat->condition.lost_ns > 0))
         seat_resolve_condition(sweep, seat, lane, event);
     if (G_UNLIKELY(sweep->spinners.length > 0))

@@ -8,6 +8,9 @@
 /* Below this, the runtime's cost for a task is a large part of it. */
 enum { SMALL_TASK_NS = 20000 };
 
+/* With so much time preempted, threads are slow at everything for that reason. */
+#define CROWDED_SHARE 0.2
+
 struct words {
     const char *reason; /* " at FILE:LINE" follows it, or else `placeless` stands alone */
     const char *placeless;
@@ -167,6 +170,17 @@ static bool is_too_fine(const struct setting *setting, const struct account *acc
     return account->worst.loss == LOSS_SCHEDULING && mean_ns >= 0 && mean_ns < SMALL_TASK_NS;
 }
 
+/* The shares were even, but one of them was held up. */
+static bool is_delay(const struct account *account)
+{
+    return account->delayed_ns > account->lost_ns / 2;
+}
+
+static bool is_crowded(const struct setting *setting)
+{
+    return setting->losses[CAUSE_PREEMPTED] > CROWDED_SHARE;
+}
+
 /* How many CPUs the preempted threads were kept to, if that is fewer than the cores; else 0. Unless
  * they filled those CPUs, it was other programs that kept them there. */
 static uint32_t confined_to(const struct setting *setting, const struct account *account)
@@ -193,7 +207,9 @@ char *wording_reason(const struct setting *setting, const struct account *accoun
     const char *reason = rank >= 0                       ? late
                          : place == NULL                 ? own->placeless
                          : is_too_fine(setting, account) ? "the work is cut too fine"
-                                                         : own->reason;
+                         : is_delay(account)
+                             ? "one thread is held up, and ends late, in the parallel work"
+                             : own->reason;
     return place != NULL ? g_strdup_printf("%s %s %s", reason, at, place) : g_strdup(reason);
 }
 
@@ -221,6 +237,11 @@ static char *evidence_of_step(const struct setting *setting, const struct accoun
 {
     const struct booking *worst = &account->worst;
     g_autofree char *times = times_text(account->times, "step", "steps");
+    if (is_delay(account))
+        return g_strdup_printf(
+            "Cores stood empty for %s at the end of %s. Uneven shares explain only %s of that.",
+            units_time(account->lost_ns).text, times,
+            units_time(account->lost_ns - account->delayed_ns).text);
     const double mean_ns = (worst->own_ns + worst->beside_ns) / setting->cores;
     return g_strdup_printf("Cores stood empty for %s at the end of %s. %s piece took %s, where an "
                            "even share of the step's work was %s.",

@@ -17,6 +17,7 @@ struct setting {
     enum dialect dialect;
     uint32_t cores;
     int64_t elapsed_ns;
+    const double *losses; /* the explanation's shares */
 };
 
 enum dialect dialect_of(const struct survey *survey);

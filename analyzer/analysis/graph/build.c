@@ -95,7 +95,7 @@ static struct stay *push_stay(struct track *track, uint32_t vertex, int64_t now_
     return &track->stays[track->depth++];
 }
 
-static uint32_t add_node(struct build *build, struct node node, struct cargo cargo)
+static inline uint32_t add_node(struct build *build, struct node node, struct cargo cargo)
 {
     node.loaded = cargo.bytes != 0;
     const uint32_t number = store_add(&build->dag->nodes, 1U + node.loaded);
@@ -106,8 +106,8 @@ static uint32_t add_node(struct build *build, struct node node, struct cargo car
 }
 
 /* Ends the stay's current work with an action. */
-static void act_with(struct build *build, struct stay *stay, int64_t now_ns, enum action action,
-                     uint32_t target, struct cargo cargo)
+G_ALWAYS_INLINE static inline void act_with(struct build *build, struct stay *stay, int64_t now_ns,
+                                            enum action action, uint32_t target, struct cargo cargo)
 {
     const struct node node = {
         .work_ns = (uint64_t)MIN(stay->work_ns, NODE_MAX_WORK_NS) & NODE_MAX_WORK_NS,

@@ -85,6 +85,7 @@ struct graph {
     uint64_t bare_joins; /* waits to join that did not say what for, so the span may be too short */
     uint32_t vertex_count, step_count;
     struct graph_costs costs;
+    int64_t unshown_span_ns; /* the part of the span that is the work below */
     int64_t unshown_loop_ns; /* work in parallel regions whose division the runtime did not show */
 
     GArray *critical_sites; /* of graph_site, largest first */

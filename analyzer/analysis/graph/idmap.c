@@ -52,29 +52,26 @@ static bool double_buckets(struct idmap *map)
     return true;
 }
 
-static uint32_t place_in_page(const struct idmap *map, uint64_t id)
+void idmap_open_page(struct idmap *map, uint32_t space, uint64_t page)
 {
-    return (uint32_t)id & ((1U << map->page_bits) - 1);
-}
-
-uint32_t *idmap_slot(struct idmap *map, uint32_t space, uint64_t id)
-{
-    const uint64_t page = id >> map->page_bits;
+    map->recent_page = page;
+    map->recent_space = space;
+    map->recent_first_slot = 0;
     struct bucket *bucket = probe(&map->buckets, space, page);
     if (bucket->first_slot == 0) {
         if (map->page_count >= map->buckets.last / 2) {
             if (!double_buckets(map))
-                return map->slots.items;
+                return;
             bucket = probe(&map->buckets, space, page);
         }
         *bucket = (struct bucket){page, space, store_add(&map->slots, 1U << map->page_bits)};
         map->page_count++;
     }
-    return (uint32_t *)map->slots.items + bucket->first_slot + place_in_page(map, id);
+    map->recent_first_slot = bucket->first_slot;
 }
 
 uint32_t idmap_find(const struct idmap *map, uint32_t space, uint64_t id)
 {
     const uint32_t first = probe(&map->buckets, space, id >> map->page_bits)->first_slot;
-    return first == 0 ? 0 : ((const uint32_t *)map->slots.items)[first + place_in_page(map, id)];
+    return first == 0 ? 0 : ((const uint32_t *)map->slots.items)[first + idmap_place(map, id)];
 }

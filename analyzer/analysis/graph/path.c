@@ -4,22 +4,26 @@
 
 /* The stay in a vertex from `entry` to the node that sets `successor` going, or to the end if that
  * is 0. It holds no other node that was won, so no node is walked twice. */
-static struct step walk_stay(const struct dag *dag, uint32_t vertex, uint32_t entry,
+static struct step walk_stay(struct graph *graph, uint32_t vertex, uint32_t entry,
                              uint32_t successor, uint32_t *trodden)
 {
+    const struct dag *dag = graph->dag;
     uint32_t number = entry != 0 ? dag_node(dag, entry)->next : dag_vertex(dag, vertex)->first;
     struct step step = {.vertex = vertex};
     struct node *leaving = NULL;
-    for (int64_t work_ns = 0; number != 0;) {
+    const int64_t unshown_before_ns = graph->unshown_span_ns;
+    for (int64_t work_ns = 0, unshown_ns = 0; number != 0;) {
         dag_tread(dag, trodden);
         struct node *node = dag_node(dag, number);
         if (work_ns == 0)
             step.from_ns = node->time_ns;
         work_ns += (int64_t)node->work_ns;
+        unshown_ns += node->divisible ? (int64_t)node->work_ns : 0;
         const bool releases = node->action == ACTION_SPAWN || node->action == ACTION_POST;
         if (successor == 0 || (releases && node->target == successor)) {
             leaving = node;
             step.work_ns = work_ns;
+            graph->unshown_span_ns = unshown_before_ns + unshown_ns;
         }
         number = node->won ? 0 : node->next;
     }
@@ -72,7 +76,7 @@ void graph_trace_path(struct graph *graph, uint32_t last)
         if (vertex->kind == VERTEX_GATE) {
             entry = 0;
         } else {
-            const struct step step = walk_stay(dag, number, entry, successor, &trodden);
+            const struct step step = walk_stay(graph, number, entry, successor, &trodden);
             vertex->critical_ns += step.work_ns;
             if (step.work_ns > 0)
                 add_step(graph, step);

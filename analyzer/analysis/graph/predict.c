@@ -186,7 +186,8 @@ uint32_t predict_enough_cores(const struct graph *graph, const struct progress *
 
 double predict_amdahl_ns(const struct graph *graph, uint32_t cores)
 {
-    return (double)graph->span_ns + (double)(graph->work_ns - graph->span_ns) / cores;
+    const int64_t serial_ns = graph->span_ns - graph->unshown_span_ns;
+    return (double)serial_ns + (double)(graph->work_ns - serial_ns) / cores;
 }
 
 double predict_task_cost_ns(const struct graph *graph)

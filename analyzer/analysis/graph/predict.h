@@ -18,7 +18,7 @@ int64_t predict_elapsed_ns(const struct graph *graph, uint32_t cores,
 uint32_t predict_enough_cores(const struct graph *graph, const struct progress *progress,
                               GError **error);
 
-/* By Amdahl's law, with the span as the part that cannot be shared. */
+/* By Amdahl's law. What cannot be shared is the span, less the loops in it that were not shown. */
 double predict_amdahl_ns(const struct graph *graph, uint32_t cores);
 
 /* What a plain call would save: a task's spawn, start and join. 0 if the trace does not tell. */

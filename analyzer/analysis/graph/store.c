@@ -9,6 +9,8 @@ enum {
     FIRST_BYTES = 1 << 16,
     /* The most that stays on the heap, and the step by which a file grows. */
     STEP_BYTES = 32 << 20,
+    /* Up to here a file's pages stay mapped: to fault them in again costs as much as a scan. */
+    RESIDENT_BYTES = 256 << 20,
 };
 
 void store_init(struct store *store, size_t item_bytes, GError **error)
@@ -36,7 +38,7 @@ void store_finish(struct store *store)
 
 void store_release(const struct store *store)
 {
-    if (store->fd >= 0)
+    if (store->size_bytes > RESIDENT_BYTES)
         madvise(store->items, store->size_bytes, MADV_DONTNEED);
 }
 
@@ -71,6 +73,7 @@ static bool map_file(struct store *store, size_t size_bytes)
             close(fd);
         return false;
     }
+    madvise((char *)items + had_bytes, size_bytes - had_bytes, MADV_POPULATE_WRITE);
     if (moving) {
         memcpy(items, store->items, store->size_bytes);
         g_free(store->items);

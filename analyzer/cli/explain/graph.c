@@ -58,11 +58,15 @@ static void print_answer(const struct graph *graph)
     const char *bound = graph->partial ? "at least " : "";
     report_answer(
         "Parallelism is %s%.2f: %s%s of work, of which the longest chain, the span, is %s%s.",
-        graph->partial          ? "about "
-        : graph->bare_joins > 0 ? "at most "
-                                : "",
+        graph->partial                                 ? "about "
+        : graph->bare_joins > 0                        ? "at most "
+        : graph->unshown_span_ns > graph->span_ns / 10 ? "at least "
+                                                       : "",
         parallelism_of(graph), bound, units_time((double)graph->work_ns).text, bound,
         units_time((double)graph->span_ns).text);
+    if (graph->unshown_span_ns > graph->span_ns / 10)
+        report_paragraph("", "More threads can share %s of that span, if its loops divide evenly.",
+                         units_time((double)graph->unshown_span_ns).text);
     printf("\n  %-16s%12s\n", "tasks", units_count(graph->tasks).text);
     if (graph->implicit_tasks > 0)
         printf("  %-16s%12s\n", "implicit tasks", units_count(graph->implicit_tasks).text);

@@ -70,6 +70,18 @@ static void a_share_that_was_kept_waiting_is_not_serial(void **state)
     assert_share(json, "losses.serial", 0);
 }
 
+/* Both threads work for 6000, but one has no CPU for 4000 first. */
+static void even_shares_are_not_told_to_even_out(void **state)
+{
+    (void)state;
+    json_of("explain",
+            "0 2 cpu_leave preempted=true\n4000 2 cpu_enter\n6000 1 wait_begin reason=barrier "
+            "file=\"a.c\" line=4\n",
+            10000);
+    assert_contains(words_of("explain"), "Uneven shares explain only 0 of that");
+    assert_lacks(words_of("explain"), "Even out");
+}
+
 static void a_long_task_that_starts_last_is_braking(void **state)
 {
     (void)state;
@@ -333,6 +345,7 @@ int main(void)
         SCENARIO(serial_work_is_named_by_what_follows),
         SCENARIO(a_join_is_a_symptom_of_imbalance),
         SCENARIO(a_share_that_was_kept_waiting_is_not_serial),
+        SCENARIO(even_shares_are_not_told_to_even_out),
         SCENARIO(a_long_task_that_starts_last_is_braking),
         SCENARIO(a_chain_is_a_dependency),
         SCENARIO(states_are_charged_to_their_causes),

@@ -98,6 +98,8 @@ static void a_loop_that_is_not_shown_divides_evenly(void **state)
                 "90000 1 region_end\n",
                 90000);
     assert_ns(json, "predicted.0.elapsed_s", 10000 + 80000 / 4.0);
+    assert_ns(json, "predicted.0.amdahl_s", 10000 + 80000 / 4.0);
+    assert_contains(words_of("graph"), "Parallelism is at least 1.00");
     assert_contains(words_of("graph"), "divide evenly");
 }
 
