@@ -82,6 +82,18 @@ static void a_forbidden_tool_is_explained(void **state)
     assert_contains(shell_ok("emberline stats trace.ember 2>&1"), "OMP_TOOL");
 }
 
+/* It is stripped, and its output depends on every thread's share. */
+static void a_packaged_program_writes_the_same(void **state)
+{
+    (void)state;
+    require_program("par2");
+    const char *command = "par2 create -q -t2 -b50 -r20 numbers";
+    shell_ok("seq 50000 > numbers && %s && cat *.par2 > plain && rm *.par2", command);
+    record("OMP_WAIT_POLICY=passive", command);
+    shell_ok("cat *.par2 | cmp - plain");
+    assert_true(count("region_begin kind=parallel .*name=\"par2\\+0x\\w+\" threads=2") >= 50);
+}
+
 /* A row of the table has a file, its kind, and later the line at fault and its number of tasks. */
 static void outside_programs_print_the_same_and_have_their_tasks(void **state)
 {
@@ -115,6 +127,7 @@ int main(void)
         WITH_BOTH(variables_alone_record),
         WITH_BOTH(any_class_of_events_can_be_left_out),
         WITH(a_forbidden_tool_is_explained, clang),
+        WITH(a_packaged_program_writes_the_same, gcc),
         WITH_BOTH(outside_programs_print_the_same_and_have_their_tasks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
