@@ -185,11 +185,18 @@ ember_site_info symbols_name_entry(struct symbols *symbols, const struct code_ad
     return chosen(symbols, binary, site);
 }
 
-/* Appends a sentence about `names`, if there are any, and empties them. */
+static int by_name(const void *left, const void *right)
+{
+    return g_strcmp0(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* Appends a sentence about `names`, if there are any, and empties them. They are sorted, so that
+ * processes of one program give equal notes. */
 static void take_sentence(GString *note, GPtrArray *names, const char *remedy)
 {
     if (names->len == 0)
         return;
+    g_ptr_array_sort(names, by_name);
     g_string_append(note, note->len > 0 ? " No source lines for " : "No source lines for ");
     for (guint i = 0; i < MIN(names->len, MODULES_IN_NOTE); i++)
         g_string_append_printf(note, "%s%s", i > 0 ? ", " : "", (const char *)names->pdata[i]);
