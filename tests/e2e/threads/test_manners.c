@@ -66,6 +66,19 @@ static void no_library_seems_present_that_is_not(void **state)
     behaves_the_same("absent_libraries");
 }
 
+static void a_programs_sanitizer_finds_nothing_new(void **state)
+{
+    (void)state;
+    const char *const sanitizers[] = {"address", "thread"};
+    for (size_t i = 0; i < G_N_ELEMENTS(sanitizers); i++) {
+        shell_ok("gcc -g -pthread -fsanitize=%s " PROGRAMS "waits.c -o waits", sanitizers[i]);
+        if (shell("./waits wakes").status != 0)
+            skip();
+        record("./waits wakes");
+        assert_int_equal(count_of(happenings(EMBER_EV_WAIT_BEGIN, "waits.c", "wait_for_post")), 1);
+    }
+}
+
 static void build_together(const char *compiler)
 {
     shell_ok("%s -O2 -g -fopenmp -pthread -I$SOURCE/libtrace/include " PROGRAMS "together.c "
@@ -117,6 +130,7 @@ int main(void)
         SCENARIO(signals_and_forks_may_come_at_any_time),
         SCENARIO(no_wrapper_needs_the_loaders_lock),
         SCENARIO(no_library_seems_present_that_is_not),
+        SCENARIO(a_programs_sanitizer_finds_nothing_new),
         SCENARIO(a_wait_that_the_program_announces_counts_once),
         SCENARIO(an_openmp_runtimes_own_parking_is_no_wait),
     };
