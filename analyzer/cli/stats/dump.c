@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "cli/command.h"
+#include "input/text/parse.h"
 #include "input/text/print.h"
 #include "model/walk.h"
 
@@ -140,11 +141,8 @@ static bool parse_types(const char *list, uint64_t *types, GError **error)
     g_auto(GStrv) names = g_strsplit(list, ",", -1);
     *types = 0;
     for (char **name = names; *name != NULL; name++) {
-        uint32_t type = 1;
-        while (type < EMBER_EV_LIMIT &&
-               g_ascii_strcasecmp(g_strstrip(*name), ember_event_describe(type)->name) != 0)
-            type++;
-        if (type == EMBER_EV_LIMIT)
+        const uint32_t type = text_event_type(g_strstrip(*name));
+        if (type == 0)
             return error_set(error, ERROR_USAGE, "--only: there is no event '%s'", *name);
         *types |= EMBER_TYPE_BIT(type);
     }

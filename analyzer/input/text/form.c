@@ -34,7 +34,7 @@ static const char *skip_padding(const char *text)
 
 static bool is_first_line(const char *text)
 {
-    return g_ascii_strncasecmp(text, form_name, strlen(form_name)) == 0;
+    return !g_ascii_isdigit(*text) && g_ascii_strncasecmp(text, form_name, strlen(form_name)) == 0;
 }
 
 static bool starts_as_form(const char *text)
@@ -83,8 +83,10 @@ static ssize_t read_lines(struct reading *reading, char *bytes, size_t size, boo
     size_t start = 0;
     /* A CR at the very end may be half of a CRLF. */
     const size_t limit = size - (!is_last && bytes[size - 1] == '\r');
-    for (size_t at = 0; at < limit && !builder_failed(reading->builder); at++) {
-        if (bytes[at] != '\n' && bytes[at] != '\r')
+    bytes[size] = '\0';
+    for (size_t at = 0;
+         (at += strcspn(bytes + at, "\r\n")) < limit && !builder_failed(reading->builder); at++) {
+        if (bytes[at] == '\0')
             continue;
         const size_t length = at - start;
         at += bytes[at] == '\r' && at + 1 < size && bytes[at + 1] == '\n';

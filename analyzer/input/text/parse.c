@@ -42,8 +42,7 @@ static char *take_word(struct parse *parse)
 {
     skip_blanks(parse);
     char *word = parse->at;
-    while (*parse->at != '\0' && !is_blank(*parse->at))
-        parse->at++;
+    parse->at += strcspn(word, " \t");
     if (*parse->at != '\0')
         *parse->at++ = '\0';
     return word;
@@ -51,7 +50,25 @@ static char *take_word(struct parse *parse)
 
 static bool same_word(const char *typed, const char *lower_case)
 {
-    return (typed[0] | 0x20) == lower_case[0] && g_ascii_strcasecmp(typed, lower_case) == 0;
+    return (typed[0] | 0x20) == lower_case[0] &&
+           (strcmp(typed, lower_case) == 0 || g_ascii_strcasecmp(typed, lower_case) == 0);
+}
+
+uint32_t text_event_type(const char *name)
+{
+    static const struct {
+        const char *name;
+        size_t length;
+    } events[EMBER_EV_LIMIT] = {
+#define EMBER_EVENT(number, name, text, class_, meaning, fields)                                   \
+    [number] = {text, sizeof(text) - 1},
+#include "events.def"
+    };
+    const size_t length = strlen(name);
+    for (uint32_t type = 1; type < EMBER_EV_LIMIT; type++)
+        if (events[type].length == length && same_word(name, events[type].name))
+            return type;
+    return 0;
 }
 
 static bool parse_number(const char *word, uint64_t max, const char *what, uint64_t *value,
@@ -226,9 +243,7 @@ bool text_parse_line(char *line, struct builder *builder, GError **error)
         !parse_thread(thread_word, &process, &thread, error))
         return false;
 
-    uint32_t type = 1;
-    while (type < EMBER_EV_LIMIT && !same_word(name, ember_event_describe(type)->name))
-        type++;
+    const uint32_t type = text_event_type(name);
     parse.spec = ember_event_describe(type);
     if (parse.spec == NULL)
         return error_set(error, ERROR_FAILED, "there is no event '%.40s'", name);

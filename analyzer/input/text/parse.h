@@ -8,4 +8,7 @@
  * written over. The caller adds the line's number to an error. */
 bool text_parse_line(char *line, struct builder *builder, GError **error);
 
+/* The type of the event with that name, in any letter case, or 0. */
+uint32_t text_event_type(const char *name);
+
 #endif
