@@ -13,4 +13,5 @@ fuzz_dep = declare_dependency(
 )
 
 subdir('core')
+subdir('export')
 subdir('ghc')
