@@ -178,8 +178,10 @@ void canvas_fill(const struct canvas *canvas, struct rect rect, uint32_t ink)
             wmemset((wchar_t *)line + box.left, (wchar_t)threads[0],
                     (size_t)(box.right - box.left));
         } else {
-            for (int32_t x = box.left; x < box.right; x++)
-                line[x] = threads[x % TILE];
+            for (int32_t x = box.left, end; x < box.right; x = end) {
+                end = MIN(x - x % TILE + TILE, box.right);
+                memcpy(line + x, threads + x % TILE, (size_t)(end - x) * sizeof *threads);
+            }
         }
     }
     cairo_surface_mark_dirty(cairo_get_target(canvas->cairo));

@@ -245,7 +245,7 @@ static void read_chunks(const struct sweep *sweep, double last_lane_y)
             lens_is_close(lens, chunk, step_ns) ? details_get(lens->details, chunk) : NULL,
             index_chunk_until(lens->trace, chunk)};
 
-        time_ns = MAX(got.until_ns, time_ns + (got.detail == NULL ? step_ns : 0));
+        time_ns = MAX(got.until_ns, time_ns + (got.detail == NULL ? LEAST_GAP_WIDTH * step_ns : 0));
         if (got.detail != NULL) {
             g_array_append_val(sweep->details, got);
         } else if ((info->types & opening) != 0) {
