@@ -1,5 +1,7 @@
 #include "model/walk.h"
 
+#include <pthread.h>
+
 #include "read/batch.h"
 
 enum {
@@ -20,8 +22,8 @@ struct supply {
     ember_trace *trace;
     const uint32_t *order;
     uint32_t count;
-    GMutex lock;
-    GCond became_ready, became_free;
+    pthread_mutex_t lock; /* not GLib's, which ThreadSanitizer cannot see */
+    pthread_cond_t became_ready, became_free;
     uint32_t claimed, taken; /* places in `order`; the one at n is decoded into slot n % SLOTS */
     bool closing;
     struct slot slots[SLOTS];
@@ -37,34 +39,31 @@ static bool decode_next(struct supply *supply)
         return false;
     const uint32_t place = supply->claimed++;
     struct slot *slot = &supply->slots[place % SLOTS];
-    g_mutex_unlock(&supply->lock);
+    pthread_mutex_unlock(&supply->lock);
     if (slot->batch == NULL)
         slot->batch = ember_batch_create();
     slot->ok = slot->batch != NULL ? ember_trace_read(supply->trace, supply->order[place],
                                                       slot->batch, &slot->error)
                                    : ember_fail_memory(&slot->error);
-    g_mutex_lock(&supply->lock);
+    pthread_mutex_lock(&supply->lock);
     slot->ready = true;
-    g_cond_signal(&supply->became_ready);
+    pthread_cond_signal(&supply->became_ready);
     return true;
 }
 
 static void *decode_all(void *user)
 {
     struct supply *supply = user;
-    g_mutex_lock(&supply->lock);
+    pthread_mutex_lock(&supply->lock);
     while (!supply->closing && supply->claimed < supply->count)
         if (!decode_next(supply))
-            g_cond_wait(&supply->became_free, &supply->lock);
-    g_mutex_unlock(&supply->lock);
+            pthread_cond_wait(&supply->became_free, &supply->lock);
+    pthread_mutex_unlock(&supply->lock);
     return NULL;
 }
 
 static void supply_start(struct supply *supply)
 {
-    g_mutex_init(&supply->lock);
-    g_cond_init(&supply->became_ready);
-    g_cond_init(&supply->became_free);
     for (uint32_t i = 0; i < supply->count; i++)
         supply->total_events += ember_trace_chunk(supply->trace, supply->order[i])->event_count;
     if (supply->total_events < THREADED_FROM_EVENTS)
@@ -75,28 +74,28 @@ static void supply_start(struct supply *supply)
 
 static void supply_finish(struct supply *supply)
 {
-    g_mutex_lock(&supply->lock);
+    pthread_mutex_lock(&supply->lock);
     supply->closing = true;
-    g_cond_broadcast(&supply->became_free);
-    g_mutex_unlock(&supply->lock);
+    pthread_cond_broadcast(&supply->became_free);
+    pthread_mutex_unlock(&supply->lock);
     for (uint32_t i = 0; i < MAX_DECODERS; i++)
         if (supply->decoders[i] != NULL)
             g_thread_join(supply->decoders[i]);
     for (uint32_t i = 0; i < SLOTS; i++)
         ember_batch_destroy(supply->slots[i].batch);
-    g_cond_clear(&supply->became_free);
-    g_cond_clear(&supply->became_ready);
-    g_mutex_clear(&supply->lock);
+    pthread_cond_destroy(&supply->became_free);
+    pthread_cond_destroy(&supply->became_ready);
+    pthread_mutex_destroy(&supply->lock);
 }
 
 /* Swaps `*batch`, which is spent or NULL, for the next one. */
 static bool supply_take(struct supply *supply, ember_batch **batch, GError **error)
 {
     struct slot *slot = &supply->slots[supply->taken % SLOTS];
-    g_mutex_lock(&supply->lock);
+    pthread_mutex_lock(&supply->lock);
     while (!slot->ready)
         if (!decode_next(supply))
-            g_cond_wait(&supply->became_ready, &supply->lock);
+            pthread_cond_wait(&supply->became_ready, &supply->lock);
     ember_batch *spent = *batch;
     *batch = slot->batch;
     const bool ok = slot->ok || error_set(error, ERROR_FAILED, "%s", slot->error.message);
@@ -105,8 +104,8 @@ static bool supply_take(struct supply *supply, ember_batch **batch, GError **err
     supply->taken++;
     /* A wake-up costs as much as a small chunk, so each is made to last for several. */
     if (supply->claimed - supply->taken <= SLOTS / 2)
-        g_cond_signal(&supply->became_free);
-    g_mutex_unlock(&supply->lock);
+        pthread_cond_signal(&supply->became_free);
+    pthread_mutex_unlock(&supply->lock);
     if (!ok)
         return false;
 
@@ -242,6 +241,9 @@ bool walk(ember_trace *trace, const GArray *chunks, enum walk_order order, walk_
         .trace = trace,
         .order = (const uint32_t *)sorted->data,
         .count = sorted->len,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .became_ready = PTHREAD_COND_INITIALIZER,
+        .became_free = PTHREAD_COND_INITIALIZER,
         .progress = progress,
     };
     supply_start(&supply);
