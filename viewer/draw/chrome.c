@@ -51,7 +51,7 @@ void draw_toolbar(struct frame *frame)
     canvas_fill(canvas, bar, INK_CHROME);
     canvas_fill(canvas, (struct rect){0, bar.y + bar.h - 1, bar.w, 1}, INK_RULE);
     draw_button(frame, help, ACTION_HELP);
-    for (size_t i = 0; i < G_N_ELEMENTS(buttons); i++, rect.x += rect.w) {
+    for (size_t i = 0; i < G_N_ELEMENTS(buttons); i++) {
         const bool parts = buttons[i] == ACTION_NONE;
         rect.w = parts ? GROUP_GAP
                        : canvas_measure(canvas, FONT_BODY, action_describe(buttons[i])->button) +
@@ -62,6 +62,7 @@ void draw_toolbar(struct frame *frame)
             canvas_fill(canvas, (struct rect){rect.x + 6, rect.y + 4, 1, rect.h - 8}, INK_RULE);
         else
             draw_button(frame, rect, buttons[i]);
+        rect.x += rect.w;
     }
     if (document == NULL)
         return;

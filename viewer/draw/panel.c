@@ -38,7 +38,7 @@ static void draw_tabs(struct frame *frame)
         needed += canvas_measure(canvas, FONT_BODY, panel_name(panel)) + 2 * TAB_PADDING;
 
     struct rect tab = {0, bar.y + 1, 0, bar.h - 1};
-    for (enum panel panel = 0; panel < PANEL_COUNT; panel++, tab.x += tab.w) {
+    for (enum panel panel = 0; panel < PANEL_COUNT; panel++) {
         const bool open = view->panel_open && view->panel == panel;
         tab.w = (canvas_measure(canvas, FONT_BODY, panel_name(panel)) + 2 * TAB_PADDING) *
                 MIN(1, bar.w / needed);
@@ -48,6 +48,7 @@ static void draw_tabs(struct frame *frame)
             canvas_fill(canvas, (struct rect){tab.x, bar.y, tab.w, 2}, STATE_GC);
         canvas_text(canvas, (struct pen){FONT_BODY, open ? INK_TEXT : INK_FAINT, ALIGN_CENTRE},
                     tab.x + tab.w / 2, y, tab.w - 3, panel_name(panel));
+        tab.x += tab.w;
     }
     if ((RANGE_PANELS >> view->panel & 1) != 0 && view->panel_open && view->document_count > 0)
         canvas_text(
@@ -119,11 +120,11 @@ static void draw_row_ground(struct frame *frame, const struct sheet *sheet, uint
 }
 
 static void draw_table(struct frame *frame, const struct sheet *sheet, const struct block *block,
-                       const struct measures *measures, struct rect rect)
+                       const struct measures *measures, struct rect table)
 {
-    rect.h = ROW_HEIGHT;
-    for (uint32_t i = 0; i < block->count; i++, rect.y += ROW_HEIGHT) {
+    for (uint32_t i = 0; i < block->count; i++) {
         const struct sheet_row *row = sheet_row_at(sheet, block->first + i);
+        const struct rect rect = {table.x, table.y + i * ROW_HEIGHT, table.w, ROW_HEIGHT};
         const double y = rect.y + ROW_HEIGHT / 2.0;
         double x = rect.x;
 

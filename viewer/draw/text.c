@@ -84,7 +84,8 @@ double canvas_text(struct canvas *canvas, struct pen pen, double x, double y, do
     const double top = round(y * canvas->scale - height / 2.0);
     if (top < canvas->clip.bottom && top + height > canvas->clip.top) {
         canvas_use(canvas, pen.ink, 1);
-        cairo_move_to(canvas->cairo, round((x - used * pen.align / 2) * canvas->scale), top);
+        const double left = x - used * (double)pen.align / 2;
+        cairo_move_to(canvas->cairo, round(left * canvas->scale), top);
         pango_cairo_show_layout(canvas->cairo, layout);
         cairo_new_path(canvas->cairo);
     }

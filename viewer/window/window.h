@@ -12,7 +12,7 @@ struct window *window_create(uint32_t width, uint32_t height, double scale, GErr
 void window_destroy(struct window *window);
 
 /* For view_init(), with the window as its `user`. Any thread may call it. */
-void window_wake(void *window);
+void window_wake(void *user);
 
 /* Returns when the user quits. */
 void window_run(struct window *window, struct view *view);

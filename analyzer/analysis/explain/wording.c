@@ -389,6 +389,13 @@ char *wording_advice(const struct setting *setting, const struct account *accoun
             openmp ? "put many items in one task (taskloop with a grainsize), or make plain calls "
                      "below some depth"
                    : "put many items in one task, or make plain calls below some depth");
+    if (is_delay(account))
+        return g_strdup(
+            is_crowded(setting)
+                ? "The shares are even, but the system kept a thread from a CPU. Mend the "
+                  "preempted time first, or record on a quieter machine."
+                : "The shares are even, so look on the timeline for what holds the last thread "
+                  "up: a late start, a lock, or input and output.");
     if (confined_to(setting, account) > 0)
         return g_strdup(
             "Remove the affinity that binds the threads together. If there is none, the system "

@@ -207,7 +207,7 @@ static inline __attribute__((always_inline)) void spawn(TASK_PARAMETERS,
     if (may_block) {
         meter_leave_spawn(); /* None of this spawn shows as work. */
         frame->brood.irregular = true;
-        if (flags & FLAG_DEPEND)
+        if ((flags & FLAG_DEPEND) != 0 && depend != NULL)
             record_accesses(ticks, task, depend);
         frame_wait(frame, ticks, EMBER_REASON_JOIN, site);
     } else if (copy == NULL) {

@@ -64,8 +64,8 @@ static int ascending(const void *a, const void *b)
 
 static double percentile_ms(const GArray *times_us, guint percent)
 {
-    return (double)g_array_index(times_us, int64_t, (times_us->len * percent + 99) / 100 - 1) /
-           1000;
+    const guint rank = (times_us->len * percent + 99) / 100;
+    return (double)g_array_index(times_us, int64_t, rank - 1) / 1000;
 }
 
 int main(int argc, char **argv)

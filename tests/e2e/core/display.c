@@ -67,7 +67,7 @@ static void reports_fit_80_columns(void **state)
     write_labelled(text_of("日本語%s %s %s", word, word, word));
     const char *const commands[] = {"stats t.txt",  "--help",
                                     "stats --help", "dump --help",
-                                    "check --help", "stats " CONFORMANCE "/every-event.txt"};
+                                    "check --help", ("stats " CONFORMANCE "/every-event.txt")};
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         g_auto(GStrv) lines = g_strsplit(shell_ok("emberline %s", commands[i]), "\n", -1);
         for (char **line = lines; *line != NULL; line++)

@@ -44,7 +44,7 @@ static void options_choose_the_size_theme_range_and_tracks(void **state G_GNUC_U
 
     /* The wait is a third of the trace, and the whole of that range. */
     assert_near(render(TRACE "--from 3us --to 5us").waiting_pixels, 3 * plain.waiting_pixels,
-                plain.waiting_pixels / 20);
+                0.05 * plain.waiting_pixels);
     assert_int_equal(render(TRACE "--to halfway").waiting_pixels, in_the_key);
     assert_int_equal(render(TRACE "--tracks activity,sparks").waiting_pixels, in_the_key);
 }
