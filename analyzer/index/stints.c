@@ -13,10 +13,16 @@ struct owner {
     GArray *changes;
 };
 
+/* The CPU that a thread is on, and the place of the change that put it there. */
+struct stay {
+    struct owner *cpu;
+    uint32_t change;
+};
+
 struct stints {
     const struct survey *survey;
     GHashTable *tasks, *cpus; /* sets of owner */
-    struct owner **cpu_of;    /* by thread */
+    struct stay *stays;       /* by thread */
     uint32_t *host_of;        /* by process: the first process on its host */
     uint32_t change_count;
     bool crowded;   /* later tasks have no row */
@@ -76,7 +82,7 @@ struct stints *stints_create(const struct survey *survey)
     stints->survey = survey;
     stints->tasks = g_hash_table_new_full(owner_hash, owner_equal, owner_destroy, NULL);
     stints->cpus = g_hash_table_new_full(owner_hash, owner_equal, owner_destroy, NULL);
-    stints->cpu_of = g_new0(struct owner *, ember_trace_describe(survey->trace)->thread_count);
+    stints->stays = g_new0(struct stay, ember_trace_describe(survey->trace)->thread_count);
     stints->host_of = g_new(uint32_t, survey->process_count);
     stints->cut_ns = INT64_MAX;
     for (uint32_t i = 0; i < survey->process_count; i++) {
@@ -92,7 +98,7 @@ void stints_destroy(struct stints *stints)
 {
     g_hash_table_unref(stints->tasks);
     g_hash_table_unref(stints->cpus);
-    g_free(stints->cpu_of);
+    g_free(stints->stays);
     g_free(stints->host_of);
     g_free(stints);
 }
@@ -108,8 +114,7 @@ uint64_t stints_types(const ember_trace *trace)
 static void note(struct owner *owner, int64_t time_ns, uint32_t channel, uint32_t tag)
 {
     const struct change change = {time_ns, tag, channel};
-    if (owner != NULL)
-        g_array_append_val(owner->changes, change);
+    g_array_append_val(owner->changes, change);
 }
 
 /* A task that was stopped by its runtime, and not by what it asked for, could run on. */
@@ -148,20 +153,39 @@ static void task_event(struct stints *stints, const struct lane *lane, const emb
     stints->change_count++;
 }
 
+/* A stay of no length is a thread that was only queued there, and takes the CPU from nobody. */
+static void leave_cpu(struct stints *stints, uint32_t thread, int64_t time_ns)
+{
+    struct stay *stay = &stints->stays[thread];
+    if (stay->cpu == NULL)
+        return;
+
+    struct change *entry = &g_array_index(stay->cpu->changes, struct change, stay->change);
+    if (entry->time_ns == time_ns)
+        entry->channel = CHANNEL_ABSENT;
+    else
+        note(stay->cpu, time_ns, CHANNEL_ABSENT, thread + 1);
+    stay->cpu = NULL;
+}
+
+static void enter_cpu(struct stints *stints, const struct lane *lane)
+{
+    struct owner *cpu =
+        owner_get(stints->cpus, SERIES_CPU, stints->host_of[lane->process], (uint64_t)lane->cpu);
+
+    stints->stays[lane->thread] = (struct stay){cpu, cpu->changes->len};
+    note(cpu, lane->now_ns, STATE_RUNNING, lane->thread + 1);
+}
+
 void stints_event(struct stints *stints, const struct lane *lane, const ember_event *event)
 {
-    struct owner **cpu = &stints->cpu_of[lane->thread];
-
     if (stints->change_count >= INDEX_MAX_STINTS) {
         stints->cut_ns = MIN(stints->cut_ns, lane->now_ns);
     } else if (event->type == EMBER_EV_CPU_ENTER || event->type == EMBER_EV_CPU_LEAVE ||
                event->type == EMBER_EV_LOSS_BEGIN) {
-        note(*cpu, lane->now_ns, CHANNEL_ABSENT, lane->thread + 1);
-        *cpu = event->type == EMBER_EV_CPU_ENTER && lane->cpu >= 0
-                   ? owner_get(stints->cpus, SERIES_CPU, stints->host_of[lane->process],
-                               (uint64_t)lane->cpu)
-                   : NULL;
-        note(*cpu, lane->now_ns, STATE_RUNNING, lane->thread + 1);
+        leave_cpu(stints, lane->thread, lane->now_ns);
+        if (event->type == EMBER_EV_CPU_ENTER && lane->cpu >= 0)
+            enter_cpu(stints, lane);
         stints->change_count++;
     } else {
         task_event(stints, lane, event);
@@ -246,7 +270,7 @@ static void list_owners(const struct stints *stints, GHashTable *owners, struct 
 void stints_list(struct stints *stints, struct index *index)
 {
     for (uint32_t i = 0; i < ember_trace_describe(stints->survey->trace)->thread_count; i++)
-        note(stints->cpu_of[i], survey_thread_life(stints->survey, i).to_ns, CHANNEL_ABSENT, i + 1);
+        leave_cpu(stints, i, survey_thread_life(stints->survey, i).to_ns);
 
     index->facts.cut |= stints->cut_ns < INT64_MAX ? INDEX_CUT_STINTS : 0;
     index->facts.cut |= stints->crowded ? INDEX_CUT_TASKS : 0;

@@ -89,6 +89,16 @@ static void a_cpu_shows_the_thread_that_it_runs(void **state G_GNUC_UNUSED)
     assert_true(count_ink(slice_of("thread 2", 900), STATE_PREEMPTED) > 0);
 }
 
+static void a_thread_that_is_only_queued_takes_no_cpu(void **state G_GNUC_UNUSED)
+{
+    open_trace("0 1 cpu_enter cpu=3\n500 2 cpu_enter cpu=3\n500 2 cpu_leave preempted=true\n"
+               "2000 1 cpu_leave\n3000 1 process_end status=0\n");
+
+    const struct rect slice = slice_of("CPU 3", 1900);
+
+    assert_int_equal(count_ink(slice, INK_SITE + 1), (uint32_t)slice.h);
+}
+
 static void the_last_lane_shows_the_innermost_bar(void **state G_GNUC_UNUSED)
 {
     g_autoptr(GString) lines = g_string_new(NULL);
@@ -190,6 +200,7 @@ int main(void)
         STAGED(lost_time_is_hatched_in_each_theme),
         STAGED(short_threads_share_rows),
         STAGED(a_cpu_shows_the_thread_that_it_runs),
+        STAGED(a_thread_that_is_only_queued_takes_no_cpu),
         STAGED(the_last_lane_shows_the_innermost_bar),
         STAGED(a_task_that_runs_while_idle_has_a_bar),
         STAGED(two_traces_share_the_axis),
