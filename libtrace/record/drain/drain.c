@@ -13,7 +13,8 @@
 /* A thread that ends sooner than this is not worth the 200 us that switch records take to set up.
  */
 #define WATCH_AGE_NS EMBER_MS
-/* How often switch records are collected while more than BUSY_SWITCHES come in a tick. */
+/* How often switch records are collected while more than BUSY_SWITCHES come in a tick, and how long
+ * a short sample is. */
 #define BUSY_POLL_NS (8 * EMBER_MS)
 enum { BUSY_SWITCHES = 256 };
 
@@ -271,6 +272,8 @@ static bool visit_lanes(struct ember_drain *drain, enum ember_visit visit, int64
             const uint64_t switch_count = lane->schedule.switch_count;
             has_more |= ember_lane_visit(lane, visit);
             drain->tick_switches += lane->schedule.switch_count - switch_count;
+            if (ember_schedule_wants_short_samples(&lane->schedule))
+                wake_by(drain, now_ns + BUSY_POLL_NS);
             if (visit != EMBER_VISIT_LAST)
                 consider_watching(drain, lane, now_ns);
         }

@@ -164,7 +164,8 @@ bool ember_lane_visit(struct ember_lane *lane, enum ember_visit visit)
 {
     struct ember_lane_context *const context = lane->context;
     const bool is_tick = visit != EMBER_VISIT_IF_DUE;
-    if (!is_tick && !is_due(lane) && lane->schedule.switches.page == NULL)
+    if (!is_tick && !is_due(lane) && lane->schedule.switches.page == NULL &&
+        !ember_schedule_wants_short_samples(&lane->schedule))
         return false;
     const int64_t now_ns = ember_lanes_now_ns(context);
     /* In a flight recorder each thread writes at each tick, or a silent one would be left out. */

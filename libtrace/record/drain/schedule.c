@@ -7,6 +7,7 @@ enum { SPARE_EVENTS = 16 };
 
 /* The most that the kernel's CPU time for a running thread is behind, at 250 ticks a second. */
 #define LAG_NS (4 * EMBER_MS)
+#define SHORT_SAMPLES_NS (50 * EMBER_MS)
 
 static int64_t clamp(int64_t value, int64_t least, int64_t most)
 {
@@ -71,6 +72,8 @@ static void divide(struct ember_schedule *schedule, int64_t now_ns, int64_t off_
     const int64_t awake_ns = wall_ns - clamp(asleep_ns, parked_ns, wall_ns);
     const int64_t cpu_ns = wall_ns - off_ns + schedule->spare_cpu_ns;
     schedule->spare_cpu_ns = clamp(cpu_ns - awake_ns, 0, LAG_NS);
+    if (waiting_ns > parked_ns && !slept)
+        schedule->spun_ns = now_ns;
     if (busy_ns <= 0) {
         set_share(schedule, schedule->covered_ns, 0, 0);
         return;
@@ -194,6 +197,12 @@ void ember_schedule_end(struct ember_schedule *schedule, int64_t end_ns,
         const struct ember_thread_sample sample = {.usage = *usage, .runnable = true};
         accept_sample(schedule, &sample, end_ns, has_gap);
     }
+}
+
+bool ember_schedule_wants_short_samples(const struct ember_schedule *schedule)
+{
+    return schedule->switches.page == NULL && schedule->spun_ns != 0 &&
+           schedule->sample_ns - schedule->spun_ns < SHORT_SAMPLES_NS;
 }
 
 bool ember_schedule_watch(struct ember_schedule *schedule)

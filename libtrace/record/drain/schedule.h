@@ -27,6 +27,7 @@ struct ember_schedule {
     int64_t covered_ns; /* the events so far account for the time up to here */
     int64_t spare_ready_ns, spare_off_ns, spare_cpu_ns; /* what did not fit into earlier shares */
     uint64_t preempted_ppm, asleep_ppm;                 /* the share in force */
+    int64_t spun_ns; /* the latest sample in which it both spun and lacked a CPU, or 0 */
 
     struct ember_switches switches;
     uint64_t switch_count;
@@ -44,6 +45,10 @@ void ember_schedule_advance(struct ember_schedule *schedule, int64_t now_ns, boo
 /* The same for a thread that has ended with these totals. With NULL, it is gone without any. */
 void ember_schedule_end(struct ember_schedule *schedule, int64_t end_ns,
                         const struct ember_usage *usage);
+
+/* A sample that takes in the end of a spinning wait on a shared CPU cannot tell on which side the
+ * CPU time fell. So for a while after such spinning, samples should be short. */
+bool ember_schedule_wants_short_samples(const struct ember_schedule *schedule);
 
 /* Asks for switch records from now on, and says whether they were granted. */
 bool ember_schedule_watch(struct ember_schedule *schedule);
