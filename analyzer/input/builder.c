@@ -11,6 +11,8 @@
 enum {
     /* Past this, every thread's waiting events are written, however few they are. */
     HELD_BUDGET_BYTES = 24 << 20,
+    /* And this much more for each thread, so that very many do not get a chunk for every event. */
+    HELD_THREAD_BYTES = 96,
     /* Fewer events than this do not earn back the headers of the two chunks that they add. */
     OWN_CHUNK_EVENTS = 2048,
     MAX_PROBLEMS = 1000,
@@ -320,7 +322,8 @@ void builder_add(struct builder_thread *thread, const ember_event *event)
     hold(thread, event);
     if (thread->event_count - thread->context_count == EMBER_CHUNK_EVENTS)
         write_thread(thread, NULL, 0);
-    else if (builder->held_bytes > HELD_BUDGET_BYTES)
+    else if (builder->held_bytes >
+             HELD_BUDGET_BYTES + (size_t)builder->holding->len * HELD_THREAD_BYTES)
         write_all(builder);
 }
 
