@@ -10,7 +10,7 @@ static uint32_t crc_bit_by_bit(const uint8_t *bytes, size_t size)
 {
     uint32_t crc = UINT32_MAX;
     for (size_t bit = 0; bit < 8 * size; bit++)
-        crc = crc >> 1 ^ (((crc ^ bytes[bit / 8] >> bit % 8) & 1) != 0 ? 0x82f63b78 : 0);
+        crc = crc >> 1 ^ (((crc ^ (uint32_t)bytes[bit / 8] >> bit % 8) & 1) != 0 ? 0x82f63b78 : 0);
     return ~crc;
 }
 
