@@ -2,10 +2,11 @@
  * links lead somewhere. */
 #include "support.h"
 
-/* Opens the window, and closes it once it is there. */
+/* Opens the window, and closes it once it is there. The key goes to whatever has the focus, since
+ * the window may be gone before its release. */
 #define IN_A_WINDOW                                                                                \
-    "xvfb-run -a sh -c '%s & xdotool search --sync --name emberline windowfocus --sync key q && "  \
-    "wait $!'"
+    "xvfb-run -a sh -c '%s & xdotool search --sync --onlyvisible --name emberline windowfocus "    \
+    "--sync && xdotool key q && wait $!'"
 
 static GStrv pages(void)
 {

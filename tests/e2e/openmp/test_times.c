@@ -23,7 +23,15 @@ static void play(const char *settings, const char *scenario)
     stolen_ms = all_stolen_ms() - before_ms;
 }
 
-/* Within 5%, and a little for starting the program. */
+/* A report from the first region on, since loading the program takes no known time. */
+static const char *timed(const char *command)
+{
+    const char *start = shell_ok("emberline dump trace.ember | "
+                                 "awk '$3 == \"region_begin\" && !n++ { printf \"%%s\", $1 }'");
+    return report(text_of("%s --from %sns", command, start));
+}
+
+/* Within 5%, and a little for starting the team and ending the program. */
 #define assert_ms(seconds, ms)                                                                     \
     assert_near((seconds)*1000 - stolen_ms / 2, ms, 0.05 * (ms) + 4 + stolen_ms / 2)
 
@@ -37,7 +45,7 @@ static void spinning_at_a_barrier_is_not_running(void **state)
 {
     (void)state;
     play(SPINNING, "uneven");
-    const char *stats = report("stats");
+    const char *stats = timed("stats");
     assert_int_equal(json_at(stats, "threads.#"), 2);
     assert_ms(json_at(stats, "threads.0.running_s"), 140);
     assert_ms(json_at(stats, "threads.1.running_s"), 100);
@@ -53,22 +61,22 @@ static void a_busy_neighbour_adds_no_running_time(void **state)
                  "trap \"kill $!\" EXIT; OMP_WAIT_POLICY=passive %s",
                  pin, pin),
          "uneven");
-    assert_ms(total_s(report("stats"), "running_s"), 240);
-    assert_true(total_s(report("stats"), "preempted_s") > 0.050);
+    assert_ms(total_s(timed("stats"), "running_s"), 240);
+    assert_true(total_s(timed("stats"), "preempted_s") > 0.050);
 }
 
 static void tasks_run_inside_waits_are_running(void **state)
 {
     (void)state;
     play(SPINNING, "within_waits");
-    assert_ms(total_s(report("stats"), "running_s"), 200);
+    assert_ms(total_s(timed("stats"), "running_s"), 200);
 }
 
 static void a_spawn_that_waits_is_not_running(void **state)
 {
     (void)state;
     play(SPINNING, "throttled");
-    const char *graph = report("graph");
+    const char *graph = timed("graph");
     /* Each task overshoots by up to one round of its loop. */
     assert_near(json_at(graph, "work_s") * 1000 - stolen_ms / 2, 220, 25 + stolen_ms / 2);
     assert_near(json_at(graph, "parallelism"), 1, 0.05);
@@ -78,7 +86,7 @@ static void assert_graph(const char *scenario, int tasks, double work_ms, double
 {
     for (int threads = 1; threads <= 2; threads++) {
         play(text_of(SPINNING " OMP_NUM_THREADS=%d", threads), scenario);
-        const char *graph = report("graph");
+        const char *graph = timed("graph");
         assert_int_equal(json_at(graph, "tasks"), tasks);
         assert_ms(json_at(graph, "work_s"), work_ms);
         assert_ms(json_at(graph, "span_s"), span_ms);
@@ -99,7 +107,7 @@ static void groups_give_one_span_on_any_number_of_threads(void **state)
 
 static void assert_one_waiter(void)
 {
-    const char *stats = report("stats");
+    const char *stats = timed("stats");
     assert_int_equal(count("lock_holder thread=%d", (int)json_at(stats, "threads.0.id")), 1);
     assert_ms(total_s(stats, "running_s"), 100);
 }
