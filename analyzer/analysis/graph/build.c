@@ -523,7 +523,7 @@ static void on_resume(void *user, const struct lane *lane)
 static bool on_progress(void *user, const char *stage, double share)
 {
     const struct build *build = user;
-    return build->dag->error == NULL && progress_report(build->progress, stage, share, NULL);
+    return build->dag->pool.error == NULL && progress_report(build->progress, stage, share, NULL);
 }
 
 static int compare_fragments(const void *left, const void *right)
@@ -613,8 +613,8 @@ bool graph_build(struct graph *graph, const struct survey *survey, struct range 
         .suspends = info->types & EMBER_BIT(TASK_SUSPEND),
         .dependences = info->types & GRAPH_DEPENDENCE_TYPES,
     };
-    idmap_init(&build.gates, 2, &dag->error);
-    store_init(&build.fragments, sizeof(struct fragment), &dag->error);
+    idmap_init(&build.gates, 2, &dag->pool);
+    store_init(&build.fragments, sizeof(struct fragment), &dag->pool);
     for (uint32_t thread = 0; thread < info->thread_count; thread++) {
         const uint32_t id = ember_trace_thread(survey->trace, thread)->id;
         const uint32_t vertex = add_vertex(&build, VERTEX_THREAD, id, thread);
@@ -642,7 +642,7 @@ bool graph_build(struct graph *graph, const struct survey *survey, struct range 
         .progress = &(struct progress){on_progress, &build},
     };
     graph->model = model_create(survey, &options, error);
-    if (graph->model != NULL && dag->error == NULL) {
+    if (graph->model != NULL && dag->pool.error == NULL) {
         finish_programs(&build, info->thread_count);
         graph->costs = costs_of(&build);
     }
@@ -655,5 +655,5 @@ bool graph_build(struct graph *graph, const struct survey *survey, struct range 
     store_finish(&build.fragments);
     histogram_finish(&build.local_starts);
     histogram_finish(&build.stolen_starts);
-    return graph->model != NULL && dag->error == NULL;
+    return graph->model != NULL && dag->pool.error == NULL;
 }

@@ -84,7 +84,7 @@ struct dag {
     struct idmap tasks; /* by process */
     GArray *roots;      /* of uint32_t: the vertices that nothing spawns */
     uint32_t startable; /* how many vertices are roots, or are spawned */
-    GError *error;
+    struct store_pool pool;
 };
 
 static inline struct node *dag_node(const struct dag *dag, uint32_t node)

@@ -3,6 +3,8 @@
 
 /* A recorder counts its tasks, so 32 ids in a row nearly always fill a page. */
 enum { TASK_PAGE_BITS = 5 };
+/* With the mapped parts of its scratch files, a graph of any size then takes under 1 GB. */
+enum { MEMORY_BYTES = 700 << 20 };
 
 /* Sparks without ids hide who made and who needed each piece of work, and a graph of the threads
  * alone would give a wrong span. So would one of tasks that only wake each other. */
@@ -17,11 +19,12 @@ struct graph *graph_create(const struct survey *survey, struct range range,
                            const struct progress *progress, GError **error)
 {
     struct dag *dag = g_new0(struct dag, 1);
-    store_init(&dag->nodes, sizeof(struct node), &dag->error);
-    store_init(&dag->vertices, sizeof(struct vertex), &dag->error);
-    store_init(&dag->steps, sizeof(struct step), &dag->error);
-    store_init(&dag->ends, sizeof(int64_t), &dag->error);
-    idmap_init(&dag->tasks, TASK_PAGE_BITS, &dag->error);
+    dag->pool.room_bytes = MEMORY_BYTES;
+    store_init(&dag->nodes, sizeof(struct node), &dag->pool);
+    store_init(&dag->vertices, sizeof(struct vertex), &dag->pool);
+    store_init(&dag->steps, sizeof(struct step), &dag->pool);
+    store_init(&dag->ends, sizeof(int64_t), &dag->pool);
+    idmap_init(&dag->tasks, TASK_PAGE_BITS, &dag->pool);
     dag->roots = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
     struct graph *graph = g_new(struct graph, 1);
@@ -33,14 +36,14 @@ struct graph *graph_create(const struct survey *survey, struct range range,
         .dag = dag,
     };
     if (graph_build(graph, survey, range, progress, error) &&
-        (!graph->exists || graph_measure(graph, progress, error)) && dag->error == NULL) {
+        (!graph->exists || graph_measure(graph, progress, error)) && dag->pool.error == NULL) {
         graph->vertex_count = graph->exists ? dag->vertices.last : 0;
         graph->partial = graph->model->lost_events > 0 || !survey_is_complete(survey);
         return graph;
     }
-    if (dag->error != NULL) {
+    if (dag->pool.error != NULL) {
         g_clear_error(error);
-        g_propagate_error(error, g_steal_pointer(&dag->error));
+        g_propagate_error(error, g_steal_pointer(&dag->pool.error));
     }
     graph_destroy(graph);
     return NULL;

@@ -8,11 +8,11 @@ struct bucket {
     uint32_t first_slot; /* 0 in an empty bucket */
 };
 
-void idmap_init(struct idmap *map, uint32_t page_bits, GError **error)
+void idmap_init(struct idmap *map, uint32_t page_bits, struct store_pool *pool)
 {
     *map = (struct idmap){.page_bits = page_bits};
-    store_init(&map->buckets, sizeof(struct bucket), error);
-    store_init(&map->slots, sizeof(uint32_t), error);
+    store_init(&map->buckets, sizeof(struct bucket), pool);
+    store_init(&map->slots, sizeof(uint32_t), pool);
     store_add(&map->buckets, FIRST_BUCKETS);
 }
 
@@ -37,7 +37,7 @@ static struct bucket *probe(const struct store *table, uint32_t space, uint64_t 
 static bool double_buckets(struct idmap *map)
 {
     struct store larger;
-    store_init(&larger, sizeof(struct bucket), map->buckets.error);
+    store_init(&larger, sizeof(struct bucket), map->buckets.pool);
     if (store_add(&larger, (uint32_t)MIN(UINT64_C(2) * map->buckets.last, UINT32_MAX)) == 0) {
         store_finish(&larger);
         return false;

@@ -15,7 +15,7 @@ struct idmap {
 };
 
 /* A page holds 2^page_bits ids. */
-void idmap_init(struct idmap *map, uint32_t page_bits, GError **error);
+void idmap_init(struct idmap *map, uint32_t page_bits, struct store_pool *pool);
 void idmap_finish(struct idmap *map);
 
 /* Finds or adds a page, and makes it the recent one. */

@@ -1,5 +1,5 @@
-/* A growing array of fixed-size items, which moves from the heap to a mapped scratch file once it
- * is large. Items are numbered from 1 and start as zeros. Adding one may move them all. */
+/* A growing array of fixed-size items, which moves from memory to a mapped scratch file once its
+ * pool is full. Items are numbered from 1 and start as zeros. Adding one may move them all. */
 #ifndef ANALYZER_ANALYSIS_GRAPH_STORE_H
 #define ANALYZER_ANALYSIS_GRAPH_STORE_H
 
@@ -7,15 +7,21 @@
 
 #include "base/error.h"
 
+/* What the stores of one graph share. */
+struct store_pool {
+    size_t room_bytes; /* how much more memory they may take; it stays 0 once that is used up */
+    GError *error;     /* the first failure */
+};
+
 struct store {
     void *items;
     size_t item_bytes, size_bytes;
     uint32_t last, capacity; /* the highest number given out, and the highest there is room for */
-    int fd;                  /* -1 while on the heap */
-    GError **error;          /* where the first failure goes; never NULL */
+    int fd;                  /* -1 while in memory */
+    struct store_pool *pool;
 };
 
-void store_init(struct store *store, size_t item_bytes, GError **error);
+void store_init(struct store *store, size_t item_bytes, struct store_pool *pool);
 void store_finish(struct store *store);
 bool store_grow(struct store *store, uint32_t count);
 

@@ -1,4 +1,4 @@
-foreach name : ['compare', 'explain', 'graph']
+foreach name : ['compare', 'explain', 'graph', 'store']
   test(
     name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: support_dep),
