@@ -49,12 +49,22 @@ void ledger_book(struct ledger *ledger, const struct booking *booking)
     struct account *account = account_of(ledger, booking);
     account->lost_ns += booking->lost_ns;
     account->gain_ns += booking->gain_ns;
-
     account->delayed_ns += booking->delayed_ns;
-    account->times += booking->times;
     account->cpus |= booking->cpus;
-    if (booking->lost_ns > account->worst.lost_ns)
+    if (booking->resumed && account->times > 0 && booking->begin_ns == account->latest.begin_ns) {
+        account->latest.lost_ns += booking->lost_ns;
+    } else {
+        account->times += booking->times;
+        account->latest.begin_ns = booking->begin_ns;
+        account->latest.from_ns = booking->when.from_ns;
+        account->latest.lost_ns = booking->lost_ns;
+    }
+    if (account->latest.lost_ns > account->worst.lost_ns) {
         account->worst = *booking;
+        account->worst.lost_ns = account->latest.lost_ns;
+        account->worst.when.from_ns = CLAMP(booking->when.to_ns - (int64_t)account->latest.lost_ns,
+                                            account->latest.from_ns, booking->when.from_ns);
+    }
     if (account->by_process != NULL)
         account->by_process[ember_trace_thread(ledger->trace, booking->thread)->process] +=
             booking->lost_ns;

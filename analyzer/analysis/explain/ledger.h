@@ -52,10 +52,16 @@ struct booking {
     /* Of a piece of work that others waited for: its length, and that of the work beside it. */
     double own_ns, beside_ns;
     double delayed_ns; /* of lost_ns, what is owed to its being held up, and not to its length */
+    int64_t begin_ns;
+    bool resumed; /* the piece had given way, so it may have been booked before */
 };
 
 struct account {
     struct booking worst;
+    struct {
+        int64_t begin_ns, from_ns;
+        double lost_ns;
+    } latest; /* the piece that was booked last, with all its parts */
     double lost_ns, gain_ns, delayed_ns;
 
     uint64_t times, cpus;

@@ -104,6 +104,7 @@ void parked_remove(struct sweep *sweep, struct seat *seat, uint32_t process, uin
     if (seat != NULL && parked->interrupted) {
         seat->runner.piece = parked->piece;
         seat->runner.piece.owed = (struct slack){0};
+        seat->runner.piece.resumed = true;
     }
     g_hash_table_remove(sweep->parked, parked);
 }

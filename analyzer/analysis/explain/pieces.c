@@ -129,6 +129,8 @@ void pieces_settle(struct pieces *pieces, struct piece *piece, const struct blam
                  end_ns},
         .own_ns = piece->own_ns,
         .beside_ns = work_beside_ns(piece, piece->end),
+        .begin_ns = piece->begin_ns,
+        .resumed = piece->resumed,
     };
 
     /* While the piece was itself the runtime or the recorder, the others waited for those. */

@@ -19,6 +19,7 @@ struct piece {
     double own_ns;
     double spawning_ns, tracing_ns; /* the calibrated costs within own_ns */
     struct slack owed;
+    bool resumed;
 };
 
 /* A thread's place among the pieces under way, which are listed from the oldest. */

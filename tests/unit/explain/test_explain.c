@@ -52,6 +52,29 @@ static void a_join_is_a_symptom_of_imbalance(void **state)
     assert_share(json_of("explain --cores 4", uneven, 10000), "useful", 0.3);
 }
 
+static void a_task_that_yields_ends_one_step(void **state)
+{
+    (void)state;
+    const char *json = json_of("explain",
+                               WORKERS "0 1 task_spawn task=1 name=\"part\" file=\"a.c\" line=3\n"
+                                       "0 1 task_spawn task=2 name=\"part\" file=\"a.c\" line=3\n"
+                                       "0 1 task_run task=1\n"
+                                       "0 2 idle_end\n"
+                                       "0 2 task_run task=2\n"
+                                       "2000 2 task_done task=2\n"
+                                       "2000 2 idle_begin\n"
+                                       "5000 1 task_suspend task=1 reason=yield\n"
+                                       "5000 1 task_run task=1\n"
+                                       "9000 1 task_suspend task=1 reason=yield\n"
+                                       "9000 1 task_run task=1\n"
+                                       "10000 1 task_done task=1\n",
+                               10000);
+    assert_first(json, "imbalance", 0.4, 3);
+    assert_ns(json, "findings.0.worst_from_s", 2000);
+    assert_ns(json, "findings.0.worst_to_s", 10000);
+    assert_contains(words_of("explain"), "The last piece took 10.0us");
+}
+
 /* After the barrier, the thread with more to do has no CPU until the other is done. */
 static void a_share_that_was_kept_waiting_is_not_serial(void **state)
 {
@@ -344,6 +367,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCENARIO(serial_work_is_named_by_what_follows),
         SCENARIO(a_join_is_a_symptom_of_imbalance),
+        SCENARIO(a_task_that_yields_ends_one_step),
         SCENARIO(a_share_that_was_kept_waiting_is_not_serial),
         SCENARIO(even_shares_are_not_told_to_even_out),
         SCENARIO(a_long_task_that_starts_last_is_braking),
