@@ -338,7 +338,7 @@ struct index *index_build(const struct survey *survey, index_previewer *preview,
         .types = build.graph_types | build.stint_types | EMBER_BIT(STRETCH),
         .event = on_event,
         .slice = on_slice,
-        .long_slices = true,
+        .drawn = true,
         .frame = on_frame,
         .task = on_task,
     };

@@ -9,7 +9,7 @@
 #include "format/crc32c.h"
 
 /* Raise this with any change to what an index holds, or to what the model makes of a trace. */
-enum { CACHE_VERSION = 2 };
+enum { CACHE_VERSION = 3 };
 
 #define SUFFIX ".index"
 

@@ -140,7 +140,7 @@ static struct detail *decode(struct details *details, const struct slot *slot)
                                       .types = TICK_TYPES,
                                       .event = on_event,
                                       .slice = on_slice,
-                                      .long_slices = true,
+                                      .drawn = true,
                                       .frame = on_frame};
 
     ember_batch *batch = g_async_queue_try_pop(details->batches);

@@ -7,7 +7,7 @@
 /* For what every event goes through. */
 #define FOLD_INLINE __attribute__((always_inline)) static inline
 
-enum { MILLION = 1000000 };
+enum { MILLION = 1000000, SHARE_GRAIN_NS = 100000 };
 
 /* The tasks of which more may be heard, by process and id. */
 struct task_table {
@@ -30,7 +30,7 @@ struct fold {
     uint32_t observer_count;
     uint64_t observed_types;
     uint64_t passed_types; /* events that end no slice */
-    bool slices_observed, frames_observed, tasks_observed;
+    bool slices_observed, frames_observed, tasks_observed, drawn;
 
     struct ember_frame closed; /* what lane->closed points to, when it is off the stack */
     bool too_deep;
@@ -47,6 +47,8 @@ void lane_finish(struct lane *lane);
 
 /* slices.c: lets the lane's state run on to `to_ns`, through world stops and the range's ends. */
 void slices_advance(const struct fold *fold, struct lane *lane, int64_t to_ns);
+/* slice_divide(), in parts, so that the running time does not all come first. */
+void slices_spread(const struct fold *fold, struct lane *lane, int64_t from_ns, int64_t to_ns);
 
 /* `watched` is fold->slices_observed, which a caller may know as a constant. */
 static inline void slice_put(const struct fold *fold, struct lane *lane, int64_t from_ns,
@@ -77,13 +79,9 @@ static inline int64_t share_take(uint64_t *due, int64_t length_ns, uint32_t ppm,
 }
 
 /* A stretch of the lane's own state, less the shares of a cpu_share event. */
-FOLD_INLINE void slice_put_shared(const struct fold *fold, struct lane *lane, int64_t from_ns,
-                                  int64_t to_ns, bool watched)
+FOLD_INLINE void slice_divide(const struct fold *fold, struct lane *lane, int64_t from_ns,
+                              int64_t to_ns, bool watched)
 {
-    if ((lane->preempted_ppm | lane->asleep_ppm) == 0 || lane->state > STATE_OVERHEAD) {
-        slice_put(fold, lane, from_ns, to_ns, lane->state, watched);
-        return;
-    }
     const int64_t length_ns = to_ns - from_ns;
     const int64_t preempted_ns =
         share_take(&lane->preempted_due, length_ns, lane->preempted_ppm, length_ns);
@@ -95,6 +93,17 @@ FOLD_INLINE void slice_put_shared(const struct fold *fold, struct lane *lane, in
     slice_put(fold, lane, to_ns - asleep_ns - preempted_ns, to_ns - asleep_ns, STATE_PREEMPTED,
               watched);
     slice_put(fold, lane, to_ns - asleep_ns, to_ns, STATE_WAITING, watched);
+}
+
+FOLD_INLINE void slice_put_shared(const struct fold *fold, struct lane *lane, int64_t from_ns,
+                                  int64_t to_ns, bool watched)
+{
+    if ((lane->preempted_ppm | lane->asleep_ppm) == 0 || lane->state > STATE_OVERHEAD)
+        slice_put(fold, lane, from_ns, to_ns, lane->state, watched);
+    else if (watched && fold->drawn && to_ns - from_ns > SHARE_GRAIN_NS)
+        slices_spread(fold, lane, from_ns, to_ns);
+    else
+        slice_divide(fold, lane, from_ns, to_ns, watched);
 }
 
 /* model.c */

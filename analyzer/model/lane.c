@@ -28,7 +28,8 @@ void fold_init(struct fold *fold, const struct survey *survey, struct model *mod
         fold->slices_observed |= observers[i].slice != NULL;
         fold->frames_observed |= observers[i].frame != NULL;
         fold->tasks_observed |= observers[i].task != NULL;
-        const bool wants_cuts = observers[i].slice != NULL && !observers[i].long_slices;
+        const bool wants_cuts = observers[i].slice != NULL && !observers[i].drawn;
+        fold->drawn |= observers[i].drawn;
         fold->passed_types &= wants_cuts ? 0 : ~fold->observed_types;
     }
 }

@@ -20,9 +20,9 @@ struct observer {
      * the lane still shows what was open. Neighbours may have the same state. */
     void (*slice)(void *user, const struct lane *lane, int64_t from_ns, int64_t to_ns,
                   enum state state);
-    /* A slice may run on past spawns, joins, posts and the like, unless they are observed. Faster.
-     */
-    bool long_slices;
+    /* For a picture. A slice may run on past spawns, joins, posts and the like, unless they are
+     * observed, which is faster. Sampled shares are spread over their stretch in many slices. */
+    bool drawn;
 
     /* A task run, wait, idling, collection, span or region that lasted from frame->time_ns to
      * lane->now_ns, not clipped. All that opens is closed: by its own event, or else by a loss,

@@ -1,6 +1,8 @@
 /* The slow way to pass time on a lane: for a stretch that something else than its events cuts. */
 #include "model/fold.h"
 
+enum { MOST_PARTS = 128 };
+
 /* The first world stop that ends after `time_ns`, or one that never comes. */
 static struct interval stop_after(const struct survey_process *process, struct lane *lane,
                                   int64_t time_ns)
@@ -12,6 +14,18 @@ static struct interval stop_after(const struct survey_process *process, struct l
         lane->next_stop = survey_stop_after(process, time_ns);
     return lane->next_stop < count ? stops[lane->next_stop]
                                    : (struct interval){INT64_MAX, INT64_MAX};
+}
+
+void slices_spread(const struct fold *fold, struct lane *lane, int64_t from_ns, int64_t to_ns)
+{
+    const int64_t part_ns = MAX((to_ns - from_ns) / MOST_PARTS, (int64_t)SHARE_GRAIN_NS);
+    /* Threads that began together must not seem to run together. */
+    int64_t step_ns = part_ns / 64 * (1 + lane->thread * 39 % 64);
+    for (int64_t at_ns = from_ns; at_ns < to_ns; step_ns = part_ns) {
+        const int64_t until_ns = at_ns + MIN(step_ns, to_ns - at_ns);
+        slice_divide(fold, lane, at_ns, until_ns, true);
+        at_ns = until_ns;
+    }
 }
 
 void slices_advance(const struct fold *fold, struct lane *lane, int64_t to_ns)

@@ -13,6 +13,8 @@ static const enum action buttons[] = {
 struct label document_facts(const struct document *document)
 {
     const ember_trace_info *info = ember_trace_describe(document->source->trace);
+    if (info->event_count == 0)
+        return (struct label){"no events"};
     const uint32_t cores = document->lens.index->facts.cores;
     const struct label where =
         cores > 0 ? label_of(" on %u core%s", cores, cores == 1 ? "" : "s") : (struct label){""};

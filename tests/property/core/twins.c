@@ -148,7 +148,7 @@ static void the_fold_is_the_same_whether_or_not_it_is_watched(void **state)
         struct model_options options = {
             .range = range_of(trace, below(random, 9000), 50000 + below(random, 20000)),
             .observers =
-                &(struct observer){.user = slices_ns, .slice = add_slice, .long_slices = round % 2},
+                &(struct observer){.user = slices_ns, .slice = add_slice, .drawn = round % 2},
         };
         struct model *fast = model_create(survey, &options, NULL);
         options.observer_count = 1;

@@ -290,9 +290,47 @@ static void columns_equal_a_slow_count(void **state G_GNUC_UNUSED)
     }
 }
 
+/* Each thread had a quarter of a CPU for 80 ms, so 16 of them keep 4 busy all along. */
+static void sampled_shares_are_spread_evenly(void **state G_GNUC_UNUSED)
+{
+    enum { THREADS = 16, COLUMNS = 10, COLUMN_NS = 8000000 };
+    const int fd = open("trace.ember", O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    struct builder *builder = builder_create(fd);
+    for (uint32_t i = 0; i < THREADS; i++) {
+        struct actor actor = {.thread = builder_thread(builder, 1, i + 1)};
+        say(&actor, EMBER_EV_CPU_SHARE, 750000, 0);
+        actor.now_ns = (int64_t)COLUMNS * COLUMN_NS;
+        say(&actor, EMBER_EV_THREAD_END, 0, 0);
+    }
+    assert_true(builder_finish(builder, NULL));
+    builder_destroy(builder);
+    close(fd);
+
+    ember_error error;
+    ember_trace *trace = ember_trace_open("trace.ember", &error);
+    struct survey *survey = survey_create(trace, NULL, NULL);
+    struct index *index = index_build(survey, NULL, NULL, NULL, NULL);
+    struct columns columns = {0};
+    columns_reset(&columns, 0, 0, (double)COLUMNS * COLUMN_NS, COLUMNS);
+    assert_true(
+        overview_read(index->part[PART_OVERVIEW], 0, index->facts.overview_shift, &columns));
+    for (uint32_t i = 0; i < COLUMNS; i++) {
+        const struct column *column = &columns.at[i];
+        assert_near((double)column->ns[STATE_RUNNING] / (double)(column->to_ns - column->from_ns),
+                    4, 0.2);
+    }
+    columns_finish(&columns);
+    index_destroy(index);
+    survey_destroy(survey);
+    ember_trace_close(trace);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {SCENARIO(columns_equal_a_slow_count)};
+    const struct CMUnitTest tests[] = {
+        SCENARIO(columns_equal_a_slow_count),
+        SCENARIO(sampled_shares_are_spread_evenly),
+    };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
