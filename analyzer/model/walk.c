@@ -170,15 +170,19 @@ static struct cursor upcoming(const struct supply *supply)
     return (struct cursor){.time_ns = chunk->begin_ns, .thread = chunk->thread};
 }
 
-/* Moves a cursor past its next event, and past all that follow and come before `rival`. */
+/* Moves a cursor past its next event, and past all that follow and come before `rival`, as the
+ * cursor itself does. So the event at which it stops is later than any that it passed. */
 static void run_until(struct cursor *cursor, const struct cursor *rival)
 {
-    const ember_batch *batch = cursor->batch;
-    while (cursor->next < batch->event_count && ++cursor->next < batch->event_count) {
-        cursor->time_ns = MAX(cursor->time_ns, batch->events[cursor->next].time_ns);
-        if (comes_before(rival, cursor))
-            break;
-    }
+    const ember_event *const events = cursor->batch->events;
+    const uint32_t count = cursor->batch->event_count;
+    const int64_t last_ns = rival->time_ns - (rival->thread < cursor->thread);
+    uint32_t next = MIN(cursor->next + 1, count);
+    while (next < count && events[next].time_ns <= last_ns)
+        next++;
+    cursor->next = next;
+    if (next < count)
+        cursor->time_ns = events[next].time_ns;
 }
 
 static bool walk_by_time(struct supply *supply, walk_visitor *visit, void *user, GError **error)
