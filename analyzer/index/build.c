@@ -217,6 +217,12 @@ static void on_event(void *user, const struct lane *lane, const ember_event *eve
         add_stretch(build, lane, event->field);
 }
 
+static void on_steps(void *user, const struct lane *lane, const ember_event *first,
+                     const ember_event *end)
+{
+    graphs_steps(((struct build *)user)->graphs, lane, first, end);
+}
+
 static void on_task(void *user, const struct task *task)
 {
     struct build *build = user;
@@ -337,6 +343,7 @@ struct index *index_build(const struct survey *survey, index_previewer *preview,
         .user = &build,
         .types = build.graph_types | build.stint_types | EMBER_BIT(STRETCH),
         .event = on_event,
+        .steps = on_steps,
         .slice = on_slice,
         .drawn = true,
         .frame = on_frame,

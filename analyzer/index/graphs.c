@@ -124,7 +124,8 @@ static void add_spark_totals(struct graphs *graphs, const struct lane *lane,
     tally_add(&graph->tally, &gain);
 }
 
-static void add_spark_step(struct graphs *graphs, const struct lane *lane, uint64_t step)
+void graphs_steps(struct graphs *graphs, const struct lane *lane, const ember_event *first,
+                  const ember_event *end)
 {
     static const uint8_t counted_as[] = {
         [EMBER_STEP_CREATED] = SPARKS_POOLED,
@@ -139,8 +140,14 @@ static void add_spark_step(struct graphs *graphs, const struct lane *lane, uint6
 
     if (*graph == NULL)
         *graph = graph_for(graphs, GRAPH_SPARKS, lane->thread, 0);
-    if (*graph != NULL && step < G_N_ELEMENTS(counted_as))
-        tally_count(&(*graph)->tally, lane->now_ns, counted_as[step]);
+    if (*graph == NULL)
+        return;
+    struct tally *tally = &(*graph)->tally;
+    for (const ember_event *event = first; event < end; event++) {
+        const uint64_t step = event->field[EMBER_F_SPARK_STEP_STEP].u;
+        if (step < G_N_ELEMENTS(counted_as))
+            tally_count(tally, event->time_ns, counted_as[step]);
+    }
 }
 
 void graphs_event(struct graphs *graphs, struct names *names, const struct lane *lane,
@@ -162,9 +169,11 @@ void graphs_event(struct graphs *graphs, struct names *names, const struct lane 
     case EMBER_EV_SPARK_TOTALS:
         add_spark_totals(graphs, lane, field);
         break;
-    case EMBER_EV_SPARK_STEP:
-        add_spark_step(graphs, lane, field[EMBER_F_SPARK_STEP_STEP].u);
+    case EMBER_EV_SPARK_STEP: {
+        const ember_event step = {lane->now_ns, field, event->type};
+        graphs_steps(graphs, lane, &step, &step + 1);
         break;
+    }
     default:
         if (tick_of(event) != TICK_COUNT)
             tally_count(&graph_for(graphs, GRAPH_TICKS, lane->thread, 0)->tally, lane->now_ns,

@@ -22,6 +22,8 @@ void graphs_destroy(struct graphs *graphs);
 uint64_t graphs_types(const ember_trace *trace);
 void graphs_event(struct graphs *graphs, struct names *names, const struct lane *lane,
                   const ember_event *event);
+void graphs_steps(struct graphs *graphs, const struct lane *lane, const ember_event *first,
+                  const ember_event *end);
 void graphs_task(struct graphs *graphs, const struct task *task);
 
 /* Lists them as they are now, in an index that has its threads' series. */

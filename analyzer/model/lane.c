@@ -20,6 +20,7 @@ void fold_init(struct fold *fold, const struct survey *survey, struct model *mod
         .range = model->range,
         .model = model,
         .passed_types = STATELESS_TYPES,
+        .steps_in_runs = true,
         .observers = observers,
         .observer_count = observer_count,
     };
@@ -31,6 +32,9 @@ void fold_init(struct fold *fold, const struct survey *survey, struct model *mod
         const bool wants_cuts = observers[i].slice != NULL && !observers[i].drawn;
         fold->drawn |= observers[i].drawn;
         fold->passed_types &= wants_cuts ? 0 : ~fold->observed_types;
+        const bool wants_each_step =
+            (observers[i].types & EMBER_BIT(SPARK_STEP)) != 0 && observers[i].steps == NULL;
+        fold->steps_in_runs &= !wants_cuts && !wants_each_step;
     }
 }
 
@@ -501,6 +505,29 @@ static void tell_observers(const struct fold *fold, const struct lane *lane,
     }
 }
 
+static bool is_passing_step(const ember_event *event)
+{
+    return event->type == EMBER_EV_SPARK_STEP &&
+           event->field[EMBER_F_SPARK_STEP_STEP].u != EMBER_STEP_RUN &&
+           event->field[EMBER_F_SPARK_STEP_STEP].u != EMBER_STEP_STOLEN;
+}
+
+/* Hands on the run of steps that starts with `first`, and returns its last. */
+G_GNUC_NO_INLINE static const ember_event *pass_steps(const struct fold *fold, struct lane *lane,
+                                                      const ember_event *first,
+                                                      const ember_event *end)
+{
+    const ember_event *next = first + 1;
+    while (next < end && is_passing_step(next) && next->time_ns >= next[-1].time_ns &&
+           next->time_ns <= lane->calm_until_ns)
+        next++;
+    lane->now_ns = next[-1].time_ns;
+    for (uint32_t i = 0; i < fold->observer_count; i++)
+        if (fold->observers[i].steps != NULL)
+            fold->observers[i].steps(fold->observers[i].user, lane, first, next);
+    return next - 1;
+}
+
 /* Returns where it stopped, which is short of `end` only past the range. `watched` is whether
  * slices are observed, and is a constant, so that the loop is compiled once for each case. */
 FOLD_INLINE const ember_event *fold_events(struct fold *fold, struct lane *lane,
@@ -517,6 +544,10 @@ FOLD_INLINE const ember_event *fold_events(struct fold *fold, struct lane *lane,
                 lane->now_ns = time_ns;
                 if (type == EMBER_EV_TASK_SPAWN && fold->tasks != NULL)
                     tasks_spawn(fold, lane, event);
+                continue;
+            }
+            if (is_passing_step(event) && fold->steps_in_runs) {
+                event = pass_steps(fold, lane, event, end);
                 continue;
             }
             slice_put_shared(fold, lane, from_ns, time_ns, watched);

@@ -14,6 +14,11 @@ struct observer {
      * too, on a lane that has no slices. */
     uint64_t types;
     void (*event)(void *user, const struct lane *lane, const ember_event *event);
+    /* Spark steps come by the million. An observer of them that has this may be given a run at
+     * once, in place of its events: all in the range and in order of time, and none starts a spark.
+     */
+    void (*steps)(void *user, const struct lane *lane, const ember_event *first,
+                  const ember_event *end);
 
     /* A stretch of one state, never empty, and clipped to the range. A thread's slices come in
      * order, and cover its life. They come just before the event that ends them is applied, so

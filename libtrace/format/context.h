@@ -54,6 +54,7 @@ __attribute__((always_inline)) static inline void ember_context_step(struct embe
     case EMBER_EV_POST:
     case EMBER_EV_AWAIT:
     case EMBER_EV_COUNTER:
+    case EMBER_EV_SPARK_STEP:
         return;
     case EMBER_EV_TASK_RUN:
     case EMBER_EV_TASK_CLAIM:

@@ -102,6 +102,17 @@ static void take_event(void *user, const struct lane *lane, const ember_event *e
         counts->before = counts->after;
 }
 
+static void take_steps(void *user, const struct lane *lane, const ember_event *first,
+                       const ember_event *end)
+{
+    struct tally *after = &((struct sparks *)user)->threads[lane->thread].after;
+    for (const ember_event *event = first; event < end; event++) {
+        const uint64_t step = event->field[EMBER_F_SPARK_STEP_STEP].u;
+        if (step < G_N_ELEMENTS(COUNTED_IN))
+            after->field[COUNTED_IN[step]]++;
+    }
+}
+
 static struct observer start(struct summary *summary, const struct survey *survey,
                              const struct range *range)
 {
@@ -114,6 +125,7 @@ static struct observer start(struct summary *summary, const struct survey *surve
         .user = sparks,
         .types = EMBER_BIT(SPARK_TOTALS) | EMBER_BIT(SPARK_STEP),
         .event = take_event,
+        .steps = take_steps,
         .task = survey_has(survey, EMBER_BIT(SPARK_STEP)) ? take_task : NULL,
     };
 }

@@ -39,6 +39,34 @@ static void sparks_are_each_threads_last_totals_and_its_steps_since(void **state
     assert_near(json_at(json, "sparks.remaining"), 6 + 11 - 5, 0);
 }
 
+/* A spark is made at each 10 ns from 10 to 1000, and every fourth fizzles 5 ns later. */
+static void a_run_of_steps_is_cut_by_a_range_a_start_and_a_step_back(void **state)
+{
+    (void)state;
+    const char *trace = "0 1 task_spawn task=1 name=\"a\" role=spark_thread\n0 1 task_run task=1\n";
+    for (int i = 1; i <= 100; i++) {
+        trace = text_of("%s%d 1 spark_step step=created\n", trace, 10 * i);
+        if (i % 4 == 0)
+            trace = text_of("%s%d 1 spark_step step=fizzled\n", trace, 10 * i + 5);
+        if (i == 70)
+            trace = text_of("%s702 1 spark_step step=run\n", trace);
+    }
+    trace = text_of("%s900 1 spark_step step=gcd\n1200 1 task_done task=1\n", trace);
+
+    const char *json = stats("--json", trace);
+    assert_near(json_at(json, "sparks.created"), 100, 0);
+    assert_near(json_at(json, "sparks.fizzled"), 25, 0);
+    assert_near(json_at(json, "sparks.gcd"), 1, 0);
+    assert_near(json_at(json, "spark_sizes.max_s"), (1200 - 702) * 1e-9, 1e-15);
+    assert_near(json_at(json, "threads.0.running_s"), 1200e-9, 1e-15);
+
+    json = stats("--json --from 208ns --to 598ns", trace);
+    assert_near(json_at(json, "sparks.inherited"), 20 - 5, 0);
+    assert_near(json_at(json, "sparks.created"), 59 - 20, 0);
+    assert_near(json_at(json, "sparks.fizzled"), 14 - 5, 0);
+    assert_near(json_at(json, "threads.0.running_s"), 390e-9, 1e-15);
+}
+
 static void a_sparks_size_leaves_out_the_time_that_its_task_was_away(void **state)
 {
     (void)state;
@@ -199,6 +227,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENARIO(sparks_are_each_threads_last_totals_and_its_steps_since),
+        SCENARIO(a_run_of_steps_is_cut_by_a_range_a_start_and_a_step_back),
         SCENARIO(a_sparks_size_leaves_out_the_time_that_its_task_was_away),
         SCENARIO(a_task_is_blocked_until_woken_and_then_ready),
         SCENARIO(a_gap_ends_what_is_known_of_a_blocked_task),
