@@ -162,6 +162,12 @@ static void settle(struct sweep *sweep, const struct seat *seat, struct piece *p
     pieces_settle(&sweep->pieces, piece, &blame);
 }
 
+static void settle_unplaced(struct sweep *sweep, struct seat *seat, const struct ending *ending)
+{
+    settle(sweep, seat, &seat->unplaced, ending);
+    seat->has_unplaced = false;
+}
+
 static void end_piece(struct sweep *sweep, struct seat *seat, const ember_event *event,
                       const struct ending *ending)
 {
@@ -169,12 +175,13 @@ static void end_piece(struct sweep *sweep, struct seat *seat, const ember_event 
     pieces_set_activity(&sweep->pieces, &seat->runner, ACTIVITY_NONE);
     piece->end = meter_moment(&sweep->meter);
     if (piece_owes(piece)) {
-        if (piece_owes(&seat->unplaced))
-            settle(sweep, seat, &seat->unplaced, &(struct ending){0});
+        if (seat->has_unplaced)
+            settle_unplaced(sweep, seat, &(struct ending){0});
         /* A post without a line is often an arrival at a barrier, whose wait has one. A thread
          * that turns worker is often about to open a region. */
-        if (event != NULL && ending->site == 0 &&
-            (event->type == EMBER_EV_POST || event->type == EMBER_EV_WORKER_BEGIN))
+        seat->has_unplaced = event != NULL && ending->site == 0 &&
+                             (event->type == EMBER_EV_POST || event->type == EMBER_EV_WORKER_BEGIN);
+        if (seat->has_unplaced)
             seat->unplaced = *piece;
         else
             settle(sweep, seat, piece, ending);
@@ -260,9 +267,9 @@ void bounds_follow(struct sweep *sweep, struct seat *seat, const struct lane *la
 {
     const struct ending ending =
         event != NULL ? ending_of(sweep, lane, event) : (struct ending){.cut = CUT_ALWAYS};
-    if (piece_owes(&seat->unplaced) && (event == NULL || !event_is_schedulers(event))) {
+    if (seat->has_unplaced && (event == NULL || !event_is_schedulers(event))) {
         const bool tells = ending.meets || (event != NULL && event->type == EMBER_EV_REGION_BEGIN);
-        settle(sweep, seat, &seat->unplaced, tells ? &ending : &(struct ending){0});
+        settle_unplaced(sweep, seat, tells ? &ending : &(struct ending){0});
     }
 
     if (seat->runner.activity != ACTIVITY_NONE &&

@@ -25,6 +25,11 @@ enum claim_kind {
     CLAIM_COUNT,
 };
 
+static inline bool claim_is_busy(enum claim_kind kind)
+{
+    return kind >= CLAIM_WORK && kind < CLAIM_CONDITION;
+}
+
 /* Weights are in millionths of a core, as sampled scheduling splits a thread among states. */
 enum { WHOLE_CORE = 1000000 };
 
@@ -62,8 +67,10 @@ struct meter {
     double quiet_ns;     /* nothing at all went on */
 
     int64_t demand[CLAIM_COUNT];
-    uint32_t demanded; /* a bit for each kind that has any */
+    int64_t busy_demand; /* of work, and of the kinds that are charged by their state alone */
+    uint32_t demanded;   /* a bit for each kind that has any */
     struct charge totals[CLAIM_COUNT];
+    double undivided_ns; /* not yet in the totals */
 };
 
 void meter_divide(struct meter *meter, double elapsed_ns);
@@ -76,15 +83,26 @@ static inline void meter_advance(struct meter *meter, int64_t to_ns)
     meter->worked_ns +=
         (double)(to_ns - meter->now_ns) * (double)meter->demand[CLAIM_WORK] * (1.0 / WHOLE_CORE);
     meter->now_ns = to_ns;
-    if (meter->demand[CLAIM_WORK] == (int64_t)meter->cores * WHOLE_CORE)
-        meter->totals[CLAIM_WORK].cores_ns += elapsed_ns;
+    /* With no core to spare, only a change of claims or of a collection changes the division. */
+    if (meter->busy_demand >= (int64_t)meter->cores * WHOLE_CORE && meter->demand[CLAIM_GC] == 0)
+        meter->undivided_ns += elapsed_ns;
     else if (elapsed_ns > 0)
         meter_divide(meter, elapsed_ns);
 }
 
-/* What the claim has been charged since it was set or last read. */
-static inline struct charge meter_read(const struct meter *meter, struct claim *claim)
+static inline void meter_catch_up(struct meter *meter)
 {
+    if (meter->demand[CLAIM_WORK] == (int64_t)meter->cores * WHOLE_CORE)
+        meter->totals[CLAIM_WORK].cores_ns += meter->undivided_ns;
+    else if (meter->undivided_ns > 0)
+        meter_divide(meter, meter->undivided_ns);
+    meter->undivided_ns = 0;
+}
+
+/* What the claim has been charged since it was set or last read. */
+static inline struct charge meter_read(struct meter *meter, struct claim *claim)
+{
+    meter_catch_up(meter);
     const struct charge total = meter->totals[claim->kind], mark = claim->mark;
     const double weight = claim->weight * (1.0 / WHOLE_CORE);
     claim->mark = total;
@@ -96,9 +114,11 @@ static inline struct charge meter_read(const struct meter *meter, struct claim *
 static inline void meter_claim(struct meter *meter, struct claim *claim, enum claim_kind kind,
                                int32_t weight)
 {
+    meter_catch_up(meter);
     meter->demand[claim->kind] -= claim->weight;
     meter->demanded &= ~((uint32_t)(meter->demand[claim->kind] == 0) << claim->kind);
     meter->demand[kind] += weight;
+    meter->busy_demand += claim_is_busy(kind) * weight - claim_is_busy(claim->kind) * claim->weight;
     meter->demanded |= (uint32_t)(weight > 0) << kind;
     *claim = (struct claim){kind, weight, meter->totals[kind]};
 }

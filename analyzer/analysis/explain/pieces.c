@@ -8,39 +8,6 @@
 /* A smaller part of cores x elapsed is not worth sorting a step's pieces for. */
 #define LEAST_TAIL_SHARE 1e-6
 
-static void move_slack(struct slack *to, struct slack *from)
-{
-    to->plain_ns += from->plain_ns;
-    to->predecessor_ns += from->predecessor_ns;
-    to->message_ns += from->message_ns;
-    *from = (struct slack){0};
-}
-
-void pieces_set_activity(struct pieces *pieces, struct runner *runner, enum activity activity)
-{
-    const enum activity before = runner->activity;
-    if (before == activity)
-        return;
-    if (before != ACTIVITY_NONE) {
-        /* An older piece that is still under way has outlasted this one. */
-        move_slack(runner->older != NULL ? &runner->older->since : &runner->piece.owed,
-                   &runner->since);
-        *(runner->older != NULL ? &runner->older->newer : &pieces->oldest[before]) = runner->newer;
-        *(runner->newer != NULL ? &runner->newer->older : &pieces->newest[before]) = runner->older;
-    }
-    runner->activity = activity;
-    if (activity != ACTIVITY_NONE) {
-        runner->older = pieces->newest[activity];
-        runner->newer = NULL;
-        *(runner->older != NULL ? &runner->older->newer : &pieces->oldest[activity]) = runner;
-        pieces->newest[activity] = runner;
-    }
-    struct runner *newest = pieces->newest[ACTIVITY_WORKING] != NULL
-                                ? pieces->newest[ACTIVITY_WORKING]
-                                : pieces->newest[ACTIVITY_HELD_UP];
-    pieces->meter->slack = newest != NULL ? &newest->since : NULL;
-}
-
 static double work_beside_ns(const struct piece *piece, struct moment until)
 {
     return MAX(until.worked_ns - piece->ready.worked_ns - piece->own_ns, 0);

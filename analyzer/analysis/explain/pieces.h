@@ -52,7 +52,39 @@ struct blame {
     uint32_t alone_site, uneven_site, message_site, spawn_site;
 };
 
-void pieces_set_activity(struct pieces *pieces, struct runner *runner, enum activity activity);
+static inline void slack_move(struct slack *to, struct slack *from)
+{
+    to->plain_ns += from->plain_ns;
+    to->predecessor_ns += from->predecessor_ns;
+    to->message_ns += from->message_ns;
+    *from = (struct slack){0};
+}
+
+G_ALWAYS_INLINE static inline void pieces_set_activity(struct pieces *pieces, struct runner *runner,
+                                                       enum activity activity)
+{
+    const enum activity before = runner->activity;
+    if (before == activity)
+        return;
+    if (before != ACTIVITY_NONE) {
+        /* An older piece that is still under way has outlasted this one. */
+        slack_move(runner->older != NULL ? &runner->older->since : &runner->piece.owed,
+                   &runner->since);
+        *(runner->older != NULL ? &runner->older->newer : &pieces->oldest[before]) = runner->newer;
+        *(runner->newer != NULL ? &runner->newer->older : &pieces->newest[before]) = runner->older;
+    }
+    runner->activity = activity;
+    if (activity != ACTIVITY_NONE) {
+        runner->older = pieces->newest[activity];
+        runner->newer = NULL;
+        *(runner->older != NULL ? &runner->older->newer : &pieces->oldest[activity]) = runner;
+        pieces->newest[activity] = runner;
+    }
+    struct runner *newest = pieces->newest[ACTIVITY_WORKING] != NULL
+                                ? pieces->newest[ACTIVITY_WORKING]
+                                : pieces->newest[ACTIVITY_HELD_UP];
+    pieces->meter->slack = newest != NULL ? &newest->since : NULL;
+}
 
 /* Whether the work beside the piece, since it was ready, is too little to call it parallel. */
 bool piece_is_alone(const struct piece *piece, struct moment until);

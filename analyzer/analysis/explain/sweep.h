@@ -62,6 +62,7 @@ struct seat {
     /* Losses whose cause or site the thread's next event will tell. */
     struct booking condition;
     struct piece unplaced;
+    bool has_unplaced;
 };
 
 struct sweep {
