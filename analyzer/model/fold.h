@@ -29,8 +29,9 @@ struct fold {
     const struct observer *observers;
     uint32_t observer_count;
     uint64_t observed_types;
-    uint64_t passed_types; /* events that end no slice */
-    bool steps_in_runs;    /* no observer needs each spark step on its own */
+    uint32_t observers_of[64]; /* by type of event, a bit for each */
+    uint64_t passed_types;     /* events that end no slice */
+    bool steps_in_runs;        /* no observer needs each spark step on its own */
     bool slices_observed, frames_observed, tasks_observed, drawn;
 
     struct ember_frame closed; /* what lane->closed points to, when it is off the stack */

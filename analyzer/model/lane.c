@@ -26,6 +26,9 @@ void fold_init(struct fold *fold, const struct survey *survey, struct model *mod
     };
     for (uint32_t i = 0; i < observer_count; i++) {
         fold->observed_types |= observers[i].event != NULL ? observers[i].types : 0;
+        for (uint64_t left = observers[i].event != NULL ? observers[i].types : 0; left != 0;
+             left &= left - 1)
+            fold->observers_of[__builtin_ctzll(left)] |= 1U << i;
         fold->slices_observed |= observers[i].slice != NULL;
         fold->frames_observed |= observers[i].frame != NULL;
         fold->tasks_observed |= observers[i].task != NULL;
@@ -356,9 +359,9 @@ static void apply_lasting(struct fold *fold, struct lane *lane, const ember_even
 static void count_event(const struct fold *fold, const struct lane *lane, const ember_event *event)
 {
     const ember_value *field = event->field;
-    if (event->type == EMBER_EV_TASK_DISCARD) {
+    if (event->type == EMBER_EV_TASK_DISCARD && fold->tasks != NULL) {
         tasks_discard(fold, lane, event);
-    } else if (event->type == EMBER_EV_TASK_NAME) {
+    } else if (event->type == EMBER_EV_TASK_NAME && fold->tasks != NULL) {
         tasks_name(fold, lane, event);
     } else if (event->type == EMBER_EV_LOSS_END && lane->now_ns >= fold->range.from_ns) {
         fold->model->threads[lane->thread].lost_events += field[EMBER_F_LOSS_END_COUNT].u;
@@ -397,7 +400,7 @@ G_GNUC_NO_INLINE static void apply_rare(struct fold *fold, struct lane *lane,
         break;
     default:
         apply_lasting(fold, lane, event, lane->now_ns);
-        if (fold->tasks != NULL)
+        if (fold->model->threads != NULL)
             count_event(fold, lane, event);
     }
 }
@@ -498,10 +501,9 @@ static void resume(struct fold *fold, struct lane *lane, const ember_batch *batc
 static void tell_observers(const struct fold *fold, const struct lane *lane,
                            const ember_event *event)
 {
-    for (uint32_t i = 0; i < fold->observer_count; i++) {
-        const struct observer *observer = &fold->observers[i];
-        if ((observer->types & EMBER_TYPE_BIT(event->type)) != 0 && observer->event != NULL)
-            observer->event(observer->user, lane, event);
+    for (uint32_t left = fold->observers_of[event->type]; left != 0; left &= left - 1) {
+        const struct observer *observer = &fold->observers[__builtin_ctz(left)];
+        observer->event(observer->user, lane, event);
     }
 }
 

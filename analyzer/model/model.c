@@ -57,13 +57,21 @@ static GArray *select_chunks(const ember_trace *trace, const struct model_option
     return chunks;
 }
 
+static void reach_horizon(const struct fold *fold, int64_t horizon_ns)
+{
+    if (fold->tasks != NULL)
+        tasks_sweep(fold, horizon_ns);
+    for (uint32_t i = 0; i < fold->observer_count; i++)
+        if (fold->observers[i].horizon != NULL)
+            fold->observers[i].horizon(fold->observers[i].user, horizon_ns);
+}
+
 static bool fold_run(void *user, const struct walk_run *run, GError **error)
 {
     struct folding *folding = user;
-    struct lane *lane = &folding->lanes[run->thread];
-    if (run->first == 0 && folding->fold.tasks != NULL)
-        tasks_sweep(&folding->fold, run->horizon_ns);
-    return lane_fold(&folding->fold, lane, run, error);
+    if (run->first == 0)
+        reach_horizon(&folding->fold, run->horizon_ns);
+    return lane_fold(&folding->fold, &folding->lanes[run->thread], run, error);
 }
 
 static bool fold_trace(struct model *model, const struct model_options *options, GError **error)
@@ -72,7 +80,8 @@ static bool fold_trace(struct model *model, const struct model_options *options,
     struct folding folding = {.lanes = g_new(struct lane, model->thread_count)};
     struct fold *fold = &folding.fold;
     fold_init(fold, model->survey, model, options->observers, options->observer_count);
-    fold->tasks = options->states_only ? NULL : tasks_create(trace, &model->range);
+    fold->tasks =
+        options->states_only || options->without_tasks ? NULL : tasks_create(trace, &model->range);
     for (uint32_t i = 0; i < model->thread_count; i++)
         lane_init(fold, &folding.lanes[i], i, model->threads[i].state_ns);
 

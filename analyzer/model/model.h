@@ -20,11 +20,14 @@ struct model_options {
      */
     bool from_the_start;
 
+    /* No tasks are matched: frames have none, and no sites, sparks or tasks are counted. */
+    bool without_tasks;
+
     /* Only the threads' state_ns are wanted: no tasks are matched, and no cores counted. */
     bool states_only;
 
     const struct observer *observers;
-    uint32_t observer_count;
+    uint32_t observer_count; /* 32 at most */
     const struct progress *progress;
 };
 

@@ -39,6 +39,9 @@ struct observer {
      * frames whose events were never seen. */
     void (*resume)(void *user, const struct lane *lane);
 
+    /* Before each chunk: no event that is still to come is earlier than this. */
+    void (*horizon)(void *user, int64_t horizon_ns);
+
     /* A task of which no more will be heard, once for each and in no useful order. */
     void (*task)(void *user, const struct task *task);
 };

@@ -1,6 +1,6 @@
 /* Follows the model, and writes what each thread does into the programs of the vertices. */
 #include "analysis/graph/access.h"
-#include "analysis/graph/dag.h"
+#include "analysis/graph/prune.h"
 #include "analysis/graph/spawn_cost.h"
 
 /* One unbroken stay of a vertex on a thread. */
@@ -9,6 +9,7 @@ struct stay {
     uint32_t first, last; /* its nodes so far */
     uint32_t barrier;     /* in an implicit task: the gate that it passed last; else 0 */
     uint32_t singles;     /* how many `single` regions it is in */
+    struct unpruned unpruned;
     bool chunk, task;
     uint64_t id;
     int64_t begin_ns;
@@ -19,7 +20,7 @@ struct stay {
 /* A finished stay of a task that may have others, on threads that have not been read as far. */
 struct fragment {
     int64_t begin_ns, end_ns;
-    uint32_t vertex, first, last;
+    uint32_t vertex, thread, first, last;
     bool suspended;
 };
 
@@ -39,6 +40,7 @@ enum { SPACE_KEY = 1, SPACE_FORK, SPACE_TEAM, SPACES = SPACE_TEAM };
 struct build {
     struct graph *graph;
     struct dag *dag;
+    struct pruner *pruner; /* or NULL */
     const struct survey *survey;
     struct range range;
     const struct progress *progress;
@@ -54,17 +56,20 @@ struct build {
 
 static uint32_t add_vertex(struct build *build, enum vertex_kind kind, uint64_t id, uint32_t thread)
 {
-    const uint32_t number = store_add(&build->dag->vertices, 1);
+    const uint32_t number = store_take(&build->dag->vertices, 1);
     *dag_vertex(build->dag, number) = (struct vertex){.id = id, .thread = thread, .kind = kind & 3};
-    if (build->dependences)
-        store_add(&build->dag->ends, 1);
-    return number;
+    struct store *beside = build->dependences      ? &build->dag->ends
+                           : build->pruner != NULL ? &build->pruner->marks
+                                                   : NULL;
+    return beside != NULL && number > beside->last ? store_add(beside, 1) : number;
 }
 
 static uint32_t task_of(struct build *build, const struct lane *lane, uint64_t id)
 {
     uint32_t *slot = idmap_slot(&build->dag->tasks, lane->process, id);
-    if (*slot == 0) {
+    if (*slot == PRUNED)
+        build->pruner->spoiled = true;
+    if (*slot == 0 || *slot == PRUNED) {
         *slot = add_vertex(build, VERTEX_TASK, id, lane->thread);
         build->unspawned++;
     }
@@ -95,13 +100,13 @@ static struct stay *push_stay(struct track *track, uint32_t vertex, int64_t now_
     return &track->stays[track->depth++];
 }
 
-static inline uint32_t add_node(struct build *build, struct node node, struct cargo cargo)
+/* Returns a node to fill in, of which `loaded` must say whether there are bytes. */
+static inline uint32_t add_node(struct build *build, struct cargo cargo)
 {
-    node.loaded = cargo.bytes != 0;
-    const uint32_t number = store_add(&build->dag->nodes, 1U + node.loaded);
-    *dag_node(build->dag, number) = node;
-    if (node.loaded)
-        memcpy(dag_node(build->dag, number + 1), &cargo, sizeof cargo);
+    if (cargo.bytes == 0)
+        return store_take(&build->dag->nodes, 1);
+    const uint32_t number = store_take(&build->dag->nodes, 2);
+    memcpy(dag_node(build->dag, number + 1), &cargo, sizeof cargo);
     return number;
 }
 
@@ -109,15 +114,17 @@ static inline uint32_t add_node(struct build *build, struct node node, struct ca
 G_ALWAYS_INLINE static inline void act_with(struct build *build, struct stay *stay, int64_t now_ns,
                                             enum action action, uint32_t target, struct cargo cargo)
 {
-    const struct node node = {
+    const bool divisible = stay->barrier != 0 && stay->singles == 0;
+    const uint32_t number = add_node(build, cargo);
+    *dag_node(build->dag, number) = (struct node){
         .work_ns = (uint64_t)MIN(stay->work_ns, NODE_MAX_WORK_NS) & NODE_MAX_WORK_NS,
         .action = action & 15,
-        .divisible = stay->barrier != 0 && stay->singles == 0,
+        .loaded = cargo.bytes != 0,
+        .divisible = divisible,
         .time_ns = stay->work_ns > 0 ? stay->work_begin_ns : now_ns,
         .target = target,
     };
-    const uint32_t number = add_node(build, node, cargo);
-    if (node.divisible)
+    if (divisible)
         build->graph->unshown_loop_ns += stay->work_ns;
     *(stay->last != 0 ? &dag_node(build->dag, stay->last)->next : &stay->first) = number;
     stay->last = number;
@@ -127,6 +134,8 @@ G_ALWAYS_INLINE static inline void act_with(struct build *build, struct stay *st
         dag_vertex(build->dag, target)->posts++;
     else if (action == ACTION_AWAIT && dag_vertex(build->dag, target)->awaiter == 0)
         dag_vertex(build->dag, target)->awaiter = stay->vertex;
+    if (build->pruner != NULL)
+        pruner_extend(build->pruner, &stay->unpruned, stay->vertex, number, action, target, now_ns);
 }
 
 static void act(struct build *build, const struct lane *lane, enum action action, uint32_t target)
@@ -170,10 +179,16 @@ static void close_stay(struct build *build, struct track *track, uint32_t index,
     if (build->suspends && stay->first != 0) {
         const uint32_t number = store_add(&build->fragments, 1);
         ((struct fragment *)build->fragments.items)[number] = (struct fragment){
-            stay->begin_ns, now_ns, stay->vertex, stay->first, stay->last, suspended};
+            stay->begin_ns, now_ns,     stay->vertex, (uint32_t)(track - build->tracks),
+            stay->first,    stay->last, suspended};
     } else {
         append_nodes(build->dag, stay->vertex, stay->first, stay->last);
     }
+    if (build->pruner != NULL)
+        pruner_offer(build->pruner,
+                     (struct program_part){stay->vertex, stay->unpruned.first, stay->last,
+                                           stay->unpruned.first == stay->first},
+                     now_ns);
     if (index < --track->depth)
         memmove(stay, stay + 1, (track->depth - index) * sizeof *stay);
 }
@@ -236,25 +251,27 @@ static void spawn(struct build *build, const struct lane *lane, const ember_valu
 
 /* A worker's time before a task that was there to be taken is the cost of starting one. Where the
  * trace never shows idling, that time may as well have been spent with nothing to steal. */
-static void time_start(struct build *build, const struct lane *lane, const struct task *task)
+static void time_start(struct build *build, const struct lane *lane, const struct vertex *task)
 {
     const int64_t overhead_ns = build->tracks[lane->thread].overhead_ns;
-    if (task == NULL || task->role != EMBER_ROLE_TASK || !range_holds(&build->range, lane->now_ns))
+    if (task->implicit || !range_holds(&build->range, lane->now_ns))
         return;
-    if (task->spawned && task->spawn_thread == lane->thread)
+    if (task->spawned && task->thread == lane->thread)
         histogram_add(&build->local_starts, overhead_ns);
     else if (build->survey->processes[lane->process].info->types & EMBER_BIT(IDLE_BEGIN))
         histogram_add(&build->stolen_starts, overhead_ns);
 }
 
-static void open_task(struct build *build, const struct lane *lane, uint64_t id)
+static void open_task(struct build *build, const struct lane *lane, uint32_t number)
 {
     struct track *track = &build->tracks[lane->thread];
-    const uint32_t number = task_of(build, lane, id);
     struct vertex *task = dag_vertex(build->dag, number);
+    const uint64_t id = task->id;
     if (!task->seen)
         task->thread = lane->thread;
     task->seen = true;
+    if (build->pruner != NULL)
+        pruner_note_run(build->pruner, number);
     struct stay *stay = push_stay(track, number, lane->now_ns);
     stay->task = true;
     stay->id = id;
@@ -267,14 +284,38 @@ static void open_task(struct build *build, const struct lane *lane, uint64_t id)
     }
 }
 
+/* Where tasks suspend, a stay is closed before it is known to be the task's last. */
+static void end_suspensions(struct build *build, const struct lane *lane, uint64_t id)
+{
+    const uint32_t task = idmap_find(&build->dag->tasks, lane->process, id);
+    struct fragment *latest = (struct fragment *)build->fragments.items + build->fragments.last;
+    if (latest->vertex == task && latest->thread == lane->thread)
+        latest->suspended = false;
+    g_hash_table_remove(build->accesses, GUINT_TO_POINTER(task));
+}
+
+/* A spark that was claimed may be discarded after it has been pruned. */
+static void discard(struct build *build, const struct lane *lane, uint64_t id)
+{
+    if (*idmap_slot(&build->dag->tasks, lane->process, id) == PRUNED)
+        return;
+    const uint32_t task = task_of(build, lane, id);
+    note_end(build, task, lane->now_ns);
+    dag_vertex(build->dag, task)->seen = true;
+}
+
 /* Dependences go at the head of a program, whenever they were declared. */
 static void depend(struct build *build, const struct lane *lane, uint32_t before, uint32_t after,
                    uint64_t bytes)
 {
     struct vertex *task = dag_vertex(build->dag, after);
-    const struct node node = {
-        .action = ACTION_DEPEND, .time_ns = lane->now_ns, .next = task->first, .target = before};
-    task->first = add_node(build, node, (struct cargo){.bytes = bytes});
+    const uint32_t number = add_node(build, (struct cargo){.bytes = bytes});
+    *dag_node(build->dag, number) = (struct node){.action = ACTION_DEPEND,
+                                                  .loaded = bytes != 0,
+                                                  .time_ns = lane->now_ns,
+                                                  .next = task->first,
+                                                  .target = before};
+    task->first = number;
     if (task->last == 0)
         task->last = task->first;
 }
@@ -408,17 +449,18 @@ static void on_event(void *user, const struct lane *lane, const ember_event *eve
         if (frame == NULL || !ember_frame_is_task(frame) || frame->field[0].u != field[0].u ||
             (stay->task && stay->id == field[0].u))
             break;
-        time_start(build, lane, frame->user);
+        const uint32_t task = task_of(build, lane, field[0].u);
+        time_start(build, lane, dag_vertex(build->dag, task));
         track->overhead_ns = 0;
-        open_task(build, lane, field[0].u);
+        open_task(build, lane, task);
         break;
     }
-    case EMBER_EV_TASK_DISCARD: {
-        const uint32_t task = task_of(build, lane, field[EMBER_F_TASK_DISCARD_TASK].u);
-        note_end(build, task, lane->now_ns);
-        dag_vertex(build->dag, task)->seen = true;
+    case EMBER_EV_TASK_DONE:
+        end_suspensions(build, lane, field[EMBER_F_TASK_DONE_TASK].u);
         break;
-    }
+    case EMBER_EV_TASK_DISCARD:
+        discard(build, lane, field[EMBER_F_TASK_DISCARD_TASK].u);
+        break;
     case EMBER_EV_TASK_NAME: {
         const uint32_t task = task_of(build, lane, field[EMBER_F_TASK_NAME_TASK].u);
         dag_vertex(build->dag, task)->site = (uint32_t)field[EMBER_F_TASK_NAME_SITE].u;
@@ -494,7 +536,6 @@ static void on_frame(void *user, const struct lane *lane, const struct ember_fra
     } else if (frame->type == EMBER_EV_REGION_BEGIN) {
         close_region(build, lane, frame->field);
     } else if (ember_frame_is_task(frame)) {
-        const struct task *task = frame->user;
         uint32_t index = track->depth - 1;
         while (index > 0 &&
                !(track->stays[index].task && track->stays[index].id == frame->field[0].u))
@@ -503,8 +544,7 @@ static void on_frame(void *user, const struct lane *lane, const struct ember_fra
             return;
         if (index + 1 < track->depth && track->stays[index + 1].chunk)
             close_stay(build, track, index + 1, lane->now_ns, false);
-        close_stay(build, track, index, lane->now_ns,
-                   build->suspends && task != NULL && !task->done);
+        close_stay(build, track, index, lane->now_ns, build->suspends);
     }
 }
 
@@ -516,14 +556,20 @@ static void on_resume(void *user, const struct lane *lane)
         return;
     for (uint32_t i = 0; i < stack->depth; i++) {
         if (ember_frame_is_task(&stack->frames[i]))
-            open_task(build, lane, stack->frames[i].field[0].u);
+            open_task(build, lane, task_of(build, lane, stack->frames[i].field[0].u));
     }
+}
+
+static void on_horizon(void *user, int64_t horizon_ns)
+{
+    pruner_advance(((struct build *)user)->pruner, horizon_ns);
 }
 
 static bool on_progress(void *user, const char *stage, double share)
 {
     const struct build *build = user;
-    return build->dag->pool.error == NULL && progress_report(build->progress, stage, share, NULL);
+    return build->dag->pool.error == NULL && (build->pruner == NULL || !build->pruner->spoiled) &&
+           progress_report(build->progress, stage, share, NULL);
 }
 
 static int compare_fragments(const void *left, const void *right)
@@ -547,7 +593,6 @@ static void finish_programs(struct build *build, uint32_t thread_count)
         while (track->depth > 0)
             close_stay(build, track, track->depth - 1, build->range.to_ns, false);
         const uint32_t root = thread + 1;
-        dag_vertex(dag, root)->site = build->graph->model->threads[thread].site;
         g_array_append_val(dag->roots, root);
     }
 
@@ -605,6 +650,7 @@ bool graph_build(struct graph *graph, const struct survey *survey, struct range 
     struct build build = {
         .graph = graph,
         .dag = dag,
+        .pruner = dag->pruner,
         .survey = survey,
         .range = range,
         .progress = progress,
@@ -619,6 +665,7 @@ bool graph_build(struct graph *graph, const struct survey *survey, struct range 
         const uint32_t id = ember_trace_thread(survey->trace, thread)->id;
         const uint32_t vertex = add_vertex(&build, VERTEX_THREAD, id, thread);
         dag_vertex(dag, vertex)->seen = true;
+        dag_vertex(dag, vertex)->site = survey->threads[thread].site;
         push_stay(&build.tracks[thread], vertex, 0);
     }
 
@@ -628,15 +675,17 @@ bool graph_build(struct graph *graph, const struct survey *survey, struct range 
                  EMBER_BIT(TASK_DISCARD) | EMBER_BIT(TASK_NAME) | EMBER_BIT(TASK_JOIN) |
                  EMBER_BIT(POST) | EMBER_BIT(AWAIT) | EMBER_BIT(REGION_BEGIN) |
                  EMBER_BIT(LOOP_CHUNK) | EMBER_BIT(TASK_SYNC) | EMBER_BIT(WAIT_END) |
-                 GRAPH_DEPENDENCE_TYPES,
+                 GRAPH_DEPENDENCE_TYPES | (build.suspends ? EMBER_BIT(TASK_DONE) : 0),
         .event = on_event,
         .slice = on_slice,
         .frame = on_frame,
         .resume = on_resume,
+        .horizon = dag->pruner != NULL ? on_horizon : NULL,
     };
     const struct model_options options = {
         .range = range,
         .from_the_start = true,
+        .without_tasks = true,
         .observers = &observer,
         .observer_count = 1,
         .progress = &(struct progress){on_progress, &build},

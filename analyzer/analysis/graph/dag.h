@@ -79,11 +79,13 @@ struct step {
 /* The first vertices are the trace's threads, in their order. */
 struct dag {
     struct store nodes, vertices;
-    struct store steps; /* the critical path, from its end */
-    struct store ends;  /* of int64_t by vertex: when it ended. Only if there are dependences */
-    struct idmap tasks; /* by process */
-    GArray *roots;      /* of uint32_t: the vertices that nothing spawns */
-    uint32_t startable; /* how many vertices are roots, or are spawned */
+    struct store steps;    /* the critical path, from its end */
+    struct store ends;     /* of int64_t by vertex: when it ended. Only if there are dependences */
+    struct idmap tasks;    /* by process */
+    GArray *roots;         /* of uint32_t: the vertices that nothing spawns */
+    uint32_t startable;    /* how many vertices are roots, or are spawned */
+    GHashTable *flows;     /* of graph_flow, as its own key */
+    struct pruner *pruner; /* NULL if the graph is whole */
     struct store_pool pool;
 };
 
@@ -115,6 +117,18 @@ static inline bool vertex_is_known(const struct vertex *vertex)
     return vertex->kind == VERTEX_GATE ? vertex->posts > 0 : vertex->spawned || vertex->seen;
 }
 
+/* Whether it counts in the table of depths. */
+static inline bool vertex_is_explicit_task(const struct vertex *vertex)
+{
+    return vertex->kind == VERTEX_TASK && !vertex->implicit;
+}
+
+static inline bool vertex_recurs(const struct vertex *parent, const struct vertex *child)
+{
+    return parent->site == child->site && vertex_is_explicit_task(parent) &&
+           vertex_is_explicit_task(child);
+}
+
 /* To be called at each item of a scan. Now and then it releases the pages, and returns true. */
 static inline bool dag_tread(const struct dag *dag, uint32_t *items)
 {
@@ -130,6 +144,12 @@ static inline bool dag_tread(const struct dag *dag, uint32_t *items)
 bool graph_build(struct graph *graph, const struct survey *survey, struct range range,
                  const struct progress *progress, GError **error);
 bool graph_measure(struct graph *graph, const struct progress *progress, GError **error);
+
+/* totals.c */
+GHashTable *graph_flow_table_create(void);
+void graph_count_flow(struct graph *graph, uint32_t from_site, uint32_t to_site, uint64_t bytes);
+void graph_list_flows(struct graph *graph);
+struct graph_depth *graph_depth_at(struct graph *graph, uint32_t depth);
 
 /* Follows the longest chain back from the vertex in which it ends. */
 void graph_trace_path(struct graph *graph, uint32_t last);

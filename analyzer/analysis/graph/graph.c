@@ -1,5 +1,5 @@
 /* Makes a graph in its stages, and shows its vertices and edges. */
-#include "analysis/graph/dag.h"
+#include "analysis/graph/prune.h"
 
 /* A recorder counts its tasks, so 32 ids in a row nearly always fill a page. */
 enum { TASK_PAGE_BITS = 5 };
@@ -15,8 +15,7 @@ static bool has_graph(const ember_trace *trace)
            !(types & (EMBER_BIT(SPARK_TOTALS) | EMBER_BIT(SPARK_STEP) | EMBER_BIT(TASK_WAKE)));
 }
 
-struct graph *graph_create(const struct survey *survey, struct range range,
-                           const struct progress *progress, GError **error)
+static struct graph *graph_new(const struct survey *survey)
 {
     struct dag *dag = g_new0(struct dag, 1);
     dag->pool.room_bytes = MEMORY_BYTES;
@@ -26,6 +25,7 @@ struct graph *graph_create(const struct survey *survey, struct range range,
     store_init(&dag->ends, sizeof(int64_t), &dag->pool);
     idmap_init(&dag->tasks, TASK_PAGE_BITS, &dag->pool);
     dag->roots = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    dag->flows = graph_flow_table_create();
 
     struct graph *graph = g_new(struct graph, 1);
     *graph = (struct graph){
@@ -35,10 +35,18 @@ struct graph *graph_create(const struct survey *survey, struct range range,
         .depths = g_array_new(FALSE, TRUE, sizeof(struct graph_depth)),
         .dag = dag,
     };
-    if (graph_build(graph, survey, range, progress, error) &&
-        (!graph->exists || graph_measure(graph, progress, error)) && dag->pool.error == NULL) {
-        graph->vertex_count = graph->exists ? dag->vertices.last : 0;
-        graph->partial = graph->model->lost_events > 0 || !survey_is_complete(survey);
+    return graph;
+}
+
+/* Measures a graph that was built, or else destroys it and returns NULL. */
+static struct graph *graph_complete(struct graph *graph, bool built,
+                                    const struct progress *progress, GError **error)
+{
+    struct dag *dag = graph->dag;
+    if (built && (!graph->exists || graph_measure(graph, progress, error)) &&
+        dag->pool.error == NULL) {
+        graph->vertex_count = graph->exists && dag->pruner == NULL ? dag->vertices.last : 0;
+        graph->partial = graph->model->lost_events > 0 || !survey_is_complete(graph->model->survey);
         return graph;
     }
     if (dag->pool.error != NULL) {
@@ -47,6 +55,27 @@ struct graph *graph_create(const struct survey *survey, struct range range,
     }
     graph_destroy(graph);
     return NULL;
+}
+
+struct graph *graph_create(const struct survey *survey, struct range range,
+                           const struct progress *progress, GError **error)
+{
+    struct graph *graph = graph_new(survey);
+    const bool built = graph_build(graph, survey, range, progress, error);
+    return graph_complete(graph, built, progress, error);
+}
+
+struct graph *graph_create_pruned(const struct survey *survey, struct range range,
+                                  const struct progress *progress, GError **error)
+{
+    struct graph *graph = graph_new(survey);
+    const struct pruner *pruner = graph->dag->pruner = pruner_create(graph, survey->trace);
+    const bool built = graph_build(graph, survey, range, progress, error);
+    if (pruner == NULL || !pruner->spoiled)
+        return graph_complete(graph, built, progress, error);
+    g_clear_error(error);
+    graph_destroy(graph);
+    return graph_create(survey, range, progress, error);
 }
 
 void graph_destroy(struct graph *graph)
@@ -60,6 +89,8 @@ void graph_destroy(struct graph *graph)
     store_finish(&dag->ends);
     idmap_finish(&dag->tasks);
     g_array_unref(dag->roots);
+    g_hash_table_unref(dag->flows);
+    pruner_destroy(dag->pruner);
     g_free(dag);
     g_clear_pointer(&graph->model, model_destroy);
     g_array_unref(graph->critical_sites);

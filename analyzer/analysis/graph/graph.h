@@ -99,6 +99,10 @@ struct graph {
 /* `survey` must outlive the graph. `progress` may be NULL. */
 struct graph *graph_create(const struct survey *survey, struct range range,
                            const struct progress *progress, GError **error);
+/* The same figures and critical path, in far less time and memory if tasks fork and join. Its
+ * vertex_count may be 0: it is not for predictions, nor for any call below but graph_step(). */
+struct graph *graph_create_pruned(const struct survey *survey, struct range range,
+                                  const struct progress *progress, GError **error);
 void graph_destroy(struct graph *graph);
 
 const char *vertex_kind_name(enum vertex_kind kind); /* "task" */

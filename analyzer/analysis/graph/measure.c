@@ -1,31 +1,11 @@
 /* The first replay, on as many cores as it likes: the span, the bytes and the table of depths. */
+#include "analysis/graph/prune.h"
 #include "analysis/graph/replay.h"
-
-enum { MAX_DEPTHS = 1024 };
 
 struct measure {
     struct graph *graph;
-    GHashTable *flows; /* of graph_flow, as its own key */
-    uint32_t last;     /* the vertex with the longest span so far */
+    uint32_t last; /* the vertex with the longest span so far */
 };
-
-static guint hash_flow(const void *key)
-{
-    const struct graph_flow *flow = key;
-    return flow->from_site * 0x9e3779b1U + flow->to_site;
-}
-
-static gboolean equal_flows(const void *left, const void *right)
-{
-    const struct graph_flow *a = left, *b = right;
-    return a->from_site == b->from_site && a->to_site == b->to_site;
-}
-
-static int compare_flows(const void *left, const void *right)
-{
-    const struct graph_flow *a = left, *b = right;
-    return (a->bytes < b->bytes) - (a->bytes > b->bytes);
-}
 
 static void count_bytes(struct measure *measure, const struct run *run, const struct node *node)
 {
@@ -33,19 +13,12 @@ static void count_bytes(struct measure *measure, const struct run *run, const st
     const struct vertex *here = dag_vertex(dag, run->vertex),
                         *other = dag_vertex(dag, node->target);
     const struct cargo cargo = node_cargo(node);
-    struct graph_flow key = {.from_site = other->site, .to_site = here->site};
-    if (node->action == ACTION_POST) {
-        if (other->awaiter == 0)
-            return;
-        key.from_site = cargo.site != 0 ? cargo.site : here->site;
-        key.to_site = other->site != 0 ? other->site : dag_vertex(dag, other->awaiter)->site;
-    }
-    struct graph_flow *flow = g_hash_table_lookup(measure->flows, &key);
-    if (flow == NULL)
-        g_hash_table_add(measure->flows, flow = g_memdup2(&key, sizeof key));
-    flow->edges++;
-    flow->bytes += cargo.bytes;
-    measure->graph->bytes += cargo.bytes;
+    if (node->action != ACTION_POST)
+        graph_count_flow(measure->graph, other->site, here->site, cargo.bytes);
+    else if (other->awaiter != 0)
+        graph_count_flow(measure->graph, cargo.site != 0 ? cargo.site : here->site,
+                         other->site != 0 ? other->site : dag_vertex(dag, other->awaiter)->site,
+                         cargo.bytes);
 }
 
 static void count_node(struct measure *measure, struct run *run, const struct node *node)
@@ -67,17 +40,17 @@ static void count_end(struct measure *measure, const struct run *run)
         measure->last = run->vertex;
     }
     const struct vertex *vertex = dag_vertex(graph->dag, run->vertex);
-    if (vertex->kind != VERTEX_TASK || vertex->implicit)
+    const bool task = vertex_is_explicit_task(vertex);
+    if (graph->dag->pruner != NULL)
+        pruner_count_depths(graph->dag->pruner, run->vertex, run->depth + task);
+    if (!task)
         return;
-    const uint32_t index = MIN(run->depth, MAX_DEPTHS - 1U);
-    if (index >= graph->depths->len)
-        g_array_set_size(graph->depths, index + 1);
-    struct graph_depth *depth = &g_array_index(graph->depths, struct graph_depth, index);
+    struct graph_depth *depth = graph_depth_at(graph, run->depth);
     depth->tasks += vertex->counted;
     depth->work_ns += run->work_ns;
     depth->waiting_ns += vertex->waiting_ns;
     if (!graph->recursive && run->depth > 0)
-        graph->recursive = dag_vertex(graph->dag, vertex->source)->site == vertex->site;
+        graph->recursive = vertex_recurs(dag_vertex(graph->dag, vertex->source), vertex);
 }
 
 /* A child runs before its parent goes on, so that few runs are live, however many are spawned. */
@@ -114,8 +87,7 @@ static bool run_all(struct measure *measure, struct replay *replay, const struct
 
 bool graph_measure(struct graph *graph, const struct progress *progress, GError **error)
 {
-    g_autoptr(GHashTable) flows = g_hash_table_new_full(hash_flow, equal_flows, g_free, NULL);
-    struct measure measure = {.graph = graph, .flows = flows};
+    struct measure measure = {.graph = graph};
     struct replay replay;
     replay_init(&replay, graph->dag, true);
     const bool done = run_all(&measure, &replay, progress, error);
@@ -124,12 +96,7 @@ bool graph_measure(struct graph *graph, const struct progress *progress, GError 
     if (!done)
         return false;
 
-    GHashTableIter iter;
-    void *flow = NULL;
-    g_hash_table_iter_init(&iter, flows);
-    while (g_hash_table_iter_next(&iter, &flow, NULL))
-        g_array_append_vals(graph->flows, flow, 1);
-    g_array_sort(graph->flows, compare_flows);
+    graph_list_flows(graph);
     graph_trace_path(graph, measure.last);
     return true;
 }

@@ -6,7 +6,9 @@ analyzer_sources += files(
   'measure.c',
   'path.c',
   'predict.c',
+  'prune.c',
   'replay.c',
   'spawn_cost.c',
   'store.c',
+  'totals.c',
 )

@@ -67,7 +67,7 @@ static void dispatch(struct schedule *schedule)
         const uint32_t core = schedule->idle[--schedule->idle_count];
         const struct vertex *vertex = dag_vertex(dag, run->vertex);
         double cost_ns = 0;
-        if (vertex->kind == VERTEX_TASK && !vertex->implicit && vertex->seen)
+        if (vertex_is_explicit_task(vertex) && vertex->seen)
             cost_ns = (run->node == vertex->first ? schedule->costs->start_ns
                                                   : schedule->costs->join_ns) +
                       (run->core != core ? schedule->costs->steal_ns : 0);

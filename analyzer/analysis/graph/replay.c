@@ -54,7 +54,7 @@ static void start(struct replay *replay, uint32_t number, struct run *parent)
         return;
 
     const struct vertex *above = dag_vertex(replay->dag, parent->vertex);
-    run->depth = parent->depth + (above->kind == VERTEX_TASK && !above->implicit);
+    run->depth = parent->depth + vertex_is_explicit_task(above);
     run->span_ns = parent->span_ns;
     run->core = parent->core;
     run->scope = parent->scope;

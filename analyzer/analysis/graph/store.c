@@ -36,6 +36,8 @@ void store_finish(struct store *store)
     munmap(store->items, store->size_bytes);
     if (store->fd >= 0)
         close(store->fd);
+    else if (store->pool->room_bytes > 0)
+        store->pool->room_bytes += store->size_bytes - FIRST_BYTES;
     store->items = NULL;
 }
 

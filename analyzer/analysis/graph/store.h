@@ -4,6 +4,7 @@
 #define ANALYZER_ANALYSIS_GRAPH_STORE_H
 
 #include <stdint.h>
+#include <string.h>
 
 #include "base/error.h"
 
@@ -17,6 +18,7 @@ struct store {
     void *items;
     size_t item_bytes, size_bytes;
     uint32_t last, capacity; /* the highest number given out, and the highest there is room for */
+    uint32_t spare[2];       /* lists of the items, and of the pairs, that were given back */
     int fd;                  /* -1 while in memory */
     struct store_pool *pool;
 };
@@ -33,6 +35,25 @@ static inline uint32_t store_add(struct store *store, uint32_t count)
         return 0;
     store->last += count;
     return store->last - count + 1;
+}
+
+/* As store_add(), for one or two items, but they may be ones given back, and not zeros. */
+static inline uint32_t store_take(struct store *store, uint32_t count)
+{
+    const uint32_t number = store->spare[count - 1];
+    if (number == 0)
+        return store_add(store, count);
+    memcpy(&store->spare[count - 1], (char *)store->items + number * store->item_bytes,
+           sizeof number);
+    return number;
+}
+
+/* It writes over the first four bytes. */
+static inline void store_give_back(struct store *store, uint32_t number, uint32_t count)
+{
+    memcpy((char *)store->items + number * store->item_bytes, &store->spare[count - 1],
+           sizeof number);
+    store->spare[count - 1] = number;
 }
 
 /* Gives the mapped pages back to the system, which keeps what is in them. */

@@ -348,7 +348,8 @@ static bool report_graph(const struct command_line *line, const char *predict, G
     struct forecast forecast = {predictions, 0};
     const bool done =
         subject_open(&subject, (const char *const *)line->operands, line->from, line->to, error) &&
-        (graph = graph_create(subject.survey, subject.range, command_progress(), error)) != NULL &&
+        (graph = (counts != NULL ? graph_create : graph_create_pruned)(
+             subject.survey, subject.range, command_progress(), error)) != NULL &&
         (counts == NULL || !graph->exists || forecast_make(&forecast, graph, counts, error));
     if (done) {
         subject_warn(&subject);

@@ -4,3 +4,9 @@ test(
   suite: 'property',
   timeout: 120,
 )
+test(
+  'graph-pruning',
+  executable('test_pruning', 'test_pruning.c', dependencies: support_dep),
+  suite: 'property',
+  timeout: 120,
+)

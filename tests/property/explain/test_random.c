@@ -186,6 +186,18 @@ static const char *const any_event[] = {
     "cost of=spawn ps=#000",
 };
 
+/* Half the traces do without these, which rule out pruning. */
+static const char *choose_event(GRand *random)
+{
+    for (;;) {
+        const char *event = any_event[g_rand_int_range(random, 0, G_N_ELEMENTS(any_event))];
+        if (seed % 8 < 4 ||
+            !(g_str_has_prefix(event, "task_suspend") || g_str_has_prefix(event, "task_depend") ||
+              g_str_has_prefix(event, "task_access")))
+            return event;
+    }
+}
+
 static void events_in_any_order(void **state)
 {
     (void)state;
@@ -196,8 +208,7 @@ static void events_in_any_order(void **state)
             g_string_append_printf(text, "%d %d/%d ", time_ns,
                                    g_rand_int_range(random, 1, 2 + (seed % 4 == 0)),
                                    g_rand_int_range(random, 1, 5));
-            for (const char *at = any_event[g_rand_int_range(random, 0, G_N_ELEMENTS(any_event))];
-                 *at; at++)
+            for (const char *at = choose_event(random); *at; at++)
                 g_string_append_c(text,
                                   *at == '#' ? (char)g_rand_int_range(random, '1', '9') : *at);
             g_string_append_c(text, '\n');
@@ -206,6 +217,9 @@ static void events_in_any_order(void **state)
         struct graph *graph = graph_create(survey, range_whole(survey->trace), NULL, NULL);
         expect(graph != NULL);
         check_graph(graph);
+        struct graph *pruned = graph_create_pruned(survey, range_whole(survey->trace), NULL, NULL);
+        expect(pruned->span_ns == graph->span_ns && pruned->cycles == graph->cycles);
+        graph_destroy(pruned);
         explanation_destroy(explain_soundly(survey, range_whole(survey->trace)));
         explain_a_part(survey, random);
         graph_destroy(graph);

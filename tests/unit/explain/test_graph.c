@@ -46,6 +46,49 @@ static void a_range_clips_work_and_span(void **state)
     assert_near(json_at(json, "bytes"), 0, 0);
 }
 
+/* 1000 in the first child, which is joined again; then 500 in the task that joins it. */
+static void a_task_may_be_joined_after_its_parent_has_ended(void **state)
+{
+    (void)state;
+    const char *json = json_of("graph",
+                               "0 1 worker_begin\n"
+                               "0 1 task_spawn task=1 name=\"parent\"\n"
+                               "0 1 task_spawn task=4 name=\"late\"\n"
+                               "0 1 task_run task=1\n"
+                               "0 1 task_spawn task=2 name=\"short\"\n"
+                               "0 1 task_spawn task=3 name=\"long\"\n"
+                               "0 1 task_run task=2\n"
+                               "1000 1 task_done task=2\n"
+                               "1000 1 task_run task=3\n"
+                               "2200 1 task_done task=3\n"
+                               "2200 1 task_join task=2\n"
+                               "2200 1 task_join task=3\n"
+                               "2200 1 task_done task=1\n"
+                               "2200 1 task_run task=4\n"
+                               "2200 1 task_join task=2\n"
+                               "2700 1 task_done task=4\n",
+                               2700);
+    assert_ns(json, "span_s", 1500);
+    assert_string_equal(json_text_at(json, "critical_path.0.name"), "short");
+}
+
+static void the_stay_in_which_a_task_ends_is_its_last(void **state)
+{
+    (void)state;
+    const char *json = json_of("graph",
+                               "0 1 task_spawn task=1 name=\"parent\"\n"
+                               "10 2 task_run task=1\n"
+                               "10 2 task_spawn task=2 name=\"child\"\n"
+                               "10 2 task_suspend task=1 reason=join\n"
+                               "10 2 task_run task=2\n"
+                               "10 2 task_done task=2\n"
+                               "10 1 task_run task=1\n"
+                               "10 1 task_join task=2\n"
+                               "10 1 task_done task=1\n",
+                               20);
+    assert_near(json_at(json, "cycles"), 0, 0);
+}
+
 static void a_claimed_task_is_not_ordered_with_its_host(void **state)
 {
     (void)state;
@@ -197,6 +240,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCENARIO(a_fork_and_its_join),
         SCENARIO(a_range_clips_work_and_span),
+        SCENARIO(a_task_may_be_joined_after_its_parent_has_ended),
+        SCENARIO(the_stay_in_which_a_task_ends_is_its_last),
         SCENARIO(a_claimed_task_is_not_ordered_with_its_host),
         SCENARIO(addresses_order_siblings),
         SCENARIO(a_loop_that_is_not_shown_divides_evenly),
