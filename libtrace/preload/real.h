@@ -45,13 +45,28 @@ struct real {
 
 void *real_find(struct real *real);
 
+/* Defines a variable that keeps the look-up of a function. */
+#define REAL_DEFINE(variable, name, version)                                                       \
+    static struct real variable = {NULL, #name, version};                                          \
+    static struct real *listed_##variable __attribute__((used, section("ember_real"))) = &variable
+
+/* NULL if the look-up has not been done. */
+static inline void *real_known(struct real *real)
+{
+    return atomic_load_explicit(&real->address, memory_order_relaxed);
+}
+
+static inline void *real_get(struct real *real)
+{
+    void *const found = real_known(real);
+    return __builtin_expect(found != NULL, 1) ? found : real_find(real);
+}
+
 /* real_next() with the function's own type, looked up once for each place that it is written. */
 #define REAL_VERSION(name, version)                                                                \
     __extension__({                                                                                \
-        static struct real real_ = {NULL, #name, version};                                         \
-        static struct real *listed_ __attribute__((used, section("ember_real"))) = &real_;         \
-        void *const found_ = atomic_load_explicit(&real_.address, memory_order_relaxed);           \
-        (__typeof__(&(name)))(__builtin_expect(found_ != NULL, 1) ? found_ : real_find(&real_));   \
+        REAL_DEFINE(real_, name, version);                                                         \
+        (__typeof__(&(name)))real_get(&real_);                                                     \
     })
 #define REAL(name) REAL_VERSION(name, NULL)
 

@@ -22,17 +22,28 @@ void probe_end(const struct probe *probe);
 /* From now on, makes no system call: the program has a filter, which might kill it for one. */
 void probe_stop(void);
 
-/* Defines a wrapper that is probed if `may_block` holds. */
+/* Defines a wrapper that is probed if `may_block` holds. The probing is a function of its own, so
+ * that a call which a stream's buffer serves passes through without a stack frame. */
 #define WRAP_PROBED(type, name, parameters, arguments, may_block, fd, needs_input)                 \
-    REAL_EXPORT type name parameters                                                               \
+    REAL_DEFINE(real_of_##name, name, NULL);                                                       \
+    __attribute__((noinline)) static type probed_##name(SPREAD parameters, const void *caller)     \
     {                                                                                              \
-        __typeof__(&(name)) const real = REAL(name);                                               \
+        __typeof__(&(name)) const real =                                                           \
+            __extension__(__typeof__(&(name))) real_get(&real_of_##name);                          \
         if (!ember_wants(EMBER_CLASS_WAITS) || !(may_block))                                       \
             return real arguments;                                                                 \
-        const struct probe probe = probe_begin(fd, needs_input, REAL_CALLER);                      \
+        const struct probe probe = probe_begin(fd, needs_input, caller);                           \
         type const result = real arguments;                                                        \
         probe_end(&probe);                                                                         \
         return result;                                                                             \
+    }                                                                                              \
+    REAL_EXPORT type name parameters                                                               \
+    {                                                                                              \
+        __typeof__(&(name)) const real =                                                           \
+            __extension__(__typeof__(&(name))) real_known(&real_of_##name);                        \
+        if (real != NULL && (!ember_wants(EMBER_CLASS_WAITS) || !(may_block)))                     \
+            return real arguments;                                                                 \
+        return probed_##name(SPREAD arguments, REAL_CALLER);                                       \
     }
 
 #endif
