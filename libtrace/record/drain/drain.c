@@ -13,8 +13,8 @@
 /* A thread that ends sooner than this is not worth the 200 us that switch records take to set up.
  */
 #define WATCH_AGE_NS EMBER_MS
-/* How often switch records are collected while more than BUSY_SWITCHES come in a tick, and how long
- * a short sample is. */
+/* Switch records are collected about once for every BUSY_SWITCHES, at the highest rate of the last
+ * few ticks. This is the shortest time between two collections, and how long a short sample is. */
 #define BUSY_POLL_NS (8 * EMBER_MS)
 enum { BUSY_SWITCHES = 256 };
 
@@ -27,7 +27,7 @@ struct ember_drain {
     bool has_described, has_watched, has_told_scheduler;
     uint32_t next_site;
     int listener;
-    int64_t tick_ns, next_tick_ns, wake_ns, busy_until_ns;
+    int64_t tick_ns, next_tick_ns, wake_ns, busy_until_ns, poll_ns;
     uint64_t tick_switches;
 
     uint32_t lane_count;
@@ -407,6 +407,17 @@ static int take_call(struct ember_drain *drain)
     return drain->listener >= 0 ? ember_socket_accept(drain->listener, NULL) : -1;
 }
 
+static void pace_polls(struct ember_drain *drain, int64_t now_ns)
+{
+    if (drain->tick_switches <= BUSY_SWITCHES)
+        return;
+    const int64_t poll_ns = TICK_NS * BUSY_SWITCHES / (int64_t)drain->tick_switches;
+    if (now_ns >= drain->busy_until_ns - TICK_NS || poll_ns <= drain->poll_ns) {
+        drain->poll_ns = poll_ns > BUSY_POLL_NS ? poll_ns : BUSY_POLL_NS;
+        drain->busy_until_ns = now_ns + 4 * TICK_NS;
+    }
+}
+
 /* One round of work. Returns whether more is due. */
 static bool work(struct ember_drain *drain, int64_t now_ns, bool listens)
 {
@@ -420,8 +431,7 @@ static bool work(struct ember_drain *drain, int64_t now_ns, bool listens)
     drain->wake_ns = INT64_MAX;
     const bool has_more =
         visit_lanes(drain, is_tick ? EMBER_VISIT_TICK : EMBER_VISIT_IF_DUE, now_ns);
-    if (drain->tick_switches > BUSY_SWITCHES)
-        drain->busy_until_ns = now_ns + 4 * TICK_NS;
+    pace_polls(drain, now_ns);
     if (is_tick) {
         drain->next_tick_ns = now_ns + drain->tick_ns;
         drain->tick_switches = 0;
@@ -440,7 +450,7 @@ static bool work(struct ember_drain *drain, int64_t now_ns, bool listens)
 
     wake_by(drain, drain->next_tick_ns);
     if (now_ns < drain->busy_until_ns)
-        wake_by(drain, now_ns + BUSY_POLL_NS);
+        wake_by(drain, now_ns + drain->poll_ns);
     if (drain->context.output.mode == EMBER_OUTPUT_FORGET)
         wake_by(drain, drain->options.open_ns);
     if (drain->options.close_ns != 0)

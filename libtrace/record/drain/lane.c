@@ -141,8 +141,15 @@ static bool is_due(const struct ember_lane *lane)
 }
 
 /* A process that exits waits for the drainer, and that time is none of its own. */
-static void ask_kernel(struct ember_lane *lane, int64_t now_ns, bool is_tick, bool is_keeping)
+static void ask_kernel(struct ember_lane *lane, int64_t now_ns, enum ember_visit visit,
+                       bool is_keeping)
 {
+    static const enum ember_freshness needs[] = {
+        [EMBER_VISIT_IF_DUE] = EMBER_FRESH_IF_NEEDED,
+        [EMBER_VISIT_TICK] = EMBER_FRESH_TOTALS,
+        [EMBER_VISIT_LAST] = EMBER_FRESH_FROM_KERNEL,
+    };
+    const bool is_tick = visit != EMBER_VISIT_IF_DUE;
     struct ember_lane_context *const context = lane->context;
     struct ember_schedule *const schedule = &lane->schedule;
     if (atomic_load(&context->area->state) == EMBER_AREA_EXITING) {
@@ -150,7 +157,7 @@ static void ask_kernel(struct ember_lane *lane, int64_t now_ns, bool is_tick, bo
         now_ns = earlier(now_ns, later(exit_ns, later(schedule->sample_ns, schedule->covered_ns)));
     }
     if (wants_schedule(context))
-        ember_schedule_advance(schedule, now_ns, is_tick);
+        ember_schedule_advance(schedule, now_ns, needs[visit]);
     else if (is_tick && ember_sample_times(context->pid, schedule->tid, &schedule->sample))
         ember_sample_status(context->pid, schedule->tid, &schedule->sample);
     if (is_tick && (wants_schedule(context) || is_keeping))
@@ -172,7 +179,7 @@ bool ember_lane_visit(struct ember_lane *lane, enum ember_visit visit)
     const bool is_keeping = context->output.mode == EMBER_OUTPUT_KEEP;
 
     if (context->pid != 0 && atomic_load(&context->area->exec_ticks) == 0)
-        ask_kernel(lane, now_ns, is_tick, is_keeping);
+        ask_kernel(lane, now_ns, visit, is_keeping);
     if (!is_tick && !is_due(lane))
         return false;
 
@@ -219,7 +226,10 @@ void ember_lane_end_thread(struct ember_lane *lane)
 
 void ember_lane_cut_off(struct ember_lane *lane, int64_t end_ns)
 {
+    const bool has_records = lane->schedule.switches.page != NULL;
     ember_schedule_end(&lane->schedule, end_ns, NULL);
+    if (has_records)
+        ember_schedule_tell_totals(&lane->schedule, end_ns, false);
     write_the_rest(lane, end_ns, false);
 }
 

@@ -9,6 +9,12 @@ enum { SPARE_EVENTS = 16 };
 #define LAG_NS (4 * EMBER_MS)
 #define SHORT_SAMPLES_NS (50 * EMBER_MS)
 
+/* Asking /proc is the larger part of a tick's cost. With switch records, it is needed only for a
+ * new name and to correct their sum, so it is done ever more seldom as a thread ages. A sum of many
+ * records drifts, and may be needed for a gap in them. */
+#define LONGEST_UNASKED_NS EMBER_SECOND
+enum { MOST_UNASKED_SWITCHES = 2048 };
+
 static int64_t clamp(int64_t value, int64_t least, int64_t most)
 {
     return value < least ? least : value > most ? most : value;
@@ -24,7 +30,7 @@ void ember_schedule_begin(struct ember_schedule *schedule, int64_t begin_ns,
 {
     schedule->base = schedule->told = schedule->sample.usage = usage;
     schedule->sample.runnable = true;
-    schedule->sample_ns = schedule->covered_ns = begin_ns;
+    schedule->begin_ns = schedule->asked_ns = schedule->sample_ns = schedule->covered_ns = begin_ns;
 }
 
 void ember_schedule_finish(struct ember_schedule *schedule)
@@ -32,10 +38,37 @@ void ember_schedule_finish(struct ember_schedule *schedule)
     ember_switches_close(&schedule->switches);
 }
 
+/* Adds the thread's state since the last record or sample to its totals. */
+static void count_until(struct ember_schedule *schedule, int64_t time_ns)
+{
+    if (time_ns <= schedule->counted_ns)
+        return;
+    if (schedule->on_cpu)
+        schedule->unsampled.cpu_ns += time_ns - schedule->counted_ns;
+    else if (schedule->preempted)
+        schedule->unsampled.ready_ns += time_ns - schedule->counted_ns;
+    schedule->counted_ns = time_ns;
+}
+
+static void carry_sample_forward(struct ember_schedule *schedule, int64_t now_ns)
+{
+    struct ember_usage *const usage = &schedule->sample.usage;
+    if (schedule->is_gone)
+        return;
+    count_until(schedule, now_ns);
+    usage->cpu_ns += schedule->unsampled.cpu_ns;
+    usage->ready_ns += usage->ready_ns >= 0 ? schedule->unsampled.ready_ns : 0;
+    usage->voluntary += schedule->unsampled.voluntary;
+    usage->involuntary += schedule->unsampled.involuntary;
+    schedule->unsampled = (struct ember_usage){0};
+    schedule->sample_ns = schedule->counted_ns;
+}
+
 static void add_leave(struct ember_schedule *schedule, int64_t time_ns, bool preempted)
 {
     ember_held_add(schedule->held, time_ns, EMBER_EV_CPU_LEAVE)->field[0].u = preempted;
     schedule->on_cpu = false;
+    schedule->preempted = preempted;
 }
 
 static void add_enter(struct ember_schedule *schedule, int64_t time_ns, int64_t cpu)
@@ -122,14 +155,17 @@ static void accept_sample(struct ember_schedule *schedule, const struct ember_th
         schedule->covered_ns = now_ns;
     }
     schedule->sample = *sample;
-    schedule->sample_ns = now_ns;
+    schedule->sample_ns = schedule->asked_ns = schedule->counted_ns = now_ns;
+    schedule->unsampled = (struct ember_usage){0};
+    schedule->sampled_switch_count = schedule->switch_count;
 }
 
 static void take_sample(struct ember_schedule *schedule, int64_t now_ns, bool thorough,
                         bool as_share)
 {
     struct ember_thread_sample sample = schedule->sample;
-    if (!ember_sample_times(schedule->pid, schedule->tid, &sample))
+    schedule->is_gone = !ember_sample_times(schedule->pid, schedule->tid, &sample);
+    if (schedule->is_gone)
         return;
     /* The status costs three times as much. A thread that has not been switched in again has either
      * slept on, or run on, or has only just stopped. */
@@ -150,6 +186,10 @@ static bool take_switches(struct ember_schedule *schedule, int64_t until_ns)
         /* A thread that /proc showed as runnable may have been waiting for a CPU. */
         if (!record.leaves && schedule->on_cpu)
             add_leave(schedule, schedule->covered_ns, true);
+        if (record.leaves && record.time_ns > schedule->counted_ns)
+            ++*(record.preempted ? &schedule->unsampled.involuntary
+                                 : &schedule->unsampled.voluntary);
+        count_until(schedule, record.time_ns);
         if (record.leaves)
             add_leave(schedule, record.time_ns, record.preempted);
         else
@@ -175,8 +215,20 @@ static void start_switches(struct ember_schedule *schedule, int64_t now_ns)
         add_leave(schedule, now_ns, false);
 }
 
-void ember_schedule_advance(struct ember_schedule *schedule, int64_t now_ns, bool thorough)
+/* No record tells of a thread's death, so one that seems to run on and on is asked after. */
+static bool should_ask(const struct ember_schedule *schedule, int64_t now_ns)
 {
+    if (schedule->on_cpu && schedule->covered_ns <= schedule->sample_ns)
+        return true;
+    return now_ns - schedule->asked_ns >=
+               clamp(schedule->asked_ns - schedule->begin_ns, 0, LONGEST_UNASKED_NS) ||
+           schedule->switch_count - schedule->sampled_switch_count > MOST_UNASKED_SWITCHES;
+}
+
+void ember_schedule_advance(struct ember_schedule *schedule, int64_t now_ns,
+                            enum ember_freshness freshness)
+{
+    const bool thorough = freshness != EMBER_FRESH_IF_NEEDED;
     if (!has_room(schedule))
         return;
     if (schedule->switches.page == NULL) {
@@ -185,7 +237,10 @@ void ember_schedule_advance(struct ember_schedule *schedule, int64_t now_ns, boo
         take_sample(schedule, now_ns, true, true);
         start_switches(schedule, now_ns);
     } else if (thorough) {
-        take_sample(schedule, now_ns, true, false);
+        if (freshness == EMBER_FRESH_FROM_KERNEL || should_ask(schedule, now_ns))
+            take_sample(schedule, now_ns, true, false);
+        else
+            carry_sample_forward(schedule, now_ns);
     }
 }
 
@@ -196,6 +251,8 @@ void ember_schedule_end(struct ember_schedule *schedule, int64_t end_ns,
     if (usage != NULL && has_room(schedule)) {
         const struct ember_thread_sample sample = {.usage = *usage, .runnable = true};
         accept_sample(schedule, &sample, end_ns, has_gap);
+    } else if (!has_gap) {
+        carry_sample_forward(schedule, end_ns);
     }
 }
 

@@ -14,6 +14,12 @@ struct ember_waiting {
     int64_t other_ns;
 };
 
+enum ember_freshness {
+    EMBER_FRESH_IF_NEEDED,
+    EMBER_FRESH_TOTALS, /* which may be carried forward by the switch records */
+    EMBER_FRESH_FROM_KERNEL,
+};
+
 struct ember_schedule {
     uint32_t pid, tid;
     struct ember_held *held; /* where the events go */
@@ -24,14 +30,18 @@ struct ember_schedule {
     struct ember_usage base, told; /* at its first event, and in its latest cpu_totals */
     struct ember_thread_sample sample;
     int64_t sample_ns;
-    int64_t covered_ns; /* the events so far account for the time up to here */
+    int64_t begin_ns, asked_ns; /* the second: when the kernel itself last gave a sample */
+    int64_t covered_ns;         /* the events so far account for the time up to here */
     int64_t spare_ready_ns, spare_off_ns, spare_cpu_ns; /* what did not fit into earlier shares */
     uint64_t preempted_ppm, asleep_ppm;                 /* the share in force */
     int64_t spun_ns; /* the latest sample in which it both spun and lacked a CPU, or 0 */
 
     struct ember_switches switches;
-    uint64_t switch_count;
-    bool on_cpu;
+    uint64_t switch_count, sampled_switch_count;
+    bool on_cpu, preempted;
+    struct ember_usage unsampled; /* what the records add to `sample`, up to `counted_ns` */
+    int64_t counted_ns;
+    bool is_gone; /* the kernel did not answer when it was last asked */
 };
 
 /* The owner has filled in the fields above `base`, and the rest are 0. */
@@ -39,10 +49,12 @@ void ember_schedule_begin(struct ember_schedule *schedule, int64_t begin_ns,
                           struct ember_usage usage);
 void ember_schedule_finish(struct ember_schedule *schedule);
 
-/* Accounts for the time up to now. `sample` is then fresh if `thorough`, or if it had to be. */
-void ember_schedule_advance(struct ember_schedule *schedule, int64_t now_ns, bool thorough);
+/* Accounts for the time up to now, and leaves `sample` at least that fresh. */
+void ember_schedule_advance(struct ember_schedule *schedule, int64_t now_ns,
+                            enum ember_freshness freshness);
 
-/* The same for a thread that has ended with these totals. With NULL, it is gone without any. */
+/* The same for a thread that has ended with these totals. With NULL, it is gone without any, and
+ * only its switch records can add to them. */
 void ember_schedule_end(struct ember_schedule *schedule, int64_t end_ns,
                         const struct ember_usage *usage);
 

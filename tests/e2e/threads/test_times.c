@@ -59,6 +59,24 @@ static void a_neighbours_time_is_not_running(void **state)
     runs_for_100_ms("with_neighbour");
 }
 
+static void a_killed_threads_cpu_time_is_whole(void **state)
+{
+    (void)state;
+    double error_s = 1;
+    for (int attempt = 0; attempt < 4 && error_s > 0.005; attempt++) {
+        assert_int_equal(shell("emberline record --quiet -- " BUILT "known killed").status, 137);
+        if (strstr(shell_ok("emberline dump trace.ember"), "switch records") == NULL)
+            skip();
+        const char *stats = shell_ok("emberline stats --json trace.ember");
+        error_s = 0;
+        for (int thread = 1; thread <= 2; thread++) {
+            error_s = MAX(error_s, ABS(of_thread(stats, thread, "cpu_s") - 0.1));
+            assert_near(of_thread(stats, thread, "voluntary_switches"), 31, 3);
+        }
+    }
+    assert_near(error_s, 0, 0.005);
+}
+
 static void the_trace_names_its_source(void **state)
 {
     (void)state;
@@ -137,6 +155,7 @@ int main(void)
         SCENARIO(sleeping_is_not_running),
         SCENARIO(spinning_is_not_running),
         SCENARIO(a_neighbours_time_is_not_running),
+        SCENARIO(a_killed_threads_cpu_time_is_whole),
         SCENARIO(the_trace_names_its_source),
         SCENARIO(a_pipeline_has_one_note_on_source_lines),
         SCENARIO(no_privilege_is_needed),

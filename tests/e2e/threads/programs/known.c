@@ -84,5 +84,24 @@ static void with_neighbour(void)
     waitpid(neighbour, NULL, 0);
 }
 
-SCENARIOS({"sleeping", sleeping}, {"spinning", spinning}, {"yielding", yielding},
-          {"with_neighbour", with_neighbour})
+/* Each of the two dies 40 ms of CPU time after its last sleep. */
+static void compute_until_killed(void)
+{
+    static atomic_int finished;
+    for (int step = 0; step < 30; step++) {
+        compute_ms(2);
+        usleep(15000);
+    }
+    compute_ms(40);
+    if (++finished == 2)
+        raise(SIGKILL);
+    pause();
+}
+
+static void killed(void)
+{
+    run_two(compute_until_killed);
+}
+
+SCENARIOS({"killed", killed}, {"sleeping", sleeping}, {"spinning", spinning},
+          {"yielding", yielding}, {"with_neighbour", with_neighbour})
