@@ -93,12 +93,9 @@ static void set_share(struct ember_schedule *schedule, int64_t time_ns, double p
  * wait that blocks or yields uses next to no CPU, though it may last until the thread gets one
  * again. So the CPU time is spread over the rest of the time awake, spinning included. */
 static void divide(struct ember_schedule *schedule, int64_t now_ns, int64_t off_ns,
-                   int64_t asleep_ns, bool slept)
+                   int64_t asleep_ns, bool slept, struct ember_waiting waiting)
 {
     const int64_t wall_ns = now_ns - schedule->sample_ns;
-    const struct ember_waiting waiting =
-        off_ns > 0 ? schedule->waiting(schedule->user, schedule->sample_ns, now_ns)
-                   : (struct ember_waiting){0};
     const int64_t waiting_ns = waiting.blocking_ns + waiting.yielding_ns + waiting.other_ns;
     const int64_t parked_ns = waiting.yielding_ns + (slept ? waiting.blocking_ns : 0);
     const int64_t busy_ns = wall_ns - waiting_ns;
@@ -114,6 +111,12 @@ static void divide(struct ember_schedule *schedule, int64_t now_ns, int64_t off_
     const double asleep = (double)clamp(asleep_ns - waiting_ns, 0, busy_ns) / (double)busy_ns;
     const double without_cpu = cpu_ns < awake_ns ? 1 - (double)cpu_ns / (double)awake_ns : 0;
     set_share(schedule, schedule->covered_ns, (1 - asleep) * without_cpu, asleep);
+}
+
+/* It has been given a CPU once more than it has left one. */
+static bool is_on_cpu(const struct ember_thread_sample *sample)
+{
+    return sample->timeslices > sample->usage.voluntary + sample->usage.involuntary;
 }
 
 /* The kernel's totals lag, so a sample can hold more than its stretch had room for: that is carried
@@ -138,13 +141,21 @@ static void add_share(struct ember_schedule *schedule, const struct ember_thread
      * first says how long the thread was off the CPU, and the second only how to divide that. Time
      * that a hypervisor took is in no total, and must not pile up. */
     const int64_t owed_off_ns = schedule->spare_off_ns + wall_ns - cpu_ns;
-    const int64_t off_ns = left_cpu ? clamp(owed_off_ns, 0, wall_ns) : 0;
+    int64_t off_ns = left_cpu ? clamp(owed_off_ns, 0, wall_ns) : 0;
+    const struct ember_waiting waiting =
+        off_ns > 0 ? schedule->waiting(schedule->user, schedule->sample_ns, now_ns)
+                   : (struct ember_waiting){0};
+    /* A first sample is often shorter than the lag, and the last before switch records. But if the
+     * thread is on a CPU at both its ends, all its waits for one are counted. */
+    if (schedule->sample_ns == schedule->begin_ns && is_on_cpu(after))
+        off_ns = clamp(new_ready_ns + (slept ? waiting.blocking_ns + waiting.other_ns : 0),
+                       clamp(off_ns - LAG_NS, 0, off_ns), off_ns);
     schedule->spare_off_ns = clamp(owed_off_ns - off_ns, -EMBER_SECOND, LAG_NS);
 
     const int64_t owed_ready_ns = schedule->spare_ready_ns + new_ready_ns;
     const int64_t ready_ns = slept ? clamp(owed_ready_ns, 0, off_ns) : off_ns;
     schedule->spare_ready_ns = clamp(owed_ready_ns - ready_ns, -wall_ns, wall_ns);
-    divide(schedule, now_ns, off_ns, off_ns - ready_ns, slept);
+    divide(schedule, now_ns, off_ns, off_ns - ready_ns, slept, waiting);
 }
 
 static void accept_sample(struct ember_schedule *schedule, const struct ember_thread_sample *sample,

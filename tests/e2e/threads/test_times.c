@@ -59,6 +59,23 @@ static void a_neighbours_time_is_not_running(void **state)
     runs_for_100_ms("with_neighbour");
 }
 
+static void a_threads_first_milliseconds_are_running(void **state)
+{
+    (void)state;
+    double error = 1;
+    for (int attempt = 0; attempt < 4 && error > 0.05; attempt++) {
+        shell_ok("emberline record --quiet -- " BUILT "known brief");
+        const char *stats = shell_ok("emberline stats --json trace.ember");
+        double running_s = 0, cpu_s = 0;
+        for (int thread = 1; thread < json_at(stats, "threads.#"); thread++) {
+            running_s += of_thread(stats, thread, "running_s");
+            cpu_s += of_thread(stats, thread, "cpu_s");
+        }
+        error = ABS(running_s / cpu_s - 1);
+    }
+    assert_near(error, 0, 0.05);
+}
+
 static void a_killed_threads_cpu_time_is_whole(void **state)
 {
     (void)state;
@@ -155,6 +172,7 @@ int main(void)
         SCENARIO(sleeping_is_not_running),
         SCENARIO(spinning_is_not_running),
         SCENARIO(a_neighbours_time_is_not_running),
+        SCENARIO(a_threads_first_milliseconds_are_running),
         SCENARIO(a_killed_threads_cpu_time_is_whole),
         SCENARIO(the_trace_names_its_source),
         SCENARIO(a_pipeline_has_one_note_on_source_lines),

@@ -1,4 +1,5 @@
-/* Two threads, named "computes", that each compute for 100 ms of CPU time, on one CPU. */
+/* Threads that compute for a known time. Two that are named "computes" each take 100 ms of one CPU.
+ */
 #include "program.h"
 
 #include <sched.h>
@@ -103,5 +104,23 @@ static void killed(void)
     run_two(compute_until_killed);
 }
 
-SCENARIOS({"killed", killed}, {"sleeping", sleeping}, {"spinning", spinning},
+/* Not by its CPU clock, as reading that brings the kernel's total up to date. */
+static void compute_briefly(void)
+{
+    const long end_ns = now_ns(CLOCK_MONOTONIC) + 4000000;
+    while (now_ns(CLOCK_MONOTONIC) < end_ns) {
+    }
+}
+
+static void brief(void)
+{
+    usleep(50000); /* until switch records can be had */
+    for (int i = 0; i < 25; i++) {
+        struct helper one = {.name = "brief", .run = compute_briefly};
+        start(&one);
+        finish(&one);
+    }
+}
+
+SCENARIOS({"brief", brief}, {"killed", killed}, {"sleeping", sleeping}, {"spinning", spinning},
           {"yielding", yielding}, {"with_neighbour", with_neighbour})
