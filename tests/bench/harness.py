@@ -140,6 +140,17 @@ def alternate(*jobs: Callable[[], Run], times: int = 5) -> list[Runs]:
     return [Runs(each) for each in zip(*rounds)]
 
 
+def mean_ratio(ratios: Sequence[float]) -> tuple[float, float]:
+    """For small differences on a noisy machine: the geometric mean of ratios without their highest
+    and lowest fifths, and its 95% margin as a share of it (by Tukey and McLaughlin)."""
+    logs = sorted(math.log(ratio) for ratio in ratios)
+    cut = len(logs) // 5
+    kept = logs[cut : len(logs) - cut]
+    winsorized = [kept[0]] * cut + kept + [kept[-1]] * cut
+    margin = 2 * statistics.stdev(winsorized) * math.sqrt(len(logs)) / len(kept)
+    return math.exp(statistics.mean(kept)), margin
+
+
 def _number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
