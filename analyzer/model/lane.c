@@ -5,6 +5,8 @@
 /* In a frame of the state stack that is no task's: the depth just above the innermost task's. */
 enum { FIELD_TASK_DEPTH = EMBER_FRAME_FIELDS - 1 };
 
+enum { PREFETCH_BYTES = 512 };
+
 /* Frequent events that leave a lane as it was. Of these, only a spawn means anything to the model.
  */
 #define STATELESS_TYPES                                                                            \
@@ -541,6 +543,9 @@ FOLD_INLINE const ember_event *fold_events(struct fold *fold, struct lane *lane,
     for (; event < end; event++) {
         const int64_t time_ns = event->time_ns;
         const uint32_t type = event->type;
+        /* Another core decoded these. */
+        __builtin_prefetch((const char *)event + PREFETCH_BYTES);
+        __builtin_prefetch((const char *)event->field + PREFETCH_BYTES);
         if (G_LIKELY(time_ns >= lane->now_ns && time_ns <= lane->calm_until_ns)) {
             if ((passed >> type & 1) != 0) {
                 lane->now_ns = time_ns;

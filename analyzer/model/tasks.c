@@ -4,11 +4,13 @@
 
 enum {
     SLAB_TASKS = 256,
-    FIRST_BUCKET_BITS = 12,
+    FIRST_BUCKET_BITS = 9,
     FIRST_SWEEP_TASKS = 16384,
     /* How far one thread's clock may lag another's without splitting a task in two. */
     SKEW_NS = 1000000,
 };
+
+const struct task task_blank = {.fate = FATE_REMAINING, .fate_ns = -1, .spawn_ns = -1};
 
 static size_t bucket_count(const struct task_table *table)
 {

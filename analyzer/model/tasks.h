@@ -29,6 +29,10 @@ static inline struct task **tasks_bucket(const struct task_table *table, uint32_
     return &table->buckets[hash >> table->shift];
 }
 
+/* Out of the compiler's sight: gcc would clear a task with a string instruction that is far slower
+ * than a copy. */
+extern const struct task task_blank;
+
 /* Finds a task, or starts one of which nothing is known. */
 static inline struct task *tasks_get(struct task_table *table, uint32_t process, uint64_t id)
 {
@@ -42,9 +46,7 @@ static inline struct task *tasks_get(struct task_table *table, uint32_t process,
     }
     struct task *task = table->spare;
     table->spare = task->next;
-    /* Copied, as gcc clears a struct of this size with a string instruction that is far slower. */
-    static const struct task blank = {.fate = FATE_REMAINING, .fate_ns = -1, .spawn_ns = -1};
-    *task = blank;
+    *task = task_blank;
     task->id = id;
     task->process = process;
     task->next = *bucket;

@@ -242,7 +242,13 @@ static void begin_piece(struct sweep *sweep, struct seat *seat, const struct lan
         seat->kept_off.time_ns < ready.time_ns)
         ready = seat->kept_off;
     seat->kept_off = (struct moment){0};
-    seat->runner.piece = (struct piece){.ready = ready, .begin_ns = sweep->meter.now_ns};
+    /* Field by field, as gcc clears the whole with a string instruction that is far slower. */
+    struct piece *piece = &seat->runner.piece;
+    piece->ready = ready;
+    piece->begin_ns = sweep->meter.now_ns;
+    piece->own_ns = piece->spawning_ns = piece->tracing_ns = 0;
+    piece->owed = (struct slack){0};
+    piece->resumed = false;
 }
 
 /* What the thread should remember of an event, once the piece before it is settled. */

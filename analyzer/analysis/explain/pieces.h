@@ -39,8 +39,9 @@ struct pieces {
     struct runner *oldest[ACTIVITY_NONE], *newest[ACTIVITY_NONE];
 
     struct ended_piece {
-        int64_t begin_ns, end_ns;
+        int64_t begin_ns;
         double own_ns;
+        int64_t end_ns;
     } ended[PIECES_REMEMBERED];
     uint64_t ended_count;
 };
@@ -101,7 +102,7 @@ void pieces_settle(struct pieces *pieces, struct piece *piece, const struct blam
 static inline void pieces_remember(struct pieces *pieces, const struct piece *piece)
 {
     pieces->ended[pieces->ended_count++ % PIECES_REMEMBERED] =
-        (struct ended_piece){piece->begin_ns, piece->end.time_ns, piece->own_ns};
+        (struct ended_piece){piece->begin_ns, piece->own_ns, pieces->meter->now_ns};
 }
 
 #endif

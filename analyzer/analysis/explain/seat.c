@@ -133,33 +133,39 @@ static void count_stance(struct sweep *sweep, const struct stance *stance, int32
         sweep->meter.blocked += change;
 }
 
-void seat_take_stance(struct sweep *sweep, struct seat *seat)
+G_GNUC_NO_INLINE static void change_stance(struct sweep *sweep, struct seat *seat,
+                                           const struct stance *stance)
 {
-    struct stance stance = seat->wanted;
-    if (seat->process->stopped && seat->alive && stance.claim != CLAIM_UNKNOWN &&
-        stance.claim != CLAIM_TRACING)
-        stance = (struct stance){.claim = CLAIM_GC, .loss = LOSS_GC};
-    if (memcmp(&stance, &seat->stance, sizeof stance) == 0)
-        return;
     book_stance(sweep, seat);
 
     if (is_spinner(&seat->stance))
         g_queue_unlink(&sweep->spinners, &seat->among_spinners);
-    if (is_spinner(&stance))
+    if (is_spinner(stance))
         g_queue_push_tail_link(&sweep->spinners, &seat->among_spinners);
     count_stance(sweep, &seat->stance, -1);
-    count_stance(sweep, &stance, 1);
-    if (stance.claim == CLAIM_PREEMPTED && !seat->facts.in_piece && seat->kept_off.time_ns == 0)
+    count_stance(sweep, stance, 1);
+    if (stance->claim == CLAIM_PREEMPTED && !seat->facts.in_piece && seat->kept_off.time_ns == 0)
         seat->kept_off = meter_moment(&sweep->meter);
 
-    const int32_t preempted = (int32_t)stance.preempted_ppm, asleep = (int32_t)stance.asleep_ppm;
-    meter_claim(&sweep->meter, &seat->claim, stance.claim, WHOLE_CORE - preempted - asleep);
+    const int32_t preempted = (int32_t)stance->preempted_ppm, asleep = (int32_t)stance->asleep_ppm;
+    meter_claim(&sweep->meter, &seat->claim, stance->claim, WHOLE_CORE - preempted - asleep);
     if (preempted + asleep + seat->preempted.weight + seat->asleep.weight > 0) {
         meter_claim(&sweep->meter, &seat->preempted, CLAIM_PREEMPTED, preempted);
         meter_claim(&sweep->meter, &seat->asleep, CLAIM_IO, asleep);
     }
-    seat->stance = stance;
+    seat->stance = *stance;
     seat->stance_ns = sweep->meter.now_ns;
+}
+
+void seat_take_stance(struct sweep *sweep, struct seat *seat)
+{
+    static const struct stance stopped = {.claim = CLAIM_GC, .loss = LOSS_GC};
+    const struct stance *stance = &seat->wanted;
+    if (seat->process->stopped && seat->alive && stance->claim != CLAIM_UNKNOWN &&
+        stance->claim != CLAIM_TRACING)
+        stance = &stopped;
+    if (!stance_equals(stance, &seat->stance))
+        change_stance(sweep, seat, stance);
 }
 
 void seat_resolve_condition(struct sweep *sweep, struct seat *seat, const struct lane *lane,

@@ -103,17 +103,13 @@ static struct stance stance_of_wait(const struct lane *lane, const struct ember_
     return stance;
 }
 
-/* By what is open on the thread. */
-static struct stance own_stance(const struct lane *lane, const struct stance_facts *facts)
+/* By what is open on a thread that is not working. */
+static struct stance stance_at_rest(const struct lane *lane, const struct stance_facts *facts)
 {
     const struct ember_frame *top = lane_top(lane);
-    if (top == NULL && lane->worker)
+    if (top == NULL)
         return (struct stance){
             .claim = CLAIM_OVERHEAD, .loss = LOSS_SCHEDULING, .activity = ACTIVITY_NONE};
-    if (top == NULL || ember_frame_is_task(top))
-        return (struct stance){.claim = CLAIM_WORK,
-                               .site = site_of_work(lane, facts->thread),
-                               .activity = ACTIVITY_WORKING};
     if (top->type == EMBER_EV_WAIT_BEGIN)
         return stance_of_wait(lane, top, facts);
     if (top->type == EMBER_EV_GC_BEGIN)
@@ -158,47 +154,54 @@ bool stance_find_helper(struct stance_facts *facts, ember_batch *batch, GError *
     return true;
 }
 
-struct stance stance_of(const struct lane *lane, const struct stance_facts *facts)
+void stance_find(struct stance *stance, const struct lane *lane, const struct stance_facts *facts)
 {
-    struct stance stance = own_stance(lane, facts);
+    const struct ember_frame *top = lane_top(lane);
+    if (top != NULL ? ember_frame_is_task(top) : !lane->worker)
+        *stance = (struct stance){.claim = CLAIM_WORK,
+                                  .site = site_of_work(lane, facts->thread),
+                                  .activity = ACTIVITY_WORKING};
+    else
+        *stance = stance_at_rest(lane, facts);
     switch (lane->state) {
     case STATE_RUNNING:
     case STATE_OVERHEAD:
-        stance.preempted_ppm = MIN(lane->preempted_ppm, (uint32_t)WHOLE_CORE);
-        stance.asleep_ppm = MIN(lane->asleep_ppm, WHOLE_CORE - stance.preempted_ppm);
+        stance->preempted_ppm = MIN(lane->preempted_ppm, (uint32_t)WHOLE_CORE);
+        stance->asleep_ppm = MIN(lane->asleep_ppm, WHOLE_CORE - stance->preempted_ppm);
         break;
     case STATE_UNKNOWN:
-        return missing;
+        *stance = missing;
+        return;
     case STATE_TRACING:
-        recast(&stance, CLAIM_TRACING, LOSS_STALL, 0);
+        recast(stance, CLAIM_TRACING, LOSS_STALL, 0);
         break;
     case STATE_GC:
-        if (stance.claim != CLAIM_GC)
-            recast(&stance, CLAIM_GC, LOSS_GC, 0);
+        if (stance->claim != CLAIM_GC)
+            recast(stance, CLAIM_GC, LOSS_GC, 0);
         break;
     case STATE_PREEMPTED:
-        if (stance.claim == CLAIM_UNKNOWN)
+        if (stance->claim == CLAIM_UNKNOWN)
             break;
         /* One that only spins loses nothing with its CPU, until there is something to do. */
-        recast(&stance,
-               stance.claim == CLAIM_LOOKING || stance.claim == CLAIM_BACKGROUND ? CLAIM_LOOKING
-                                                                                 : CLAIM_PREEMPTED,
+        recast(stance,
+               stance->claim == CLAIM_LOOKING || stance->claim == CLAIM_BACKGROUND
+                   ? CLAIM_LOOKING
+                   : CLAIM_PREEMPTED,
                LOSS_PREEMPTED, 0);
         break;
     default:
-        if (stance.claim == CLAIM_WORK) {
-            recast(&stance, CLAIM_IO, LOSS_ASLEEP, stance.site);
-            stance.activity = ACTIVITY_HELD_UP;
-        } else if (stance.claim == CLAIM_OVERHEAD) {
-            stance.claim = CLAIM_LOOKING;
+        if (stance->claim == CLAIM_WORK) {
+            recast(stance, CLAIM_IO, LOSS_ASLEEP, stance->site);
+            stance->activity = ACTIVITY_HELD_UP;
+        } else if (stance->claim == CLAIM_OVERHEAD) {
+            stance->claim = CLAIM_LOOKING;
         }
     }
 
-    if (facts->helper && stance.claim != CLAIM_WORK && stance.claim != CLAIM_GC) {
-        stance.claim = stance.claim == CLAIM_LOOKING ? CLAIM_NONE : CLAIM_BACKGROUND;
-        stance.activity = ACTIVITY_NONE;
+    if (facts->helper && stance->claim != CLAIM_WORK && stance->claim != CLAIM_GC) {
+        stance->claim = stance->claim == CLAIM_LOOKING ? CLAIM_NONE : CLAIM_BACKGROUND;
+        stance->activity = ACTIVITY_NONE;
     }
-    if (stance.activity == ACTIVITY_HELD_UP && !facts->in_piece)
-        stance.activity = ACTIVITY_NONE;
-    return stance;
+    if (stance->activity == ACTIVITY_HELD_UP && !facts->in_piece)
+        stance->activity = ACTIVITY_NONE;
 }

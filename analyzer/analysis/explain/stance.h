@@ -33,7 +33,15 @@ struct stance_facts {
 /* Sets `helper`, for which it reads as much of the thread as it takes to be sure. */
 bool stance_find_helper(struct stance_facts *facts, ember_batch *batch, GError **error);
 
-struct stance stance_of(const struct lane *lane, const struct stance_facts *facts);
+/* In place: to copy a stance that was just written field by field stalls the processor. */
+void stance_find(struct stance *stance, const struct lane *lane, const struct stance_facts *facts);
+
+static inline bool stance_equals(const struct stance *a, const struct stance *b)
+{
+    return a->claim == b->claim && a->loss == b->loss && a->site == b->site &&
+           a->activity == b->activity && a->expecting == b->expecting &&
+           a->preempted_ppm == b->preempted_ppm && a->asleep_ppm == b->asleep_ppm;
+}
 
 /* The claim and the loss of a wait, or of a task's suspension, for that reason. */
 struct stance stance_of_reason(uint64_t reason);

@@ -287,7 +287,7 @@ static void on_event(void *user, const struct lane *lane, const ember_event *eve
                         seat->wanted.claim == CLAIM_WORK && lane->state == STATE_RUNNING;
     if (!steady) {
         const bool promoted = seat->wanted.claim == CLAIM_PREEMPTED;
-        seat->wanted = stance_of(lane, &seat->facts);
+        stance_find(&seat->wanted, lane, &seat->facts);
         if (promoted && lane->state == STATE_PREEMPTED)
             seat->wanted.claim = CLAIM_PREEMPTED;
     }
@@ -319,7 +319,7 @@ static void on_resume(void *user, const struct lane *lane)
     struct seat *seat = arrive(sweep, lane);
     if (seat == NULL)
         return;
-    seat->wanted = stance_of(lane, &seat->facts);
+    stance_find(&seat->wanted, lane, &seat->facts);
     bounds_follow(sweep, seat, lane, NULL, seat->wanted.activity, meter_moment(&sweep->meter));
     seat_take_stance(sweep, seat);
 }

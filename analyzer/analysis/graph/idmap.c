@@ -1,6 +1,8 @@
 #include "analysis/graph/idmap.h"
 
 enum { FIRST_BUCKETS = 256 };
+/* So many pages in a row have their buckets side by side, which saves cache misses. */
+enum { NEIGHBOURS = 8 };
 
 struct bucket {
     uint64_t page;
@@ -25,8 +27,8 @@ void idmap_finish(struct idmap *map)
 static struct bucket *probe(const struct store *table, uint32_t space, uint64_t page)
 {
     const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t hash = (page ^ (space * odd)) * odd;
-    hash = ((hash ^ (hash >> 32)) * odd) >> 32;
+    uint64_t hash = (page / NEIGHBOURS ^ (space * odd)) * odd;
+    hash = (((hash ^ (hash >> 32)) * odd) >> 32) + page % NEIGHBOURS;
     for (;; hash++) {
         struct bucket *bucket = (struct bucket *)table->items + (hash & (table->last - 1));
         if (bucket->first_slot == 0 || (bucket->page == page && bucket->space == space))
