@@ -11,11 +11,14 @@ A benchmark is an executable tests/bench/AREA/run that takes the build folder as
         bench.row("stats, memory", runs.peak_rss_mb, "MB", at_most=100)
 """
 
+import collections
 import contextlib
 import math
 import os
 import resource
+import select
 import shlex
+import signal
 import statistics
 import subprocess
 import sys
@@ -138,6 +141,41 @@ def alternate(*jobs: Callable[[], Run], times: int = 5) -> list[Runs]:
     """Runs the jobs in turn, so that a machine's slow spell falls on all of them. Use for ratios."""
     rounds = [[job() for job in jobs] for _ in range(times)]
     return [Runs(each) for each in zip(*rounds)]
+
+
+def interleave(commands: Sequence[Command], turn_s: float) -> list[float]:
+    """Runs the commands in turns, each with the machine to itself while the others are stopped, and
+    returns the seconds that each took. A slow spell that outlasts a turn falls on all alike."""
+    processes: dict[int, subprocess.Popen[bytes]] = {}
+    taken_s = [0.0] * len(commands)
+    waiting = collections.deque(range(len(commands)))
+    try:
+        while waiting:
+            index = waiting.popleft()
+            start_s = time.perf_counter()
+            if index in processes:
+                os.killpg(processes[index].pid, signal.SIGCONT)
+            else:
+                processes[index] = subprocess.Popen(
+                    [str(word) for word in commands[index]],
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.DEVNULL,
+                    start_new_session=True,
+                )
+            process = processes[index]
+            with open(os.pidfd_open(process.pid), "rb") as ending:
+                has_ended = select.select([ending], [], [], turn_s)[0]
+            if not has_ended:
+                os.killpg(process.pid, signal.SIGSTOP)
+                waiting.append(index)
+            taken_s[index] += time.perf_counter() - start_s
+            if has_ended and process.wait() != 0:
+                sys.exit(f"{process.args!r} ended with status {process.returncode}")
+    finally:
+        for process in processes.values():
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+    return taken_s
 
 
 def mean_ratio(ratios: Sequence[float]) -> tuple[float, float]:
