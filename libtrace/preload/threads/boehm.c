@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <semaphore.h>
+#include <string.h>
 
 #include "preload/threads/imports.h"
 #include "preload/threads/runtime.h"
@@ -136,6 +137,25 @@ static void *find(const char *name, const void *collector)
     return collector != NULL ? real_beside(name, NULL, collector) : real_next(name, NULL);
 }
 
+static int has_roots(const char *module, void *start, size_t size_bytes)
+{
+    (void)start, (void)size_bytes;
+    const char *const slash = strrchr(module, '/');
+    const char *const name = slash != NULL ? slash + 1 : module;
+    return strstr(name, "libemberline-") != name && strstr(name, "libemberline.so") != name;
+}
+
+/* The collector scans every library's variables, and the more there are, the less often it
+ * collects: ours would halve the collections of a small heap. It cannot say whether the
+ * program has set a filter, so one that might have is left as it is. */
+static void hide_our_variables(const void *collector)
+{
+    static const char name[] = "GC_register_has_static_roots_callback";
+    void (*set_filter)(__typeof__(&has_roots)) = find(name, collector);
+    if (set_filter != NULL && !imports_include(name))
+        set_filter(has_roots);
+}
+
 /* `collector` is an address in its library, or NULL for one that all modules share. */
 static void attach(const void *collector)
 {
@@ -147,6 +167,7 @@ static void attach(const void *collector)
     heap_size = find("GC_get_heap_size", collector);
     set_programs_callback(get());
     set(on_collection_event);
+    hide_our_variables(collector);
     imports_redirect("GC_set_on_collection_event", set_programs_callback);
     imports_redirect("GC_get_on_collection_event", get_programs_callback);
     errno = saved_errno;

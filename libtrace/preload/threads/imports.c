@@ -103,3 +103,29 @@ void imports_redirect(const char *name, void *replacement)
 {
     dl_iterate_phdr(redirect_module, &(struct redirection){name, replacement});
 }
+
+struct search {
+    const char *name;
+    bool found;
+};
+
+static void *note_one(const char *name, void *user)
+{
+    struct search *search = user;
+    search->found |= strcmp(name, search->name) == 0;
+    return NULL;
+}
+
+static int search_module(struct dl_phdr_info *module, size_t size, void *search)
+{
+    (void)size;
+    imports_redirect_in(module, note_one, search);
+    return 0;
+}
+
+bool imports_include(const char *name)
+{
+    struct search search = {name, false};
+    dl_iterate_phdr(search_module, &search);
+    return search.found;
+}

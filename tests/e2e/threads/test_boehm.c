@@ -35,6 +35,21 @@ static void each_collection_stops_the_world_at_its_line(void **state)
     assert_int_equal(world_stops_at("allocate"), counted);
 }
 
+static void it_collects_as_often_as_unrecorded(void **state)
+{
+    (void)state;
+    build("");
+    const double unrecorded = atof(shell_ok("./collect allocate"));
+    assert_near(atof(record("./collect allocate")), unrecorded, unrecorded / 10);
+}
+
+static void the_programs_own_filter_of_roots_is_kept(void **state)
+{
+    (void)state;
+    build("-DFILTERS");
+    record("./collect own_filter");
+}
+
 static void a_heap_that_grows_without_a_collection_is_reported(void **state)
 {
     (void)state;
@@ -70,6 +85,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENARIO(each_collection_stops_the_world_at_its_line),
+        SCENARIO(it_collects_as_often_as_unrecorded),
+        SCENARIO(the_programs_own_filter_of_roots_is_kept),
         SCENARIO(a_heap_that_grows_without_a_collection_is_reported),
         SCENARIO(the_programs_own_callback_is_kept),
         SCENARIO(a_collector_that_comes_with_a_plugin_is_seen),

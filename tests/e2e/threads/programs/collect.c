@@ -51,6 +51,30 @@ static void allocate(void)
     printf("%lu\n", GC_get_gc_no() - before);
 }
 
+static bool filtered;
+
+#ifdef FILTERS
+static int filter(const char *module, void *start, size_t size_bytes)
+{
+    (void)module, (void)start, (void)size_bytes;
+    return filtered = true;
+}
+
+/* This runs before the constructor of any library. */
+static void set_filter(void)
+{
+    GC_register_has_static_roots_callback(filter);
+}
+
+__attribute__((used, section(".preinit_array"))) static void (*const early)(void) = set_filter;
+#endif
+
+static void own_filter(void)
+{
+    collect();
+    CHECK(filtered);
+}
+
 static void grow(void)
 {
     GC_INIT();
@@ -58,5 +82,5 @@ static void grow(void)
     printf("%zu\n", GC_get_heap_size());
 }
 
-SCENARIOS({"grow", grow}, {"collect", collect}, {"own_callback", own_callback},
-          {"allocate", allocate})
+SCENARIOS({"own_filter", own_filter}, {"grow", grow}, {"collect", collect},
+          {"own_callback", own_callback}, {"allocate", allocate})
