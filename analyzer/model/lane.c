@@ -27,9 +27,9 @@ void fold_init(struct fold *fold, const struct survey *survey, struct model *mod
         .observer_count = observer_count,
     };
     for (uint32_t i = 0; i < observer_count; i++) {
-        fold->observed_types |= observers[i].event != NULL ? observers[i].types : 0;
-        for (uint64_t left = observers[i].event != NULL ? observers[i].types : 0; left != 0;
-             left &= left - 1)
+        const uint64_t types = observers[i].event != NULL ? observers[i].types : 0;
+        fold->observed_types |= types;
+        for (uint64_t left = types; left != 0; left &= left - 1)
             fold->observers_of[__builtin_ctzll(left)] |= 1U << i;
         fold->slices_observed |= observers[i].slice != NULL;
         fold->frames_observed |= observers[i].frame != NULL;

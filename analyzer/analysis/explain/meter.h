@@ -83,7 +83,7 @@ static inline void meter_advance(struct meter *meter, int64_t to_ns)
     meter->worked_ns +=
         (double)(to_ns - meter->now_ns) * (double)meter->demand[CLAIM_WORK] * (1.0 / WHOLE_CORE);
     meter->now_ns = to_ns;
-    /* With no core to spare, only a change of claims or of a collection changes the division. */
+    /* With no core to spare and no collection, the division holds until a claim changes. */
     if (meter->busy_demand >= (int64_t)meter->cores * WHOLE_CORE && meter->demand[CLAIM_GC] == 0)
         meter->undivided_ns += elapsed_ns;
     else if (elapsed_ns > 0)

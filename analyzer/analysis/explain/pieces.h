@@ -41,7 +41,7 @@ struct pieces {
     struct ended_piece {
         int64_t begin_ns;
         double own_ns;
-        int64_t end_ns;
+        int64_t end_ns; /* apart from begin_ns, or gcc loads the two as one and stalls */
     } ended[PIECES_REMEMBERED];
     uint64_t ended_count;
 };

@@ -62,7 +62,7 @@ struct seat {
     /* Losses whose cause or site the thread's next event will tell. */
     struct booking condition;
     struct piece unplaced;
-    bool has_unplaced;
+    bool has_unplaced; /* piece_owes(&unplaced), which every event asks */
 };
 
 struct sweep {

@@ -151,6 +151,13 @@ void graph_count_flow(struct graph *graph, uint32_t from_site, uint32_t to_site,
 void graph_list_flows(struct graph *graph);
 struct graph_depth *graph_depth_at(struct graph *graph, uint32_t depth);
 
+static inline void graph_depth_add(struct graph_depth *sum, struct graph_depth more)
+{
+    sum->tasks += more.tasks;
+    sum->work_ns += more.work_ns;
+    sum->waiting_ns += more.waiting_ns;
+}
+
 /* Follows the longest chain back from the vertex in which it ends. */
 void graph_trace_path(struct graph *graph, uint32_t last);
 

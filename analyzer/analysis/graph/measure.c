@@ -45,10 +45,8 @@ static void count_end(struct measure *measure, const struct run *run)
         pruner_count_depths(graph->dag->pruner, run->vertex, run->depth + task);
     if (!task)
         return;
-    struct graph_depth *depth = graph_depth_at(graph, run->depth);
-    depth->tasks += vertex->counted;
-    depth->work_ns += run->work_ns;
-    depth->waiting_ns += vertex->waiting_ns;
+    graph_depth_add(graph_depth_at(graph, run->depth),
+                    (struct graph_depth){vertex->counted, run->work_ns, vertex->waiting_ns});
     if (!graph->recursive && run->depth > 0)
         graph->recursive = vertex_recurs(dag_vertex(graph->dag, vertex->source), vertex);
 }

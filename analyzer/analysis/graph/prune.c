@@ -80,13 +80,6 @@ static uint32_t *link_below(const struct pruner *pruner, uint32_t owner, uint32_
     return above != 0 ? &row_at(pruner, above)->deeper : &pruner_mark(pruner, owner)->rows;
 }
 
-static void add_depth(struct graph_depth *sum, struct graph_depth more)
-{
-    sum->tasks += more.tasks;
-    sum->work_ns += more.work_ns;
-    sum->waiting_ns += more.waiting_ns;
-}
-
 static uint32_t row_below(struct pruner *pruner, uint32_t owner, uint32_t above)
 {
     uint32_t row = *link_below(pruner, owner, above);
@@ -104,7 +97,7 @@ static void merge_rows(struct pruner *pruner, uint32_t *link, uint32_t other)
     while (other != 0 && *link != 0) {
         const struct row spent = *row_at(pruner, other);
         store_give_back(&pruner->rows, other, 1);
-        add_depth(&row_at(pruner, *link)->depth, spent.depth);
+        graph_depth_add(&row_at(pruner, *link)->depth, spent.depth);
         link = &row_at(pruner, *link)->deeper;
         other = spent.deeper;
     }
@@ -116,7 +109,7 @@ void pruner_count_depths(const struct pruner *pruner, uint32_t vertex, uint32_t 
 {
     for (uint32_t row = pruner_mark(pruner, vertex)->rows; row != 0;
          row = row_at(pruner, row)->deeper)
-        add_depth(graph_depth_at(pruner->graph, depth++), row_at(pruner, row)->depth);
+        graph_depth_add(graph_depth_at(pruner->graph, depth++), row_at(pruner, row)->depth);
 }
 
 /* Counts what the measuring replay would have at a node that names a child. */
@@ -157,7 +150,7 @@ static struct doom remove_vertex(struct pruner *pruner, uint32_t owner, struct d
     merge_rows(pruner, link_below(pruner, owner, row), mark->rows);
     *mark = (struct mark){0};
     if (task) {
-        add_depth(&row_at(pruner, row)->depth, own);
+        graph_depth_add(&row_at(pruner, row)->depth, own);
         *idmap_slot(&dag->tasks, ember_trace_thread(pruner->trace, vertex->thread)->process,
                     vertex->id) = PRUNED;
     }

@@ -89,11 +89,11 @@ static void take_event(void *user, const struct lane *lane, const ember_event *e
 {
     struct sparks *sparks = user;
     struct counts *counts = &sparks->threads[lane->thread];
+    uint32_t index = 0;
     if (event->type == EMBER_EV_SPARK_TOTALS) {
         for (size_t i = 0; i < G_N_ELEMENTS(counts->after.field); i++)
             counts->after.field[i] = event->field[i].u;
-    } else if (event->field[EMBER_F_SPARK_STEP_STEP].u < G_N_ELEMENTS(COUNTED_IN)) {
-        const uint32_t index = COUNTED_IN[event->field[EMBER_F_SPARK_STEP_STEP].u];
+    } else if (summary_total_of_step(event->field[EMBER_F_SPARK_STEP_STEP].u, &index)) {
         counts->after.field[index]++;
         if (index == EMBER_F_SPARK_TOTALS_CONVERTED)
             start_spark(sparks, lane);
@@ -107,9 +107,9 @@ static void take_steps(void *user, const struct lane *lane, const ember_event *f
 {
     struct tally *after = &((struct sparks *)user)->threads[lane->thread].after;
     for (const ember_event *event = first; event < end; event++) {
-        const uint64_t step = event->field[EMBER_F_SPARK_STEP_STEP].u;
-        if (step < G_N_ELEMENTS(COUNTED_IN))
-            after->field[COUNTED_IN[step]]++;
+        uint32_t index = 0;
+        if (summary_total_of_step(event->field[EMBER_F_SPARK_STEP_STEP].u, &index))
+            after->field[index]++;
     }
 }
 
