@@ -180,6 +180,21 @@ static void cplusplus_waits_are_at_the_users_lines(void **state)
     }
 }
 
+static void each_way_to_a_call_has_its_own_site(void **state)
+{
+    (void)state;
+    shell_ok("g++ -std=c++17 -O0 -g " PROGRAMS "paths.cpp -o paths");
+    record("./paths");
+    for (int n = 1; n <= 40; n++) {
+        const char *const name = text_of("rest<%d>", n);
+        int count = 0;
+        for (const struct happening *const *wait = happenings(EMBER_EV_WAIT_BEGIN, NULL, NULL);
+             *wait != NULL; wait++)
+            count += strcmp((*wait)->site.name, name) == 0;
+        assert_int_equal(count, n);
+    }
+}
+
 static void a_rust_mutex_is_a_lock(void **state)
 {
     (void)state;
@@ -209,6 +224,7 @@ int main(void)
         SCENARIO(io_that_blocks_is_a_wait),
         SCENARIO(io_that_only_copies_is_work),
         SCENARIO(cplusplus_waits_are_at_the_users_lines),
+        SCENARIO(each_way_to_a_call_has_its_own_site),
         SCENARIO(a_rust_mutex_is_a_lock),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
