@@ -4,8 +4,10 @@
 
 #if defined(__x86_64__)
 #include <nmmintrin.h>
+#include <sys/platform/x86.h>
 #define WITH_INSTRUCTION __attribute__((target("sse4.2")))
-#define HAS_INSTRUCTION() (__builtin_cpu_init(), __builtin_cpu_supports("sse4.2"))
+/* The compiler's own test asks the processor again at each start, which is slow in a guest. */
+#define HAS_INSTRUCTION() CPU_FEATURE_ACTIVE(SSE4_2)
 #define CRC_WORD(crc, word) ((uint32_t)_mm_crc32_u64(crc, word))
 #elif defined(__AARCH64EL__) && !defined(__clang__)
 #include <arm_acle.h>

@@ -83,6 +83,9 @@ static int set_old_file_aside(struct destination *destination)
     char path[PATH_MAX];
     g_autofree char *old =
         realpath(destination->path, path) != NULL ? g_strconcat(path, ".old", NULL) : NULL;
+    /* A rename that replaces a file makes ext4 write the moved one to the disk at once. */
+    if (old != NULL)
+        unlink(old);
     if (old == NULL || rename(path, old) != 0)
         return ftruncate(destination->fd, 0) == 0 ? 0 : errno;
 

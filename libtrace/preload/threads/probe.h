@@ -41,7 +41,7 @@ void probe_stop(void);
     {                                                                                              \
         __typeof__(&(name)) const real =                                                           \
             __extension__(__typeof__(&(name))) real_known(&real_of_##name);                        \
-        if (real != NULL && (!ember_wants(EMBER_CLASS_WAITS) || !(may_block)))                     \
+        if (real != NULL && (!(may_block) || !ember_wants(EMBER_CLASS_WAITS)))                     \
             return real arguments;                                                                 \
         return probed_##name(SPREAD arguments, REAL_CALLER);                                       \
     }

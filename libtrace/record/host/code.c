@@ -76,12 +76,13 @@ static struct module find_module(const void *address)
  */
 static ember_site add_module(const struct module *module)
 {
-    static char path[PATH_MAX], folder[PATH_MAX], build_id[2 * MAX_BUILD_ID_BYTES + 1];
+    static char program[PATH_MAX], path[PATH_MAX], folder[PATH_MAX];
+    static char build_id[2 * MAX_BUILD_ID_BYTES + 1];
     if (module->name == NULL)
         return 0;
     if (module->name[0] == 0) {
-        const ssize_t length = readlink("/proc/thread-self/exe", path, sizeof path - 1);
-        path[length > 0 ? length : 0] = 0;
+        if (program[0] == 0 && readlink("/proc/thread-self/exe", program, sizeof program - 1) < 0)
+            program[0] = 0;
     } else {
         const bool is_relative = module->name[0] != '/' && getcwd(folder, sizeof folder) != NULL;
         snprintf(path, sizeof path, "%.2048s%s%s", is_relative ? folder : "",
@@ -90,8 +91,8 @@ static ember_site add_module(const struct module *module)
     build_id[0] = 0;
     for (size_t i = 0; i < module->build_id_bytes; i++)
         snprintf(&build_id[2 * i], 3, "%02x", module->build_id[i]);
-    return ember_sites_add(
-        &(struct ember_site_view){.kind = EMBER_SITE_MODULE, .text = {path, build_id}});
+    return ember_sites_add(&(struct ember_site_view){
+        .kind = EMBER_SITE_MODULE, .text = {module->name[0] == 0 ? program : path, build_id}});
 }
 
 __attribute__((noinline)) static ember_site add_code(enum ember_code kind,
