@@ -67,6 +67,10 @@ bool ember_is_worker(void);
 /* Whether the program itself has called ember_gc_begin(). */
 bool ember_program_reports_gc(void);
 
+/* Call before a seccomp filter is installed. It might kill a thread for asking the kernel about
+ * itself, so from then on none does. */
+void ember_beware_of_filter(void);
+
 /* Call before _exit; exit() needs nothing. These three do nothing in a child of vfork. */
 void ember_process_end(int status);
 

@@ -16,6 +16,7 @@ drain_library = static_library(
   'drain/schedule.c',
   'drain/scout.c',
   'drain/slots.c',
+  'drain/spares.c',
   'drain/switches.c',
   'drain/timebase.c',
   include_directories: libtrace_include,

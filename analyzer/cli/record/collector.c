@@ -218,6 +218,7 @@ void collector_destroy(struct collector *collector)
     stop_listening(&collector->flushes);
     stop_listening(&collector->warmth);
     ember_switches_close(&collector->warm_switches);
+    ember_spares_finish(&collector->setting.spares);
     symbols_destroy(collector->setting.symbols);
     g_mutex_clear(&collector->setting.symbols_lock);
     g_ptr_array_unref(collector->members);

@@ -25,6 +25,7 @@ static atomic_bool stopped; /* relaxed: a filter for other threads is installed 
 void probe_stop(void)
 {
     atomic_store_explicit(&stopped, true, memory_order_relaxed);
+    ember_beware_of_filter();
 }
 
 static bool is_stopped(void)

@@ -15,7 +15,7 @@
 #include "record/emit.h"
 
 enum {
-    EMBER_AREA_VERSION = 1,   /* a library and a `record` must agree on all of this file */
+    EMBER_AREA_VERSION = 2,   /* a library and a `record` must agree on all of this file */
     EMBER_PAGE_BYTES = 65536, /* a multiple of any kernel's page */
     EMBER_LINE_BYTES = 64,
 
@@ -69,7 +69,9 @@ struct ember_ring {
     uint64_t begin_ticks;
     struct ember_usage begin_usage;
 
+    /* Also filled in by a lone thread that execs. The first then equals the area's `exec_ticks`. */
     uint64_t end_ticks;
+    uint32_t knows_end; /* whether the next two are filled in */
     struct ember_usage end_usage;
     char end_comm[EMBER_COMM_BYTES];
 

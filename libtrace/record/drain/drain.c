@@ -167,6 +167,7 @@ void ember_drain_start(struct ember_drain *drain)
             drain->options.open_ns > area->started.ns ? EMBER_OUTPUT_FORGET : recording_mode(drain),
         .write = drain->options.write,
         .user = drain->options.user,
+        .spares = drain->options.spares,
     };
     memcpy(context->output.stream.id.bytes, id, sizeof id);
     ember_output_init(&context->output, &context->settings);
@@ -227,7 +228,8 @@ static void consider_watching(struct ember_drain *drain, struct ember_lane *lane
     const struct ember_settings *const settings = &drain->context.settings;
     if (lane->has_asked_for_switches || drain->options.may_watch == NULL ||
         drain->context.pid == 0 || (settings->classes & EMBER_CLASS_SCHED) == 0 ||
-        settings->scheduler == EMBER_SCHEDULER_TOTALS)
+        settings->scheduler == EMBER_SCHEDULER_TOTALS ||
+        atomic_load(&drain->options.area->exec_ticks) != 0)
         return;
     if (now_ns < lane->begin_ns + WATCH_AGE_NS || !atomic_load(drain->options.may_watch)) {
         wake_by(drain, now_ns + WATCH_AGE_NS);
@@ -461,12 +463,15 @@ static bool work(struct ember_drain *drain, int64_t now_ns, bool listens)
 void ember_drain_run(struct ember_drain *drain, bool may_listen)
 {
     struct ember_area *const area = drain->options.area;
+    struct ember_output *const output = &drain->context.output;
     while (!ember_area_has_stopped(area, false)) {
         const uint32_t bell = atomic_load(&area->bell);
         const bool pauses = atomic_exchange(&drain->must_pause, false);
         const int64_t now_ns = ember_monotonic_ns();
-        if (drain->context.output.mode == EMBER_OUTPUT_FORGET && now_ns >= drain->options.open_ns &&
-            atomic_load(&area->state) == EMBER_AREA_READY && !atomic_load(&drain->must_end))
+        ember_output_resume(output);
+        if (output->error == 0 && output->mode == EMBER_OUTPUT_FORGET &&
+            now_ns >= drain->options.open_ns && atomic_load(&area->state) == EMBER_AREA_READY &&
+            !atomic_load(&drain->must_end))
             open_window(drain);
         if (ember_drain_error(drain) != 0 || has_ended(drain, now_ns)) {
             stop(drain);
@@ -476,9 +481,12 @@ void ember_drain_run(struct ember_drain *drain, bool may_listen)
             work(drain, now_ns, may_listen && recording_mode(drain) == EMBER_OUTPUT_KEEP);
         if (pauses)
             break;
-        if (!has_more && ember_drain_error(drain) == 0)
+        if (!has_more && ember_drain_error(drain) == 0) {
+            ember_output_rest(output);
             sleep_on_bell(area, bell, drain->wake_ns - ember_monotonic_ns());
+        }
     }
+    ember_output_rest(output);
     if (drain->listener >= 0)
         ember_close(drain->listener);
     drain->listener = -1;

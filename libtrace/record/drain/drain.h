@@ -6,6 +6,7 @@
 #define EMBER_RECORD_DRAIN_H
 
 #include "record/common/area.h"
+#include "record/drain/spares.h"
 
 struct ember_drain_options {
     struct ember_area *area;
@@ -17,6 +18,8 @@ struct ember_drain_options {
 
     /* Switch records are asked for once this is set. NULL is never. */
     const atomic_bool *may_watch;
+
+    struct ember_spares *spares; /* shared with other drains, or NULL */
 
     void *user;
     struct ember_ring *(*ring)(void *user, uint32_t index, size_t ring_bytes); /* or NULL */

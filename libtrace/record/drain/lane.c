@@ -211,25 +211,30 @@ static void write_the_rest(struct ember_lane *lane, int64_t end_ns, bool thread_
     lane->is_live = false;
 }
 
-void ember_lane_end_thread(struct ember_lane *lane)
+static void take_last_totals(struct ember_lane *lane, int64_t end_ns, bool has_told_them)
 {
     const struct ember_ring *const ring = lane->ring;
-    ember_lanes_now_ns(lane->context);
-    const int64_t end_ns = ember_timebase_ns(&lane->context->timebase, ring->end_ticks);
     if (wants_schedule(lane->context)) {
-        ember_schedule_end(&lane->schedule, end_ns, &ring->end_usage);
-        ember_schedule_tell_totals(&lane->schedule, end_ns, true);
+        ember_schedule_end(&lane->schedule, end_ns, has_told_them ? &ring->end_usage : NULL);
+        if (has_told_them || lane->schedule.switches.page != NULL)
+            ember_schedule_tell_totals(&lane->schedule, end_ns, has_told_them);
     }
-    follow_name(lane, ring->end_comm, end_ns);
+    if (has_told_them)
+        follow_name(lane, ring->end_comm, end_ns);
+}
+
+void ember_lane_end_thread(struct ember_lane *lane)
+{
+    ember_lanes_now_ns(lane->context);
+    const int64_t end_ns = ember_timebase_ns(&lane->context->timebase, lane->ring->end_ticks);
+    take_last_totals(lane, end_ns, lane->ring->knows_end != 0);
     write_the_rest(lane, end_ns, true);
 }
 
 void ember_lane_cut_off(struct ember_lane *lane, int64_t end_ns)
 {
-    const bool has_records = lane->schedule.switches.page != NULL;
-    ember_schedule_end(&lane->schedule, end_ns, NULL);
-    if (has_records)
-        ember_schedule_tell_totals(&lane->schedule, end_ns, false);
+    const uint64_t exec_ticks = atomic_load(&lane->context->area->exec_ticks);
+    take_last_totals(lane, end_ns, exec_ticks != 0 && lane->ring->end_ticks == exec_ticks);
     write_the_rest(lane, end_ns, false);
 }
 

@@ -12,8 +12,24 @@ void ember_output_init(struct ember_output *output, const struct ember_settings 
 {
     output->keep_bytes = settings->keep_bytes;
     output->keep_ns = settings->keep_ns;
-    output->encoder = ember_encoder_create();
+    ember_output_resume(output);
+}
+
+void ember_output_rest(struct ember_output *output)
+{
+    ember_output_end_chunk(output);
+    if (output->spares != NULL) {
+        ember_spares_give(output->spares, output->encoder);
+        output->encoder = NULL;
+    }
+}
+
+void ember_output_resume(struct ember_output *output)
+{
     if (output->encoder == NULL)
+        output->encoder =
+            output->spares != NULL ? ember_spares_take(output->spares) : ember_encoder_create();
+    if (output->encoder == NULL && output->error == 0)
         output->error = ENOMEM;
 }
 

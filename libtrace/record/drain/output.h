@@ -2,8 +2,8 @@
 #ifndef EMBER_RECORD_OUTPUT_H
 #define EMBER_RECORD_OUTPUT_H
 
-#include "format/encoder.h"
 #include "record/common/settings.h"
+#include "record/drain/spares.h"
 
 enum ember_output_mode {
     EMBER_OUTPUT_WRITE,
@@ -23,6 +23,7 @@ struct ember_output {
     enum ember_output_mode mode;
     int (*write)(void *user, const uint8_t *bytes, size_t size_bytes);
     void *user;
+    struct ember_spares *spares; /* or NULL, to keep one encoder throughout */
 
     int error; /* the first; nothing is written after it */
     struct ember_encoder *encoder;
@@ -41,6 +42,10 @@ struct ember_output {
 
 void ember_output_init(struct ember_output *output, const struct ember_settings *settings);
 void ember_output_finish(struct ember_output *output);
+
+/* Between these two the encoder is lent out, and nothing may be added. The second can fail. */
+void ember_output_rest(struct ember_output *output);
+void ember_output_resume(struct ember_output *output);
 
 /* Adds an event, which is copied, to the track's chunk. End that before changing the mode. */
 void ember_output_add(struct ember_output *output, struct ember_track *track, uint32_t type,

@@ -195,12 +195,17 @@ static void at_quick(void)
     end_process(-1, false);
 }
 
+/* `record` can read the rings afterwards, but must ask the kernel about the threads beforehand. A
+ * lone thread, such as a shell's child, answers for itself and need not wait. */
 void ember_exec_begin(void)
 {
     if (!is_own_image())
         return;
-    ember_flush_rings();
-    atomic_store(&ember_setup.host->area->exec_ticks, ember_read_clock());
+    const uint64_t signed_off = ember_setup.is_remote ? ember_thread_sign_off() : 0;
+    if (signed_off == 0)
+        ember_flush_rings();
+    atomic_store(&ember_setup.host->area->exec_ticks,
+                 signed_off != 0 ? signed_off : ember_read_clock());
 }
 
 void ember_exec_failed(void)

@@ -26,6 +26,7 @@ __thread struct ember_writer_ *ember_writer_v1 __attribute__((tls_model("initial
 static __thread struct ember_thread *self __attribute__((tls_model("initial-exec")));
 static __thread uint8_t standing __attribute__((tls_model("initial-exec")));
 static pthread_key_t end_key;
+static atomic_bool is_filtered;
 
 struct ember_thread *ember_thread_if_begun(void)
 {
@@ -49,10 +50,15 @@ bool ember_threads_init(void)
     return error == 0;
 }
 
+void ember_beware_of_filter(void)
+{
+    atomic_store(&is_filtered, true);
+}
+
 static struct ember_usage own_usage(void)
 {
     const bool is_wanted = (ember_setup.settings.classes & EMBER_CLASS_SCHED) != 0;
-    return is_wanted ? ember_own_usage() : (struct ember_usage){0};
+    return is_wanted && !atomic_load(&is_filtered) ? ember_own_usage() : (struct ember_usage){0};
 }
 
 static bool has_free_ring(void *area)
@@ -178,6 +184,28 @@ void ember_thread_begin(ember_site created_at, uint64_t key)
         thread->end_key = key;
 }
 
+static void note_end(struct ember_ring *ring)
+{
+    ring->end_usage = own_usage();
+    ring->knows_end = !atomic_load(&is_filtered);
+    if (ring->knows_end)
+        prctl(PR_GET_NAME, ring->end_comm);
+    ring->end_ticks = ember_read_clock();
+}
+
+uint64_t ember_thread_sign_off(void)
+{
+    const struct ember_thread *const thread = ember_thread_if_begun();
+    struct ember_entry entry;
+    ember_host_enter(&entry);
+    const bool is_alone =
+        thread != NULL && ember_setup.host->live_count == 1 && !atomic_load(&is_filtered);
+    if (is_alone)
+        note_end(thread->ring);
+    ember_host_leave(&entry);
+    return is_alone ? thread->ring->end_ticks : 0;
+}
+
 void ember_thread_end(void)
 {
     struct ember_thread *const thread = ember_thread_if_begun();
@@ -193,9 +221,7 @@ void ember_thread_end(void)
     __atomic_store_n(&ember_writer_v1, NULL, __ATOMIC_RELAXED);
     self = NULL;
     atomic_signal_fence(memory_order_seq_cst);
-    prctl(PR_GET_NAME, ring->end_comm);
-    ring->end_usage = own_usage();
-    ring->end_ticks = ember_read_clock();
+    note_end(ring);
 
     struct ember_entry entry;
     ember_host_enter(&entry);

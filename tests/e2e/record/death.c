@@ -114,6 +114,17 @@ static void a_wait_for_the_recorder_at_exit_is_not_in_the_trace(void **state)
     assert_in_range(after_ns, 0, 500000000);
 }
 
+static void a_lone_thread_execs_while_the_recorder_is_stopped(void **state)
+{
+    (void)state;
+    shell_ok("mkfifo go done; " BY_RECORD "sh -c 'unset LD_PRELOAD; : >ready; read line <go; "
+             "exec sh -c \"echo >done\"' & " AWAIT_READY
+             "kill -STOP $!; echo >go; timeout 20 cat done; status=$?; kill -CONT $!; "
+             "[ $status = 0 ] || cat done; wait; exit $status");
+    shell_ok("emberline check t.ember");
+    assert_contains(shell_ok("emberline dump t.ember | grep process_end"), "exec=true");
+}
+
 static void nothing_is_left_behind(void **state)
 {
     (void)state;
@@ -142,6 +153,7 @@ int main(void)
         SCENARIO(the_program_outlives_record),
         SCENARIO(what_outlives_the_program_runs_on),
         SCENARIO(a_wait_for_the_recorder_at_exit_is_not_in_the_trace),
+        SCENARIO(a_lone_thread_execs_while_the_recorder_is_stopped),
         SCENARIO(nothing_is_left_behind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -54,6 +54,13 @@ static void signals_and_forks_may_come_at_any_time(void **state)
     behaves_the_same("forks");
 }
 
+static void a_sandbox_kills_nothing_of_ours(void **state)
+{
+    (void)state;
+    assert_string_equal(shell_ok("emberline record --quiet -- " BUILT "manners sandbox"),
+                        "in\nout\n");
+}
+
 static void no_wrapper_needs_the_loaders_lock(void **state)
 {
     (void)state;
@@ -128,6 +135,7 @@ int main(void)
         SCENARIO(the_program_ends_with_its_last_thread),
         SCENARIO(small_stacks_and_coroutines_are_safe),
         SCENARIO(signals_and_forks_may_come_at_any_time),
+        SCENARIO(a_sandbox_kills_nothing_of_ours),
         SCENARIO(no_wrapper_needs_the_loaders_lock),
         SCENARIO(no_library_seems_present_that_is_not),
         SCENARIO(a_programs_sanitizer_finds_nothing_new),

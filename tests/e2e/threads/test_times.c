@@ -94,6 +94,22 @@ static void a_killed_threads_cpu_time_is_whole(void **state)
     assert_near(error_s, 0, 0.005);
 }
 
+static void an_image_that_execs_has_its_own_time_and_name(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++) {
+        double error_s = 1;
+        for (int attempt = 0; attempt < 4 && error_s > 0.005; attempt++) {
+            shell_ok("%s emberline record --quiet -- " BUILT "known execs", launchers[i]);
+            const char *stats = shell_ok("emberline stats --json trace.ember");
+            assert_string_equal(json_text_at(stats, "threads.0.name"), "leaves");
+            error_s = MAX(ABS(of_thread(stats, 0, "cpu_s") - 0.1),
+                          ABS(of_thread(stats, 0, "running_s") - 0.1));
+        }
+        assert_near(error_s, 0, 0.005);
+    }
+}
+
 static void the_trace_names_its_source(void **state)
 {
     (void)state;
@@ -174,6 +190,7 @@ int main(void)
         SCENARIO(a_neighbours_time_is_not_running),
         SCENARIO(a_threads_first_milliseconds_are_running),
         SCENARIO(a_killed_threads_cpu_time_is_whole),
+        SCENARIO(an_image_that_execs_has_its_own_time_and_name),
         SCENARIO(the_trace_names_its_source),
         SCENARIO(a_pipeline_has_one_note_on_source_lines),
         SCENARIO(no_privilege_is_needed),

@@ -4,6 +4,7 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 enum { STEPS = 5, STEP_MS = 20 };
@@ -122,5 +123,15 @@ static void brief(void)
     }
 }
 
-SCENARIOS({"brief", brief}, {"killed", killed}, {"sleeping", sleeping}, {"spinning", spinning},
-          {"yielding", yielding}, {"with_neighbour", with_neighbour})
+/* 100 ms in all, of which the last are too few for the recorder to come by. */
+static void execs(void)
+{
+    compute_ms(90);
+    execl("/no/such/program", "missing", NULL);
+    compute_ms(10);
+    prctl(PR_SET_NAME, "leaves");
+    execl("/bin/sh", "sh", "-c", "i=0; while [ $i -lt 30000 ]; do i=$((i + 1)); done", NULL);
+}
+
+SCENARIOS({"brief", brief}, {"execs", execs}, {"killed", killed}, {"sleeping", sleeping},
+          {"spinning", spinning}, {"yielding", yielding}, {"with_neighbour", with_neighbour})

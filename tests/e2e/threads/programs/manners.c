@@ -5,9 +5,14 @@
 #include <errno.h>
 #include <limits.h>
 #include <link.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <semaphore.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -269,7 +274,31 @@ static void absent_libraries(void)
     CHECK(dlsym(RTLD_DEFAULT, "_Unwind_Backtrace") == NULL);
 }
 
-SCENARIOS({"errors", errors}, {"mutex_kinds", mutex_kinds}, {"cancellation", cancellation},
-          {"main_leaves", main_leaves}, {"jump", jump}, {"small_stacks", small_stacks},
-          {"signals", signals}, {"forks", forks}, {"loaders_lock", loaders_lock},
-          {"absent_libraries", absent_libraries})
+static void *say_in(void *unused)
+{
+    CHECK(write(1, "in\n", 3) == 3);
+    return unused;
+}
+
+/* A launcher whose filter kills it for the calls with which a thread asks about itself. */
+static void sandbox(void)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getrusage, 2, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_prctl, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+    };
+    const struct sock_fprog filter = {sizeof steps / sizeof steps[0], steps};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+    pthread_t inside;
+    CHECK(pthread_create(&inside, NULL, say_in, NULL) == 0 && pthread_join(inside, NULL) == 0);
+    execle("/bin/echo", "echo", "out", NULL, (char *[]){NULL});
+}
+
+SCENARIOS({"sandbox", sandbox}, {"errors", errors}, {"mutex_kinds", mutex_kinds},
+          {"cancellation", cancellation}, {"main_leaves", main_leaves}, {"jump", jump},
+          {"small_stacks", small_stacks}, {"signals", signals}, {"forks", forks},
+          {"loaders_lock", loaders_lock}, {"absent_libraries", absent_libraries})
