@@ -78,7 +78,9 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *poi
     return unwinding->count < EMBER_MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-static bool is_on_stack(const struct path *path, const uintptr_t *base)
+/* On another path the words are parts of other frames, which a sanitizer may have fenced off. */
+__attribute__((no_sanitize("address", "thread"))) static bool is_on_stack(const struct path *path,
+                                                                          const uintptr_t *base)
 {
     uint64_t hash = 0;
     for (uint32_t i = 0; i < path->count; i++)
