@@ -7,9 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "symbols/extents.h"
+
 struct module {
     Dwfl *session;
     Dwfl_Module *handle;
+    struct extents *extents; /* made when first needed */
 };
 
 static bool has_build_id(Dwfl_Module *handle, const void *id, size_t id_bytes)
@@ -85,25 +88,24 @@ struct module *module_open(const struct code_address *address, bool separate_deb
         return NULL;
     }
     struct module *module = g_new(struct module, 1);
-    *module = (struct module){session, handle};
+    *module = (struct module){session, handle, NULL};
     return module;
 }
 
 void module_close(struct module *module)
 {
-    if (module != NULL)
-        dwfl_end(module->session);
+    if (module == NULL)
+        return;
+    extents_destroy(module->extents);
+    dwfl_end(module->session);
     g_free(module);
 }
 
 const char *module_symbol(struct module *module, uint64_t offset)
 {
-    GElf_Sym symbol;
-    GElf_Off into = 0;
-    const char *name =
-        dwfl_module_addrinfo(module->handle, offset, &into, &symbol, NULL, NULL, NULL);
-    /* In a stripped file the nearest symbol is often an unrelated one without a size. */
-    return name != NULL && into < symbol.st_size ? name : NULL;
+    if (module->extents == NULL)
+        module->extents = extents_create(module->handle);
+    return extents_find(module->extents, offset);
 }
 
 Dwarf *module_dwarf(struct module *module, uint64_t *bias)

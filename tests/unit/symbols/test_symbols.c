@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "symbols/demangle.h"
+#include "symbols/module.h"
 #include "symbols/symbols.h"
 
 struct place {
@@ -115,6 +116,28 @@ static void without_symbols_there_is_the_offset(void **state)
     assert_contains(symbols_take_note(symbols), "-g");
 }
 
+static void the_innermost_symbol_that_covers_an_address_names_it(void **state)
+{
+    (void)state;
+    write_file("nested.s", ".text\n"
+                           "local_alias: weak_alias: outer: .skip 16\n"
+                           "inner: .skip 8\n"
+                           "label: .skip 40\n"
+                           "local_last: weak_last: .skip 8\n"
+                           ".globl outer; .weak weak_alias; .weak weak_last\n"
+                           ".size local_alias, 48; .size weak_alias, 48; .size outer, 48\n"
+                           ".size inner, 8; .size local_last, 8; .size weak_last, 8\n");
+    shell_ok("gcc -shared -nostdlib -Wl,-Ttext=0x10000 nested.s -o nested.so");
+    struct module *module = module_open(&(struct code_address){.module = "nested.so"}, false);
+    const char *const by_eights[] = {"",      "outer", "outer", "inner",     "outer", "outer",
+                                     "outer", "",      "",      "weak_last", ""};
+    for (uint64_t at = 0; at < 8 * G_N_ELEMENTS(by_eights); at++) {
+        const char *name = module_symbol(module, 0x10000 - 8 + at);
+        assert_string_equal(name != NULL ? name : "", by_eights[at / 8]);
+    }
+    module_close(module);
+}
+
 static void a_debug_file_is_used_only_if_it_matches(void **state)
 {
     (void)state;
@@ -190,6 +213,7 @@ int main(void)
         SCENARIO(system_headers_are_passed_by),
         SCENARIO(without_lines_there_is_the_symbol_and_a_hint),
         SCENARIO(without_symbols_there_is_the_offset),
+        SCENARIO(the_innermost_symbol_that_covers_an_address_names_it),
         SCENARIO(a_debug_file_is_used_only_if_it_matches),
         SCENARIO(a_rebuilt_or_deleted_program_gives_no_wrong_name),
         SCENARIO(a_damaged_program_still_gets_a_name),
