@@ -35,6 +35,22 @@ static gboolean on_signal(int fd, GIOCondition condition, void *user)
     return G_SOURCE_CONTINUE;
 }
 
+/* posix_spawn() could not leave SIGCHLD ignored, nor run a script that has no #! line. */
+static pid_t launch(char **argv, char **envp, const struct sigaction *on_child,
+                    const sigset_t *mask, int report)
+{
+    const pid_t pid = vfork();
+    if (pid == 0) {
+        /* NOLINTBEGIN(clang-analyzer-unix.Vfork): no handler is set, and none of these allocates */
+        sigaction(SIGCHLD, on_child, NULL);
+        sigprocmask(SIG_SETMASK, mask, NULL);
+        execvpe(argv[0], argv, envp);
+        _exit(write(report, &errno, sizeof errno) < 0);
+        /* NOLINTEND(clang-analyzer-unix.Vfork) */
+    }
+    return pid;
+}
+
 int child_start(struct child *child, char **argv, char **envp)
 {
     sigset_t taken, given_mask;
@@ -50,15 +66,8 @@ int child_start(struct child *child, char **argv, char **envp)
     *child = (struct child){.signal_fd = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK)};
     if (child->signal_fd < 0 || pipe2(report, O_CLOEXEC) != 0)
         return errno;
-    child->pid = fork();
+    child->pid = launch(argv, envp, &given_action, &given_mask, report[1]);
     int error = errno;
-    if (child->pid == 0) {
-        sigaction(SIGCHLD, &given_action, NULL);
-        sigprocmask(SIG_SETMASK, &given_mask, NULL);
-        execvpe(argv[0], argv, envp);
-        error = errno;
-        _exit(write(report[1], &error, sizeof error) < 0);
-    }
     close(report[1]);
     if (child->pid > 0 && read(report[0], &error, sizeof error) != sizeof error)
         error = 0;

@@ -1,17 +1,17 @@
 #include "cli/record/collector.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <glib-unix.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/record/death.h"
+#include "cli/record/warmer.h"
 #include "record/common/socket.h"
-#include "record/drain/switches.h"
 #include "symbols/symbols.h"
 
 /* A process that has connected. It has an image once it has said which it is. */
@@ -37,10 +37,6 @@ struct collector {
     pid_t program;
     GPtrArray *members;
     struct collector_tally tally;
-
-    pid_t warmer;
-    struct listener warmth; /* a pipe that closes as the warmer ends */
-    struct ember_switches warm_switches;
 };
 
 static void fail(struct collector *collector, const char *what, const char *cause)
@@ -197,7 +193,6 @@ struct collector *collector_create(struct destination *destination, uint64_t run
     collector->setting.symbols = symbols_create();
     g_mutex_init(&collector->setting.symbols_lock);
     collector->members = g_ptr_array_new();
-    collector->warmth.fd = -1;
     collector->address =
         g_strdup_printf(EMBER_RECORDER_SOCKET_PREFIX "%d-%" PRIx64, getpid(), ember_random());
     collector->flushes =
@@ -216,8 +211,6 @@ void collector_destroy(struct collector *collector)
         return;
     stop_listening(&collector->processes);
     stop_listening(&collector->flushes);
-    stop_listening(&collector->warmth);
-    ember_switches_close(&collector->warm_switches);
     ember_spares_finish(&collector->setting.spares);
     symbols_destroy(collector->setting.symbols);
     g_mutex_clear(&collector->setting.symbols_lock);
@@ -231,44 +224,14 @@ const char *collector_address(const struct collector *collector)
     return collector->address;
 }
 
-/* An open request keeps the kernel ready for more. */
-static gboolean on_warm(int fd, GIOCondition condition, void *user)
-{
-    (void)fd;
-    (void)condition;
-    struct collector *const collector = user;
-    stop_listening(&collector->warmth);
-    waitpid(collector->warmer, NULL, 0);
-    ember_switches_open(&collector->warm_switches, ember_tid());
-    atomic_store(&collector->setting.may_watch, true);
-    return G_SOURCE_REMOVE;
-}
-
-/* The kernel takes 10 ms or more over the first request for switch records, and it cannot be
- * interrupted. So a process of its own makes it, which holds up neither a drain nor the exit. */
-static void warm_up(struct collector *collector)
-{
-    int ends[2] = {-1, -1};
-    collector->warmer = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
-    if (collector->warmer == 0) {
-        dup2(ends[1], 0);
-        closefrom(1);
-        _exit(!ember_switches_open(&collector->warm_switches, ember_tid()));
-    }
-    close(ends[1]);
-    collector->warmth.fd = ends[0];
-    if (collector->warmer > 0)
-        collector->warmth.source = g_unix_fd_add(ends[0], G_IO_HUP, on_warm, collector);
-    else
-        atomic_store(&collector->setting.may_watch, true);
-}
-
 void collector_start(struct collector *collector, pid_t program, int64_t open_ns, int64_t close_ns)
 {
     collector->program = program;
     collector->setting.open_ns = open_ns;
     collector->setting.close_ns = close_ns;
-    warm_up(collector);
+    /* The threads seldom allocate, and would each take longer to set up a heap. */
+    mallopt(M_ARENA_MAX, 1);
+    collector->setting.may_watch = warmer_start();
 
     /* Each process takes two descriptors. */
     struct rlimit limit;

@@ -159,7 +159,7 @@ struct image *image_create(struct image_setting *setting, int connection, uint32
             .pid = pid,
             .open_ns = setting->open_ns,
             .close_ns = setting->close_ns,
-            .may_watch = &setting->may_watch,
+            .may_watch = setting->may_watch,
             .spares = &setting->spares,
             .user = image,
             .ring = map_ring,

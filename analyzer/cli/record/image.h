@@ -11,7 +11,7 @@ struct image_setting {
     struct destination *destination;
     uint64_t run;
     int64_t open_ns, close_ns; /* as in ember_drain_options */
-    atomic_bool may_watch;
+    const atomic_bool *may_watch;
     struct ember_spares spares;
 
     GMutex symbols_lock;

@@ -7,6 +7,7 @@ cli_sources += files(
   'image.c',
   'preload.c',
   'record.c',
+  'warmer.c',
 )
 cli_deps += [drain_dep, dependency('libelf')]
 commands += ['record', 'flush']
