@@ -13,10 +13,11 @@
 /* A thread that ends sooner than this is not worth the 200 us that switch records take to set up.
  */
 #define WATCH_AGE_NS EMBER_MS
-/* Switch records are collected about once for every BUSY_SWITCHES, at the highest rate of the last
- * few ticks. This is the shortest time between two collections, and how long a short sample is. */
+/* Switch records are collected as often as a thread fills this share of its buffer, at the highest
+ * rate of the last few ticks. */
+#define BUSY_FILL (1.0 / 16)
+/* The shortest time between two collections, and how long a short sample is. */
 #define BUSY_POLL_NS (8 * EMBER_MS)
-enum { BUSY_SWITCHES = 256 };
 
 struct ember_drain {
     struct ember_drain_options options;
@@ -28,7 +29,7 @@ struct ember_drain {
     uint32_t next_site;
     int listener;
     int64_t tick_ns, next_tick_ns, wake_ns, busy_until_ns, poll_ns;
-    uint64_t tick_switches;
+    double tick_fill; /* the largest share that a thread has filled since the last tick */
 
     uint32_t lane_count;
     struct ember_lane *lanes[EMBER_MAX_RINGS];
@@ -263,6 +264,16 @@ static bool is_running(struct ember_drain *drain, uint32_t index)
     return lane->is_live;
 }
 
+static void measure_fill(struct ember_drain *drain, struct ember_lane *lane, enum ember_visit visit)
+{
+    const uint64_t count = lane->schedule.switch_count;
+    const double fill =
+        ember_switches_share(&lane->schedule.switches, count - lane->switch_count_at_tick);
+    drain->tick_fill = fill > drain->tick_fill ? fill : drain->tick_fill;
+    if (visit != EMBER_VISIT_IF_DUE)
+        lane->switch_count_at_tick = count;
+}
+
 /* Returns whether more is due. */
 static bool visit_lanes(struct ember_drain *drain, enum ember_visit visit, int64_t now_ns)
 {
@@ -271,9 +282,8 @@ static bool visit_lanes(struct ember_drain *drain, enum ember_visit visit, int64
     for (uint32_t i = 0; i < drain->lane_count && ember_drain_error(drain) == 0; i++) {
         struct ember_lane *const lane = drain->lanes[i];
         if (is_running(drain, i)) {
-            const uint64_t switch_count = lane->schedule.switch_count;
             has_more |= ember_lane_visit(lane, visit);
-            drain->tick_switches += lane->schedule.switch_count - switch_count;
+            measure_fill(drain, lane, visit);
             if (ember_schedule_wants_short_samples(&lane->schedule))
                 wake_by(drain, now_ns + BUSY_POLL_NS);
             if (visit != EMBER_VISIT_LAST)
@@ -411,9 +421,9 @@ static int take_call(struct ember_drain *drain)
 
 static void pace_polls(struct ember_drain *drain, int64_t now_ns)
 {
-    if (drain->tick_switches <= BUSY_SWITCHES)
+    if (drain->tick_fill <= BUSY_FILL)
         return;
-    const int64_t poll_ns = TICK_NS * BUSY_SWITCHES / (int64_t)drain->tick_switches;
+    const int64_t poll_ns = (int64_t)(TICK_NS * BUSY_FILL / drain->tick_fill);
     if (now_ns >= drain->busy_until_ns - TICK_NS || poll_ns <= drain->poll_ns) {
         drain->poll_ns = poll_ns > BUSY_POLL_NS ? poll_ns : BUSY_POLL_NS;
         drain->busy_until_ns = now_ns + 4 * TICK_NS;
@@ -436,7 +446,7 @@ static bool work(struct ember_drain *drain, int64_t now_ns, bool listens)
     pace_polls(drain, now_ns);
     if (is_tick) {
         drain->next_tick_ns = now_ns + drain->tick_ns;
-        drain->tick_switches = 0;
+        drain->tick_fill = 0;
     }
     if (flushes) {
         write_out(drain);

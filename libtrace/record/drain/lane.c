@@ -49,6 +49,7 @@ void ember_lane_begin(struct ember_lane *lane)
     ember_lanes_now_ns(context);
     lane->is_live = true;
     lane->has_asked_for_switches = false;
+    lane->switch_count_at_tick = 0;
     lane->begin_ns = lane->track.last_ns = ember_timebase_ns(&context->timebase, ring->begin_ticks);
     memcpy(lane->comm, context->comm, sizeof lane->comm);
     for (int kind = 0; kind < EMBER_QUEUE_COUNT; kind++)

@@ -24,6 +24,7 @@ struct ember_lane {
     struct ember_ring *ring;
     bool is_live;
     bool has_asked_for_switches;
+    uint64_t switch_count_at_tick;
     int64_t begin_ns;
     int64_t free_until_ns; /* held events up to here need not wait */
     char comm[EMBER_COMM_BYTES];

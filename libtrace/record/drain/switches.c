@@ -11,7 +11,7 @@
 
 /* Some 5,000 records. It is locked memory, so once a user's allowance runs low, threads get less.
  */
-enum { MOST_DATA_BYTES = 128 * 1024, FULL_MARGIN_BYTES = 128 };
+enum { MOST_DATA_BYTES = 128 * 1024, RECORD_BYTES = 24, FULL_MARGIN_BYTES = 128 };
 
 bool ember_switches_open(struct ember_switches *switches, uint32_t tid)
 {
@@ -54,6 +54,12 @@ static uint64_t unread_bytes(const struct ember_switches *switches)
 {
     return __atomic_load_n(&switches->page->data_head, __ATOMIC_ACQUIRE) -
            switches->page->data_tail;
+}
+
+double ember_switches_share(const struct ember_switches *switches, uint64_t count)
+{
+    return switches->page != NULL ? (double)(count * RECORD_BYTES) / (double)switches->data_bytes
+                                  : 0;
 }
 
 bool ember_switches_are_full(const struct ember_switches *switches)

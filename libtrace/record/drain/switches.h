@@ -22,6 +22,9 @@ struct ember_switch {
 bool ember_switches_open(struct ember_switches *switches, uint32_t tid);
 void ember_switches_close(struct ember_switches *switches);
 
+/* The share of the buffer that so many records take; 0 if it is closed. */
+double ember_switches_share(const struct ember_switches *switches, uint64_t count);
+
 /* If so, records may be missing after those that are there. */
 bool ember_switches_are_full(const struct ember_switches *switches);
 
