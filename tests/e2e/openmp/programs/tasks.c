@@ -210,7 +210,20 @@ static void spawn_exclusive(void)
     add(a + b + c + d + e);
 }
 
-IN_TEAM(exclusive, spawn_exclusive())
+/* Only the opener runs tasks: libomp can crash, unrecorded too, if another ends one so awaited. */
+static long exclusive(void)
+{
+    int over = 0;
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 0) {
+        spawn_exclusive();
+        __atomic_store_n(&over, 1, __ATOMIC_RELEASE);
+    } else {
+        while (!__atomic_load_n(&over, __ATOMIC_ACQUIRE)) {
+        }
+    }
+    return total;
+}
 
 /* Only the opener runs tasks, so the first that it runs cancels all the others. */
 static long cancelled(void)
