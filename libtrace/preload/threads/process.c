@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "preload/threads/boehm.h"
+#include "preload/threads/runtime.h"
 #include "preload/threads/site.h"
 
 /* However high its limit, the kernel maps nothing else this near the first thread's stack. */
@@ -37,6 +38,7 @@ REAL_EXPORT int dlclose(void *module)
 {
     const int result = REAL(dlclose)(module);
     site_forget_all();
+    runtime_forget_all();
     return result;
 }
 

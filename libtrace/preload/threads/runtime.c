@@ -2,7 +2,18 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <stdatomic.h>
+#include <stdint.h>
 #include <string.h>
+
+/* A span of code is one word, so that no thread or signal handler can see half of it. */
+enum { PAGE_BITS = 12, LENGTH_BITS = 19 };
+#define MOST_PAGES ((UINT64_C(1) << LENGTH_BITS) - 1)
+
+/* Where each runtime was last found: its first page, above its length in pages. A collector asks
+ * while the world is stopped and the caches are cold, when a look-up by name takes a microsecond.
+ * Relaxed: dlclose orders the threads that care. */
+static _Atomic uint64_t spans[RUNTIME_COUNT];
 
 static const struct {
     const char *stem;
@@ -14,12 +25,8 @@ static const struct {
     {"libgc", RUNTIME_BOEHM},
 };
 
-enum runtime runtime_at(const void *code)
+static enum runtime runtime_named(const char *path)
 {
-    struct dl_find_object found;
-    if (_dl_find_object((void *)code, &found) != 0)
-        return RUNTIME_NONE;
-    const char *path = found.dlfo_link_map->l_name;
     const char *slash = strrchr(path, '/');
     const char *name = slash != NULL ? slash + 1 : path;
 
@@ -29,4 +36,39 @@ enum runtime runtime_at(const void *code)
         if (strncmp(name, libraries[i].stem, length) == 0 && libraries[i].stem[length] == '\0')
             return libraries[i].runtime;
     return RUNTIME_NONE;
+}
+
+enum runtime runtime_known_at(const void *code)
+{
+    for (enum runtime runtime = RUNTIME_NONE + 1; runtime < RUNTIME_COUNT; runtime++) {
+        const uint64_t span = atomic_load_explicit(&spans[runtime], memory_order_relaxed);
+        if (((uintptr_t)code >> PAGE_BITS) - (span >> LENGTH_BITS) < (span & MOST_PAGES))
+            return runtime;
+    }
+    return RUNTIME_NONE;
+}
+
+static enum runtime look_up(const void *code)
+{
+    struct dl_find_object found;
+    if (_dl_find_object((void *)code, &found) != 0)
+        return RUNTIME_NONE;
+    const enum runtime runtime = runtime_named(found.dlfo_link_map->l_name);
+    const uint64_t first = (uintptr_t)found.dlfo_map_start >> PAGE_BITS;
+    const uint64_t length = ((uintptr_t)found.dlfo_map_end >> PAGE_BITS) - first;
+    if (runtime != RUNTIME_NONE && length <= MOST_PAGES)
+        atomic_store_explicit(&spans[runtime], first << LENGTH_BITS | length, memory_order_relaxed);
+    return runtime;
+}
+
+enum runtime runtime_at(const void *code)
+{
+    const enum runtime known = runtime_known_at(code);
+    return known != RUNTIME_NONE ? known : look_up(code);
+}
+
+void runtime_forget_all(void)
+{
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        atomic_store_explicit(&spans[i], 0, memory_order_relaxed);
 }

@@ -25,7 +25,8 @@ bool wait_is_news(void)
 
 bool wait_is_programs(const void *caller)
 {
-    return wait_is_news() && runtime_at(caller) == RUNTIME_NONE;
+    return runtime_known_at(caller) == RUNTIME_NONE && wait_is_news() &&
+           runtime_at(caller) == RUNTIME_NONE;
 }
 
 void wait_begin(uint32_t reason, uintptr_t object, const void *caller)

@@ -195,6 +195,17 @@ static void each_way_to_a_call_has_its_own_site(void **state)
     }
 }
 
+static void a_plugin_where_a_runtime_lay_has_its_own_waits(void **state)
+{
+    (void)state;
+    shell_ok("cc -g " PROGRAMS "reloads.c -o reloads && cc -g -shared -fPIC " PROGRAMS
+             "reloads.c -o libgomp-copy.so && cp libgomp-copy.so plugin.so");
+    g_auto(GStrv) places = g_strsplit(record("./reloads ./libgomp-copy.so ./plugin.so"), "\n", 0);
+    the_wait("reloads.c", "park", EMBER_REASON_CONDITION);
+    if (strcmp(places[0], places[1]) != 0)
+        skip();
+}
+
 static void a_rust_mutex_is_a_lock(void **state)
 {
     (void)state;
@@ -225,6 +236,7 @@ int main(void)
         SCENARIO(io_that_only_copies_is_work),
         SCENARIO(cplusplus_waits_are_at_the_users_lines),
         SCENARIO(each_way_to_a_call_has_its_own_site),
+        SCENARIO(a_plugin_where_a_runtime_lay_has_its_own_waits),
         SCENARIO(a_rust_mutex_is_a_lock),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
