@@ -60,7 +60,8 @@ int child_start(struct child *child, char **argv, char **envp)
     sigprocmask(SIG_BLOCK, &taken, &given_mask);
     /* While SIGCHLD is ignored, a child leaves no status. */
     struct sigaction given_action;
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &given_action);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP},
+              &given_action);
 
     int report[2];
     *child = (struct child){.signal_fd = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK)};

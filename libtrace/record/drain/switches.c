@@ -13,13 +13,17 @@
  */
 enum { MOST_DATA_BYTES = 128 * 1024, RECORD_BYTES = 24, FULL_MARGIN_BYTES = 128 };
 
-bool ember_switches_open(struct ember_switches *switches, uint32_t tid)
+/* A sleep this long takes a thread off its CPU. */
+#define NAP_NS (EMBER_MS / 20)
+
+static int open_event(uint32_t tid, int leader_fd, bool is_disabled)
 {
     struct perf_event_attr attributes = {
         .size = sizeof attributes,
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
         .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
+        .disabled = is_disabled,
         .sample_id_all = 1,
         .context_switch = 1,
         .exclude_kernel = 1,
@@ -27,25 +31,67 @@ bool ember_switches_open(struct ember_switches *switches, uint32_t tid)
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
     };
-    const int fd =
-        (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    if (fd < 0)
-        return false;
+    return (int)syscall(SYS_perf_event_open, &attributes, tid, -1, leader_fd, PERF_FLAG_FD_CLOEXEC);
+}
 
+static void *map_event(int fd, size_t size_bytes)
+{
+    void *const start = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    return start != MAP_FAILED ? start : NULL;
+}
+
+/* An event is parked in a group whose leader is disabled. The kernel then does not start and stop
+ * it at each switch, which is a quarter of the cost. A leader that cannot be mapped ends with its
+ * descriptor, and leaves an ordinary event. */
+static bool open_buffer(struct ember_switches *switches, uint32_t tid, bool parks)
+{
+    const int leader_fd = parks ? open_event(tid, -1, true) : -1;
+    const int fd = open_event(tid, leader_fd, false);
     const size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    for (size_t size = MOST_DATA_BYTES; size >= page_bytes && switches->page == NULL; size /= 4) {
-        void *const page = mmap(NULL, page_bytes + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        if (page != MAP_FAILED)
-            *switches = (struct ember_switches){page, page_bytes, size};
+    for (size_t size = MOST_DATA_BYTES; fd >= 0 && size >= page_bytes; size /= 4) {
+        void *const page = map_event(fd, page_bytes + size);
+        if (page != NULL) {
+            void *const leader = leader_fd >= 0 ? map_event(leader_fd, page_bytes) : NULL;
+            *switches = (struct ember_switches){page, leader, page_bytes, size};
+            break;
+        }
     }
-    ember_close(fd);
+    if (fd >= 0)
+        ember_close(fd);
+    if (leader_fd >= 0)
+        ember_close(leader_fd);
     return switches->page != NULL;
+}
+
+/* Linux writes records for a parked event, but does not promise to. So this thread tries it. */
+static bool parked_events_tell(void)
+{
+    struct ember_switches own = {0};
+    if (!open_buffer(&own, ember_tid(), true))
+        return false;
+    _Atomic uint32_t never_woken = 0;
+    ember_futex_wait(&never_woken, 0, NAP_NS);
+    struct ember_switch out, in;
+    const bool tells = own.leader != NULL && ember_switches_take(&own, INT64_MAX, &out) &&
+                       ember_switches_take(&own, INT64_MAX, &in) && out.leaves && !in.leaves;
+    ember_switches_close(&own);
+    return tells;
+}
+
+bool ember_switches_open(struct ember_switches *switches, uint32_t tid)
+{
+    static _Atomic enum { UNTRIED, PARKS, DOES_NOT_PARK } parking;
+    if (atomic_load(&parking) == UNTRIED)
+        atomic_store(&parking, parked_events_tell() ? PARKS : DOES_NOT_PARK);
+    return open_buffer(switches, tid, atomic_load(&parking) == PARKS);
 }
 
 void ember_switches_close(struct ember_switches *switches)
 {
     if (switches->page != NULL)
         munmap(switches->page, switches->page_bytes + switches->data_bytes);
+    if (switches->leader != NULL)
+        munmap(switches->leader, switches->page_bytes);
     *switches = (struct ember_switches){0};
 }
 

@@ -9,6 +9,7 @@
 /* All zero is closed. It holds no descriptor. */
 struct ember_switches {
     struct perf_event_mmap_page *page;
+    void *leader; /* a page that keeps the event's group, or NULL */
     size_t page_bytes, data_bytes;
 };
 
