@@ -5,10 +5,10 @@ analyzer_sources = []
 analyzer_deps = [glib_dep, dependency('yajl'), math_dep, threads_dep, reader_internal_dep]
 
 subdir('base')
-subdir('input')
+subdir('import')
 subdir('model')
 subdir('analysis')
-subdir('index')
+subdir('timeline')
 subdir('symbols')
 subdir('export')
 
@@ -24,4 +24,5 @@ analyzer_dep = declare_dependency(
   dependencies: analyzer_deps,
 )
 
+subdir('recorder')
 subdir('cli')

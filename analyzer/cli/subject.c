@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "cli/command.h"
-#include "input/input.h"
+#include "import/import.h"
 #include "model/walk.h"
 
 struct search {

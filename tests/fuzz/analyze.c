@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "analysis/summary/summary.h"
-#include "input/input.h"
-#include "input/text/print.h"
+#include "import/import.h"
+#include "import/text/print.h"
 
 static void check_figures(const struct summary *summary)
 {

@@ -7,8 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "input/input.h"
-#include "input/text/print.h"
+#include "import/import.h"
+#include "import/text/print.h"
 
 static char *folder;
 static GPtrArray *texts, *traces;

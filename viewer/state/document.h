@@ -2,9 +2,9 @@
 #ifndef VIEWER_STATE_DOCUMENT_H
 #define VIEWER_STATE_DOCUMENT_H
 
-#include "index/lens.h"
 #include "state/source.h"
 #include "state/tracks.h"
+#include "timeline/lens.h"
 
 struct view;
 

@@ -2,11 +2,11 @@
 #ifndef VIEWER_STATE_FOCUS_H
 #define VIEWER_STATE_FOCUS_H
 
-#include "index/life.h"
 #include "state/actions.h"
 #include "state/sheet.h"
 #include "state/source.h"
 #include "state/words.h"
+#include "timeline/life.h"
 
 /* An instant on a thread, in the trace's own time. */
 struct spot {

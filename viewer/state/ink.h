@@ -2,8 +2,8 @@
 #ifndef VIEWER_STATE_INK_H
 #define VIEWER_STATE_INK_H
 
-#include "index/index.h"
 #include "model/task.h"
+#include "timeline/index.h"
 
 enum { SITE_INKS = 8 };
 

@@ -2,7 +2,7 @@
 #ifndef VIEWER_STATE_PROMPT_H
 #define VIEWER_STATE_PROMPT_H
 
-#include "index/nearby.h"
+#include "timeline/nearby.h"
 
 struct view;
 

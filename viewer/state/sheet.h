@@ -2,9 +2,9 @@
 #ifndef VIEWER_STATE_SHEET_H
 #define VIEWER_STATE_SHEET_H
 
-#include "index/nearby.h"
 #include "model/survey.h"
 #include "state/ink.h"
+#include "timeline/nearby.h"
 
 enum target_kind {
     TARGET_NONE,

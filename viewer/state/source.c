@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "index/cache.h"
-#include "input/input.h"
+#include "import/import.h"
+#include "timeline/cache.h"
 
 /* A smaller trace is indexed in less time than a window takes to open. */
 enum { CACHED_EVENTS = 4000000 };

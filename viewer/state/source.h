@@ -3,7 +3,7 @@
 #define VIEWER_STATE_SOURCE_H
 
 #include "analysis/graph/graph.h"
-#include "index/index.h"
+#include "timeline/index.h"
 
 struct source {
     ember_trace *trace;

@@ -1,6 +1,6 @@
 #include "state/tracks.h"
 
-#include "index/overview.h"
+#include "timeline/overview.h"
 
 /* A group of more tracks than this starts folded, unless it is of threads. */
 enum { UNFOLDED_TRACKS = 16 };

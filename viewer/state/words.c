@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "index/bars.h"
+#include "timeline/bars.h"
 
 struct label label_of(const char *format, ...)
 {

@@ -1,13 +1,3 @@
-cli_sources += files(
-  'child.c',
-  'collector.c',
-  'death.c',
-  'destination.c',
-  'flush.c',
-  'image.c',
-  'preload.c',
-  'record.c',
-  'warmer.c',
-)
-cli_deps += [drain_dep, dependency('libelf')]
+cli_sources += files('flush.c', 'record.c')
+cli_deps += recorder_dep
 commands += ['record', 'flush']

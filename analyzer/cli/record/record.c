@@ -7,10 +7,10 @@
 #include "base/output.h"
 #include "base/units.h"
 #include "cli/command.h"
-#include "cli/record/child.h"
-#include "cli/record/collector.h"
-#include "cli/record/preload.h"
-#include "input/ghc/launch.h"
+#include "import/ghc/launch.h"
+#include "recorder/child.h"
+#include "recorder/collector.h"
+#include "recorder/preload.h"
 
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
 

@@ -4,8 +4,8 @@
 #include "base/json.h"
 #include "base/units.h"
 #include "cli/command.h"
-#include "input/input.h"
-#include "input/text/print.h"
+#include "import/import.h"
+#include "import/text/print.h"
 #include "model/model.h"
 #include "read/array.h"
 

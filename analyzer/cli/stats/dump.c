@@ -3,8 +3,8 @@
 
 #include "base/json.h"
 #include "cli/command.h"
-#include "input/text/parse.h"
-#include "input/text/print.h"
+#include "import/text/parse.h"
+#include "import/text/print.h"
 #include "model/walk.h"
 
 enum { FLUSH_BYTES = 65536 };

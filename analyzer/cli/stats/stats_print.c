@@ -7,7 +7,7 @@
 #include "cli/report.h"
 #include "cli/stats/stats.h"
 #include "cli/table.h"
-#include "input/text/print.h"
+#include "import/text/print.h"
 #include "read/array.h"
 
 enum { LINE_COLUMNS = 80, THREAD_ROWS = 32, SITE_ROWS = 20, BAR_COLUMNS = 30, NOTE_LINES = 8 };

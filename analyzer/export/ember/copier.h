@@ -4,7 +4,7 @@
 #define ANALYZER_EXPORT_EMBER_COPIER_H
 
 #include "export/export.h"
-#include "input/builder.h"
+#include "import/builder.h"
 #include "model/walk.h"
 
 struct copier {

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "input/builder.h"
+#include "import/builder.h"
 
 enum { STEPS = 60, TREE_DEPTH = 7, TASK_ID_SHIFT = 40, LOCK = 0x1000 };
 

@@ -1,7 +1,7 @@
 /* Any bytes as the lines of a text form. */
 #include "fuzz.h"
 
-#include "input/text/print.h"
+#include "import/text/print.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "export/export.h"
-#include "input/builder.h"
-#include "input/input.h"
+#include "import/builder.h"
+#include "import/import.h"
 #include "model/model.h"
 
 static const char *const texts[] = {"", "a", "=\"b\",\n", "\xff&"};

@@ -1,5 +1,5 @@
 /* Any bytes that start as a GHC eventlog does. */
-#include "input/ghc/eventlog.h"
+#include "import/ghc/eventlog.h"
 
 #include "fuzz.h"
 

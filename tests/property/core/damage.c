@@ -8,7 +8,7 @@
 
 #include "analysis/summary/summary.h"
 #include "format/block.h"
-#include "input/text/print.h"
+#include "import/text/print.h"
 
 struct reading {
     bool opened, complete, reported;

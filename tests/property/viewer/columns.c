@@ -3,11 +3,11 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "index/cache.h"
-#include "index/lens.h"
-#include "index/overview.h"
-#include "input/builder.h"
+#include "import/builder.h"
 #include "support.h"
+#include "timeline/cache.h"
+#include "timeline/lens.h"
+#include "timeline/overview.h"
 
 enum { SEEDS = 12, VIEWS = 30, MOST_THREADS = 60, MOST_DEPTH = 5, START_NS = 1000 };
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "export/timeline/timeline.h"
-#include "input/input.h"
+#include "import/import.h"
 #include "support.h"
 
 enum { THREADS = 3, SITES = 4, MAX_DEPTH = 400 };

@@ -1,8 +1,8 @@
 /* Which events an eventlog turns into. Types are given by their numbers in GHC's format. */
 #include <string.h>
 
-#include "input/input.h"
-#include "input/text/print.h"
+#include "import/import.h"
+#include "import/text/print.h"
 #include "support.h"
 #include "writer.h"
 

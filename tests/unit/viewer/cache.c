@@ -1,5 +1,5 @@
 /* A cached index is used only if it is sound and of its trace. */
-#include "index/cache.h"
+#include "timeline/cache.h"
 #include "support.h"
 
 /* Traces of one size, which differ in one time. */

@@ -1,4 +1,4 @@
-#include "input/text/print.h"
+#include "import/text/print.h"
 #include "state/panels/makers.h"
 
 /* Ranges with more events wait for a click, so that opening a trace sets nothing long going. */

@@ -1,8 +1,8 @@
 /* The life of the selected task, or what there is to say of another bar. */
 #include <inttypes.h>
 
-#include "index/ending.h"
 #include "state/panels/makers.h"
+#include "timeline/ending.h"
 
 enum { MOST_LINKS = 24, MOST_EDGES = 4096 };
 

@@ -1,0 +1,4 @@
+analyzer_sources += files('builder.c', 'import.c')
+
+subdir('ghc')
+subdir('text')

@@ -1,4 +1,0 @@
-analyzer_sources += files('builder.c', 'input.c')
-
-subdir('ghc')
-subdir('text')

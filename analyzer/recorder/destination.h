@@ -1,0 +1,28 @@
+/* The file that a run is recorded in. What was there is set aside only when the first block comes,
+ * so a run that records nothing changes nothing. */
+#ifndef ANALYZER_RECORDER_DESTINATION_H
+#define ANALYZER_RECORDER_DESTINATION_H
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct destination;
+
+/* Expands %p, %h and %r. If another run is writing the file, it takes FILE.PID and says so. */
+struct destination *destination_create(const char *pattern, uint64_t run, GError **error);
+void destination_destroy(struct destination *destination);
+
+/* Any thread may call this. Returns 0 or an errno, and after one failure always fails. */
+int destination_write(struct destination *destination, const uint8_t *bytes, size_t size_bytes);
+int destination_error(struct destination *destination);
+
+/* Sets the old file aside and lets go of the new one, for something else to write. */
+void destination_hand_over(struct destination *destination);
+
+const char *destination_path(const struct destination *destination);
+
+/* What has been written, by this run or by whatever the file was handed to. */
+uint64_t destination_size_bytes(struct destination *destination);
+
+#endif

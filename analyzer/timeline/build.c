@@ -1,0 +1,376 @@
+/* Makes an index, as an observer of the model. */
+#include "model/model.h"
+#include "timeline/bars.h"
+#include "timeline/overview.h"
+#include "timeline/parts.h"
+
+enum {
+    LONG_BAR_LEAVES =
+        32, /* so a bar that is left out is under 32 pixels when its chunk is not read */
+    PREVIEW_EVERY_US = 400000,
+};
+
+/* The chunk of a thread that a time lies in. */
+struct cursor {
+    uint32_t chunk;
+    int64_t leaf_ns, until_ns;
+    int64_t before_ns; /* the start of the chunk before */
+};
+
+struct thread {
+    struct pyramid_writer writer;
+    struct series series;
+    int64_t open_from_ns, open_to_ns; /* slices of one channel, which the writer has yet to get */
+    uint32_t open_channel;
+    bool changed;                   /* since series.pyramid was sealed */
+    struct cursor writing, closing; /* of the latest slice and the latest frame */
+    int64_t end_ns;
+};
+
+struct build {
+    const struct survey *survey;
+    ember_trace *trace;
+    struct index *index;
+    struct thread *threads;
+    uint32_t thread_count;
+    struct overview overview;
+    struct names names;
+    struct graphs *graphs;
+    struct stints *stints;
+    uint64_t graph_types, stint_types;
+    GArray *stretches;
+
+    const struct progress *progress;
+    index_previewer *preview;
+    void *user;
+    int64_t next_preview_us;
+};
+
+static uint32_t add_text(struct index *index, const char *text)
+{
+    const uint32_t place = index->part[PART_TEXT]->len;
+    g_array_append_vals(index->part[PART_TEXT], text, (guint)strlen(text) + 1);
+    return place;
+}
+
+static uint32_t add_site(struct index *index, const ember_site_info *site)
+{
+    struct index_site own = {.name = add_text(index, site->name), .line = site->line};
+    own.file = add_text(index, site->file);
+    g_array_append_val(index->part[PART_SITES], own);
+    return INDEX_SITE | (index->part[PART_SITES]->len - 1);
+}
+
+uint32_t names_site(struct names *names, uint32_t site)
+{
+    if (site >= names->sites->len)
+        g_array_set_size(names->sites, site + 1);
+    uint32_t *own = &g_array_index(names->sites, uint32_t, site);
+    if (*own == 0 && site != 0)
+        *own = add_site(names->index, ember_trace_site(names->trace, site));
+    return *own;
+}
+
+static struct cursor cursor_at(const struct build *build, uint32_t chunk, uint32_t before)
+{
+    return (struct cursor){chunk, index_leaf_ns(build->trace, chunk),
+                           index_chunk_until(build->trace, chunk),
+                           ember_trace_chunk(build->trace, before)->begin_ns};
+}
+
+static void move_to(const struct build *build, struct cursor *cursor, int64_t time_ns)
+{
+    while (time_ns >= cursor->until_ns)
+        *cursor = cursor_at(build, cursor->chunk + 1, cursor->chunk);
+}
+
+static void write_open(struct build *build, struct thread *thread)
+{
+    const int64_t from_ns = thread->open_from_ns, to_ns = thread->open_to_ns;
+
+    if (from_ns == to_ns)
+        return;
+    overview_add(&build->overview, from_ns, to_ns, thread->open_channel);
+    thread->open_from_ns = to_ns;
+    thread->changed = true;
+    if (!pyramid_extend(&thread->writer, to_ns, thread->open_channel)) {
+        move_to(build, &thread->writing, from_ns);
+        pyramid_append(&thread->writer, &build->index->nodes, from_ns, to_ns, thread->open_channel,
+                       0,
+                       from_ns + MIN(thread->writing.leaf_ns, thread->writing.until_ns - from_ns));
+    }
+}
+
+static void seal(struct build *build, struct thread *thread)
+{
+    write_open(build, thread);
+    if (thread->changed)
+        thread->series.pyramid = pyramid_seal(&thread->writer, &build->index->nodes);
+    thread->changed = false;
+}
+
+G_GNUC_NO_INLINE static void turn(struct build *build, struct thread *thread, int64_t from_ns,
+                                  int64_t to_ns, uint32_t channel)
+{
+    write_open(build, thread);
+    thread->open_from_ns = from_ns;
+    thread->open_to_ns = to_ns;
+    thread->open_channel = channel;
+    if (to_ns == thread->end_ns) { /* so that memory follows the threads that are alive */
+        seal(build, thread);
+        pyramid_writer_finish(&thread->writer);
+    }
+}
+
+static void on_slice(void *user, const struct lane *lane, int64_t from_ns, int64_t to_ns,
+                     enum state state)
+{
+    struct build *build = user;
+    struct thread *thread = &build->threads[lane->thread];
+    const uint32_t channel = channel_of(lane, state);
+
+    if (channel == thread->open_channel && to_ns != thread->end_ns)
+        thread->open_to_ns = to_ns;
+    else
+        turn(build, thread, from_ns, to_ns, channel);
+}
+
+static void add_bar(struct build *build, GArray *bars, struct bar bar)
+{
+    if (bars->len == INDEX_MAX_BARS) {
+        build->index->facts.cut |= INDEX_CUT_BARS;
+        return;
+    }
+    bar.site = names_site(&build->names, bar.site);
+    g_array_append_val(bars, bar);
+}
+
+static bool is_long(const struct cursor *cursor, const struct lane *lane,
+                    const struct ember_frame *frame)
+{
+    return (lane->now_ns - frame->time_ns) / LONG_BAR_LEAVES > cursor->leaf_ns ||
+           frame->time_ns < cursor->before_ns;
+}
+
+G_GNUC_NO_INLINE static void keep_if_long(struct build *build, const struct lane *lane,
+                                          const struct ember_frame *frame, uint32_t depth)
+{
+    struct cursor *closing = &build->threads[lane->thread].closing;
+
+    move_to(build, closing, lane->now_ns - 1);
+    if (is_long(closing, lane, frame))
+        add_bar(build, build->index->part[PART_BARS], bar_of(lane, frame, depth));
+}
+
+static void on_frame(void *user, const struct lane *lane, const struct ember_frame *frame,
+                     uint32_t depth)
+{
+    struct build *build = user;
+    struct thread *thread = &build->threads[lane->thread];
+
+    if (!bar_is_shown(frame, depth))
+        return;
+    uint8_t *lanes = &thread->series.depth[bar_stack(frame)];
+    if (depth >= *lanes)
+        *lanes = (uint8_t)(depth + 1);
+    if (lane->now_ns > thread->closing.until_ns || is_long(&thread->closing, lane, frame))
+        keep_if_long(build, lane, frame, depth);
+}
+
+static void add_mark(struct index *index, const struct lane *lane, const char *text)
+{
+    if (index->part[PART_MARKS]->len == INDEX_MAX_MARKS) {
+        index->facts.cut |= INDEX_CUT_MARKS;
+        return;
+    }
+    g_autofree char *start = g_strndup(text, EMBER_MAX_NAME_BYTES);
+    const struct index_mark mark = {lane->now_ns, add_text(index, start), lane->thread};
+    g_array_append_val(index->part[PART_MARKS], mark);
+}
+
+static void add_stretch(struct build *build, const struct lane *lane, const ember_value *field)
+{
+    const uint64_t left_ns = (uint64_t)(ember_trace_describe(build->trace)->end_ns - lane->now_ns);
+    add_bar(build, build->stretches,
+            (struct bar){
+                .from_ns = lane->now_ns,
+                .to_ns = lane->now_ns + (int64_t)MIN(field[EMBER_F_STRETCH_DURATION_NS].u, left_ns),
+                .thread = ember_trace_process(build->trace, lane->process)->first_thread,
+                .site = (uint32_t)field[EMBER_F_STRETCH_SITE].u,
+                .stack = BAR_STRETCHES,
+                .type = EMBER_EV_STRETCH,
+                .variety = (uint8_t)field[EMBER_F_STRETCH_KIND].u,
+            });
+}
+
+static void on_event(void *user, const struct lane *lane, const ember_event *event)
+{
+    struct build *build = user;
+
+    if ((EMBER_TYPE_BIT(event->type) & build->graph_types) != 0)
+        graphs_event(build->graphs, &build->names, lane, event);
+    if ((EMBER_TYPE_BIT(event->type) & build->stint_types) != 0)
+        stints_event(build->stints, lane, event);
+    if (event->type == EMBER_EV_MARK && event->field[EMBER_F_MARK_MESSAGE].u == 0)
+        add_mark(build->index, lane, event->field[EMBER_F_MARK_TEXT].text);
+    if (event->type == EMBER_EV_STRETCH)
+        add_stretch(build, lane, event->field);
+}
+
+static void on_steps(void *user, const struct lane *lane, const ember_event *first,
+                     const ember_event *end)
+{
+    graphs_steps(((struct build *)user)->graphs, lane, first, end);
+}
+
+static void on_task(void *user, const struct task *task)
+{
+    struct build *build = user;
+    graphs_task(build->graphs, task);
+    if (task->role != EMBER_ROLE_TASK)
+        stints_task(build->stints, &build->names, task);
+}
+
+/* Fills in what a preview and the finished index both have, short of the rows. */
+static void list_so_far(struct build *build, struct index *index)
+{
+    for (uint32_t i = 0; i < build->thread_count; i++) {
+        seal(build, &build->threads[i]);
+        g_array_append_val(index->part[PART_SERIES], build->threads[i].series);
+    }
+    graphs_list(build->graphs, index);
+    overview_sum(&build->overview, index->part[PART_OVERVIEW]);
+    index->facts.overview_shift = build->overview.shift;
+}
+
+static void show_preview(struct build *build)
+{
+    struct index *preview = index_create_empty();
+
+    list_so_far(build, preview);
+    rows_pack(preview, build->survey);
+    for (uint32_t i = PART_TEXT; i <= PART_SITES; i++)
+        g_array_append_vals(preview->part[i], build->index->part[i]->data,
+                            build->index->part[i]->len);
+    nodes_finish(&preview->nodes);
+    nodes_init_copy(&preview->nodes, &build->index->nodes);
+    build->preview(build->user, preview);
+}
+
+static bool on_progress(void *user, const char *stage, double share)
+{
+    struct build *build = user;
+    const int64_t start_us = g_get_monotonic_time();
+
+    if (build->preview != NULL && start_us >= build->next_preview_us) {
+        show_preview(build);
+        /* However large, previews take a twentieth of the time at most. */
+        const int64_t took_us = g_get_monotonic_time() - start_us;
+        build->next_preview_us = start_us + MAX(PREVIEW_EVERY_US, 20 * took_us);
+    }
+    return progress_report(build->progress, stage, share, NULL);
+}
+
+static int mark_by_time(const void *a, const void *b)
+{
+    const struct index_mark *left = a, *right = b;
+    return (left->time_ns > right->time_ns) - (left->time_ns < right->time_ns);
+}
+
+static void conclude(struct build *build, const struct model *model)
+{
+    struct index *index = build->index;
+
+    for (uint32_t i = 0; i < build->thread_count; i++) {
+        struct series *series = &build->threads[i].series;
+        series->worker = model->threads[i].was_worker;
+        if (model->threads[i].name != NULL)
+            series->site = add_site(index, &(ember_site_info){model->threads[i].name, "", 0});
+    }
+    list_so_far(build, index);
+    stints_list(build->stints, index);
+    rows_pack(index, build->survey);
+    rows_pack_stretches(index, build->stretches);
+    bars_sort(index->part[PART_BARS]);
+    g_array_sort(index->part[PART_MARKS], mark_by_time);
+    index->facts.cores = model->cores;
+    index->facts.lost_events = model->lost_events;
+    index->facts.whole = 1;
+}
+
+static void init_thread(struct build *build, uint32_t number)
+{
+    const ember_thread_info *info = ember_trace_thread(build->trace, number);
+    struct thread *thread = &build->threads[number];
+
+    thread->series = (struct series){
+        .id = info->id, .process = info->process, .ticks = INDEX_NONE, .kind = SERIES_THREAD};
+    thread->end_ns = survey_thread_life(build->survey, number).to_ns;
+    thread->open_channel = CHANNEL_ABSENT;
+    thread->writing = thread->closing = cursor_at(build, info->first_chunk, info->first_chunk);
+}
+
+struct index *index_build(const struct survey *survey, index_previewer *preview, void *user,
+                          const struct progress *progress, GError **error)
+{
+    ember_trace *trace = survey->trace;
+    const ember_trace_info *info = ember_trace_describe(trace);
+    struct build build = {
+        .survey = survey,
+        .trace = trace,
+        .index = index_create_empty(),
+        .threads = g_new0(struct thread, info->thread_count),
+        .thread_count = info->thread_count,
+        .graphs = graphs_create(trace),
+        .stints = stints_create(survey),
+        .graph_types = graphs_types(trace),
+        .stint_types = stints_types(trace),
+        .stretches = g_array_new(FALSE, FALSE, sizeof(struct bar)),
+        .progress = progress,
+        .preview = preview,
+        .user = user,
+        .next_preview_us = g_get_monotonic_time() + PREVIEW_EVERY_US / 2,
+    };
+
+    build.names = (struct names){trace, build.index, g_array_new(FALSE, TRUE, sizeof(uint32_t))};
+    /* A few threads are quickly added up from their own pyramids. */
+    overview_init(&build.overview, info->begin_ns, info->end_ns,
+                  info->thread_count > 16 ? 1 << 17 : 1 << 13);
+    for (uint32_t i = 0; i < build.thread_count; i++)
+        init_thread(&build, i);
+
+    const struct observer observer = {
+        .user = &build,
+        .types = build.graph_types | build.stint_types | EMBER_BIT(STRETCH),
+        .event = on_event,
+        .steps = on_steps,
+        .slice = on_slice,
+        .drawn = true,
+        .frame = on_frame,
+        .task = on_task,
+    };
+    const struct model_options options = {
+        .range = range_whole(trace),
+        .order = WALK_BY_CHUNK,
+        .observers = &observer,
+        .observer_count = 1,
+        .progress = &(struct progress){on_progress, &build},
+    };
+    struct model *model = model_create(survey, &options, error);
+    if (model != NULL) {
+        conclude(&build, model);
+        model_destroy(model);
+    } else {
+        g_clear_pointer(&build.index, index_destroy);
+    }
+
+    for (uint32_t i = 0; i < build.thread_count; i++)
+        pyramid_writer_finish(&build.threads[i].writer);
+    g_free(build.threads);
+    overview_finish(&build.overview);
+    graphs_destroy(build.graphs);
+    stints_destroy(build.stints);
+    g_array_unref(build.names.sites);
+    g_array_unref(build.stretches);
+    return build.index;
+}

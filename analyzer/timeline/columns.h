@@ -1,0 +1,69 @@
+/* Time cut into columns, one for each pixel, and how each column's time was spent. */
+#ifndef ANALYZER_TIMELINE_COLUMNS_H
+#define ANALYZER_TIMELINE_COLUMNS_H
+
+#include "model/lane.h"
+
+/* An enum state, or one of these. */
+enum {
+    CHANNEL_GC_WAITING = STATE_COUNT, /* taken out of STATE_GC */
+    CHANNEL_ABSENT,                   /* nothing lives in the row */
+    CHANNEL_COUNT,
+};
+
+static inline uint32_t channel_of(const struct lane *lane, enum state state)
+{
+    return state == STATE_GC && lane->gc_waiting ? CHANNEL_GC_WAITING : (uint32_t)state;
+}
+
+struct column {
+    int64_t from_ns, to_ns; /* its edges, each snapped by less than a column */
+    int64_t ns[CHANNEL_ABSENT];
+    int64_t tag_ns;
+    uint32_t tag; /* that of its longest piece: a CPU's thread or a task's reason, plus one */
+};
+
+struct cutting {
+    int64_t origin_ns;
+    double offset_ns, span_ns;
+};
+
+struct columns {
+    struct column *at;
+    uint32_t count;
+    int64_t step_ns; /* the width of the narrowest column that has any */
+    bool rough;      /* some shares are averages over more than their column */
+    uint32_t cursor;
+
+    /* Kept from one reset to the next, as each row of a frame has the same. */
+    struct cutting cutting;
+    int64_t *edges_ns;
+};
+
+/* `count` columns, of `span_ns` in all, from `offset_ns` after `origin_ns`. Those narrower than a
+ * nanosecond may be empty. Zeroed or used `columns` may be given. */
+void columns_reset(struct columns *columns, int64_t origin_ns, double offset_ns, double span_ns,
+                   uint32_t count);
+void columns_finish(struct columns *columns);
+
+static inline int64_t columns_from_ns(const struct columns *columns)
+{
+    return columns->at[0].from_ns;
+}
+
+static inline int64_t columns_to_ns(const struct columns *columns)
+{
+    return columns->at[columns->count - 1].to_ns;
+}
+
+/* The first column that ends after a time, or `count`. Quickest when times come in order. */
+uint32_t columns_seek(struct columns *columns, int64_t time_ns);
+
+/* Adds a stretch that is all of one channel. */
+void columns_add(struct columns *columns, int64_t from_ns, int64_t to_ns, uint32_t channel,
+                 uint32_t tag);
+
+/* The column that holds the instant at which column `index` starts, which is never empty. */
+const struct column *columns_shown(const struct columns *columns, uint32_t index);
+
+#endif

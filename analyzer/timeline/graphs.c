@@ -1,0 +1,240 @@
+#include "timeline/parts.h"
+
+/* How many points a graph keeps. Ticks have fewer, as a close view takes them from the chunks. */
+enum { SPARK_POINTS = 1 << 16, GRAPH_POINTS = 1 << 15, TICK_POINTS = 1 << 13 };
+
+struct graph {
+    uint64_t key;
+    struct index_graph listed;
+    struct tally tally;
+    struct point totals; /* a thread's last spark_totals */
+};
+
+struct graphs {
+    const ember_trace *trace;
+    struct tally_room room;
+    GPtrArray *all;
+    GHashTable *by_key[GRAPH_TICKS + 1];
+    struct graph *sparks;   /* those with ids */
+    struct graph **stepped; /* by thread: those without, so that a step needs no look-up */
+    uint32_t limited_count;
+    bool cut;
+};
+
+static void graph_destroy(void *data)
+{
+    struct graph *graph = data;
+    tally_finish(&graph->tally);
+    g_free(graph);
+}
+
+struct graphs *graphs_create(const ember_trace *trace)
+{
+    const ember_trace_info *info = ember_trace_describe(trace);
+    struct graphs *graphs = g_new0(struct graphs, 1);
+
+    graphs->trace = trace;
+    graphs->room = (struct tally_room){info->begin_ns, info->end_ns, 0};
+    graphs->stepped = g_new0(struct graph *, info->thread_count);
+    graphs->all = g_ptr_array_new_with_free_func(graph_destroy);
+    for (size_t i = 0; i < G_N_ELEMENTS(graphs->by_key); i++)
+        graphs->by_key[i] = g_hash_table_new(g_int64_hash, g_int64_equal);
+    return graphs;
+}
+
+void graphs_destroy(struct graphs *graphs)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(graphs->by_key); i++)
+        g_hash_table_unref(graphs->by_key[i]);
+    g_ptr_array_unref(graphs->all);
+    g_free(graphs->stepped);
+    g_free(graphs);
+}
+
+uint64_t graphs_types(const ember_trace *trace)
+{
+    return (TICK_TYPES & ~(has_thread_tasks(trace) ? 0 : EMBER_BIT(TASK_SPAWN))) |
+           EMBER_BIT(COUNTER) | EMBER_BIT(HEAP_SIZE) | EMBER_BIT(HEAP_LIVE) |
+           EMBER_BIT(SPARK_TOTALS) | EMBER_BIT(SPARK_STEP);
+}
+
+/* Finds or makes a graph. NULL past the limit. */
+static struct graph *graph_for(struct graphs *graphs, enum graph_kind kind, uint32_t owner,
+                               uint32_t site)
+{
+    /* g_int64_hash() looks at the low half alone. */
+    const uint64_t key = (uint64_t)owner << 32 | (site ^ owner * UINT32_C(2654435761));
+    struct graph *graph = g_hash_table_lookup(graphs->by_key[kind], &key);
+    if (graph != NULL)
+        return graph;
+
+    if (kind != GRAPH_TICKS && owner != INDEX_NONE) {
+        graphs->cut |= graphs->limited_count == INDEX_MAX_GRAPHS;
+        if (graphs->cut)
+            return NULL;
+        graphs->limited_count++;
+    }
+    graph = g_new0(struct graph, 1);
+    graph->key = key;
+    graph->listed = (struct index_graph){.kind = (uint8_t)kind, .owner = owner, .site = site};
+    tally_init(&graph->tally, &graphs->room, kind != GRAPH_SPARKS && kind != GRAPH_TICKS,
+               kind == GRAPH_TICKS   ? TICK_POINTS
+               : owner == INDEX_NONE ? SPARK_POINTS
+                                     : GRAPH_POINTS);
+    g_ptr_array_add(graphs->all, graph);
+    g_hash_table_insert(graphs->by_key[kind], &graph->key, graph);
+    return graph;
+}
+
+static void add_level(struct graphs *graphs, enum graph_kind kind, uint32_t owner, uint32_t site,
+                      int64_t time_ns, int64_t level)
+{
+    struct graph *graph = graph_for(graphs, kind, owner, site);
+    if (graph != NULL)
+        tally_level(&graph->tally, time_ns, level);
+}
+
+static void add_spark_totals(struct graphs *graphs, const struct lane *lane,
+                             const ember_value *field)
+{
+    static const uint8_t fields[POINT_VALUES] = {
+        [FATE_CONVERTED] = EMBER_F_SPARK_TOTALS_CONVERTED,
+        [FATE_OVERFLOWED] = EMBER_F_SPARK_TOTALS_OVERFLOWED,
+        [FATE_DUD] = EMBER_F_SPARK_TOTALS_DUD,
+        [FATE_GCD] = EMBER_F_SPARK_TOTALS_GCD,
+        [FATE_FIZZLED] = EMBER_F_SPARK_TOTALS_FIZZLED,
+        [SPARKS_POOLED] = EMBER_F_SPARK_TOTALS_POOLED,
+    };
+
+    add_level(graphs, GRAPH_POOL, lane->thread, 0, lane->now_ns,
+              field[EMBER_F_SPARK_TOTALS_REMAINING].i);
+    if ((ember_trace_process(graphs->trace, lane->process)->types & EMBER_BIT(SPARK_STEP)) != 0)
+        return; /* the steps say the same, and say when */
+
+    struct graph *graph = graph_for(graphs, GRAPH_SPARKS, lane->thread, 0);
+    if (graph == NULL)
+        return;
+    struct point gain = {.time_ns = lane->now_ns};
+    for (uint32_t i = 0; i < POINT_VALUES; i++) {
+        const int64_t total = MAX(field[fields[i]].i, graph->totals.value[i]);
+        gain.value[i] = total - graph->totals.value[i];
+        graph->totals.value[i] = total;
+    }
+    graph->listed.grain_ns = INT64_MAX; /* at any time since the totals before */
+    tally_add(&graph->tally, &gain);
+}
+
+void graphs_steps(struct graphs *graphs, const struct lane *lane, const ember_event *first,
+                  const ember_event *end)
+{
+    static const uint8_t counted_as[] = {
+        [EMBER_STEP_CREATED] = SPARKS_POOLED,
+        [EMBER_STEP_DUD] = FATE_DUD,
+        [EMBER_STEP_OVERFLOWED] = FATE_OVERFLOWED,
+        [EMBER_STEP_RUN] = FATE_CONVERTED,
+        [EMBER_STEP_STOLEN] = FATE_CONVERTED,
+        [EMBER_STEP_FIZZLED] = FATE_FIZZLED,
+        [EMBER_STEP_GCD] = FATE_GCD,
+    };
+    struct graph **graph = &graphs->stepped[lane->thread];
+
+    if (*graph == NULL)
+        *graph = graph_for(graphs, GRAPH_SPARKS, lane->thread, 0);
+    if (*graph == NULL)
+        return;
+    struct tally *tally = &(*graph)->tally;
+    for (const ember_event *event = first; event < end; event++) {
+        const uint64_t step = event->field[EMBER_F_SPARK_STEP_STEP].u;
+        if (step < G_N_ELEMENTS(counted_as))
+            tally_count(tally, event->time_ns, counted_as[step]);
+    }
+}
+
+void graphs_event(struct graphs *graphs, struct names *names, const struct lane *lane,
+                  const ember_event *event)
+{
+    const ember_value *field = event->field;
+
+    switch (event->type) {
+    case EMBER_EV_COUNTER:
+        add_level(graphs, GRAPH_COUNTER, lane->process,
+                  names_site(names, (uint32_t)field[EMBER_F_COUNTER_SITE].u), lane->now_ns,
+                  field[EMBER_F_COUNTER_VALUE].i);
+        break;
+    case EMBER_EV_HEAP_SIZE:
+    case EMBER_EV_HEAP_LIVE:
+        add_level(graphs, event->type == EMBER_EV_HEAP_SIZE ? GRAPH_HEAP_SIZE : GRAPH_HEAP_LIVE,
+                  lane->process, 0, lane->now_ns, field[0].i);
+        break;
+    case EMBER_EV_SPARK_TOTALS:
+        add_spark_totals(graphs, lane, field);
+        break;
+    case EMBER_EV_SPARK_STEP: {
+        const ember_event step = {lane->now_ns, field, event->type};
+        graphs_steps(graphs, lane, &step, &step + 1);
+        break;
+    }
+    default:
+        if (tick_of(event) != TICK_COUNT)
+            tally_count(&graph_for(graphs, GRAPH_TICKS, lane->thread, 0)->tally, lane->now_ns,
+                        tick_of(event));
+    }
+}
+
+void graphs_task(struct graphs *graphs, const struct task *task)
+{
+    if (!task->spark || !task->spawned)
+        return;
+    if (graphs->sparks == NULL)
+        graphs->sparks = graph_for(graphs, GRAPH_SPARKS, INDEX_NONE, 0);
+
+    struct tally *tally = &graphs->sparks->tally;
+    if (task->fate != FATE_DUD && task->fate != FATE_OVERFLOWED)
+        tally_count(tally, task->spawn_ns, SPARKS_POOLED);
+    if (task->fate != FATE_REMAINING)
+        tally_count(tally, MAX(task->fate_ns, task->spawn_ns), task->fate);
+}
+
+/* The pool of sparks with ids is what went in, less what came out. */
+static void list_pool(struct index *index, const struct index_graph *sparks)
+{
+    GArray *points = index->part[PART_POINTS];
+    struct index_graph pool = {.grain_ns = sparks->grain_ns,
+                               .first = points->len,
+                               .owner = INDEX_NONE,
+                               .kind = GRAPH_POOL};
+
+    for (uint32_t i = 0; i < sparks->count; i++) {
+        const struct point *sum = &g_array_index(points, struct point, sparks->first + i);
+        if (i + 1 < sparks->count && sum[1].time_ns == sum->time_ns)
+            continue;
+        const int64_t level = sum->value[SPARKS_POOLED] - sum->value[FATE_CONVERTED] -
+                              sum->value[FATE_FIZZLED] - sum->value[FATE_GCD];
+        const struct point point = {sum->time_ns, {level, level, level}};
+        g_array_append_val(points, point);
+    }
+    pool.count = points->len - pool.first;
+    g_array_append_val(index->part[PART_GRAPHS], pool);
+}
+
+void graphs_list(const struct graphs *graphs, struct index *index)
+{
+    GArray *points = index->part[PART_POINTS];
+
+    index->facts.cut |= graphs->cut ? INDEX_CUT_GRAPHS : 0;
+    for (guint i = 0; i < graphs->all->len; i++) {
+        const struct graph *graph = graphs->all->pdata[i];
+        struct index_graph listed = graph->listed;
+
+        listed.first = points->len;
+        const int64_t grain_ns = tally_list(&graph->tally, points);
+        listed.grain_ns = MAX(listed.grain_ns, grain_ns);
+        listed.count = points->len - listed.first;
+        if (listed.kind == GRAPH_TICKS)
+            index_at(index, PART_SERIES, struct series, listed.owner)->ticks =
+                index->part[PART_GRAPHS]->len;
+        g_array_append_val(index->part[PART_GRAPHS], listed);
+        if (graph == graphs->sparks)
+            list_pool(index, &listed);
+    }
+}

@@ -1,0 +1,303 @@
+#include "timeline/lens.h"
+
+#include "timeline/overview.h"
+
+enum {
+    /* Past this many columns over all threads, a close view of the activity has wider columns. */
+    ACTIVITY_COLUMNS = 1 << 15,
+    MAX_TASK_SITES = 1 << 16,
+    LOOK_UP_CHUNKS = 1 << 18, /* headers that a frame may search for spawns */
+};
+
+struct task_site {
+    uint64_t id;
+    uint32_t process, site;
+};
+
+static guint task_hash(const void *key)
+{
+    const struct task_site *task = key;
+    return (guint)(task->id ^ task->id >> 32) + task->process * 2654435761U;
+}
+
+static gboolean task_equal(const void *a, const void *b)
+{
+    const struct task_site *left = a, *right = b;
+    return left->id == right->id && left->process == right->process;
+}
+
+void lens_init(struct lens *lens, const struct survey *survey, const struct index *index,
+               void (*arrived)(void *user), void *user)
+{
+    *lens = (struct lens){.trace = survey->trace,
+                          .index = index,
+                          .details = details_create(survey, arrived, user),
+                          .task_sites = g_hash_table_new_full(task_hash, task_equal, g_free, NULL),
+                          .waits = arrived == NULL};
+}
+
+void lens_finish(struct lens *lens)
+{
+    details_destroy(lens->details);
+    g_hash_table_unref(lens->task_sites);
+}
+
+void lens_turn(struct lens *lens)
+{
+    details_turn(lens->details);
+    lens->look_ups_left = LOOK_UP_CHUNKS;
+    if (g_hash_table_size(lens->task_sites) > MAX_TASK_SITES)
+        g_hash_table_remove_all(lens->task_sites);
+}
+
+/* Where the last leaf of a thread left off, as the next mostly goes on from there. */
+struct refining {
+    struct lens *lens;
+    uint32_t thread;
+    const struct detail *detail;
+    uint32_t slice;
+    int64_t from_ns, until_ns; /* of the chunk */
+};
+
+static bool refine(void *user, int64_t from_ns, int64_t to_ns, struct columns *columns)
+{
+    struct refining *at = user;
+
+    if (from_ns < at->from_ns || from_ns >= at->until_ns) {
+        const uint32_t chunk = index_chunk_at(at->lens->trace, at->thread, from_ns);
+        at->detail = details_get(at->lens->details, chunk);
+        at->slice = 0;
+        at->from_ns = ember_trace_chunk(at->lens->trace, chunk)->begin_ns;
+        at->until_ns = index_chunk_until(at->lens->trace, chunk);
+    }
+    const struct detail *detail = at->detail;
+    if (detail == NULL || detail->ends->len == 0)
+        return false;
+
+    /* A leaf of several slices never reaches into the next chunk. */
+    const int64_t *ends = &g_array_index(detail->ends, int64_t, 0);
+    from_ns = MAX(from_ns, columns_from_ns(columns));
+    to_ns = MIN(to_ns, columns_to_ns(columns));
+    while (at->slice < detail->ends->len && from_ns < to_ns) {
+        const int64_t end_ns = MIN(ends[at->slice], to_ns);
+        if (end_ns > from_ns) {
+            columns_add(columns, from_ns, end_ns, detail->channels->data[at->slice], 0);
+            from_ns = end_ns;
+        }
+        at->slice += end_ns == ends[at->slice];
+    }
+    return true;
+}
+
+void lens_row(struct lens *lens, const struct index_row *row, struct columns *columns)
+{
+    uint32_t count;
+    const uint32_t *members = index_members(lens->index, row, columns_from_ns(columns), &count);
+
+    if (lens->waits) /* nothing has to stay for a later frame, so each row has the whole budget */
+        lens_turn(lens);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct pyramid *pyramid = &index_series(lens->index, members[i])->pyramid;
+        if (pyramid->from_ns >= columns_to_ns(columns))
+            break;
+        pyramid_read(pyramid, &lens->index->nodes, columns, refine,
+                     &(struct refining){.lens = lens, .thread = members[i]});
+    }
+}
+
+static void add_shares(const struct columns *columns, float (*threads)[CHANNEL_ABSENT])
+{
+    const struct column *column = columns->at;
+
+    for (uint32_t i = 0; i < columns->count; i++) {
+        if (columns->at[i].to_ns > columns->at[i].from_ns)
+            column = &columns->at[i];
+        const float scale = 1 / (float)MAX(column->to_ns - column->from_ns, 1);
+        for (uint32_t channel = 0; channel < CHANNEL_ABSENT; channel++)
+            threads[i][channel] += (float)column->ns[channel] * scale;
+    }
+}
+
+bool lens_activity(struct lens *lens, double offset_ns, double span_ns, uint32_t count,
+                   float (*threads)[CHANNEL_ABSENT])
+{
+    const struct index *index = lens->index;
+    const int64_t begin_ns = ember_trace_describe(lens->trace)->begin_ns;
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    struct columns columns = {0};
+    bool rough = false;
+
+    memset(threads, 0, count * sizeof *threads);
+    columns_reset(&columns, begin_ns, offset_ns, span_ns, count);
+    for (guint i = 0; i < index->part[PART_ROWS]->len; i++) {
+        struct index_row *row = index_at(index, PART_ROWS, struct index_row, i);
+        uint32_t left;
+        const uint32_t *next = index_members(index, row, columns_from_ns(&columns), &left);
+        if (row->kind == SERIES_THREAD && left > 0 &&
+            index_series(index, *next)->pyramid.from_ns < columns_to_ns(&columns))
+            g_ptr_array_add(rows, row);
+    }
+
+    const uint32_t affordable =
+        lens->waits ? count : MIN(count, MAX(ACTIVITY_COLUMNS / MAX(rows->len, 1), 8));
+    const double buckets = span_ns / (double)((UINT64_C(1) << index->facts.overview_shift) + 1);
+    uint32_t used = (uint32_t)CLAMP(buckets, affordable, count);
+    columns_reset(&columns, begin_ns, offset_ns, span_ns, used);
+    if (overview_read(index->part[PART_OVERVIEW], begin_ns, index->facts.overview_shift,
+                      &columns)) {
+        add_shares(&columns, threads);
+    } else {
+        used = affordable;
+        for (guint i = 0; i < rows->len; i++) {
+            columns_reset(&columns, begin_ns, offset_ns, span_ns, used);
+            lens_row(lens, rows->pdata[i], &columns);
+            add_shares(&columns, threads);
+            rough |= columns.rough;
+        }
+    }
+    for (uint32_t i = count; used < count && i-- > 0;)
+        memmove(threads[i], threads[(uint64_t)i * used / count], sizeof *threads);
+    columns_finish(&columns);
+    return !rough;
+}
+
+bool lens_is_close(const struct lens *lens, uint32_t chunk, int64_t step_ns)
+{
+    const ember_chunk_info *info = ember_trace_chunk(lens->trace, chunk);
+    const int64_t until_ns = index_chunk_until(lens->trace, chunk);
+    const int64_t end_ns =
+        until_ns < INT64_MAX
+            ? until_ns
+            : ember_trace_process(lens->trace,
+                                  ember_trace_thread(lens->trace, info->thread)->process)
+                  ->end_ns;
+    /* A small chunk is read once it is a few columns wide, with the quiet time after it. */
+    return index_leaf_ns(lens->trace, chunk) >= step_ns * (info->event_count > 256 ? 1 : 4) ||
+           (info->event_count <= 256 && (end_ns - info->begin_ns) / 8 >= step_ns);
+}
+
+bool lens_bar_at(struct lens *lens, uint32_t thread, uint32_t stack, uint32_t depth,
+                 int64_t time_ns, int64_t step_ns, struct bar *bar)
+{
+    struct bar_lane lane = bars_find(lens->index->part[PART_BARS], thread, stack, depth, time_ns);
+    if (lane.count > 0 && lane.at->from_ns <= time_ns) {
+        *bar = *lane.at;
+        return true;
+    }
+
+    uint32_t chunk = index_chunk_at(lens->trace, thread, time_ns);
+    if (stack == BAR_STRETCHES || !lens_is_close(lens, chunk, step_ns))
+        return false;
+    bool found = false;
+    for (const struct detail *detail; (detail = details_get(lens->details, chunk)) != NULL;
+         chunk++) {
+        lane = bars_find(detail->bars, thread, stack, depth, time_ns);
+        if (lane.count == 0 || lane.at->from_ns > time_ns)
+            break;
+        *bar = *lane.at;
+        found = true;
+        if (bar->to_ns < index_chunk_until(lens->trace, chunk))
+            break;
+    }
+    return found;
+}
+
+/* False if that takes a chunk that is not here yet. */
+static bool look_up_spawn(struct lens *lens, struct task_site *task)
+{
+    const ember_process_info *process = ember_trace_process(lens->trace, task->process);
+    const ember_thread_info *last =
+        ember_trace_thread(lens->trace, process->first_thread + process->thread_count - 1);
+    const uint32_t first = ember_trace_thread(lens->trace, process->first_thread)->first_chunk;
+    const uint32_t end = last->first_chunk + last->chunk_count;
+
+    if (lens->look_ups_left == 0 && !lens->waits)
+        return false;
+    lens->look_ups_left -= MIN(lens->look_ups_left, end - first);
+    for (uint32_t chunk = first; chunk < end; chunk++) {
+        const ember_chunk_info *info = ember_trace_chunk(lens->trace, chunk);
+        if (task->id < info->min_spawned || task->id > info->max_spawned ||
+            (info->types & EMBER_BIT(TASK_SPAWN)) == 0)
+            continue;
+        const struct detail *detail = details_get(lens->details, chunk);
+        if (detail == NULL)
+            return false;
+        if (detail_spawn_site(detail, task->id, &task->site))
+            break;
+    }
+    return true;
+}
+
+uint32_t lens_bar_site(struct lens *lens, const struct bar *bar)
+{
+    if (!bar_is_task(bar))
+        return bar->site;
+
+    struct task_site task = {bar->id, ember_trace_thread(lens->trace, bar->thread)->process, 0};
+    const uint32_t series = index_find_task(lens->index, task.process, task.id);
+    if (series != INDEX_NONE)
+        return index_series(lens->index, series)->site;
+    if (bar->site != 0)
+        return bar->site;
+
+    const struct task_site *known = g_hash_table_lookup(lens->task_sites, &task);
+    if (known != NULL)
+        return known->site;
+    /* Most tasks run where, and soon after, they were spawned. */
+    const uint32_t near = index_chunk_at(lens->trace, bar->thread, bar->from_ns);
+    const ember_chunk_info *info = ember_trace_chunk(lens->trace, near);
+    if (task.id >= info->min_spawned && task.id <= info->max_spawned) {
+        const struct detail *detail = details_get(lens->details, near);
+        if (detail == NULL || detail_spawn_site(detail, task.id, &task.site))
+            return task.site;
+    }
+    if (look_up_spawn(lens, &task))
+        g_hash_table_add(lens->task_sites, g_memdup2(&task, sizeof task));
+    return task.site;
+}
+
+/* False if the view is too wide for that, or a chunk is not here yet. */
+static bool ticks_from_chunks(struct lens *lens, uint32_t thread, struct columns *columns,
+                              uint8_t *ticks)
+{
+    const uint32_t first = index_chunk_at(lens->trace, thread, columns_from_ns(columns) - 1);
+    const uint32_t last = index_chunk_at(lens->trace, thread, columns_to_ns(columns));
+
+    for (uint32_t chunk = first; chunk <= last; chunk++) {
+        if (!lens_is_close(lens, chunk, columns->step_ns))
+            return false;
+    }
+    for (uint32_t chunk = first; chunk <= last; chunk++) {
+        const struct detail *detail = details_get(lens->details, chunk);
+        if (detail == NULL)
+            return false;
+        for (guint i = 0; i < detail->ticks->len; i++) {
+            const struct detail_tick *tick = &g_array_index(detail->ticks, struct detail_tick, i);
+            const uint32_t column = columns_seek(columns, tick->time_ns);
+            if (column < columns->count && tick->time_ns >= columns_from_ns(columns))
+                ticks[column] |= (uint8_t)(1 << tick->tick);
+        }
+    }
+    return true;
+}
+
+void lens_ticks(struct lens *lens, uint32_t thread, struct columns *columns, uint8_t *ticks)
+{
+    const uint32_t graph = index_series(lens->index, thread)->ticks;
+    if (graph == INDEX_NONE)
+        return;
+    const struct plot plot = index_plot(lens->index, graph);
+    if (plot.grain_ns > columns->step_ns && ticks_from_chunks(lens, thread, columns, ticks))
+        return;
+
+    for (uint32_t i = plot_seek(&plot, columns_from_ns(columns)); i < plot.count; i++) {
+        const struct point *point = &plot.points[i];
+        const uint32_t column = columns_seek(columns, point->time_ns);
+        if (column == columns->count)
+            break;
+        for (uint32_t tick = 0; tick < TICK_COUNT; tick++) {
+            if (point->value[tick] > (i > 0 ? point[-1].value[tick] : 0))
+                ticks[column] |= (uint8_t)(1 << tick);
+        }
+    }
+}

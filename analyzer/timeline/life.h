@@ -1,0 +1,39 @@
+/* The life of one task, from the part of the trace that it lasts. */
+#ifndef ANALYZER_TIMELINE_LIFE_H
+#define ANALYZER_TIMELINE_LIFE_H
+
+#include "model/survey.h"
+#include "model/task.h"
+#include "timeline/nearby.h"
+
+enum { LIFE_MAX_STEPS = 4096, LIFE_MAX_CHILDREN = 100 };
+
+struct life_step {
+    int64_t from_ns, to_ns; /* they differ only for a run */
+    uint64_t detail;        /* a suspension's reason, or whether a waking is a move */
+    uint32_t thread;
+    uint32_t type; /* of the event: a run, claim, suspension or waking */
+};
+
+struct life_child {
+    int64_t spawn_ns;
+    uint64_t id;
+    uint32_t site;
+};
+
+struct life {
+    struct task task;   /* as the model tells it */
+    struct place spawn; /* if it was spawned */
+    uint64_t parent;    /* 0 if none */
+    uint32_t parent_site;
+    GArray *steps;    /* of life_step, by time: the first that were read */
+    GArray *children; /* of life_child, by time: the same */
+    uint64_t step_count, run_count, child_count;
+};
+
+/* Fails if the trace does not know the task. `process` is an index. */
+struct life *life_create(const struct survey *survey, uint32_t process, uint64_t id,
+                         const struct progress *progress, GError **error);
+void life_destroy(struct life *life);
+
+#endif

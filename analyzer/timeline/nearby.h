@@ -1,0 +1,48 @@
+/* Finds the events nearest to a place in a trace, reading only the chunks that may hold them. */
+#ifndef ANALYZER_TIMELINE_NEARBY_H
+#define ANALYZER_TIMELINE_NEARBY_H
+
+#include <emberline/reader.h>
+
+#include "base/progress.h"
+
+/* Orders all the events of a trace, those of one instant too. */
+struct place {
+    int64_t time_ns;
+    uint32_t chunk, index;
+};
+
+/* The place between the events before a time and those at it. */
+static inline struct place place_before(int64_t time_ns)
+{
+    return (struct place){time_ns - 1, UINT32_MAX, UINT32_MAX};
+}
+
+static inline struct place place_after(int64_t time_ns)
+{
+    return (struct place){time_ns, UINT32_MAX, UINT32_MAX};
+}
+
+struct found {
+    struct place place;
+    uint32_t thread;
+    ember_event event; /* a copy, which the array owns */
+};
+
+struct nearby {
+    struct place from; /* itself left out */
+    bool backwards;
+    int64_t reach_ns; /* how far to look, or 0 for no limit */
+    uint32_t limit;
+    uint64_t types;
+    const ember_thread_info *thread;                                        /* NULL for any */
+    const ember_process_info *process;                                      /* NULL for any */
+    bool (*matches)(void *user, uint32_t thread, const ember_event *event); /* or NULL */
+    void *user;
+};
+
+/* An array of found, the nearest first. */
+GArray *nearby_events(ember_trace *trace, const struct nearby *query,
+                      const struct progress *progress, GError **error);
+
+#endif

@@ -1,0 +1,49 @@
+/* The states of all threads together, in equal buckets, so that a wide view of the activity costs
+ * the same for any number of threads. Slices may come in any order. */
+#ifndef ANALYZER_TIMELINE_OVERVIEW_H
+#define ANALYZER_TIMELINE_OVERVIEW_H
+
+#include "timeline/columns.h"
+
+/* These wrap around, and their differences are still right. */
+struct overview_totals {
+    uint64_t ns[CHANNEL_ABSENT];
+};
+
+struct overview {
+    int64_t begin_ns;
+    uint32_t shift, count;
+    struct overview_totals *parts; /* of slices that start or end in the bucket */
+    struct overview_totals *steps; /* how many more slices cover it than the one before */
+};
+
+/* The least shift that cuts a stretch, both ends included, into at most `count` buckets. */
+uint32_t bucket_shift(int64_t length_ns, uint32_t count);
+
+void overview_init(struct overview *overview, int64_t begin_ns, int64_t end_ns, uint32_t count);
+void overview_finish(struct overview *overview);
+
+static inline void overview_add(struct overview *overview, int64_t from_ns, int64_t to_ns,
+                                uint32_t channel)
+{
+    const uint64_t from = (uint64_t)(from_ns - overview->begin_ns);
+    const uint64_t to = (uint64_t)(to_ns - overview->begin_ns);
+    const uint64_t first = from >> overview->shift, last = to >> overview->shift;
+
+    if (first == last) {
+        overview->parts[first].ns[channel] += to - from;
+        return;
+    }
+    overview->parts[first].ns[channel] += ((first + 1) << overview->shift) - from;
+    overview->parts[last].ns[channel] += to - (last << overview->shift);
+    overview->steps[first + 1].ns[channel]++;
+    overview->steps[last].ns[channel]--;
+}
+
+/* Appends to `sums` the totals before each bucket, and after the last. */
+void overview_sum(const struct overview *overview, GArray *sums);
+
+/* Fills the columns from those sums, unless they are narrower than a bucket. */
+bool overview_read(const GArray *sums, int64_t begin_ns, uint32_t shift, struct columns *columns);
+
+#endif

@@ -1,0 +1,154 @@
+#include "timeline/parts.h"
+
+/* In a process with more threads than this, those that live for under half of it share rows. */
+enum { UNSHARED_ROWS = 24 };
+
+struct tenant {
+    int64_t from_ns, to_ns;
+    uint32_t number, row;
+};
+
+static int by_start(const void *a, const void *b)
+{
+    const struct tenant *left = a, *right = b;
+    return (left->from_ns > right->from_ns) - (left->from_ns < right->from_ns);
+}
+
+static int by_end(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+{
+    const struct tenant *left = a, *right = b;
+    return (left->to_ns > right->to_ns) - (left->to_ns < right->to_ns);
+}
+
+static int by_row(const void *a, const void *b)
+{
+    const struct tenant *left = a, *right = b;
+    return (left->row > right->row) - (left->row < right->row);
+}
+
+static int by_number(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+{
+    return (a > b) - (a < b);
+}
+
+/* Gives each tenant the first row that is free, and sorts them by row and time. */
+static void share_rows(GArray *tenants)
+{
+    g_autoptr(GSequence) taken = g_sequence_new(NULL);
+    g_autoptr(GSequence) free_rows = g_sequence_new(NULL);
+    uint32_t row_count = 0;
+
+    g_array_sort(tenants, by_start);
+    for (guint i = 0; i < tenants->len; i++) {
+        struct tenant *tenant = &g_array_index(tenants, struct tenant, i);
+        while (!g_sequence_is_empty(taken)) {
+            GSequenceIter *soonest = g_sequence_get_begin_iter(taken);
+            const struct tenant *leaver = g_sequence_get(soonest);
+            if (leaver->to_ns > tenant->from_ns)
+                break;
+            g_sequence_insert_sorted(free_rows, GUINT_TO_POINTER(leaver->row), by_number, NULL);
+            g_sequence_remove(soonest);
+        }
+        if (g_sequence_is_empty(free_rows)) {
+            tenant->row = row_count++;
+        } else {
+            GSequenceIter *first = g_sequence_get_begin_iter(free_rows);
+            tenant->row = GPOINTER_TO_UINT(g_sequence_get(first));
+            g_sequence_remove(first);
+        }
+        g_sequence_insert_sorted(taken, tenant, by_end, NULL);
+    }
+    g_array_sort(tenants, by_row);
+}
+
+static void add_member(struct index *index, uint32_t number, bool in_new_row)
+{
+    const struct series *series = index_series(index, number);
+    GArray *rows = index->part[PART_ROWS];
+
+    if (in_new_row) {
+        const struct index_row row = {.first = index->part[PART_MEMBERS]->len,
+                                      .process = series->process,
+                                      .kind = series->kind};
+        g_array_append_val(rows, row);
+    }
+    struct index_row *row = &g_array_index(rows, struct index_row, rows->len - 1);
+    g_array_append_val(index->part[PART_MEMBERS], number);
+    row->count++;
+    for (uint32_t stack = 0; stack < EMBER_STACK_COUNT; stack++)
+        row->depth[stack] = MAX(row->depth[stack], series->depth[stack]);
+}
+
+/* The series from `first` up to `end` are of one kind and process. */
+static void pack_group(struct index *index, const ember_trace *trace, uint32_t first, uint32_t end)
+{
+    const struct series *lead = index_series(index, first);
+    const ember_process_info *process = ember_trace_process(trace, lead->process);
+    const bool crowded = end - first > UNSHARED_ROWS && lead->kind != SERIES_CPU;
+    g_autoptr(GArray) tenants = g_array_new(FALSE, FALSE, sizeof(struct tenant));
+
+    for (uint32_t i = first; i < end; i++) {
+        const struct pyramid *life = &index_series(index, i)->pyramid;
+        const struct tenant tenant = {life->from_ns, life->to_ns, i, 0};
+        if (life->root == 0)
+            continue;
+        if (crowded && life->to_ns - life->from_ns < (process->end_ns - process->begin_ns) / 2)
+            g_array_append_val(tenants, tenant);
+        else
+            add_member(index, i, true);
+    }
+    share_rows(tenants);
+    for (guint i = 0; i < tenants->len; i++) {
+        const struct tenant *tenant = &g_array_index(tenants, struct tenant, i);
+        add_member(index, tenant->number, i == 0 || tenant[-1].row != tenant->row);
+    }
+}
+
+void rows_pack(struct index *index, const struct survey *survey)
+{
+    const uint32_t count = index->part[PART_SERIES]->len;
+
+    for (uint32_t first = 0, end = 0; first < count; first = end) {
+        const struct series *lead = index_series(index, first);
+        while (end < count && index_series(index, end)->kind == lead->kind &&
+               index_series(index, end)->process == lead->process)
+            end++;
+        if (lead->kind == SERIES_CPU || !survey->processes[lead->process].is_stub)
+            pack_group(index, survey->trace, first, end);
+    }
+}
+
+static int by_thread(const void *a, const void *b)
+{
+    const struct bar *left = a, *right = b;
+    return (left->thread > right->thread) - (left->thread < right->thread);
+}
+
+void rows_pack_stretches(struct index *index, GArray *stretches)
+{
+    g_autoptr(GArray) tenants = g_array_new(FALSE, FALSE, sizeof(struct tenant));
+
+    g_array_sort(stretches, by_thread);
+    for (guint i = 0; i < stretches->len; i++) {
+        const struct bar *last = &g_array_index(stretches, struct bar, i);
+        const struct tenant next = {last->from_ns, last->to_ns, i, 0};
+        g_array_append_val(tenants, next);
+        if (i + 1 < stretches->len && last[1].thread == last->thread)
+            continue;
+
+        share_rows(tenants);
+        for (guint j = 0; j < tenants->len; j++) {
+            const struct tenant *tenant = &g_array_index(tenants, struct tenant, j);
+            struct bar bar = g_array_index(stretches, struct bar, tenant->number);
+            if (tenant->row == INDEX_MAX_DEPTH) {
+                index->facts.cut |= INDEX_CUT_BARS;
+                break;
+            }
+            bar.depth = (uint8_t)tenant->row;
+            g_array_append_val(index->part[PART_BARS], bar);
+            index_at(index, PART_SERIES, struct series, bar.thread)->depth[BAR_STRETCHES] =
+                (uint8_t)(bar.depth + 1);
+        }
+        g_array_set_size(tenants, 0);
+    }
+}
