@@ -95,50 +95,50 @@ static bool parse(const struct command *command, int argc, char **argv, GOptionE
 }
 
 /* The traces as they are opened, before a view takes them. The range is the first one's. */
-struct subjects {
-    struct subject all[MAX_DOCUMENTS];
+struct sessions {
+    struct session all[MAX_DOCUMENTS];
     uint32_t count;
 };
 
-static bool open_subjects(const struct options *options, struct subjects *subjects, GError **error)
+static bool open_sessions(const struct options *options, struct sessions *sessions, GError **error)
 {
     const struct command_line *line = &options->line;
 
-    for (; subjects->count < line->operand_count; subjects->count++) {
-        const bool first = subjects->count == 0;
-        const char *copy = options->spools[subjects->count].path;
-        if (!subject_open(
-                &subjects->all[subjects->count],
-                (const char *[]){copy[0] != '\0' ? copy : line->operands[subjects->count], NULL},
+    for (; sessions->count < line->operand_count; sessions->count++) {
+        const bool first = sessions->count == 0;
+        const char *copy = options->spools[sessions->count].path;
+        if (!session_open(
+                &sessions->all[sessions->count],
+                (const char *[]){copy[0] != '\0' ? copy : line->operands[sessions->count], NULL},
                 first ? line->from : NULL, first ? line->to : NULL, error))
             return false;
     }
     return true;
 }
 
-static void close_subjects(struct subjects *subjects)
+static void close_sessions(struct sessions *sessions)
 {
-    for (uint32_t i = 0; i < subjects->count; i++)
-        subject_close(&subjects->all[i]);
+    for (uint32_t i = 0; i < sessions->count; i++)
+        session_close(&sessions->all[i]);
 }
 
-static void fill_view(struct view *view, const struct options *options, struct subjects *subjects)
+static void fill_view(struct view *view, const struct options *options, struct sessions *sessions)
 {
     view->theme = options->theme;
     view->layers = options->layers;
     view->follows = options->follows;
     view->lights_critical = options->lights_critical;
-    for (uint32_t i = 0; i < subjects->count; i++) {
-        struct subject *subject = &subjects->all[i];
-        document_add(view, subject->paths[0],
-                     source_create(subject->paths[0], g_steal_pointer(&subject->trace),
-                                   g_steal_pointer(&subject->survey)));
+    for (uint32_t i = 0; i < sessions->count; i++) {
+        struct session *session = &sessions->all[i];
+        document_add(view, session->paths[0],
+                     source_create(session->paths[0], g_steal_pointer(&session->trace),
+                                   g_steal_pointer(&session->metadata)));
         document_name(view->documents[i], options->line.operands[i]);
     }
-    if (subjects->count == 0)
+    if (sessions->count == 0)
         return;
 
-    const struct range range = subjects->all[0].range;
+    const struct range range = sessions->all[0].range;
     const int64_t begin_ns = view->documents[0]->source->begin_ns;
     const double from_ns = (double)(range.from_ns - begin_ns);
     const double to_ns =
@@ -148,7 +148,7 @@ static void fill_view(struct view *view, const struct options *options, struct s
 
 /* What is followed may not have its first bytes yet. A pipe is awaited for as long as it is open.
  */
-static bool open_growing(struct options *options, struct subjects *subjects, GError **error)
+static bool open_growing(struct options *options, struct sessions *sessions, GError **error)
 {
     for (uint32_t i = 0; i < options->line.operand_count; i++) {
         if (!spool_start(&options->spools[i], options->line.operands[i], error))
@@ -159,7 +159,7 @@ static bool open_growing(struct options *options, struct subjects *subjects, GEr
 
         for (uint32_t i = 0; i < options->line.operand_count; i++)
             hopeful |= spool_is_empty_and_open(&options->spools[i]);
-        if (open_subjects(options, subjects, hopeful ? NULL : error))
+        if (open_sessions(options, sessions, hopeful ? NULL : error))
             return true;
         if (!hopeful)
             return false;
@@ -167,7 +167,7 @@ static bool open_growing(struct options *options, struct subjects *subjects, GEr
     }
 }
 
-static void show_window(const struct options *options, struct subjects *subjects, GError **error)
+static void show_window(const struct options *options, struct sessions *sessions, GError **error)
 {
     struct window *window = window_create(options->width, options->height, options->scale, error);
     struct view view;
@@ -175,8 +175,8 @@ static void show_window(const struct options *options, struct subjects *subjects
     if (window == NULL)
         return;
     view_init(&view, window_wake, window);
-    fill_view(&view, options, subjects);
-    if (subjects->count == 0)
+    fill_view(&view, options, sessions);
+    if (sessions->count == 0)
         prompt_open(&view, PROMPT_OPEN);
     window_run(window, &view);
     view_finish(&view);
@@ -186,15 +186,15 @@ static void show_window(const struct options *options, struct subjects *subjects
 static int run_view(const struct command *command, int argc, char **argv, GError **error)
 {
     struct options options = {0};
-    struct subjects subjects = {0};
+    struct sessions sessions = {0};
     const GOptionEntry follow = {
         "follow", 0, 0, G_OPTION_ARG_NONE, &options.follows, "Keep up with a growing file", NULL};
 
     if (parse(command, argc, argv, follow, &options, error) &&
-        (options.follows ? open_growing(&options, &subjects, error)
-                         : open_subjects(&options, &subjects, error)))
-        show_window(&options, &subjects, error);
-    close_subjects(&subjects);
+        (options.follows ? open_growing(&options, &sessions, error)
+                         : open_sessions(&options, &sessions, error)))
+        show_window(&options, &sessions, error);
+    close_sessions(&sessions);
     options_finish(&options);
     return STATUS_DONE;
 }
@@ -217,7 +217,7 @@ static void heighten(struct view *view)
     view_lay_out(view);
 }
 
-static void save_picture(const struct options *options, struct subjects *subjects, GError **error)
+static void save_picture(const struct options *options, struct sessions *sessions, GError **error)
 {
     struct view view;
 
@@ -229,19 +229,19 @@ static void save_picture(const struct options *options, struct subjects *subject
         view.width = options->width;
         view.height = options->height;
     }
-    fill_view(&view, options, subjects);
+    fill_view(&view, options, sessions);
     view_update(&view);
     if (options->width == 0 && view.layout.content_height > view.layout.tracks.h)
         heighten(&view);
     for (uint32_t i = 0; i < view.document_count && *error == NULL; i++) {
         const struct document *document = view.documents[i];
-        struct subject borrowed = subjects->all[i];
+        struct session borrowed = sessions->all[i];
         borrowed.trace = document->source->trace;
-        borrowed.survey = document->source->survey;
+        borrowed.metadata = document->source->metadata;
         if (document->source->index == NULL)
             error_set(error, ERROR_FAILED, "%s: %s", borrowed.name, document->notice);
         else
-            subject_warn(&borrowed);
+            session_warn(&borrowed);
     }
     if (*error == NULL && options->lights_critical && !view.lights_critical)
         command_warn("warning: %s", view.message);
@@ -253,14 +253,14 @@ static void save_picture(const struct options *options, struct subjects *subject
 static int run_render(const struct command *command, int argc, char **argv, GError **error)
 {
     struct options options = {0};
-    struct subjects subjects = {0};
+    struct sessions sessions = {0};
     const GOptionEntry output = {
         "output", 'o', 0, G_OPTION_ARG_FILENAME, &options.output, "A .png, .svg or .pdf", "FILE"};
 
     if (parse(command, argc, argv, output, &options, error) && check_output(&options, error) &&
-        open_subjects(&options, &subjects, error))
-        save_picture(&options, &subjects, error);
-    close_subjects(&subjects);
+        open_sessions(&options, &sessions, error))
+        save_picture(&options, &sessions, error);
+    close_sessions(&sessions);
     options_finish(&options);
     return STATUS_DONE;
 }

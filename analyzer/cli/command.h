@@ -3,8 +3,8 @@
 #ifndef ANALYZER_CLI_COMMAND_H
 #define ANALYZER_CLI_COMMAND_H
 
+#include "model/metadata.h"
 #include "model/range.h"
-#include "model/survey.h"
 
 enum { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
 
@@ -43,23 +43,23 @@ bool command_parse(const struct command *command, int argc, char **argv, uint32_
 void command_line_finish(struct command_line *line);
 
 /* An open trace, and the part of it that was asked for. All zero is closed. */
-struct subject {
+struct session {
     char *name; /* for messages */
     char **paths;
     ember_trace *trace;
-    struct survey *survey;
+    struct trace_metadata *metadata;
     struct range range;
 };
 
 /* Opens `paths`, which ends with NULL, as one trace. `from` and `to` are each NULL, a time from the
  * trace's start, or the text of a mark. */
-bool subject_open(struct subject *subject, const char *const *paths, const char *from,
+bool session_open(struct session *session, const char *const *paths, const char *from,
                   const char *to, GError **error);
 
 /* Warns of damage, a missing end or rank, and lost events. Call it after the trace has been read,
  * which is when damage is found. */
-void subject_warn(const struct subject *subject);
-void subject_close(struct subject *subject);
+void session_warn(const struct session *session);
+void session_close(struct session *session);
 
 /* One line on standard error. Control characters and bad bytes in it are escaped. */
 void command_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);

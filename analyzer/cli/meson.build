@@ -16,7 +16,7 @@ cli_dep = declare_dependency(
     'command.c',
     'messages.c',
     'report.c',
-    'subject.c',
+    'session.c',
     'table.c',
     dependencies: analyzer_dep,
   ),

@@ -24,7 +24,7 @@ struct arrow {
 
 struct dot {
     FILE *stream;
-    const struct survey *survey;
+    const struct trace_metadata *metadata;
     const struct graph *graph;
     bool folded;
     GHashTable *nodes, *arrows;          /* if folded */
@@ -64,12 +64,12 @@ static void put_ending(FILE *stream, bool critical)
 static void add_title(const struct dot *dot, const struct node *node, GString *label)
 {
     const struct graph_vertex *vertex = &node->vertex;
-    const struct survey_process *process = &dot->survey->processes[vertex->process];
-    const ember_site_info *site = ember_trace_site(dot->survey->trace, vertex->site);
+    const struct process_metadata *process = &dot->metadata->processes[vertex->process];
+    const ember_site_info *site = ember_trace_site(dot->metadata->trace, vertex->site);
     if (vertex->kind == VERTEX_THREAD) {
         if (process->rank >= 0)
             g_string_append_printf(label, "rank %" G_GINT64_FORMAT ", ", process->rank);
-        else if (dot->survey->process_count > 1)
+        else if (dot->metadata->process_count > 1)
             g_string_append_printf(label, "process %u, ", process->info->id);
         g_string_append(label, node->count > 1 ? "threads" : "thread");
         if (node->count == 1)
@@ -218,15 +218,16 @@ static void put_threads(const struct dot *dot)
 
 bool export_dot(const struct export_job *job, FILE *stream, GError **error)
 {
-    struct graph *graph = graph_create(job->survey, job->range, job->progress, error);
+    struct graph *graph = graph_create(job->metadata, job->range, job->progress, error);
     if (graph == NULL)
         return false;
     g_autoptr(GHashTable) nodes = scoped_id_table_create(g_free);
     g_autoptr(GHashTable) arrows = scoped_id_table_create(g_free);
     g_autoptr(GPtrArray) node_order = g_ptr_array_new();
     g_autoptr(GPtrArray) arrow_order = g_ptr_array_new();
-    const struct dot dot = {stream, job->survey, graph,      graph->vertex_count > job->fold_above,
-                            nodes,  arrows,      node_order, arrow_order};
+    const struct dot dot = {
+        stream, job->metadata, graph,      graph->vertex_count > job->fold_above,
+        nodes,  arrows,        node_order, arrow_order};
 
     fputs("digraph tasks {\n"
           "  graph [fontname=\"sans-serif\" labelloc=t];\n"

@@ -5,12 +5,12 @@
 
 #include <stdio.h>
 
+#include "model/metadata.h"
 #include "model/range.h"
-#include "model/survey.h"
 #include "model/task.h"
 
 struct export_job {
-    const struct survey *survey;
+    const struct trace_metadata *metadata;
     struct range range;
     const char *table;   /* for CSV: the one table to write, or NULL */
     uint32_t fold_above; /* for DOT: a graph with more nodes is folded by site */

@@ -30,7 +30,7 @@ static bool scan_chunk(void *user, const struct walk_run *run, GError **error)
 bool scan_events(const struct export_job *job, uint64_t types, int64_t from_ns, int64_t to_ns,
                  scan_visitor *visit, void *user, GError **error)
 {
-    ember_trace *trace = job->survey->trace;
+    ember_trace *trace = job->metadata->trace;
     struct scan scan = {trace, types, from_ns, to_ns, visit, user};
     g_autoptr(GArray) chunks = walk_select(trace, types, from_ns, to_ns);
     return walk(trace, chunks, WALK_BY_CHUNK, scan_chunk, &scan, job->progress, error);

@@ -1,5 +1,5 @@
 /* How many cores a run could use: on each host, the fewer of its CPUs and its live threads. */
-#include "model/fold.h"
+#include "model/interpreter.h"
 #include "read/array.h"
 
 enum { MAX_CPUS = 8192 }; /* the most that Linux can be built for */
@@ -28,21 +28,21 @@ static bool looks_dormant(const struct model_thread *thread, const int64_t *stat
     return runnable_ns(thread, state_ns) < life_ns / 100 + (life_ns % 100 != 0);
 }
 
-static void add_slice(void *state_ns, const struct lane *lane, int64_t from_ns, int64_t to_ns,
-                      enum state state)
+static void add_slice(void *state_ns, const struct thread_state *thread, int64_t from_ns,
+                      int64_t to_ns, enum state state)
 {
-    (void)lane;
+    (void)thread;
     ((int64_t *)state_ns)[state] += to_ns - from_ns;
 }
 
 /* A range sees only part of a life, so the rest is read until the doubt is over. */
-static bool judge_whole_life(const struct survey *survey, struct model_thread *thread,
+static bool judge_whole_life(const struct trace_metadata *metadata, struct model_thread *thread,
                              ember_batch *batch, GError **error)
 {
     int64_t state_ns[STATE_COUNT] = {0};
     const struct observer observer = {.user = state_ns, .slice = add_slice};
     for (uint32_t i = 0; i < thread->info->chunk_count && thread->dormant; i++) {
-        if (!model_replay(survey, thread->info->first_chunk + i, batch, &observer, error))
+        if (!model_replay(metadata, thread->info->first_chunk + i, batch, &observer, error))
             return false;
         thread->dormant = looks_dormant(thread, state_ns);
     }
@@ -51,14 +51,14 @@ static bool judge_whole_life(const struct survey *survey, struct model_thread *t
 
 static bool find_dormant(struct model *model, GError **error)
 {
-    const bool whole = range_is_whole(&model->range, model->survey->trace);
+    const bool whole = range_is_whole(&model->range, model->metadata->trace);
     ember_batch *batch = ember_batch_create();
     bool ok = batch != NULL || error_set(error, ERROR_FAILED, "out of memory");
     for (uint32_t i = 0; ok && i < model->thread_count; i++) {
         struct model_thread *thread = &model->threads[i];
         thread->dormant = !thread->was_worker && looks_dormant(thread, thread->state_ns);
         if (thread->dormant && !whole)
-            ok = judge_whole_life(model->survey, thread, batch, error);
+            ok = judge_whole_life(model->metadata, thread, batch, error);
     }
     ember_batch_destroy(batch);
     return ok;
@@ -123,7 +123,7 @@ static void host_destroy(void *user)
 }
 
 static void add_process(GHashTable *hosts, const struct model *model,
-                        const struct survey_process *process)
+                        const struct process_metadata *process)
 {
     struct host *host = g_hash_table_lookup(hosts, process->host);
     if (host == NULL) {
@@ -151,8 +151,8 @@ bool cores_count(struct model *model, GError **error)
         return true;
     g_autoptr(GHashTable) hosts =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, host_destroy);
-    for (uint32_t i = 0; i < model->survey->process_count; i++)
-        add_process(hosts, model, &model->survey->processes[i]);
+    for (uint32_t i = 0; i < model->metadata->process_count; i++)
+        add_process(hosts, model, &model->metadata->processes[i]);
     GHashTableIter each;
     void *host = NULL;
     g_hash_table_iter_init(&each, hosts);

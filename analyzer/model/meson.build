@@ -1,11 +1,11 @@
 analyzer_sources += files(
   'cores.c',
-  'lane.c',
+  'interpreter.c',
+  'metadata.c',
   'model.c',
   'names.c',
   'replay.c',
   'slices.c',
-  'survey.c',
   'tasks.c',
   'walk.c',
 )

@@ -1,4 +1,4 @@
-/* Chooses the chunks, and runs them through the lanes. */
+/* Chooses the chunks, and runs them through the threads. */
 #include <string.h>
 
 #include "model/tasks.h"
@@ -9,20 +9,22 @@
      EMBER_BIT(HEAP_ALLOCATED) | EMBER_BIT(STRETCH))
 
 struct folding {
-    struct fold fold;
-    struct lane *lanes;
+    struct interpreter interpreter;
+    struct thread_state *threads;
 };
 
-void fold_oddity(const struct fold *fold, enum oddity oddity, uint32_t thread, int64_t time_ns)
+void interpreter_oddity(const struct interpreter *interpreter, enum oddity oddity, uint32_t thread,
+                        int64_t time_ns)
 {
-    struct model_oddity *found = &fold->model->oddities[oddity];
-    if (range_holds(&fold->range, time_ns) && (found->count++ == 0 || time_ns < found->first_ns)) {
+    struct model_oddity *found = &interpreter->model->oddities[oddity];
+    if (range_holds(&interpreter->range, time_ns) &&
+        (found->count++ == 0 || time_ns < found->first_ns)) {
         found->first_ns = time_ns;
         found->first_thread = thread;
     }
 }
 
-void fold_add_sites(struct model *model, uint32_t count)
+void interpreter_add_sites(struct model *model, uint32_t count)
 {
     const size_t old_room =
         model->site_count > 0 ? (size_t)1 << g_bit_storage(model->site_count) : 0;
@@ -57,76 +59,79 @@ static GArray *select_chunks(const ember_trace *trace, const struct model_option
     return chunks;
 }
 
-static void reach_horizon(const struct fold *fold, int64_t horizon_ns)
+static void reach_watermark(const struct interpreter *interpreter, int64_t watermark_ns)
 {
-    if (fold->tasks != NULL)
-        tasks_sweep(fold, horizon_ns);
-    for (uint32_t i = 0; i < fold->observer_count; i++)
-        if (fold->observers[i].horizon != NULL)
-            fold->observers[i].horizon(fold->observers[i].user, horizon_ns);
+    if (interpreter->tasks != NULL)
+        tasks_sweep(interpreter, watermark_ns);
+    for (uint32_t i = 0; i < interpreter->observer_count; i++)
+        if (interpreter->observers[i].watermark != NULL)
+            interpreter->observers[i].watermark(interpreter->observers[i].user, watermark_ns);
 }
 
-static bool fold_run(void *user, const struct walk_run *run, GError **error)
+static bool interpreter_run(void *user, const struct walk_run *run, GError **error)
 {
     struct folding *folding = user;
     if (run->first == 0)
-        reach_horizon(&folding->fold, run->horizon_ns);
-    return lane_fold(&folding->fold, &folding->lanes[run->thread], run, error);
+        reach_watermark(&folding->interpreter, run->watermark_ns);
+    return interpret_run(&folding->interpreter, &folding->threads[run->thread], run, error);
 }
 
-static bool fold_trace(struct model *model, const struct model_options *options, GError **error)
+static bool interpreter_trace(struct model *model, const struct model_options *options,
+                              GError **error)
 {
-    ember_trace *trace = model->survey->trace;
-    struct folding folding = {.lanes = g_new(struct lane, model->thread_count)};
-    struct fold *fold = &folding.fold;
-    fold_init(fold, model->survey, model, options->observers, options->observer_count);
-    fold->tasks =
+    ember_trace *trace = model->metadata->trace;
+    struct folding folding = {.threads = g_new(struct thread_state, model->thread_count)};
+    struct interpreter *interpreter = &folding.interpreter;
+    interpreter_init(interpreter, model->metadata, model, options->observers,
+                     options->observer_count);
+    interpreter->tasks =
         options->states_only || options->without_tasks ? NULL : tasks_create(trace, &model->range);
     for (uint32_t i = 0; i < model->thread_count; i++)
-        lane_init(fold, &folding.lanes[i], i, model->threads[i].state_ns);
+        thread_init(interpreter, &folding.threads[i], i, model->threads[i].state_ns);
 
     g_autoptr(GArray) chunks = select_chunks(trace, options);
     const bool suspends = (ember_trace_describe(trace)->types & EMBER_BIT(TASK_SUSPEND)) != 0;
-    const bool ok = walk(trace, chunks, suspends ? WALK_BY_TIME : options->order, fold_run,
+    const bool ok = walk(trace, chunks, suspends ? WALK_BY_TIME : options->order, interpreter_run,
                          &folding, options->progress, error);
     for (uint32_t i = 0; i < model->thread_count; i++) {
         if (ok)
-            lane_close(fold, &folding.lanes[i],
-                       MIN(model->threads[i].life.to_ns, model->range.to_ns));
-        model->threads[i].was_worker |= folding.lanes[i].was_worker;
-        lane_finish(&folding.lanes[i]);
+            thread_close(interpreter, &folding.threads[i],
+                         MIN(model->threads[i].life.to_ns, model->range.to_ns));
+        model->threads[i].was_worker |= folding.threads[i].was_worker;
+        thread_finish(&folding.threads[i]);
     }
-    g_free(folding.lanes);
-    if (fold->tasks == NULL)
+    g_free(folding.threads);
+    if (interpreter->tasks == NULL)
         return ok;
-    const bool retired = ok && tasks_retire_all(fold, options->progress, error);
-    tasks_destroy(fold->tasks);
+    const bool retired = ok && tasks_retire_all(interpreter, options->progress, error);
+    tasks_destroy(interpreter->tasks);
     return retired;
 }
 
-struct model *model_create(const struct survey *survey, const struct model_options *options,
-                           GError **error)
+struct model *model_create(const struct trace_metadata *metadata,
+                           const struct model_options *options, GError **error)
 {
     struct model *model = g_new(struct model, 1);
     *model = (struct model){
-        .survey = survey,
+        .metadata = metadata,
         .range = options->range,
         .cores = options->cores,
-        .threads = g_new(struct model_thread, survey->thread_count),
-        .thread_count = survey->thread_count,
+        .threads = g_new(struct model_thread, metadata->thread_count),
+        .thread_count = metadata->thread_count,
     };
     for (uint32_t i = 0; i < model->thread_count; i++) {
-        const ember_thread_info *info = ember_trace_thread(survey->trace, i);
+        const ember_thread_info *info = ember_trace_thread(metadata->trace, i);
         model->threads[i] = (struct model_thread){
             .info = info,
-            .life = survey_thread_life(survey, i),
-            .name = survey->threads[i].name,
-            .tid = survey->threads[i].tid,
-            .site = survey->threads[i].site,
+            .life = metadata_thread_life(metadata, i),
+            .name = metadata->threads[i].name,
+            .tid = metadata->threads[i].tid,
+            .site = metadata->threads[i].site,
             .was_worker = (info->types & EMBER_BIT(WORKER_BEGIN)) != 0,
         };
     }
-    if (fold_trace(model, options, error) && (options->states_only || cores_count(model, error)))
+    if (interpreter_trace(model, options, error) &&
+        (options->states_only || cores_count(model, error)))
         return model;
     model_destroy(model);
     return NULL;

@@ -62,7 +62,7 @@ struct model_oddity {
 };
 
 struct model {
-    const struct survey *survey; /* not owned */
+    const struct trace_metadata *metadata; /* not owned */
     struct range range;
     uint32_t cores;
     uint64_t events, skipped_events, lost_events;
@@ -77,8 +77,8 @@ struct model {
     int64_t largest_time_step_ns;
 };
 
-struct model *model_create(const struct survey *survey, const struct model_options *options,
-                           GError **error);
+struct model *model_create(const struct trace_metadata *metadata,
+                           const struct model_options *options, GError **error);
 void model_destroy(struct model *model);
 
 /* Whether a thread has a row in a report: it is a thread, and it lives in the range. */
@@ -87,7 +87,7 @@ bool model_thread_is_shown(const struct model *model, uint32_t thread);
 /* Shows an observer one chunk alone, as a close view needs: its events, the slices from its start
  * to that of the thread's next chunk (or the thread's end), and every frame open in that stretch,
  * closed at its end at the latest. Tasks are not matched. `batch` is for scratch. */
-bool model_replay(const struct survey *survey, uint32_t chunk, ember_batch *batch,
+bool model_replay(const struct trace_metadata *metadata, uint32_t chunk, ember_batch *batch,
                   const struct observer *observer, GError **error);
 
 #endif

@@ -1,6 +1,6 @@
 /* The words for states, fates and oddities. */
-#include "model/lane.h"
 #include "model/task.h"
+#include "model/thread_state.h"
 
 static const struct {
     const char *name, *meaning;

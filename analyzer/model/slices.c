@@ -1,56 +1,59 @@
-/* The slow way to pass time on a lane: for a stretch that something else than its events cuts. */
-#include "model/fold.h"
+/* The slow way to pass time on a thread: for a stretch that something else than its events cuts. */
+#include "model/interpreter.h"
 
 enum { MOST_PARTS = 128 };
 
 /* The first world stop that ends after `time_ns`, or one that never comes. */
-static struct interval stop_after(const struct survey_process *process, struct lane *lane,
-                                  int64_t time_ns)
+static struct interval stop_after(const struct process_metadata *process,
+                                  struct thread_state *thread, int64_t time_ns)
 {
     const struct interval *stops = (const struct interval *)process->world_stops->data;
     const uint32_t count = process->world_stops->len;
-    if (lane->next_stop < count && stops[lane->next_stop].to_ns <= time_ns &&
-        ++lane->next_stop < count && stops[lane->next_stop].to_ns <= time_ns)
-        lane->next_stop = survey_stop_after(process, time_ns);
-    return lane->next_stop < count ? stops[lane->next_stop]
-                                   : (struct interval){INT64_MAX, INT64_MAX};
+    if (thread->next_stop < count && stops[thread->next_stop].to_ns <= time_ns &&
+        ++thread->next_stop < count && stops[thread->next_stop].to_ns <= time_ns)
+        thread->next_stop = metadata_stop_after(process, time_ns);
+    return thread->next_stop < count ? stops[thread->next_stop]
+                                     : (struct interval){INT64_MAX, INT64_MAX};
 }
 
-void slices_spread(const struct fold *fold, struct lane *lane, int64_t from_ns, int64_t to_ns)
+void slices_spread(const struct interpreter *interpreter, struct thread_state *thread,
+                   int64_t from_ns, int64_t to_ns)
 {
     const int64_t part_ns = MAX((to_ns - from_ns) / MOST_PARTS, (int64_t)SHARE_GRAIN_NS);
     /* Threads that began together must not seem to run together. */
-    int64_t step_ns = part_ns / 64 * (1 + lane->thread * 39 % 64);
+    int64_t step_ns = part_ns / 64 * (1 + thread->index * 39 % 64);
     for (int64_t at_ns = from_ns; at_ns < to_ns; step_ns = part_ns) {
         const int64_t until_ns = at_ns + MIN(step_ns, to_ns - at_ns);
-        slice_divide(fold, lane, at_ns, until_ns, true);
+        slice_divide(interpreter, thread, at_ns, until_ns, true);
         at_ns = until_ns;
     }
 }
 
-void slices_advance(const struct fold *fold, struct lane *lane, int64_t to_ns)
+void slices_advance(const struct interpreter *interpreter, struct thread_state *thread,
+                    int64_t to_ns)
 {
-    const struct survey_process *process = &fold->survey->processes[lane->process];
-    const int64_t limit_ns =
-        MIN(fold->range.to_ns, survey_thread_life(fold->survey, lane->thread).to_ns);
+    const struct process_metadata *process = &interpreter->metadata->processes[thread->process];
+    const int64_t limit_ns = MIN(interpreter->range.to_ns,
+                                 metadata_thread_life(interpreter->metadata, thread->index).to_ns);
     const int64_t end_ns = MIN(to_ns, limit_ns);
-    for (int64_t at_ns = MAX(lane->now_ns, fold->range.from_ns); at_ns < end_ns;) {
-        const struct interval stop = stop_after(process, lane, at_ns);
+    for (int64_t at_ns = MAX(thread->now_ns, interpreter->range.from_ns); at_ns < end_ns;) {
+        const struct interval stop = stop_after(process, thread, at_ns);
         const bool stopped = stop.from_ns <= at_ns;
         const int64_t until_ns = MIN(end_ns, stopped ? stop.to_ns : stop.from_ns);
         if (stopped)
-            slice_put(fold, lane, at_ns, until_ns,
-                      lane->state >= STATE_TRACING ? lane->state : STATE_GC, fold->slices_observed);
+            slice_put(interpreter, thread, at_ns, until_ns,
+                      thread->state >= STATE_TRACING ? thread->state : STATE_GC,
+                      interpreter->slices_observed);
         else
-            slice_put_shared(fold, lane, at_ns, until_ns, fold->slices_observed);
+            slice_put_shared(interpreter, thread, at_ns, until_ns, interpreter->slices_observed);
         at_ns = until_ns;
     }
-    lane->now_ns = to_ns;
+    thread->now_ns = to_ns;
     /* A world stop changes nothing for a thread that is collecting. */
-    const int64_t stop_ns = lane->state >= STATE_GC && lane->gc_depth > 0
+    const int64_t stop_ns = thread->state >= STATE_GC && thread->gc_depth > 0
                                 ? INT64_MAX
-                                : stop_after(process, lane, to_ns).from_ns;
-    lane->calm_until_ns = to_ns < fold->range.from_ns || lane->unsure
-                              ? -1
-                              : MIN(MIN(limit_ns, fold->range.last_ns), stop_ns);
+                                : stop_after(process, thread, to_ns).from_ns;
+    thread->calm_until_ns = to_ns < interpreter->range.from_ns || thread->unsure
+                                ? -1
+                                : MIN(MIN(limit_ns, interpreter->range.last_ns), stop_ns);
 }

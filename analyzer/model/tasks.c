@@ -76,45 +76,45 @@ static inline void count_spark(struct model_sparks *sparks, const struct range *
     }
 }
 
-static inline void count_task(const struct fold *fold, const struct task *task)
+static inline void count_task(const struct interpreter *interpreter, const struct task *task)
 {
     if (task->spark)
-        count_spark(&fold->model->sparks, &fold->range, task);
+        count_spark(&interpreter->model->sparks, &interpreter->range, task);
     else if (!task->spawned && task->fate != FATE_REMAINING)
-        fold_oddity(fold, ODDITY_UNKNOWN_TASK, task->fate_thread, task->fate_ns);
-    if (task->ran && range_holds(&fold->range, task->fate_ns)) {
-        struct model_thread *thread = &fold->model->threads[task->fate_thread];
+        interpreter_oddity(interpreter, ODDITY_UNKNOWN_TASK, task->fate_thread, task->fate_ns);
+    if (task->ran && range_holds(&interpreter->range, task->fate_ns)) {
+        struct model_thread *thread = &interpreter->model->threads[task->fate_thread];
         thread->tasks++;
         thread->steals += task_was_stolen(task);
     }
     if (task->ran_in_range)
-        histogram_add(&fold_site(fold, task->site)->tasks, task->own_ns);
-    for (uint32_t i = 0; fold->tasks_observed && i < fold->observer_count; i++)
-        if (fold->observers[i].task != NULL)
-            fold->observers[i].task(fold->observers[i].user, task);
+        histogram_add(&interpreter_site(interpreter, task->site)->tasks, task->own_ns);
+    for (uint32_t i = 0; interpreter->tasks_observed && i < interpreter->observer_count; i++)
+        if (interpreter->observers[i].task != NULL)
+            interpreter->observers[i].task(interpreter->observers[i].user, task);
 }
 
-static inline void retire_at(const struct fold *fold, struct task **link)
+static inline void retire_at(const struct interpreter *interpreter, struct task **link)
 {
-    struct task_table *table = fold->tasks;
+    struct task_table *table = interpreter->tasks;
     struct task *task = *link;
     if (!task->spawned && table->orphans != NULL &&
-        (task->ran_in_range || range_holds(&fold->range, task->fate_ns)))
+        (task->ran_in_range || range_holds(&interpreter->range, task->fate_ns)))
         g_array_append_vals(table->orphans, task, 1);
     else
-        count_task(fold, task);
+        count_task(interpreter, task);
     *link = task->next;
     task->next = table->spare;
     table->spare = task;
     table->count--;
 }
 
-void tasks_retire(const struct fold *fold, struct task *task)
+void tasks_retire(const struct interpreter *interpreter, struct task *task)
 {
-    struct task **link = tasks_bucket(fold->tasks, task->process, task->id);
+    struct task **link = tasks_bucket(interpreter->tasks, task->process, task->id);
     while (*link != task)
         link = &(*link)->next;
-    retire_at(fold, link);
+    retire_at(interpreter, link);
 }
 
 static bool has_ended(const struct task *task)
@@ -123,30 +123,32 @@ static bool has_ended(const struct task *task)
 }
 
 /* A new task with the same id, or NULL if the old one is running. */
-struct task *tasks_respawn(const struct fold *fold, const struct lane *lane, struct task *task)
+struct task *tasks_respawn(const struct interpreter *interpreter, const struct thread_state *thread,
+                           struct task *task)
 {
     if (!has_ended(task))
-        fold_oddity(fold, ODDITY_RESPAWNED_TASK, lane->thread, lane->now_ns);
+        interpreter_oddity(interpreter, ODDITY_RESPAWNED_TASK, thread->index, thread->now_ns);
     if (task->open_runs > 0)
         return NULL;
     const uint64_t id = task->id;
-    tasks_retire(fold, task);
-    return tasks_get(fold->tasks, lane->process, id);
+    tasks_retire(interpreter, task);
+    return tasks_get(interpreter->tasks, thread->process, id);
 }
 
-void tasks_run_again(const struct fold *fold, struct task *task, const struct lane *lane,
-                     const ember_event *event, int64_t time_ns)
+void tasks_run_again(const struct interpreter *interpreter, struct task *task,
+                     const struct thread_state *thread, const ember_event *event, int64_t time_ns)
 {
     if (!task->ran && !(task->fate == FATE_FIZZLED && event->type == EMBER_EV_TASK_CLAIM))
-        fold_oddity(fold, ODDITY_SECOND_FATE, lane->thread, lane->now_ns);
+        interpreter_oddity(interpreter, ODDITY_SECOND_FATE, thread->index, thread->now_ns);
     const bool is_earlier = time_ns < task->fate_ns || (time_ns == task->fate_ns && task->spawned &&
-                                                        task->spawn_thread == lane->thread);
+                                                        task->spawn_thread == thread->index);
     if (!task->ran || task->inferred || is_earlier)
-        task_take_first_run(task, lane->thread, event->type, time_ns);
+        task_take_first_run(task, thread->index, event->type, time_ns);
     task->inferred = false;
 }
 
-void tasks_discard(const struct fold *fold, const struct lane *lane, const ember_event *event)
+void tasks_discard(const struct interpreter *interpreter, const struct thread_state *thread,
+                   const ember_event *event)
 {
     static const uint8_t fates[] = {
         [0] = FATE_GCD,
@@ -158,62 +160,64 @@ void tasks_discard(const struct fold *fold, const struct lane *lane, const ember
     const uint64_t code = event->field[EMBER_F_TASK_DISCARD_FATE].u;
     const uint8_t fate = fates[code < G_N_ELEMENTS(fates) ? code : 0];
     struct task *task =
-        tasks_get(fold->tasks, lane->process, event->field[EMBER_F_TASK_DISCARD_TASK].u);
-    task->end_ns = MAX(task->end_ns, lane->now_ns);
+        tasks_get(interpreter->tasks, thread->process, event->field[EMBER_F_TASK_DISCARD_TASK].u);
+    task->end_ns = MAX(task->end_ns, thread->now_ns);
     if (task->fate != FATE_REMAINING && !(task->ran && task->fate == fate))
-        fold_oddity(fold, ODDITY_SECOND_FATE, lane->thread, lane->now_ns);
-    if (task->fate == FATE_REMAINING || (!task->ran && lane->now_ns < task->fate_ns)) {
+        interpreter_oddity(interpreter, ODDITY_SECOND_FATE, thread->index, thread->now_ns);
+    if (task->fate == FATE_REMAINING || (!task->ran && thread->now_ns < task->fate_ns)) {
         task->fate = fate;
-        task->fate_ns = lane->now_ns;
-        task->fate_thread = lane->thread;
+        task->fate_ns = thread->now_ns;
+        task->fate_thread = thread->index;
     }
-    tasks_settle(fold, task);
+    tasks_settle(interpreter, task);
 }
 
-void tasks_name(const struct fold *fold, const struct lane *lane, const ember_event *event)
+void tasks_name(const struct interpreter *interpreter, const struct thread_state *thread,
+                const ember_event *event)
 {
     struct task *task =
-        tasks_get(fold->tasks, lane->process, event->field[EMBER_F_TASK_NAME_TASK].u);
-    task->end_ns = MAX(task->end_ns, lane->now_ns);
+        tasks_get(interpreter->tasks, thread->process, event->field[EMBER_F_TASK_NAME_TASK].u);
+    task->end_ns = MAX(task->end_ns, thread->now_ns);
     if (event->field[EMBER_F_TASK_NAME_ROLE].u != EMBER_ROLE_TASK)
         task->role = (uint8_t)event->field[EMBER_F_TASK_NAME_ROLE].u;
-    if (task->named && lane->now_ns < task->named_ns)
+    if (task->named && thread->now_ns < task->named_ns)
         return;
     task->named = true;
-    task->named_ns = lane->now_ns;
+    task->named_ns = thread->now_ns;
     task->site = (uint32_t)event->field[EMBER_F_TASK_NAME_SITE].u;
 }
 
-void tasks_stray_done(const struct fold *fold, const struct lane *lane, uint64_t id)
+void tasks_stray_done(const struct interpreter *interpreter, const struct thread_state *thread,
+                      uint64_t id)
 {
-    struct task *task = tasks_get(fold->tasks, lane->process, id);
-    task->end_ns = MAX(task->end_ns, lane->now_ns);
+    struct task *task = tasks_get(interpreter->tasks, thread->process, id);
+    task->end_ns = MAX(task->end_ns, thread->now_ns);
     task->done = true;
     if (task->fate == FATE_REMAINING) {
-        task_take_first_run(task, lane->thread, EMBER_EV_TASK_RUN, lane->now_ns);
+        task_take_first_run(task, thread->index, EMBER_EV_TASK_RUN, thread->now_ns);
         task->inferred = true;
     }
 }
 
-static void retire_where(const struct fold *fold, bool all, int64_t before_ns)
+static void retire_where(const struct interpreter *interpreter, bool all, int64_t before_ns)
 {
-    const struct task_table *table = fold->tasks;
+    const struct task_table *table = interpreter->tasks;
     for (size_t i = 0; i < bucket_count(table); i++) {
         for (struct task **link = &table->buckets[i]; *link != NULL;) {
             if (all || (has_ended(*link) && (*link)->end_ns < before_ns))
-                retire_at(fold, link);
+                retire_at(interpreter, link);
             else
                 link = &(*link)->next;
         }
     }
 }
 
-void tasks_sweep(const struct fold *fold, int64_t horizon_ns)
+void tasks_sweep(const struct interpreter *interpreter, int64_t watermark_ns)
 {
-    struct task_table *table = fold->tasks;
+    struct task_table *table = interpreter->tasks;
     if (table->count < table->sweep_at)
         return;
-    retire_where(fold, false, horizon_ns - SKEW_NS);
+    retire_where(interpreter, false, watermark_ns - SKEW_NS);
     /* A sweep visits every bucket, so as many new tasks must pay for the next one. */
     table->sweep_at = MAX(table->count + bucket_count(table) / 8, FIRST_SWEEP_TASKS);
 }
@@ -245,45 +249,46 @@ static struct task *find_orphan(const GArray *orphans, uint32_t process, uint64_
 static bool match_spawns(void *user, const struct walk_run *run, GError **error)
 {
     (void)error;
-    const struct fold *fold = user;
-    const uint32_t process = ember_trace_thread(fold->survey->trace, run->thread)->process;
-    int64_t time_ns = run->horizon_ns;
+    const struct interpreter *interpreter = user;
+    const uint32_t process = ember_trace_thread(interpreter->metadata->trace, run->thread)->process;
+    int64_t time_ns = run->watermark_ns;
     for (uint32_t i = run->first; i < run->end; i++) {
         const ember_event *event = &run->batch->events[i];
         time_ns = MAX(time_ns, event->time_ns);
         if (event->type != EMBER_EV_TASK_SPAWN)
             continue;
         const uint64_t id = event->field[EMBER_F_TASK_SPAWN_TASK].u;
-        struct task *task = find_orphan(fold->tasks->orphans, process, id, id);
+        struct task *task = find_orphan(interpreter->tasks->orphans, process, id, id);
         /* A spawn within the range was seen, and belongs to another task with that id. */
-        if (task != NULL && !range_holds(&fold->range, time_ns) &&
-            (!task->spawned || time_ns < fold->range.from_ns))
+        if (task != NULL && !range_holds(&interpreter->range, time_ns) &&
+            (!task->spawned || time_ns < interpreter->range.from_ns))
             task_take_spawn(task, run->thread, event->field, time_ns);
     }
     return true;
 }
 
-bool tasks_retire_all(const struct fold *fold, const struct progress *progress, GError **error)
+bool tasks_retire_all(const struct interpreter *interpreter, const struct progress *progress,
+                      GError **error)
 {
-    retire_where(fold, true, 0);
-    GArray *orphans = fold->tasks->orphans;
+    retire_where(interpreter, true, 0);
+    GArray *orphans = interpreter->tasks->orphans;
     if (orphans == NULL || orphans->len == 0)
         return true;
     g_array_sort(orphans, by_process_and_id);
 
-    ember_trace *trace = fold->survey->trace;
+    ember_trace *trace = interpreter->metadata->trace;
     g_autoptr(GArray) chunks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t index = 0; index < ember_trace_describe(trace)->chunk_count; index++) {
         const ember_chunk_info *chunk = ember_trace_chunk(trace, index);
         if ((chunk->types & EMBER_BIT(TASK_SPAWN)) != 0 &&
-            chunk->begin_ns - SKEW_NS <= fold->range.last_ns &&
+            chunk->begin_ns - SKEW_NS <= interpreter->range.last_ns &&
             find_orphan(orphans, ember_trace_thread(trace, chunk->thread)->process,
                         chunk->min_spawned, chunk->max_spawned) != NULL)
             g_array_append_val(chunks, index);
     }
-    if (!walk(trace, chunks, WALK_BY_CHUNK, match_spawns, (void *)fold, progress, error))
+    if (!walk(trace, chunks, WALK_BY_CHUNK, match_spawns, (void *)interpreter, progress, error))
         return false;
     for (uint32_t i = 0; i < orphans->len; i++)
-        count_task(fold, &g_array_index(orphans, struct task, i));
+        count_task(interpreter, &g_array_index(orphans, struct task, i));
     return true;
 }

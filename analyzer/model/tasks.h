@@ -3,24 +3,29 @@
 #ifndef ANALYZER_MODEL_TASKS_H
 #define ANALYZER_MODEL_TASKS_H
 
-#include "model/fold.h"
+#include "model/interpreter.h"
 
 struct task_table *tasks_create(const ember_trace *trace, const struct range *range);
 void tasks_destroy(struct task_table *table);
 
 void tasks_make_room(struct task_table *table);
-void tasks_retire(const struct fold *fold, struct task *task);
-struct task *tasks_respawn(const struct fold *fold, const struct lane *lane, struct task *task);
-void tasks_run_again(const struct fold *fold, struct task *task, const struct lane *lane,
-                     const ember_event *event, int64_t time_ns);
-void tasks_discard(const struct fold *fold, const struct lane *lane, const ember_event *event);
-void tasks_name(const struct fold *fold, const struct lane *lane, const ember_event *event);
-/* A task_done for a task that is not running on the lane. */
-void tasks_stray_done(const struct fold *fold, const struct lane *lane, uint64_t id);
+void tasks_retire(const struct interpreter *interpreter, struct task *task);
+struct task *tasks_respawn(const struct interpreter *interpreter, const struct thread_state *thread,
+                           struct task *task);
+void tasks_run_again(const struct interpreter *interpreter, struct task *task,
+                     const struct thread_state *thread, const ember_event *event, int64_t time_ns);
+void tasks_discard(const struct interpreter *interpreter, const struct thread_state *thread,
+                   const ember_event *event);
+void tasks_name(const struct interpreter *interpreter, const struct thread_state *thread,
+                const ember_event *event);
+/* A task_done for a task that is not running on the thread. */
+void tasks_stray_done(const struct interpreter *interpreter, const struct thread_state *thread,
+                      uint64_t id);
 
-/* Now and then retires the ended tasks that lie well before `horizon_ns`. */
-void tasks_sweep(const struct fold *fold, int64_t horizon_ns);
-bool tasks_retire_all(const struct fold *fold, const struct progress *progress, GError **error);
+/* Now and then retires the ended tasks that lie well before `watermark_ns`. */
+void tasks_sweep(const struct interpreter *interpreter, int64_t watermark_ns);
+bool tasks_retire_all(const struct interpreter *interpreter, const struct progress *progress,
+                      GError **error);
 
 static inline struct task **tasks_bucket(const struct task_table *table, uint32_t process,
                                          uint64_t id)
@@ -55,12 +60,12 @@ static inline struct task *tasks_get(struct task_table *table, uint32_t process,
 }
 
 /* A fizzled spark is kept a while, as the thread that did its work may claim it. */
-static inline void tasks_settle(const struct fold *fold, struct task *task)
+static inline void tasks_settle(const struct interpreter *interpreter, struct task *task)
 {
-    if (task->spawned && task->open_runs == 0 && fold->tasks->eager &&
+    if (task->spawned && task->open_runs == 0 && interpreter->tasks->eager &&
         (task->ran ? task->done && !task->inferred
                    : task->fate != FATE_REMAINING && task->fate != FATE_FIZZLED))
-        tasks_retire(fold, task);
+        tasks_retire(interpreter, task);
 }
 
 static inline void task_take_spawn(struct task *task, uint32_t thread, const ember_value *field,
@@ -78,15 +83,15 @@ static inline void task_take_spawn(struct task *task, uint32_t thread, const emb
         task->role = (uint8_t)field[EMBER_F_TASK_SPAWN_ROLE].u;
 }
 
-static inline void tasks_spawn(const struct fold *fold, const struct lane *lane,
-                               const ember_event *event)
+static inline void tasks_spawn(const struct interpreter *interpreter,
+                               const struct thread_state *thread, const ember_event *event)
 {
     struct task *task =
-        tasks_get(fold->tasks, lane->process, event->field[EMBER_F_TASK_SPAWN_TASK].u);
-    if (task->spawned && (task = tasks_respawn(fold, lane, task)) == NULL)
+        tasks_get(interpreter->tasks, thread->process, event->field[EMBER_F_TASK_SPAWN_TASK].u);
+    if (task->spawned && (task = tasks_respawn(interpreter, thread, task)) == NULL)
         return;
-    task_take_spawn(task, lane->thread, event->field, lane->now_ns);
-    tasks_settle(fold, task);
+    task_take_spawn(task, thread->index, event->field, thread->now_ns);
+    tasks_settle(interpreter, task);
 }
 
 static inline void task_take_first_run(struct task *task, uint32_t thread, uint32_t type,
@@ -98,14 +103,15 @@ static inline void task_take_first_run(struct task *task, uint32_t thread, uint3
     task->fate_thread = thread;
 }
 
-static inline struct task *tasks_run(const struct fold *fold, const struct lane *lane,
-                                     const ember_event *event, int64_t time_ns)
+static inline struct task *tasks_run(const struct interpreter *interpreter,
+                                     const struct thread_state *thread, const ember_event *event,
+                                     int64_t time_ns)
 {
-    struct task *task = tasks_get(fold->tasks, lane->process, event->field[0].u);
+    struct task *task = tasks_get(interpreter->tasks, thread->process, event->field[0].u);
     if (task->fate == FATE_REMAINING)
-        task_take_first_run(task, lane->thread, event->type, time_ns);
+        task_take_first_run(task, thread->index, event->type, time_ns);
     else
-        tasks_run_again(fold, task, lane, event, time_ns);
+        tasks_run_again(interpreter, task, thread, event, time_ns);
     task->open_runs++;
     return task;
 }

@@ -15,9 +15,9 @@ enum walk_order {
 /* Events of one thread, valid until the next step. */
 struct walk_run {
     const ember_batch *batch;
-    uint32_t thread;     /* an index */
-    uint32_t first, end; /* in batch->events; a chunk's first run has first == 0 */
-    int64_t horizon_ns;  /* no event still to come is before this */
+    uint32_t thread;      /* an index */
+    uint32_t first, end;  /* in batch->events; a chunk's first run has first == 0 */
+    int64_t watermark_ns; /* no event still to come is before this */
 };
 
 /* Returns false, with `error` set, to end the walk. */

@@ -2,11 +2,12 @@
 
 #include "model/task.h"
 
-struct bar bar_of(const struct lane *lane, const struct ember_frame *frame, uint32_t depth)
+struct bar bar_of(const struct thread_state *thread, const struct ember_frame *frame,
+                  uint32_t depth)
 {
     struct bar bar = {.from_ns = frame->time_ns,
-                      .to_ns = lane->now_ns,
-                      .thread = lane->thread,
+                      .to_ns = thread->now_ns,
+                      .thread = thread->index,
                       .stack = bar_stack(frame),
                       .depth = (uint8_t)depth,
                       .type = (uint8_t)frame->type};

@@ -29,7 +29,8 @@ static inline bool bar_is_task(const struct bar *bar)
 }
 
 /* A frame that has just closed, with the reader's site. A task's is 0 unless the model knows it. */
-struct bar bar_of(const struct lane *lane, const struct ember_frame *frame, uint32_t depth);
+struct bar bar_of(const struct thread_state *thread, const struct ember_frame *frame,
+                  uint32_t depth);
 
 void bars_sort(GArray *bars);
 

@@ -17,7 +17,7 @@ struct cursor {
     int64_t before_ns; /* the start of the chunk before */
 };
 
-struct thread {
+struct track {
     struct pyramid_writer writer;
     struct series series;
     int64_t open_from_ns, open_to_ns; /* slices of one channel, which the writer has yet to get */
@@ -28,10 +28,10 @@ struct thread {
 };
 
 struct build {
-    const struct survey *survey;
+    const struct trace_metadata *metadata;
     ember_trace *trace;
     struct index *index;
-    struct thread *threads;
+    struct track *threads;
     uint32_t thread_count;
     struct overview overview;
     struct names names;
@@ -84,55 +84,54 @@ static void move_to(const struct build *build, struct cursor *cursor, int64_t ti
         *cursor = cursor_at(build, cursor->chunk + 1, cursor->chunk);
 }
 
-static void write_open(struct build *build, struct thread *thread)
+static void write_open(struct build *build, struct track *track)
 {
-    const int64_t from_ns = thread->open_from_ns, to_ns = thread->open_to_ns;
+    const int64_t from_ns = track->open_from_ns, to_ns = track->open_to_ns;
 
     if (from_ns == to_ns)
         return;
-    overview_add(&build->overview, from_ns, to_ns, thread->open_channel);
-    thread->open_from_ns = to_ns;
-    thread->changed = true;
-    if (!pyramid_extend(&thread->writer, to_ns, thread->open_channel)) {
-        move_to(build, &thread->writing, from_ns);
-        pyramid_append(&thread->writer, &build->index->nodes, from_ns, to_ns, thread->open_channel,
-                       0,
-                       from_ns + MIN(thread->writing.leaf_ns, thread->writing.until_ns - from_ns));
+    overview_add(&build->overview, from_ns, to_ns, track->open_channel);
+    track->open_from_ns = to_ns;
+    track->changed = true;
+    if (!pyramid_extend(&track->writer, to_ns, track->open_channel)) {
+        move_to(build, &track->writing, from_ns);
+        pyramid_append(&track->writer, &build->index->nodes, from_ns, to_ns, track->open_channel, 0,
+                       from_ns + MIN(track->writing.leaf_ns, track->writing.until_ns - from_ns));
     }
 }
 
-static void seal(struct build *build, struct thread *thread)
+static void seal(struct build *build, struct track *track)
 {
-    write_open(build, thread);
-    if (thread->changed)
-        thread->series.pyramid = pyramid_seal(&thread->writer, &build->index->nodes);
-    thread->changed = false;
+    write_open(build, track);
+    if (track->changed)
+        track->series.pyramid = pyramid_seal(&track->writer, &build->index->nodes);
+    track->changed = false;
 }
 
-G_GNUC_NO_INLINE static void turn(struct build *build, struct thread *thread, int64_t from_ns,
+G_GNUC_NO_INLINE static void turn(struct build *build, struct track *track, int64_t from_ns,
                                   int64_t to_ns, uint32_t channel)
 {
-    write_open(build, thread);
-    thread->open_from_ns = from_ns;
-    thread->open_to_ns = to_ns;
-    thread->open_channel = channel;
-    if (to_ns == thread->end_ns) { /* so that memory follows the threads that are alive */
-        seal(build, thread);
-        pyramid_writer_finish(&thread->writer);
+    write_open(build, track);
+    track->open_from_ns = from_ns;
+    track->open_to_ns = to_ns;
+    track->open_channel = channel;
+    if (to_ns == track->end_ns) { /* so that memory follows the threads that are alive */
+        seal(build, track);
+        pyramid_writer_finish(&track->writer);
     }
 }
 
-static void on_slice(void *user, const struct lane *lane, int64_t from_ns, int64_t to_ns,
+static void on_slice(void *user, const struct thread_state *thread, int64_t from_ns, int64_t to_ns,
                      enum state state)
 {
     struct build *build = user;
-    struct thread *thread = &build->threads[lane->thread];
-    const uint32_t channel = channel_of(lane, state);
+    struct track *track = &build->threads[thread->index];
+    const uint32_t channel = channel_of(thread, state);
 
-    if (channel == thread->open_channel && to_ns != thread->end_ns)
-        thread->open_to_ns = to_ns;
+    if (channel == track->open_channel && to_ns != track->end_ns)
+        track->open_to_ns = to_ns;
     else
-        turn(build, thread, from_ns, to_ns, channel);
+        turn(build, track, from_ns, to_ns, channel);
 }
 
 static void add_bar(struct build *build, GArray *bars, struct bar bar)
@@ -145,82 +144,85 @@ static void add_bar(struct build *build, GArray *bars, struct bar bar)
     g_array_append_val(bars, bar);
 }
 
-static bool is_long(const struct cursor *cursor, const struct lane *lane,
+static bool is_long(const struct cursor *cursor, const struct thread_state *thread,
                     const struct ember_frame *frame)
 {
-    return (lane->now_ns - frame->time_ns) / LONG_BAR_LEAVES > cursor->leaf_ns ||
+    return (thread->now_ns - frame->time_ns) / LONG_BAR_LEAVES > cursor->leaf_ns ||
            frame->time_ns < cursor->before_ns;
 }
 
-G_GNUC_NO_INLINE static void keep_if_long(struct build *build, const struct lane *lane,
+G_GNUC_NO_INLINE static void keep_if_long(struct build *build, const struct thread_state *thread,
                                           const struct ember_frame *frame, uint32_t depth)
 {
-    struct cursor *closing = &build->threads[lane->thread].closing;
+    struct cursor *closing = &build->threads[thread->index].closing;
 
-    move_to(build, closing, lane->now_ns - 1);
-    if (is_long(closing, lane, frame))
-        add_bar(build, build->index->part[PART_BARS], bar_of(lane, frame, depth));
+    move_to(build, closing, thread->now_ns - 1);
+    if (is_long(closing, thread, frame))
+        add_bar(build, build->index->part[PART_BARS], bar_of(thread, frame, depth));
 }
 
-static void on_frame(void *user, const struct lane *lane, const struct ember_frame *frame,
+static void on_frame(void *user, const struct thread_state *thread, const struct ember_frame *frame,
                      uint32_t depth)
 {
     struct build *build = user;
-    struct thread *thread = &build->threads[lane->thread];
+    struct track *track = &build->threads[thread->index];
 
     if (!bar_is_shown(frame, depth))
         return;
-    uint8_t *lanes = &thread->series.depth[bar_stack(frame)];
+    uint8_t *lanes = &track->series.depth[bar_stack(frame)];
     if (depth >= *lanes)
         *lanes = (uint8_t)(depth + 1);
-    if (lane->now_ns > thread->closing.until_ns || is_long(&thread->closing, lane, frame))
-        keep_if_long(build, lane, frame, depth);
+    if (thread->now_ns > track->closing.until_ns || is_long(&track->closing, thread, frame))
+        keep_if_long(build, thread, frame, depth);
 }
 
-static void add_mark(struct index *index, const struct lane *lane, const char *text)
+static void add_mark(struct index *index, const struct thread_state *thread, const char *text)
 {
     if (index->part[PART_MARKS]->len == INDEX_MAX_MARKS) {
         index->facts.cut |= INDEX_CUT_MARKS;
         return;
     }
     g_autofree char *start = g_strndup(text, EMBER_MAX_NAME_BYTES);
-    const struct index_mark mark = {lane->now_ns, add_text(index, start), lane->thread};
+    const struct index_mark mark = {thread->now_ns, add_text(index, start), thread->index};
     g_array_append_val(index->part[PART_MARKS], mark);
 }
 
-static void add_stretch(struct build *build, const struct lane *lane, const ember_value *field)
+static void add_stretch(struct build *build, const struct thread_state *thread,
+                        const ember_value *field)
 {
-    const uint64_t left_ns = (uint64_t)(ember_trace_describe(build->trace)->end_ns - lane->now_ns);
-    add_bar(build, build->stretches,
-            (struct bar){
-                .from_ns = lane->now_ns,
-                .to_ns = lane->now_ns + (int64_t)MIN(field[EMBER_F_STRETCH_DURATION_NS].u, left_ns),
-                .thread = ember_trace_process(build->trace, lane->process)->first_thread,
-                .site = (uint32_t)field[EMBER_F_STRETCH_SITE].u,
-                .stack = BAR_STRETCHES,
-                .type = EMBER_EV_STRETCH,
-                .variety = (uint8_t)field[EMBER_F_STRETCH_KIND].u,
-            });
+    const uint64_t left_ns =
+        (uint64_t)(ember_trace_describe(build->trace)->end_ns - thread->now_ns);
+    add_bar(
+        build, build->stretches,
+        (struct bar){
+            .from_ns = thread->now_ns,
+            .to_ns = thread->now_ns + (int64_t)MIN(field[EMBER_F_STRETCH_DURATION_NS].u, left_ns),
+            .thread = ember_trace_process(build->trace, thread->process)->first_thread,
+            .site = (uint32_t)field[EMBER_F_STRETCH_SITE].u,
+            .stack = BAR_STRETCHES,
+            .type = EMBER_EV_STRETCH,
+            .variety = (uint8_t)field[EMBER_F_STRETCH_KIND].u,
+        });
 }
 
-static void on_event(void *user, const struct lane *lane, const ember_event *event)
+static void on_event(void *user, const struct thread_state *thread, const ember_event *event)
 {
     struct build *build = user;
 
     if ((EMBER_TYPE_BIT(event->type) & build->graph_types) != 0)
-        graphs_event(build->graphs, &build->names, lane, event);
+        graphs_event(build->graphs, &build->names, thread, event);
     if ((EMBER_TYPE_BIT(event->type) & build->stint_types) != 0)
-        stints_event(build->stints, lane, event);
+        stints_event(build->stints, thread, event);
     if (event->type == EMBER_EV_MARK && event->field[EMBER_F_MARK_MESSAGE].u == 0)
-        add_mark(build->index, lane, event->field[EMBER_F_MARK_TEXT].text);
+        add_mark(build->index, thread, event->field[EMBER_F_MARK_TEXT].text);
     if (event->type == EMBER_EV_STRETCH)
-        add_stretch(build, lane, event->field);
+        add_stretch(build, thread, event->field);
 }
 
-static void on_steps(void *user, const struct lane *lane, const ember_event *first,
+static void on_steps(void *user, const struct thread_state *thread, const ember_event *first,
                      const ember_event *end)
 {
-    graphs_steps(((struct build *)user)->graphs, lane, first, end);
+    graphs_steps(((struct build *)user)->graphs, thread, first, end);
 }
 
 static void on_task(void *user, const struct task *task)
@@ -248,7 +250,7 @@ static void show_preview(struct build *build)
     struct index *preview = index_create_empty();
 
     list_so_far(build, preview);
-    rows_pack(preview, build->survey);
+    rows_pack(preview, build->metadata);
     for (uint32_t i = PART_TEXT; i <= PART_SITES; i++)
         g_array_append_vals(preview->part[i], build->index->part[i]->data,
                             build->index->part[i]->len);
@@ -289,7 +291,7 @@ static void conclude(struct build *build, const struct model *model)
     }
     list_so_far(build, index);
     stints_list(build->stints, index);
-    rows_pack(index, build->survey);
+    rows_pack(index, build->metadata);
     rows_pack_stretches(index, build->stretches);
     bars_sort(index->part[PART_BARS]);
     g_array_sort(index->part[PART_MARKS], mark_by_time);
@@ -301,28 +303,28 @@ static void conclude(struct build *build, const struct model *model)
 static void init_thread(struct build *build, uint32_t number)
 {
     const ember_thread_info *info = ember_trace_thread(build->trace, number);
-    struct thread *thread = &build->threads[number];
+    struct track *track = &build->threads[number];
 
-    thread->series = (struct series){
+    track->series = (struct series){
         .id = info->id, .process = info->process, .ticks = INDEX_NONE, .kind = SERIES_THREAD};
-    thread->end_ns = survey_thread_life(build->survey, number).to_ns;
-    thread->open_channel = CHANNEL_ABSENT;
-    thread->writing = thread->closing = cursor_at(build, info->first_chunk, info->first_chunk);
+    track->end_ns = metadata_thread_life(build->metadata, number).to_ns;
+    track->open_channel = CHANNEL_ABSENT;
+    track->writing = track->closing = cursor_at(build, info->first_chunk, info->first_chunk);
 }
 
-struct index *index_build(const struct survey *survey, index_previewer *preview, void *user,
-                          const struct progress *progress, GError **error)
+struct index *index_build(const struct trace_metadata *metadata, index_previewer *preview,
+                          void *user, const struct progress *progress, GError **error)
 {
-    ember_trace *trace = survey->trace;
+    ember_trace *trace = metadata->trace;
     const ember_trace_info *info = ember_trace_describe(trace);
     struct build build = {
-        .survey = survey,
+        .metadata = metadata,
         .trace = trace,
         .index = index_create_empty(),
-        .threads = g_new0(struct thread, info->thread_count),
+        .threads = g_new0(struct track, info->thread_count),
         .thread_count = info->thread_count,
         .graphs = graphs_create(trace),
-        .stints = stints_create(survey),
+        .stints = stints_create(metadata),
         .graph_types = graphs_types(trace),
         .stint_types = stints_types(trace),
         .stretches = g_array_new(FALSE, FALSE, sizeof(struct bar)),
@@ -356,7 +358,7 @@ struct index *index_build(const struct survey *survey, index_previewer *preview,
         .observer_count = 1,
         .progress = &(struct progress){on_progress, &build},
     };
-    struct model *model = model_create(survey, &options, error);
+    struct model *model = model_create(metadata, &options, error);
     if (model != NULL) {
         conclude(&build, model);
         model_destroy(model);

@@ -2,7 +2,7 @@
 #ifndef ANALYZER_TIMELINE_COLUMNS_H
 #define ANALYZER_TIMELINE_COLUMNS_H
 
-#include "model/lane.h"
+#include "model/thread_state.h"
 
 /* An enum state, or one of these. */
 enum {
@@ -11,9 +11,9 @@ enum {
     CHANNEL_COUNT,
 };
 
-static inline uint32_t channel_of(const struct lane *lane, enum state state)
+static inline uint32_t channel_of(const struct thread_state *thread, enum state state)
 {
-    return state == STATE_GC && lane->gc_waiting ? CHANNEL_GC_WAITING : (uint32_t)state;
+    return state == STATE_GC && thread->gc_waiting ? CHANNEL_GC_WAITING : (uint32_t)state;
 }
 
 struct column {

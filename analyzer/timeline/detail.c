@@ -29,7 +29,7 @@ struct arrival {
 };
 
 struct details {
-    const struct survey *survey;
+    const struct trace_metadata *metadata;
     struct slot *slots; /* by chunk */
     GQueue loaded;      /* the most recently used first */
     size_t loaded_bytes, asked_bytes;
@@ -43,11 +43,11 @@ struct details {
     void *user;
 };
 
-static void on_slice(void *user, const struct lane *lane, int64_t from_ns, int64_t to_ns,
+static void on_slice(void *user, const struct thread_state *thread, int64_t from_ns, int64_t to_ns,
                      enum state state)
 {
     struct detail *detail = user;
-    const uint8_t channel = (uint8_t)channel_of(lane, state);
+    const uint8_t channel = (uint8_t)channel_of(thread, state);
     const guint count = detail->ends->len;
 
     if (count == 0) {
@@ -60,20 +60,20 @@ static void on_slice(void *user, const struct lane *lane, int64_t from_ns, int64
     g_byte_array_append(detail->channels, &channel, 1);
 }
 
-static void on_frame(void *user, const struct lane *lane, const struct ember_frame *frame,
+static void on_frame(void *user, const struct thread_state *thread, const struct ember_frame *frame,
                      uint32_t depth)
 {
     struct detail *detail = user;
-    if (bar_is_shown(frame, depth) && lane->now_ns > frame->time_ns) {
-        const struct bar bar = bar_of(lane, frame, depth);
+    if (bar_is_shown(frame, depth) && thread->now_ns > frame->time_ns) {
+        const struct bar bar = bar_of(thread, frame, depth);
         g_array_append_val(detail->bars, bar);
     }
 }
 
-static void on_event(void *user, const struct lane *lane, const ember_event *event)
+static void on_event(void *user, const struct thread_state *thread, const ember_event *event)
 {
     struct detail *detail = user;
-    const struct detail_tick tick = {lane->now_ns, tick_of(event)};
+    const struct detail_tick tick = {thread->now_ns, tick_of(event)};
 
     if (tick.tick != TICK_COUNT)
         g_array_append_val(detail->ticks, tick);
@@ -99,7 +99,7 @@ bool detail_spawn_site(const struct detail *detail, uint64_t task, uint32_t *sit
     return true;
 }
 
-/* Each lane's bars are already in order, so counting sorts them, into an array with no slack. */
+/* Each thread's bars are already in order, so counting sorts them, into an array with no slack. */
 static void sort_bars(struct detail *detail)
 {
     g_autoptr(GArray) bars = detail->bars;
@@ -148,7 +148,7 @@ static struct detail *decode(struct details *details, const struct slot *slot)
         batch = ember_batch_create();
     /* A failure leaves it without slices, and the pyramid's averages are shown instead. */
     if (batch != NULL) {
-        model_replay(details->survey, (uint32_t)(slot - details->slots), batch, &observer, NULL);
+        model_replay(details->metadata, (uint32_t)(slot - details->slots), batch, &observer, NULL);
         g_async_queue_push(details->batches, batch);
     }
     sort_bars(detail);
@@ -185,12 +185,13 @@ static void decode_for_later(void *data, void *user)
     }
 }
 
-struct details *details_create(const struct survey *survey, void (*arrived)(void *user), void *user)
+struct details *details_create(const struct trace_metadata *metadata, void (*arrived)(void *user),
+                               void *user)
 {
     struct details *details = g_new0(struct details, 1);
 
-    details->survey = survey;
-    details->slots = g_new0(struct slot, ember_trace_describe(survey->trace)->chunk_count);
+    details->metadata = metadata;
+    details->slots = g_new0(struct slot, ember_trace_describe(metadata->trace)->chunk_count);
     details->turn = 1;
     details->arrivals = g_async_queue_new();
     details->batches = g_async_queue_new_full((GDestroyNotify)ember_batch_destroy);
@@ -282,7 +283,7 @@ const struct detail *details_get(struct details *details, uint32_t chunk)
         slot->size_bytes > 0
             ? slot->size_bytes
             : BYTES_PER_CHUNK + (size_t)BYTES_PER_EVENT *
-                                    ember_trace_chunk(details->survey->trace, chunk)->event_count;
+                                    ember_trace_chunk(details->metadata->trace, chunk)->event_count;
     return slot->detail;
 }
 

@@ -26,7 +26,7 @@ struct details;
 
 /* `arrived` is called, on any thread, when there is more for details_turn() to take in. Without it,
  * details_get() decodes on the spot. */
-struct details *details_create(const struct survey *survey, void (*arrived)(void *user),
+struct details *details_create(const struct trace_metadata *metadata, void (*arrived)(void *user),
                                void *user);
 void details_destroy(struct details *details);
 

@@ -94,7 +94,7 @@ static void add_level(struct graphs *graphs, enum graph_kind kind, uint32_t owne
         tally_level(&graph->tally, time_ns, level);
 }
 
-static void add_spark_totals(struct graphs *graphs, const struct lane *lane,
+static void add_spark_totals(struct graphs *graphs, const struct thread_state *thread,
                              const ember_value *field)
 {
     static const uint8_t fields[POINT_VALUES] = {
@@ -106,15 +106,15 @@ static void add_spark_totals(struct graphs *graphs, const struct lane *lane,
         [SPARKS_POOLED] = EMBER_F_SPARK_TOTALS_POOLED,
     };
 
-    add_level(graphs, GRAPH_POOL, lane->thread, 0, lane->now_ns,
+    add_level(graphs, GRAPH_POOL, thread->index, 0, thread->now_ns,
               field[EMBER_F_SPARK_TOTALS_REMAINING].i);
-    if ((ember_trace_process(graphs->trace, lane->process)->types & EMBER_BIT(SPARK_STEP)) != 0)
+    if ((ember_trace_process(graphs->trace, thread->process)->types & EMBER_BIT(SPARK_STEP)) != 0)
         return; /* the steps say the same, and say when */
 
-    struct graph *graph = graph_for(graphs, GRAPH_SPARKS, lane->thread, 0);
+    struct graph *graph = graph_for(graphs, GRAPH_SPARKS, thread->index, 0);
     if (graph == NULL)
         return;
-    struct point gain = {.time_ns = lane->now_ns};
+    struct point gain = {.time_ns = thread->now_ns};
     for (uint32_t i = 0; i < POINT_VALUES; i++) {
         const int64_t total = MAX(field[fields[i]].i, graph->totals.value[i]);
         gain.value[i] = total - graph->totals.value[i];
@@ -124,8 +124,8 @@ static void add_spark_totals(struct graphs *graphs, const struct lane *lane,
     tally_add(&graph->tally, &gain);
 }
 
-void graphs_steps(struct graphs *graphs, const struct lane *lane, const ember_event *first,
-                  const ember_event *end)
+void graphs_steps(struct graphs *graphs, const struct thread_state *thread,
+                  const ember_event *first, const ember_event *end)
 {
     static const uint8_t counted_as[] = {
         [EMBER_STEP_CREATED] = SPARKS_POOLED,
@@ -136,10 +136,10 @@ void graphs_steps(struct graphs *graphs, const struct lane *lane, const ember_ev
         [EMBER_STEP_FIZZLED] = FATE_FIZZLED,
         [EMBER_STEP_GCD] = FATE_GCD,
     };
-    struct graph **graph = &graphs->stepped[lane->thread];
+    struct graph **graph = &graphs->stepped[thread->index];
 
     if (*graph == NULL)
-        *graph = graph_for(graphs, GRAPH_SPARKS, lane->thread, 0);
+        *graph = graph_for(graphs, GRAPH_SPARKS, thread->index, 0);
     if (*graph == NULL)
         return;
     struct tally *tally = &(*graph)->tally;
@@ -150,33 +150,33 @@ void graphs_steps(struct graphs *graphs, const struct lane *lane, const ember_ev
     }
 }
 
-void graphs_event(struct graphs *graphs, struct names *names, const struct lane *lane,
+void graphs_event(struct graphs *graphs, struct names *names, const struct thread_state *thread,
                   const ember_event *event)
 {
     const ember_value *field = event->field;
 
     switch (event->type) {
     case EMBER_EV_COUNTER:
-        add_level(graphs, GRAPH_COUNTER, lane->process,
-                  names_site(names, (uint32_t)field[EMBER_F_COUNTER_SITE].u), lane->now_ns,
+        add_level(graphs, GRAPH_COUNTER, thread->process,
+                  names_site(names, (uint32_t)field[EMBER_F_COUNTER_SITE].u), thread->now_ns,
                   field[EMBER_F_COUNTER_VALUE].i);
         break;
     case EMBER_EV_HEAP_SIZE:
     case EMBER_EV_HEAP_LIVE:
         add_level(graphs, event->type == EMBER_EV_HEAP_SIZE ? GRAPH_HEAP_SIZE : GRAPH_HEAP_LIVE,
-                  lane->process, 0, lane->now_ns, field[0].i);
+                  thread->process, 0, thread->now_ns, field[0].i);
         break;
     case EMBER_EV_SPARK_TOTALS:
-        add_spark_totals(graphs, lane, field);
+        add_spark_totals(graphs, thread, field);
         break;
     case EMBER_EV_SPARK_STEP: {
-        const ember_event step = {lane->now_ns, field, event->type};
-        graphs_steps(graphs, lane, &step, &step + 1);
+        const ember_event step = {thread->now_ns, field, event->type};
+        graphs_steps(graphs, thread, &step, &step + 1);
         break;
     }
     default:
         if (tick_of(event) != TICK_COUNT)
-            tally_count(&graph_for(graphs, GRAPH_TICKS, lane->thread, 0)->tally, lane->now_ns,
+            tally_count(&graph_for(graphs, GRAPH_TICKS, thread->index, 0)->tally, thread->now_ns,
                         tick_of(event));
     }
 }

@@ -145,8 +145,8 @@ struct index {
 typedef void index_previewer(void *user, struct index *preview);
 
 /* Reads the whole trace. `preview`, which may be NULL, is called a few times a second. */
-struct index *index_build(const struct survey *survey, index_previewer *preview, void *user,
-                          const struct progress *progress, GError **error);
+struct index *index_build(const struct trace_metadata *metadata, index_previewer *preview,
+                          void *user, const struct progress *progress, GError **error);
 
 struct index *index_create_empty(void);
 void index_destroy(struct index *index);

@@ -26,12 +26,12 @@ static gboolean task_equal(const void *a, const void *b)
     return left->id == right->id && left->process == right->process;
 }
 
-void lens_init(struct lens *lens, const struct survey *survey, const struct index *index,
+void lens_init(struct lens *lens, const struct trace_metadata *metadata, const struct index *index,
                void (*arrived)(void *user), void *user)
 {
-    *lens = (struct lens){.trace = survey->trace,
+    *lens = (struct lens){.trace = metadata->trace,
                           .index = index,
-                          .details = details_create(survey, arrived, user),
+                          .details = details_create(metadata, arrived, user),
                           .task_sites = g_hash_table_new_full(task_hash, task_equal, g_free, NULL),
                           .waits = arrived == NULL};
 }

@@ -16,7 +16,7 @@ struct lens {
 };
 
 /* `arrived` and `user` are as for details_create(). */
-void lens_init(struct lens *lens, const struct survey *survey, const struct index *index,
+void lens_init(struct lens *lens, const struct trace_metadata *metadata, const struct index *index,
                void (*arrived)(void *user), void *user);
 void lens_finish(struct lens *lens);
 

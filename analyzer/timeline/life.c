@@ -54,11 +54,12 @@ static void add_step(struct life *life, struct life_step step)
         g_array_append_val(life->steps, step);
 }
 
-static void on_spawn(struct follower *follower, const struct lane *lane, const ember_value *field)
+static void on_spawn(struct follower *follower, const struct thread_state *thread,
+                     const ember_value *field)
 {
-    const struct ember_frame *running = lane_task(lane);
+    const struct ember_frame *running = thread_task(thread);
     struct life *life = follower->life;
-    const struct life_child child = {lane->now_ns, field[EMBER_F_TASK_SPAWN_TASK].u,
+    const struct life_child child = {thread->now_ns, field[EMBER_F_TASK_SPAWN_TASK].u,
                                      (uint32_t)field[EMBER_F_TASK_SPAWN_SITE].u};
 
     if (running == NULL)
@@ -69,33 +70,33 @@ static void on_spawn(struct follower *follower, const struct lane *lane, const e
         g_array_append_val(life->children, child);
 }
 
-static void on_event(void *user, const struct lane *lane, const ember_event *event)
+static void on_event(void *user, const struct thread_state *thread, const ember_event *event)
 {
     struct follower *follower = user;
 
-    if (lane->process != follower->process)
+    if (thread->process != follower->process)
         return;
     if (event->type == EMBER_EV_TASK_SPAWN) {
-        on_spawn(follower, lane, event->field);
+        on_spawn(follower, thread, event->field);
     } else if (event->field[0].u == follower->id) {
         const uint64_t detail = event->type == EMBER_EV_TASK_WAKE
                                     ? event->field[EMBER_F_TASK_WAKE_MOVED].u
                                     : event->field[EMBER_F_TASK_SUSPEND_REASON].u;
-        add_step(follower->life,
-                 (struct life_step){lane->now_ns, lane->now_ns, detail, lane->thread, event->type});
+        add_step(follower->life, (struct life_step){thread->now_ns, thread->now_ns, detail,
+                                                    thread->index, event->type});
     }
 }
 
-static void on_frame(void *user, const struct lane *lane, const struct ember_frame *frame,
+static void on_frame(void *user, const struct thread_state *thread, const struct ember_frame *frame,
                      uint32_t depth G_GNUC_UNUSED)
 {
     struct follower *follower = user;
 
     if (ember_frame_is_task(frame) && frame->field[0].u == follower->id &&
-        lane->process == follower->process) {
+        thread->process == follower->process) {
         follower->life->run_count++;
         add_step(follower->life,
-                 (struct life_step){frame->time_ns, lane->now_ns, 0, lane->thread, frame->type});
+                 (struct life_step){frame->time_ns, thread->now_ns, 0, thread->index, frame->type});
     }
 }
 
@@ -123,11 +124,11 @@ static int by_time(const void *a, const void *b)
     return (*left > *right) - (*left < *right);
 }
 
-struct life *life_create(const struct survey *survey, uint32_t process, uint64_t id,
+struct life *life_create(const struct trace_metadata *metadata, uint32_t process, uint64_t id,
                          const struct progress *progress, GError **error)
 {
     struct life *life = g_new0(struct life, 1);
-    life->spawn = find_spawn(survey->trace, process, id, &life->task.site);
+    life->spawn = find_spawn(metadata->trace, process, id, &life->task.site);
     life->steps = g_array_new(FALSE, FALSE, sizeof(struct life_step));
     life->children = g_array_new(FALSE, FALSE, sizeof(struct life_child));
 
@@ -140,13 +141,13 @@ struct life *life_create(const struct survey *survey, uint32_t process, uint64_t
         .task = on_task,
     };
     const struct model_options options = {
-        .range = range_of(survey->trace, life->spawn.time_ns - SKEW_NS, INT64_MAX),
+        .range = range_of(metadata->trace, life->spawn.time_ns - SKEW_NS, INT64_MAX),
         .observers = &observer,
         .observer_count = 1,
         .progress = &(struct progress){on_progress, &follower},
     };
     g_autoptr(GError) failure = NULL;
-    struct model *model = model_create(survey, &options, &failure);
+    struct model *model = model_create(metadata, &options, &failure);
     g_clear_pointer(&model, model_destroy);
 
     if (!follower.over) {
@@ -158,7 +159,7 @@ struct life *life_create(const struct survey *survey, uint32_t process, uint64_t
         return NULL;
     }
     if (life->parent != 0)
-        find_spawn(survey->trace, process, life->parent, &life->parent_site);
+        find_spawn(metadata->trace, process, life->parent, &life->parent_site);
     g_array_sort(life->steps, by_time);
     g_array_sort(life->children, by_time);
     return life;

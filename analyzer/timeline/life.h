@@ -2,7 +2,7 @@
 #ifndef ANALYZER_TIMELINE_LIFE_H
 #define ANALYZER_TIMELINE_LIFE_H
 
-#include "model/survey.h"
+#include "model/metadata.h"
 #include "model/task.h"
 #include "timeline/nearby.h"
 
@@ -32,7 +32,7 @@ struct life {
 };
 
 /* Fails if the trace does not know the task. `process` is an index. */
-struct life *life_create(const struct survey *survey, uint32_t process, uint64_t id,
+struct life *life_create(const struct trace_metadata *metadata, uint32_t process, uint64_t id,
                          const struct progress *progress, GError **error);
 void life_destroy(struct life *life);
 

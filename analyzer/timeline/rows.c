@@ -104,7 +104,7 @@ static void pack_group(struct index *index, const ember_trace *trace, uint32_t f
     }
 }
 
-void rows_pack(struct index *index, const struct survey *survey)
+void rows_pack(struct index *index, const struct trace_metadata *metadata)
 {
     const uint32_t count = index->part[PART_SERIES]->len;
 
@@ -113,8 +113,8 @@ void rows_pack(struct index *index, const struct survey *survey)
         while (end < count && index_series(index, end)->kind == lead->kind &&
                index_series(index, end)->process == lead->process)
             end++;
-        if (lead->kind == SERIES_CPU || !survey->processes[lead->process].is_stub)
-            pack_group(index, survey->trace, first, end);
+        if (lead->kind == SERIES_CPU || !metadata->processes[lead->process].is_stub)
+            pack_group(index, metadata->trace, first, end);
     }
 }
 

@@ -20,7 +20,7 @@ struct stay {
 };
 
 struct stints {
-    const struct survey *survey;
+    const struct trace_metadata *metadata;
     GHashTable *tasks, *cpus; /* sets of owner */
     struct stay *stays;       /* by thread */
     uint32_t *host_of;        /* by process: the first process on its host */
@@ -74,19 +74,19 @@ static struct owner *owner_get(GHashTable *owners, enum series_kind kind, uint32
     return owner;
 }
 
-struct stints *stints_create(const struct survey *survey)
+struct stints *stints_create(const struct trace_metadata *metadata)
 {
     struct stints *stints = g_new0(struct stints, 1);
     g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
 
-    stints->survey = survey;
+    stints->metadata = metadata;
     stints->tasks = g_hash_table_new_full(owner_hash, owner_equal, owner_destroy, NULL);
     stints->cpus = g_hash_table_new_full(owner_hash, owner_equal, owner_destroy, NULL);
-    stints->stays = g_new0(struct stay, ember_trace_describe(survey->trace)->thread_count);
-    stints->host_of = g_new(uint32_t, survey->process_count);
+    stints->stays = g_new0(struct stay, ember_trace_describe(metadata->trace)->thread_count);
+    stints->host_of = g_new(uint32_t, metadata->process_count);
     stints->cut_ns = INT64_MAX;
-    for (uint32_t i = 0; i < survey->process_count; i++) {
-        char *host = survey->processes[i].host;
+    for (uint32_t i = 0; i < metadata->process_count; i++) {
+        char *host = metadata->processes[i].host;
         if (!g_hash_table_contains(hosts, host))
             g_hash_table_insert(hosts, host, GUINT_TO_POINTER(i));
         stints->host_of[i] = GPOINTER_TO_UINT(g_hash_table_lookup(hosts, host));
@@ -124,7 +124,8 @@ static bool leaves_it_ready(uint64_t reason)
            reason == EMBER_REASON_STACK_OVERFLOW || reason == EMBER_REASON_MIGRATION;
 }
 
-static void task_event(struct stints *stints, const struct lane *lane, const ember_event *event)
+static void task_event(struct stints *stints, const struct thread_state *thread,
+                       const ember_event *event)
 {
     const uint64_t id = event->field[0].u;
     const bool creates = tick_of(event) == TICK_CREATION;
@@ -132,8 +133,8 @@ static void task_event(struct stints *stints, const struct lane *lane, const emb
     stints->crowded |= creates && g_hash_table_size(stints->tasks) == INDEX_MAX_TASKS;
 
     struct owner *task = creates && !stints->crowded
-                             ? owner_get(stints->tasks, SERIES_TASK, lane->process, id)
-                             : owner_find(stints->tasks, lane->process, id);
+                             ? owner_get(stints->tasks, SERIES_TASK, thread->process, id)
+                             : owner_find(stints->tasks, thread->process, id);
     if (task == NULL)
         return;
 
@@ -149,7 +150,7 @@ static void task_event(struct stints *stints, const struct lane *lane, const emb
     } else if (tick_of(event) == TICK_MIGRATION) {
         return;
     }
-    note(task, lane->now_ns, channel, tag);
+    note(task, thread->now_ns, channel, tag);
     stints->change_count++;
 }
 
@@ -168,27 +169,28 @@ static void leave_cpu(struct stints *stints, uint32_t thread, int64_t time_ns)
     stay->cpu = NULL;
 }
 
-static void enter_cpu(struct stints *stints, const struct lane *lane)
+static void enter_cpu(struct stints *stints, const struct thread_state *thread)
 {
-    struct owner *cpu =
-        owner_get(stints->cpus, SERIES_CPU, stints->host_of[lane->process], (uint64_t)lane->cpu);
+    struct owner *cpu = owner_get(stints->cpus, SERIES_CPU, stints->host_of[thread->process],
+                                  (uint64_t)thread->cpu);
 
-    stints->stays[lane->thread] = (struct stay){cpu, cpu->changes->len};
-    note(cpu, lane->now_ns, STATE_RUNNING, lane->thread + 1);
+    stints->stays[thread->index] = (struct stay){cpu, cpu->changes->len};
+    note(cpu, thread->now_ns, STATE_RUNNING, thread->index + 1);
 }
 
-void stints_event(struct stints *stints, const struct lane *lane, const ember_event *event)
+void stints_event(struct stints *stints, const struct thread_state *thread,
+                  const ember_event *event)
 {
     if (stints->change_count >= INDEX_MAX_STINTS) {
-        stints->cut_ns = MIN(stints->cut_ns, lane->now_ns);
+        stints->cut_ns = MIN(stints->cut_ns, thread->now_ns);
     } else if (event->type == EMBER_EV_CPU_ENTER || event->type == EMBER_EV_CPU_LEAVE ||
                event->type == EMBER_EV_LOSS_BEGIN) {
-        leave_cpu(stints, lane->thread, lane->now_ns);
-        if (event->type == EMBER_EV_CPU_ENTER && lane->cpu >= 0)
-            enter_cpu(stints, lane);
+        leave_cpu(stints, thread->index, thread->now_ns);
+        if (event->type == EMBER_EV_CPU_ENTER && thread->cpu >= 0)
+            enter_cpu(stints, thread);
         stints->change_count++;
     } else {
-        task_event(stints, lane, event);
+        task_event(stints, thread, event);
     }
 }
 
@@ -230,7 +232,7 @@ static void write_stint(struct pyramid_writer *writer, struct nodes *nodes,
 static struct pyramid write_owner(const struct stints *stints, struct owner *owner,
                                   struct nodes *nodes)
 {
-    ember_trace *trace = stints->survey->trace;
+    ember_trace *trace = stints->metadata->trace;
     const int64_t end_ns = owner->series.kind == SERIES_CPU
                                ? ember_trace_describe(trace)->end_ns
                                : ember_trace_process(trace, owner->series.process)->end_ns;
@@ -269,8 +271,8 @@ static void list_owners(const struct stints *stints, GHashTable *owners, struct 
 
 void stints_list(struct stints *stints, struct index *index)
 {
-    for (uint32_t i = 0; i < ember_trace_describe(stints->survey->trace)->thread_count; i++)
-        leave_cpu(stints, i, survey_thread_life(stints->survey, i).to_ns);
+    for (uint32_t i = 0; i < ember_trace_describe(stints->metadata->trace)->thread_count; i++)
+        leave_cpu(stints, i, metadata_thread_life(stints->metadata, i).to_ns);
 
     index->facts.cut |= stints->cut_ns < INT64_MAX ? INDEX_CUT_STINTS : 0;
     index->facts.cut |= stints->crowded ? INDEX_CUT_TASKS : 0;

@@ -26,9 +26,10 @@ static void check_figures(const struct summary *summary)
     g_assert_cmpuint(fates, ==, model->sparks.created + model->sparks.inherited);
 }
 
-static void summarize(const struct survey *survey, struct range range)
+static void summarize(const struct trace_metadata *metadata, struct range range)
 {
-    struct summary *summary = summary_create(survey, &(struct model_options){.range = range}, NULL);
+    struct summary *summary =
+        summary_create(metadata, &(struct model_options){.range = range}, NULL);
     if (summary == NULL)
         return;
     check_figures(summary);
@@ -59,14 +60,14 @@ void fuzz_analyze(const uint8_t *bytes, size_t size)
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
     g_autoptr(ember_trace) trace = input_open((const char *[]){path, NULL}, NULL, NULL);
     close(fd);
-    struct survey *survey = trace != NULL ? survey_create(trace, NULL, NULL) : NULL;
-    if (survey == NULL)
+    struct trace_metadata *metadata = trace != NULL ? metadata_create(trace, NULL, NULL) : NULL;
+    if (metadata == NULL)
         return;
     const struct range whole = range_whole(trace);
     const int64_t third_ns = (whole.to_ns - whole.from_ns) / 3;
-    summarize(survey, whole);
-    summarize(survey, range_of(trace, whole.from_ns + third_ns, whole.to_ns - third_ns));
+    summarize(metadata, whole);
+    summarize(metadata, range_of(trace, whole.from_ns + third_ns, whole.to_ns - third_ns));
     g_autoptr(GArray) chunks = walk_select(trace, UINT64_MAX, 0, INT64_MAX);
     (void)walk(trace, chunks, WALK_BY_TIME, print_run, trace, NULL, NULL);
-    survey_destroy(survey);
+    metadata_destroy(metadata);
 }

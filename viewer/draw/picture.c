@@ -84,7 +84,7 @@ static void draw(struct view *view, struct canvas *canvas, cairo_surface_t *surf
     for (uint32_t i = 0; i < count; i++) {
         struct document *document = view->documents[i];
         lenses[i] = document->lens;
-        lens_init(&document->lens, document->source->survey, lenses[i].index, NULL, NULL);
+        lens_init(&document->lens, document->source->metadata, lenses[i].index, NULL, NULL);
     }
     view->is_picture = true;
     view_lay_out(view);

@@ -117,13 +117,13 @@ static struct label tag_label(const struct placed *placed, uint32_t tag)
     if (placed->track->row->kind != SERIES_CPU)
         return reason_label(tag - 1);
 
-    const struct survey *survey = placed->document->source->survey;
+    const struct trace_metadata *metadata = placed->document->source->metadata;
     const struct label name = series_label(lens->index, lens->trace, tag - 1);
 
-    return survey->process_count == 1
+    return metadata->process_count == 1
                ? name
                : label_of("%s of %s", name.text,
-                          survey->processes[index_series(lens->index, tag - 1)->process].command);
+                          metadata->processes[index_series(lens->index, tag - 1)->process].command);
 }
 
 static void draw_tags(struct frame *frame, const struct placed *placed)

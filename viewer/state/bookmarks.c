@@ -10,8 +10,8 @@
 /* A recording says when it started, so its bookmarks survive renaming and growth. */
 static char *path_of(const struct document *document)
 {
-    const struct survey *survey = document->source->survey;
-    const struct survey_process *first = survey->process_count > 0 ? survey->processes : NULL;
+    const struct trace_metadata *metadata = document->source->metadata;
+    const struct process_metadata *first = metadata->process_count > 0 ? metadata->processes : NULL;
     g_autofree char *run = first != NULL && first->wall_ns != 0
                                ? g_strdup_printf("%" PRIu64 " %" PRIu64 " %" PRId64, first->wall_ns,
                                                  first->pid, document->source->begin_ns)

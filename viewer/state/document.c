@@ -48,7 +48,7 @@ static char *notice_of(const struct source *source, bool following)
                         problem.message);
     else if (ember_trace_describe(source->trace)->event_count == 0)
         add_sentence(text, "The trace has no events.");
-    else if (!survey_is_complete(source->survey))
+    else if (!metadata_is_complete(source->metadata))
         add_sentence(text, following ? "The trace has no end yet. It is shown as it grows."
                                      : "The trace is cut off, and what is sound is shown.");
     if (facts->lost_events > 0)
@@ -80,7 +80,7 @@ static void show_index(struct view *view, struct document *document, const struc
         tracks_finish(&document->tracks);
     }
     document->lens.index = index;
-    tracks_init(&document->tracks, index, document->source->survey);
+    tracks_init(&document->tracks, index, document->source->metadata);
     for (guint i = 0; g_hash_table_size(toggled) > 0 && i < document->tracks.all->len; i++) {
         g_autofree char *key = key_of(tracks_at(&document->tracks, i));
         tracks_at(&document->tracks, i)->toggled = g_hash_table_contains(toggled, key);
@@ -107,7 +107,7 @@ static void take_source(struct view *view, struct document *document, struct sou
     document->source = source;
     document->preview = index_create_empty();
     document->bookmarks = bookmarks_load(document);
-    lens_init(&document->lens, source->survey, NULL, view->jobs.wake, view->jobs.user);
+    lens_init(&document->lens, source->metadata, NULL, view->jobs.wake, view->jobs.user);
     show_index(view, document, document->preview);
 }
 

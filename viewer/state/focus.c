@@ -69,7 +69,7 @@ static bool run(struct job *job, GError **error)
         return selection_tell_bar(focus, job->source, &job->progress, error);
     if (inspection->site != 0 && !find_neighbour(inspection, error))
         return false;
-    focus->life = life_create(job->source->survey, inspection->process, inspection->task,
+    focus->life = life_create(job->source->metadata, inspection->process, inspection->task,
                               &job->progress, error);
     return focus->life != NULL && selection_tell_task(focus, job->source, &job->progress, error);
 }

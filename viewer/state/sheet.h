@@ -2,7 +2,7 @@
 #ifndef VIEWER_STATE_SHEET_H
 #define VIEWER_STATE_SHEET_H
 
-#include "model/survey.h"
+#include "model/metadata.h"
 #include "state/ink.h"
 #include "timeline/nearby.h"
 

@@ -8,14 +8,14 @@
 /* A smaller trace is indexed in less time than a window takes to open. */
 enum { CACHED_EVENTS = 4000000 };
 
-struct source *source_create(const char *path, ember_trace *trace, struct survey *survey)
+struct source *source_create(const char *path, ember_trace *trace, struct trace_metadata *metadata)
 {
     const ember_trace_info *info = ember_trace_describe(trace);
     struct source *source = g_atomic_rc_box_new0(struct source);
     struct stat status;
 
     source->trace = trace;
-    source->survey = survey;
+    source->metadata = metadata;
     source->begin_ns = info->begin_ns;
     source->elapsed_ns = info->end_ns - info->begin_ns;
     source->converted = stat(path, &status) != 0 || (uint64_t)status.st_size != info->size_bytes;
@@ -26,8 +26,9 @@ struct source *source_create(const char *path, ember_trace *trace, struct survey
 struct source *source_open(const char *path, const struct progress *progress, GError **error)
 {
     g_autoptr(ember_trace) trace = input_open((const char *[]){path, NULL}, progress, error);
-    struct survey *survey = trace != NULL ? survey_create(trace, progress, error) : NULL;
-    return survey != NULL ? source_create(path, g_steal_pointer(&trace), survey) : NULL;
+    struct trace_metadata *metadata =
+        trace != NULL ? metadata_create(trace, progress, error) : NULL;
+    return metadata != NULL ? source_create(path, g_steal_pointer(&trace), metadata) : NULL;
 }
 
 struct source *source_ref(struct source *source)
@@ -42,7 +43,7 @@ static void source_finish(void *data)
     g_clear_pointer(&source->graph, graph_destroy);
     g_mutex_clear(&source->graph_lock);
     index_destroy(source->index);
-    survey_destroy(source->survey);
+    metadata_destroy(source->metadata);
     ember_trace_close(source->trace);
 }
 
@@ -61,9 +62,9 @@ struct index *source_make_index(const struct source *source, index_previewer *pr
 
     if (index != NULL)
         return index;
-    index = index_build(source->survey, preview, user, progress, error);
+    index = index_build(source->metadata, preview, user, progress, error);
     /* Damage is found only by reading, so a damaged trace must be read each time. */
-    if (index != NULL && large && survey_is_complete(source->survey))
+    if (index != NULL && large && metadata_is_complete(source->metadata))
         cache_save(folder, source->trace, index, CACHE_MAX_BYTES);
     return index;
 }
@@ -73,7 +74,7 @@ const struct graph *source_take_graph(struct source *source, const struct progre
 {
     g_mutex_lock(&source->graph_lock);
     if (source->graph == NULL)
-        source->graph = graph_create(source->survey, range_whole(source->trace), progress, error);
+        source->graph = graph_create(source->metadata, range_whole(source->trace), progress, error);
     const struct graph *graph = source->graph;
     if (graph == NULL)
         source_give_graph(source);

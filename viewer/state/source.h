@@ -7,7 +7,7 @@
 
 struct source {
     ember_trace *trace;
-    struct survey *survey;
+    struct trace_metadata *metadata;
     int64_t begin_ns, elapsed_ns;
     bool converted;      /* from another form, anew at each opening */
     struct index *index; /* NULL until it is whole; jobs other than its loader start after that */
@@ -16,8 +16,8 @@ struct source {
     struct graph *graph;
 };
 
-/* Takes over the trace, which was opened from `path`, and the survey. */
-struct source *source_create(const char *path, ember_trace *trace, struct survey *survey);
+/* Takes over the trace, which was opened from `path`, and the metadata. */
+struct source *source_create(const char *path, ember_trace *trace, struct trace_metadata *metadata);
 struct source *source_open(const char *path, const struct progress *progress, GError **error);
 struct source *source_ref(struct source *source);
 void source_unref(struct source *source);

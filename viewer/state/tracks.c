@@ -56,7 +56,7 @@ bool layers_parse(const char *text, uint32_t *chosen, GError **error)
 struct listing {
     struct tracks *tracks;
     const struct index *index;
-    const struct survey *survey;
+    const struct trace_metadata *metadata;
     guint heading; /* of the open group, plus one */
 };
 
@@ -86,15 +86,16 @@ static struct track *add_heading(struct listing *list, enum layer layer, const c
 /* `title`, and whose it is if the trace has several processes. */
 static struct label of_process(const struct listing *list, const char *title, uint32_t process)
 {
-    return list->survey->process_count == 1
+    return list->metadata->process_count == 1
                ? label_of("%s", title)
-               : label_of("%s (%s)", title, process_label(&list->survey->processes[process]).text);
+               : label_of("%s (%s)", title,
+                          process_label(&list->metadata->processes[process]).text);
 }
 
 static void add_row_heading(struct listing *list, const struct index_row *row)
 {
-    const struct survey_process *process = &list->survey->processes[row->process];
-    const bool several = list->survey->process_count > 1;
+    const struct process_metadata *process = &list->metadata->processes[row->process];
+    const bool several = list->metadata->process_count > 1;
 
     if (row->kind == SERIES_THREAD)
         add_heading(list, LAYER_THREADS, several ? process_label(process).text : "Threads");
@@ -110,7 +111,7 @@ static void add_row(struct listing *list, const struct index_row *row, enum laye
 {
     const uint32_t *members = index_at(list->index, PART_MEMBERS, uint32_t, row->first);
     const struct label title = row->count == 1
-                                   ? series_label(list->index, list->survey->trace, members[0])
+                                   ? series_label(list->index, list->metadata->trace, members[0])
                                    : label_of("%s threads", units_count(row->count).text);
     struct track *track = add(list, TRACK_ROW, layer, title.text);
 
@@ -129,7 +130,7 @@ static void add_row(struct listing *list, const struct index_row *row, enum laye
 
 static void add_stretches(struct listing *list, uint32_t process)
 {
-    const uint32_t thread = list->survey->processes[process].info->first_thread;
+    const uint32_t thread = list->metadata->processes[process].info->first_thread;
     const uint8_t depth = index_series(list->index, thread)->depth[BAR_STRETCHES];
 
     if (depth > 0) {
@@ -236,7 +237,7 @@ static void add_sparks_by_thread(struct listing *list)
         const uint32_t owner = graph_at(list->index, graph)->owner;
         if (owner == INDEX_NONE || counted_values(list->index, graph) == 0)
             continue;
-        const struct label name = series_label(list->index, list->survey->trace, owner);
+        const struct label name = series_label(list->index, list->metadata->trace, owner);
         add_heading(list, LAYER_SPARKS, label_of("Sparks of %s", name.text).text)->folded = true;
         add_spark_tracks(list, owner);
     }
@@ -255,7 +256,7 @@ static void add_levels(struct listing *list, enum graph_kind kind)
         const uint32_t number = g_array_index(graphs, uint32_t, i);
         const struct index_graph *graph = graph_at(list->index, number);
         const char *name =
-            heap ? "Heap" : index_site(list->index, list->survey->trace, graph->site).name;
+            heap ? "Heap" : index_site(list->index, list->metadata->trace, graph->site).name;
         struct track *track = add(list, heap ? TRACK_HEAP : TRACK_COUNTER, layer,
                                   of_process(list, name, graph->owner).text);
         track->graphs = heap ? graphs_of(list->index, GRAPH_HEAP_LIVE, graph->owner)
@@ -297,10 +298,11 @@ static void track_clear(void *data)
     g_clear_pointer(&track->graphs, g_array_unref);
 }
 
-void tracks_init(struct tracks *tracks, const struct index *index, const struct survey *survey)
+void tracks_init(struct tracks *tracks, const struct index *index,
+                 const struct trace_metadata *metadata)
 {
     const guint series_count = index->part[PART_SERIES]->len;
-    struct listing list = {tracks, index, survey, 0};
+    struct listing list = {tracks, index, metadata, 0};
 
     *tracks = (struct tracks){.all = g_array_new(FALSE, FALSE, sizeof(struct track)),
                               .row_of = g_new(uint32_t, series_count)};

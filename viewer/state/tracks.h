@@ -70,7 +70,8 @@ struct tracks {
     uint32_t inks;   /* a bit for each channel and tick that occurs */
 };
 
-void tracks_init(struct tracks *tracks, const struct index *index, const struct survey *survey);
+void tracks_init(struct tracks *tracks, const struct index *index,
+                 const struct trace_metadata *metadata);
 void tracks_finish(struct tracks *tracks);
 
 static inline struct track *tracks_at(const struct tracks *tracks, guint number)

@@ -111,7 +111,7 @@ struct label series_label(const struct index *index, ember_trace *trace, uint32_
                : label_of("%s #%" PRIu64, name, found->id);
 }
 
-struct label process_label(const struct survey_process *process)
+struct label process_label(const struct process_metadata *process)
 {
     const struct label who =
         process->rank >= 0

@@ -3,7 +3,7 @@
 #define VIEWER_STATE_WORDS_H
 
 #include "base/units.h"
-#include "model/survey.h"
+#include "model/metadata.h"
 #include "state/ink.h"
 
 /* Returned by value, and cut to fit. */
@@ -26,7 +26,7 @@ struct quantity short_number(double value);
 int64_t round_step(double least);
 
 struct label series_label(const struct index *index, ember_trace *trace, uint32_t series);
-struct label process_label(const struct survey_process *process);
+struct label process_label(const struct process_metadata *process);
 struct label reason_label(uint64_t reason);
 
 /* "main.c:12", or nothing. */

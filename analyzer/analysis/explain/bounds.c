@@ -47,7 +47,7 @@ static struct ending ending_of_wait(uint64_t reason, uint32_t site)
     return (struct ending){.site = site, .sends = reason == EMBER_REASON_MESSAGE};
 }
 
-static struct ending ending_of(const struct sweep *sweep, const struct lane *lane,
+static struct ending ending_of(const struct sweep *sweep, const struct thread_state *thread,
                                const ember_event *event)
 {
     const ember_value *field = event->field;
@@ -72,7 +72,7 @@ static struct ending ending_of(const struct sweep *sweep, const struct lane *lan
         return (struct ending){
             .cut = has_line(sweep, field[EMBER_F_SPAN_BEGIN_SITE].u) ? CUT_IF_ALONE : CUT_NEVER};
     case EMBER_EV_SPAN_END: {
-        const uint64_t site = lane->closed ? lane->closed->field[EMBER_F_SPAN_BEGIN_SITE].u : 0;
+        const uint64_t site = thread->closed ? thread->closed->field[EMBER_F_SPAN_BEGIN_SITE].u : 0;
         return has_line(sweep, site)
                    ? (struct ending){CUT_IF_ALONE, LOSS_SERIAL_INSIDE, (uint32_t)site, false, false}
                    : (struct ending){0};
@@ -80,7 +80,7 @@ static struct ending ending_of(const struct sweep *sweep, const struct lane *lan
     case EMBER_EV_REGION_END: {
         /* A thread's shares of loops that follow each other without a barrier are one piece. */
         const bool ends =
-            lane->closed != NULL && !is_loop(lane->closed->field[EMBER_F_REGION_BEGIN_KIND].u);
+            thread->closed != NULL && !is_loop(thread->closed->field[EMBER_F_REGION_BEGIN_KIND].u);
         return (struct ending){.cut = ends ? CUT_ALWAYS : CUT_NEVER};
     }
     case EMBER_EV_TASK_RUN:
@@ -210,11 +210,12 @@ static void book_waking(struct sweep *sweep, const struct seat *seat)
                                   .when = sweep_since(sweep, other->runner.piece.begin_ns)});
 }
 
-static void begin_piece(struct sweep *sweep, struct seat *seat, const struct lane *lane,
+static void begin_piece(struct sweep *sweep, struct seat *seat, const struct thread_state *thread,
                         uint32_t type, struct moment ready)
 {
-    const struct task *task = lane_task_record(lane);
-    const struct ember_frame *region = task != NULL && task->spark ? NULL : lane_own_region(lane);
+    const struct task *task = thread_task_record(thread);
+    const struct ember_frame *region =
+        task != NULL && task->spark ? NULL : thread_own_region(thread);
     const uint64_t region_kind = region != NULL ? region->field[EMBER_F_REGION_BEGIN_KIND].u : 0;
     const uint32_t region_site = region ? (uint32_t)region->field[EMBER_F_REGION_BEGIN_SITE].u : 0;
 
@@ -268,11 +269,11 @@ static void note_event(struct sweep *sweep, struct seat *seat, const ember_event
     }
 }
 
-void bounds_follow(struct sweep *sweep, struct seat *seat, const struct lane *lane,
+void bounds_follow(struct sweep *sweep, struct seat *seat, const struct thread_state *thread,
                    const ember_event *event, enum activity activity, struct moment ready)
 {
     const struct ending ending =
-        event != NULL ? ending_of(sweep, lane, event) : (struct ending){.cut = CUT_ALWAYS};
+        event != NULL ? ending_of(sweep, thread, event) : (struct ending){.cut = CUT_ALWAYS};
     if (seat->has_unplaced && (event == NULL || !event_is_schedulers(event))) {
         const bool tells = ending.meets || (event != NULL && event->type == EMBER_EV_REGION_BEGIN);
         settle_unplaced(sweep, seat, tells ? &ending : &(struct ending){0});
@@ -286,7 +287,7 @@ void bounds_follow(struct sweep *sweep, struct seat *seat, const struct lane *la
     if (event != NULL)
         note_event(sweep, seat, event, &ending);
     if (activity != ACTIVITY_NONE && seat->runner.activity == ACTIVITY_NONE)
-        begin_piece(sweep, seat, lane, event != NULL ? event->type : 0, ready);
+        begin_piece(sweep, seat, thread, event != NULL ? event->type : 0, ready);
     if (activity != seat->runner.activity)
         pieces_set_activity(&sweep->pieces, &seat->runner, activity);
     seat->facts.in_piece = activity != ACTIVITY_NONE;

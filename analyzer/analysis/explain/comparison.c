@@ -42,7 +42,7 @@ static GArray *worked_sites(const struct explanation *run, uint32_t first_site)
 {
     GArray *sites = g_array_new(FALSE, FALSE, sizeof(struct worked_site));
     for (uint32_t site = first_site; site < run->site_work->len; site++) {
-        const struct worked_site worked = {ember_trace_site(run->survey->trace, site), site,
+        const struct worked_site worked = {ember_trace_site(run->metadata->trace, site), site,
                                            g_array_index(run->site_work, double, site), false};
         if (worked.work_ns > 0)
             g_array_append_vals(sites, &worked, 1);
@@ -128,7 +128,8 @@ void comparison_finish(struct comparison *comparison)
 
 static char *program_of(const struct explanation *run)
 {
-    const char *command = run->survey->process_count > 0 ? run->survey->processes[0].command : "";
+    const char *command =
+        run->metadata->process_count > 0 ? run->metadata->processes[0].command : "";
     g_autofree char *program = g_strndup(command, strcspn(command, " "));
     return g_strdup(base_name(program));
 }

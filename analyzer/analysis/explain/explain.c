@@ -87,13 +87,14 @@ static GArray *group_accounts(const struct ledger *ledger)
     return groups;
 }
 
-static int64_t late_rank(const struct survey *survey, const struct account *account)
+static int64_t late_rank(const struct trace_metadata *metadata, const struct account *account)
 {
     const enum loss loss = account->worst.loss;
     const bool holds_others_up = loss_cause(loss) <= CAUSE_IMBALANCE || loss == LOSS_LATE_SENDER;
-    for (uint32_t i = 0; holds_others_up && account->by_process && i < survey->process_count; i++) {
+    for (uint32_t i = 0; holds_others_up && account->by_process && i < metadata->process_count;
+         i++) {
         if (account->by_process[i] >= RANK_MAJORITY * account->lost_ns)
-            return survey->processes[i].rank;
+            return metadata->processes[i].rank;
     }
     return -1;
 }
@@ -106,7 +107,7 @@ static double capacity_ns(const struct explanation *explanation)
 static void add_finding(struct explanation *explanation, const struct setting *setting,
                         const struct group *group)
 {
-    const int64_t rank = late_rank(explanation->survey, group->largest);
+    const int64_t rank = late_rank(explanation->metadata, group->largest);
     const struct account *account = &group->sum;
     const struct finding finding = {
         .cause = loss_cause(account->worst.loss),
@@ -179,14 +180,14 @@ static void conclude(struct explanation *explanation, struct ledger *ledger,
         .summary = explanation->summary,
         .graph = graph,
         .ledger = ledger,
-        .dialect = dialect_of(model->survey),
+        .dialect = dialect_of(model->metadata),
         .losses = explanation->losses,
         .cores = model->cores,
         .elapsed_ns = model->range.to_ns - model->range.from_ns,
     };
     explanation->cores = setting.cores;
     explanation->elapsed_ns = setting.elapsed_ns;
-    explanation->partial = model->lost_events > 0 || !survey_is_complete(model->survey);
+    explanation->partial = model->lost_events > 0 || !metadata_is_complete(model->metadata);
     explanation->has_baseline = baseline != NULL;
     if (baseline != NULL)
         inflation_book(&setting, baseline);
@@ -197,7 +198,7 @@ static void conclude(struct explanation *explanation, struct ledger *ledger,
     notes_add(explanation->notes, &setting, explanation);
 }
 
-struct explanation *explanation_create(const struct survey *survey,
+struct explanation *explanation_create(const struct trace_metadata *metadata,
                                        const struct explain_options *options, GError **error)
 {
 
@@ -205,17 +206,17 @@ struct explanation *explanation_create(const struct survey *survey,
     *explanation = (struct explanation){
         .findings = g_array_new(FALSE, FALSE, sizeof(struct finding)),
         .notes = g_ptr_array_new_with_free_func(g_free),
-        .survey = survey,
+        .metadata = metadata,
 
     };
     g_array_set_clear_func(explanation->findings, clear_finding);
     struct ledger ledger;
-    ledger_init(&ledger, survey->trace);
+    ledger_init(&ledger, metadata->trace);
 
     struct graph *graph = NULL;
-    if (!(ember_trace_describe(survey->trace)->types & GRAPH_DEPENDENCE_TYPES) ||
-        (graph = graph_create(survey, options->range, options->progress, error)) != NULL)
-        explanation->summary = sweep_trace(&ledger, survey, options, graph, error);
+    if (!(ember_trace_describe(metadata->trace)->types & GRAPH_DEPENDENCE_TYPES) ||
+        (graph = graph_create(metadata, options->range, options->progress, error)) != NULL)
+        explanation->summary = sweep_trace(&ledger, metadata, options, graph, error);
     if (explanation->summary != NULL)
         conclude(explanation, &ledger, graph, options->baseline);
     else

@@ -46,10 +46,10 @@ struct explanation {
     GArray *findings; /* of finding, largest first; empty if nothing is worth fixing */
     GPtrArray *notes; /* of char *: what the trace cannot tell, and how to record so that it can */
 
-    bool has_baseline;           /* without one, inflation cannot be told from work */
-    struct summary *summary;     /* of the same range */
-    const struct survey *survey; /* not owned */
-    GArray *site_work;           /* of double, by site: nanoseconds of useful work */
+    bool has_baseline;                     /* without one, inflation cannot be told from work */
+    struct summary *summary;               /* of the same range */
+    const struct trace_metadata *metadata; /* not owned */
+    GArray *site_work;                     /* of double, by site: nanoseconds of useful work */
 };
 
 struct explain_options {
@@ -59,7 +59,7 @@ struct explain_options {
     const struct progress *progress;
 };
 
-struct explanation *explanation_create(const struct survey *survey,
+struct explanation *explanation_create(const struct trace_metadata *metadata,
                                        const struct explain_options *options, GError **error);
 void explanation_destroy(struct explanation *explanation);
 

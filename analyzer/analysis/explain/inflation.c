@@ -44,7 +44,7 @@ void inflation_book(const struct setting *setting, const struct explanation *bas
     }
     for (uint32_t site = 0; site < baseline->site_work->len; site++) {
         const double work_ns = g_array_index(baseline->site_work, double, site);
-        growth_at(places, baseline->survey->trace, site)->before_ns += work_ns;
+        growth_at(places, baseline->metadata->trace, site)->before_ns += work_ns;
         before_ns += work_ns;
     }
     if (now_ns <= before_ns || before_ns <= 0)

@@ -27,31 +27,31 @@ static void note_gaps(GPtrArray *notes, const struct model *model)
              "%s events were lost, so the shares are lower bounds. To lose none, record with "
              "EMBERLINE_WHEN_FULL=wait.",
              units_count(model->lost_events).text);
-    if (model->survey->missing_ranks > 0)
+    if (model->metadata->missing_ranks > 0)
         note(notes,
              "Ranks of the job that have no trace here: %s. Waits for messages are unknown, as "
              "those ranks may have caused them. Name every rank's trace.",
-             units_count(model->survey->missing_ranks).text);
-    else if (!survey_is_complete(model->survey))
+             units_count(model->metadata->missing_ranks).text);
+    else if (!metadata_is_complete(model->metadata))
         note(notes, "The trace is cut off or damaged. The figures are for the part that is there, "
                     "and lower bounds for the whole run.");
 
     uint64_t omitted = 0;
-    for (uint32_t i = 0; i < model->survey->process_count; i++)
-        omitted |= model->survey->processes[i].omitted;
+    for (uint32_t i = 0; i < model->metadata->process_count; i++)
+        omitted |= model->metadata->processes[i].omitted;
     if (omitted & (EMBER_CLASS_TASKS | EMBER_CLASS_WAITS | EMBER_CLASS_IDLE | EMBER_CLASS_GC))
         note(notes, "Some classes of event were not recorded, so time that was lost may show as "
                     "work. Record with all of them.");
 }
 
 /* The sources' own notes, such as that a program was built without -g. */
-static void note_facts(GPtrArray *notes, const struct survey *survey)
+static void note_facts(GPtrArray *notes, const struct trace_metadata *metadata)
 {
     enum { MOST_NOTES = 12 };
-    for (uint32_t p = 0; p < survey->process_count; p++) {
-        const GArray *facts = survey->processes[p].facts;
+    for (uint32_t p = 0; p < metadata->process_count; p++) {
+        const GArray *facts = metadata->processes[p].facts;
         for (uint32_t i = 0; i < facts->len && notes->len < MOST_NOTES; i++) {
-            const struct survey_fact *fact = &g_array_index(facts, struct survey_fact, i);
+            const struct process_fact *fact = &g_array_index(facts, struct process_fact, i);
             if (strcmp(fact->key, "note") == 0) {
                 g_autofree char *text = escape_for_display(fact->value);
                 note(notes, "%s", text);
@@ -62,8 +62,8 @@ static void note_facts(GPtrArray *notes, const struct survey *survey)
 
 static void note_cores(GPtrArray *notes, const struct setting *setting)
 {
-    const struct survey *survey = setting->summary->model->survey;
-    const uint64_t types = ember_trace_describe(survey->trace)->types;
+    const struct trace_metadata *metadata = setting->summary->model->metadata;
+    const uint64_t types = ember_trace_describe(metadata->trace)->types;
     if (setting->cores > 1)
         return;
     if (setting->dialect == DIALECT_HASKELL)
@@ -115,13 +115,13 @@ static void note_small_chunks(GPtrArray *notes, const struct setting *setting)
     }
 }
 
-static void note_spawn_cost(GPtrArray *notes, const struct survey *survey,
+static void note_spawn_cost(GPtrArray *notes, const struct trace_metadata *metadata,
                             const struct explanation *so_far)
 {
     if (so_far->losses[CAUSE_OVERHEAD] < 0.01 ||
-        survey->processes[0].cost_ps[EMBER_COST_SPAWN] != 0)
+        metadata->processes[0].cost_ps[EMBER_COST_SPAWN] != 0)
         return;
-    const double cost_ns = spawn_cost_ns(survey, 0);
+    const double cost_ns = spawn_cost_ns(metadata, 0);
     if (cost_ns > 0)
         note(notes,
              "The runtime does not say what a spawn costs. It is taken to be %s, from the shorter "
@@ -155,7 +155,7 @@ void notes_add(GPtrArray *notes, const struct setting *setting, const struct exp
              units_count(setting->graph->cycles + setting->graph->unknown_edges).text);
     note_cores(notes, setting);
     note_small_chunks(notes, setting);
-    note_spawn_cost(notes, model->survey, so_far);
-    note_facts(notes, model->survey);
+    note_spawn_cost(notes, model->metadata, so_far);
+    note_facts(notes, model->metadata);
     note_blind_spots(notes, setting, so_far);
 }

@@ -168,8 +168,8 @@ void seat_take_stance(struct sweep *sweep, struct seat *seat)
         change_stance(sweep, seat, stance);
 }
 
-void seat_resolve_condition(struct sweep *sweep, struct seat *seat, const struct lane *lane,
-                            const ember_event *event)
+void seat_resolve_condition(struct sweep *sweep, struct seat *seat,
+                            const struct thread_state *thread, const ember_event *event)
 {
     if (event == NULL) {
         book_condition(sweep, seat, LOSS_CONDITION);
@@ -179,11 +179,11 @@ void seat_resolve_condition(struct sweep *sweep, struct seat *seat, const struct
         return;
     const struct interval when = seat->condition.when;
     if (seat->wanted.loss == LOSS_CONDITION && seat->wanted.site == seat->condition.site &&
-        (double)(lane->now_ns - when.to_ns) <= POLLING_GAP * (double)(when.to_ns - when.from_ns))
+        (double)(thread->now_ns - when.to_ns) <= POLLING_GAP * (double)(when.to_ns - when.from_ns))
         return;
 
     /* Where wakings are recorded, a wait without one ran out of time. */
     const bool woken = event->type == EMBER_EV_AWAIT || event->type == EMBER_EV_TASK_JOIN ||
-                       !(seat->process->survey->info->types & EMBER_BIT(AWAIT));
+                       !(seat->process->metadata->info->types & EMBER_BIT(AWAIT));
     book_condition(sweep, seat, woken ? LOSS_CONDITION : LOSS_SLEEP);
 }

@@ -3,36 +3,37 @@
 static const struct stance missing = {
     .claim = CLAIM_UNKNOWN, .loss = LOSS_MISSING, .activity = ACTIVITY_NONE};
 
-static const struct ember_frame *innermost(const struct lane *lane, enum ember_stack which)
+static const struct ember_frame *innermost(const struct thread_state *thread,
+                                           enum ember_stack which)
 {
-    const struct lane_stack *stack = &lane->stacks[which];
+    const struct frame_stack *stack = &thread->stacks[which];
     return stack->depth > 0 ? &stack->frames[stack->depth - 1] : NULL;
 }
 
-const struct ember_frame *lane_own_region(const struct lane *lane)
+const struct ember_frame *thread_own_region(const struct thread_state *thread)
 {
-    const struct ember_frame *region = innermost(lane, EMBER_STACK_REGION);
+    const struct ember_frame *region = innermost(thread, EMBER_STACK_REGION);
     if (region == NULL)
         return NULL;
-    const struct ember_frame *task = lane_open_task(lane);
+    const struct ember_frame *task = thread_open_task(thread);
     return task == NULL || region->time_ns >= task->time_ns ? region : NULL;
 }
 
 /* The innermost span, region or task that has a site, or else where the thread was created. */
-static uint32_t site_of_work(const struct lane *lane, const struct model_thread *thread)
+static uint32_t site_of_work(const struct thread_state *thread, const struct model_thread *totals)
 {
-    const struct ember_frame *frame = lane_open_task(lane);
+    const struct ember_frame *frame = thread_open_task(thread);
     const struct task *task = frame != NULL ? frame->user : NULL;
-    uint32_t site = task != NULL && task->site != 0 ? task->site : thread->site;
+    uint32_t site = task != NULL && task->site != 0 ? task->site : totals->site;
     int64_t since_ns = frame != NULL ? frame->time_ns : 0;
 
-    const struct ember_frame *region = innermost(lane, EMBER_STACK_REGION);
+    const struct ember_frame *region = innermost(thread, EMBER_STACK_REGION);
     if (region != NULL && region->time_ns >= since_ns &&
         region->field[EMBER_F_REGION_BEGIN_SITE].u != 0 && (task == NULL || !task->spark)) {
         site = (uint32_t)region->field[EMBER_F_REGION_BEGIN_SITE].u;
         since_ns = region->time_ns;
     }
-    const struct ember_frame *span = innermost(lane, EMBER_STACK_SPAN);
+    const struct ember_frame *span = innermost(thread, EMBER_STACK_SPAN);
     if (span != NULL && span->time_ns >= since_ns)
         site = (uint32_t)span->field[EMBER_F_SPAN_BEGIN_SITE].u;
     return site;
@@ -69,34 +70,35 @@ struct stance stance_of_reason(uint64_t reason)
     }
 }
 
-static bool starts_or_ends_mpi(const struct lane *lane, const struct stance_facts *facts)
+static bool starts_or_ends_mpi(const struct thread_state *thread, const struct stance_facts *facts)
 {
-    const struct ember_frame *span = innermost(lane, EMBER_STACK_SPAN);
+    const struct ember_frame *span = innermost(thread, EMBER_STACK_SPAN);
     if (span == NULL)
         return false;
     const char *name =
-        ember_trace_site(facts->survey->trace, (uint32_t)span->field[EMBER_F_SPAN_BEGIN_SITE].u)
+        ember_trace_site(facts->metadata->trace, (uint32_t)span->field[EMBER_F_SPAN_BEGIN_SITE].u)
             ->name;
     return g_str_has_prefix(name, "MPI_Init") || strcmp(name, "MPI_Finalize") == 0;
 }
 
-static struct stance stance_of_wait(const struct lane *lane, const struct ember_frame *wait,
+static struct stance stance_of_wait(const struct thread_state *thread,
+                                    const struct ember_frame *wait,
                                     const struct stance_facts *facts)
 {
     const uint64_t reason = wait->field[EMBER_F_WAIT_BEGIN_REASON].u;
     /* It may be waiting for a rank that is not there to be seen. */
-    if (reason == EMBER_REASON_MESSAGE && facts->survey->missing_ranks > 0)
+    if (reason == EMBER_REASON_MESSAGE && facts->metadata->missing_ranks > 0)
         return missing;
     struct stance stance = stance_of_reason(reason);
-    if (stance.loss == LOSS_IO && starts_or_ends_mpi(lane, facts))
+    if (stance.loss == LOSS_IO && starts_or_ends_mpi(thread, facts))
         stance.loss = LOSS_START_AND_EXIT;
     if (stance.claim != CLAIM_LOOKING) {
         stance.site = (uint32_t)wait->field[EMBER_F_WAIT_BEGIN_SITE].u;
         if (stance.site == 0)
-            stance.site = site_of_work(lane, facts->thread);
+            stance.site = site_of_work(thread, facts->thread);
     } else if (reason == EMBER_REASON_JOIN) {
-        const struct task *task = lane_task_record(lane);
-        if (task != NULL && task->spark && task->fate_thread == lane->thread &&
+        const struct task *task = thread_task_record(thread);
+        if (task != NULL && task->spark && task->fate_thread == thread->index &&
             facts->spawn_ns < task->fate_ns)
             stance.expecting = EXPECTING_PREDECESSOR;
     }
@@ -104,14 +106,15 @@ static struct stance stance_of_wait(const struct lane *lane, const struct ember_
 }
 
 /* By what is open on a thread that is not working. */
-static struct stance stance_at_rest(const struct lane *lane, const struct stance_facts *facts)
+static struct stance stance_at_rest(const struct thread_state *thread,
+                                    const struct stance_facts *facts)
 {
-    const struct ember_frame *top = lane_top(lane);
+    const struct ember_frame *top = thread_top(thread);
     if (top == NULL)
         return (struct stance){
             .claim = CLAIM_OVERHEAD, .loss = LOSS_SCHEDULING, .activity = ACTIVITY_NONE};
     if (top->type == EMBER_EV_WAIT_BEGIN)
-        return stance_of_wait(lane, top, facts);
+        return stance_of_wait(thread, top, facts);
     if (top->type == EMBER_EV_GC_BEGIN)
         return (struct stance){.claim = CLAIM_GC,
                                .loss = LOSS_GC,
@@ -128,10 +131,10 @@ static void recast(struct stance *stance, enum claim_kind claim, enum loss loss,
     stance->site = site;
 }
 
-static void add_slice(void *state_ns, const struct lane *lane, int64_t from_ns, int64_t to_ns,
-                      enum state state)
+static void add_slice(void *state_ns, const struct thread_state *thread, int64_t from_ns,
+                      int64_t to_ns, enum state state)
 {
-    (void)lane;
+    (void)thread;
     ((int64_t *)state_ns)[state] += to_ns - from_ns;
 }
 
@@ -144,7 +147,7 @@ bool stance_find_helper(struct stance_facts *facts, ember_batch *batch, GError *
     const struct observer observer = {.user = state_ns, .slice = add_slice};
     facts->helper = own->dormant || (!own->was_worker && own->info->types & SCHEDULER_TYPES);
     for (uint32_t i = 0; i < own->info->chunk_count && facts->helper && !own->dormant; i++) {
-        if (!model_replay(facts->survey, own->info->first_chunk + i, batch, &observer, error))
+        if (!model_replay(facts->metadata, own->info->first_chunk + i, batch, &observer, error))
             return false;
         facts->helper =
             state_ns[STATE_RUNNING] + state_ns[STATE_UNKNOWN] + state_ns[STATE_TRACING] <
@@ -154,20 +157,21 @@ bool stance_find_helper(struct stance_facts *facts, ember_batch *batch, GError *
     return true;
 }
 
-void stance_find(struct stance *stance, const struct lane *lane, const struct stance_facts *facts)
+void stance_find(struct stance *stance, const struct thread_state *thread,
+                 const struct stance_facts *facts)
 {
-    const struct ember_frame *top = lane_top(lane);
-    if (top != NULL ? ember_frame_is_task(top) : !lane->worker)
+    const struct ember_frame *top = thread_top(thread);
+    if (top != NULL ? ember_frame_is_task(top) : !thread->worker)
         *stance = (struct stance){.claim = CLAIM_WORK,
-                                  .site = site_of_work(lane, facts->thread),
+                                  .site = site_of_work(thread, facts->thread),
                                   .activity = ACTIVITY_WORKING};
     else
-        *stance = stance_at_rest(lane, facts);
-    switch (lane->state) {
+        *stance = stance_at_rest(thread, facts);
+    switch (thread->state) {
     case STATE_RUNNING:
     case STATE_OVERHEAD:
-        stance->preempted_ppm = MIN(lane->preempted_ppm, (uint32_t)WHOLE_CORE);
-        stance->asleep_ppm = MIN(lane->asleep_ppm, WHOLE_CORE - stance->preempted_ppm);
+        stance->preempted_ppm = MIN(thread->preempted_ppm, (uint32_t)WHOLE_CORE);
+        stance->asleep_ppm = MIN(thread->asleep_ppm, WHOLE_CORE - stance->preempted_ppm);
         break;
     case STATE_UNKNOWN:
         *stance = missing;

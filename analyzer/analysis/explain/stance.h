@@ -21,9 +21,9 @@ struct stance {
     uint32_t preempted_ppm, asleep_ppm;
 };
 
-/* What the lane does not show. */
+/* What the thread does not show. */
 struct stance_facts {
-    const struct survey *survey;
+    const struct trace_metadata *metadata;
     const struct model_thread *thread;
     bool helper;      /* it hardly works, so the end of its waits would fill no core */
     int64_t spawn_ns; /* its latest spawn, or -1 */
@@ -34,7 +34,8 @@ struct stance_facts {
 bool stance_find_helper(struct stance_facts *facts, ember_batch *batch, GError **error);
 
 /* In place: to copy a stance that was just written field by field stalls the processor. */
-void stance_find(struct stance *stance, const struct lane *lane, const struct stance_facts *facts);
+void stance_find(struct stance *stance, const struct thread_state *thread,
+                 const struct stance_facts *facts);
 
 static inline bool stance_equals(const struct stance *a, const struct stance *b)
 {
@@ -46,21 +47,21 @@ static inline bool stance_equals(const struct stance *a, const struct stance *b)
 /* The claim and the loss of a wait, or of a task's suspension, for that reason. */
 struct stance stance_of_reason(uint64_t reason);
 
-/* As lane_task(), without a call when the task is on top. */
-static inline const struct ember_frame *lane_open_task(const struct lane *lane)
+/* As thread_task(), without a call when the task is on top. */
+static inline const struct ember_frame *thread_open_task(const struct thread_state *thread)
 {
-    const struct ember_frame *top = lane_top(lane);
-    return top == NULL || ember_frame_is_task(top) ? top : lane_task(lane);
+    const struct ember_frame *top = thread_top(thread);
+    return top == NULL || ember_frame_is_task(top) ? top : thread_task(thread);
 }
 
 /* The model's record of the innermost open task, or NULL. */
-static inline const struct task *lane_task_record(const struct lane *lane)
+static inline const struct task *thread_task_record(const struct thread_state *thread)
 {
-    const struct ember_frame *frame = lane_open_task(lane);
+    const struct ember_frame *frame = thread_open_task(thread);
     return frame != NULL ? frame->user : NULL;
 }
 
 /* The innermost open region, if it is the running task's own; else NULL. */
-const struct ember_frame *lane_own_region(const struct lane *lane);
+const struct ember_frame *thread_own_region(const struct thread_state *thread);
 
 #endif

@@ -92,7 +92,7 @@ static void close_seat(struct sweep *sweep, struct seat *seat)
 static void set_world_timer(struct sweep *sweep, uint32_t index)
 {
     const struct sweep_process *process = &sweep->processes[index];
-    const GArray *stops = process->survey->world_stops;
+    const GArray *stops = process->metadata->world_stops;
     if (process->next_stop == stops->len)
         return;
     const struct interval stop = g_array_index(stops, struct interval, process->next_stop);
@@ -146,49 +146,49 @@ static void promote_spinners(struct sweep *sweep)
     }
 }
 
-static void spawn(struct sweep *sweep, struct seat *seat, const struct lane *lane,
+static void spawn(struct sweep *sweep, struct seat *seat, const struct thread_state *thread,
                   const ember_value *field)
 {
     if (field[EMBER_F_TASK_SPAWN_ROLE].u != EMBER_ROLE_TASK)
         return;
-    seat->facts.spawn_ns = lane->now_ns;
+    seat->facts.spawn_ns = thread->now_ns;
     if (field[EMBER_F_TASK_SPAWN_SPARK].u != EMBER_SPARK_TRUE)
         return;
     sweep->spawn_site = seat->spawn_site = (uint32_t)field[EMBER_F_TASK_SPAWN_SITE].u;
     seat->spawn_debt_ns += seat->process->spawn_ns;
 
     const uint64_t id = field[EMBER_F_TASK_SPAWN_TASK].u;
-    const int64_t ready_ns = sweep->graph ? graph_ready_ns(sweep->graph, lane->process, id) : 0;
+    const int64_t ready_ns = sweep->graph ? graph_ready_ns(sweep->graph, thread->process, id) : 0;
     const bool blocked = ready_ns > sweep->meter.now_ns;
-    pool_add(&sweep->pool, lane->process, id, blocked);
+    pool_add(&sweep->pool, thread->process, id, blocked);
     if (blocked && ready_ns != INT64_MAX)
-        set_timer(sweep, ready_ns, (struct timer){TIMER_READY, lane->process, id});
+        set_timer(sweep, ready_ns, (struct timer){TIMER_READY, thread->process, id});
 }
 
-static void count_piece(struct sweep *sweep, const struct lane *lane, uint32_t site)
+static void count_piece(struct sweep *sweep, const struct thread_state *thread, uint32_t site)
 {
-    *ledger_pieces(sweep->ledger, site) += range_holds(&sweep->meter.range, lane->now_ns);
+    *ledger_pieces(sweep->ledger, site) += range_holds(&sweep->meter.range, thread->now_ns);
 }
 
-static struct moment start_task(struct sweep *sweep, struct seat *seat, const struct lane *lane,
-                                uint64_t id)
+static struct moment start_task(struct sweep *sweep, struct seat *seat,
+                                const struct thread_state *thread, uint64_t id)
 {
-    const struct task *task = lane_task_record(lane);
+    const struct task *task = thread_task_record(thread);
     if (task != NULL && task->spark) {
         seat->recent_site = task->site;
-        if (task->fate_ns == lane->now_ns)
-            count_piece(sweep, lane, task->site);
+        if (task->fate_ns == thread->now_ns)
+            count_piece(sweep, thread, task->site);
     }
-    return pool_take(&sweep->pool, lane->process, id, task != NULL && !task->spawned);
+    return pool_take(&sweep->pool, thread->process, id, task != NULL && !task->spawned);
 }
 
-static void start_collection(struct sweep *sweep, struct seat *seat, const struct lane *lane,
-                             const ember_value *field)
+static void start_collection(struct sweep *sweep, struct seat *seat,
+                             const struct thread_state *thread, const ember_value *field)
 {
     if (field[EMBER_F_GC_BEGIN_SCOPE].u == EMBER_SCOPE_HELPER)
         return;
     seat->process->gc_site = (uint32_t)field[EMBER_F_GC_BEGIN_SITE].u;
-    if (range_holds(&sweep->meter.range, lane->now_ns))
+    if (range_holds(&sweep->meter.range, thread->now_ns))
         ledger_book(sweep->ledger, &(struct booking){.loss = LOSS_GC,
                                                      .site = seat->process->gc_site,
                                                      .thread = seat->thread,
@@ -196,35 +196,35 @@ static void start_collection(struct sweep *sweep, struct seat *seat, const struc
 }
 
 /* What an event means for the tasks and the sites. Returns when a task that it starts was ready. */
-static struct moment note_event(struct sweep *sweep, struct seat *seat, const struct lane *lane,
-                                const ember_event *event)
+static struct moment note_event(struct sweep *sweep, struct seat *seat,
+                                const struct thread_state *thread, const ember_event *event)
 {
     const ember_value *field = event->field;
     switch (event->type) {
     case EMBER_EV_TASK_SPAWN:
-        spawn(sweep, seat, lane, field);
+        spawn(sweep, seat, thread, field);
         break;
     case EMBER_EV_TASK_RUN:
     case EMBER_EV_TASK_CLAIM:
-        return start_task(sweep, seat, lane, field[0].u);
+        return start_task(sweep, seat, thread, field[0].u);
     case EMBER_EV_TASK_DISCARD:
-        pool_take(&sweep->pool, lane->process, field[EMBER_F_TASK_DISCARD_TASK].u, true);
+        pool_take(&sweep->pool, thread->process, field[EMBER_F_TASK_DISCARD_TASK].u, true);
         break;
     case EMBER_EV_TASK_WAKE:
         if (!field[EMBER_F_TASK_WAKE_MOVED].u)
-            parked_wake(sweep, lane->process, field[EMBER_F_TASK_WAKE_TASK].u);
+            parked_wake(sweep, thread->process, field[EMBER_F_TASK_WAKE_TASK].u);
         break;
     case EMBER_EV_GC_BEGIN:
-        start_collection(sweep, seat, lane, field);
+        start_collection(sweep, seat, thread, field);
         break;
     case EMBER_EV_LOCK_HOLDER:
         seat->holder_site = (uint32_t)field[EMBER_F_LOCK_HOLDER_SITE].u;
         break;
     case EMBER_EV_CPU_ENTER:
-        seat->cpus |= lane->cpu >= 0 ? UINT64_C(1) << lane->cpu % 64 : 0;
+        seat->cpus |= thread->cpu >= 0 ? UINT64_C(1) << thread->cpu % 64 : 0;
         break;
     case EMBER_EV_LOSS_END:
-        pool_forget(&sweep->pool, lane->process);
+        pool_forget(&sweep->pool, thread->process);
         break;
     default:
         break;
@@ -232,103 +232,104 @@ static struct moment note_event(struct sweep *sweep, struct seat *seat, const st
     return meter_moment(&sweep->meter);
 }
 
-static void follow_suspensions(struct sweep *sweep, struct seat *seat, const struct lane *lane,
-                               const ember_event *event, const struct piece *ended)
+static void follow_suspensions(struct sweep *sweep, struct seat *seat,
+                               const struct thread_state *thread, const ember_event *event,
+                               const struct piece *ended)
 {
     if (event->type == EMBER_EV_TASK_RUN) {
-        parked_remove(sweep, seat, lane->process, event->field[EMBER_F_TASK_RUN_TASK].u);
-    } else if (event->type == EMBER_EV_TASK_SUSPEND && lane->closed != NULL) {
+        parked_remove(sweep, seat, thread->process, event->field[EMBER_F_TASK_RUN_TASK].u);
+    } else if (event->type == EMBER_EV_TASK_SUSPEND && thread->closed != NULL) {
         /* By a tie or a skew, it may be running elsewhere already. */
-        const struct task *task = lane->closed->user;
+        const struct task *task = thread->closed->user;
         if (task != NULL && !task->done && task->open_runs == 0)
             parked_add(sweep, seat, task, event->field[EMBER_F_TASK_SUSPEND_REASON].u, ended);
     }
 }
 
-/* Brings the clock and the seat up to the lane's time. NULL if the lane has no seat. */
-static inline struct seat *arrive(struct sweep *sweep, const struct lane *lane)
+/* Brings the clock and the seat up to the thread's time. NULL if the thread has no seat. */
+static inline struct seat *arrive(struct sweep *sweep, const struct thread_state *thread)
 {
-    struct seat *seat = &sweep->seats[lane->thread];
-    if (G_UNLIKELY(sweep->timers.count > 0 && sweep->timers.entries[0].key < lane->now_ns))
-        run_timers(sweep, lane->now_ns, lane->thread);
+    struct seat *seat = &sweep->seats[thread->index];
+    if (G_UNLIKELY(sweep->timers.count > 0 && sweep->timers.entries[0].key < thread->now_ns))
+        run_timers(sweep, thread->now_ns, thread->index);
     if (seat->over)
         return NULL;
-    pass_time(sweep, lane->now_ns, lane->thread);
+    pass_time(sweep, thread->now_ns, thread->index);
     if (G_UNLIKELY(!seat->alive))
         open_seat(sweep, seat);
     seat_catch_up(sweep, seat);
     return seat;
 }
 
-static void enter_phase(struct sweep *sweep, const struct lane *lane, uint64_t phase)
+static void enter_phase(struct sweep *sweep, const struct thread_state *thread, uint64_t phase)
 {
-    struct sweep_process *process = &sweep->processes[lane->process];
-    run_timers(sweep, lane->now_ns, lane->thread);
-    pass_time(sweep, lane->now_ns, lane->thread);
+    struct sweep_process *process = &sweep->processes[thread->process];
+    run_timers(sweep, thread->now_ns, thread->index);
+    pass_time(sweep, thread->now_ns, thread->index);
     sweep->outside_main -= process->outside_main;
     process->outside_main =
-        phase != EMBER_PHASE_MUT && process->survey->info->types & EMBER_BIT(TASK_RUN);
+        phase != EMBER_PHASE_MUT && process->metadata->info->types & EMBER_BIT(TASK_RUN);
     sweep->outside_main += process->outside_main;
 }
 
-static void on_event(void *user, const struct lane *lane, const ember_event *event)
+static void on_event(void *user, const struct thread_state *thread, const ember_event *event)
 {
     struct sweep *sweep = user;
     if (G_UNLIKELY(event->type == EMBER_EV_PHASE))
-        enter_phase(sweep, lane, event->field[EMBER_F_PHASE_PHASE].u);
-    struct seat *seat = arrive(sweep, lane);
+        enter_phase(sweep, thread, event->field[EMBER_F_PHASE_PHASE].u);
+    struct seat *seat = arrive(sweep, thread);
     if (seat == NULL)
         return;
     if (!event_is_schedulers(event))
         seat->event_debt_ns += seat->process->event_ns;
 
-    const struct moment ready = note_event(sweep, seat, lane, event);
+    const struct moment ready = note_event(sweep, seat, thread, event);
     const bool steady = EMBER_TYPE_BIT(event->type) & STEADY_TYPES &&
-                        seat->wanted.claim == CLAIM_WORK && lane->state == STATE_RUNNING;
+                        seat->wanted.claim == CLAIM_WORK && thread->state == STATE_RUNNING;
     if (!steady) {
         const bool promoted = seat->wanted.claim == CLAIM_PREEMPTED;
-        stance_find(&seat->wanted, lane, &seat->facts);
-        if (promoted && lane->state == STATE_PREEMPTED)
+        stance_find(&seat->wanted, thread, &seat->facts);
+        if (promoted && thread->state == STATE_PREEMPTED)
             seat->wanted.claim = CLAIM_PREEMPTED;
     }
 
     if (G_UNLIKELY(sweep->parked != NULL)) {
         const struct piece ended = seat->runner.piece;
-        bounds_follow(sweep, seat, lane, event, seat->wanted.activity, ready);
-        follow_suspensions(sweep, seat, lane, event, &ended);
+        bounds_follow(sweep, seat, thread, event, seat->wanted.activity, ready);
+        follow_suspensions(sweep, seat, thread, event, &ended);
     } else {
-        bounds_follow(sweep, seat, lane, event, seat->wanted.activity, ready);
+        bounds_follow(sweep, seat, thread, event, seat->wanted.activity, ready);
     }
     if (event->type == EMBER_EV_LOOP_CHUNK)
-        count_piece(sweep, lane, seat->wanted.site);
+        count_piece(sweep, thread, seat->wanted.site);
     if (!steady)
         seat_take_stance(sweep, seat);
     if (G_UNLIKELY(seat->condition.lost_ns > 0))
-        seat_resolve_condition(sweep, seat, lane, event);
+        seat_resolve_condition(sweep, seat, thread, event);
     if (G_UNLIKELY(sweep->spinners.length > 0))
         promote_spinners(sweep);
-    if (G_UNLIKELY(lane->ended))
+    if (G_UNLIKELY(thread->ended))
         close_seat(sweep, seat);
 }
 
-static void on_resume(void *user, const struct lane *lane)
+static void on_resume(void *user, const struct thread_state *thread)
 {
     struct sweep *sweep = user;
-    if (!sweep->seats[lane->thread].alive)
+    if (!sweep->seats[thread->index].alive)
         return;
-    struct seat *seat = arrive(sweep, lane);
+    struct seat *seat = arrive(sweep, thread);
     if (seat == NULL)
         return;
-    stance_find(&seat->wanted, lane, &seat->facts);
-    bounds_follow(sweep, seat, lane, NULL, seat->wanted.activity, meter_moment(&sweep->meter));
+    stance_find(&seat->wanted, thread, &seat->facts);
+    bounds_follow(sweep, seat, thread, NULL, seat->wanted.activity, meter_moment(&sweep->meter));
     seat_take_stance(sweep, seat);
 }
 
 static struct sweep *sweep_create(struct ledger *ledger, const struct model *model,
                                   struct range range, const struct graph *graph)
 {
-    const struct survey *survey = model->survey;
-    const ember_trace_info *info = ember_trace_describe(survey->trace);
+    const struct trace_metadata *metadata = model->metadata;
+    const ember_trace_info *info = ember_trace_describe(metadata->trace);
     struct sweep *sweep = g_new0(struct sweep, 1);
     sweep->model = model;
     sweep->graph = graph;
@@ -340,15 +341,15 @@ static struct sweep *sweep_create(struct ledger *ledger, const struct model *mod
     sweep->pieces.meter = &sweep->meter;
     sweep->pieces.ledger = ledger;
     sweep->parked = info->types & EMBER_BIT(TASK_SUSPEND) ? parked_table_create() : NULL;
-    pool_init(&sweep->pool, &sweep->meter, survey->process_count);
+    pool_init(&sweep->pool, &sweep->meter, metadata->process_count);
 
-    sweep->processes = g_new0(struct sweep_process, survey->process_count);
-    for (uint32_t i = 0; i < survey->process_count; i++) {
-        const struct survey_process *process = &survey->processes[i];
+    sweep->processes = g_new0(struct sweep_process, metadata->process_count);
+    for (uint32_t i = 0; i < metadata->process_count; i++) {
+        const struct process_metadata *process = &metadata->processes[i];
         sweep->processes[i] = (struct sweep_process){
-            .survey = process,
+            .metadata = process,
             .event_ns = (double)process->cost_ps[EMBER_COST_EVENT] / 1000,
-            .spawn_ns = spawn_cost_ns(survey, i),
+            .spawn_ns = spawn_cost_ns(metadata, i),
             .fork.time_ns = -1,
         };
         if (process->cost_ps[EMBER_COST_EVENT] != 0) /* so its times are a real machine's */
@@ -365,7 +366,7 @@ static struct sweep *sweep_create(struct ledger *ledger, const struct model *mod
         seat->process = &sweep->processes[thread->info->process];
         seat->over = thread->info->id == EMBER_NO_THREAD;
         seat->among_process.data = seat->among_spinners.data = seat;
-        seat->facts = (struct stance_facts){.survey = survey, .thread = thread, .spawn_ns = -1};
+        seat->facts = (struct stance_facts){.metadata = metadata, .thread = thread, .spawn_ns = -1};
         seat->runner.activity = seat->wanted.activity = seat->stance.activity = ACTIVITY_NONE;
     }
     return sweep;
@@ -403,14 +404,14 @@ static void end_sweep(struct sweep *sweep)
         parked_remove_all(sweep);
 }
 
-struct summary *sweep_trace(struct ledger *ledger, const struct survey *survey,
+struct summary *sweep_trace(struct ledger *ledger, const struct trace_metadata *metadata,
                             const struct explain_options *options, const struct graph *graph,
                             GError **error)
 {
     /* The cores, and which threads are dormant, must be known first. They are the same for every
      * range, and an empty one reads only as much as they need. */
-    struct model_options fold = {.range = range_of(survey->trace, 0, 0), .cores = options->cores};
-    struct model *census = model_create(survey, &fold, error);
+    struct model_options fold = {.range = range_of(metadata->trace, 0, 0), .cores = options->cores};
+    struct model *census = model_create(metadata, &fold, error);
     if (census == NULL)
         return NULL;
     struct sweep *sweep = sweep_create(ledger, census, options->range, graph);
@@ -427,7 +428,7 @@ struct summary *sweep_trace(struct ledger *ledger, const struct survey *survey,
         .progress = options->progress,
     };
     struct summary *summary =
-        find_helpers(sweep, error) ? summary_create(survey, &fold, error) : NULL;
+        find_helpers(sweep, error) ? summary_create(metadata, &fold, error) : NULL;
     if (summary != NULL && !empty)
         end_sweep(sweep);
     sweep_destroy(sweep);

@@ -10,14 +10,14 @@
 
 /* Returns the range's summary, from the same pass. `graph` may be NULL if the trace has none of
  * GRAPH_DEPENDENCE_TYPES. */
-struct summary *sweep_trace(struct ledger *ledger, const struct survey *survey,
+struct summary *sweep_trace(struct ledger *ledger, const struct trace_metadata *metadata,
                             const struct explain_options *options, const struct graph *graph,
                             GError **error);
 
 /* The rest is for those four files. */
 
 struct sweep_process {
-    const struct survey_process *survey;
+    const struct process_metadata *metadata;
     double event_ns, spawn_ns; /* calibrated costs, or 0 */
     GQueue seats;              /* those that are alive */
     bool stopped;
@@ -89,12 +89,12 @@ void seat_catch_up(struct sweep *sweep, struct seat *seat);
 void seat_take_stance(struct sweep *sweep, struct seat *seat);
 
 /* Books the condition waits that have ended, if `event` tells how they did. NULL is the end. */
-void seat_resolve_condition(struct sweep *sweep, struct seat *seat, const struct lane *lane,
-                            const ember_event *event);
+void seat_resolve_condition(struct sweep *sweep, struct seat *seat,
+                            const struct thread_state *thread, const ember_event *event);
 
 /* Ends and begins pieces at an event, which leaves the thread in `activity`. `ready` is for a task
  * that the event starts. With `event` NULL the thread ends, or takes up a chunk's context. */
-void bounds_follow(struct sweep *sweep, struct seat *seat, const struct lane *lane,
+void bounds_follow(struct sweep *sweep, struct seat *seat, const struct thread_state *thread,
                    const ember_event *event, enum activity activity, struct moment ready);
 
 GHashTable *parked_table_create(void);

@@ -146,11 +146,11 @@ static const struct words words[LOSS_COUNT] = {
                       NULL},
 };
 
-enum dialect dialect_of(const struct survey *survey)
+enum dialect dialect_of(const struct trace_metadata *metadata)
 {
-    const uint64_t types = ember_trace_describe(survey->trace)->types;
-    for (uint32_t i = 0; i < survey->process_count; i++) {
-        const char *runtime = survey_fact(&survey->processes[i], "runtime");
+    const uint64_t types = ember_trace_describe(metadata->trace)->types;
+    for (uint32_t i = 0; i < metadata->process_count; i++) {
+        const char *runtime = metadata_fact(&metadata->processes[i], "runtime");
         if (runtime != NULL && g_ascii_strncasecmp(runtime, "ghc", 3) == 0)
             return DIALECT_HASKELL;
     }

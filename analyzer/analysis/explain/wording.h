@@ -20,7 +20,7 @@ struct setting {
     const double *losses; /* the explanation's shares */
 };
 
-enum dialect dialect_of(const struct survey *survey);
+enum dialect dialect_of(const struct trace_metadata *metadata);
 
 /* "one thread works alone before the parallel work at a.c:24", to follow "because". */
 char *wording_reason(const struct setting *setting, const struct account *account, int64_t rank);

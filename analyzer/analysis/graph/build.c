@@ -41,7 +41,7 @@ struct build {
     struct graph *graph;
     struct dag *dag;
     struct pruner *pruner; /* or NULL */
-    const struct survey *survey;
+    const struct trace_metadata *metadata;
     struct range range;
     const struct progress *progress;
 
@@ -64,29 +64,31 @@ static uint32_t add_vertex(struct build *build, enum vertex_kind kind, uint64_t 
     return beside != NULL && number > beside->last ? store_add(beside, 1) : number;
 }
 
-static uint32_t task_of(struct build *build, const struct lane *lane, uint64_t id)
+static uint32_t task_of(struct build *build, const struct thread_state *thread, uint64_t id)
 {
-    uint32_t *slot = idmap_slot(&build->dag->tasks, lane->process, id);
+    uint32_t *slot = idmap_slot(&build->dag->tasks, thread->process, id);
     if (*slot == PRUNED)
         build->pruner->spoiled = true;
     if (*slot == 0 || *slot == PRUNED) {
-        *slot = add_vertex(build, VERTEX_TASK, id, lane->thread);
+        *slot = add_vertex(build, VERTEX_TASK, id, thread->index);
         build->unspawned++;
     }
     return *slot;
 }
 
-static uint32_t gate_of(struct build *build, const struct lane *lane, uint32_t space, uint64_t id)
+static uint32_t gate_of(struct build *build, const struct thread_state *thread, uint32_t space,
+                        uint64_t id)
 {
-    uint32_t *slot = idmap_slot(&build->gates, space == 0 ? 0 : lane->process * SPACES + space, id);
+    uint32_t *slot =
+        idmap_slot(&build->gates, space == 0 ? 0 : thread->process * SPACES + space, id);
     if (*slot == 0)
-        *slot = add_vertex(build, VERTEX_GATE, id, lane->thread);
+        *slot = add_vertex(build, VERTEX_GATE, id, thread->index);
     return *slot;
 }
 
-static struct stay *top_stay(const struct build *build, const struct lane *lane)
+static struct stay *top_stay(const struct build *build, const struct thread_state *thread)
 {
-    const struct track *track = &build->tracks[lane->thread];
+    const struct track *track = &build->tracks[thread->index];
     return &track->stays[track->depth - 1];
 }
 
@@ -138,9 +140,10 @@ G_ALWAYS_INLINE static inline void act_with(struct build *build, struct stay *st
         pruner_extend(build->pruner, &stay->unpruned, stay->vertex, number, action, target, now_ns);
 }
 
-static void act(struct build *build, const struct lane *lane, enum action action, uint32_t target)
+static void act(struct build *build, const struct thread_state *thread, enum action action,
+                uint32_t target)
 {
-    act_with(build, top_stay(build, lane), lane->now_ns, action, target, (struct cargo){0});
+    act_with(build, top_stay(build, thread), thread->now_ns, action, target, (struct cargo){0});
 }
 
 static void append_nodes(struct dag *dag, uint32_t number, uint32_t first, uint32_t last)
@@ -193,48 +196,49 @@ static void close_stay(struct build *build, struct track *track, uint32_t index,
         memmove(stay, stay + 1, (track->depth - index) * sizeof *stay);
 }
 
-static bool close_chunk(struct build *build, const struct lane *lane)
+static bool close_chunk(struct build *build, const struct thread_state *thread)
 {
-    struct track *track = &build->tracks[lane->thread];
-    if (!top_stay(build, lane)->chunk)
+    struct track *track = &build->tracks[thread->index];
+    if (!top_stay(build, thread)->chunk)
         return false;
-    close_stay(build, track, track->depth - 1, lane->now_ns, false);
+    close_stay(build, track, track->depth - 1, thread->now_ns, false);
     return true;
 }
 
-static void open_chunk(struct build *build, const struct lane *lane, uint64_t first_iteration)
+static void open_chunk(struct build *build, const struct thread_state *thread,
+                       uint64_t first_iteration)
 {
-    close_chunk(build, lane);
-    const struct lane_stack *regions = &lane->stacks[EMBER_STACK_REGION];
-    const uint32_t number = add_vertex(build, VERTEX_CHUNK, first_iteration, lane->thread);
+    close_chunk(build, thread);
+    const struct frame_stack *regions = &thread->stacks[EMBER_STACK_REGION];
+    const uint32_t number = add_vertex(build, VERTEX_CHUNK, first_iteration, thread->index);
     struct vertex *chunk = dag_vertex(build->dag, number);
     if (regions->depth > 0)
         chunk->site =
             (uint32_t)regions->frames[regions->depth - 1].field[EMBER_F_REGION_BEGIN_SITE].u;
     chunk->spawned = chunk->seen = true;
     build->dag->startable++;
-    act(build, lane, ACTION_SPAWN, number);
-    push_stay(&build->tracks[lane->thread], number, lane->now_ns)->chunk = true;
+    act(build, thread, ACTION_SPAWN, number);
+    push_stay(&build->tracks[thread->index], number, thread->now_ns)->chunk = true;
 }
 
 /* The parent of what is spawned here, as the program sees it. */
-static void *parent_key(const struct build *build, const struct lane *lane)
+static void *parent_key(const struct build *build, const struct thread_state *thread)
 {
-    const struct stay *stay = top_stay(build, lane);
+    const struct stay *stay = top_stay(build, thread);
     return GUINT_TO_POINTER(stay->chunk ? stay[-1].vertex : stay->vertex);
 }
 
-static void spawn(struct build *build, const struct lane *lane, const ember_value *field)
+static void spawn(struct build *build, const struct thread_state *thread, const ember_value *field)
 {
     const uint64_t region = field[EMBER_F_TASK_SPAWN_REGION].u;
     const bool implicit = field[EMBER_F_TASK_SPAWN_ROLE].u == EMBER_ROLE_IMPLICIT;
-    const uint32_t number = task_of(build, lane, field[EMBER_F_TASK_SPAWN_TASK].u);
+    const uint32_t number = task_of(build, thread, field[EMBER_F_TASK_SPAWN_TASK].u);
     struct vertex *task = dag_vertex(build->dag, number);
     if (task->spawned)
         return;
     task->spawned = true;
     task->implicit = implicit;
-    task->counted = range_holds(&build->range, lane->now_ns);
+    task->counted = range_holds(&build->range, thread->now_ns);
     if (task->site == 0)
         task->site = (uint32_t)field[EMBER_F_TASK_SPAWN_SITE].u;
     *(implicit ? &build->graph->implicit_tasks : &build->graph->tasks) += task->counted;
@@ -242,77 +246,78 @@ static void spawn(struct build *build, const struct lane *lane, const ember_valu
     build->dag->startable++;
 
     if (implicit && region != 0) {
-        build->tracks[lane->thread].implicit_id = task->id;
-        build->tracks[lane->thread].implicit_region = region;
-        act(build, lane, ACTION_AWAIT, gate_of(build, lane, SPACE_FORK, region));
+        build->tracks[thread->index].implicit_id = task->id;
+        build->tracks[thread->index].implicit_region = region;
+        act(build, thread, ACTION_AWAIT, gate_of(build, thread, SPACE_FORK, region));
     }
-    act(build, lane, ACTION_SPAWN, number);
+    act(build, thread, ACTION_SPAWN, number);
 }
 
 /* A worker's time before a task that was there to be taken is the cost of starting one. Where the
  * trace never shows idling, that time may as well have been spent with nothing to steal. */
-static void time_start(struct build *build, const struct lane *lane, const struct vertex *task)
+static void time_start(struct build *build, const struct thread_state *thread,
+                       const struct vertex *task)
 {
-    const int64_t overhead_ns = build->tracks[lane->thread].overhead_ns;
-    if (task->implicit || !range_holds(&build->range, lane->now_ns))
+    const int64_t overhead_ns = build->tracks[thread->index].overhead_ns;
+    if (task->implicit || !range_holds(&build->range, thread->now_ns))
         return;
-    if (task->spawned && task->thread == lane->thread)
+    if (task->spawned && task->thread == thread->index)
         histogram_add(&build->local_starts, overhead_ns);
-    else if (build->survey->processes[lane->process].info->types & EMBER_BIT(IDLE_BEGIN))
+    else if (build->metadata->processes[thread->process].info->types & EMBER_BIT(IDLE_BEGIN))
         histogram_add(&build->stolen_starts, overhead_ns);
 }
 
-static void open_task(struct build *build, const struct lane *lane, uint32_t number)
+static void open_task(struct build *build, const struct thread_state *thread, uint32_t number)
 {
-    struct track *track = &build->tracks[lane->thread];
+    struct track *track = &build->tracks[thread->index];
     struct vertex *task = dag_vertex(build->dag, number);
     const uint64_t id = task->id;
     if (!task->seen)
-        task->thread = lane->thread;
+        task->thread = thread->index;
     task->seen = true;
     if (build->pruner != NULL)
         pruner_note_run(build->pruner, number);
-    struct stay *stay = push_stay(track, number, lane->now_ns);
+    struct stay *stay = push_stay(track, number, thread->now_ns);
     stay->task = true;
     stay->id = id;
 
     if (track->implicit_region != 0 && track->implicit_id == id) {
-        stay->barrier = gate_of(build, lane, SPACE_TEAM, track->implicit_region);
+        stay->barrier = gate_of(build, thread, SPACE_TEAM, track->implicit_region);
         dag_vertex(build->dag, number)->team = stay->barrier;
         track->implicit_region = 0;
-        act(build, lane, ACTION_SCOPE_BEGIN, 0);
+        act(build, thread, ACTION_SCOPE_BEGIN, 0);
     }
 }
 
 /* Where tasks suspend, a stay is closed before it is known to be the task's last. */
-static void end_suspensions(struct build *build, const struct lane *lane, uint64_t id)
+static void end_suspensions(struct build *build, const struct thread_state *thread, uint64_t id)
 {
-    const uint32_t task = idmap_find(&build->dag->tasks, lane->process, id);
+    const uint32_t task = idmap_find(&build->dag->tasks, thread->process, id);
     struct fragment *latest = (struct fragment *)build->fragments.items + build->fragments.last;
-    if (latest->vertex == task && latest->thread == lane->thread)
+    if (latest->vertex == task && latest->thread == thread->index)
         latest->suspended = false;
     g_hash_table_remove(build->accesses, GUINT_TO_POINTER(task));
 }
 
 /* A spark that was claimed may be discarded after it has been pruned. */
-static void discard(struct build *build, const struct lane *lane, uint64_t id)
+static void discard(struct build *build, const struct thread_state *thread, uint64_t id)
 {
-    if (*idmap_slot(&build->dag->tasks, lane->process, id) == PRUNED)
+    if (*idmap_slot(&build->dag->tasks, thread->process, id) == PRUNED)
         return;
-    const uint32_t task = task_of(build, lane, id);
-    note_end(build, task, lane->now_ns);
+    const uint32_t task = task_of(build, thread, id);
+    note_end(build, task, thread->now_ns);
     dag_vertex(build->dag, task)->seen = true;
 }
 
 /* Dependences go at the head of a program, whenever they were declared. */
-static void depend(struct build *build, const struct lane *lane, uint32_t before, uint32_t after,
-                   uint64_t bytes)
+static void depend(struct build *build, const struct thread_state *thread, uint32_t before,
+                   uint32_t after, uint64_t bytes)
 {
     struct vertex *task = dag_vertex(build->dag, after);
     const uint32_t number = add_node(build, (struct cargo){.bytes = bytes});
     *dag_node(build->dag, number) = (struct node){.action = ACTION_DEPEND,
                                                   .loaded = bytes != 0,
-                                                  .time_ns = lane->now_ns,
+                                                  .time_ns = thread->now_ns,
                                                   .next = task->first,
                                                   .target = before};
     task->first = number;
@@ -320,96 +325,101 @@ static void depend(struct build *build, const struct lane *lane, uint32_t before
         task->last = task->first;
 }
 
-static void access_address(struct build *build, const struct lane *lane, const ember_value *field)
+static void access_address(struct build *build, const struct thread_state *thread,
+                           const ember_value *field)
 {
-    GHashTable *table = g_hash_table_lookup(build->accesses, parent_key(build, lane));
+    GHashTable *table = g_hash_table_lookup(build->accesses, parent_key(build, thread));
     if (table == NULL) {
         table = access_table_create();
-        g_hash_table_insert(build->accesses, parent_key(build, lane), table);
+        g_hash_table_insert(build->accesses, parent_key(build, thread), table);
     }
-    const uint32_t task = task_of(build, lane, field[EMBER_F_TASK_ACCESS_TASK].u);
+    const uint32_t task = task_of(build, thread, field[EMBER_F_TASK_ACCESS_TASK].u);
     const GArray *before = access_note(table, task, field[EMBER_F_TASK_ACCESS_ADDRESS].u,
                                        field[EMBER_F_TASK_ACCESS_MODE].u);
     for (uint32_t i = 0; i < before->len; i++) {
         const uint32_t other = g_array_index(before, uint32_t, i);
         const uint32_t head = dag_vertex(build->dag, task)->first;
         if (other != task && (head == 0 || dag_node(build->dag, head)->target != other))
-            depend(build, lane, other, task, 0);
+            depend(build, thread, other, task, 0);
     }
 }
 
-static void pass_barrier(struct build *build, const struct lane *lane)
+static void pass_barrier(struct build *build, const struct thread_state *thread)
 {
-    close_chunk(build, lane);
-    struct stay *stay = top_stay(build, lane);
+    close_chunk(build, thread);
+    struct stay *stay = top_stay(build, thread);
     if (stay->barrier == 0)
         return;
     uint32_t gate = dag_vertex(build->dag, stay->barrier)->last;
     if (gate == 0) {
-        gate =
-            add_vertex(build, VERTEX_GATE, dag_vertex(build->dag, stay->barrier)->id, lane->thread);
-        dag_vertex(build->dag, gate)->site = build->tracks[lane->thread].wait_site;
+        gate = add_vertex(build, VERTEX_GATE, dag_vertex(build->dag, stay->barrier)->id,
+                          thread->index);
+        dag_vertex(build->dag, gate)->site = build->tracks[thread->index].wait_site;
         dag_vertex(build->dag, stay->barrier)->last = gate;
     }
     stay->barrier = gate;
-    act(build, lane, ACTION_SYNC_SCOPE, 0);
-    act(build, lane, ACTION_POST, gate);
-    act(build, lane, ACTION_AWAIT, gate);
+    act(build, thread, ACTION_SYNC_SCOPE, 0);
+    act(build, thread, ACTION_POST, gate);
+    act(build, thread, ACTION_AWAIT, gate);
 }
 
-static void sync_with(struct build *build, const struct lane *lane, uint64_t with)
+static void sync_with(struct build *build, const struct thread_state *thread, uint64_t with)
 {
     if (with == EMBER_SYNC_TEAM)
-        pass_barrier(build, lane);
+        pass_barrier(build, thread);
     else
-        act(build, lane, with == EMBER_SYNC_GROUP ? ACTION_SYNC_SCOPE : ACTION_SYNC_CHILDREN, 0);
+        act(build, thread, with == EMBER_SYNC_GROUP ? ACTION_SYNC_SCOPE : ACTION_SYNC_CHILDREN, 0);
     if (build->dependences && with != EMBER_SYNC_GROUP)
-        g_hash_table_remove(build->accesses, parent_key(build, lane));
+        g_hash_table_remove(build->accesses, parent_key(build, thread));
 }
 
-static void open_region(struct build *build, const struct lane *lane, const ember_value *field)
+static void open_region(struct build *build, const struct thread_state *thread,
+                        const ember_value *field)
 {
     const uint64_t kind = field[EMBER_F_REGION_BEGIN_KIND].u;
     const uint64_t region = field[EMBER_F_REGION_BEGIN_REGION].u;
     if (kind == EMBER_REGION_PARALLEL && region != 0) {
-        const uint32_t fork = gate_of(build, lane, SPACE_FORK, region);
-        const uint32_t team = gate_of(build, lane, SPACE_TEAM, region);
+        const uint32_t fork = gate_of(build, thread, SPACE_FORK, region);
+        const uint32_t team = gate_of(build, thread, SPACE_TEAM, region);
         dag_vertex(build->dag, fork)->site = dag_vertex(build->dag, team)->site =
             (uint32_t)field[EMBER_F_REGION_BEGIN_SITE].u;
-        act(build, lane, ACTION_POST, fork);
+        act(build, thread, ACTION_POST, fork);
     } else if (kind == EMBER_REGION_TASKGROUP) {
-        act(build, lane, ACTION_SCOPE_BEGIN, 0);
+        act(build, thread, ACTION_SCOPE_BEGIN, 0);
     } else if (kind == EMBER_REGION_SINGLE) {
-        act(build, lane, ACTION_NONE, 0);
-        top_stay(build, lane)->singles++;
+        act(build, thread, ACTION_NONE, 0);
+        top_stay(build, thread)->singles++;
     }
 }
 
-static void close_region(struct build *build, const struct lane *lane, const ember_value *field)
+static void close_region(struct build *build, const struct thread_state *thread,
+                         const ember_value *field)
 {
     const uint64_t kind = field[EMBER_F_REGION_BEGIN_KIND].u;
     const uint64_t region = field[EMBER_F_REGION_BEGIN_REGION].u;
     if (kind == EMBER_REGION_PARALLEL && region != 0) {
-        act(build, lane, ACTION_AWAIT, gate_of(build, lane, SPACE_TEAM, region));
+        act(build, thread, ACTION_AWAIT, gate_of(build, thread, SPACE_TEAM, region));
     } else if (kind == EMBER_REGION_TASKGROUP) {
-        act(build, lane, ACTION_SCOPE_END, 0);
-    } else if (kind == EMBER_REGION_SINGLE && top_stay(build, lane)->singles > 0) {
-        act(build, lane, ACTION_NONE, 0);
-        top_stay(build, lane)->singles--;
+        act(build, thread, ACTION_SCOPE_END, 0);
+    } else if (kind == EMBER_REGION_SINGLE && top_stay(build, thread)->singles > 0) {
+        act(build, thread, ACTION_NONE, 0);
+        top_stay(build, thread)->singles--;
     } else if ((kind == EMBER_REGION_LOOP || kind == EMBER_REGION_SECTIONS) &&
-               close_chunk(build, lane)) {
-        act(build, lane, ACTION_SYNC_CHILDREN, 0);
+               close_chunk(build, thread)) {
+        act(build, thread, ACTION_SYNC_CHILDREN, 0);
     }
 }
 
-static uint32_t key_gate(struct build *build, const struct lane *lane, uint64_t key, uint64_t reach)
+static uint32_t key_gate(struct build *build, const struct thread_state *thread, uint64_t key,
+                         uint64_t reach)
 {
-    return gate_of(build, lane, reach == EMBER_REACH_JOB ? 0 : SPACE_KEY, key);
+    return gate_of(build, thread, reach == EMBER_REACH_JOB ? 0 : SPACE_KEY, key);
 }
 
-static uint64_t bytes_in_range(const struct build *build, const struct lane *lane, uint64_t bytes)
+static uint64_t bytes_in_range(const struct build *build, const struct thread_state *thread,
+                               uint64_t bytes)
 {
-    return range_holds(&build->range, lane->now_ns) ? bytes : 0;
+    return range_holds(&build->range, thread->now_ns) ? bytes : 0;
 }
 
 static void count_bare_join(struct build *build, struct track *track)
@@ -418,14 +428,14 @@ static void count_bare_join(struct build *build, struct track *track)
     track->owes_join = false;
 }
 
-static void on_event(void *user, const struct lane *lane, const ember_event *event)
+static void on_event(void *user, const struct thread_state *thread, const ember_event *event)
 {
     struct build *build = user;
-    struct track *track = &build->tracks[lane->thread];
+    struct track *track = &build->tracks[thread->index];
     const ember_value *field = event->field;
     if (EMBER_TYPE_BIT(event->type) &
         (EMBER_BIT(TASK_JOIN) | EMBER_BIT(AWAIT) | EMBER_BIT(TASK_SYNC))) {
-        track->joined_ns = lane->now_ns;
+        track->joined_ns = thread->now_ns;
         track->owes_join = false;
     }
     switch (event->type) {
@@ -433,84 +443,85 @@ static void on_event(void *user, const struct lane *lane, const ember_event *eve
         count_bare_join(build, track);
         /* OpenMP also waits so before a task that it runs at once, whose clauses are the edges. */
         track->owes_join =
-            lane->closed != NULL &&
-            lane->closed->field[EMBER_F_WAIT_BEGIN_REASON].u == EMBER_REASON_JOIN &&
-            track->joined_ns <= lane->closed->time_ns &&
-            !(build->survey->processes[lane->process].info->types & EMBER_BIT(REGION_BEGIN));
+            thread->closed != NULL &&
+            thread->closed->field[EMBER_F_WAIT_BEGIN_REASON].u == EMBER_REASON_JOIN &&
+            track->joined_ns <= thread->closed->time_ns &&
+            !(build->metadata->processes[thread->process].info->types & EMBER_BIT(REGION_BEGIN));
         break;
     case EMBER_EV_TASK_SPAWN:
         count_bare_join(build, track);
-        spawn(build, lane, field);
+        spawn(build, thread, field);
         break;
     case EMBER_EV_TASK_RUN:
     case EMBER_EV_TASK_CLAIM: {
-        const struct ember_frame *frame = lane_top(lane);
-        const struct stay *stay = top_stay(build, lane);
+        const struct ember_frame *frame = thread_top(thread);
+        const struct stay *stay = top_stay(build, thread);
         if (frame == NULL || !ember_frame_is_task(frame) || frame->field[0].u != field[0].u ||
             (stay->task && stay->id == field[0].u))
             break;
-        const uint32_t task = task_of(build, lane, field[0].u);
-        time_start(build, lane, dag_vertex(build->dag, task));
+        const uint32_t task = task_of(build, thread, field[0].u);
+        time_start(build, thread, dag_vertex(build->dag, task));
         track->overhead_ns = 0;
-        open_task(build, lane, task);
+        open_task(build, thread, task);
         break;
     }
     case EMBER_EV_TASK_DONE:
-        end_suspensions(build, lane, field[EMBER_F_TASK_DONE_TASK].u);
+        end_suspensions(build, thread, field[EMBER_F_TASK_DONE_TASK].u);
         break;
     case EMBER_EV_TASK_DISCARD:
-        discard(build, lane, field[EMBER_F_TASK_DISCARD_TASK].u);
+        discard(build, thread, field[EMBER_F_TASK_DISCARD_TASK].u);
         break;
     case EMBER_EV_TASK_NAME: {
-        const uint32_t task = task_of(build, lane, field[EMBER_F_TASK_NAME_TASK].u);
+        const uint32_t task = task_of(build, thread, field[EMBER_F_TASK_NAME_TASK].u);
         dag_vertex(build->dag, task)->site = (uint32_t)field[EMBER_F_TASK_NAME_SITE].u;
         break;
     }
     case EMBER_EV_TASK_DEPEND: {
-        const uint32_t before = task_of(build, lane, field[EMBER_F_TASK_DEPEND_BEFORE].u);
-        depend(build, lane, before, task_of(build, lane, field[EMBER_F_TASK_DEPEND_AFTER].u),
-               bytes_in_range(build, lane, field[EMBER_F_TASK_DEPEND_BYTES].u));
+        const uint32_t before = task_of(build, thread, field[EMBER_F_TASK_DEPEND_BEFORE].u);
+        depend(build, thread, before, task_of(build, thread, field[EMBER_F_TASK_DEPEND_AFTER].u),
+               bytes_in_range(build, thread, field[EMBER_F_TASK_DEPEND_BYTES].u));
         break;
     }
     case EMBER_EV_TASK_JOIN:
-        act_with(build, top_stay(build, lane), lane->now_ns, ACTION_JOIN,
-                 task_of(build, lane, field[EMBER_F_TASK_JOIN_TASK].u),
-                 (struct cargo){bytes_in_range(build, lane, field[EMBER_F_TASK_JOIN_BYTES].u), 0});
+        act_with(
+            build, top_stay(build, thread), thread->now_ns, ACTION_JOIN,
+            task_of(build, thread, field[EMBER_F_TASK_JOIN_TASK].u),
+            (struct cargo){bytes_in_range(build, thread, field[EMBER_F_TASK_JOIN_BYTES].u), 0});
         break;
     case EMBER_EV_POST:
-        act_with(build, top_stay(build, lane), lane->now_ns, ACTION_POST,
-                 key_gate(build, lane, field[EMBER_F_POST_KEY].u, field[EMBER_F_POST_REACH].u),
-                 (struct cargo){bytes_in_range(build, lane, field[EMBER_F_POST_BYTES].u),
+        act_with(build, top_stay(build, thread), thread->now_ns, ACTION_POST,
+                 key_gate(build, thread, field[EMBER_F_POST_KEY].u, field[EMBER_F_POST_REACH].u),
+                 (struct cargo){bytes_in_range(build, thread, field[EMBER_F_POST_BYTES].u),
                                 (uint32_t)field[EMBER_F_POST_SITE].u});
         break;
     case EMBER_EV_AWAIT: {
         const uint32_t gate =
-            key_gate(build, lane, field[EMBER_F_AWAIT_KEY].u, field[EMBER_F_AWAIT_REACH].u);
+            key_gate(build, thread, field[EMBER_F_AWAIT_KEY].u, field[EMBER_F_AWAIT_REACH].u);
         if (dag_vertex(build->dag, gate)->awaiter == 0)
             dag_vertex(build->dag, gate)->site = track->wait_site;
-        act(build, lane, ACTION_AWAIT, gate);
+        act(build, thread, ACTION_AWAIT, gate);
         break;
     }
     case EMBER_EV_REGION_BEGIN:
-        open_region(build, lane, field);
+        open_region(build, thread, field);
         break;
     case EMBER_EV_LOOP_CHUNK:
-        open_chunk(build, lane, field[EMBER_F_LOOP_CHUNK_FIRST].u);
+        open_chunk(build, thread, field[EMBER_F_LOOP_CHUNK_FIRST].u);
         break;
     case EMBER_EV_TASK_ACCESS:
-        access_address(build, lane, field);
+        access_address(build, thread, field);
         break;
     default:
-        sync_with(build, lane, field[EMBER_F_TASK_SYNC_WITH].u);
+        sync_with(build, thread, field[EMBER_F_TASK_SYNC_WITH].u);
     }
 }
 
-static void on_slice(void *user, const struct lane *lane, int64_t from_ns, int64_t to_ns,
+static void on_slice(void *user, const struct thread_state *thread, int64_t from_ns, int64_t to_ns,
                      enum state state)
 {
     struct build *build = user;
-    struct track *track = &build->tracks[lane->thread];
-    struct stay *stay = top_stay(build, lane);
+    struct track *track = &build->tracks[thread->index];
+    struct stay *stay = top_stay(build, thread);
     track->overhead_ns = state == STATE_OVERHEAD ? track->overhead_ns + (to_ns - from_ns) : 0;
     if (state == STATE_RUNNING) {
         if (stay->work_ns == 0)
@@ -518,23 +529,23 @@ static void on_slice(void *user, const struct lane *lane, int64_t from_ns, int64
         stay->work_ns += to_ns - from_ns;
         build->graph->work_ns += to_ns - from_ns;
     } else if (state == STATE_WAITING) {
-        const struct ember_frame *frame = lane_top(lane);
+        const struct ember_frame *frame = thread_top(thread);
         if (frame != NULL && frame->type == EMBER_EV_WAIT_BEGIN &&
             frame->field[EMBER_F_WAIT_BEGIN_REASON].u == EMBER_REASON_JOIN)
             stay->waiting_ns += to_ns - from_ns;
     }
 }
 
-static void on_frame(void *user, const struct lane *lane, const struct ember_frame *frame,
+static void on_frame(void *user, const struct thread_state *thread, const struct ember_frame *frame,
                      uint32_t depth)
 {
     (void)depth;
     struct build *build = user;
-    struct track *track = &build->tracks[lane->thread];
+    struct track *track = &build->tracks[thread->index];
     if (frame->type == EMBER_EV_WAIT_BEGIN) {
         track->wait_site = (uint32_t)frame->field[EMBER_F_WAIT_BEGIN_SITE].u;
     } else if (frame->type == EMBER_EV_REGION_BEGIN) {
-        close_region(build, lane, frame->field);
+        close_region(build, thread, frame->field);
     } else if (ember_frame_is_task(frame)) {
         uint32_t index = track->depth - 1;
         while (index > 0 &&
@@ -543,26 +554,26 @@ static void on_frame(void *user, const struct lane *lane, const struct ember_fra
         if (index == 0)
             return;
         if (index + 1 < track->depth && track->stays[index + 1].chunk)
-            close_stay(build, track, index + 1, lane->now_ns, false);
-        close_stay(build, track, index, lane->now_ns, build->suspends);
+            close_stay(build, track, index + 1, thread->now_ns, false);
+        close_stay(build, track, index, thread->now_ns, build->suspends);
     }
 }
 
-static void on_resume(void *user, const struct lane *lane)
+static void on_resume(void *user, const struct thread_state *thread)
 {
     struct build *build = user;
-    const struct lane_stack *stack = &lane->stacks[EMBER_STACK_STATE];
-    if (build->tracks[lane->thread].depth > 1)
+    const struct frame_stack *stack = &thread->stacks[EMBER_STACK_STATE];
+    if (build->tracks[thread->index].depth > 1)
         return;
     for (uint32_t i = 0; i < stack->depth; i++) {
         if (ember_frame_is_task(&stack->frames[i]))
-            open_task(build, lane, task_of(build, lane, stack->frames[i].field[0].u));
+            open_task(build, thread, task_of(build, thread, stack->frames[i].field[0].u));
     }
 }
 
-static void on_horizon(void *user, int64_t horizon_ns)
+static void on_watermark(void *user, int64_t watermark_ns)
 {
-    pruner_advance(((struct build *)user)->pruner, horizon_ns);
+    pruner_advance(((struct build *)user)->pruner, watermark_ns);
 }
 
 static bool on_progress(void *user, const char *stage, double share)
@@ -616,13 +627,13 @@ static void finish_programs(struct build *build, uint32_t thread_count)
     dag->startable += dag->roots->len;
 }
 
-static double mean_cost_ns(const struct survey *survey, uint32_t cost)
+static double mean_cost_ns(const struct trace_metadata *metadata, uint32_t cost)
 {
     double sum_ns = 0, count = 0;
-    for (uint32_t i = 0; i < survey->process_count; i++) {
+    for (uint32_t i = 0; i < metadata->process_count; i++) {
         const double cost_ns = cost == EMBER_COST_SPAWN
-                                   ? spawn_cost_ns(survey, i)
-                                   : (double)survey->processes[i].cost_ps[cost] / 1000;
+                                   ? spawn_cost_ns(metadata, i)
+                                   : (double)metadata->processes[i].cost_ps[cost] / 1000;
         sum_ns += cost_ns;
         count += cost_ns > 0;
     }
@@ -633,25 +644,25 @@ static struct graph_costs costs_of(const struct build *build)
 {
     const double local_ns = (double)histogram_percentile(&build->local_starts, 50);
     const double stolen_ns = (double)histogram_percentile(&build->stolen_starts, 50);
-    const double steal_ns = mean_cost_ns(build->survey, EMBER_COST_STEAL);
+    const double steal_ns = mean_cost_ns(build->metadata, EMBER_COST_STEAL);
     return (struct graph_costs){
-        .spawn_ns = mean_cost_ns(build->survey, EMBER_COST_SPAWN),
+        .spawn_ns = mean_cost_ns(build->metadata, EMBER_COST_SPAWN),
         .start_ns = local_ns,
         .steal_ns = steal_ns > 0 ? steal_ns : MAX(stolen_ns - local_ns, 0),
-        .join_ns = mean_cost_ns(build->survey, EMBER_COST_JOIN),
+        .join_ns = mean_cost_ns(build->metadata, EMBER_COST_JOIN),
     };
 }
 
-bool graph_build(struct graph *graph, const struct survey *survey, struct range range,
+bool graph_build(struct graph *graph, const struct trace_metadata *metadata, struct range range,
                  const struct progress *progress, GError **error)
 {
-    const ember_trace_info *info = ember_trace_describe(survey->trace);
+    const ember_trace_info *info = ember_trace_describe(metadata->trace);
     struct dag *dag = graph->dag;
     struct build build = {
         .graph = graph,
         .dag = dag,
         .pruner = dag->pruner,
-        .survey = survey,
+        .metadata = metadata,
         .range = range,
         .progress = progress,
         .tracks = g_new0(struct track, info->thread_count),
@@ -662,10 +673,10 @@ bool graph_build(struct graph *graph, const struct survey *survey, struct range 
     idmap_init(&build.gates, 2, &dag->pool);
     store_init(&build.fragments, sizeof(struct fragment), &dag->pool);
     for (uint32_t thread = 0; thread < info->thread_count; thread++) {
-        const uint32_t id = ember_trace_thread(survey->trace, thread)->id;
+        const uint32_t id = ember_trace_thread(metadata->trace, thread)->id;
         const uint32_t vertex = add_vertex(&build, VERTEX_THREAD, id, thread);
         dag_vertex(dag, vertex)->seen = true;
-        dag_vertex(dag, vertex)->site = survey->threads[thread].site;
+        dag_vertex(dag, vertex)->site = metadata->threads[thread].site;
         push_stay(&build.tracks[thread], vertex, 0);
     }
 
@@ -680,7 +691,7 @@ bool graph_build(struct graph *graph, const struct survey *survey, struct range 
         .slice = on_slice,
         .frame = on_frame,
         .resume = on_resume,
-        .horizon = dag->pruner != NULL ? on_horizon : NULL,
+        .watermark = dag->pruner != NULL ? on_watermark : NULL,
     };
     const struct model_options options = {
         .range = range,
@@ -690,7 +701,7 @@ bool graph_build(struct graph *graph, const struct survey *survey, struct range 
         .observer_count = 1,
         .progress = &(struct progress){on_progress, &build},
     };
-    graph->model = model_create(survey, &options, error);
+    graph->model = model_create(metadata, &options, error);
     if (graph->model != NULL && dag->pool.error == NULL) {
         finish_programs(&build, info->thread_count);
         graph->costs = costs_of(&build);

@@ -141,7 +141,7 @@ static inline bool dag_tread(const struct dag *dag, uint32_t *items)
 }
 
 /* The stages of graph_create(), in order. Each fills in its part of the graph. */
-bool graph_build(struct graph *graph, const struct survey *survey, struct range range,
+bool graph_build(struct graph *graph, const struct trace_metadata *metadata, struct range range,
                  const struct progress *progress, GError **error);
 bool graph_measure(struct graph *graph, const struct progress *progress, GError **error);
 

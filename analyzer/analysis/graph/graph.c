@@ -15,7 +15,7 @@ static bool has_graph(const ember_trace *trace)
            !(types & (EMBER_BIT(SPARK_TOTALS) | EMBER_BIT(SPARK_STEP) | EMBER_BIT(TASK_WAKE)));
 }
 
-static struct graph *graph_new(const struct survey *survey)
+static struct graph *graph_new(const struct trace_metadata *metadata)
 {
     struct dag *dag = g_new0(struct dag, 1);
     dag->pool.room_bytes = MEMORY_BYTES;
@@ -29,7 +29,7 @@ static struct graph *graph_new(const struct survey *survey)
 
     struct graph *graph = g_new(struct graph, 1);
     *graph = (struct graph){
-        .exists = has_graph(survey->trace),
+        .exists = has_graph(metadata->trace),
         .critical_sites = g_array_new(FALSE, TRUE, sizeof(struct graph_site)),
         .flows = g_array_new(FALSE, FALSE, sizeof(struct graph_flow)),
         .depths = g_array_new(FALSE, TRUE, sizeof(struct graph_depth)),
@@ -46,7 +46,8 @@ static struct graph *graph_complete(struct graph *graph, bool built,
     if (built && (!graph->exists || graph_measure(graph, progress, error)) &&
         dag->pool.error == NULL) {
         graph->vertex_count = graph->exists && dag->pruner == NULL ? dag->vertices.last : 0;
-        graph->partial = graph->model->lost_events > 0 || !survey_is_complete(graph->model->survey);
+        graph->partial =
+            graph->model->lost_events > 0 || !metadata_is_complete(graph->model->metadata);
         return graph;
     }
     if (dag->pool.error != NULL) {
@@ -57,25 +58,25 @@ static struct graph *graph_complete(struct graph *graph, bool built,
     return NULL;
 }
 
-struct graph *graph_create(const struct survey *survey, struct range range,
+struct graph *graph_create(const struct trace_metadata *metadata, struct range range,
                            const struct progress *progress, GError **error)
 {
-    struct graph *graph = graph_new(survey);
-    const bool built = graph_build(graph, survey, range, progress, error);
+    struct graph *graph = graph_new(metadata);
+    const bool built = graph_build(graph, metadata, range, progress, error);
     return graph_complete(graph, built, progress, error);
 }
 
-struct graph *graph_create_pruned(const struct survey *survey, struct range range,
+struct graph *graph_create_pruned(const struct trace_metadata *metadata, struct range range,
                                   const struct progress *progress, GError **error)
 {
-    struct graph *graph = graph_new(survey);
-    const struct pruner *pruner = graph->dag->pruner = pruner_create(graph, survey->trace);
-    const bool built = graph_build(graph, survey, range, progress, error);
+    struct graph *graph = graph_new(metadata);
+    const struct pruner *pruner = graph->dag->pruner = pruner_create(graph, metadata->trace);
+    const bool built = graph_build(graph, metadata, range, progress, error);
     if (pruner == NULL || !pruner->spoiled)
         return graph_complete(graph, built, progress, error);
     g_clear_error(error);
     graph_destroy(graph);
-    return graph_create(survey, range, progress, error);
+    return graph_create(metadata, range, progress, error);
 }
 
 void graph_destroy(struct graph *graph)

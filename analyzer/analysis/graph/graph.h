@@ -96,12 +96,12 @@ struct graph {
     struct dag *dag; /* private */
 };
 
-/* `survey` must outlive the graph. `progress` may be NULL. */
-struct graph *graph_create(const struct survey *survey, struct range range,
+/* `metadata` must outlive the graph. `progress` may be NULL. */
+struct graph *graph_create(const struct trace_metadata *metadata, struct range range,
                            const struct progress *progress, GError **error);
 /* The same figures and critical path, in far less time and memory if tasks fork and join. Its
  * vertex_count may be 0: it is not for predictions, nor for any call below but graph_step(). */
-struct graph *graph_create_pruned(const struct survey *survey, struct range range,
+struct graph *graph_create_pruned(const struct trace_metadata *metadata, struct range range,
                                   const struct progress *progress, GError **error);
 void graph_destroy(struct graph *graph);
 

@@ -158,16 +158,16 @@ static void light(struct lighting *lighting, struct graph_stretch stretch)
     *latest = g_array_append_val(lighting->stretches, stretch)->len;
 }
 
-static void on_slice(void *user, const struct lane *lane, int64_t from_ns, int64_t to_ns,
+static void on_slice(void *user, const struct thread_state *thread, int64_t from_ns, int64_t to_ns,
                      enum state state)
 {
     struct lighting *lighting = user;
     if (state != STATE_RUNNING)
         return;
-    const struct ember_frame *task = lane_task(lane);
+    const struct ember_frame *task = thread_task(thread);
     const struct step key = {
-        .vertex = task != NULL ? graph_find_task(lighting->graph, lane->process, task->field[0].u)
-                               : lane->thread + 1,
+        .vertex = task != NULL ? graph_find_task(lighting->graph, thread->process, task->field[0].u)
+                               : thread->index + 1,
         .to_ns = from_ns,
     };
     const struct step *steps = (struct step *)(void *)lighting->steps->data;
@@ -183,7 +183,7 @@ static void on_slice(void *user, const struct lane *lane, int64_t from_ns, int64
            steps[low].from_ns < to_ns;
          low++)
         light(lighting, (struct graph_stretch){MAX(from_ns, steps[low].from_ns),
-                                               MIN(to_ns, steps[low].to_ns), lane->thread});
+                                               MIN(to_ns, steps[low].to_ns), thread->index});
 }
 
 GArray *graph_stretches(const struct graph *graph, int64_t gap_ns, const struct progress *progress,
@@ -207,7 +207,7 @@ GArray *graph_stretches(const struct graph *graph, int64_t gap_ns, const struct 
         .observer_count = 1,
         .progress = progress,
     };
-    struct model *model = model_create(graph->model->survey, &options, error);
+    struct model *model = model_create(graph->model->metadata, &options, error);
     if (model == NULL)
         return NULL;
     model_destroy(model);

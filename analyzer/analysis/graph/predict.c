@@ -95,10 +95,10 @@ static void complete_next(struct schedule *schedule)
 
 int64_t predict_stopped_ns(const struct graph *graph)
 {
-    const struct survey *survey = graph->model->survey;
+    const struct trace_metadata *metadata = graph->model->metadata;
     int64_t longest_ns = 0;
-    for (uint32_t p = 0; p < survey->process_count; p++) {
-        const GArray *stops = survey->processes[p].world_stops;
+    for (uint32_t p = 0; p < metadata->process_count; p++) {
+        const GArray *stops = metadata->processes[p].world_stops;
         int64_t stopped_ns = 0;
         for (uint32_t i = 0; i < stops->len; i++) {
             const struct interval stop = g_array_index(stops, struct interval, i);

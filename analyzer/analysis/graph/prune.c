@@ -381,15 +381,15 @@ void pruner_offer(struct pruner *pruner, struct program_part part, int64_t now_n
 }
 
 /* Children end before the parents that wait for them, so by time each is tried in its turn. */
-void pruner_advance(struct pruner *pruner, int64_t horizon_ns)
+void pruner_advance(struct pruner *pruner, int64_t watermark_ns)
 {
     struct queue *deferred = &pruner->deferred;
-    while (is_sound(pruner) && deferred->count > 0 && deferred->entries[0].key < horizon_ns) {
+    while (is_sound(pruner) && deferred->count > 0 && deferred->entries[0].key < watermark_ns) {
         struct deferral *deferral = queue_pop(deferred).item;
-        const int64_t pause_ns = MIN(horizon_ns - deferral->since_ns, INT64_MAX - horizon_ns);
+        const int64_t pause_ns = MIN(watermark_ns - deferral->since_ns, INT64_MAX - watermark_ns);
         if (try_part(pruner, deferral->part, ++deferral->tries < MOST_TRIES))
             g_free(deferral);
         else
-            queue_push(deferred, horizon_ns + pause_ns, deferral);
+            queue_push(deferred, watermark_ns + pause_ns, deferral);
     }
 }

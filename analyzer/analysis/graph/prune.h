@@ -103,7 +103,7 @@ static inline void pruner_extend(struct pruner *pruner, struct unpruned *unprune
 }
 
 /* Every event before that time has been read. */
-void pruner_advance(struct pruner *pruner, int64_t horizon_ns);
+void pruner_advance(struct pruner *pruner, int64_t watermark_ns);
 
 /* Adds a vertex's pruned descendants to the table of depths. Its children are at `depth`. */
 void pruner_count_depths(const struct pruner *pruner, uint32_t vertex, uint32_t depth);

@@ -31,9 +31,9 @@ static void sample_thread(struct histogram *gaps, ember_trace *trace, uint32_t t
     }
 }
 
-double spawn_cost_ns(const struct survey *survey, uint32_t process)
+double spawn_cost_ns(const struct trace_metadata *metadata, uint32_t process)
 {
-    const struct survey_process *own = &survey->processes[process];
+    const struct process_metadata *own = &metadata->processes[process];
     /* Without the cost of an event, its times are not known to be a real machine's. */
     if (own->cost_ps[EMBER_COST_SPAWN] != 0 || own->cost_ps[EMBER_COST_EVENT] == 0)
         return (double)own->cost_ps[EMBER_COST_SPAWN] / 1000;
@@ -42,7 +42,7 @@ double spawn_cost_ns(const struct survey *survey, uint32_t process)
     ember_batch *batch = ember_batch_create();
     for (uint32_t i = 0; batch != NULL && i < own->info->thread_count && gaps.count < MOST_GAPS;
          i++)
-        sample_thread(&gaps, survey->trace, own->info->first_thread + i, batch);
+        sample_thread(&gaps, metadata->trace, own->info->first_thread + i, batch);
     ember_batch_destroy(batch);
     const double gap_ns = gaps.count >= LEAST_GAPS ? (double)histogram_percentile(&gaps, 25) : 0;
     histogram_finish(&gaps);

@@ -2,12 +2,12 @@
 #ifndef ANALYZER_ANALYSIS_GRAPH_SPAWN_COST_H
 #define ANALYZER_ANALYSIS_GRAPH_SPAWN_COST_H
 
-#include "model/survey.h"
+#include "model/metadata.h"
 
 #define SCHEDULER_TYPES                                                                            \
     (EMBER_BIT(CPU_LEAVE) | EMBER_BIT(CPU_ENTER) | EMBER_BIT(CPU_TOTALS) | EMBER_BIT(CPU_SHARE))
 
 /* As the process measured it, or else as a few of its chunks suggest, or else 0. */
-double spawn_cost_ns(const struct survey *survey, uint32_t process);
+double spawn_cost_ns(const struct trace_metadata *metadata, uint32_t process);
 
 #endif

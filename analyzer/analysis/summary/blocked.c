@@ -16,7 +16,7 @@ struct absences {
 
 struct blocking {
     struct summary *summary;
-    const struct survey *survey;
+    const struct trace_metadata *metadata;
     struct range range;
     GHashTable *tasks;
     struct absences *recent[RECENT_TASKS]; /* by id: the table took a sixth of a busy log's time */
@@ -70,14 +70,14 @@ static void take_loss(struct blocking *blocking, bool begins, int64_t time_ns)
         end_absence(blocking, blocking->absent.head->data, begins ? time_ns : 0);
 }
 
-static void take_event(void *user, const struct lane *lane, const ember_event *event)
+static void take_event(void *user, const struct thread_state *thread, const ember_event *event)
 {
     struct blocking *blocking = user;
     if (event->type == EMBER_EV_LOSS_BEGIN || event->type == EMBER_EV_LOSS_END) {
-        take_loss(blocking, event->type == EMBER_EV_LOSS_BEGIN, lane->now_ns);
+        take_loss(blocking, event->type == EMBER_EV_LOSS_BEGIN, thread->now_ns);
         return;
     }
-    const struct task_key key = {event->field[0].u, lane->process};
+    const struct task_key key = {event->field[0].u, thread->process};
     struct absences *task = find_task(blocking, key);
     if (event->type == EMBER_EV_TASK_SUSPEND) {
         if (task == NULL) {
@@ -85,14 +85,14 @@ static void take_event(void *user, const struct lane *lane, const ember_event *e
             task->key = key;
             g_hash_table_add(blocking->tasks, task);
         }
-        begin_absence(blocking, task, lane->now_ns,
+        begin_absence(blocking, task, thread->now_ns,
                       sort_reason(event->field[EMBER_F_TASK_SUSPEND_REASON].u));
     } else if (task != NULL && event->type != EMBER_EV_TASK_WAKE) {
-        end_absence(blocking, task, lane->now_ns);
+        end_absence(blocking, task, thread->now_ns);
     } else if (task != NULL && task->link.data != NULL &&
                event->field[EMBER_F_TASK_WAKE_MOVED].u == 0) {
-        end_absence(blocking, task, lane->now_ns);
-        begin_absence(blocking, task, lane->now_ns, READY);
+        end_absence(blocking, task, thread->now_ns);
+        begin_absence(blocking, task, thread->now_ns, READY);
     }
 }
 
@@ -121,7 +121,7 @@ static void take_task(void *user, const struct task *task)
     if (absences == NULL)
         return;
     end_absence(blocking, absences,
-                task->done ? 0 : blocking->survey->processes[task->process].info->end_ns);
+                task->done ? 0 : blocking->metadata->processes[task->process].info->end_ns);
     row->ready_ns += (double)absences->spent_ns[READY];
     for (uint32_t reason = 0; reason < SUMMARY_REASONS; reason++)
         row->blocked_ns[reason] += (double)absences->spent_ns[reason];
@@ -129,13 +129,13 @@ static void take_task(void *user, const struct task *task)
     g_hash_table_remove(blocking->tasks, absences);
 }
 
-static struct observer start(struct summary *summary, const struct survey *survey,
+static struct observer start(struct summary *summary, const struct trace_metadata *metadata,
                              const struct range *range)
 {
     struct blocking *blocking = g_new(struct blocking, 1);
     *blocking = (struct blocking){
         .summary = summary,
-        .survey = survey,
+        .metadata = metadata,
         .range = *range,
         .tasks = task_notes_create(),
         .rows = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -144,7 +144,7 @@ static struct observer start(struct summary *summary, const struct survey *surve
                            EMBER_BIT(LOSS_BEGIN) | EMBER_BIT(LOSS_END);
     return (struct observer){
         .user = blocking,
-        .types = survey_has(survey, EMBER_BIT(TASK_SUSPEND)) ? types : 0,
+        .types = metadata_has(metadata, EMBER_BIT(TASK_SUSPEND)) ? types : 0,
         .event = take_event,
         .task = take_task,
     };
@@ -176,7 +176,7 @@ static void finish(void *user)
         if (row->running_ns + row->ready_ns + summary_blocked_ns(row) > 0)
             g_array_append_vals(rows, row, 1);
     }
-    g_array_sort_with_data(rows, by_running_time, blocking->survey->trace);
+    g_array_sort_with_data(rows, by_running_time, blocking->metadata->trace);
     blocking->summary->blocked_count = rows->len;
     blocking->summary->blocked = (struct summary_blocked *)g_array_free(rows, FALSE);
     g_hash_table_unref(blocking->rows);

@@ -22,35 +22,35 @@ static void take_stretch(const struct collections *collections, int64_t from_ns,
                       length_ns);
 }
 
-static void take_event(void *user, const struct lane *lane, const ember_event *event)
+static void take_event(void *user, const struct thread_state *thread, const ember_event *event)
 {
     struct collections *collections = user;
-    int64_t *requested_ns = &collections->requested_ns[lane->thread];
+    int64_t *requested_ns = &collections->requested_ns[thread->index];
     if (event->type == EMBER_EV_STRETCH) {
-        take_stretch(collections, lane->now_ns, event->field);
+        take_stretch(collections, thread->now_ns, event->field);
     } else if (event->type == EMBER_EV_GC_REQUEST) {
-        *requested_ns = lane->now_ns;
+        *requested_ns = thread->now_ns;
     } else if (event->type == EMBER_EV_LOSS_BEGIN) {
         *requested_ns = UNKNOWN;
     } else if (event->field[EMBER_F_GC_BEGIN_SCOPE].u == EMBER_SCOPE_WORLD) {
         if (range_holds(&collections->range, *requested_ns))
-            histogram_add(&collections->summary->stopping, lane->now_ns - *requested_ns);
+            histogram_add(&collections->summary->stopping, thread->now_ns - *requested_ns);
         *requested_ns = UNKNOWN;
     }
 }
 
-static void take_frame(void *user, const struct lane *lane, const struct ember_frame *frame,
-                       uint32_t depth)
+static void take_frame(void *user, const struct thread_state *thread,
+                       const struct ember_frame *frame, uint32_t depth)
 {
     (void)depth;
     if (frame->type != EMBER_EV_GC_BEGIN)
         return;
     const struct collections *collections = user;
     struct summary *summary = collections->summary;
-    const int64_t pause_ns = range_overlap_ns(&collections->range, frame->time_ns, lane->now_ns);
+    const int64_t pause_ns = range_overlap_ns(&collections->range, frame->time_ns, thread->now_ns);
     const bool began_here = range_holds(&collections->range, frame->time_ns);
-    summary->threads[lane->thread].collecting_ns =
-        add_capped(summary->threads[lane->thread].collecting_ns, (uint64_t)pause_ns);
+    summary->threads[thread->index].collecting_ns =
+        add_capped(summary->threads[thread->index].collecting_ns, (uint64_t)pause_ns);
     if (frame->field[EMBER_F_GC_BEGIN_SCOPE].u == EMBER_SCOPE_HELPER ||
         (!began_here && pause_ns == 0))
         return;
@@ -63,20 +63,20 @@ static void take_frame(void *user, const struct lane *lane, const struct ember_f
     histogram_add(&generation->pauses, pause_ns);
 }
 
-static struct observer start(struct summary *summary, const struct survey *survey,
+static struct observer start(struct summary *summary, const struct trace_metadata *metadata,
                              const struct range *range)
 {
     struct collections *collections =
-        g_malloc(sizeof *collections + survey->thread_count * sizeof(int64_t));
+        g_malloc(sizeof *collections + metadata->thread_count * sizeof(int64_t));
     *collections = (struct collections){summary, *range};
-    for (uint32_t i = 0; i < survey->thread_count; i++)
+    for (uint32_t i = 0; i < metadata->thread_count; i++)
         collections->requested_ns[i] = UNKNOWN;
     return (struct observer){
         .user = collections,
         .types = EMBER_BIT(GC_REQUEST) | EMBER_BIT(GC_BEGIN) | EMBER_BIT(STRETCH) |
                  EMBER_BIT(LOSS_BEGIN),
         .event = take_event,
-        .frame = survey_has(survey, EMBER_BIT(GC_BEGIN)) ? take_frame : NULL,
+        .frame = metadata_has(metadata, EMBER_BIT(GC_BEGIN)) ? take_frame : NULL,
     };
 }
 

@@ -12,18 +12,18 @@ static int64_t from_ordinal(ember_value value)
     return (int64_t)MIN(value.u, INT64_MAX) - 1;
 }
 
-static void take_totals(void *summary, const struct lane *lane, const ember_event *event)
+static void take_totals(void *summary, const struct thread_state *thread, const ember_event *event)
 {
-    struct summary_thread *thread = &((struct summary *)summary)->threads[lane->thread];
-    thread->cpu_ns = (int64_t)MIN(event->field[EMBER_F_CPU_TOTALS_CPU_NS].u, INT64_MAX);
-    thread->voluntary_switches = from_ordinal(event->field[EMBER_F_CPU_TOTALS_VOLUNTARY]);
-    thread->involuntary_switches = from_ordinal(event->field[EMBER_F_CPU_TOTALS_INVOLUNTARY]);
+    struct summary_thread *totals = &((struct summary *)summary)->threads[thread->index];
+    totals->cpu_ns = (int64_t)MIN(event->field[EMBER_F_CPU_TOTALS_CPU_NS].u, INT64_MAX);
+    totals->voluntary_switches = from_ordinal(event->field[EMBER_F_CPU_TOTALS_VOLUNTARY]);
+    totals->involuntary_switches = from_ordinal(event->field[EMBER_F_CPU_TOTALS_INVOLUNTARY]);
 }
 
-static struct observer start(struct summary *summary, const struct survey *survey,
+static struct observer start(struct summary *summary, const struct trace_metadata *metadata,
                              const struct range *range)
 {
-    (void)survey;
+    (void)metadata;
     (void)range;
     return (struct observer){.user = summary, .types = EMBER_BIT(CPU_TOTALS), .event = take_totals};
 }
@@ -46,9 +46,9 @@ static bool weigh_edge(const struct model *whole, struct weights *weights, enum 
 {
     if (from_ns == to_ns)
         return true;
-    const struct model_options options = {.range = range_of(whole->survey->trace, from_ns, to_ns),
+    const struct model_options options = {.range = range_of(whole->metadata->trace, from_ns, to_ns),
                                           .states_only = true};
-    struct model *edge = model_create(whole->survey, &options, error);
+    struct model *edge = model_create(whole->metadata, &options, error);
     for (uint32_t i = 0; edge != NULL && i < edge->thread_count; i++) {
         weigh(&weights[i], phase, &edge->threads[i], 1);
         weigh(&weights[i], PHASE_MUT, &edge->threads[i], -1);

@@ -41,17 +41,17 @@ static void take_statistics(struct heap *heap, const ember_value *field)
     heap->lacks_balanced |= field[EMBER_F_GC_STATS_BALANCED].u == 0;
 }
 
-static void take_event(void *user, const struct lane *lane, const ember_event *event)
+static void take_event(void *user, const struct thread_state *thread, const ember_event *event)
 {
     struct heap *heap = user;
     struct summary_heap *figures = &heap->summary->heap;
     const ember_value *field = event->field;
-    const bool counts = range_holds(&heap->range, lane->now_ns);
+    const bool counts = range_holds(&heap->range, thread->now_ns);
     if (event->type == EMBER_EV_HEAP_INFO) {
         heap->declared_generations =
             MAX(heap->declared_generations, field[EMBER_F_HEAP_INFO_GENERATIONS].u);
     } else if (event->type == EMBER_EV_HEAP_ALLOCATED) {
-        uint64_t *before = &heap->allocated_bytes[lane->thread];
+        uint64_t *before = &heap->allocated_bytes[thread->index];
         const uint64_t total = MAX(field[EMBER_F_HEAP_ALLOCATED_BYTES].u, *before);
         figures->allocated_bytes =
             add_capped(figures->allocated_bytes, counts ? total - *before : 0);
@@ -65,16 +65,16 @@ static void take_event(void *user, const struct lane *lane, const ember_event *e
     }
 }
 
-static struct observer start(struct summary *summary, const struct survey *survey,
+static struct observer start(struct summary *summary, const struct trace_metadata *metadata,
                              const struct range *range)
 {
-    struct heap *heap = g_malloc0(sizeof *heap + survey->thread_count * sizeof(uint64_t));
+    struct heap *heap = g_malloc0(sizeof *heap + metadata->thread_count * sizeof(uint64_t));
     *heap = (struct heap){.summary = summary, .range = *range};
     for (uint32_t i = 0; i < SUMMARY_MAX_GENERATIONS; i++)
         heap->max_slop_bytes[i] = UNKNOWN;
     summary->heap = (struct summary_heap){
-        .allocated_bytes = survey_has(survey, EMBER_BIT(HEAP_ALLOCATED)) ? 0 : UNKNOWN,
-        .copied_bytes = survey_has(survey, EMBER_BIT(GC_STATS)) ? 0 : UNKNOWN,
+        .allocated_bytes = metadata_has(metadata, EMBER_BIT(HEAP_ALLOCATED)) ? 0 : UNKNOWN,
+        .copied_bytes = metadata_has(metadata, EMBER_BIT(GC_STATS)) ? 0 : UNKNOWN,
         .max_residency_bytes = UNKNOWN,
         .max_slop_bytes = UNKNOWN,
         .max_size_bytes = UNKNOWN,

@@ -61,7 +61,7 @@ static void put_sparks(const struct summary *summary, struct json *json)
     json_count(json, "created", summary->sparks.created);
     for (uint32_t fate = 0; fate < FATE_COUNT; fate++)
         json_count(json, fate_name(fate), summary->sparks.fates[fate]);
-    if (!range_is_whole(&summary->model->range, summary->model->survey->trace))
+    if (!range_is_whole(&summary->model->range, summary->model->metadata->trace))
         json_count(json, "inherited", summary->sparks.inherited);
     json_object_end(json);
 }
@@ -72,7 +72,8 @@ static void put_thread(const struct summary *summary, uint32_t index, struct jso
     const struct summary_thread *totals = &summary->threads[index];
     json_object_begin(json, NULL);
     json_count(json, "id", thread->info->id);
-    json_count(json, "process", summary->model->survey->processes[thread->info->process].info->id);
+    json_count(json, "process",
+               summary->model->metadata->processes[thread->info->process].info->id);
     json_text(json, "name", thread->name);
     for (uint32_t state = 0; state < STATE_COUNT; state++) {
         char key[32];
@@ -113,7 +114,7 @@ static void put_blocked(const struct summary *summary, struct json *json)
     for (uint32_t i = 0; i < summary->blocked_count; i++) {
         const struct summary_blocked *row = &summary->blocked[i];
         json_object_begin(json, NULL);
-        put_place(summary->model->survey->trace, row->site, json);
+        put_place(summary->model->metadata->trace, row->site, json);
         json_number(json, "running_s", row->running_ns / 1e9);
         json_number(json, "ready_s", row->ready_ns / 1e9);
         json_number(json, "blocked_s", summary_blocked_ns(row) / 1e9);
@@ -195,7 +196,7 @@ void summary_write_json(const struct summary *summary, struct json *json, const 
     json_array_end(json);
     json_array_begin(json, "sites");
     for (uint32_t i = 0; i < summary->site_count; i++)
-        put_site(model->survey->trace, &summary->sites[i], json);
+        put_site(model->metadata->trace, &summary->sites[i], json);
     json_array_end(json);
     put_blocked(summary, json);
     json_object_end(json);

@@ -8,16 +8,16 @@
  * `finish`, if any, frees once it has set its figures. The summary has no model if the fold failed.
  */
 struct part {
-    struct observer (*start)(struct summary *summary, const struct survey *survey,
+    struct observer (*start)(struct summary *summary, const struct trace_metadata *metadata,
                              const struct range *range);
     void (*finish)(void *user);
 };
 
 extern const struct part blocked_part, collections_part, cpu_part, heap_part, sparks_part;
 
-static inline bool survey_has(const struct survey *survey, uint64_t types)
+static inline bool metadata_has(const struct trace_metadata *metadata, uint64_t types)
 {
-    return (ember_trace_describe(survey->trace)->types & types) != 0;
+    return (ember_trace_describe(metadata->trace)->types & types) != 0;
 }
 
 /* A trace may hold any number, so sums stop at the largest figure. */

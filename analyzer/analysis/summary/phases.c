@@ -33,24 +33,25 @@ static void widen(struct interval *interval, int64_t from_ns, int64_t to_ns)
     *interval = (struct interval){MIN(interval->from_ns, from_ns), MAX(interval->to_ns, to_ns)};
 }
 
-static void take_event(void *middle, const struct lane *lane, const ember_event *event)
+static void take_event(void *middle, const struct thread_state *thread, const ember_event *event)
 {
-    widen(middle, lane->now_ns, lane->now_ns);
+    widen(middle, thread->now_ns, thread->now_ns);
     (void)event;
 }
 
 /* A task may be under way when a recording starts, or when it ends. */
-static void take_frame(void *middle, const struct lane *lane, const struct ember_frame *frame,
-                       uint32_t depth)
+static void take_frame(void *middle, const struct thread_state *thread,
+                       const struct ember_frame *frame, uint32_t depth)
 {
     (void)depth;
     if (ember_frame_is_task(frame) || frame->type == EMBER_EV_REGION_BEGIN)
-        widen(middle, frame->time_ns, lane->now_ns);
+        widen(middle, frame->time_ns, thread->now_ns);
 }
 
-static bool find_middle(const struct survey *survey, struct interval *middle, GError **error)
+static bool find_middle(const struct trace_metadata *metadata, struct interval *middle,
+                        GError **error)
 {
-    g_autoptr(GArray) chunks = select_outermost(survey->trace);
+    g_autoptr(GArray) chunks = select_outermost(metadata->trace);
     const struct observer observer = {
         .user = middle, .types = WORK_TYPES, .event = take_event, .frame = take_frame};
     *middle = (struct interval){INT64_MAX, 0};
@@ -60,8 +61,8 @@ static bool find_middle(const struct survey *survey, struct interval *middle, GE
     bool ok = true;
     for (uint32_t i = 0; ok && i < chunks->len; i++) {
         const uint32_t index = g_array_index(chunks, uint32_t, i);
-        const ember_chunk_info *chunk = ember_trace_chunk(survey->trace, index);
-        ok = model_replay(survey, index, batch, &observer, error);
+        const ember_chunk_info *chunk = ember_trace_chunk(metadata->trace, index);
+        ok = model_replay(metadata, index, batch, &observer, error);
         if (batch->is_gap)
             widen(middle, chunk->begin_ns, chunk->end_ns);
     }
@@ -93,11 +94,11 @@ static bool take_phases(void *user, const struct walk_run *run, GError **error)
     return true;
 }
 
-static bool read_phases(const struct survey *survey, struct told *told, GError **error)
+static bool read_phases(const struct trace_metadata *metadata, struct told *told, GError **error)
 {
-    g_autoptr(GArray) chunks = walk_select(survey->trace, EMBER_BIT(PHASE), 0, INT64_MAX);
+    g_autoptr(GArray) chunks = walk_select(metadata->trace, EMBER_BIT(PHASE), 0, INT64_MAX);
     *told = (struct told){.middle = {INT64_MAX, 0}};
-    const bool ok = walk(survey->trace, chunks, WALK_BY_CHUNK, take_phases, told, NULL, error);
+    const bool ok = walk(metadata->trace, chunks, WALK_BY_CHUNK, take_phases, told, NULL, error);
     if (!told->entered[EMBER_PHASE_EXIT])
         told->middle.to_ns = INT64_MAX;
     return ok;
@@ -110,16 +111,16 @@ static int by_start(const void *a, const void *b)
 }
 
 /* How long any process had its world stopped between two times. */
-static int64_t stopped_ns(const struct survey *survey, int64_t from_ns, int64_t to_ns)
+static int64_t stopped_ns(const struct trace_metadata *metadata, int64_t from_ns, int64_t to_ns)
 {
     g_autoptr(GArray) stops = g_array_new(FALSE, FALSE, sizeof(struct interval));
-    for (uint32_t i = 0; i < survey->process_count; i++) {
-        const GArray *own = survey->processes[i].world_stops;
-        for (uint32_t k = survey_stop_after(&survey->processes[i], from_ns);
+    for (uint32_t i = 0; i < metadata->process_count; i++) {
+        const GArray *own = metadata->processes[i].world_stops;
+        for (uint32_t k = metadata_stop_after(&metadata->processes[i], from_ns);
              k < own->len && g_array_index(own, struct interval, k).from_ns < to_ns; k++)
             g_array_append_val(stops, g_array_index(own, struct interval, k));
     }
-    if (survey->process_count > 1)
+    if (metadata->process_count > 1)
         g_array_sort(stops, by_start);
     int64_t total_ns = 0;
     for (uint32_t i = 0; i < stops->len; i++) {
@@ -133,11 +134,11 @@ static int64_t stopped_ns(const struct survey *survey, int64_t from_ns, int64_t 
 
 bool phases_measure(struct summary *summary, struct interval *middle, GError **error)
 {
-    const struct survey *survey = summary->model->survey;
+    const struct trace_metadata *metadata = summary->model->metadata;
     const struct range *range = &summary->model->range;
     struct told told = {.entered = {true, true, true}};
-    if (survey_has(survey, EMBER_BIT(PHASE)) ? !read_phases(survey, &told, error)
-                                             : !find_middle(survey, &told.middle, error))
+    if (metadata_has(metadata, EMBER_BIT(PHASE)) ? !read_phases(metadata, &told, error)
+                                                 : !find_middle(metadata, &told.middle, error))
         return false;
     middle->from_ns = CLAMP(told.middle.from_ns, range->from_ns, range->to_ns);
     middle->to_ns = CLAMP(told.middle.to_ns, middle->from_ns, range->to_ns);
@@ -145,7 +146,7 @@ bool phases_measure(struct summary *summary, struct interval *middle, GError **e
     static const enum phase phases[] = {PHASE_INIT, PHASE_MUT, PHASE_EXIT};
     const int64_t edges_ns[] = {range->from_ns, middle->from_ns, middle->to_ns, range->to_ns};
     for (size_t i = 0; i < G_N_ELEMENTS(phases); i++) {
-        const int64_t gc_ns = stopped_ns(survey, edges_ns[i], edges_ns[i + 1]);
+        const int64_t gc_ns = stopped_ns(metadata, edges_ns[i], edges_ns[i + 1]);
         summary->phase_ns[phases[i]] = edges_ns[i + 1] - edges_ns[i] - gc_ns;
         summary->phase_ns[PHASE_GC] += gc_ns;
     }

@@ -19,7 +19,7 @@ struct running_spark {
 
 struct sparks {
     struct summary *summary;
-    const struct survey *survey;
+    const struct trace_metadata *metadata;
     struct range range;
     GHashTable *running;
     struct counts threads[];
@@ -39,14 +39,15 @@ static void add_size(struct summary *summary, const struct running_spark *spark,
     bin->total_ns += (double)size_ns;
 }
 
-G_GNUC_NO_INLINE static void start_spark(const struct sparks *sparks, const struct lane *lane)
+G_GNUC_NO_INLINE static void start_spark(const struct sparks *sparks,
+                                         const struct thread_state *thread)
 {
-    const struct ember_frame *frame = lane_task(lane);
+    const struct ember_frame *frame = thread_task(thread);
     const struct task *task = frame != NULL ? frame->user : NULL;
     if (task == NULL)
         return;
     const struct running_spark next = {
-        {task->id, task->process}, task->own_ns, range_holds(&sparks->range, lane->now_ns)};
+        {task->id, task->process}, task->own_ns, range_holds(&sparks->range, thread->now_ns)};
     struct running_spark *spark = g_hash_table_lookup(sparks->running, &next.key);
     if (spark == NULL) {
         g_hash_table_add(sparks->running, g_memdup2(&next, sizeof next));
@@ -85,10 +86,10 @@ bool summary_total_of_step(uint64_t step, uint32_t *field)
     return true;
 }
 
-static void take_event(void *user, const struct lane *lane, const ember_event *event)
+static void take_event(void *user, const struct thread_state *thread, const ember_event *event)
 {
     struct sparks *sparks = user;
-    struct counts *counts = &sparks->threads[lane->thread];
+    struct counts *counts = &sparks->threads[thread->index];
     uint32_t index = 0;
     if (event->type == EMBER_EV_SPARK_TOTALS) {
         for (size_t i = 0; i < G_N_ELEMENTS(counts->after.field); i++)
@@ -96,16 +97,16 @@ static void take_event(void *user, const struct lane *lane, const ember_event *e
     } else if (summary_total_of_step(event->field[EMBER_F_SPARK_STEP_STEP].u, &index)) {
         counts->after.field[index]++;
         if (index == EMBER_F_SPARK_TOTALS_CONVERTED)
-            start_spark(sparks, lane);
+            start_spark(sparks, thread);
     }
-    if (lane->now_ns < sparks->range.from_ns)
+    if (thread->now_ns < sparks->range.from_ns)
         counts->before = counts->after;
 }
 
-static void take_steps(void *user, const struct lane *lane, const ember_event *first,
+static void take_steps(void *user, const struct thread_state *thread, const ember_event *first,
                        const ember_event *end)
 {
-    struct tally *after = &((struct sparks *)user)->threads[lane->thread].after;
+    struct tally *after = &((struct sparks *)user)->threads[thread->index].after;
     for (const ember_event *event = first; event < end; event++) {
         uint32_t index = 0;
         if (summary_total_of_step(event->field[EMBER_F_SPARK_STEP_STEP].u, &index))
@@ -113,12 +114,12 @@ static void take_steps(void *user, const struct lane *lane, const ember_event *f
     }
 }
 
-static struct observer start(struct summary *summary, const struct survey *survey,
+static struct observer start(struct summary *summary, const struct trace_metadata *metadata,
                              const struct range *range)
 {
     struct sparks *sparks =
-        g_malloc0(sizeof *sparks + survey->thread_count * sizeof(struct counts));
-    *sparks = (struct sparks){summary, survey, *range, task_notes_create()};
+        g_malloc0(sizeof *sparks + metadata->thread_count * sizeof(struct counts));
+    *sparks = (struct sparks){summary, metadata, *range, task_notes_create()};
     for (uint32_t i = 1; i < SUMMARY_SPARK_BINS; i++)
         summary->spark_bins[i].from_ns = i == 1 ? 1000 : summary->spark_bins[i - 1].from_ns * 10;
     return (struct observer){
@@ -126,7 +127,7 @@ static struct observer start(struct summary *summary, const struct survey *surve
         .types = EMBER_BIT(SPARK_TOTALS) | EMBER_BIT(SPARK_STEP),
         .event = take_event,
         .steps = take_steps,
-        .task = survey_has(survey, EMBER_BIT(SPARK_STEP)) ? take_task : NULL,
+        .task = metadata_has(metadata, EMBER_BIT(SPARK_STEP)) ? take_task : NULL,
     };
 }
 
@@ -146,7 +147,7 @@ static uint64_t left_pool(const struct tally *tally)
 static void add_fates(const struct sparks *sparks, struct model_sparks *into)
 {
     struct tally before = {0}, within = {0};
-    for (uint32_t thread = 0; thread < sparks->survey->thread_count; thread++) {
+    for (uint32_t thread = 0; thread < sparks->metadata->thread_count; thread++) {
         const struct counts *counts = &sparks->threads[thread];
         for (size_t i = 0; i < G_N_ELEMENTS(within.field); i++) {
             before.field[i] += counts->before.field[i];
@@ -178,9 +179,9 @@ static void finish(void *user)
         return;
     summary->has_sparks =
         summary->has_tasks ||
-        survey_has(sparks->survey, EMBER_BIT(SPARK_TOTALS) | EMBER_BIT(SPARK_STEP));
-    for (uint32_t i = 0; i < sparks->survey->process_count; i++)
-        if (g_strcmp0(survey_fact(&sparks->survey->processes[i], "sparks"), "not counted") == 0)
+        metadata_has(sparks->metadata, EMBER_BIT(SPARK_TOTALS) | EMBER_BIT(SPARK_STEP));
+    for (uint32_t i = 0; i < sparks->metadata->process_count; i++)
+        if (g_strcmp0(metadata_fact(&sparks->metadata->processes[i], "sparks"), "not counted") == 0)
             summary->has_sparks = false;
     summary->sparks = summary->model->sparks;
     if (summary->has_sparks)

@@ -51,12 +51,12 @@ static void list_sites(struct summary *summary)
             if (kinds[i].times->count > 0)
                 g_array_append_val(sites, kinds[i]);
     }
-    g_array_sort_with_data(sites, by_total, model->survey->trace);
+    g_array_sort_with_data(sites, by_total, model->metadata->trace);
     summary->site_count = sites->len;
     summary->sites = (struct summary_site *)g_array_free(sites, FALSE);
 }
 
-static bool fold(struct summary *summary, const struct survey *survey,
+static bool fold(struct summary *summary, const struct trace_metadata *metadata,
                  const struct model_options *options, GError **error)
 {
     const uint32_t part_count = G_N_ELEMENTS(parts);
@@ -67,27 +67,27 @@ static bool fold(struct summary *summary, const struct survey *survey,
     with_ours.observer_count = 0;
     void *states[G_N_ELEMENTS(parts)];
     for (uint32_t i = 0; i < part_count; i++) {
-        const struct observer observer = parts[i]->start(summary, survey, &options->range);
+        const struct observer observer = parts[i]->start(summary, metadata, &options->range);
         states[i] = observer.user;
         /* Each observer costs time at every task, so one that would hear nothing is left out. */
-        if (survey_has(survey, observer.types))
+        if (metadata_has(metadata, observer.types))
             observers[with_ours.observer_count++] = observer;
     }
     for (uint32_t i = 0; i < options->observer_count; i++)
         observers[with_ours.observer_count++] = options->observers[i];
-    summary->model = model_create(survey, &with_ours, error);
+    summary->model = model_create(metadata, &with_ours, error);
     for (uint32_t i = 0; i < part_count; i++)
         if (parts[i]->finish != NULL)
             parts[i]->finish(states[i]);
     return summary->model != NULL;
 }
 
-static const char *find_scheduler(const struct survey *survey)
+static const char *find_scheduler(const struct trace_metadata *metadata)
 {
     const char *found = NULL;
-    for (uint32_t i = 0; i < survey->process_count; i++) {
-        const char *source = survey_fact(&survey->processes[i], "scheduler");
-        if (source == NULL || survey->processes[i].is_stub)
+    for (uint32_t i = 0; i < metadata->process_count; i++) {
+        const char *source = metadata_fact(&metadata->processes[i], "scheduler");
+        if (source == NULL || metadata->processes[i].is_stub)
             continue;
         if (found != NULL && strcmp(found, source) != 0)
             return "mixed";
@@ -99,13 +99,13 @@ static const char *find_scheduler(const struct survey *survey)
 static void add_up(struct summary *summary)
 {
     const struct model *model = summary->model;
-    const struct survey *survey = model->survey;
-    const uint64_t source_events = ember_trace_describe(survey->trace)->source_event_count;
-    summary->complete = survey_is_complete(survey);
-    summary->events = source_events != 0 && range_is_whole(&model->range, survey->trace)
+    const struct trace_metadata *metadata = model->metadata;
+    const uint64_t source_events = ember_trace_describe(metadata->trace)->source_event_count;
+    summary->complete = metadata_is_complete(metadata);
+    summary->events = source_events != 0 && range_is_whole(&model->range, metadata->trace)
                           ? source_events
                           : model->events;
-    summary->scheduler = find_scheduler(survey);
+    summary->scheduler = find_scheduler(metadata);
     summary->elapsed_ns = model->range.to_ns - model->range.from_ns;
 
     for (uint32_t i = 0; i < model->thread_count && summary->work_ns != UNKNOWN; i++)
@@ -119,23 +119,23 @@ static void add_up(struct summary *summary)
     list_sites(summary);
 }
 
-struct summary *summary_create(const struct survey *survey, const struct model_options *options,
-                               GError **error)
+struct summary *summary_create(const struct trace_metadata *metadata,
+                               const struct model_options *options, GError **error)
 {
     struct summary *summary = g_new0(struct summary, 1);
     summary->generations = g_new0(struct summary_generation, SUMMARY_MAX_GENERATIONS);
-    summary->threads = g_new(struct summary_thread, survey->thread_count);
-    for (uint32_t i = 0; i < survey->thread_count; i++)
+    summary->threads = g_new(struct summary_thread, metadata->thread_count);
+    for (uint32_t i = 0; i < metadata->thread_count; i++)
         summary->threads[i] = (struct summary_thread){UNKNOWN, UNKNOWN, UNKNOWN, 0};
 
-    uint64_t omitted = survey->process_count > 0 ? 0 : UINT64_MAX;
-    for (uint32_t i = 0; i < survey->process_count; i++)
-        omitted |= survey->processes[i].omitted;
+    uint64_t omitted = metadata->process_count > 0 ? 0 : UINT64_MAX;
+    for (uint32_t i = 0; i < metadata->process_count; i++)
+        omitted |= metadata->processes[i].omitted;
     summary->has_tasks = (omitted & EMBER_CLASS_TASKS) == 0;
     summary->has_gc = (omitted & EMBER_CLASS_GC) == 0;
 
     struct interval middle;
-    if (fold(summary, survey, options, error)) {
+    if (fold(summary, metadata, options, error)) {
         add_up(summary);
         if (phases_measure(summary, &middle, error) && cpu_share_out(summary, middle, error))
             return summary;

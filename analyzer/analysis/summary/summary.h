@@ -55,7 +55,7 @@ struct summary {
     struct model *model;
     bool complete;
     uint64_t events;
-    const char *scheduler; /* the source of preempted time: the survey's fact, "mixed", or NULL */
+    const char *scheduler; /* the source of preempted time: the metadata's fact, "mixed", or NULL */
 
     int64_t elapsed_ns, phase_ns[PHASE_COUNT];
     int64_t cpu_ns, phase_cpu_ns[PHASE_COUNT]; /* the total is measured, the parts shared out */
@@ -83,8 +83,8 @@ struct summary {
 };
 
 /* The observers in `options` follow the same fold. */
-struct summary *summary_create(const struct survey *survey, const struct model_options *options,
-                               GError **error);
+struct summary *summary_create(const struct trace_metadata *metadata,
+                               const struct model_options *options, GError **error);
 void summary_destroy(struct summary *summary);
 
 /* Which field of spark_totals a spark_step adds one to. False for a step that is not known. */

@@ -102,7 +102,7 @@ static void print_text(const struct comparison *comparison)
         const struct site_change *change = &g_array_index(comparison->sites, struct site_change, i);
         const enum side side = change->present[AFTER] ? AFTER : BEFORE;
         if (is_shown(comparison, change->work_ns[BEFORE], change->work_ns[AFTER])) {
-            report_site_cell(table, comparison->runs[side]->survey->trace, change->site[side]);
+            report_site_cell(table, comparison->runs[side]->metadata->trace, change->site[side]);
             add_figures(table, change->work_ns[BEFORE], change->work_ns[AFTER]);
             rows++;
         }
@@ -148,7 +148,7 @@ static void print_json(const struct comparison *comparison, bool alike)
         const struct site_change *change = &g_array_index(comparison->sites, struct site_change, i);
         const enum side side = change->present[AFTER] ? AFTER : BEFORE;
         json_object_begin(json, NULL);
-        report_site_json(json, comparison->runs[side]->survey->trace, change->site[side]);
+        report_site_json(json, comparison->runs[side]->metadata->trace, change->site[side]);
         change_json(json, change->work_ns[BEFORE], change->work_ns[AFTER]);
     }
     json_array_end(json);
@@ -183,7 +183,7 @@ static bool within_limit(const struct comparison *comparison, const struct reque
     if (before->elapsed_ns == 0)
         return error_set(error, ERROR_FAILED, "no time passes in BEFORE, so there is no limit");
     /* A run that was cut short would pass for a fast one. */
-    if (!survey_is_complete(after->survey))
+    if (!metadata_is_complete(after->metadata))
         return error_set(error, ERROR_FAILED,
                          "AFTER is cut off or damaged, so its time is not known");
     const double slowdown =
@@ -197,20 +197,20 @@ static bool compare(const struct command_line *line, struct request *request, GE
 {
     if (line->operand_count != SIDES)
         return error_set(error, ERROR_USAGE, "name two traces: BEFORE and AFTER");
-    struct subject subjects[SIDES] = {0};
+    struct session sessions[SIDES] = {0};
     struct explanation *runs[SIDES] = {0};
     bool done = parse_limit(request, error);
     for (enum side side = BEFORE; done && side < SIDES; side++) {
-        done = subject_open(&subjects[side], (const char *[]){line->operands[side], NULL},
+        done = session_open(&sessions[side], (const char *[]){line->operands[side], NULL},
                             request->from[side] != NULL ? request->from[side] : line->from,
                             request->to[side] != NULL ? request->to[side] : line->to, error) &&
-               (runs[side] = report_explain(&subjects[side], line->cores, NULL, error)) != NULL;
+               (runs[side] = report_explain(&sessions[side], line->cores, NULL, error)) != NULL;
     }
     if (done) {
         const bool alike = runs_look_alike(runs[BEFORE], runs[AFTER]);
         if (!alike)
-            command_warn("%s and %s look like different programs", subjects[BEFORE].name,
-                         subjects[AFTER].name);
+            command_warn("%s and %s look like different programs", sessions[BEFORE].name,
+                         sessions[AFTER].name);
         struct comparison comparison;
         comparison_init(&comparison, runs[BEFORE], runs[AFTER]);
         if (line->json)
@@ -223,7 +223,7 @@ static bool compare(const struct command_line *line, struct request *request, GE
     }
     for (enum side side = BEFORE; side < SIDES; side++) {
         explanation_destroy(runs[side]);
-        subject_close(&subjects[side]);
+        session_close(&sessions[side]);
     }
     return done;
 }

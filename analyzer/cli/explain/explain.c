@@ -12,7 +12,7 @@ enum { MOST_FINDINGS_SHOWN = 6 };
 static void print_finding(const struct explanation *explanation, uint32_t index)
 {
     const struct finding *finding = &g_array_index(explanation->findings, struct finding, index);
-    const ember_trace *trace = explanation->survey->trace;
+    const ember_trace *trace = explanation->metadata->trace;
     g_autofree char *label = place_label(trace, finding->site, "");
     report_heading("%u. %s, %s%s%s", index + 1, cause_name(finding->cause),
                    units_share(finding->share).text, label[0] != '\0' ? ": " : "", label);
@@ -114,30 +114,30 @@ static bool explain(const struct command_line *line, const char *baseline_path, 
                          "with --baseline, give --from and --to as marks, so that they mean the "
                          "same work in both traces");
 
-    struct subject subject = {0}, base = {0};
+    struct session session = {0}, base = {0};
     struct explanation *explanation = NULL, *baseline = NULL;
-    if (!subject_open(&subject, (const char *const *)line->operands, line->from, line->to, error))
+    if (!session_open(&session, (const char *const *)line->operands, line->from, line->to, error))
         goto done;
     if (baseline_path != NULL &&
-        (!subject_open(&base, (const char *[]){baseline_path, NULL}, line->from, line->to, error) ||
+        (!session_open(&base, (const char *[]){baseline_path, NULL}, line->from, line->to, error) ||
          (baseline = report_explain(&base, 0, NULL, error)) == NULL))
         goto done;
     if (baseline != NULL && baseline->partial)
         command_warn("%s lacks some of its work, so it cannot serve as a baseline", base.name);
-    explanation = report_explain(&subject, line->cores,
+    explanation = report_explain(&session, line->cores,
                                  baseline && !baseline->partial ? baseline : NULL, error);
     if (explanation == NULL)
         goto done;
     if (baseline != NULL && !runs_look_alike(baseline, explanation))
         command_warn("%s and %s look like different programs, and then inflation means nothing",
-                     subject.name, base.name);
+                     session.name, base.name);
     (line->json ? print_json : print_text)(explanation);
 done:;
     const bool printed = explanation != NULL;
     explanation_destroy(explanation);
     explanation_destroy(baseline);
-    subject_close(&subject);
-    subject_close(&base);
+    session_close(&session);
+    session_close(&base);
     return printed;
 }
 

@@ -16,14 +16,14 @@ void report_shares_json(struct json *json, const struct explanation *explanation
 
 void report_findings_json(struct json *json, const struct explanation *explanation)
 {
-    const int64_t begin_ns = ember_trace_describe(explanation->survey->trace)->begin_ns;
+    const int64_t begin_ns = ember_trace_describe(explanation->metadata->trace)->begin_ns;
     json_array_begin(json, "findings");
     for (uint32_t i = 0; i < explanation->findings->len; i++) {
         const struct finding *finding = &g_array_index(explanation->findings, struct finding, i);
         json_object_begin(json, NULL);
         json_text(json, "cause", cause_name(finding->cause));
         json_number(json, "share", finding->share);
-        report_site_json(json, explanation->survey->trace, finding->site);
+        report_site_json(json, explanation->metadata->trace, finding->site);
         if (finding->rank >= 0)
             json_integer(json, "rank", finding->rank);
         json_text(json, "reason", finding->reason);
@@ -39,14 +39,14 @@ void report_findings_json(struct json *json, const struct explanation *explanati
     json_array_end(json);
 }
 
-struct explanation *report_explain(const struct subject *subject, uint32_t cores,
+struct explanation *report_explain(const struct session *session, uint32_t cores,
                                    const struct explanation *baseline, GError **error)
 {
-    const struct explain_options options = {subject->range, cores, baseline, command_progress()};
-    struct explanation *explanation = explanation_create(subject->survey, &options, error);
+    const struct explain_options options = {session->range, cores, baseline, command_progress()};
+    struct explanation *explanation = explanation_create(session->metadata, &options, error);
     if (explanation != NULL)
-        subject_warn(subject);
+        session_warn(session);
     else
-        g_prefix_error(error, "%s: ", subject->name);
+        g_prefix_error(error, "%s: ", session->name);
     return explanation;
 }

@@ -10,7 +10,7 @@ void report_shares_json(struct json *json, const struct explanation *explanation
 void report_findings_json(struct json *json, const struct explanation *explanation);
 
 /* Explains an open trace, and warns of what was wrong with it. */
-struct explanation *report_explain(const struct subject *subject, uint32_t cores,
+struct explanation *report_explain(const struct session *session, uint32_t cores,
                                    const struct explanation *baseline, GError **error);
 
 #endif

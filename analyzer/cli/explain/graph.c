@@ -39,7 +39,7 @@ static double parallelism_of(const struct graph *graph)
 
 static const ember_trace *trace_of(const struct graph *graph)
 {
-    return graph->model->survey->trace;
+    return graph->model->metadata->trace;
 }
 
 /* Negative if the trace does not tell. */
@@ -342,26 +342,26 @@ static bool report_graph(const struct command_line *line, const char *predict, G
         (counts = report_parse_counts("--predict", predict, PREDICT_MAX_CORES, error)) == NULL)
         return false;
 
-    struct subject subject = {0};
+    struct session session = {0};
     struct graph *graph = NULL;
     g_autoptr(GArray) predictions = g_array_new(FALSE, FALSE, sizeof(struct prediction));
     struct forecast forecast = {predictions, 0};
     const bool done =
-        subject_open(&subject, (const char *const *)line->operands, line->from, line->to, error) &&
+        session_open(&session, (const char *const *)line->operands, line->from, line->to, error) &&
         (graph = (counts != NULL ? graph_create : graph_create_pruned)(
-             subject.survey, subject.range, command_progress(), error)) != NULL &&
+             session.metadata, session.range, command_progress(), error)) != NULL &&
         (counts == NULL || !graph->exists || forecast_make(&forecast, graph, counts, error));
     if (done) {
-        subject_warn(&subject);
+        session_warn(&session);
         if (graph->cycles + graph->unknown_edges > 0)
             command_warn("%s: edges left out: %" G_GUINT64_FORMAT
                          " that close a cycle, %" G_GUINT64_FORMAT
                          " that name an unknown task or key",
-                         subject.name, graph->cycles, graph->unknown_edges);
+                         session.name, graph->cycles, graph->unknown_edges);
         (line->json ? print_json : print_text)(graph, &forecast);
     }
     graph_destroy(graph);
-    subject_close(&subject);
+    session_close(&session);
     return done;
 }
 

@@ -60,26 +60,26 @@ static bool record(char **program, uint32_t threads, const char *path, GError **
 }
 
 /* The trace is open, and has no name left on the disk. */
-static bool run_once(struct subject *subject, char **program, uint32_t threads, GError **error)
+static bool run_once(struct session *session, char **program, uint32_t threads, GError **error)
 {
     g_autofree char *folder = g_dir_make_tmp("emberline-scale-XXXXXX", error);
     if (folder == NULL)
         return false;
     g_autofree char *path = g_build_filename(folder, "run.ember", NULL);
     const bool done = record(program, threads, path, error) &&
-                      subject_open(subject, (const char *[]){path, NULL}, NULL, NULL, error);
+                      session_open(session, (const char *[]){path, NULL}, NULL, NULL, error);
     g_unlink(path);
     g_rmdir(folder);
     if (done) {
-        g_free(subject->name);
-        subject->name = g_strdup_printf("the run with --threads %u", threads);
+        g_free(session->name);
+        session->name = g_strdup_printf("the run with --threads %u", threads);
     }
     return done;
 }
 
-static int64_t elapsed_ns(const struct subject *subject)
+static int64_t elapsed_ns(const struct session *session)
 {
-    return subject->range.to_ns - subject->range.from_ns;
+    return session->range.to_ns - session->range.from_ns;
 }
 
 static int compare_runs(const void *left, const void *right)
@@ -87,27 +87,27 @@ static int compare_runs(const void *left, const void *right)
     return (elapsed_ns(left) > elapsed_ns(right)) - (elapsed_ns(left) < elapsed_ns(right));
 }
 
-static void keep_median(struct scale_point *point, struct subject *runs, uint32_t count)
+static void keep_median(struct scale_point *point, struct session *runs, uint32_t count)
 {
     qsort(runs, count, sizeof *runs, compare_runs);
-    struct subject *median = &runs[(count - 1) / 2];
+    struct session *median = &runs[(count - 1) / 2];
     point->least_ns = elapsed_ns(&runs[0]);
     point->median_ns = elapsed_ns(median);
     point->most_ns = elapsed_ns(&runs[count - 1]);
-    point->subject = *median;
-    *median = (struct subject){0};
+    point->session = *median;
+    *median = (struct session){0};
 
     point->cpus = point->threads;
-    const struct survey *survey = point->subject.survey;
-    if (survey->process_count > 0 && survey->processes[0].cpus > 0)
-        point->cpus = (uint32_t)MIN(survey->processes[0].cpus, (uint64_t)PREDICT_MAX_CORES);
+    const struct trace_metadata *metadata = point->session.metadata;
+    if (metadata->process_count > 0 && metadata->processes[0].cpus > 0)
+        point->cpus = (uint32_t)MIN(metadata->processes[0].cpus, (uint64_t)PREDICT_MAX_CORES);
 }
 
 /* A graph of threads alone does not say how other threads would share the work. */
 static bool predict(struct scaling *scaling, GError **error)
 {
-    const struct subject *first = &scaling->points[0].subject;
-    struct graph *graph = graph_create(first->survey, first->range, command_progress(), error);
+    const struct session *first = &scaling->points[0].session;
+    struct graph *graph = graph_create(first->metadata, first->range, command_progress(), error);
     bool done = graph != NULL;
     const bool tells = done && graph->exists && !graph->partial && graph->bare_joins == 0 &&
                        graph->tasks + graph->implicit_tasks > 0;
@@ -126,7 +126,7 @@ bool scaling_measure(struct scaling *scaling, const GArray *counts, GError **err
     scaling->count = counts->len;
     scaling->points = g_new0(struct scale_point, counts->len);
     const uint32_t total = scaling->count * scaling->runs;
-    g_autofree struct subject *runs = g_new0(struct subject, total);
+    g_autofree struct session *runs = g_new0(struct session, total);
 
     /* In rounds, so that a slow spell of the machine falls on every count alike. */
     bool done = true;
@@ -143,11 +143,11 @@ bool scaling_measure(struct scaling *scaling, const GArray *counts, GError **err
         keep_median(point, &runs[i * scaling->runs], scaling->runs);
         const struct explanation *first = scaling->points[0].explanation;
         point->explanation =
-            report_explain(&point->subject, 0, first && !first->partial ? first : NULL, error);
+            report_explain(&point->session, 0, first && !first->partial ? first : NULL, error);
         done = point->explanation != NULL;
     }
     for (uint32_t i = 0; i < total; i++)
-        subject_close(&runs[i]);
+        session_close(&runs[i]);
     return done && predict(scaling, error);
 }
 
@@ -155,7 +155,7 @@ void scaling_finish(struct scaling *scaling)
 {
     for (uint32_t i = 0; i < scaling->count; i++) {
         explanation_destroy(scaling->points[i].explanation);
-        subject_close(&scaling->points[i].subject);
+        session_close(&scaling->points[i].session);
     }
     g_free(scaling->points);
 }

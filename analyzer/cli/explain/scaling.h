@@ -10,7 +10,7 @@ struct scale_point {
     uint32_t cpus;                        /* that the run was allowed */
     int64_t median_ns, least_ns, most_ns; /* of its runs */
     int64_t predicted_ns;                 /* from the first point's graph, or -1 */
-    struct subject subject;               /* the median run */
+    struct session session;               /* the median run */
     struct explanation *explanation;      /* of that run, with the first point as its baseline */
 };
 

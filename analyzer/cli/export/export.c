@@ -60,11 +60,11 @@ static bool export_to(const struct choices *choices, const struct command_line *
     if (output == NULL)
         return false;
 
-    struct subject subject = {0};
+    struct session session = {0};
     bool done =
-        subject_open(&subject, (const char *const *)line->operands, line->from, line->to, error);
+        session_open(&session, (const char *const *)line->operands, line->from, line->to, error);
     if (done) {
-        const struct export_job job = {subject.survey, subject.range, choices->table,
+        const struct export_job job = {session.metadata, session.range, choices->table,
                                        (uint32_t)choices->fold_above, command_progress()};
         done = form->write(&job, output_stream(output), error);
         if (!done)
@@ -72,8 +72,8 @@ static bool export_to(const struct choices *choices, const struct command_line *
     }
     done = done && output_commit(output, error);
     if (done)
-        subject_warn(&subject);
-    subject_close(&subject);
+        session_warn(&session);
+    session_close(&session);
     output_destroy(output);
     return done;
 }

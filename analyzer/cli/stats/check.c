@@ -10,7 +10,7 @@
 #include "read/array.h"
 
 struct verdict {
-    const struct subject *subject;
+    const struct session *session;
     const struct model *model;
     GArray *problems; /* of ember_problem, in the order of the files */
     uint32_t unended; /* processes, leaving out those that were repaired */
@@ -30,16 +30,16 @@ static int by_place(const void *left, const void *right)
                               : EMBER_ORDER(a->offset_bytes, b->offset_bytes);
 }
 
-static struct verdict judge(const struct subject *subject, const struct model *model)
+static struct verdict judge(const struct session *session, const struct model *model)
 {
-    struct verdict verdict = {subject, model, g_array_new(FALSE, FALSE, sizeof(ember_problem)),
+    struct verdict verdict = {session, model, g_array_new(FALSE, FALSE, sizeof(ember_problem)),
                               0,       false, false};
     ember_problem problem;
-    while (ember_trace_problem(subject->trace, verdict.problems->len, &problem))
+    while (ember_trace_problem(session->trace, verdict.problems->len, &problem))
         g_array_append_val(verdict.problems, problem);
     g_array_sort(verdict.problems, by_place);
-    for (uint32_t i = 0; i < subject->survey->process_count; i++) {
-        const struct survey_process *process = &subject->survey->processes[i];
+    for (uint32_t i = 0; i < session->metadata->process_count; i++) {
+        const struct process_metadata *process = &session->metadata->processes[i];
         verdict.repaired |= process->info->repaired;
         verdict.unended += !process->ended && !process->info->repaired;
     }
@@ -49,7 +49,7 @@ static struct verdict judge(const struct subject *subject, const struct model *m
 
 static int64_t since_start_ns(const struct verdict *verdict, int64_t time_ns)
 {
-    return time_ns - ember_trace_describe(verdict->subject->trace)->begin_ns;
+    return time_ns - ember_trace_describe(verdict->session->trace)->begin_ns;
 }
 
 static void print_oddities(const struct verdict *verdict)
@@ -59,7 +59,7 @@ static void print_oddities(const struct verdict *verdict)
         if (oddity->count == 0)
             continue;
         g_autoptr(GString) thread = g_string_new(NULL);
-        text_print_thread(thread, verdict->subject->trace, oddity->first_thread);
+        text_print_thread(thread, verdict->session->trace, oddity->first_thread);
         printf("  %s x %s: %s", units_count(oddity->count).text, oddity_name(kind),
                oddity_meaning(kind));
         if (kind == ODDITY_TIME_STEP)
@@ -71,32 +71,32 @@ static void print_oddities(const struct verdict *verdict)
 
 static void print_verdict(const struct verdict *verdict)
 {
-    const struct subject *subject = verdict->subject;
+    const struct session *session = verdict->session;
     const struct model *model = verdict->model;
-    g_autofree char *name = escape_for_display(subject->name);
+    g_autofree char *name = escape_for_display(session->name);
     printf("%s: %s%s%s: %s events in %s\n", name, command_bold(),
            verdict->sound ? "sound" : "damaged or incomplete", command_plain(),
            units_count(model->events).text,
            units_time((double)(model->range.to_ns - model->range.from_ns)).text);
     for (uint32_t i = 0; i < verdict->problems->len; i++) {
         const ember_problem *problem = &g_array_index(verdict->problems, ember_problem, i);
-        g_autofree char *file = escape_for_display(input_name(subject->paths[problem->file]));
+        g_autofree char *file = escape_for_display(input_name(session->paths[problem->file]));
         g_autofree char *message = escape_for_display(problem->message);
-        printf("  %s%sbyte %" PRIu64 ": %s\n", subject->paths[1] != NULL ? file : "",
-               subject->paths[1] != NULL ? ", " : "", problem->offset_bytes, message);
+        printf("  %s%sbyte %" PRIu64 ": %s\n", session->paths[1] != NULL ? file : "",
+               session->paths[1] != NULL ? ", " : "", problem->offset_bytes, message);
     }
     if (verdict->unended > 0)
         printf("  %u of %u processes left no process_end\n", verdict->unended,
-               subject->survey->process_count);
-    if (subject->survey->missing_ranks > 0)
-        printf("  it lacks %s\n", subject->survey->missing_ranks_text);
+               session->metadata->process_count);
+    if (session->metadata->missing_ranks > 0)
+        printf("  it lacks %s\n", session->metadata->missing_ranks_text);
     if (verdict->repaired)
         printf("  it was repaired from a damaged or cut-off trace, and is incomplete\n");
     for (uint32_t i = 0; i < model->thread_count; i++) {
         if (model->threads[i].lost_events == 0)
             continue;
         g_autoptr(GString) thread = g_string_new(NULL);
-        text_print_thread(thread, subject->trace, i);
+        text_print_thread(thread, session->trace, i);
         printf("  thread %s lost %s events\n", thread->str,
                units_count(model->threads[i].lost_events).text);
     }
@@ -110,7 +110,7 @@ static void print_verdict(const struct verdict *verdict)
 
 static void put_oddities(const struct verdict *verdict, struct json *json)
 {
-    const ember_trace *trace = verdict->subject->trace;
+    const ember_trace *trace = verdict->session->trace;
     json_array_begin(json, "oddities");
     for (uint32_t kind = 0; kind < ODDITY_COUNT; kind++) {
         const struct model_oddity *oddity = &verdict->model->oddities[kind];
@@ -136,18 +136,18 @@ static void put_verdict(const struct verdict *verdict)
     struct json *json = json_create(stdout, true);
     json_object_begin(json, NULL);
     json_bool(json, "sound", verdict->sound);
-    json_bool(json, "complete", survey_is_complete(verdict->subject->survey));
+    json_bool(json, "complete", metadata_is_complete(verdict->session->metadata));
     json_count(json, "events", verdict->model->events);
     json_count(json, "lost_events", verdict->model->lost_events);
     json_count(json, "skipped_events", verdict->model->skipped_events);
     json_count(json, "unended_processes", verdict->unended);
-    json_count(json, "missing_ranks", verdict->subject->survey->missing_ranks);
+    json_count(json, "missing_ranks", verdict->session->metadata->missing_ranks);
     json_array_begin(json, "problems");
     for (uint32_t i = 0; i < verdict->problems->len; i++) {
         const ember_problem *problem = &g_array_index(verdict->problems, ember_problem, i);
         json_object_begin(json, NULL);
         json_text(json, "kind", problem_names[problem->kind]);
-        json_text(json, "file", verdict->subject->paths[problem->file]);
+        json_text(json, "file", verdict->session->paths[problem->file]);
         json_count(json, "offset_bytes", problem->offset_bytes);
         json_text(json, "message", problem->message);
         json_object_end(json);
@@ -164,20 +164,20 @@ static bool pass_over(void *user, const struct walk_run *run, GError **error)
     return true;
 }
 
-static int check(const struct subject *subject, bool as_json, GError **error)
+static int check(const struct session *session, bool as_json, GError **error)
 {
     /* A range limits what is listed as odd, but every byte is verified. */
-    g_autoptr(GArray) chunks = walk_select(subject->trace, UINT64_MAX, 0, INT64_MAX);
-    const struct model_options options = {.range = subject->range, .progress = command_progress()};
+    g_autoptr(GArray) chunks = walk_select(session->trace, UINT64_MAX, 0, INT64_MAX);
+    const struct model_options options = {.range = session->range, .progress = command_progress()};
     struct model *model = NULL;
-    if (range_is_whole(&subject->range, subject->trace) ||
-        walk(subject->trace, chunks, WALK_BY_CHUNK, pass_over, NULL, options.progress, error))
-        model = model_create(subject->survey, &options, error);
+    if (range_is_whole(&session->range, session->trace) ||
+        walk(session->trace, chunks, WALK_BY_CHUNK, pass_over, NULL, options.progress, error))
+        model = model_create(session->metadata, &options, error);
     if (model == NULL) {
-        g_prefix_error(error, "%s: ", subject->name);
+        g_prefix_error(error, "%s: ", session->name);
         return STATUS_FAILED;
     }
-    const struct verdict verdict = judge(subject, model);
+    const struct verdict verdict = judge(session, model);
     (as_json ? put_verdict : print_verdict)(&verdict);
     g_array_unref(verdict.problems);
     model_destroy(model);
@@ -187,14 +187,14 @@ static int check(const struct subject *subject, bool as_json, GError **error)
 static int run(const struct command *command, int argc, char **argv, GError **error)
 {
     struct command_line line;
-    struct subject subject;
+    struct session session;
     if (!command_parse(command, argc, argv, OPTION_JSON | OPTION_RANGE, NULL, &line, error))
         return STATUS_USAGE;
     const int status =
-        subject_open(&subject, (const char *const *)line.operands, line.from, line.to, error)
-            ? check(&subject, line.json, error)
+        session_open(&session, (const char *const *)line.operands, line.from, line.to, error)
+            ? check(&session, line.json, error)
             : STATUS_FAILED;
-    subject_close(&subject);
+    session_close(&session);
     command_line_finish(&line);
     return status;
 }

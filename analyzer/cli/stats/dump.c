@@ -10,7 +10,7 @@
 enum { FLUSH_BYTES = 65536 };
 
 struct dump {
-    const struct subject *subject;
+    const struct session *session;
     uint64_t types;
     const char *find;  /* or NULL */
     struct json *json; /* or NULL */
@@ -90,12 +90,12 @@ static void flush_text(const struct dump *dump)
 static bool dump_run(void *user, const struct walk_run *run, GError **error)
 {
     const struct dump *dump = user;
-    const ember_trace *trace = dump->subject->trace;
-    int64_t time_ns = run->horizon_ns;
+    const ember_trace *trace = dump->session->trace;
+    int64_t time_ns = run->watermark_ns;
     for (uint32_t i = run->first; i < run->end; i++) {
         const ember_event *event = &run->batch->events[i];
         time_ns = MAX(time_ns, event->time_ns);
-        if (!range_holds(&dump->subject->range, time_ns) ||
+        if (!range_holds(&dump->session->range, time_ns) ||
             (dump->types & EMBER_TYPE_BIT(event->type)) == 0 ||
             (dump->find != NULL && !mentions(trace, event, dump->find)))
             continue;
@@ -111,9 +111,9 @@ static bool dump_run(void *user, const struct walk_run *run, GError **error)
 
 static void dump_trace(struct dump *dump, bool as_json, GError **error)
 {
-    const struct subject *subject = dump->subject;
+    const struct session *session = dump->session;
     g_autoptr(GArray) chunks =
-        walk_select(subject->trace, dump->types, subject->range.from_ns, subject->range.last_ns);
+        walk_select(session->trace, dump->types, session->range.from_ns, session->range.last_ns);
     g_autoptr(GString) text = dump->text = g_string_new(as_json ? "" : TEXT_FIRST_LINE "\n");
     if (as_json) {
         dump->json = json_create(stdout, false);
@@ -123,17 +123,17 @@ static void dump_trace(struct dump *dump, bool as_json, GError **error)
     /* A bar would be drawn through the lines, there or in a pager. */
     const struct progress *progress =
         isatty(STDOUT_FILENO) || lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0 ? NULL : command_progress();
-    const bool ok = walk(subject->trace, chunks, WALK_BY_TIME, dump_run, dump, progress, error);
+    const bool ok = walk(session->trace, chunks, WALK_BY_TIME, dump_run, dump, progress, error);
     if (as_json) {
         json_array_end(dump->json);
-        json_bool(dump->json, "complete", ok && survey_is_complete(subject->survey));
+        json_bool(dump->json, "complete", ok && metadata_is_complete(session->metadata));
         json_object_end(dump->json);
         json_destroy(dump->json);
         g_string_append_c(text, '\n');
     }
     flush_text(dump);
     if (ok)
-        subject_warn(subject);
+        session_warn(session);
 }
 
 static bool parse_types(const char *list, uint64_t *types, GError **error)
@@ -161,12 +161,12 @@ static int run(const struct command *command, int argc, char **argv, GError **er
     struct command_line line;
     if (!command_parse(command, argc, argv, OPTION_JSON | OPTION_RANGE, own, &line, error))
         return STATUS_USAGE;
-    struct subject subject = {0};
-    struct dump dump = {.subject = &subject, .types = UINT64_MAX, .find = find};
+    struct session session = {0};
+    struct dump dump = {.session = &session, .types = UINT64_MAX, .find = find};
     if ((only == NULL || parse_types(only, &dump.types, error)) &&
-        subject_open(&subject, (const char *const *)line.operands, line.from, line.to, error))
+        session_open(&session, (const char *const *)line.operands, line.from, line.to, error))
         dump_trace(&dump, line.json, error);
-    subject_close(&subject);
+    session_close(&session);
     command_line_finish(&line);
     return STATUS_DONE;
 }

@@ -2,14 +2,14 @@
 
 #include "cli/command.h"
 
-static void report(const struct subject *subject, const struct command_line *line, bool all,
+static void report(const struct session *session, const struct command_line *line, bool all,
                    GError **error)
 {
     const struct model_options options = {
-        .range = subject->range, .cores = line->cores, .progress = command_progress()};
-    struct summary *summary = summary_create(subject->survey, &options, error);
+        .range = session->range, .cores = line->cores, .progress = command_progress()};
+    struct summary *summary = summary_create(session->metadata, &options, error);
     if (summary == NULL) {
-        g_prefix_error(error, "%s: ", subject->name);
+        g_prefix_error(error, "%s: ", session->name);
         return;
     }
     if (line->json) {
@@ -19,7 +19,7 @@ static void report(const struct subject *subject, const struct command_line *lin
     } else {
         stats_print(summary, all);
     }
-    subject_warn(subject);
+    session_warn(session);
     summary_destroy(summary);
 }
 
@@ -31,13 +31,13 @@ static int run(const struct command *command, int argc, char **argv, GError **er
         {0},
     };
     struct command_line line;
-    struct subject subject;
+    struct session session;
     if (!command_parse(command, argc, argv, OPTION_JSON | OPTION_RANGE | OPTION_CORES, own, &line,
                        error))
         return STATUS_USAGE;
-    if (subject_open(&subject, (const char *const *)line.operands, line.from, line.to, error))
-        report(&subject, &line, all, error);
-    subject_close(&subject);
+    if (session_open(&session, (const char *const *)line.operands, line.from, line.to, error))
+        report(&session, &line, all, error);
+    session_close(&session);
     command_line_finish(&line);
     return STATUS_DONE;
 }

@@ -31,19 +31,19 @@ static void print_rest(uint32_t count, const char *verb)
 static void print_heading(const struct summary *summary)
 {
     const struct model *model = summary->model;
-    const struct survey *survey = model->survey;
-    if (survey->process_count > 0 && survey->processes[0].command[0] != '\0') {
-        g_autofree char *command = escape_to_width(survey->processes[0].command, LINE_COLUMNS);
+    const struct trace_metadata *metadata = model->metadata;
+    if (metadata->process_count > 0 && metadata->processes[0].command[0] != '\0') {
+        g_autofree char *command = escape_to_width(metadata->processes[0].command, LINE_COLUMNS);
         printf("%s%s%s\n", command_bold(), g_strchomp(command), command_plain());
     }
     printf("%s on %u core%s", stats_time(summary->elapsed_ns).text, model->cores,
            plural(model->cores));
-    if (!range_is_whole(&model->range, survey->trace))
-        printf(
-            " from %s",
-            stats_time(model->range.from_ns - ember_trace_describe(survey->trace)->begin_ns).text);
-    if (survey->process_count - survey->stub_count > 1)
-        printf(", %s processes", units_count(survey->process_count - survey->stub_count).text);
+    if (!range_is_whole(&model->range, metadata->trace))
+        printf(" from %s",
+               stats_time(model->range.from_ns - ember_trace_describe(metadata->trace)->begin_ns)
+                   .text);
+    if (metadata->process_count - metadata->stub_count > 1)
+        printf(", %s processes", units_count(metadata->process_count - metadata->stub_count).text);
     printf(", %s event%s%s\n\n", units_count(summary->events).text, plural(summary->events),
            summary->complete ? "" : " (incomplete)");
 }
@@ -161,15 +161,15 @@ static struct table *thread_table(const struct summary *summary, const GArray *r
 /* Among several processes, a thread without a name goes by its program's. */
 static void add_thread_name(struct table *table, const struct model *model, uint32_t index)
 {
-    const struct survey *survey = model->survey;
+    const struct trace_metadata *metadata = model->metadata;
     const char *name = model->threads[index].name;
-    const char *command = survey->processes[model->threads[index].info->process].command;
+    const char *command = metadata->processes[model->threads[index].info->process].command;
     g_autofree char *path = g_strndup(command, strcspn(command, " "));
-    if (name == NULL && survey->process_count > 1)
+    if (name == NULL && metadata->process_count > 1)
         name = strrchr(path, '/') != NULL ? strrchr(path, '/') + 1 : path;
 
     g_autoptr(GString) number = g_string_new(NULL);
-    text_print_thread(number, survey->trace, index);
+    text_print_thread(number, metadata->trace, index);
     if (name == NULL || name[0] == '\0')
         table_cell(table, "%s", number->str);
     else if (strrchr(name, ' ') != NULL && strcmp(strrchr(name, ' ') + 1, number->str) == 0)
@@ -208,7 +208,7 @@ static void print_threads(const struct summary *summary, bool all)
     const struct model *model = summary->model;
     for (uint32_t i = 0; i < model->thread_count; i++)
         if (model_thread_is_shown(model, i) &&
-            (all || !model->survey->processes[model->threads[i].info->process].is_stub))
+            (all || !model->metadata->processes[model->threads[i].info->process].is_stub))
             g_array_append_val(rows, i);
     const uint32_t count = rows->len;
     if (count == 0)
@@ -249,7 +249,7 @@ static void add_site(struct table *table, const ember_trace *trace, const struct
 
 static void print_sites(const struct summary *summary, bool spans, bool all)
 {
-    const ember_trace *trace = summary->model->survey->trace;
+    const ember_trace *trace = summary->model->metadata->trace;
     bool has_files = false;
     for (uint32_t i = 0; i < summary->site_count; i++)
         has_files |= ember_trace_site(trace, summary->sites[i].number)->file[0] != '\0';
@@ -300,7 +300,7 @@ static void print_blocked(const struct summary *summary, bool all)
     for (uint32_t i = 0; i < count; i++) {
         const struct summary_blocked *row = &summary->blocked[i];
         g_autofree char *reasons = describe_reasons(row);
-        table_cell(table, "%s", site_name(summary->model->survey->trace, row->site));
+        table_cell(table, "%s", site_name(summary->model->metadata->trace, row->site));
         table_cell(table, "%s", units_time(row->running_ns).text);
         table_cell(table, "%s", units_time(row->ready_ns).text);
         table_cell(table, "%s", units_time(summary_blocked_ns(row)).text);
@@ -349,7 +349,7 @@ static void print_notes(const struct summary *summary)
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     if (summary->cpu_ns == UNKNOWN)
         add_note(notes, g_strdup_printf("The trace does not tell the CPU time%s.",
-                                        range_is_whole(&model->range, model->survey->trace)
+                                        range_is_whole(&model->range, model->metadata->trace)
                                             ? ""
                                             : " of this range"));
     if (summary->scheduler != NULL) {
@@ -362,8 +362,8 @@ static void print_notes(const struct summary *summary)
     if (oddities > 0)
         add_note(notes, g_strdup_printf("'emberline check' lists %s odd event%s.",
                                         units_count(oddities).text, plural(oddities)));
-    for (uint32_t i = 0; i < model->survey->process_count; i++) {
-        const struct survey_process *process = &model->survey->processes[i];
+    for (uint32_t i = 0; i < model->metadata->process_count; i++) {
+        const struct process_metadata *process = &model->metadata->processes[i];
         if (process->signal != 0)
             add_note(notes, g_strdup_printf("Process %u was ended by signal %" PRIu64 " (%s).",
                                             process->info->id, process->signal,
@@ -371,7 +371,8 @@ static void print_notes(const struct summary *summary)
         if ((process->omitted & EMBER_CLASS_WAITS) != 0)
             add_note(notes, g_strdup("Waits were not recorded, and may count as running."));
         for (uint32_t k = 0; k < process->facts->len; k++) {
-            const struct survey_fact *fact = &g_array_index(process->facts, struct survey_fact, k);
+            const struct process_fact *fact =
+                &g_array_index(process->facts, struct process_fact, k);
             if (strcmp(fact->key, "note") == 0)
                 add_note(notes, escape_for_display(fact->value));
         }
@@ -384,7 +385,7 @@ static void print_notes(const struct summary *summary)
 
 void stats_print(const struct summary *summary, bool all)
 {
-    if (summary->model->survey->process_count == 0) {
+    if (summary->model->metadata->process_count == 0) {
         printf("The trace has no events.\n");
         return;
     }

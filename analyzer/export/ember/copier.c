@@ -2,7 +2,7 @@
 
 void copier_init(struct copier *copier, const struct export_job *job, int fd)
 {
-    const ember_trace_info *info = ember_trace_describe(job->survey->trace);
+    const ember_trace_info *info = ember_trace_describe(job->metadata->trace);
     *copier = (struct copier){
         .job = job,
         .builder = builder_create(fd),
@@ -27,7 +27,7 @@ void copier_finish(struct copier *copier)
 static struct builder_thread *new_thread(struct copier *copier, uint32_t thread)
 {
     if (copier->threads[thread] == NULL) {
-        const ember_trace *trace = copier->job->survey->trace;
+        const ember_trace *trace = copier->job->metadata->trace;
         const ember_thread_info *info = ember_trace_thread(trace, thread);
         copier->written[info->process] = true;
         copier->threads[thread] = builder_thread(
@@ -42,7 +42,7 @@ static uint32_t new_site(struct copier *copier, uint32_t old)
         g_array_set_size(copier->sites, old + 1);
     uint32_t *number = &g_array_index(copier->sites, uint32_t, old);
     if (*number == 0 && old != 0) {
-        const ember_site_info *site = ember_trace_site(copier->job->survey->trace, old);
+        const ember_site_info *site = ember_trace_site(copier->job->metadata->trace, old);
         *number = builder_site(copier->builder, site->name, site->file, site->line);
     }
     return *number;
@@ -68,7 +68,7 @@ void copier_add(struct copier *copier, uint32_t thread, const ember_event *event
 
 void copier_add_to_process(struct copier *copier, uint32_t process, const ember_event *event)
 {
-    const uint32_t id = copier->job->survey->processes[process].info->id;
+    const uint32_t id = copier->job->metadata->processes[process].info->id;
     ember_value fields[EMBER_MAX_FIELDS];
     const ember_event copy = renumbered(copier, event, fields);
     copier->written[process] = true;
@@ -83,7 +83,7 @@ static void resume(struct copier *copier, uint32_t thread, const ember_batch *ba
     for (size_t i = 0; i < count; i++)
         events[i] = renumbered(copier, &batch->context[i], &fields[i * EMBER_MAX_FIELDS]);
     builder_resume(new_thread(copier, thread), events, count,
-                   ember_trace_chunk(copier->job->survey->trace, batch->chunk)->partial_context);
+                   ember_trace_chunk(copier->job->metadata->trace, batch->chunk)->partial_context);
 }
 
 bool copier_begin_chunk(struct copier *copier, const struct walk_run *run, GError **error)
@@ -93,7 +93,7 @@ bool copier_begin_chunk(struct copier *copier, const struct walk_run *run, GErro
         resume(copier, run->thread, batch);
     copier->in_step[run->thread] = !batch->is_gap;
     copier->saw_gap |= batch->is_gap;
-    copier->damaged[ember_trace_thread(copier->job->survey->trace, run->thread)->process] |=
+    copier->damaged[ember_trace_thread(copier->job->metadata->trace, run->thread)->process] |=
         batch->is_gap;
     return !builder_failed(copier->builder) || builder_finish(copier->builder, error);
 }
@@ -102,12 +102,12 @@ bool copier_begin_chunk(struct copier *copier, const struct walk_run *run, GErro
  * have lost something. */
 static bool has_unplaced_problem(const struct copier *copier)
 {
-    const struct survey *survey = copier->job->survey;
-    for (uint32_t i = 0; i < survey->process_count; i++)
-        if (!survey->processes[i].ended)
+    const struct trace_metadata *metadata = copier->job->metadata;
+    for (uint32_t i = 0; i < metadata->process_count; i++)
+        if (!metadata->processes[i].ended)
             return false;
     ember_problem problem;
-    return !copier->saw_gap && ember_trace_problem(survey->trace, 0, &problem);
+    return !copier->saw_gap && ember_trace_problem(metadata->trace, 0, &problem);
 }
 
 /* The new trace has one clock, so only a note can say that it was never checked. */
@@ -117,21 +117,21 @@ static void note_unaligned(struct copier *copier, uint32_t process)
     const ember_value note[EMBER_FIELDS_INFO] = {
         {.text = "note"},
         {.text = "The hosts' clocks were never compared, so times on different hosts may be off."}};
-    const int64_t end_ns = MIN(job->survey->processes[process].info->end_ns, job->range.to_ns);
+    const int64_t end_ns = MIN(job->metadata->processes[process].info->end_ns, job->range.to_ns);
     copier_add_to_process(copier, process, &(ember_event){end_ns, note, EMBER_EV_INFO});
 }
 
 bool copier_close(struct copier *copier, GError **error)
 {
     const struct export_job *job = copier->job;
-    const ember_trace *trace = job->survey->trace;
+    const ember_trace *trace = job->metadata->trace;
     bool unaligned = ember_trace_describe(trace)->clock_error_ns < 0;
     const bool suspect = has_unplaced_problem(copier);
     uint64_t source_events =
         range_is_whole(&job->range, trace) ? ember_trace_describe(trace)->source_event_count : 0;
 
-    for (uint32_t i = 0; i < job->survey->process_count; i++) {
-        const struct survey_process *process = &job->survey->processes[i];
+    for (uint32_t i = 0; i < job->metadata->process_count; i++) {
+        const struct process_metadata *process = &job->metadata->processes[i];
         if (!copier->written[i])
             continue;
         if (unaligned)

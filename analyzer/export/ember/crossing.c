@@ -37,7 +37,7 @@ static struct carried *carry(struct crossing *crossing, uint32_t thread, const e
         .time_ns = event->time_ns,
         .order = order,
         .thread = thread,
-        .process = ember_trace_thread(crossing->job->survey->trace, thread)->process,
+        .process = ember_trace_thread(crossing->job->metadata->trace, thread)->process,
         .type = event->type,
         .of_thread = (EMBER_TYPE_BIT(event->type) & THREAD_CONDITIONS) != 0,
     };
@@ -50,17 +50,17 @@ static struct carried *carry(struct crossing *crossing, uint32_t thread, const e
     return carried;
 }
 
-static void on_resume(void *user, const struct lane *lane)
+static void on_resume(void *user, const struct thread_state *thread)
 {
     const struct crossing *crossing = user;
-    if (lane->now_ns < crossing->job->range.from_ns)
-        crossing->threads[lane->thread].unsure = lane->unsure;
+    if (thread->now_ns < crossing->job->range.from_ns)
+        crossing->threads[thread->index].unsure = thread->unsure;
 }
 
 /* Only a task that runs can be suspended, so it runs for no time, where it is going to resume. */
 static void carry_suspension(struct crossing *crossing, uint32_t thread, const ember_value *field)
 {
-    const int64_t time_ns = ember_trace_thread(crossing->job->survey->trace, thread)->begin_ns;
+    const int64_t time_ns = ember_trace_thread(crossing->job->metadata->trace, thread)->begin_ns;
     const ember_event events[] = {{time_ns, field, EMBER_EV_TASK_RUN},
                                   {time_ns, field, EMBER_EV_TASK_SUSPEND}};
     for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
@@ -71,55 +71,56 @@ static void carry_suspension(struct crossing *crossing, uint32_t thread, const e
 }
 
 /* Finds the tasks that are suspended at the range's start, and resume in it. */
-static void follow_suspensions(struct crossing *crossing, const struct lane *lane,
+static void follow_suspensions(struct crossing *crossing, const struct thread_state *thread,
                                const ember_event *event)
 {
-    const bool earlier = lane->now_ns < crossing->job->range.from_ns;
-    const struct scoped_id task = {event->field[0].u, lane->process};
+    const bool earlier = thread->now_ns < crossing->job->range.from_ns;
+    const struct scoped_id task = {event->field[0].u, thread->process};
     struct carried *last = g_hash_table_lookup(crossing->suspensions, &task);
     if (event->type == EMBER_EV_TASK_WAKE) {
         if (earlier && last != NULL && event->field[EMBER_F_TASK_WAKE_MOVED].u == 0)
             last->field[EMBER_F_TASK_SUSPEND_REASON].u = EMBER_REASON_YIELD;
     } else if (earlier && event->type == EMBER_EV_TASK_SUSPEND) {
-        last = carry(crossing, lane->thread, event, 0);
+        last = carry(crossing, thread->index, event, 0);
         last->slot = task;
         g_hash_table_add(crossing->suspensions, last);
     } else if (last != NULL) {
         if (!earlier && event->type == EMBER_EV_TASK_RUN)
-            carry_suspension(crossing, lane->thread, last->field);
+            carry_suspension(crossing, thread->index, last->field);
         g_hash_table_remove(crossing->suspensions, &task);
     }
 }
 
-static void on_event(void *user, const struct lane *lane, const ember_event *event)
+static void on_event(void *user, const struct thread_state *thread, const ember_event *event)
 {
     struct crossing *crossing = user;
     const int64_t from_ns = crossing->job->range.from_ns;
-    on_resume(user, lane);
-    if (lane->now_ns == from_ns) {
-        const uint64_t index = crossing->threads[lane->thread].events_at_start++;
-        if (lane->closed != NULL && lane->closed->time_ns < from_ns)
-            idset_add(crossing->stale_ends, lane->thread, index);
+    on_resume(user, thread);
+    if (thread->now_ns == from_ns) {
+        const uint64_t index = crossing->threads[thread->index].events_at_start++;
+        if (thread->closed != NULL && thread->closed->time_ns < from_ns)
+            idset_add(crossing->stale_ends, thread->index, index);
     }
     if ((EMBER_TYPE_BIT(event->type) & SUSPENSION_TYPES) != 0)
-        follow_suspensions(crossing, lane, event);
-    if (event->type == EMBER_EV_LOSS_END && lane->now_ns < from_ns) /* Any of them may have run. */
+        follow_suspensions(crossing, thread, event);
+    if (event->type == EMBER_EV_LOSS_END &&
+        thread->now_ns < from_ns) /* Any of them may have run. */
         g_hash_table_remove_all(crossing->suspensions);
-    if (event->type == EMBER_EV_POST && lane->now_ns >= from_ns)
+    if (event->type == EMBER_EV_POST && thread->now_ns >= from_ns)
         idset_add(crossing->posted_keys,
-                  crossing_key_scope(lane->process, event->field[EMBER_F_POST_REACH]),
+                  crossing_key_scope(thread->process, event->field[EMBER_F_POST_REACH]),
                   event->field[EMBER_F_POST_KEY].u);
 }
 
-static void on_frame(void *user, const struct lane *lane, const struct ember_frame *frame,
+static void on_frame(void *user, const struct thread_state *thread, const struct ember_frame *frame,
                      uint32_t depth)
 {
     struct crossing *crossing = user;
     const int64_t from_ns = crossing->job->range.from_ns;
-    if (frame->time_ns >= from_ns || lane->now_ns <= from_ns)
+    if (frame->time_ns >= from_ns || thread->now_ns <= from_ns)
         return;
     const uint32_t type = ember_frame_is_task(frame) ? EMBER_EV_TASK_RUN : frame->type;
-    g_ptr_array_add(crossing->before, carry(crossing, lane->thread,
+    g_ptr_array_add(crossing->before, carry(crossing, thread->index,
                                             &(ember_event){frame->time_ns, frame->field, type},
                                             ORDER_OF_FRAMES + depth));
 }
@@ -268,17 +269,17 @@ static void on_later(void *user, uint32_t thread, uint32_t process, const ember_
 /* Sparks that have no id move between pools unseen, so only the sum of what is left is known. */
 static void carry_pools(struct crossing *crossing)
 {
-    const struct survey *survey = crossing->job->survey;
+    const struct trace_metadata *metadata = crossing->job->metadata;
     const int64_t from_ns = crossing->job->range.from_ns;
     uint64_t entered = 0, left = 0;
     uint32_t heir = 0;
-    for (uint32_t i = 0; i < survey->thread_count; i++) {
+    for (uint32_t i = 0; i < metadata->thread_count; i++) {
         const uint64_t *sparks = crossing->totals[i].sparks;
         entered += sparks[EMBER_F_SPARK_TOTALS_POOLED];
         left += sparks[EMBER_F_SPARK_TOTALS_CONVERTED] + sparks[EMBER_F_SPARK_TOTALS_GCD] +
                 sparks[EMBER_F_SPARK_TOTALS_FIZZLED];
         if (sparks[EMBER_F_SPARK_TOTALS_POOLED] > 0 &&
-            survey_thread_life(survey, i).to_ns >= from_ns)
+            metadata_thread_life(metadata, i).to_ns >= from_ns)
             heir = i;
     }
     if (entered <= left)
@@ -305,7 +306,7 @@ static int by_time(gconstpointer left, gconstpointer right)
 
 bool crossing_init(struct crossing *crossing, const struct export_job *job, GError **error)
 {
-    const ember_trace_info *info = ember_trace_describe(job->survey->trace);
+    const ember_trace_info *info = ember_trace_describe(job->metadata->trace);
     *crossing = (struct crossing){
         .before = g_ptr_array_new_with_free_func(g_free),
         .after = g_ptr_array_new_with_free_func(g_free),
@@ -330,7 +331,7 @@ bool crossing_init(struct crossing *crossing, const struct export_job *job, GErr
                                           .observers = &observer,
                                           .observer_count = 1,
                                           .progress = job->progress};
-    struct model *model = model_create(job->survey, &options, error);
+    struct model *model = model_create(job->metadata, &options, error);
     if (model == NULL)
         return false;
     model_destroy(model);

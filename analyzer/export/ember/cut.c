@@ -13,7 +13,7 @@ struct cut_thread {
 
 struct cut {
     struct copier *copier;
-    const struct survey *survey;
+    const struct trace_metadata *metadata;
     struct range range;
     struct crossing crossing;
     struct cut_thread *threads;
@@ -41,13 +41,13 @@ static void introduce(const struct cut *cut, uint32_t thread, uint32_t process,
 /* Whether a thread began before an instant, and has not ended before it. */
 static bool lives_across(const struct cut *cut, uint32_t thread, int64_t time_ns)
 {
-    const struct interval life = survey_thread_life(cut->survey, thread);
+    const struct interval life = metadata_thread_life(cut->metadata, thread);
     return life.from_ns < time_ns && life.to_ns >= time_ns;
 }
 
 static bool process_lives_across(const struct cut *cut, uint32_t process, int64_t time_ns)
 {
-    const ember_process_info *info = cut->survey->processes[process].info;
+    const ember_process_info *info = cut->metadata->processes[process].info;
     return info->begin_ns < time_ns && info->end_ns >= time_ns;
 }
 
@@ -81,11 +81,11 @@ static void put_carried(const struct cut *cut, const struct carried *carried, in
 static void put_start(const struct cut *cut)
 {
     const int64_t from_ns = cut->range.from_ns;
-    for (uint32_t i = 0; i < cut->survey->thread_count; i++) {
-        if (ember_trace_thread(cut->survey->trace, i)->begin_ns >= from_ns)
+    for (uint32_t i = 0; i < cut->metadata->thread_count; i++) {
+        if (ember_trace_thread(cut->metadata->trace, i)->begin_ns >= from_ns)
             continue;
         cut->copier->in_step[i] = true;
-        const struct survey_thread *thread = &cut->survey->threads[i];
+        const struct thread_metadata *thread = &cut->metadata->threads[i];
         const ember_value field[EMBER_FIELDS_THREAD_BEGIN] = {{thread->tid}, {thread->site}};
         if (lives_across(cut, i, from_ns))
             copier_add(cut->copier, i, &(ember_event){from_ns, field, EMBER_EV_THREAD_BEGIN});
@@ -105,7 +105,7 @@ static void put_end(const struct cut *cut)
         [EMBER_F_PROCESS_END_STATUS].i = -1,
         [EMBER_F_PROCESS_END_CONTINUES].u = EMBER_FLAG_TRUE,
     };
-    for (uint32_t i = 0; i < cut->survey->process_count; i++)
+    for (uint32_t i = 0; i < cut->metadata->process_count; i++)
         if (process_lives_across(cut, i, to_ns))
             copier_add_to_process(cut->copier, i,
                                   &(ember_event){to_ns, field, EMBER_EV_PROCESS_END});
@@ -131,7 +131,7 @@ static bool leads_out(const struct cut *cut, uint32_t thread, uint32_t process,
                           crossing_key_scope(process, field[EMBER_F_AWAIT_REACH]),
                           field[EMBER_F_AWAIT_KEY].u);
     case EMBER_EV_CPU_TOTALS: { /* Nothing says how much of them fell in the range. */
-        const struct interval life = survey_thread_life(cut->survey, thread);
+        const struct interval life = metadata_thread_life(cut->metadata, thread);
         return !range_holds(&cut->range, life.from_ns) || !range_holds(&cut->range, life.to_ns);
     }
     default:
@@ -183,7 +183,7 @@ static void put_inner(const struct cut *cut, uint32_t thread, uint32_t process, 
 static bool put_run(void *user, const struct walk_run *run, GError **error)
 {
     const struct cut *cut = user;
-    const ember_trace *trace = cut->survey->trace;
+    const ember_trace *trace = cut->metadata->trace;
     const uint32_t process = ember_trace_thread(trace, run->thread)->process;
     struct cut_thread *own = &cut->threads[run->thread];
     if (run->first == 0) {
@@ -201,7 +201,7 @@ static bool put_run(void *user, const struct walk_run *run, GError **error)
 
 static bool put_range(const struct cut *cut, GError **error)
 {
-    ember_trace *trace = cut->survey->trace;
+    ember_trace *trace = cut->metadata->trace;
     /* A task that moves between threads must be introduced at its first run. */
     const bool suspends = (ember_trace_describe(trace)->types & EMBER_BIT(TASK_SUSPEND)) != 0;
     g_autoptr(GArray) chunks =
@@ -217,9 +217,9 @@ static bool put_range(const struct cut *cut, GError **error)
 bool cut_range(struct copier *copier, GError **error)
 {
     const struct export_job *job = copier->job;
-    g_autofree struct cut_thread *threads = g_new0(struct cut_thread, job->survey->thread_count);
+    g_autofree struct cut_thread *threads = g_new0(struct cut_thread, job->metadata->thread_count);
     struct cut cut = {
-        .copier = copier, .survey = job->survey, .range = job->range, .threads = threads};
+        .copier = copier, .metadata = job->metadata, .range = job->range, .threads = threads};
     const bool done = crossing_init(&cut.crossing, job, error) && put_range(&cut, error);
     crossing_finish(&cut.crossing);
     return done;

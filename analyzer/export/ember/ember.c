@@ -12,7 +12,7 @@ static bool copy_chunk(void *user, const struct walk_run *run, GError **error)
 
 static bool copy_whole(struct copier *copier, GError **error)
 {
-    ember_trace *trace = copier->job->survey->trace;
+    ember_trace *trace = copier->job->metadata->trace;
     g_autoptr(GArray) chunks = walk_select(trace, UINT64_MAX, 0, INT64_MAX);
     return walk(trace, chunks, WALK_BY_CHUNK, copy_chunk, copier, copier->job->progress, error);
 }
@@ -21,7 +21,7 @@ bool export_ember(const struct export_job *job, FILE *stream, GError **error)
 {
     struct copier copier;
     copier_init(&copier, job, fileno(stream));
-    const bool whole = range_is_whole(&job->range, job->survey->trace);
+    const bool whole = range_is_whole(&job->range, job->metadata->trace);
     const bool done = (whole ? copy_whole(&copier, error) : cut_range(&copier, error)) &&
                       copier_close(&copier, error);
     copier_finish(&copier);

@@ -40,18 +40,18 @@ static struct cell text_if_any(const char *value)
 
 static struct cell process_id(const struct rows *rows, uint32_t process)
 {
-    return count(rows->job->survey->processes[process].info->id);
+    return count(rows->job->metadata->processes[process].info->id);
 }
 
 static struct cell thread_id(const struct rows *rows, uint32_t thread)
 {
-    const uint32_t id = ember_trace_thread(rows->job->survey->trace, thread)->id;
+    const uint32_t id = ember_trace_thread(rows->job->metadata->trace, thread)->id;
     return only_if(id != EMBER_NO_THREAD, count(id));
 }
 
 static const ember_site_info *site_of(const struct rows *rows, uint32_t site)
 {
-    return ember_trace_site(rows->job->survey->trace, site);
+    return ember_trace_site(rows->job->metadata->trace, site);
 }
 
 #define SITE_CELLS(site)                                                                           \
@@ -95,13 +95,13 @@ static void put_site(const struct rows *rows, uint32_t site, const char *kind,
 static void put_totals(void *user, const struct model *model)
 {
     const struct rows *rows = user;
-    const struct survey *survey = model->survey;
-    const int64_t clock_error_ns = ember_trace_describe(survey->trace)->clock_error_ns;
+    const struct trace_metadata *metadata = model->metadata;
+    const int64_t clock_error_ns = ember_trace_describe(metadata->trace)->clock_error_ns;
     ROW(rows, TABLE_TRACE, EXTENT_CELLS(model->range.from_ns, model->range.to_ns),
-        count(model->cores), count(model->lost_events), count(survey_is_complete(survey)),
+        count(model->cores), count(model->lost_events), count(metadata_is_complete(metadata)),
         only_if(clock_error_ns >= 0, number(clock_error_ns)));
-    for (uint32_t i = 0; i < survey->process_count; i++) {
-        const struct survey_process *process = &survey->processes[i];
+    for (uint32_t i = 0; i < metadata->process_count; i++) {
+        const struct process_metadata *process = &metadata->processes[i];
         ROW(rows, TABLE_PROCESSES, process_id(rows, i), text_if_any(process->command),
             text_if_any(process->host), only_if(process->pid != 0, count(process->pid)),
             only_if(process->rank >= 0, number(process->rank)),
@@ -198,7 +198,7 @@ static bool put_edge(void *user, const struct graph_edge *edge)
 static bool put_graph(struct rows *rows, GError **error)
 {
     const struct export_job *job = rows->job;
-    struct graph *graph = graph_create(job->survey, job->range, job->progress, error);
+    struct graph *graph = graph_create(job->metadata, job->range, job->progress, error);
     if (graph == NULL)
         return false;
     rows->graph = graph;

@@ -53,7 +53,7 @@ static void put_duration(struct json *json, int64_t from_ns, int64_t to_ns)
 
 static void put_process(const struct chrome *chrome, uint32_t process)
 {
-    json_count(chrome->json, "pid", chrome->job->survey->processes[process].info->id);
+    json_count(chrome->json, "pid", chrome->job->metadata->processes[process].info->id);
 }
 
 static void put_track(const struct chrome *chrome, uint32_t thread, enum track track)
@@ -126,8 +126,8 @@ static void on_begin(void *user, const struct model *model)
         while (info->id != EMBER_NO_THREAD && chrome->track_stride - 1 <= info->id)
             chrome->track_stride *= 10;
     }
-    for (uint32_t i = 0; i < model->survey->process_count; i++) {
-        g_autofree char *name = item_process_name(&model->survey->processes[i]);
+    for (uint32_t i = 0; i < model->metadata->process_count; i++) {
+        g_autofree char *name = item_process_name(&model->metadata->processes[i]);
         metadata_begin(chrome, "process_name");
         put_process(chrome, i);
         json_count(chrome->json, "tid", 0);
@@ -144,7 +144,7 @@ static void put_args(const struct chrome *chrome, const struct item *item)
 {
     struct json *json = chrome->json;
     const struct item_style *style = item_style(item->kind);
-    const ember_site_info *site = ember_trace_site(chrome->job->survey->trace, item->site);
+    const ember_site_info *site = ember_trace_site(chrome->job->metadata->trace, item->site);
     if (item->kind == ITEM_COUNTER) {
         json_integer(json, "value", item->value.i);
         return;
@@ -223,7 +223,7 @@ static void on_task(void *user, const struct task *task)
 bool export_chrome(const struct export_job *job, FILE *stream, GError **error)
 {
     g_autofree struct chrome_thread *threads =
-        g_new0(struct chrome_thread, job->survey->thread_count);
+        g_new0(struct chrome_thread, job->metadata->thread_count);
     struct chrome chrome = {
         .json = json_create(stream, false),
         .job = job,

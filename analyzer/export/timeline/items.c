@@ -145,7 +145,7 @@ char *item_track_name(const struct model *model, uint32_t thread, enum track tra
     return g_strconcat(name, suffixes[track], NULL);
 }
 
-char *item_process_name(const struct survey_process *process)
+char *item_process_name(const struct process_metadata *process)
 {
     g_autoptr(GString) name = g_string_new(NULL);
     if (process->rank >= 0)

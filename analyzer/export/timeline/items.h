@@ -27,6 +27,6 @@ const struct item_style *item_style(enum item_kind kind);
 
 /* Valid UTF-8, which the caller frees. */
 char *item_track_name(const struct model *model, uint32_t thread, enum track track);
-char *item_process_name(const struct survey_process *process);
+char *item_process_name(const struct process_metadata *process);
 
 #endif

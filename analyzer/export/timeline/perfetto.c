@@ -26,7 +26,7 @@ struct counter_track {
 struct perfetto {
     FILE *stream;
     GByteArray *buffer;
-    const struct survey *survey;
+    const struct trace_metadata *metadata;
     const struct model *model;
     uint64_t last_uuid;                  /* processes come first, from 1 */
     uint64_t (*tracks)[TRACK_COUNT];     /* by thread; 0 until described */
@@ -83,7 +83,7 @@ static uint64_t intern(struct perfetto *perfetto, enum text_table table, const c
 
 static void add_location(struct perfetto *perfetto, Pf__Event *event, uint32_t number)
 {
-    const ember_site_info *site = ember_trace_site(perfetto->survey->trace, number);
+    const ember_site_info *site = ember_trace_site(perfetto->metadata->trace, number);
     if (site->file[0] == '\0')
         return;
     SET(*event, source_location_iid, number);
@@ -140,7 +140,7 @@ static uint64_t thread_track(struct perfetto *perfetto, uint32_t thread, enum tr
     }
     Pf__Thread description = PF__THREAD__INIT;
     SET(description, pid, (int32_t)perfetto->model->threads[thread].info->process + 1);
-    SET(description, tid, (int64_t)perfetto->survey->process_count + thread + 1);
+    SET(description, tid, (int64_t)perfetto->metadata->process_count + thread + 1);
     description.thread_name = name;
     Pf__Track track = PF__TRACK__INIT;
     track.thread = &description;
@@ -175,8 +175,8 @@ static void on_begin(void *user, const struct model *model)
 {
     struct perfetto *perfetto = user;
     perfetto->model = model;
-    for (uint32_t i = 0; i < model->survey->process_count; i++) {
-        g_autofree char *name = item_process_name(&model->survey->processes[i]);
+    for (uint32_t i = 0; i < model->metadata->process_count; i++) {
+        g_autofree char *name = item_process_name(&model->metadata->processes[i]);
         Pf__Process description = PF__PROCESS__INIT;
         SET(description, pid, (int32_t)i + 1);
         description.process_name = name;
@@ -284,11 +284,11 @@ static void on_item(void *user, const struct item *item)
 
 bool export_perfetto(const struct export_job *job, FILE *stream, GError **error)
 {
-    const ember_trace_info *info = ember_trace_describe(job->survey->trace);
+    const ember_trace_info *info = ember_trace_describe(job->metadata->trace);
     struct perfetto perfetto = {
         .stream = stream,
         .buffer = g_byte_array_new(),
-        .survey = job->survey,
+        .metadata = job->metadata,
         .tracks = g_malloc0_n(info->thread_count, sizeof *perfetto.tracks),
         .stretches = g_new0(struct stretch_track, info->process_count),
         .counters = scoped_id_table_create(g_free),

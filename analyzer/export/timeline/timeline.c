@@ -4,7 +4,7 @@
 #include "export/scan.h"
 #include "export/timeline/items.h"
 
-/* The slices that are open on a track: one for each frame of the lane's stack. */
+/* The slices that are open on a track: one for each frame of the thread's stack. */
 struct open_slices {
     GArray *items;    /* of struct item; NULL until there is one */
     uint32_t shown;   /* how many the sink has been told of; the others lie before the range */
@@ -90,13 +90,13 @@ static void show_open(const struct timeline *timeline, struct open_slices *open)
     }
 }
 
-static void follow_lane(void *user, const struct lane *lane)
+static void follow_thread(void *user, const struct thread_state *thread)
 {
     const struct timeline *timeline = user;
     const int64_t from_ns = timeline->job->range.from_ns;
     for (uint32_t track = 0; track < EMBER_STACK_COUNT; track++) {
-        const struct lane_stack *stack = &lane->stacks[track];
-        struct open_slices *open = &timeline->rows[lane->thread].stacks[track];
+        const struct frame_stack *stack = &thread->stacks[track];
+        struct open_slices *open = &timeline->rows[thread->index].stacks[track];
         if (stack->depth == 0)
             continue;
         if (open->items == NULL)
@@ -105,8 +105,8 @@ static void follow_lane(void *user, const struct lane *lane)
             const struct ember_frame *frame = &stack->frames[open->items->len];
             struct item item = {
                 .track = track,
-                .thread = lane->thread,
-                .process = lane->process,
+                .thread = thread->index,
+                .process = thread->process,
                 .from_ns = MAX(frame->time_ns, open->floor_ns),
                 .depth = open->items->len,
                 .continued = frame->time_ns < open->floor_ns && open->floor_ns > from_ns,
@@ -116,7 +116,7 @@ static void follow_lane(void *user, const struct lane *lane)
                 name_run(timeline, &item, frame->user);
             g_array_append_val(open->items, item);
         }
-        if (lane->now_ns > from_ns || stack->frames[stack->depth - 1].time_ns >= from_ns)
+        if (thread->now_ns > from_ns || stack->frames[stack->depth - 1].time_ns >= from_ns)
             show_open(timeline, open);
     }
 }
@@ -132,19 +132,19 @@ static void close_slice(const struct timeline *timeline, struct open_slices *ope
     g_array_remove_index(open->items, depth);
 }
 
-static void on_frame(void *user, const struct lane *lane, const struct ember_frame *frame,
+static void on_frame(void *user, const struct thread_state *thread, const struct ember_frame *frame,
                      uint32_t depth)
 {
     const struct timeline *timeline = user;
     const enum track track = frame->type == EMBER_EV_SPAN_BEGIN     ? TRACK_SPANS
                              : frame->type == EMBER_EV_REGION_BEGIN ? TRACK_REGIONS
                                                                     : TRACK_MAIN;
-    struct open_slices *open = &timeline->rows[lane->thread].stacks[track];
+    struct open_slices *open = &timeline->rows[thread->index].stacks[track];
     if (open->items == NULL || depth >= open->items->len)
         return;
-    if (lane->now_ns > timeline->job->range.from_ns)
+    if (thread->now_ns > timeline->job->range.from_ns)
         show_open(timeline, open);
-    open->floor_ns = lane->now_ns;
+    open->floor_ns = thread->now_ns;
     while (timeline->sink->nested && open->items->len > depth + 1)
         close_slice(timeline, open, open->items->len - 1);
     close_slice(timeline, open, depth);
@@ -157,11 +157,11 @@ static void put_whole(const struct timeline *timeline, const struct item *item)
     timeline->sink->item(timeline->sink->user, item);
 }
 
-static void on_slice(void *user, const struct lane *lane, int64_t from_ns, int64_t to_ns,
+static void on_slice(void *user, const struct thread_state *thread, int64_t from_ns, int64_t to_ns,
                      enum state state)
 {
     const struct timeline *timeline = user;
-    struct item *last = &timeline->rows[lane->thread].state;
+    struct item *last = &timeline->rows[thread->index].state;
     if (last->name != NULL && last->value.u == state && last->to_ns == from_ns) {
         last->to_ns = to_ns;
         return;
@@ -171,8 +171,8 @@ static void on_slice(void *user, const struct lane *lane, int64_t from_ns, int64
     *last = (struct item){
         .kind = ITEM_STATE,
         .track = TRACK_STATES,
-        .thread = lane->thread,
-        .process = lane->process,
+        .thread = thread->index,
+        .process = thread->process,
         .from_ns = from_ns,
         .to_ns = to_ns,
         .name = state_name(state),
@@ -196,14 +196,14 @@ static struct item item_of(const struct timeline *timeline, uint32_t thread, uin
     return item;
 }
 
-static void on_event(void *user, const struct lane *lane, const ember_event *event)
+static void on_event(void *user, const struct thread_state *thread, const ember_event *event)
 {
     const struct timeline *timeline = user;
-    follow_lane(user, lane);
+    follow_thread(user, thread);
     if ((EMBER_TYPE_BIT(event->type) & ITEM_EVENTS) != 0 &&
-        range_holds(&timeline->job->range, lane->now_ns)) {
+        range_holds(&timeline->job->range, thread->now_ns)) {
         const struct item item =
-            item_of(timeline, lane->thread, lane->process, lane->now_ns, event);
+            item_of(timeline, thread->index, thread->process, thread->now_ns, event);
         put_whole(timeline, &item);
     }
 }
@@ -264,7 +264,7 @@ static struct model *fold(const struct timeline *timeline, const struct observer
         .observer_count = 1,
         .progress = timeline->job->progress,
     };
-    return model_create(timeline->job->survey, &options, error);
+    return model_create(timeline->job->metadata, &options, error);
 }
 
 static bool put_items(struct timeline *timeline, GError **error)
@@ -275,7 +275,7 @@ static bool put_items(struct timeline *timeline, GError **error)
         .event = on_event,
         .slice = on_slice,
         .frame = on_frame,
-        .resume = follow_lane,
+        .resume = follow_thread,
         .task = on_task,
     };
     struct model *model = put_earlier(timeline, error) ? fold(timeline, &observer, error) : NULL;
@@ -290,11 +290,11 @@ static bool put_items(struct timeline *timeline, GError **error)
 
 bool timeline_run(const struct export_job *job, const struct timeline_sink *sink, GError **error)
 {
-    const uint32_t thread_count = ember_trace_describe(job->survey->trace)->thread_count;
+    const uint32_t thread_count = ember_trace_describe(job->metadata->trace)->thread_count;
     g_autofree struct row *rows = g_new0(struct row, thread_count);
     g_autoptr(GHashTable) late_names = scoped_id_table_create(g_free);
     g_autoptr(GHashTable) counters = scoped_id_table_create(g_free);
-    struct timeline timeline = {job, sink, job->survey->trace, rows, late_names, counters};
+    struct timeline timeline = {job, sink, job->metadata->trace, rows, late_names, counters};
 
     /* Names can come after what they name. A first fold learns them, for a small part of what the
      * writing costs. */

@@ -1,5 +1,5 @@
 /* Which process images are only a shell's step from fork to exec. */
-#include "model/survey.h"
+#include "model/metadata.h"
 #include "support.h"
 
 static void only_an_idle_image_that_execs_is_a_stub(void **state)
@@ -16,10 +16,10 @@ static void only_an_idle_image_that_execs_is_a_stub(void **state)
                                          "5 4/1 mark text=\"seen\"\n"
                                          "9 4/1 process_end status=-1 exec=true\n"
                                          "9 5/1 process_end status=-1 exec=true\n");
-    struct survey *survey = survey_create(trace, NULL, NULL);
-    assert_true(survey->processes[0].is_stub);
-    assert_int_equal(survey->stub_count, 1);
-    survey_destroy(survey);
+    struct trace_metadata *metadata = metadata_create(trace, NULL, NULL);
+    assert_true(metadata->processes[0].is_stub);
+    assert_int_equal(metadata->stub_count, 1);
+    metadata_destroy(metadata);
 }
 
 int main(void)

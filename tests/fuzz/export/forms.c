@@ -43,28 +43,28 @@ static void build(int fd, const uint8_t *bytes, const uint8_t *end)
     builder_destroy(builder);
 }
 
-static struct survey *survey_of(int fd)
+static struct trace_metadata *metadata_of(int fd)
 {
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
     ember_trace *trace = input_open((const char *[]){path, NULL}, NULL, NULL);
     g_assert_nonnull(trace);
     ember_problem problem;
-    struct survey *survey = survey_create(trace, NULL, NULL);
-    g_assert_true(survey != NULL && !ember_trace_problem(trace, 0, &problem));
-    return survey;
+    struct trace_metadata *metadata = metadata_create(trace, NULL, NULL);
+    g_assert_true(metadata != NULL && !ember_trace_problem(trace, 0, &problem));
+    return metadata;
 }
 
-static void close_survey(struct survey *survey)
+static void close_metadata(struct trace_metadata *metadata)
 {
-    ember_trace *trace = survey->trace;
-    survey_destroy(survey);
+    ember_trace *trace = metadata->trace;
+    metadata_destroy(metadata);
     ember_trace_close(trace);
 }
 
-static void add_times(const struct survey *survey, int64_t sign, int64_t *state_ns)
+static void add_times(const struct trace_metadata *metadata, int64_t sign, int64_t *state_ns)
 {
-    struct model *model =
-        model_create(survey, &(struct model_options){.range = range_whole(survey->trace)}, NULL);
+    struct model *model = model_create(
+        metadata, &(struct model_options){.range = range_whole(metadata->trace)}, NULL);
     for (uint32_t i = 0; i < model->thread_count; i++)
         for (uint32_t state = 0; state < STATE_COUNT; state++)
             state_ns[state] += sign * model->threads[i].state_ns[state];
@@ -73,14 +73,14 @@ static void add_times(const struct survey *survey, int64_t sign, int64_t *state_
 
 static void check_copy(const struct export_job *job, int fd)
 {
-    struct survey *copy = survey_of(fd);
+    struct trace_metadata *copy = metadata_of(fd);
     int64_t difference_ns[STATE_COUNT] = {0};
-    add_times(job->survey, 1, difference_ns);
+    add_times(job->metadata, 1, difference_ns);
     add_times(copy, -1, difference_ns);
-    for (uint32_t state = 0; range_is_whole(&job->range, job->survey->trace) && state < STATE_COUNT;
-         state++)
+    for (uint32_t state = 0;
+         range_is_whole(&job->range, job->metadata->trace) && state < STATE_COUNT; state++)
         g_assert_cmpint(difference_ns[state], ==, 0);
-    close_survey(copy);
+    close_metadata(copy);
 }
 
 static void export_all(const struct export_job *job)
@@ -100,13 +100,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     const int fd = memfd_create("trace", 0);
     build(fd, bytes, bytes + size);
-    struct survey *survey = survey_of(fd);
+    struct trace_metadata *metadata = metadata_of(fd);
     close(fd);
-    struct export_job job = {survey, range_whole(survey->trace), .fold_above = 8};
+    struct export_job job = {metadata, range_whole(metadata->trace), .fold_above = 8};
     export_all(&job);
     const int64_t third_ns = (job.range.to_ns - job.range.from_ns) / 3;
-    job.range = range_of(survey->trace, job.range.from_ns + third_ns, job.range.to_ns - third_ns);
+    job.range = range_of(metadata->trace, job.range.from_ns + third_ns, job.range.to_ns - third_ns);
     export_all(&job);
-    close_survey(survey);
+    close_metadata(metadata);
     return 0;
 }

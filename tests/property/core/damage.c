@@ -46,16 +46,16 @@ static struct reading read_bytes(const char *bytes, size_t size, bool with_sites
     if (trace == NULL)
         return reading;
 
-    struct survey *survey = survey_create(trace, NULL, NULL);
+    struct trace_metadata *metadata = metadata_create(trace, NULL, NULL);
     struct summary *summary =
-        summary_create(survey, &(struct model_options){.range = range_whole(trace)}, NULL);
+        summary_create(metadata, &(struct model_options){.range = range_whole(trace)}, NULL);
     assert_non_null(summary);
-    reading.complete = survey_is_complete(survey);
+    reading.complete = metadata_is_complete(metadata);
     ember_problem problem;
     reading.reported = ember_trace_problem(trace, 0, &problem);
     reading.reported_bytes = reading.reported ? problem.offset_bytes : 0;
     summary_destroy(summary);
-    survey_destroy(survey);
+    metadata_destroy(metadata);
 
     ember_batch *batch = ember_batch_create();
     for (uint32_t i = 0; i < ember_trace_describe(trace)->chunk_count; i++) {

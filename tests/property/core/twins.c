@@ -109,10 +109,10 @@ static void a_merge_is_sorted_and_keeps_each_threads_order(void **state)
     ember_trace_close(trace);
 }
 
-static void add_slice(void *totals_ns, const struct lane *lane, int64_t from_ns, int64_t to_ns,
-                      enum state state)
+static void add_slice(void *totals_ns, const struct thread_state *thread, int64_t from_ns,
+                      int64_t to_ns, enum state state)
 {
-    ((int64_t(*)[STATE_COUNT])totals_ns)[lane->thread][state] += to_ns - from_ns;
+    ((int64_t(*)[STATE_COUNT])totals_ns)[thread->index][state] += to_ns - from_ns;
 }
 
 static void write_jumble(GRand *random)
@@ -143,16 +143,16 @@ static void the_fold_is_the_same_whether_or_not_it_is_watched(void **state)
         write_jumble(random);
         ember_error error;
         ember_trace *trace = ember_trace_open("t.ember", &error);
-        struct survey *survey = survey_create(trace, NULL, NULL);
+        struct trace_metadata *metadata = metadata_create(trace, NULL, NULL);
         int64_t slices_ns[3][STATE_COUNT] = {0};
         struct model_options options = {
             .range = range_of(trace, below(random, 9000), 50000 + below(random, 20000)),
             .observers =
                 &(struct observer){.user = slices_ns, .slice = add_slice, .drawn = round % 2},
         };
-        struct model *fast = model_create(survey, &options, NULL);
+        struct model *fast = model_create(metadata, &options, NULL);
         options.observer_count = 1;
-        struct model *watched = model_create(survey, &options, NULL);
+        struct model *watched = model_create(metadata, &options, NULL);
         for (uint32_t thread = 0; thread < 3; thread++)
             for (uint32_t i = 0; i < STATE_COUNT; i++)
                 assert_near(fast->threads[thread].state_ns[i], slices_ns[thread][i], 1);
@@ -162,7 +162,7 @@ static void the_fold_is_the_same_whether_or_not_it_is_watched(void **state)
             assert_near(fast->sites[i].tasks.total, watched->sites[i].tasks.total, 5);
         model_destroy(fast);
         model_destroy(watched);
-        survey_destroy(survey);
+        metadata_destroy(metadata);
         ember_trace_close(trace);
     }
 }

@@ -137,19 +137,19 @@ static double compare(uint32_t seed, struct program program)
     }
     emit_body(&program, 1, 0);
 
-    struct survey *survey = survey_create(trace_from_text(text->str), NULL, NULL);
+    struct trace_metadata *metadata = metadata_create(trace_from_text(text->str), NULL, NULL);
     const struct range range = seed % 5 == 0
-                                   ? range_of(survey->trace, program.now_ns / 4, program.now_ns)
-                                   : range_whole(survey->trace);
-    struct graph *whole = graph_create(survey, range, NULL, NULL);
-    struct graph *pruned = graph_create_pruned(survey, range, NULL, NULL);
+                                   ? range_of(metadata->trace, program.now_ns / 4, program.now_ns)
+                                   : range_whole(metadata->trace);
+    struct graph *whole = graph_create(metadata, range, NULL, NULL);
+    struct graph *pruned = graph_create_pruned(metadata, range, NULL, NULL);
     if (seed % 5 == 0) /* the chains before a range all tie */
         pruned->step_count = whole->step_count = 0;
     assert_same_figures(pruned, whole);
     const double kept = (double)pruned->dag->startable / whole->dag->startable;
     graph_destroy(whole);
     graph_destroy(pruned);
-    survey_destroy(survey);
+    metadata_destroy(metadata);
     return kept;
 }
 

@@ -35,10 +35,11 @@ static void check_graph(const struct graph *graph)
     }
 }
 
-static struct explanation *explain_soundly(const struct survey *survey, struct range range)
+static struct explanation *explain_soundly(const struct trace_metadata *metadata,
+                                           struct range range)
 {
     struct explanation *explanation =
-        explanation_create(survey, &(struct explain_options){.range = range}, NULL);
+        explanation_create(metadata, &(struct explain_options){.range = range}, NULL);
     expect(explanation != NULL);
     double sum = explanation->useful;
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
@@ -49,12 +50,12 @@ static struct explanation *explain_soundly(const struct survey *survey, struct r
     return explanation;
 }
 
-static void explain_a_part(const struct survey *survey, GRand *random)
+static void explain_a_part(const struct trace_metadata *metadata, GRand *random)
 {
-    const struct range all = range_whole(survey->trace);
+    const struct range all = range_whole(metadata->trace);
     const int32_t from_ns = g_rand_int_range(random, (int32_t)all.from_ns, (int32_t)all.to_ns + 1);
     const int32_t to_ns = g_rand_int_range(random, from_ns, (int32_t)all.to_ns + 1);
-    explanation_destroy(explain_soundly(survey, range_of(survey->trace, from_ns, to_ns)));
+    explanation_destroy(explain_soundly(metadata, range_of(metadata->trace, from_ns, to_ns)));
 }
 
 static void check_simulations(bool suspends, int32_t skew_ns)
@@ -64,9 +65,9 @@ static void check_simulations(bool suspends, int32_t skew_ns)
         struct simulation truth = {
             .workers = 1 + seed % 8, .suspends = suspends, .skew_ns = skew_ns};
         g_autoptr(GString) text = simulate(&truth, random);
-        struct survey *survey = survey_create(trace_from_text(text->str), NULL, NULL);
+        struct trace_metadata *metadata = metadata_create(trace_from_text(text->str), NULL, NULL);
 
-        struct graph *graph = graph_create(survey, range_whole(survey->trace), NULL, NULL);
+        struct graph *graph = graph_create(metadata, range_whole(metadata->trace), NULL, NULL);
         expect(graph->tasks == truth.tasks);
         expect(graph->work_ns == truth.work_ns);
         expect(graph->span_ns == truth.span_ns);
@@ -84,18 +85,18 @@ static void check_simulations(bool suspends, int32_t skew_ns)
         expect(lit_ns == truth.span_ns);
 
         /* The scheduler leaves no task untaken, so the graph alone answers for the empty cores. */
-        struct explanation *explanation = explain_soundly(survey, range_whole(survey->trace));
+        struct explanation *explanation = explain_soundly(metadata, range_whole(metadata->trace));
         const double *losses = explanation->losses;
         const double useful = (double)truth.work_ns / (double)(truth.workers * truth.elapsed_ns);
         expect(skew_ns > 0 || fabs(explanation->useful - useful) < 1e-9);
         expect(skew_ns > 0 ||
                fabs(losses[CAUSE_SERIAL] + losses[CAUSE_IMBALANCE] + losses[CAUSE_DEPENDENCY] +
                     losses[CAUSE_BRAKING] + useful - 1) < 1e-9);
-        explain_a_part(survey, random);
+        explain_a_part(metadata, random);
 
         explanation_destroy(explanation);
         graph_destroy(graph);
-        survey_destroy(survey);
+        metadata_destroy(metadata);
     }
 }
 
@@ -213,17 +214,18 @@ static void events_in_any_order(void **state)
                                   *at == '#' ? (char)g_rand_int_range(random, '1', '9') : *at);
             g_string_append_c(text, '\n');
         }
-        struct survey *survey = survey_create(trace_from_text(text->str), NULL, NULL);
-        struct graph *graph = graph_create(survey, range_whole(survey->trace), NULL, NULL);
+        struct trace_metadata *metadata = metadata_create(trace_from_text(text->str), NULL, NULL);
+        struct graph *graph = graph_create(metadata, range_whole(metadata->trace), NULL, NULL);
         expect(graph != NULL);
         check_graph(graph);
-        struct graph *pruned = graph_create_pruned(survey, range_whole(survey->trace), NULL, NULL);
+        struct graph *pruned =
+            graph_create_pruned(metadata, range_whole(metadata->trace), NULL, NULL);
         expect(pruned->span_ns == graph->span_ns && pruned->cycles == graph->cycles);
         graph_destroy(pruned);
-        explanation_destroy(explain_soundly(survey, range_whole(survey->trace)));
-        explain_a_part(survey, random);
+        explanation_destroy(explain_soundly(metadata, range_whole(metadata->trace)));
+        explain_a_part(metadata, random);
         graph_destroy(graph);
-        survey_destroy(survey);
+        metadata_destroy(metadata);
     }
 }
 

@@ -230,7 +230,7 @@ static void check(const struct schedule *schedule, const struct window *window,
     }
 }
 
-static void check_views(struct schedule *schedule, const struct survey *survey,
+static void check_views(struct schedule *schedule, const struct trace_metadata *metadata,
                         const struct index *index)
 {
     const double extent_ns = (double)(schedule->end_ns - START_NS);
@@ -238,7 +238,7 @@ static void check_views(struct schedule *schedule, const struct survey *survey,
     struct lens lens;
 
     assert_int_equal(index->part[PART_MEMBERS]->len, schedule->thread_count);
-    lens_init(&lens, survey, index, NULL, NULL);
+    lens_init(&lens, metadata, index, NULL, NULL);
     for (uint32_t view = 0; view < VIEWS; view++) {
         const double span_ns = extent_ns * pow(10 / extent_ns, view / (VIEWS - 1.0));
         const GArray *busy = schedule->slices[0];
@@ -270,8 +270,8 @@ static void columns_equal_a_slow_count(void **state G_GNUC_UNUSED)
     for (uint32_t seed = 1; seed <= SEEDS; seed++) {
         struct schedule schedule;
         ember_trace *trace = make_trace(&schedule, seed);
-        struct survey *survey = survey_create(trace, NULL, NULL);
-        struct index *index = index_build(survey, NULL, NULL, NULL, NULL);
+        struct trace_metadata *metadata = metadata_create(trace, NULL, NULL);
+        struct index *index = index_build(metadata, NULL, NULL, NULL, NULL);
 
         if (seed % 2 == 0) { /* and so does one that has been through a file */
             cache_save("cache", trace, index, CACHE_MAX_BYTES);
@@ -279,9 +279,9 @@ static void columns_equal_a_slow_count(void **state G_GNUC_UNUSED)
             index = cache_load("cache", trace);
         }
         assert_non_null(index);
-        check_views(&schedule, survey, index);
+        check_views(&schedule, metadata, index);
         index_destroy(index);
-        survey_destroy(survey);
+        metadata_destroy(metadata);
         ember_trace_close(trace);
         for (uint32_t i = 0; i < schedule.thread_count; i++)
             g_array_unref(schedule.slices[i]);
@@ -308,8 +308,8 @@ static void sampled_shares_are_spread_evenly(void **state G_GNUC_UNUSED)
 
     ember_error error;
     ember_trace *trace = ember_trace_open("trace.ember", &error);
-    struct survey *survey = survey_create(trace, NULL, NULL);
-    struct index *index = index_build(survey, NULL, NULL, NULL, NULL);
+    struct trace_metadata *metadata = metadata_create(trace, NULL, NULL);
+    struct index *index = index_build(metadata, NULL, NULL, NULL, NULL);
     struct columns columns = {0};
     columns_reset(&columns, 0, 0, (double)COLUMNS * COLUMN_NS, COLUMNS);
     assert_true(
@@ -321,7 +321,7 @@ static void sampled_shares_are_spread_evenly(void **state G_GNUC_UNUSED)
     }
     columns_finish(&columns);
     index_destroy(index);
-    survey_destroy(survey);
+    metadata_destroy(metadata);
     ember_trace_close(trace);
 }
 

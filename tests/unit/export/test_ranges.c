@@ -141,9 +141,9 @@ static ember_trace *random_trace(GRand *random, uint32_t steps)
     return trace_from_text(text->str);
 }
 
-static struct model *model_of(const struct survey *survey, struct range range)
+static struct model *model_of(const struct trace_metadata *metadata, struct range range)
 {
-    struct model *model = model_create(survey, &(struct model_options){.range = range}, NULL);
+    struct model *model = model_create(metadata, &(struct model_options){.range = range}, NULL);
     assert_non_null(model);
     return model;
 }
@@ -170,9 +170,10 @@ static const char *figures_of(const struct model *model)
         const struct model_site *site = &model->sites[i];
         const struct histogram *times = site->tasks.count > 0 ? &site->tasks : &site->spans;
         if (times->count > 0)
-            g_ptr_array_add(lines, (char *)text_of("%s %" G_GUINT64_FORMAT " %.0f",
-                                                   ember_trace_site(model->survey->trace, i)->name,
-                                                   times->count, times->total));
+            g_ptr_array_add(lines,
+                            (char *)text_of("%s %" G_GUINT64_FORMAT " %.0f",
+                                            ember_trace_site(model->metadata->trace, i)->name,
+                                            times->count, times->total));
     }
     for (enum fate fate = 0; fate < FATE_COUNT; fate++)
         g_ptr_array_add(lines, (char *)text_of("%s %" G_GUINT64_FORMAT, fate_name(fate),
@@ -189,17 +190,17 @@ static void check_cut(const struct export_job *job, const struct model *expected
     assert_true(export_ember(job, stream, NULL));
     fclose(stream);
     g_autoptr(ember_trace) trace = input_open((const char *[]){"cut.ember", NULL}, NULL, NULL);
-    struct survey *survey = survey_create(trace, NULL, NULL);
-    struct model *model = model_of(survey, range_whole(trace));
+    struct trace_metadata *metadata = metadata_create(trace, NULL, NULL);
+    struct model *model = model_of(metadata, range_whole(trace));
 
     assert_int_equal(model->range.from_ns, job->range.from_ns);
     assert_int_equal(model->range.to_ns, job->range.to_ns);
     assert_string_equal(figures_of(model), figures_of(expected));
     for (enum oddity oddity = 0; oddity < ODDITY_COUNT; oddity++)
         assert_int_equal(model->oddities[oddity].count, 0);
-    assert_true(survey_is_complete(survey));
+    assert_true(metadata_is_complete(metadata));
     model_destroy(model);
-    survey_destroy(survey);
+    metadata_destroy(metadata);
 }
 
 struct tally {
@@ -270,18 +271,19 @@ static void check_ranges(uint32_t seed, uint32_t steps, uint32_t ranges)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     ember_trace *trace = random_trace(random, steps);
-    struct survey *survey = survey_create(trace, NULL, NULL);
+    struct trace_metadata *metadata = metadata_create(trace, NULL, NULL);
     const gint32 end_ns = (gint32)ember_trace_describe(trace)->end_ns;
     for (uint32_t i = 0; i < ranges; i++) {
         const gint32 from_ns = i == 0 ? 0 : g_rand_int_range(random, 0, end_ns);
         const gint32 to_ns = i == 1 ? end_ns : g_rand_int_range(random, from_ns, end_ns) + 1;
-        const struct export_job job = {.survey = survey, .range = range_of(trace, from_ns, to_ns)};
-        struct model *model = model_of(survey, job.range);
+        const struct export_job job = {.metadata = metadata,
+                                       .range = range_of(trace, from_ns, to_ns)};
+        struct model *model = model_of(metadata, job.range);
         check_cut(&job, model);
         check_timeline(&job, model);
         model_destroy(model);
     }
-    survey_destroy(survey);
+    metadata_destroy(metadata);
 }
 
 static void short_schedules(void **state)

@@ -11,12 +11,12 @@ static ember_trace *trace_number(int number)
 
 static void save(const char *folder, ember_trace *trace, uint64_t max_bytes)
 {
-    struct survey *survey = survey_create(trace, NULL, NULL);
-    struct index *index = index_build(survey, NULL, NULL, NULL, NULL);
+    struct trace_metadata *metadata = metadata_create(trace, NULL, NULL);
+    struct index *index = index_build(metadata, NULL, NULL, NULL, NULL);
 
     cache_save(folder, trace, index, max_bytes);
     index_destroy(index);
-    survey_destroy(survey);
+    metadata_destroy(metadata);
 }
 
 static bool is_cached(const ember_trace *trace)

@@ -37,20 +37,20 @@ static void on_task(void *watch, const struct task *task)
         offer(watch, task->site, false, task->own_ns, target_task(task->process, task->id));
 }
 
-static void on_frame(void *watch, const struct lane *lane, const struct ember_frame *frame,
-                     uint32_t depth G_GNUC_UNUSED)
+static void on_frame(void *watch, const struct thread_state *thread,
+                     const struct ember_frame *frame, uint32_t depth G_GNUC_UNUSED)
 {
     if (frame->type == EMBER_EV_SPAN_BEGIN)
-        offer_span(watch, frame->field[EMBER_F_SPAN_BEGIN_SITE].u, frame->time_ns, lane->now_ns,
-                   lane->thread);
+        offer_span(watch, frame->field[EMBER_F_SPAN_BEGIN_SITE].u, frame->time_ns, thread->now_ns,
+                   thread->index);
 }
 
-static void on_stretch(void *watch, const struct lane *lane, const ember_event *event)
+static void on_stretch(void *watch, const struct thread_state *thread, const ember_event *event)
 {
     const uint64_t length_ns =
-        MIN(event->field[EMBER_F_STRETCH_DURATION_NS].u, (uint64_t)(INT64_MAX - lane->now_ns));
-    offer_span(watch, event->field[EMBER_F_STRETCH_SITE].u, lane->now_ns,
-               lane->now_ns + (int64_t)length_ns, INDEX_NONE);
+        MIN(event->field[EMBER_F_STRETCH_DURATION_NS].u, (uint64_t)(INT64_MAX - thread->now_ns));
+    offer_span(watch, event->field[EMBER_F_STRETCH_SITE].u, thread->now_ns,
+               thread->now_ns + (int64_t)length_ns, INDEX_NONE);
 }
 
 static void add_phases(struct sheet *sheet, const struct summary *summary)
@@ -220,7 +220,7 @@ bool make_figures(struct job *job, GError **error)
                                           .observers = &observer,
                                           .observer_count = 1,
                                           .progress = &job->progress};
-    struct summary *summary = summary_create(job->source->survey, &options, error);
+    struct summary *summary = summary_create(job->source->metadata, &options, error);
 
     if (summary == NULL)
         return false;

@@ -27,7 +27,7 @@ bool make_findings(struct job *job, GError **error)
 {
     struct making *making = (struct making *)job;
     const struct explain_options options = {.range = making->range, .progress = &job->progress};
-    struct explanation *explanation = explanation_create(job->source->survey, &options, error);
+    struct explanation *explanation = explanation_create(job->source->metadata, &options, error);
 
     if (explanation == NULL)
         return false;

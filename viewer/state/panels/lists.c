@@ -60,7 +60,7 @@ static void add_number(struct sheet *sheet, const char *name, uint64_t number)
         sheet_row(sheet, name, label_of("%" PRIu64, number).text);
 }
 
-static void add_process(struct sheet *sheet, const struct survey_process *process)
+static void add_process(struct sheet *sheet, const struct process_metadata *process)
 {
     g_autoptr(GDateTime) start =
         g_date_time_new_from_unix_local((gint64)(process->wall_ns / 1000000000));
@@ -85,7 +85,7 @@ static void add_process(struct sheet *sheet, const struct survey_process *proces
     add_fact(sheet, "allowed", process->cpu_list);
     add_fact(sheet, "clock", process->clock);
     for (guint i = 0; i < MIN(process->facts->len, MOST_ROWS); i++) {
-        const struct survey_fact *fact = &g_array_index(process->facts, struct survey_fact, i);
+        const struct process_fact *fact = &g_array_index(process->facts, struct process_fact, i);
         add_fact(sheet, fact->key, fact->value);
     }
     add_rest(sheet, process->facts->len, MOST_ROWS);
@@ -93,16 +93,16 @@ static void add_process(struct sheet *sheet, const struct survey_process *proces
 
 struct sheet *make_processes(const struct document *document)
 {
-    const struct survey *survey = document->source->survey;
+    const struct trace_metadata *metadata = document->source->metadata;
     struct sheet *sheet = sheet_create();
     ember_problem problem;
 
-    for (uint32_t i = 0; i < MIN(survey->process_count, MOST_ROWS); i++)
-        add_process(sheet, &survey->processes[i]);
+    for (uint32_t i = 0; i < MIN(metadata->process_count, MOST_ROWS); i++)
+        add_process(sheet, &metadata->processes[i]);
     sheet_block(sheet, BLOCK_TABLE, "Trace", "ll", NULL);
     sheet_row(sheet, "file", document->path);
-    sheet_row(sheet, "processes", units_count(survey->process_count).text);
-    for (uint32_t i = 0; i < MOST_ROWS && ember_trace_problem(survey->trace, i, &problem); i++)
+    sheet_row(sheet, "processes", units_count(metadata->process_count).text);
+    for (uint32_t i = 0; i < MOST_ROWS && ember_trace_problem(metadata->trace, i, &problem); i++)
         sheet_row(sheet, label_of("byte %" PRIu64, problem.offset_bytes).text, problem.message);
     return sheet;
 }

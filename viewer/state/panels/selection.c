@@ -187,7 +187,7 @@ static bool add_links(struct focus *focus, struct source *source, const struct p
     for (guint i = 0; i < MIN(links->len, MOST_LINKS); i++) {
         const struct link *link = &g_array_index(links, struct link, i);
         struct life *other =
-            life_create(source->survey, link->other.process, link->other.id, progress, error);
+            life_create(source->metadata, link->other.process, link->other.id, progress, error);
         if (other == NULL)
             return false;
 

@@ -1,10 +1,10 @@
 /* One thread, as its events unfold: what is open on it, and so which state it is in.
- * The model owns the lanes, and observers read them. */
-#ifndef ANALYZER_MODEL_LANE_H
-#define ANALYZER_MODEL_LANE_H
+ * The model owns the threads, and observers read them. */
+#ifndef ANALYZER_MODEL_THREAD_STATE_H
+#define ANALYZER_MODEL_THREAD_STATE_H
 
 #include "format/nesting.h"
-#include "model/survey.h"
+#include "model/metadata.h"
 
 enum state {
     STATE_RUNNING,
@@ -32,18 +32,18 @@ enum oddity {
     ODDITY_COUNT,
 };
 
-enum { LANE_MAX_DEPTH = 1 << 20 };
+enum { THREAD_MAX_DEPTH = 1 << 20 };
 
-struct lane_stack {
+struct frame_stack {
     struct ember_frame *frames; /* outermost first; a task's `user` is its struct task, or NULL */
     uint32_t depth, capacity;
 };
 
-struct lane {
-    uint32_t thread, process; /* indexes in the trace */
-    int64_t now_ns;           /* the latest event's time, kept from running backwards */
-    enum state state;         /* from now on, world stops and the shares below aside */
-    struct lane_stack stacks[EMBER_STACK_COUNT];
+struct thread_state {
+    uint32_t index, process; /* indexes in the trace */
+    int64_t now_ns;          /* the latest event's time, kept from running backwards */
+    enum state state;        /* from now on, world stops and the shares below aside */
+    struct frame_stack stacks[EMBER_STACK_COUNT];
     const struct ember_frame *closed; /* what the latest event ended, or NULL */
 
     bool worker, ended;
@@ -71,13 +71,13 @@ const char *oddity_name(enum oddity oddity); /* "unmatched_end" */
 const char *oddity_meaning(enum oddity oddity);
 
 /* The innermost open task, wait, idling or collection, or NULL. */
-static inline const struct ember_frame *lane_top(const struct lane *lane)
+static inline const struct ember_frame *thread_top(const struct thread_state *thread)
 {
-    const struct lane_stack *stack = &lane->stacks[EMBER_STACK_STATE];
+    const struct frame_stack *stack = &thread->stacks[EMBER_STACK_STATE];
     return stack->depth > 0 ? &stack->frames[stack->depth - 1] : NULL;
 }
 
 /* The innermost open task, whose id is field[0].u, or NULL. */
-const struct ember_frame *lane_task(const struct lane *lane);
+const struct ember_frame *thread_task(const struct thread_state *thread);
 
 #endif

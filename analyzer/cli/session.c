@@ -46,76 +46,76 @@ static bool resolve(ember_trace *trace, const char *option, const char *text, in
                      no_time->message, after_ns >= 0 ? " later" : "");
 }
 
-static bool choose_range(struct subject *subject, const char *from, const char *to, GError **error)
+static bool choose_range(struct session *session, const char *from, const char *to, GError **error)
 {
-    const ember_trace_info *info = ember_trace_describe(subject->trace);
+    const ember_trace_info *info = ember_trace_describe(session->trace);
     int64_t from_ns = -1, to_ns = INT64_MAX;
-    if ((from != NULL && !resolve(subject->trace, "--from", from, -1, &from_ns, error)) ||
-        (to != NULL && !resolve(subject->trace, "--to", to, from_ns, &to_ns, error)))
+    if ((from != NULL && !resolve(session->trace, "--from", from, -1, &from_ns, error)) ||
+        (to != NULL && !resolve(session->trace, "--to", to, from_ns, &to_ns, error)))
         return false;
     if (to_ns < from_ns)
         return error_set(error, ERROR_USAGE, "--to %s is before --from %s", to, from);
     if (from_ns > info->end_ns)
         return error_set(error, ERROR_USAGE, "--from %s is past the end of %s, which lasts %s",
-                         from, subject->name,
+                         from, session->name,
                          units_time((double)(info->end_ns - info->begin_ns)).text);
-    subject->range = range_of(subject->trace, from_ns, to_ns);
+    session->range = range_of(session->trace, from_ns, to_ns);
     return true;
 }
 
-bool subject_open(struct subject *subject, const char *const *paths, const char *from,
+bool session_open(struct session *session, const char *const *paths, const char *from,
                   const char *to, GError **error)
 {
-    *subject = (struct subject){0};
+    *session = (struct session){0};
     if (paths[0] == NULL)
         return error_set(error, ERROR_USAGE, "name a trace%s",
                          g_file_test("trace.ember", G_FILE_TEST_EXISTS) ? ", such as trace.ember"
                                                                         : "");
-    subject->paths = g_strdupv((char **)paths);
-    subject->name = paths[1] == NULL ? g_strdup(input_name(paths[0]))
+    session->paths = g_strdupv((char **)paths);
+    session->name = paths[1] == NULL ? g_strdup(input_name(paths[0]))
                                      : g_strdup_printf("%s and %u more", input_name(paths[0]),
-                                                       g_strv_length(subject->paths) - 1);
-    subject->trace = input_open(paths, command_progress(), error);
-    if (subject->trace != NULL) {
-        subject->survey = survey_create(subject->trace, command_progress(), error);
-        if (subject->survey == NULL)
-            g_prefix_error(error, "%s: ", subject->name);
+                                                       g_strv_length(session->paths) - 1);
+    session->trace = input_open(paths, command_progress(), error);
+    if (session->trace != NULL) {
+        session->metadata = metadata_create(session->trace, command_progress(), error);
+        if (session->metadata == NULL)
+            g_prefix_error(error, "%s: ", session->name);
     }
-    if (subject->survey != NULL && choose_range(subject, from, to, error))
+    if (session->metadata != NULL && choose_range(session, from, to, error))
         return true;
-    subject_close(subject);
+    session_close(session);
     return false;
 }
 
-static bool warn_of_problems(const struct subject *subject)
+static bool warn_of_problems(const struct session *session)
 {
     ember_problem first, other;
-    if (!ember_trace_problem(subject->trace, 0, &first))
+    if (!ember_trace_problem(session->trace, 0, &first))
         return false;
     uint32_t count = 1;
-    while (ember_trace_problem(subject->trace, count, &other))
+    while (ember_trace_problem(session->trace, count, &other))
         count++;
-    const ember_trace_info *info = ember_trace_describe(subject->trace);
+    const ember_trace_info *info = ember_trace_describe(session->trace);
     command_warn("warning: %s: at byte %" PRIu64 ", %s%s; what is sound of %s was read",
-                 input_name(subject->paths[first.file]), first.offset_bytes, first.message,
+                 input_name(session->paths[first.file]), first.offset_bytes, first.message,
                  count > 1 ? " ('emberline check' lists more)" : "",
                  units_time((double)(info->end_ns - info->begin_ns)).text);
     return true;
 }
 
-static void warn_of_processes(const struct subject *subject)
+static void warn_of_processes(const struct session *session)
 {
     uint32_t unended = 0, repaired = 0;
-    for (uint32_t i = 0; i < subject->survey->process_count; i++) {
-        unended += !subject->survey->processes[i].ended;
-        repaired += subject->survey->processes[i].info->repaired;
+    for (uint32_t i = 0; i < session->metadata->process_count; i++) {
+        unended += !session->metadata->processes[i].ended;
+        repaired += session->metadata->processes[i].info->repaired;
     }
     if (repaired > 0)
         command_warn("warning: %s: was repaired from a damaged or cut-off trace, and is incomplete",
-                     subject->name);
+                     session->name);
     else if (unended > 0)
         command_warn("warning: %s: is incomplete: %u of %u processes left no process_end",
-                     subject->name, unended, subject->survey->process_count);
+                     session->name, unended, session->metadata->process_count);
 }
 
 static bool count_lost(void *lost, const struct walk_run *run, GError **error)
@@ -127,29 +127,29 @@ static bool count_lost(void *lost, const struct walk_run *run, GError **error)
     return true;
 }
 
-void subject_warn(const struct subject *subject)
+void session_warn(const struct session *session)
 {
     uint64_t lost = 0;
-    g_autoptr(GArray) chunks = walk_select(subject->trace, EMBER_BIT(LOSS_END), 0, INT64_MAX);
-    if (walk(subject->trace, chunks, WALK_BY_CHUNK, count_lost, &lost, NULL, NULL) && lost > 0)
+    g_autoptr(GArray) chunks = walk_select(session->trace, EMBER_BIT(LOSS_END), 0, INT64_MAX);
+    if (walk(session->trace, chunks, WALK_BY_CHUNK, count_lost, &lost, NULL, NULL) && lost > 0)
         command_warn("warning: %s: %s events were lost, and their time counts as unknown",
-                     subject->name, units_count(lost).text);
-    if (!warn_of_problems(subject))
-        warn_of_processes(subject);
-    if (subject->survey->process_count == 0)
-        command_warn("warning: %s: has no events", subject->name);
-    if (subject->survey->missing_ranks > 0)
-        command_warn("warning: %s: lacks %s", subject->name, subject->survey->missing_ranks_text);
-    if (ember_trace_describe(subject->trace)->clock_error_ns < 0)
+                     session->name, units_count(lost).text);
+    if (!warn_of_problems(session))
+        warn_of_processes(session);
+    if (session->metadata->process_count == 0)
+        command_warn("warning: %s: has no events", session->name);
+    if (session->metadata->missing_ranks > 0)
+        command_warn("warning: %s: lacks %s", session->name, session->metadata->missing_ranks_text);
+    if (ember_trace_describe(session->trace)->clock_error_ns < 0)
         command_warn("warning: %s: its hosts are lined up by their wall clocks alone",
-                     subject->name);
+                     session->name);
 }
 
-void subject_close(struct subject *subject)
+void session_close(struct session *session)
 {
-    survey_destroy(subject->survey);
-    ember_trace_close(subject->trace);
-    g_strfreev(subject->paths);
-    g_free(subject->name);
-    *subject = (struct subject){0};
+    metadata_destroy(session->metadata);
+    ember_trace_close(session->trace);
+    g_strfreev(session->paths);
+    g_free(session->name);
+    *session = (struct session){0};
 }

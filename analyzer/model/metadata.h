@@ -1,8 +1,8 @@
 /* What must be known of a whole trace before any thread's states can be told: its processes and
- * threads, and when each world was stopped. Only chunks that hold such events are read. A survey
+ * threads, and when each world was stopped. Only chunks that hold such events are read. Metadata
  * never changes once made, so any thread may use it. */
-#ifndef ANALYZER_MODEL_SURVEY_H
-#define ANALYZER_MODEL_SURVEY_H
+#ifndef ANALYZER_MODEL_METADATA_H
+#define ANALYZER_MODEL_METADATA_H
 
 #include <emberline/reader.h>
 
@@ -12,11 +12,11 @@ struct interval {
     int64_t from_ns, to_ns;
 };
 
-struct survey_fact {
+struct process_fact {
     char *key, *value;
 };
 
-struct survey_process {
+struct process_metadata {
     const ember_process_info *info;
     bool began, ended; /* whether it has those events; without them their fields are 0 or empty */
 
@@ -31,41 +31,42 @@ struct survey_process {
 
     uint64_t job_ranks;                    /* how many processes its job has, or 0 */
     uint64_t cost_ps[EMBER_COST_JOIN + 1]; /* 0 if not measured */
-    GArray *facts;                         /* of survey_fact, from its info events */
+    GArray *facts;                         /* of process_fact, from its info events */
     GArray *world_stops;                   /* of interval: in order, and apart */
 };
 
-struct survey_thread {
+struct thread_metadata {
     char *name;     /* the last that it took, or NULL */
     uint64_t tid;   /* the kernel's, or 0 */
     uint32_t site;  /* where it was created, or 0 */
     int64_t end_ns; /* of its life */
 };
 
-struct survey {
+struct trace_metadata {
     ember_trace *trace; /* not owned */
-    struct survey_process *processes;
-    struct survey_thread *threads;
+    struct process_metadata *processes;
+    struct thread_metadata *threads;
     uint32_t process_count, thread_count;
     uint32_t stub_count;
     uint64_t missing_ranks;   /* of the job, that left no events */
     char *missing_ranks_text; /* "ranks 2, 5-9 of 64", or NULL */
 };
 
-struct survey *survey_create(ember_trace *trace, const struct progress *progress, GError **error);
-void survey_destroy(struct survey *survey);
+struct trace_metadata *metadata_create(ember_trace *trace, const struct progress *progress,
+                                       GError **error);
+void metadata_destroy(struct trace_metadata *metadata);
 
 /* The value of a process's last info event with that key, or NULL. */
-const char *survey_fact(const struct survey_process *process, const char *key);
+const char *metadata_fact(const struct process_metadata *process, const char *key);
 
 /* The index of the first world stop that ends after time_ns. */
-uint32_t survey_stop_after(const struct survey_process *process, int64_t time_ns);
+uint32_t metadata_stop_after(const struct process_metadata *process, int64_t time_ns);
 
 /* From a thread's first event to its thread_end, or else to the end of its process. */
-struct interval survey_thread_life(const struct survey *survey, uint32_t thread);
+struct interval metadata_thread_life(const struct trace_metadata *metadata, uint32_t thread);
 
 /* Whether every process is there and has its end, and no problem has been found in what has been
  * read. */
-bool survey_is_complete(const struct survey *survey);
+bool metadata_is_complete(const struct trace_metadata *metadata);
 
 #endif

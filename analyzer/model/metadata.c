@@ -1,11 +1,11 @@
-#include "model/survey.h"
+#include "model/metadata.h"
 
 #include <string.h>
 
 #include "model/walk.h"
 #include "read/array.h"
 
-#define SURVEYED_TYPES                                                                             \
+#define METADATA_TYPES                                                                             \
     (EMBER_BIT(PROCESS_BEGIN) | EMBER_BIT(PROCESS_END) | EMBER_BIT(THREAD_BEGIN) |                 \
      EMBER_BIT(THREAD_END) | EMBER_BIT(THREAD_NAME) | EMBER_BIT(GC_BEGIN) | EMBER_BIT(GC_END) |    \
      EMBER_BIT(INFO) | EMBER_BIT(COST) | EMBER_BIT(CLOCK_SYNC))
@@ -23,8 +23,8 @@ struct collection {
     int64_t from_ns;
 };
 
-struct surveying {
-    struct survey *survey;
+struct gathering {
+    struct trace_metadata *metadata;
     struct collection *collections; /* by thread */
 };
 
@@ -40,7 +40,7 @@ static void replace_text(char **text, const char *with)
     *text = g_strdup(with);
 }
 
-static void take_begin(struct survey_process *process, const ember_value *field)
+static void take_begin(struct process_metadata *process, const ember_value *field)
 {
     process->began = true;
     process->cpus = field[EMBER_F_PROCESS_BEGIN_CPUS].u;
@@ -55,7 +55,7 @@ static void take_begin(struct survey_process *process, const ember_value *field)
     replace_text(&process->clock, field[EMBER_F_PROCESS_BEGIN_CLOCK].text);
 }
 
-static void close_collection(struct collection *collection, const struct survey_process *process,
+static void close_collection(struct collection *collection, const struct process_metadata *process,
                              int64_t time_ns)
 {
     const struct interval stop = {collection->from_ns, time_ns};
@@ -64,14 +64,14 @@ static void close_collection(struct collection *collection, const struct survey_
     collection->open = false;
 }
 
-static void take_event(const struct surveying *surveying, uint32_t index, const ember_event *event,
+static void take_event(const struct gathering *gathering, uint32_t index, const ember_event *event,
                        int64_t time_ns)
 {
-    const struct survey *survey = surveying->survey;
-    struct survey_thread *thread = &survey->threads[index];
-    struct survey_process *process =
-        &survey->processes[ember_trace_thread(survey->trace, index)->process];
-    struct collection *collection = &surveying->collections[index];
+    const struct trace_metadata *metadata = gathering->metadata;
+    struct thread_metadata *thread = &metadata->threads[index];
+    struct process_metadata *process =
+        &metadata->processes[ember_trace_thread(metadata->trace, index)->process];
+    struct collection *collection = &gathering->collections[index];
     const ember_value *field = event->field;
     switch (event->type) {
     case EMBER_EV_PROCESS_BEGIN:
@@ -100,8 +100,8 @@ static void take_event(const struct surveying *surveying, uint32_t index, const 
                 true, field[EMBER_F_GC_BEGIN_SCOPE].u == EMBER_SCOPE_WORLD, time_ns};
         break;
     case EMBER_EV_INFO: {
-        const struct survey_fact fact = {g_strdup(field[EMBER_F_INFO_KEY].text),
-                                         g_strdup(field[EMBER_F_INFO_VALUE].text)};
+        const struct process_fact fact = {g_strdup(field[EMBER_F_INFO_KEY].text),
+                                          g_strdup(field[EMBER_F_INFO_VALUE].text)};
         g_array_append_val(process->facts, fact);
         if (strcmp(fact.key, "ranks") == 0)
             process->job_ranks = MAX(process->job_ranks, g_ascii_strtoull(fact.value, NULL, 10));
@@ -115,7 +115,7 @@ static void take_event(const struct surveying *surveying, uint32_t index, const 
         process->job_ranks = MAX(process->job_ranks, field[EMBER_F_CLOCK_SYNC_RANKS].u);
         break;
     case EMBER_EV_CPU_TOTALS:
-        if (may_be_stub(survey->trace, ember_trace_thread(survey->trace, index)))
+        if (may_be_stub(metadata->trace, ember_trace_thread(metadata->trace, index)))
             process->is_stub = field[EMBER_F_CPU_TOTALS_CPU_NS].u < STUB_CPU_NS;
         break;
     default: /* gc_end, or a loss */
@@ -126,22 +126,22 @@ static void take_event(const struct surveying *surveying, uint32_t index, const 
 static bool take_chunk(void *user, const struct walk_run *run, GError **error)
 {
     (void)error;
-    const struct surveying *surveying = user;
-    const ember_trace *trace = surveying->survey->trace;
+    const struct gathering *gathering = user;
+    const ember_trace *trace = gathering->metadata->trace;
     const ember_batch *batch = run->batch;
     int64_t time_ns = ember_trace_chunk(trace, batch->chunk)->begin_ns;
     for (uint32_t i = 0; i < batch->context_count; i++) {
         const uint32_t type = batch->context[i].type;
-        if (type == EMBER_EV_GC_BEGIN ||
-            (type == EMBER_EV_THREAD_NAME && surveying->survey->threads[run->thread].name == NULL))
-            take_event(surveying, run->thread, &batch->context[i], time_ns);
+        if (type == EMBER_EV_GC_BEGIN || (type == EMBER_EV_THREAD_NAME &&
+                                          gathering->metadata->threads[run->thread].name == NULL))
+            take_event(gathering, run->thread, &batch->context[i], time_ns);
     }
     const uint64_t types =
-        SURVEYED_TYPES | EMBER_BIT(LOSS_BEGIN) | EMBER_BIT(LOSS_END) | EMBER_BIT(CPU_TOTALS);
+        METADATA_TYPES | EMBER_BIT(LOSS_BEGIN) | EMBER_BIT(LOSS_END) | EMBER_BIT(CPU_TOTALS);
     for (uint32_t i = 0; i < batch->event_count; i++) {
         time_ns = MAX(time_ns, batch->events[i].time_ns);
         if ((EMBER_TYPE_BIT(batch->events[i].type) & types) != 0)
-            take_event(surveying, run->thread, &batch->events[i], time_ns);
+            take_event(gathering, run->thread, &batch->events[i], time_ns);
     }
     return true;
 }
@@ -156,7 +156,7 @@ static GArray *select_chunks(const ember_trace *trace)
         const uint64_t losses = (thread->types & EMBER_BIT(GC_BEGIN)) != 0
                                     ? EMBER_BIT(LOSS_BEGIN) | EMBER_BIT(LOSS_END)
                                     : 0;
-        if (index == thread->first_chunk || (chunk->types & (SURVEYED_TYPES | losses)) != 0 ||
+        if (index == thread->first_chunk || (chunk->types & (METADATA_TYPES | losses)) != 0 ||
             may_be_stub(trace, thread))
             g_array_append_val(chunks, index);
     }
@@ -189,12 +189,13 @@ static int by_rank(const void *a, const void *b)
 }
 
 /* Adds the ranks from `first` to just before `end`. */
-static void add_missing_ranks(struct survey *survey, GString *list, uint64_t first, uint64_t end)
+static void add_missing_ranks(struct trace_metadata *metadata, GString *list, uint64_t first,
+                              uint64_t end)
 {
     enum { ENOUGH_BYTES = 40 };
     if (first >= end)
         return;
-    survey->missing_ranks += end - first;
+    metadata->missing_ranks += end - first;
     if (list->len > ENOUGH_BYTES) {
         g_string_append(list, g_str_has_suffix(list->str, "...") ? "" : ", ...");
         return;
@@ -204,96 +205,98 @@ static void add_missing_ranks(struct survey *survey, GString *list, uint64_t fir
         g_string_append_printf(list, "-%" G_GUINT64_FORMAT, end - 1);
 }
 
-static void find_missing_ranks(struct survey *survey)
+static void find_missing_ranks(struct trace_metadata *metadata)
 {
     g_autoptr(GArray) ranks = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     uint64_t job_ranks = 0, unnumbered = 0;
-    for (uint32_t i = 0; i < survey->process_count; i++) {
-        unnumbered += survey->processes[i].rank < 0 && survey->processes[i].job_ranks > 0;
-        job_ranks = MAX(job_ranks, survey->processes[i].job_ranks);
-        if (survey->processes[i].rank >= 0)
-            g_array_append_val(ranks, survey->processes[i].rank);
+    for (uint32_t i = 0; i < metadata->process_count; i++) {
+        unnumbered += metadata->processes[i].rank < 0 && metadata->processes[i].job_ranks > 0;
+        job_ranks = MAX(job_ranks, metadata->processes[i].job_ranks);
+        if (metadata->processes[i].rank >= 0)
+            g_array_append_val(ranks, metadata->processes[i].rank);
     }
     g_array_sort(ranks, by_rank);
     g_autoptr(GString) list = g_string_new(NULL);
     uint64_t next = 0;
     for (uint32_t i = 0; i < ranks->len; i++) {
-        add_missing_ranks(survey, list, next, MIN(g_array_index(ranks, uint64_t, i), job_ranks));
+        add_missing_ranks(metadata, list, next, MIN(g_array_index(ranks, uint64_t, i), job_ranks));
         next = g_array_index(ranks, uint64_t, i) + 1;
     }
-    add_missing_ranks(survey, list, next, job_ranks);
+    add_missing_ranks(metadata, list, next, job_ranks);
 
     /* Where no launcher numbered the processes, each that took part stands for some rank. */
-    survey->missing_ranks -= MIN(survey->missing_ranks, unnumbered);
-    if (survey->missing_ranks > 0 && unnumbered > 0)
-        survey->missing_ranks_text =
-            g_strdup_printf("%" G_GUINT64_FORMAT " of its job's ranks", survey->missing_ranks);
-    else if (survey->missing_ranks > 0)
-        survey->missing_ranks_text =
-            g_strdup_printf("rank%s %s of %" G_GUINT64_FORMAT, survey->missing_ranks > 1 ? "s" : "",
-                            list->str, job_ranks);
+    metadata->missing_ranks -= MIN(metadata->missing_ranks, unnumbered);
+    if (metadata->missing_ranks > 0 && unnumbered > 0)
+        metadata->missing_ranks_text =
+            g_strdup_printf("%" G_GUINT64_FORMAT " of its job's ranks", metadata->missing_ranks);
+    else if (metadata->missing_ranks > 0)
+        metadata->missing_ranks_text =
+            g_strdup_printf("rank%s %s of %" G_GUINT64_FORMAT,
+                            metadata->missing_ranks > 1 ? "s" : "", list->str, job_ranks);
 }
 
 static void fact_finish(void *fact)
 {
-    g_free(((struct survey_fact *)fact)->key);
-    g_free(((struct survey_fact *)fact)->value);
+    g_free(((struct process_fact *)fact)->key);
+    g_free(((struct process_fact *)fact)->value);
 }
 
-struct survey *survey_create(ember_trace *trace, const struct progress *progress, GError **error)
+struct trace_metadata *metadata_create(ember_trace *trace, const struct progress *progress,
+                                       GError **error)
 {
     const ember_trace_info *info = ember_trace_describe(trace);
-    struct survey *survey = g_new(struct survey, 1);
-    *survey = (struct survey){
+    struct trace_metadata *metadata = g_new(struct trace_metadata, 1);
+    *metadata = (struct trace_metadata){
         .trace = trace,
-        .processes = g_new(struct survey_process, info->process_count),
-        .threads = g_new0(struct survey_thread, info->thread_count),
+        .processes = g_new(struct process_metadata, info->process_count),
+        .threads = g_new0(struct thread_metadata, info->thread_count),
         .process_count = info->process_count,
         .thread_count = info->thread_count,
     };
     for (uint32_t i = 0; i < info->process_count; i++) {
-        survey->processes[i] = (struct survey_process){
+        metadata->processes[i] = (struct process_metadata){
             .info = ember_trace_process(trace, i),
             .command = g_strdup(""),
             .host = g_strdup(""),
             .cpu_list = g_strdup(""),
             .clock = g_strdup(""),
             .rank = -1,
-            .facts = g_array_new(FALSE, FALSE, sizeof(struct survey_fact)),
+            .facts = g_array_new(FALSE, FALSE, sizeof(struct process_fact)),
             .world_stops = g_array_new(FALSE, FALSE, sizeof(struct interval)),
         };
-        g_array_set_clear_func(survey->processes[i].facts, fact_finish);
+        g_array_set_clear_func(metadata->processes[i].facts, fact_finish);
     }
     for (uint32_t i = 0; i < info->thread_count; i++)
-        survey->threads[i].end_ns =
-            survey->processes[ember_trace_thread(trace, i)->process].info->end_ns;
+        metadata->threads[i].end_ns =
+            metadata->processes[ember_trace_thread(trace, i)->process].info->end_ns;
 
     g_autofree struct collection *collections = g_new0(struct collection, info->thread_count);
     g_autoptr(GArray) chunks = select_chunks(trace);
-    if (!walk(trace, chunks, WALK_BY_CHUNK, take_chunk, &(struct surveying){survey, collections},
+    if (!walk(trace, chunks, WALK_BY_CHUNK, take_chunk, &(struct gathering){metadata, collections},
               progress, error)) {
-        survey_destroy(survey);
+        metadata_destroy(metadata);
         return NULL;
     }
     for (uint32_t i = 0; i < info->thread_count; i++)
-        close_collection(&collections[i], &survey->processes[ember_trace_thread(trace, i)->process],
-                         survey->threads[i].end_ns);
+        close_collection(&collections[i],
+                         &metadata->processes[ember_trace_thread(trace, i)->process],
+                         metadata->threads[i].end_ns);
     for (uint32_t i = 0; i < info->process_count; i++) {
-        struct survey_process *process = &survey->processes[i];
+        struct process_metadata *process = &metadata->processes[i];
         merge_overlaps(process->world_stops);
         process->is_stub &= process->replaced && info->process_count > 1;
-        survey->stub_count += process->is_stub;
+        metadata->stub_count += process->is_stub;
     }
-    find_missing_ranks(survey);
-    return survey;
+    find_missing_ranks(metadata);
+    return metadata;
 }
 
-void survey_destroy(struct survey *survey)
+void metadata_destroy(struct trace_metadata *metadata)
 {
-    if (survey == NULL)
+    if (metadata == NULL)
         return;
-    for (uint32_t i = 0; i < survey->process_count; i++) {
-        const struct survey_process *process = &survey->processes[i];
+    for (uint32_t i = 0; i < metadata->process_count; i++) {
+        const struct process_metadata *process = &metadata->processes[i];
         g_free(process->command);
         g_free(process->host);
         g_free(process->cpu_list);
@@ -301,25 +304,25 @@ void survey_destroy(struct survey *survey)
         g_array_unref(process->facts);
         g_array_unref(process->world_stops);
     }
-    for (uint32_t i = 0; i < survey->thread_count; i++)
-        g_free(survey->threads[i].name);
-    g_free(survey->missing_ranks_text);
-    g_free(survey->processes);
-    g_free(survey->threads);
-    g_free(survey);
+    for (uint32_t i = 0; i < metadata->thread_count; i++)
+        g_free(metadata->threads[i].name);
+    g_free(metadata->missing_ranks_text);
+    g_free(metadata->processes);
+    g_free(metadata->threads);
+    g_free(metadata);
 }
 
-const char *survey_fact(const struct survey_process *process, const char *key)
+const char *metadata_fact(const struct process_metadata *process, const char *key)
 {
     for (uint32_t i = process->facts->len; i-- > 0;) {
-        const struct survey_fact *fact = &g_array_index(process->facts, struct survey_fact, i);
+        const struct process_fact *fact = &g_array_index(process->facts, struct process_fact, i);
         if (strcmp(fact->key, key) == 0)
             return fact->value;
     }
     return NULL;
 }
 
-uint32_t survey_stop_after(const struct survey_process *process, int64_t time_ns)
+uint32_t metadata_stop_after(const struct process_metadata *process, int64_t time_ns)
 {
     uint32_t low = 0, high = process->world_stops->len;
     while (low < high) {
@@ -332,20 +335,20 @@ uint32_t survey_stop_after(const struct survey_process *process, int64_t time_ns
     return low;
 }
 
-struct interval survey_thread_life(const struct survey *survey, uint32_t thread)
+struct interval metadata_thread_life(const struct trace_metadata *metadata, uint32_t thread)
 {
-    const ember_thread_info *info = ember_trace_thread(survey->trace, thread);
+    const ember_thread_info *info = ember_trace_thread(metadata->trace, thread);
     return (struct interval){info->begin_ns, info->id == EMBER_NO_THREAD
                                                  ? info->begin_ns
-                                                 : survey->threads[thread].end_ns};
+                                                 : metadata->threads[thread].end_ns};
 }
 
-bool survey_is_complete(const struct survey *survey)
+bool metadata_is_complete(const struct trace_metadata *metadata)
 {
-    for (uint32_t i = 0; i < survey->process_count; i++)
-        if (!survey->processes[i].ended || survey->processes[i].info->repaired)
+    for (uint32_t i = 0; i < metadata->process_count; i++)
+        if (!metadata->processes[i].ended || metadata->processes[i].info->repaired)
             return false;
     ember_problem problem;
-    return survey->process_count > 0 && survey->missing_ranks == 0 &&
-           !ember_trace_problem(survey->trace, 0, &problem);
+    return metadata->process_count > 0 && metadata->missing_ranks == 0 &&
+           !ember_trace_problem(metadata->trace, 0, &problem);
 }
