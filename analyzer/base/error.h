@@ -12,6 +12,7 @@ enum analyzer_error {
     ERROR_FAILED,
     ERROR_USAGE,
     ERROR_CANCELLED,
+    ERROR_REFUSED, /* going on would destroy one of the user's files */
 };
 
 /* Sets `error` and returns false, so that a function can fail in one statement. */

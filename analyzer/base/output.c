@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/units.h"
+
 struct output {
     FILE *stream;
     char *name;   /* as given, for messages */
@@ -102,6 +104,24 @@ void output_destroy(struct output *output)
     g_free(output->target);
     g_free(output->draft);
     g_free(output);
+}
+
+struct output_description output_describe(const char *path)
+{
+    struct output_description description;
+    struct stat status;
+    const bool is_link = lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+    const bool exists = stat(path, &status) == 0;
+    const bool is_file = exists && S_ISREG(status.st_mode);
+    const char *const kind = !exists                    ? "nothing"
+                             : is_file                  ? "a file of "
+                             : S_ISDIR(status.st_mode)  ? "a folder"
+                             : S_ISBLK(status.st_mode)  ? "a disk"
+                             : S_ISFIFO(status.st_mode) ? "a pipe"
+                                                        : "a special file";
+    g_snprintf(description.text, sizeof description.text, "%s%s%s", is_link ? "a link to " : "",
+               kind, is_file ? units_bytes((double)status.st_size).text : "");
+    return description;
 }
 
 int output_scratch_fd(GError **error)

@@ -14,6 +14,12 @@ FILE *output_stream(const struct output *output); /* also readable and seekable,
 bool output_commit(struct output *output, GError **error);
 void output_destroy(struct output *output);
 
+/* What is at a path, for a message: "a file of 6 B", "a link to a folder". */
+struct output_description {
+    char text[64];
+};
+struct output_description output_describe(const char *path);
+
 /* A file with no name in the temporary directory, open to read and write; -1 on failure. */
 int output_scratch_fd(GError **error);
 

@@ -1,12 +1,14 @@
 #include "recorder/destination.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/output.h"
 #include "cli/command.h"
 #include "record/common/file.h"
 #include "record/common/settings.h"
@@ -22,20 +24,68 @@ struct destination {
     uint64_t size_bytes;
 };
 
-/* Returns 0, an errno, or EBUSY for a file that another run is writing. */
+/* This only reads, so it also tells of a file that could not be opened for writing. */
+static bool is_foreign(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return false;
+    if (!S_ISREG(status.st_mode))
+        return S_ISBLK(status.st_mode);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    const bool foreign = ember_file_is_foreign(fd);
+    close(fd);
+    return foreign;
+}
+
+/* Returns 0, an errno, EBUSY for a file that another run is writing, or EEXIST for one that is no
+ * trace. */
 static int claim(struct destination *destination, uint64_t run)
 {
     struct stat status;
     destination->is_new = lstat(destination->path, &status) != 0;
+    if (is_foreign(destination->path))
+        return EEXIST;
     destination->fd = ember_file_open(destination->path);
     if (destination->fd < 0)
         return errno;
-    if (ember_file_claim(destination->fd, run) == EMBER_CLAIM_IN_USE) {
+    const enum ember_claim outcome = ember_file_claim(destination->fd, run);
+    if (outcome == EMBER_CLAIM_IN_USE || outcome == EMBER_CLAIM_FOREIGN) {
         close(destination->fd);
-        return EBUSY;
+        return outcome == EMBER_CLAIM_IN_USE ? EBUSY : EEXIST;
     }
     ember_file_share(destination->fd);
     return 0;
+}
+
+/* The trace that this run will replace, with links followed, or NULL if there is none. */
+static char *earlier_trace(const struct destination *destination)
+{
+    struct stat status;
+    if (fstat(destination->fd, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+        return NULL;
+    return realpath(destination->path, NULL);
+}
+
+/* Whether FILE.old is free, or holds a trace and is no link. */
+static bool may_replace_old(const char *old)
+{
+    struct stat status;
+    return lstat(old, &status) != 0 ||
+           (S_ISREG(status.st_mode) && access(old, R_OK) == 0 && !is_foreign(old));
+}
+
+static bool check_old(const struct destination *destination, GError **error)
+{
+    g_autofree char *earlier = earlier_trace(destination);
+    g_autofree char *old = earlier != NULL ? g_strconcat(earlier, ".old", NULL) : NULL;
+    return old == NULL || may_replace_old(old) ||
+           error_set(error, ERROR_REFUSED,
+                     "the trace in %s would be kept as %s, which is %s; move that away, or choose "
+                     "another name with -o",
+                     destination->path, old, output_describe(old).text);
 }
 
 struct destination *destination_create(const char *pattern, uint64_t run, GError **error)
@@ -50,21 +100,31 @@ struct destination *destination_create(const char *pattern, uint64_t run, GError
         command_warn("%s is in use, so this run is recorded in %s", path, opened.path);
         code = claim(&opened, run);
     }
-    if (code != 0) {
+    if (code == EEXIST)
+        error_set(error, ERROR_REFUSED,
+                  "%s is %s, not a .ember trace; move it away, or choose another name with -o",
+                  opened.path, output_describe(opened.path).text);
+    else if (code != 0)
         error_set(error, ERROR_FAILED, "cannot write %s: %s", opened.path, g_strerror(code));
+    if (code != 0) {
         g_free(opened.path);
         return NULL;
     }
     struct destination *const destination = g_memdup2(&opened, sizeof opened);
     g_mutex_init(&destination->lock);
-    return destination;
+    if (check_old(destination, error))
+        return destination;
+    destination_destroy(destination);
+    return NULL;
 }
 
 void destination_destroy(struct destination *destination)
 {
     if (destination == NULL)
         return;
-    if (destination->is_new && destination_size_bytes(destination) == 0)
+    struct stat status;
+    if (destination->is_new && lstat(destination->path, &status) == 0 && S_ISREG(status.st_mode) &&
+        status.st_size == 0)
         unlink(destination->path);
     if (destination->fd >= 0)
         close(destination->fd);
@@ -73,29 +133,30 @@ void destination_destroy(struct destination *destination)
     g_free(destination);
 }
 
-/* A file that cannot be renamed is written over. */
+/* Looks at both files again, as the program has had time to write to either. A trace that cannot be
+ * set aside is written over. */
 static int set_old_file_aside(struct destination *destination)
 {
-    struct stat status;
     destination->has_begun = true;
-    if (fstat(destination->fd, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-        return 0;
-    char path[PATH_MAX];
-    g_autofree char *old =
-        realpath(destination->path, path) != NULL ? g_strconcat(path, ".old", NULL) : NULL;
+    if (ember_file_is_foreign(destination->fd))
+        return EEXIST;
+    g_autofree char *earlier = earlier_trace(destination);
+    g_autofree char *old = earlier != NULL ? g_strconcat(earlier, ".old", NULL) : NULL;
+    const bool may_keep = old != NULL && may_replace_old(old);
     /* A rename that replaces a file makes ext4 write the moved one to the disk at once. */
-    if (old != NULL)
+    if (may_keep)
         unlink(old);
-    if (old == NULL || rename(path, old) != 0)
-        return ftruncate(destination->fd, 0) == 0 ? 0 : errno;
-
-    const int fd = ember_file_open(path);
-    if (fd < 0)
+    if (may_keep && rename(earlier, old) == 0) {
+        const int fd = ember_file_open(earlier);
+        if (fd < 0)
+            return errno;
+        ember_file_share(fd);
+        close(destination->fd);
+        destination->fd = fd;
+    } else if (earlier != NULL && ftruncate(destination->fd, 0) != 0) {
         return errno;
-    fchmod(fd, status.st_mode & 0777);
-    ember_file_share(fd);
-    close(destination->fd);
-    destination->fd = fd;
+    }
+    ember_file_make_private(destination->fd);
     return 0;
 }
 

@@ -78,7 +78,8 @@ static bool convert_haskell(const struct recording *recording, GError **error)
                                   destination_path(recording->destination), g_strerror(code));
 }
 
-/* Returns the program's environment. Nothing here is a reason not to run it. */
+/* Returns the program's environment, or NULL if the output path is refused. Nothing else here is a
+ * reason not to run the program. */
 static char **prepare(struct recording *recording)
 {
     const struct request *const request = recording->request;
@@ -90,6 +91,11 @@ static char **prepare(struct recording *recording)
 
     const uint64_t run = ember_random();
     recording->destination = destination_create(request->output, run, &error);
+    if (g_error_matches(error, ANALYZER_ERROR, ERROR_REFUSED)) {
+        command_warn("%s", error->message);
+        g_strfreev(envp);
+        return NULL;
+    }
     if (error == NULL)
         recording->haskell = prepare_haskell(request, &settings);
     if (recording->haskell != NULL) {
@@ -218,6 +224,8 @@ static int record(const struct request *request)
 {
     struct recording recording = {.request = request};
     g_auto(GStrv) envp = prepare(&recording);
+    if (envp == NULL)
+        return STATUS_FAILED;
     struct child child;
     const int error = child_start(
         &child, recording.haskell != NULL ? ghc_launch_argv(recording.haskell) : request->program,

@@ -34,6 +34,26 @@ int ember_file_open(const char *path)
     }
 }
 
+bool ember_file_is_foreign(int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0 || S_ISBLK(status.st_mode))
+        return true;
+    if (!S_ISREG(status.st_mode))
+        return false;
+    /* The file's bytes are laid over a sound header, so that a trace cut off early passes too. */
+    uint8_t bytes[EMBER_MAX_HEADER_BYTES];
+    ember_header_encode(&(struct ember_header){0}, bytes);
+    return pread(fd, bytes, EMBER_SYNC_BYTES, 0) < 0 || !ember_header_may_start(bytes);
+}
+
+void ember_file_make_private(int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+        fchmod(fd, S_IRUSR | S_IWUSR);
+}
+
 /* A file system without locks gives every caller the lock. */
 static bool lock(int fd, short type)
 {
@@ -53,6 +73,8 @@ static bool is_of_run(int fd, uint64_t run)
 enum ember_claim ember_file_claim(int fd, uint64_t run)
 {
     struct stat status;
+    if (ember_file_is_foreign(fd))
+        return EMBER_CLAIM_FOREIGN;
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
         return EMBER_CLAIM_JOINED;
 

@@ -77,7 +77,7 @@ void *ember_map(size_t size_bytes)
 int ember_open(const char *path, int flags)
 {
     return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NOCTTY | O_LARGEFILE,
-                        0666);
+                        0600);
 }
 
 void ember_close(int fd)

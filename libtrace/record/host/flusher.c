@@ -88,7 +88,8 @@ void ember_flusher_tell_descendants(void)
     setenv(EMBER_RUN_VARIABLE, run, 1);
 }
 
-/* Returns 0, an errno, or EBUSY for a file that another run is writing. */
+/* Returns 0, an errno, EBUSY for a file that another run is writing, or EEXIST for one that is no
+ * trace. */
 static int claim(uint32_t pid)
 {
     if (!ember_expand_path(trace.pattern, pid, trace.path, sizeof trace.path))
@@ -98,7 +99,9 @@ static int claim(uint32_t pid)
         return errno;
     const enum ember_claim claim = ember_file_claim(flusher.fd, trace.run);
     flusher.is_first = claim == EMBER_CLAIM_ALONE;
-    int error = claim == EMBER_CLAIM_IN_USE ? EBUSY : 0;
+    int error = claim == EMBER_CLAIM_IN_USE ? EBUSY : claim == EMBER_CLAIM_FOREIGN ? EEXIST : 0;
+    if (flusher.is_first)
+        ember_file_make_private(flusher.fd);
     if (fstat(flusher.fd, &flusher.file) != 0 ||
         (flusher.is_first && flusher.file.st_size != 0 && ftruncate(flusher.fd, 0) != 0))
         error = errno;
@@ -137,6 +140,12 @@ struct ember_area *ember_flusher_open(struct ember_host *host)
                    host->pid);
         snprintf(trace.pattern + length, sizeof trace.pattern - length, ".%u", host->pid);
         error = claim(host->pid);
+    }
+    if (error == EEXIST) {
+        ember_warn("not recording: %.300s is not a trace, and is left as it is; move it away, or "
+                   "set " EMBER_TRACE_VARIABLE " to another name",
+                   trace.path);
+        return NULL;
     }
     struct ember_area *const area = error == 0 ? ember_map(ember_area_bytes()) : NULL;
     if (area != NULL)

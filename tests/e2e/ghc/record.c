@@ -55,11 +55,11 @@ static void a_program_killed_before_it_wrote_leaves_the_old_trace(void **state)
 {
     (void)state;
     link_with("-eventlog -rtsopts");
-    write_file("old.ember", "as it was");
+    const char *before = shell_ok("emberline record -q -o old.ember -- true; cksum old.ember");
     const struct outcome outcome = shell("emberline record -o old.ember -- ./program killed");
     assert_int_equal(outcome.status, 128 + 9);
     assert_contains(outcome.err, "died before its runtime wrote any events");
-    assert_string_equal(read_file("old.ember", NULL), "as it was");
+    assert_string_equal(shell_ok("cksum old.ember"), before);
 }
 
 static void a_program_that_takes_no_flags_runs_unchanged_with_advice(void **state)

@@ -43,13 +43,14 @@ static void a_program_that_cannot_run_changes_no_file(void **state)
         {"./t.ember", "Permission denied", 126},
         {"/", "Permission denied", 126},
     };
-    shell_ok("echo before >t.ember; echo true >my-own-script; chmod +x my-own-script");
+    const char *before = shell_ok(BY_RECORD "true; echo true >my-own-script; "
+                                            "chmod +x my-own-script; ls; cksum t.ember");
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         const struct outcome run = shell(BY_RECORD "%s", cases[i].program);
         assert_int_equal(run.status, cases[i].status);
         assert_one_warning(run.err, cases[i].cause);
         shell("emberline record -- %s", cases[i].program);
-        assert_string_equal(shell_ok("ls; cat t.ember"), "my-own-script\nt.ember\nbefore\n");
+        assert_string_equal(shell_ok("ls; cksum t.ember"), before);
     }
 }
 
