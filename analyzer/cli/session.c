@@ -118,22 +118,14 @@ static void warn_of_processes(const struct session *session)
                      session->name, unended, session->metadata->process_count);
 }
 
-static bool count_lost(void *lost, const struct walk_run *run, GError **error)
-{
-    (void)error;
-    for (uint32_t i = run->first; i < run->end && !run->batch->is_gap; i++)
-        if (run->batch->events[i].type == EMBER_EV_LOSS_END)
-            *(uint64_t *)lost += run->batch->events[i].field[EMBER_F_LOSS_END_COUNT].u;
-    return true;
-}
-
 void session_warn(const struct session *session)
 {
-    uint64_t lost = 0;
-    g_autoptr(GArray) chunks = walk_select(session->trace, EMBER_BIT(LOSS_END), 0, INT64_MAX);
-    if (walk(session->trace, chunks, WALK_BY_CHUNK, count_lost, &lost, NULL, NULL) && lost > 0)
+    if (session->metadata->lost_events > 0)
         command_warn("warning: %s: %s events were lost, and their time counts as unknown",
-                     session->name, units_count(lost).text);
+                     session->name, units_count(session->metadata->lost_events).text);
+    if (session->metadata->unseen.any_missing)
+        command_warn("warning: %s: is incomplete: something that ran was not recorded",
+                     session->name);
     if (!warn_of_problems(session))
         warn_of_processes(session);
     if (session->metadata->process_count == 0)

@@ -1,4 +1,5 @@
 analyzer_sources += files(
+  'capabilities.c',
   'cores.c',
   'interpreter.c',
   'metadata.c',
@@ -7,5 +8,6 @@ analyzer_sources += files(
   'replay.c',
   'slices.c',
   'tasks.c',
+  'unseen.c',
   'walk.c',
 )

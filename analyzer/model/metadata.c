@@ -8,7 +8,8 @@
 #define METADATA_TYPES                                                                             \
     (EMBER_BIT(PROCESS_BEGIN) | EMBER_BIT(PROCESS_END) | EMBER_BIT(THREAD_BEGIN) |                 \
      EMBER_BIT(THREAD_END) | EMBER_BIT(THREAD_NAME) | EMBER_BIT(GC_BEGIN) | EMBER_BIT(GC_END) |    \
-     EMBER_BIT(INFO) | EMBER_BIT(COST) | EMBER_BIT(CLOCK_SYNC))
+     EMBER_BIT(INFO) | EMBER_BIT(COST) | EMBER_BIT(CLOCK_SYNC) | EMBER_BIT(UNSEEN) |               \
+     EMBER_BIT(LOSS_BEGIN) | EMBER_BIT(LOSS_END))
 
 /* What a stub may hold, at most. */
 #define STUB_TYPES                                                                                 \
@@ -26,6 +27,7 @@ struct collection {
 struct gathering {
     struct trace_metadata *metadata;
     struct collection *collections; /* by thread */
+    bool in_damage; /* the chunk could not be read, and the reader made up a gap for it */
 };
 
 static bool may_be_stub(const ember_trace *trace, const ember_thread_info *thread)
@@ -67,7 +69,7 @@ static void close_collection(struct collection *collection, const struct process
 static void take_event(const struct gathering *gathering, uint32_t index, const ember_event *event,
                        int64_t time_ns)
 {
-    const struct trace_metadata *metadata = gathering->metadata;
+    struct trace_metadata *metadata = gathering->metadata;
     struct thread_metadata *thread = &metadata->threads[index];
     struct process_metadata *process =
         &metadata->processes[ember_trace_thread(metadata->trace, index)->process];
@@ -103,10 +105,16 @@ static void take_event(const struct gathering *gathering, uint32_t index, const 
         const struct process_fact fact = {g_strdup(field[EMBER_F_INFO_KEY].text),
                                           g_strdup(field[EMBER_F_INFO_VALUE].text)};
         g_array_append_val(process->facts, fact);
+        if (strcmp(fact.key, "note") == 0)
+            unseen_set_add(&metadata->unseen, fact.value, NULL, false);
         if (strcmp(fact.key, "ranks") == 0)
             process->job_ranks = MAX(process->job_ranks, g_ascii_strtoull(fact.value, NULL, 10));
         break;
     }
+    case EMBER_EV_UNSEEN:
+        unseen_set_add(&metadata->unseen, field[EMBER_F_UNSEEN_WHAT].text,
+                       field[EMBER_F_UNSEEN_ADVICE].text, field[EMBER_F_UNSEEN_MISSING].u != 0);
+        break;
     case EMBER_EV_COST:
         if (field[EMBER_F_COST_OF].u < G_N_ELEMENTS(process->cost_ps))
             process->cost_ps[field[EMBER_F_COST_OF].u] = field[EMBER_F_COST_PS].u;
@@ -118,7 +126,14 @@ static void take_event(const struct gathering *gathering, uint32_t index, const 
         if (may_be_stub(metadata->trace, ember_trace_thread(metadata->trace, index)))
             process->is_stub = field[EMBER_F_CPU_TOTALS_CPU_NS].u < STUB_CPU_NS;
         break;
-    default: /* gc_end, or a loss */
+    case EMBER_EV_LOSS_BEGIN:
+    case EMBER_EV_LOSS_END:
+        metadata->has_gaps |= !gathering->in_damage;
+        if (event->type == EMBER_EV_LOSS_END && !gathering->in_damage)
+            metadata->lost_events += field[EMBER_F_LOSS_END_COUNT].u;
+        close_collection(collection, process, time_ns);
+        break;
+    default: /* gc_end */
         close_collection(collection, process, time_ns);
     }
 }
@@ -126,9 +141,10 @@ static void take_event(const struct gathering *gathering, uint32_t index, const 
 static bool take_chunk(void *user, const struct walk_run *run, GError **error)
 {
     (void)error;
-    const struct gathering *gathering = user;
+    struct gathering *gathering = user;
     const ember_trace *trace = gathering->metadata->trace;
     const ember_batch *batch = run->batch;
+    gathering->in_damage = batch->is_gap;
     int64_t time_ns = ember_trace_chunk(trace, batch->chunk)->begin_ns;
     for (uint32_t i = 0; i < batch->context_count; i++) {
         const uint32_t type = batch->context[i].type;
@@ -136,8 +152,7 @@ static bool take_chunk(void *user, const struct walk_run *run, GError **error)
                                           gathering->metadata->threads[run->thread].name == NULL))
             take_event(gathering, run->thread, &batch->context[i], time_ns);
     }
-    const uint64_t types =
-        METADATA_TYPES | EMBER_BIT(LOSS_BEGIN) | EMBER_BIT(LOSS_END) | EMBER_BIT(CPU_TOTALS);
+    const uint64_t types = METADATA_TYPES | EMBER_BIT(CPU_TOTALS);
     for (uint32_t i = 0; i < batch->event_count; i++) {
         time_ns = MAX(time_ns, batch->events[i].time_ns);
         if ((EMBER_TYPE_BIT(batch->events[i].type) & types) != 0)
@@ -152,11 +167,7 @@ static GArray *select_chunks(const ember_trace *trace)
     for (uint32_t index = 0; index < ember_trace_describe(trace)->chunk_count; index++) {
         const ember_chunk_info *chunk = ember_trace_chunk(trace, index);
         const ember_thread_info *thread = ember_trace_thread(trace, chunk->thread);
-        /* A loss matters only as the end of a collection. */
-        const uint64_t losses = (thread->types & EMBER_BIT(GC_BEGIN)) != 0
-                                    ? EMBER_BIT(LOSS_BEGIN) | EMBER_BIT(LOSS_END)
-                                    : 0;
-        if (index == thread->first_chunk || (chunk->types & (METADATA_TYPES | losses)) != 0 ||
+        if (index == thread->first_chunk || (chunk->types & METADATA_TYPES) != 0 ||
             may_be_stub(trace, thread))
             g_array_append_val(chunks, index);
     }
@@ -253,6 +264,7 @@ struct trace_metadata *metadata_create(ember_trace *trace, const struct progress
         .process_count = info->process_count,
         .thread_count = info->thread_count,
     };
+    unseen_set_init(&metadata->unseen);
     for (uint32_t i = 0; i < info->process_count; i++) {
         metadata->processes[i] = (struct process_metadata){
             .info = ember_trace_process(trace, i),
@@ -272,8 +284,8 @@ struct trace_metadata *metadata_create(ember_trace *trace, const struct progress
 
     g_autofree struct collection *collections = g_new0(struct collection, info->thread_count);
     g_autoptr(GArray) chunks = select_chunks(trace);
-    if (!walk(trace, chunks, WALK_BY_CHUNK, take_chunk, &(struct gathering){metadata, collections},
-              progress, error)) {
+    if (!walk(trace, chunks, WALK_BY_CHUNK, take_chunk,
+              &(struct gathering){metadata, collections, false}, progress, error)) {
         metadata_destroy(metadata);
         return NULL;
     }
@@ -284,6 +296,9 @@ struct trace_metadata *metadata_create(ember_trace *trace, const struct progress
     for (uint32_t i = 0; i < info->process_count; i++) {
         struct process_metadata *process = &metadata->processes[i];
         merge_overlaps(process->world_stops);
+        capabilities_find(process);
+        metadata->capabilities |= process->capabilities;
+        metadata->contents |= process->contents;
         process->is_stub &= process->replaced && info->process_count > 1;
         metadata->stub_count += process->is_stub;
     }
@@ -306,6 +321,7 @@ void metadata_destroy(struct trace_metadata *metadata)
     }
     for (uint32_t i = 0; i < metadata->thread_count; i++)
         g_free(metadata->threads[i].name);
+    unseen_set_finish(&metadata->unseen);
     g_free(metadata->missing_ranks_text);
     g_free(metadata->processes);
     g_free(metadata->threads);
@@ -343,7 +359,7 @@ struct interval metadata_thread_life(const struct trace_metadata *metadata, uint
                                                  : metadata->threads[thread].end_ns};
 }
 
-bool metadata_is_complete(const struct trace_metadata *metadata)
+bool metadata_is_intact(const struct trace_metadata *metadata)
 {
     for (uint32_t i = 0; i < metadata->process_count; i++)
         if (!metadata->processes[i].ended || metadata->processes[i].info->repaired)
@@ -351,4 +367,9 @@ bool metadata_is_complete(const struct trace_metadata *metadata)
     ember_problem problem;
     return metadata->process_count > 0 && metadata->missing_ranks == 0 &&
            !ember_trace_problem(metadata->trace, 0, &problem);
+}
+
+bool metadata_is_complete(const struct trace_metadata *metadata)
+{
+    return metadata_is_intact(metadata) && !metadata->has_gaps && !metadata->unseen.any_missing;
 }

@@ -7,6 +7,8 @@
 #include <emberline/reader.h>
 
 #include "base/progress.h"
+#include "model/capabilities.h"
+#include "model/unseen.h"
 
 struct interval {
     int64_t from_ns, to_ns;
@@ -29,6 +31,7 @@ struct process_metadata {
     bool replaced; /* by exec */
     bool is_stub;  /* it did next to nothing before that, like a shell's child: not worth a row */
 
+    uint32_t capabilities, contents;       /* bits of enum capability and enum content */
     uint64_t job_ranks;                    /* how many processes its job has, or 0 */
     uint64_t cost_ps[EMBER_COST_JOIN + 1]; /* 0 if not measured */
     GArray *facts;                         /* of process_fact, from its info events */
@@ -50,6 +53,11 @@ struct trace_metadata {
     uint32_t stub_count;
     uint64_t missing_ranks;   /* of the job, that left no events */
     char *missing_ranks_text; /* "ranks 2, 5-9 of 64", or NULL */
+
+    uint32_t capabilities, contents; /* of any process */
+    struct unseen_set unseen;        /* from `unseen` events, and from notes */
+    bool has_gaps;        /* the recorder marked stretches in which a thread's events are missing */
+    uint64_t lost_events; /* in those gaps, as far as they could be counted */
 };
 
 struct trace_metadata *metadata_create(ember_trace *trace, const struct progress *progress,
@@ -67,6 +75,9 @@ struct interval metadata_thread_life(const struct trace_metadata *metadata, uint
 
 /* Whether every process is there and has its end, and no problem has been found in what has been
  * read. */
+bool metadata_is_intact(const struct trace_metadata *metadata);
+
+/* Whether it is intact, and nothing that ran is missing: no event, thread or process. */
 bool metadata_is_complete(const struct trace_metadata *metadata);
 
 #endif

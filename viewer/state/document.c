@@ -48,7 +48,7 @@ static char *notice_of(const struct source *source, bool following)
                         problem.message);
     else if (ember_trace_describe(source->trace)->event_count == 0)
         add_sentence(text, "The trace has no events.");
-    else if (!metadata_is_complete(source->metadata))
+    else if (!metadata_is_intact(source->metadata))
         add_sentence(text, following ? "The trace has no end yet. It is shown as it grows."
                                      : "The trace is cut off, and what is sound is shown.");
     if (facts->lost_events > 0)

@@ -64,7 +64,7 @@ struct index *source_make_index(const struct source *source, index_previewer *pr
         return index;
     index = index_build(source->metadata, preview, user, progress, error);
     /* Damage is found only by reading, so a damaged trace must be read each time. */
-    if (index != NULL && large && metadata_is_complete(source->metadata))
+    if (index != NULL && large && metadata_is_intact(source->metadata))
         cache_save(folder, source->trace, index, CACHE_MAX_BYTES);
     return index;
 }

@@ -187,7 +187,7 @@ static void conclude(struct explanation *explanation, struct ledger *ledger,
     };
     explanation->cores = setting.cores;
     explanation->elapsed_ns = setting.elapsed_ns;
-    explanation->partial = model->lost_events > 0 || !metadata_is_complete(model->metadata);
+    explanation->partial = !metadata_is_complete(model->metadata);
     explanation->has_baseline = baseline != NULL;
     if (baseline != NULL)
         inflation_book(&setting, baseline);

@@ -32,7 +32,7 @@ static void note_gaps(GPtrArray *notes, const struct model *model)
              "Ranks of the job that have no trace here: %s. Waits for messages are unknown, as "
              "those ranks may have caused them. Name every rank's trace.",
              units_count(model->metadata->missing_ranks).text);
-    else if (!metadata_is_complete(model->metadata))
+    else if (!metadata_is_intact(model->metadata))
         note(notes, "The trace is cut off or damaged. The figures are for the part that is there, "
                     "and lower bounds for the whole run.");
 

@@ -183,7 +183,7 @@ static bool within_limit(const struct comparison *comparison, const struct reque
     if (before->elapsed_ns == 0)
         return error_set(error, ERROR_FAILED, "no time passes in BEFORE, so there is no limit");
     /* A run that was cut short would pass for a fast one. */
-    if (!metadata_is_complete(after->metadata))
+    if (!metadata_is_intact(after->metadata))
         return error_set(error, ERROR_FAILED,
                          "AFTER is cut off or damaged, so its time is not known");
     const double slowdown =
