@@ -15,3 +15,7 @@ support_dep = declare_dependency(
 
 # What a test that runs commands needs to have been built.
 test_depends = [emberline]
+
+# Takes the place of a test that cannot be built, so that the test counts as skipped:
+#   test('NAME', unbuilt, args: 'what it needs', suite: ...)
+unbuilt = find_program('unbuilt')

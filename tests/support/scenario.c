@@ -108,19 +108,25 @@ const char *read_file(const char *path, size_t *size)
     return keep(bytes);
 }
 
+void skip_because(const char *reason)
+{
+    print_message("[ BECAUSE  ] %s\n", reason);
+    skip();
+}
+
 const char *outside_material(const char *path)
 {
     const char *root = getenv("TEST_MATERIAL");
     const char *found = text_of("%s/%s", root != NULL ? root : SOURCE_TREE "/../shared", path);
     if (!g_file_test(found, G_FILE_TEST_EXISTS))
-        skip();
+        skip_because("it needs test material from outside the project");
     return found;
 }
 
 void require_program(const char *name)
 {
     if (keep(g_find_program_in_path(name)) == NULL)
-        skip();
+        skip_because(text_of("%s is not installed", name));
 }
 
 static void close_trace(void *trace)

@@ -33,6 +33,9 @@ const char *text_of(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void write_file(const char *path, const char *text);
 const char *read_file(const char *path, size_t *size); /* `size` may be NULL */
 
+/* Skips the test, with a reason that tests/run shows. CI fails unless .ci/may-skip allows it. */
+void skip_because(const char *reason);
+
 /* A path in the folder of outside test material beside the checkout. Skips the test without it. */
 const char *outside_material(const char *path);
 

@@ -7,4 +7,6 @@ if samples.length() > 0 and has_viewer and not meson.is_cross_build()
     suite: ['e2e', 'no-sanitizer'],
     timeout: 120,
   )
+else
+  test('docs', unbuilt, args: 'the samples, the viewer and a native build', suite: ['e2e', 'no-sanitizer'])
 endif

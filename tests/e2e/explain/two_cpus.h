@@ -13,7 +13,7 @@ static inline void require_two_cpus(void)
     cpu_set_t cpus;
     assert_int_equal(sched_getaffinity(0, sizeof cpus, &cpus), 0);
     if (CPU_COUNT(&cpus) < 2)
-        skip();
+        skip_because("this machine has only one CPU");
     for (size_t cpu = 0; CPU_COUNT(&cpus) > 2; cpu++)
         CPU_CLR(cpu, &cpus);
     assert_int_equal(sched_setaffinity(0, sizeof cpus, &cpus), 0);

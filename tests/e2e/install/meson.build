@@ -7,4 +7,6 @@ if not meson.is_cross_build()
     suite: ['e2e', 'no-sanitizer'],
     timeout: 120,
   )
+else
+  test('install', unbuilt, args: 'a native build', suite: ['e2e', 'no-sanitizer'])
 endif

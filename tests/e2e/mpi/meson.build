@@ -1,4 +1,5 @@
 if not have_mpi or mpi_samples.length() == 0
+  test('mpi', unbuilt, args: 'Open MPI', suite: ['e2e', 'no-sanitizer'])
   subdir_done()
 endif
 

@@ -6,4 +6,6 @@ if samples.length() > 0
     suite: 'e2e',
     timeout: 60,
   )
+else
+  test('samples', unbuilt, args: 'the samples', suite: 'e2e')
 endif

@@ -8,4 +8,6 @@ if has_viewer
       timeout: 180,
     )
   endforeach
+else
+  test('viewer-commands', unbuilt, args: 'the viewer', suite: 'e2e')
 endif

@@ -10,4 +10,6 @@ if has_viewer
       timeout: 120,
     )
   endforeach
+else
+  test('viewer-units', unbuilt, args: 'the viewer', suite: 'unit')
 endif
