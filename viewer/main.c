@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "cli/view/view.h"
-#include "draw/frame.h"
+#include "draw/draw.h"
 #include "state/spool.h"
 #include "window/window.h"
 
@@ -17,7 +17,7 @@ enum {
 struct options {
     struct command_line line;
     char *output, *size, *scale_text, *theme_name, *tracks;
-    gboolean follows, lights_critical;
+    gboolean follows, highlights_critical;
 
     uint32_t width, height, layers;
     double scale;
@@ -74,7 +74,7 @@ static bool parse(const struct command *command, int argc, char **argv, GOptionE
         {"theme", 0, 0, G_OPTION_ARG_FILENAME, &options->theme_name, "light, dark or mono", "NAME"},
         {"tracks", 0, 0, G_OPTION_ARG_FILENAME, &options->tracks,
          "Only these, such as activity,threads,sparks", "LIST"},
-        {"critical-path", 0, 0, G_OPTION_ARG_NONE, &options->lights_critical,
+        {"critical-path", 0, 0, G_OPTION_ARG_NONE, &options->highlights_critical,
          "Light the critical path", NULL},
         {0},
     };
@@ -127,19 +127,19 @@ static void fill_view(struct view *view, const struct options *options, struct s
     view->theme = options->theme;
     view->layers = options->layers;
     view->follows = options->follows;
-    view->lights_critical = options->lights_critical;
+    view->highlights_critical = options->highlights_critical;
     for (uint32_t i = 0; i < sessions->count; i++) {
         struct session *session = &sessions->all[i];
         document_add(view, session->paths[0],
-                     source_create(session->paths[0], g_steal_pointer(&session->trace),
-                                   g_steal_pointer(&session->metadata)));
+                     loaded_trace_create(session->paths[0], g_steal_pointer(&session->trace),
+                                         g_steal_pointer(&session->metadata)));
         document_name(view->documents[i], options->line.operands[i]);
     }
     if (sessions->count == 0)
         return;
 
     const struct range range = sessions->all[0].range;
-    const int64_t begin_ns = view->documents[0]->source->begin_ns;
+    const int64_t begin_ns = view->documents[0]->loaded->begin_ns;
     const double from_ns = (double)(range.from_ns - begin_ns);
     const double to_ns =
         options->line.to != NULL ? (double)(range.to_ns - begin_ns) : view_extent_ns(view);
@@ -236,14 +236,14 @@ static void save_picture(const struct options *options, struct sessions *session
     for (uint32_t i = 0; i < view.document_count && *error == NULL; i++) {
         const struct document *document = view.documents[i];
         struct session borrowed = sessions->all[i];
-        borrowed.trace = document->source->trace;
-        borrowed.metadata = document->source->metadata;
-        if (document->source->index == NULL)
+        borrowed.trace = document->loaded->trace;
+        borrowed.metadata = document->loaded->metadata;
+        if (document->loaded->index == NULL)
             error_set(error, ERROR_FAILED, "%s: %s", borrowed.name, document->notice);
         else
             session_warn(&borrowed);
     }
-    if (*error == NULL && options->lights_critical && !view.lights_critical)
+    if (*error == NULL && options->highlights_critical && !view.highlights_critical)
         command_warn("warning: %s", view.message);
     if (*error == NULL)
         picture_save(&view, options->output, error);

@@ -10,17 +10,17 @@ enum {
     PLAIN_STEPS = 10000,
 };
 
-struct ticks {
+struct axis_ticks {
     int64_t step_ns, first_ns, base_ns;
     uint32_t count; /* the first may be left of the view */
 };
 
-static struct ticks ticks_of(const struct view *view)
+static struct axis_ticks ticks_of(const struct view *view)
 {
     const int64_t from_ns = (int64_t)MIN(view->from_ns, 0x1p62);
-    const int64_t step_ns = round_step(view->span_ns * TICK_SPACING / view->layout.plot.w);
-    struct ticks ticks = {step_ns, from_ns - from_ns % step_ns, 0,
-                          (uint32_t)(view->span_ns / (double)step_ns) + 2};
+    const int64_t step_ns = round_step(view->visible_ns * TICK_SPACING / view->layout.plot.w);
+    struct axis_ticks ticks = {step_ns, from_ns - from_ns % step_ns, 0,
+                               (uint32_t)(view->visible_ns / (double)step_ns) + 2};
 
     ticks.count = (uint32_t)MIN(ticks.count, (INT64_MAX - ticks.first_ns) / step_ns);
     if (from_ns / step_ns > PLAIN_STEPS) {
@@ -32,19 +32,19 @@ static struct ticks ticks_of(const struct view *view)
     return ticks;
 }
 
-void draw_axis(struct frame *frame)
+void draw_axis(struct painter *painter)
 {
-    const struct view *view = frame->view;
-    const struct rect axis = frame->layout->axis, plot = frame->layout->plot;
-    const struct ticks ticks = ticks_of(view);
+    const struct view *view = painter->view;
+    const struct rect axis = painter->layout->axis, plot = painter->layout->plot;
+    const struct axis_ticks ticks = ticks_of(view);
     const double bottom = axis.y + axis.h, middle = axis.y + axis.h / 2 - 2;
-    const double spacing = (double)ticks.step_ns / view->span_ns * plot.w;
-    struct canvas *canvas = frame->canvas;
+    const double spacing = (double)ticks.step_ns / view->visible_ns * plot.w;
+    struct canvas *canvas = painter->canvas;
 
     if (ticks.base_ns > 0)
-        canvas_text(canvas, (struct pen){FONT_SMALL, INK_TEXT, ALIGN_RIGHT}, plot.x - 8, middle,
+        canvas_text(canvas, (struct pen){FONT_SMALL, COLOUR_TEXT, ALIGN_RIGHT}, plot.x - 8, middle,
                     plot.x - 8, label_of("%s +", time_label(ticks.base_ns, 1).text).text);
-    canvas_fill(canvas, (struct rect){0, bottom - 1, axis.w, 1}, INK_RULE);
+    canvas_fill(canvas, (struct rect){0, bottom - 1, axis.w, 1}, COLOUR_RULE);
     canvas_clip(canvas, (struct rect){plot.x, axis.y, axis.w - plot.x, axis.h});
     for (uint32_t i = 0; i < ticks.count; i++) {
         const int64_t time_ns = ticks.first_ns + i * ticks.step_ns;
@@ -54,67 +54,68 @@ void draw_axis(struct frame *frame)
         for (uint32_t j = 1; j < MINOR_TICKS && ticks.step_ns >= MINOR_TICKS; j++) {
             if (x + spacing * j / MINOR_TICKS <= plot.x + plot.w)
                 canvas_fill(canvas, (struct rect){x + spacing * j / MINOR_TICKS, bottom - 5, 1, 4},
-                            INK_RULE);
+                            COLOUR_RULE);
         }
         if (x < plot.x - 0.5 || x > plot.x + plot.w)
             continue;
-        canvas_fill(canvas, (struct rect){x, axis.y + 6, 1, axis.h - 7}, INK_FAINT);
+        canvas_fill(canvas, (struct rect){x, axis.y + 6, 1, axis.h - 7}, COLOUR_FAINT);
         if (x + 5 + canvas_measure(canvas, FONT_SMALL, label.text) <= axis.w)
-            canvas_text(canvas, (struct pen){FONT_SMALL, INK_TEXT, ALIGN_LEFT}, x + 5, middle,
+            canvas_text(canvas, (struct pen){FONT_SMALL, COLOUR_TEXT, ALIGN_LEFT}, x + 5, middle,
                         spacing, label.text);
     }
 }
 
-void draw_grid(struct frame *frame)
+void draw_grid(struct painter *painter)
 {
-    const struct rect plot = frame->layout->plot;
-    const struct ticks ticks = ticks_of(frame->view);
+    const struct rect plot = painter->layout->plot;
+    const struct axis_ticks ticks = ticks_of(painter->view);
 
     for (uint32_t i = 0; i < ticks.count; i++) {
-        const double x = view_x(frame->view, (double)(ticks.first_ns + i * ticks.step_ns));
-        canvas_fill(frame->canvas,
-                    (struct rect){x, plot.y, 1, MIN(plot.h, frame->layout->content_height)},
-                    INK_CHROME);
+        const double x = view_x(painter->view, (double)(ticks.first_ns + i * ticks.step_ns));
+        canvas_fill(painter->canvas,
+                    (struct rect){x, plot.y, 1, MIN(plot.h, painter->layout->content_height)},
+                    COLOUR_TOOLBAR);
     }
 }
 
-static void draw_tag(struct frame *frame, double x, const char *text, uint32_t ink)
+static void draw_tag(struct painter *painter, double x, const char *text, uint32_t colour)
 {
-    const struct rect axis = frame->layout->axis, plot = frame->layout->plot;
-    const double width = canvas_measure(frame->canvas, FONT_SMALL, text) + 12;
+    const struct rect axis = painter->layout->axis, plot = painter->layout->plot;
+    const double width = canvas_measure(painter->canvas, FONT_SMALL, text) + 12;
     const struct rect card = {MAX(plot.x, MIN(x - width / 2, plot.x + plot.w - width)), axis.y + 2,
                               width, axis.h - 7};
 
-    canvas_card(frame->canvas, card, ink, INK_NONE);
-    canvas_text(frame->canvas, (struct pen){FONT_SMALL, INK_PAPER, ALIGN_CENTRE},
+    canvas_card(painter->canvas, card, colour, COLOUR_NONE);
+    canvas_text(painter->canvas, (struct pen){FONT_SMALL, COLOUR_BACKGROUND, ALIGN_CENTRE},
                 card.x + width / 2, card.y + card.h / 2, width, text);
 }
 
-void draw_cursor(struct frame *frame)
+void draw_cursor(struct painter *painter)
 {
-    const struct view *view = frame->view;
-    const struct rect plot = frame->layout->plot;
-    const struct rect area = {plot.x, frame->layout->axis.y, plot.w,
-                              frame->layout->axis.h + plot.h};
+    const struct view *view = painter->view;
+    const struct rect plot = painter->layout->plot;
+    const struct rect area = {plot.x, painter->layout->axis.y, plot.w,
+                              painter->layout->axis.h + plot.h};
     const double cursor_x = view_x(view, (double)view->cursor_ns);
 
-    canvas_clip(frame->canvas, area);
+    canvas_clip(painter->canvas, area);
     if (view->selected) {
         const double left = MAX(view_x(view, (double)view->selection.from_ns), plot.x - 2);
         const double right = MIN(view_x(view, (double)view->selection.to_ns), plot.x + plot.w + 2);
         if (left <= right) {
-            canvas_veil(frame->canvas, (struct rect){left, area.y, right - left, area.h},
-                        INK_SELECTION, 0.13);
-            canvas_fill(frame->canvas, (struct rect){left, area.y, 1, area.h}, INK_SELECTION);
-            canvas_fill(frame->canvas, (struct rect){right, area.y, 1, area.h}, INK_SELECTION);
-            draw_tag(frame, (left + right) / 2,
+            canvas_tint(painter->canvas, (struct rect){left, area.y, right - left, area.h},
+                        COLOUR_SELECTION, 0.13);
+            canvas_fill(painter->canvas, (struct rect){left, area.y, 1, area.h}, COLOUR_SELECTION);
+            canvas_fill(painter->canvas, (struct rect){right, area.y, 1, area.h}, COLOUR_SELECTION);
+            draw_tag(painter, (left + right) / 2,
                      units_time((double)(view->selection.to_ns - view->selection.from_ns)).text,
-                     INK_SELECTION);
+                     COLOUR_SELECTION);
         }
     }
     if (view->has_cursor && cursor_x >= plot.x && cursor_x <= plot.x + plot.w &&
         !view->is_picture) {
-        canvas_veil(frame->canvas, (struct rect){cursor_x, area.y + 4, 1, area.h}, INK_TEXT, 0.6);
-        draw_tag(frame, cursor_x, view_time_label(view, view->cursor_ns).text, INK_TEXT);
+        canvas_tint(painter->canvas, (struct rect){cursor_x, area.y + 4, 1, area.h}, COLOUR_TEXT,
+                    0.6);
+        draw_tag(painter, cursor_x, view_time_label(view, view->cursor_ns).text, COLOUR_TEXT);
     }
 }

@@ -11,34 +11,34 @@ enum {
 
 #define CORNER 5.0
 
-static bool is_thread(enum weave weave, uint32_t x, uint32_t y, uint32_t width)
+static bool is_foreground(enum fill_pattern pattern, uint32_t x, uint32_t y, uint32_t width)
 {
     const uint32_t period = 6 * width;
 
-    switch (weave) {
-    case WEAVE_HATCH:
+    switch (pattern) {
+    case PATTERN_HATCH:
         return (x + y) % period < 2 * width;
-    case WEAVE_DOTS:
+    case PATTERN_DOTS:
         return x % (4 * width) < width && y % (4 * width) < width;
-    case WEAVE_STRIPES:
+    case PATTERN_STRIPES:
         return y % (3 * width) < width;
-    case WEAVE_CROSS:
+    case PATTERN_CROSS:
         return x % (3 * width) < width || y % (3 * width) < width;
     default:
         return true;
     }
 }
 
-static void weave_tiles(struct canvas *canvas)
+static void fill_tiles(struct canvas *canvas)
 {
-    for (uint32_t ink = 0; ink < INK_COUNT; ink++) {
-        const struct look look = theme_look(canvas->theme, ink);
+    for (uint32_t colour = 0; colour < COLOUR_COUNT; colour++) {
+        const struct fill_style style = theme_style(canvas->theme, colour);
         for (uint32_t y = 0; y < TILE; y++) {
             for (uint32_t x = 0; x < TILE; x++)
-                canvas->tiles[ink][y][x] =
-                    0xff000000 |
-                    (is_thread(look.weave, x, y, canvas->scale < 1.75 ? 1 : 2) ? look.colour
-                                                                               : look.ground);
+                canvas->tiles[colour][y][x] =
+                    0xff000000 | (is_foreground(style.pattern, x, y, canvas->scale < 1.75 ? 1 : 2)
+                                      ? style.rgb
+                                      : style.ground_rgb);
         }
     }
 }
@@ -71,7 +71,7 @@ void canvas_begin(struct canvas *canvas, cairo_surface_t *surface, double scale,
     if (rescaled || theme != canvas->theme) {
         canvas->scale = scale;
         canvas->theme = theme;
-        weave_tiles(canvas);
+        fill_tiles(canvas);
     }
     canvas_clip(canvas, (struct rect){0});
 }
@@ -94,24 +94,25 @@ static int32_t pixel_at(const struct canvas *canvas, double points)
            FAR_PIXELS;
 }
 
-static struct box box_of(const struct canvas *canvas, struct rect rect)
+static struct pixel_box box_of(const struct canvas *canvas, struct rect rect)
 {
-    struct box box = {pixel_at(canvas, rect.x), pixel_at(canvas, rect.y),
-                      pixel_at(canvas, rect.x + rect.w), pixel_at(canvas, rect.y + rect.h)};
+    struct pixel_box box = {pixel_at(canvas, rect.x), pixel_at(canvas, rect.y),
+                            pixel_at(canvas, rect.x + rect.w), pixel_at(canvas, rect.y + rect.h)};
     box.right = MAX(box.right, box.left + (rect.w > 0));
     box.bottom = MAX(box.bottom, box.top + (rect.h > 0));
     return box;
 }
 
 /* False if nothing is left. */
-static bool clip_box(const struct canvas *canvas, struct box *box)
+static bool clip_box(const struct canvas *canvas, struct pixel_box *box)
 {
-    *box = (struct box){MAX(box->left, canvas->clip.left), MAX(box->top, canvas->clip.top),
-                        MIN(box->right, canvas->clip.right), MIN(box->bottom, canvas->clip.bottom)};
+    *box = (struct pixel_box){MAX(box->left, canvas->clip.left), MAX(box->top, canvas->clip.top),
+                              MIN(box->right, canvas->clip.right),
+                              MIN(box->bottom, canvas->clip.bottom)};
     return box->left < box->right && box->top < box->bottom;
 }
 
-static void trace_box(cairo_t *cairo, struct box box)
+static void add_box_path(cairo_t *cairo, struct pixel_box box)
 {
     cairo_rectangle(cairo, box.left, box.top, box.right - box.left, box.bottom - box.top);
 }
@@ -122,80 +123,79 @@ void canvas_clip(struct canvas *canvas, struct rect rect)
     if (canvas->pixels != NULL) {
         cairo_surface_t *surface = cairo_get_target(canvas->cairo);
         canvas->clip =
-            (struct box){MAX(canvas->clip.left, 0), MAX(canvas->clip.top, 0),
-                         MIN(canvas->clip.right, cairo_image_surface_get_width(surface)),
-                         MIN(canvas->clip.bottom, cairo_image_surface_get_height(surface))};
+            (struct pixel_box){MAX(canvas->clip.left, 0), MAX(canvas->clip.top, 0),
+                               MIN(canvas->clip.right, cairo_image_surface_get_width(surface)),
+                               MIN(canvas->clip.bottom, cairo_image_surface_get_height(surface))};
     }
     cairo_reset_clip(canvas->cairo);
-    trace_box(canvas->cairo, canvas->clip);
+    add_box_path(canvas->cairo, canvas->clip);
     cairo_clip(canvas->cairo);
 }
 
-void canvas_use(const struct canvas *canvas, uint32_t ink, double opacity)
+void canvas_use(const struct canvas *canvas, uint32_t colour, double opacity)
 {
-    const struct look look = theme_look(canvas->theme, ink);
+    const struct fill_style style = theme_style(canvas->theme, colour);
 
-    if (look.weave == WEAVE_SOLID) {
-        cairo_set_source_rgba(canvas->cairo, (look.colour >> 16) / 255.0,
-                              (look.colour >> 8 & 255) / 255.0, (look.colour & 255) / 255.0,
-                              opacity);
+    if (style.pattern == PATTERN_SOLID) {
+        cairo_set_source_rgba(canvas->cairo, (style.rgb >> 16) / 255.0,
+                              (style.rgb >> 8 & 255) / 255.0, (style.rgb & 255) / 255.0, opacity);
         return;
     }
-    cairo_surface_t *tile =
-        cairo_image_surface_create_for_data((unsigned char *)canvas->tiles[ink], CAIRO_FORMAT_RGB24,
-                                            TILE, TILE, TILE * sizeof(uint32_t));
+    cairo_surface_t *tile = cairo_image_surface_create_for_data(
+        (unsigned char *)canvas->tiles[colour], CAIRO_FORMAT_RGB24, TILE, TILE,
+        TILE * sizeof(uint32_t));
     cairo_set_source_surface(canvas->cairo, tile, 0, 0);
     cairo_pattern_set_extend(cairo_get_source(canvas->cairo), CAIRO_EXTEND_REPEAT);
     cairo_surface_destroy(tile);
 }
 
-void canvas_veil(const struct canvas *canvas, struct rect rect, uint32_t ink, double opacity)
+void canvas_tint(const struct canvas *canvas, struct rect rect, uint32_t colour, double opacity)
 {
-    struct box box = box_of(canvas, rect);
+    struct pixel_box box = box_of(canvas, rect);
 
     if (!clip_box(canvas, &box))
         return;
-    canvas_use(canvas, ink, opacity);
-    trace_box(canvas->cairo, box);
+    canvas_use(canvas, colour, opacity);
+    add_box_path(canvas->cairo, box);
     cairo_fill(canvas->cairo);
 }
 
-void canvas_fill(const struct canvas *canvas, struct rect rect, uint32_t ink)
+void canvas_fill(const struct canvas *canvas, struct rect rect, uint32_t colour)
 {
-    const bool solid = theme_look(canvas->theme, ink).weave == WEAVE_SOLID;
-    struct box box = box_of(canvas, rect);
+    const bool solid = theme_style(canvas->theme, colour).pattern == PATTERN_SOLID;
+    struct pixel_box box = box_of(canvas, rect);
 
     if (canvas->pixels == NULL)
-        canvas_veil(canvas, rect, ink, 1);
+        canvas_tint(canvas, rect, colour, 1);
     if (canvas->pixels == NULL || !clip_box(canvas, &box))
         return;
     cairo_surface_flush(cairo_get_target(canvas->cairo));
     for (int32_t y = box.top; y < box.bottom; y++) {
         uint32_t *line = canvas->pixels + (size_t)y * canvas->stride;
-        const uint32_t *threads = canvas->tiles[ink][y % TILE];
+        const uint32_t *tile = canvas->tiles[colour][y % TILE];
 
         if (solid) {
-            wmemset((wchar_t *)line + box.left, (wchar_t)threads[0],
-                    (size_t)(box.right - box.left));
+            wmemset((wchar_t *)line + box.left, (wchar_t)tile[0], (size_t)(box.right - box.left));
         } else {
             for (int32_t x = box.left, end; x < box.right; x = end) {
                 end = MIN(x - x % TILE + TILE, box.right);
-                memcpy(line + x, threads + x % TILE, (size_t)(end - x) * sizeof *threads);
+                memcpy(line + x, tile + x % TILE, (size_t)(end - x) * sizeof *tile);
             }
         }
     }
     cairo_surface_mark_dirty(cairo_get_target(canvas->cairo));
 }
 
-void canvas_outline(const struct canvas *canvas, struct rect rect, uint32_t ink, double width)
+void canvas_outline(const struct canvas *canvas, struct rect rect, uint32_t colour, double width)
 {
-    canvas_fill(canvas, (struct rect){rect.x, rect.y, rect.w, width}, ink);
-    canvas_fill(canvas, (struct rect){rect.x, rect.y + rect.h - width, rect.w, width}, ink);
-    canvas_fill(canvas, (struct rect){rect.x, rect.y, width, rect.h}, ink);
-    canvas_fill(canvas, (struct rect){rect.x + rect.w - width, rect.y, width, rect.h}, ink);
+    canvas_fill(canvas, (struct rect){rect.x, rect.y, rect.w, width}, colour);
+    canvas_fill(canvas, (struct rect){rect.x, rect.y + rect.h - width, rect.w, width}, colour);
+    canvas_fill(canvas, (struct rect){rect.x, rect.y, width, rect.h}, colour);
+    canvas_fill(canvas, (struct rect){rect.x + rect.w - width, rect.y, width, rect.h}, colour);
 }
 
-static void fill_rounded(const struct canvas *canvas, struct box box, double radius, uint32_t ink)
+static void fill_rounded(const struct canvas *canvas, struct pixel_box box, double radius,
+                         uint32_t colour)
 {
     cairo_t *cairo = canvas->cairo;
 
@@ -204,21 +204,22 @@ static void fill_rounded(const struct canvas *canvas, struct box box, double rad
     cairo_arc(cairo, box.right - radius, box.bottom - radius, radius, 0, G_PI_2);
     cairo_arc(cairo, box.left + radius, box.bottom - radius, radius, G_PI_2, G_PI);
     cairo_arc(cairo, box.left + radius, box.top + radius, radius, G_PI, 3 * G_PI_2);
-    canvas_use(canvas, ink, 1);
+    canvas_use(canvas, colour, 1);
     cairo_fill(cairo);
 }
 
-void canvas_card(const struct canvas *canvas, struct rect rect, uint32_t ink, uint32_t border)
+void canvas_card(const struct canvas *canvas, struct rect rect, uint32_t colour, uint32_t border)
 {
-    const struct box box = box_of(canvas, rect);
+    const struct pixel_box box = box_of(canvas, rect);
     const double radius = MIN(CORNER, MIN(rect.w, rect.h) / 2) * canvas->scale;
-    const int32_t edge = border != INK_NONE ? (int32_t)MAX(canvas->scale, 1) : 0;
+    const int32_t edge = border != COLOUR_NONE ? (int32_t)MAX(canvas->scale, 1) : 0;
 
-    if (border != INK_NONE)
+    if (border != COLOUR_NONE)
         fill_rounded(canvas, box, radius, border);
-    fill_rounded(canvas,
-                 (struct box){box.left + edge, box.top + edge, box.right - edge, box.bottom - edge},
-                 radius - edge, ink);
+    fill_rounded(
+        canvas,
+        (struct pixel_box){box.left + edge, box.top + edge, box.right - edge, box.bottom - edge},
+        radius - edge, colour);
 }
 
 /* Sums of red and blue, and of green, each weighted by its part of a pixel. */
@@ -226,10 +227,10 @@ struct blend {
     uint32_t red_blue, green;
 };
 
-static inline void blend_in(struct blend *blend, uint32_t colour, uint32_t part)
+static inline void blend_in(struct blend *blend, uint32_t rgb, uint32_t part)
 {
-    blend->red_blue += (colour & 0xff00ff) * part;
-    blend->green += (colour & 0xff00) * part;
+    blend->red_blue += (rgb & 0xff00ff) * part;
+    blend->green += (rgb & 0xff00) * part;
 }
 
 static inline uint32_t blended(struct blend blend)
@@ -238,8 +239,9 @@ static inline uint32_t blended(struct blend blend)
 }
 
 /* A pixel that layers share is blended from them, so that no share is rounded away. */
-static void stack_column(const struct canvas *canvas, const struct stack *stack,
-                         const float *shares, int32_t x, struct box whole, struct box seen)
+static void paint_area_column(const struct canvas *canvas, const struct stacked_area *area,
+                              const float *shares, int32_t x, struct pixel_box whole,
+                              struct pixel_box seen)
 {
     const int32_t height = (whole.bottom - whole.top) * WHOLE;
     const int32_t end = (whole.bottom - seen.top) * WHOLE;
@@ -248,26 +250,26 @@ static void stack_column(const struct canvas *canvas, const struct stack *stack,
     struct blend blend = {0};
     float sum = 0;
 
-    for (uint32_t layer = 0; layer < stack->layers; layer++) {
-        if (shares[layer] <= 0)
+    for (uint32_t part_index = 0; part_index < area->part_count; part_index++) {
+        if (shares[part_index] <= 0)
             continue;
-        sum += shares[layer];
+        sum += shares[part_index];
         const int32_t top = (int32_t)MIN((float)end, sum * (float)height + 0.5F);
-        const uint32_t *threads = &canvas->tiles[stack->inks[layer]][0][x % TILE];
+        const uint32_t *tile = &canvas->tiles[area->colours[part_index]][0][x % TILE];
         if (at % WHOLE != 0 && at < top) {
             const int32_t part = MIN(top - at, WHOLE - at % WHOLE);
-            blend_in(&blend, threads[y % TILE * TILE], (uint32_t)part);
+            blend_in(&blend, tile[y % TILE * TILE], (uint32_t)part);
             at += part;
             if (at % WHOLE == 0)
                 pixels[(size_t)y-- * canvas->stride] = blended(blend);
         }
         for (int32_t row = y % TILE; at + WHOLE <= top; at += WHOLE) {
-            pixels[(size_t)y-- * canvas->stride] = threads[row * TILE];
+            pixels[(size_t)y-- * canvas->stride] = tile[row * TILE];
             row = row > 0 ? row - 1 : TILE - 1;
         }
         if (at < top) {
             blend = (struct blend){0};
-            blend_in(&blend, threads[y % TILE * TILE], (uint32_t)(top - at));
+            blend_in(&blend, tile[y % TILE * TILE], (uint32_t)(top - at));
             at = top;
         }
     }
@@ -278,15 +280,16 @@ static void stack_column(const struct canvas *canvas, const struct stack *stack,
 }
 
 /* Paints each layer down to the bottom, the top one first, so that no seam shows between two. */
-static void stack_as_paths(const struct canvas *canvas, const struct stack *stack, struct box box)
+static void paint_area_as_paths(const struct canvas *canvas, const struct stacked_area *area,
+                                struct pixel_box box)
 {
-    for (uint32_t layer = stack->layers; layer-- > 0;) {
+    for (uint32_t part_index = area->part_count; part_index-- > 0;) {
         double y = box.bottom;
         cairo_move_to(canvas->cairo, box.left, y);
         for (int32_t x = box.left; x <= box.right; x++) {
-            const float *shares = stack->shares + (size_t)(x - box.left) * stack->layers;
+            const float *shares = area->shares + (size_t)(x - box.left) * area->part_count;
             double sum = 0;
-            for (uint32_t i = 0; x < box.right && shares[layer] > 0 && i <= layer; i++)
+            for (uint32_t i = 0; x < box.right && shares[part_index] > 0 && i <= part_index; i++)
                 sum += shares[i];
             const double next_y = box.bottom - round(MIN(sum, 1) * (box.bottom - box.top) * 8) / 8;
             if (next_y != y) {
@@ -295,25 +298,26 @@ static void stack_as_paths(const struct canvas *canvas, const struct stack *stac
             }
             y = next_y;
         }
-        canvas_use(canvas, stack->inks[layer], 1);
+        canvas_use(canvas, area->colours[part_index], 1);
         cairo_fill(canvas->cairo);
     }
 }
 
-void canvas_stack(const struct canvas *canvas, struct rect rect, const struct stack *stack)
+void canvas_stacked_area(const struct canvas *canvas, struct rect rect,
+                         const struct stacked_area *area)
 {
-    const struct box whole = box_of(canvas, rect);
-    struct box seen = whole;
+    const struct pixel_box whole = box_of(canvas, rect);
+    struct pixel_box seen = whole;
 
     if (!clip_box(canvas, &seen))
         return;
     if (canvas->pixels == NULL) {
-        stack_as_paths(canvas, stack, whole);
+        paint_area_as_paths(canvas, area, whole);
         return;
     }
     cairo_surface_flush(cairo_get_target(canvas->cairo));
     for (int32_t x = seen.left; x < seen.right; x++)
-        stack_column(canvas, stack, stack->shares + (size_t)(x - whole.left) * stack->layers, x,
-                     whole, seen);
+        paint_area_column(canvas, area, area->shares + (size_t)(x - whole.left) * area->part_count,
+                          x, whole, seen);
     cairo_surface_mark_dirty(cairo_get_target(canvas->cairo));
 }

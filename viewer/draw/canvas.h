@@ -15,11 +15,11 @@ enum align { ALIGN_LEFT, ALIGN_CENTRE, ALIGN_RIGHT };
 
 struct pen {
     enum font font;
-    uint32_t ink;
+    uint32_t colour;
     enum align align;
 };
 
-struct box {
+struct pixel_box {
     int32_t left, top, right, bottom; /* in pixels */
 };
 
@@ -28,8 +28,8 @@ struct canvas {
     cairo_t *cairo;
     double scale;
     enum theme theme;
-    struct box clip;
-    uint32_t tiles[INK_COUNT][TILE][TILE];
+    struct pixel_box clip;
+    uint32_t tiles[COLOUR_COUNT][TILE][TILE];
 
     /* Thousands of small rectangles are too slow through cairo, so an image is written directly. */
     uint32_t *pixels;
@@ -45,24 +45,25 @@ void canvas_finish(struct canvas *canvas);
 
 /* Replaces the last, which is empty at first. */
 void canvas_clip(struct canvas *canvas, struct rect rect);
-void canvas_use(const struct canvas *canvas, uint32_t ink, double opacity);
+void canvas_use(const struct canvas *canvas, uint32_t colour, double opacity);
 
 /* What is not empty covers a pixel at least. */
-void canvas_fill(const struct canvas *canvas, struct rect rect, uint32_t ink);
-void canvas_veil(const struct canvas *canvas, struct rect rect, uint32_t ink, double opacity);
-void canvas_outline(const struct canvas *canvas, struct rect rect, uint32_t ink, double width);
+void canvas_fill(const struct canvas *canvas, struct rect rect, uint32_t colour);
+void canvas_tint(const struct canvas *canvas, struct rect rect, uint32_t colour, double opacity);
+void canvas_outline(const struct canvas *canvas, struct rect rect, uint32_t colour, double width);
 
 /* With round corners. The border may be INK_NONE. */
-void canvas_card(const struct canvas *canvas, struct rect rect, uint32_t ink, uint32_t border);
+void canvas_card(const struct canvas *canvas, struct rect rect, uint32_t colour, uint32_t border);
 
 /* Shares of a rectangle's height, stacked from its bottom in each column of pixels. */
-struct stack {
+struct stacked_area {
     const float *shares; /* for each column, one for each layer; past 1 in all, they are cut */
-    const uint8_t *inks;
-    uint32_t layers;
+    const uint8_t *colours;
+    uint32_t part_count;
 };
 
-void canvas_stack(const struct canvas *canvas, struct rect rect, const struct stack *stack);
+void canvas_stacked_area(const struct canvas *canvas, struct rect rect,
+                         const struct stacked_area *area);
 
 /* One line of any bytes, centred on y and cut to `width`. These return its width (text.c). */
 double canvas_text(struct canvas *canvas, struct pen pen, double x, double y, double width,

@@ -5,7 +5,7 @@
 
 enum {
     TAB_PADDING = 11,
-    BLOCK_GAP = 36,
+    SECTION_GAP = 36,
     CELL_GAP = 16,
     MAX_CELLS = 12,
     MAX_CELL_WIDTH = 340,
@@ -18,22 +18,22 @@ enum {
     LEAST_CHART_WIDTH = 240,
 };
 
-struct measures {
+struct section_size {
     double width, height;
     double cells[MAX_CELLS];
     bool has_shares;
 };
 
-static void draw_tabs(struct frame *frame)
+static void draw_tabs(struct painter *painter)
 {
-    const struct view *view = frame->view;
-    const struct rect bar = frame->layout->tabs;
+    const struct view *view = painter->view;
+    const struct rect bar = painter->layout->tabs;
     const double y = bar.y + bar.h / 2;
-    struct canvas *canvas = frame->canvas;
+    struct canvas *canvas = painter->canvas;
     double needed = 0;
 
-    canvas_fill(canvas, bar, INK_CHROME);
-    canvas_fill(canvas, (struct rect){0, bar.y, bar.w, 1}, INK_RULE);
+    canvas_fill(canvas, bar, COLOUR_TOOLBAR);
+    canvas_fill(canvas, (struct rect){0, bar.y, bar.w, 1}, COLOUR_RULE);
     for (enum panel panel = 0; panel < PANEL_COUNT; panel++)
         needed += canvas_measure(canvas, FONT_BODY, panel_name(panel)) + 2 * TAB_PADDING;
 
@@ -42,18 +42,19 @@ static void draw_tabs(struct frame *frame)
         const bool open = view->panel_open && view->panel == panel;
         tab.w = (canvas_measure(canvas, FONT_BODY, panel_name(panel)) + 2 * TAB_PADDING) *
                 MIN(1, bar.w / needed);
-        if (frame_hotspot(frame, tab, open ? ACTION_PANEL : ACTION_SHOW_PANEL, panel) || open)
-            canvas_fill(canvas, tab, open ? INK_PAPER : INK_HOVER);
+        if (painter_hotspot(painter, tab, open ? ACTION_PANEL : ACTION_SHOW_PANEL, panel) || open)
+            canvas_fill(canvas, tab, open ? COLOUR_BACKGROUND : COLOUR_HOVER);
         if (open)
             canvas_fill(canvas, (struct rect){tab.x, bar.y, tab.w, 2}, STATE_GC);
-        canvas_text(canvas, (struct pen){FONT_BODY, open ? INK_TEXT : INK_FAINT, ALIGN_CENTRE},
+        canvas_text(canvas,
+                    (struct pen){FONT_BODY, open ? COLOUR_TEXT : COLOUR_FAINT, ALIGN_CENTRE},
                     tab.x + tab.w / 2, y, tab.w - 3, panel_name(panel));
         tab.x += tab.w;
     }
     if ((RANGE_PANELS >> view->panel & 1) != 0 && view->panel_open && view->document_count > 0)
         canvas_text(
             canvas,
-            (struct pen){FONT_SMALL, view->selected ? INK_SELECTION : INK_FAINT, ALIGN_RIGHT},
+            (struct pen){FONT_SMALL, view->selected ? COLOUR_SELECTION : COLOUR_FAINT, ALIGN_RIGHT},
             bar.w - MARGIN, y, bar.w - tab.x - 2 * MARGIN,
             !view->selected
                 ? "The whole trace. Drag along the axis to select a range."
@@ -62,26 +63,26 @@ static void draw_tabs(struct frame *frame)
                       .text);
 }
 
-static enum font font_of(const struct block *block, const struct sheet_row *row)
+static enum font font_of(const struct section *section, const struct sheet_row *row)
 {
-    return row->heads ? FONT_SMALL : block->kind == BLOCK_CODE ? FONT_CODE : FONT_BODY;
+    return row->is_header ? FONT_SMALL : section->kind == SECTION_CODE ? FONT_CODE : FONT_BODY;
 }
 
-static void measure_table(struct frame *frame, const struct sheet *sheet, const struct block *block,
-                          struct measures *measures)
+static void measure_table(struct painter *painter, const struct sheet *sheet,
+                          const struct section *section, struct section_size *measures)
 {
-    const double room = frame->layout->panel.w - 3 * MARGIN;
-    const size_t count = strlen(block->align);
+    const double room = painter->layout->panel.w - 3 * MARGIN;
+    const size_t count = strlen(section->align);
 
-    for (uint32_t i = 0; i < block->count; i++) {
-        const struct sheet_row *row = sheet_row_at(sheet, block->first + i);
+    for (uint32_t i = 0; i < section->count; i++) {
+        const struct sheet_row *row = sheet_row_at(sheet, section->first + i);
         measures->has_shares |= row->share >= 0;
         for (size_t cell = 0; cell < count && row->cells[cell] != NULL; cell++) {
             /* Events are many, and their last cell takes what is left. */
             const double width =
-                block->kind == BLOCK_CODE && cell + 1 == count
+                section->kind == SECTION_CODE && cell + 1 == count
                     ? room
-                    : canvas_measure(frame->canvas, font_of(block, row), row->cells[cell]);
+                    : canvas_measure(painter->canvas, font_of(section, row), row->cells[cell]);
             measures->cells[cell] = MAX(measures->cells[cell], width);
         }
     }
@@ -91,162 +92,166 @@ static void measure_table(struct frame *frame, const struct sheet *sheet, const 
         measures->cells[cell] = MIN(measures->cells[cell], MAX(most, 60));
         measures->width += measures->cells[cell] + CELL_GAP;
     }
-    measures->height = block->count * ROW_HEIGHT;
+    measures->height = section->count * ROW_HEIGHT;
 }
 
-static bool is_seen(const struct frame *frame, struct rect rect)
+static bool is_seen(const struct painter *painter, struct rect rect)
 {
-    const struct rect panel = frame->layout->panel;
+    const struct rect panel = painter->layout->panel;
     return rect.y + rect.h > panel.y && rect.y < panel.y + panel.h;
 }
 
 /* Makes a row that leads somewhere clickable, and shades it if it is lit or under the pointer. */
-static void draw_row_ground(struct frame *frame, const struct sheet *sheet, uint32_t number,
+static void draw_row_ground(struct painter *painter, const struct sheet *sheet, uint32_t number,
                             struct rect rect)
 {
     const struct sheet_row *row = sheet_row_at(sheet, number);
-    const struct rect panel = frame->layout->panel;
+    const struct rect panel = painter->layout->panel;
     const struct rect ground = {rect.x - 5, rect.y, rect.w + 10, rect.h};
     const double top = MAX(ground.y, panel.y);
 
-    if (row->lit && frame->view->panel_seeks_lit)
-        frame->lit_y = rect.y;
-    if (row->lit)
-        canvas_veil(frame->canvas, ground, INK_SELECTION, 0.16);
-    if (row->target.kind != TARGET_NONE && is_seen(frame, ground) &&
-        frame_hotspot(frame, (struct rect){ground.x, top, ground.w, ground.y + ground.h - top},
-                      ACTION_ROW, number))
-        canvas_veil(frame->canvas, ground, INK_FAINT, 0.16);
+    if (row->highlighted && painter->view->panel_scrolls_to_highlight)
+        painter->highlighted_y = rect.y;
+    if (row->highlighted)
+        canvas_tint(painter->canvas, ground, COLOUR_SELECTION, 0.16);
+    if (row->target.kind != TARGET_NONE && is_seen(painter, ground) &&
+        painter_hotspot(painter, (struct rect){ground.x, top, ground.w, ground.y + ground.h - top},
+                        ACTION_ROW, number))
+        canvas_tint(painter->canvas, ground, COLOUR_FAINT, 0.16);
 }
 
-static void draw_table(struct frame *frame, const struct sheet *sheet, const struct block *block,
-                       const struct measures *measures, struct rect table)
+static void draw_table(struct painter *painter, const struct sheet *sheet,
+                       const struct section *section, const struct section_size *measures,
+                       struct rect table)
 {
-    for (uint32_t i = 0; i < block->count; i++) {
-        const struct sheet_row *row = sheet_row_at(sheet, block->first + i);
+    for (uint32_t i = 0; i < section->count; i++) {
+        const struct sheet_row *row = sheet_row_at(sheet, section->first + i);
         const struct rect rect = {table.x, table.y + i * ROW_HEIGHT, table.w, ROW_HEIGHT};
         const double y = rect.y + ROW_HEIGHT / 2.0;
         double x = rect.x;
 
-        draw_row_ground(frame, sheet, block->first + i, rect);
-        if (!is_seen(frame, rect))
+        draw_row_ground(painter, sheet, section->first + i, rect);
+        if (!is_seen(painter, rect))
             continue;
-        for (size_t cell = 0; block->align[cell] != '\0' && row->cells[cell] != NULL; cell++) {
-            const bool right = block->align[cell] == 'r';
-            const bool leads = cell == 0 && row->target.kind != TARGET_NONE;
-            const struct pen pen = {font_of(block, row),
-                                    row->heads ? INK_FAINT
-                                    : leads    ? INK_SELECTION
-                                               : INK_TEXT,
+        for (size_t cell = 0; section->align[cell] != '\0' && row->cells[cell] != NULL; cell++) {
+            const bool right = section->align[cell] == 'r';
+            const bool is_link = cell == 0 && row->target.kind != TARGET_NONE;
+            const struct pen pen = {font_of(section, row),
+                                    row->is_header ? COLOUR_FAINT
+                                    : is_link      ? COLOUR_SELECTION
+                                                   : COLOUR_TEXT,
                                     right ? ALIGN_RIGHT : ALIGN_LEFT};
-            canvas_text(frame->canvas, pen, x + (right ? measures->cells[cell] : 0), y,
+            canvas_text(painter->canvas, pen, x + (right ? measures->cells[cell] : 0), y,
                         measures->cells[cell], row->cells[cell]);
             x += measures->cells[cell] + CELL_GAP;
         }
         if (row->share >= 0) {
             const struct rect bar = {rect.x + rect.w - SHARE_WIDTH, y - 5, SHARE_WIDTH, 10};
-            canvas_fill(frame->canvas, bar, INK_CHROME);
-            canvas_fill(frame->canvas,
-                        (struct rect){bar.x, bar.y, bar.w * MIN(row->share, 1), bar.h}, row->ink);
+            canvas_fill(painter->canvas, bar, COLOUR_TOOLBAR);
+            canvas_fill(painter->canvas,
+                        (struct rect){bar.x, bar.y, bar.w * MIN(row->share, 1), bar.h},
+                        row->colour);
         }
     }
 }
 
-static void draw_chart(struct frame *frame, const struct sheet *sheet, const struct block *block,
-                       struct rect rect)
+static void draw_chart(struct painter *painter, const struct sheet *sheet,
+                       const struct section *section, struct rect rect)
 {
-    const double step = MIN(rect.w / MAX(block->count, 1), 48);
+    const double step = MIN(rect.w / MAX(section->count, 1), 48);
     const double height = rect.h - ROW_HEIGHT, bottom = rect.y + height;
-    const struct pointer *pointer = &frame->view->pointer;
+    const struct pointer *pointer = &painter->view->pointer;
     double free_x = rect.x;
 
-    canvas_fill(frame->canvas, (struct rect){rect.x, bottom, step * block->count, 1}, INK_RULE);
-    for (uint32_t i = 0; i < block->count; i++) {
-        const struct sheet_row *row = sheet_row_at(sheet, block->first + i);
+    canvas_fill(painter->canvas, (struct rect){rect.x, bottom, step * section->count, 1},
+                COLOUR_RULE);
+    for (uint32_t i = 0; i < section->count; i++) {
+        const struct sheet_row *row = sheet_row_at(sheet, section->first + i);
         const struct rect slot = {rect.x + i * step, rect.y, step, height};
 
-        canvas_fill(frame->canvas,
+        canvas_fill(painter->canvas,
                     (struct rect){slot.x, bottom - ceil(height * row->share), step - 2,
                                   ceil(height * row->share)},
-                    row->ink);
+                    row->colour);
         if (slot.x >= free_x)
-            free_x = slot.x + 12 +
-                     canvas_text(frame->canvas, (struct pen){FONT_SMALL, INK_FAINT, ALIGN_LEFT},
-                                 slot.x, bottom + ROW_HEIGHT / 2.0 + 2, rect.w, row->cells[0]);
+            free_x =
+                slot.x + 12 +
+                canvas_text(painter->canvas, (struct pen){FONT_SMALL, COLOUR_FAINT, ALIGN_LEFT},
+                            slot.x, bottom + ROW_HEIGHT / 2.0 + 2, rect.w, row->cells[0]);
         if (pointer->inside && rect_holds(slot, pointer->x, pointer->y) &&
-            rect_holds(frame->layout->panel, pointer->x, pointer->y))
-            tip_add(frame, FONT_BODY, row->ink, row->cells[1], "");
+            rect_holds(painter->layout->panel, pointer->x, pointer->y))
+            tooltip_add(painter, FONT_BODY, row->colour, row->cells[1], "");
     }
 }
 
 /* Returns the height. Unless `shown`, it only measures. */
-static double draw_paragraphs(struct frame *frame, const struct sheet_row *row, struct rect rect,
-                              bool shown)
+static double draw_paragraphs(struct painter *painter, const struct sheet_row *row,
+                              struct rect rect, bool shown)
 {
     double y = rect.y + 2;
 
     for (char *const *cell = row->cells; *cell != NULL; cell++) {
-        const bool leads = row->target.kind != TARGET_NONE && cell == row->cells;
+        const bool is_link = row->target.kind != TARGET_NONE && cell == row->cells;
         const struct pen pen = {cell == row->cells ? FONT_BOLD : FONT_BODY,
-                                !shown  ? INK_NONE
-                                : leads ? INK_SELECTION
-                                        : INK_TEXT,
+                                !shown    ? COLOUR_NONE
+                                : is_link ? COLOUR_SELECTION
+                                          : COLOUR_TEXT,
                                 ALIGN_LEFT};
         if (**cell != '\0')
-            y += canvas_prose(frame->canvas, pen, rect.x, y, rect.w, *cell) + 4;
+            y += canvas_prose(painter->canvas, pen, rect.x, y, rect.w, *cell) + 4;
     }
     return y - rect.y;
 }
 
-static double draw_prose(struct frame *frame, const struct sheet *sheet, const struct block *block,
-                         struct rect rect, bool shown)
+static double draw_prose(struct painter *painter, const struct sheet *sheet,
+                         const struct section *section, struct rect rect, bool shown)
 {
     const double top = rect.y;
 
-    for (uint32_t i = 0; i < block->count; i++) {
-        const struct sheet_row *row = sheet_row_at(sheet, block->first + i);
-        rect.h = draw_paragraphs(frame, row, rect, false);
-        if (shown && is_seen(frame, rect)) {
-            draw_row_ground(frame, sheet, block->first + i, rect);
-            draw_paragraphs(frame, row, rect, true);
+    for (uint32_t i = 0; i < section->count; i++) {
+        const struct sheet_row *row = sheet_row_at(sheet, section->first + i);
+        rect.h = draw_paragraphs(painter, row, rect, false);
+        if (shown && is_seen(painter, rect)) {
+            draw_row_ground(painter, sheet, section->first + i, rect);
+            draw_paragraphs(painter, row, rect, true);
         }
         rect.y += rect.h + 6;
     }
     return rect.y - top;
 }
 
-static struct measures measure(struct frame *frame, const struct sheet *sheet,
-                               const struct block *block)
+static struct section_size measure(struct painter *painter, const struct sheet *sheet,
+                                   const struct section *section)
 {
-    const double room = frame->layout->panel.w - 3 * MARGIN;
-    struct measures measures = {0};
+    const double room = painter->layout->panel.w - 3 * MARGIN;
+    struct section_size measures = {0};
 
-    if (block->kind == BLOCK_CHART) {
-        measures.width = MIN(MAX(block->count * CHART_BAR_WIDTH, LEAST_CHART_WIDTH), room);
+    if (section->kind == SECTION_CHART) {
+        measures.width = MIN(MAX(section->count * CHART_BAR_WIDTH, LEAST_CHART_WIDTH), room);
         measures.height = CHART_HEIGHT + ROW_HEIGHT;
-    } else if (block->kind == BLOCK_PROSE) {
+    } else if (section->kind == SECTION_PROSE) {
         measures.width = MIN(PROSE_WIDTH, room);
         measures.height =
-            draw_prose(frame, sheet, block, (struct rect){.w = measures.width}, false);
+            draw_prose(painter, sheet, section, (struct rect){.w = measures.width}, false);
     } else {
-        measure_table(frame, sheet, block, &measures);
+        measure_table(painter, sheet, section, &measures);
     }
     return measures;
 }
 
 /* Returns the height of it all. */
-static double draw_sheet(struct frame *frame, const struct sheet *sheet)
+static double draw_sheet(struct painter *painter, const struct sheet *sheet)
 {
-    const struct rect panel = frame->layout->panel;
-    const double top = panel.y + 6 - round(frame->view->panel_scroll);
+    const struct rect panel = painter->layout->panel;
+    const double top = panel.y + 6 - round(painter->view->panel_scroll);
     double x = MARGIN + 2, y = top, bottom = top;
 
-    for (guint i = 0; i < sheet->blocks->len; i++) {
-        const struct block *block = &g_array_index(sheet->blocks, struct block, i);
-        if (!sheet_shows(sheet, block))
+    for (guint i = 0; i < sheet->sections->len; i++) {
+        const struct section *section = &g_array_index(sheet->sections, struct section, i);
+        if (!sheet_shows(sheet, section))
             continue;
-        const struct measures measures = measure(frame, sheet, block);
-        const double title_width = canvas_measure(frame->canvas, FONT_BOLD, block->title);
+        const struct section_size measures = measure(painter, sheet, section);
+        const double title_width = canvas_measure(painter->canvas, FONT_BOLD, section->title);
         const double width = MAX(measures.width, MIN(title_width, PROSE_WIDTH));
         if (x + width > panel.w - 2 * MARGIN && x > MARGIN + 2) {
             x = MARGIN + 2;
@@ -255,32 +260,32 @@ static double draw_sheet(struct frame *frame, const struct sheet *sheet)
 
         const struct rect rect = {x, y + (title_width > 0 ? TITLE_HEIGHT : 0), measures.width,
                                   measures.height};
-        canvas_text(frame->canvas, (struct pen){FONT_BOLD, INK_TEXT, ALIGN_LEFT}, x,
-                    y + TITLE_HEIGHT / 2.0, width, block->title);
-        if (block->kind == BLOCK_CHART)
-            draw_chart(frame, sheet, block, rect);
-        else if (block->kind == BLOCK_PROSE)
-            draw_prose(frame, sheet, block, rect, true);
+        canvas_text(painter->canvas, (struct pen){FONT_BOLD, COLOUR_TEXT, ALIGN_LEFT}, x,
+                    y + TITLE_HEIGHT / 2.0, width, section->title);
+        if (section->kind == SECTION_CHART)
+            draw_chart(painter, sheet, section, rect);
+        else if (section->kind == SECTION_PROSE)
+            draw_prose(painter, sheet, section, rect, true);
         else
-            draw_table(frame, sheet, block, &measures, rect);
+            draw_table(painter, sheet, section, &measures, rect);
         bottom = MAX(bottom, rect.y + rect.h);
-        x += width + BLOCK_GAP;
+        x += width + SECTION_GAP;
     }
     return bottom - top + 14;
 }
 
-void draw_panel(struct frame *frame)
+void draw_panel(struct painter *painter)
 {
-    struct view *view = frame->view;
-    const struct rect panel = frame->layout->panel;
+    struct view *view = painter->view;
+    const struct rect panel = painter->layout->panel;
     const struct sheet *sheet = panels_sheet(view);
 
-    draw_tabs(frame);
+    draw_tabs(painter);
     if (panel.h == 0 || view->document_count == 0)
         return;
-    canvas_clip(frame->canvas, panel);
+    canvas_clip(painter->canvas, panel);
     if (sheet == NULL) {
-        canvas_text(frame->canvas, (struct pen){FONT_BODY, INK_FAINT, ALIGN_LEFT}, MARGIN + 2,
+        canvas_text(painter->canvas, (struct pen){FONT_BODY, COLOUR_FAINT, ALIGN_LEFT}, MARGIN + 2,
                     panel.y + 18, panel.w - 2 * MARGIN,
                     view->panel == PANEL_SELECTION
                         ? "Click a task to see its life, or a wait to see what ended it."
@@ -290,17 +295,18 @@ void draw_panel(struct frame *frame)
 
     /* Its height is known only once it is drawn, so a change of scroll draws it again. */
     const guint hotspots = view->hotspots->len;
-    frame->lit_y = NAN;
-    const double height = draw_sheet(frame, sheet);
+    painter->highlighted_y = NAN;
+    const double height = draw_sheet(painter, sheet);
     const double wanted =
-        view->panel_scroll + (isnan(frame->lit_y) ? 0 : frame->lit_y - panel.y - panel.h / 2);
+        view->panel_scroll +
+        (isnan(painter->highlighted_y) ? 0 : painter->highlighted_y - panel.y - panel.h / 2);
     const double scroll = MAX(0, MIN(wanted, height - panel.h));
-    view->panel_seeks_lit = false;
+    view->panel_scrolls_to_highlight = false;
     if (scroll != view->panel_scroll) {
         view->panel_scroll = scroll;
         g_array_set_size(view->hotspots, hotspots);
-        canvas_fill(frame->canvas, panel, INK_PAPER);
-        draw_sheet(frame, sheet);
+        canvas_fill(painter->canvas, panel, COLOUR_BACKGROUND);
+        draw_sheet(painter, sheet);
     }
-    draw_scrollbar(frame, panel, scroll, height);
+    draw_scrollbar(painter, panel, scroll, height);
 }

@@ -2,18 +2,18 @@
 #ifndef VIEWER_DRAW_PARTS_H
 #define VIEWER_DRAW_PARTS_H
 
-#include "draw/frame.h"
+#include "draw/draw.h"
 
-enum { MAX_LAYERS = 16, TIP_LINES = 16, MARGIN = 10 };
+enum { MAX_AREA_PARTS = 16, TOOLTIP_LINES = 16, MARGIN = 10 };
 
-struct tip_line {
+struct tooltip_line {
     struct label text;
     struct quantity value;
-    uint32_t ink; /* of its swatch, or INK_NONE */
+    uint32_t colour; /* of its swatch, or INK_NONE */
     enum font font;
 };
 
-struct frame {
+struct painter {
     struct view *view;
     const struct layout *layout;
     struct canvas *canvas;
@@ -22,78 +22,81 @@ struct frame {
     float *shares; /* room for a stack across the plot */
 
     /* Of the track that the pointer is on. The track's drawing adds to the tip. */
-    struct probe probe;
-    uint32_t probe_column;
-    struct tip_line tip[TIP_LINES];
-    uint32_t tip_count;
+    struct hit hit;
+    uint32_t hit_column;
+    struct tooltip_line tooltip[TOOLTIP_LINES];
+    uint32_t tooltip_count;
 
-    double lit_y; /* of the panel's lit row, when it is sought */
+    double highlighted_y; /* of the panel's lit row, when it is sought */
 };
 
-static inline bool frame_shows(const struct frame *frame, enum layer layer)
+static inline bool painter_shows(const struct painter *painter, enum layer layer)
 {
-    return (frame->view->layers >> layer & 1) != 0;
+    return (painter->view->layers >> layer & 1) != 0;
 }
 
 /* The place of one of a document's own times, kept within reach of the screen. */
-static inline double frame_x(const struct frame *frame, const struct document *document,
-                             int64_t time_ns)
+static inline double painter_x(const struct painter *painter, const struct document *document,
+                               int64_t time_ns)
 {
-    const double x = view_x(frame->view, (double)(time_ns - document->source->begin_ns));
+    const double x = view_x(painter->view, (double)(time_ns - document->loaded->begin_ns));
     return CLAMP(x, -1e5, 1e5);
 }
 
-static inline struct rect frame_columns(const struct frame *frame, uint32_t first, uint32_t end,
-                                        double y, double height)
+static inline struct rect painter_columns(const struct painter *painter, uint32_t first,
+                                          uint32_t end, double y, double height)
 {
-    const double scale = frame->view->scale;
+    const double scale = painter->view->scale;
 
-    return (struct rect){frame->layout->plot.x + first / scale, y, (end - first) / scale, height};
+    return (struct rect){painter->layout->plot.x + first / scale, y, (end - first) / scale, height};
 }
 
 /* Empties frame->columns, and cuts the view's time into them. */
-void frame_reset_columns(struct frame *frame, const struct document *document);
+void painter_reset_columns(struct painter *painter, const struct document *document);
 
 /* Adds a hotspot, and returns whether the pointer is on it. */
-bool frame_hotspot(struct frame *frame, struct rect rect, enum action action, uint32_t argument);
+bool painter_hotspot(struct painter *painter, struct rect rect, enum action action,
+                     uint32_t argument);
 
 /* tip.c; `value` may be empty. */
-void tip_add(struct frame *frame, enum font font, uint32_t ink, const char *text,
-             const char *value);
-void draw_tip(struct frame *frame);
+void tooltip_add(struct painter *painter, enum font font, uint32_t colour, const char *text,
+                 const char *value);
+void draw_tooltip(struct painter *painter);
 
-void draw_axis(struct frame *frame); /* axis.c */
-void draw_grid(struct frame *frame);
-void draw_cursor(struct frame *frame); /* and the selection */
+void draw_axis(struct painter *painter); /* axis.c */
+void draw_grid(struct painter *painter);
+void draw_cursor(struct painter *painter); /* and the selection */
 
-void draw_tracks(struct frame *frame);                             /* tracks.c */
-void draw_row(struct frame *frame, const struct placed *placed);   /* rows.c */
-void draw_lanes(struct frame *frame, const struct placed *placed); /* lanes.c; after its row */
-void draw_focus(struct frame *frame);                              /* arrows.c */
+void draw_tracks(struct painter *painter);                                 /* tracks.c */
+void draw_row(struct painter *painter, const struct placed_track *placed); /* rows.c */
+void draw_lanes(struct painter *painter,
+                const struct placed_track *placed); /* lanes.c; after its row */
+void draw_focus(struct painter *painter);           /* arrows.c */
 
 /* graphs.c. Each returns a note on its scale. */
-struct label draw_activity(struct frame *frame, const struct placed *placed);
-struct label draw_sparks(struct frame *frame, const struct placed *placed);
-struct label draw_level(struct frame *frame, const struct placed *placed);
-void draw_overview(struct frame *frame);
+struct label draw_activity(struct painter *painter, const struct placed_track *placed);
+struct label draw_sparks(struct painter *painter, const struct placed_track *placed);
+struct label draw_level(struct painter *painter, const struct placed_track *placed);
+void draw_overview(struct painter *painter);
 
-void draw_toolbar(struct frame *frame); /* chrome.c */
-void draw_title(struct frame *frame);
-void draw_notices(struct frame *frame);
-void draw_key(struct frame *frame);
-void draw_status(struct frame *frame);
-double draw_swatch(struct frame *frame, double x, double y, uint32_t ink, const char *name);
+void draw_toolbar(struct painter *painter); /* chrome.c */
+void draw_title(struct painter *painter);
+void draw_notices(struct painter *painter);
+void draw_legend(struct painter *painter);
+void draw_status(struct painter *painter);
+double draw_swatch(struct painter *painter, double x, double y, uint32_t colour, const char *name);
 
-void draw_panel(struct frame *frame);   /* panel.c */
-void draw_overlay(struct frame *frame); /* overlay.c */
+void draw_panel(struct painter *painter);   /* panel.c */
+void draw_overlay(struct painter *painter); /* overlay.c */
 
 /* A thumb at the right of `room`, if the content is higher (chrome.c). */
-void draw_scrollbar(struct frame *frame, struct rect room, double scroll, double content_height);
+void draw_scrollbar(struct painter *painter, struct rect room, double scroll,
+                    double content_height);
 
 /* How a thread looks on the rows of CPUs. */
-static inline uint32_t thread_ink(uint32_t thread)
+static inline uint32_t thread_colour(uint32_t thread)
 {
-    return INK_SITE + (thread + 1) % SITE_INKS;
+    return COLOUR_SITE + (thread + 1) % SITE_COLOURS;
 }
 
 /* "1.20s on 4 cores, 1,000 events" */

@@ -5,7 +5,7 @@
 #include <png.h>
 
 #include "base/output.h"
-#include "draw/frame.h"
+#include "draw/draw.h"
 
 enum format { FORMAT_PNG, FORMAT_SVG, FORMAT_PDF, FORMAT_COUNT };
 
@@ -84,11 +84,11 @@ static void draw(struct view *view, struct canvas *canvas, cairo_surface_t *surf
     for (uint32_t i = 0; i < count; i++) {
         struct document *document = view->documents[i];
         lenses[i] = document->lens;
-        lens_init(&document->lens, document->source->metadata, lenses[i].index, NULL, NULL);
+        lens_init(&document->lens, document->loaded->metadata, lenses[i].index, NULL, NULL);
     }
     view->is_picture = true;
     view_lay_out(view);
-    frame_draw(view, canvas, surface);
+    view_draw(view, canvas, surface);
     for (uint32_t i = 0; i < count; i++) {
         lens_finish(&view->documents[i]->lens);
         view->documents[i]->lens = lenses[i];

@@ -83,7 +83,7 @@ double canvas_text(struct canvas *canvas, struct pen pen, double x, double y, do
     const double used = width_of(canvas, layout);
     const double top = round(y * canvas->scale - height / 2.0);
     if (top < canvas->clip.bottom && top + height > canvas->clip.top) {
-        canvas_use(canvas, pen.ink, 1);
+        canvas_use(canvas, pen.colour, 1);
         const double left = x - used * (double)pen.align / 2;
         cairo_move_to(canvas->cairo, round(left * canvas->scale), top);
         pango_cairo_show_layout(canvas->cairo, layout);
@@ -107,8 +107,8 @@ double canvas_prose(struct canvas *canvas, struct pen pen, double x, double y, d
         g_hash_table_insert(canvas->texts[pen.font], g_steal_pointer(&key), layout);
     }
     pango_layout_get_pixel_size(layout, NULL, &height);
-    if (pen.ink != INK_NONE) {
-        canvas_use(canvas, pen.ink, 1);
+    if (pen.colour != COLOUR_NONE) {
+        canvas_use(canvas, pen.colour, 1);
         cairo_move_to(canvas->cairo, round(x * canvas->scale), round(y * canvas->scale));
         pango_cairo_show_layout(canvas->cairo, layout);
         cairo_new_path(canvas->cairo);

@@ -1,70 +1,70 @@
 #include "draw/theme.h"
 
 /* clang-format off */
-#define SOLID(colour) {colour, WEAVE_SOLID, colour}
+#define SOLID(rgb) {rgb, PATTERN_SOLID, rgb}
 #define PLAIN(light, dark, mono) {SOLID(light), SOLID(dark), SOLID(mono)}
-#define WOVEN(light, dark, weave) {SOLID(light), SOLID(dark), {0x606060, weave, 0xffffff}}
+#define PATTERNED(light, dark, pattern) {SOLID(light), SOLID(dark), {0x606060, pattern, 0xffffff}}
 
-static const struct look looks[INK_COUNT][THEME_COUNT] = {
+static const struct fill_style styles[COLOUR_COUNT][THEME_COUNT] = {
     [STATE_RUNNING]      = PLAIN(0x08876b, 0x1fb592, 0x202020),
     [STATE_OVERHEAD]     = PLAIN(0xf2d64b, 0xf0e06a, 0x707070),
     [STATE_IDLE]         = PLAIN(0xe3e7ec, 0x2c323c, 0xeeeeee),
-    [STATE_WAITING]      = WOVEN(0xa9d6f7, 0x34608f, WEAVE_DOTS),
+    [STATE_WAITING]      = PATTERNED(0xa9d6f7, 0x34608f, PATTERN_DOTS),
     [STATE_GC]           = PLAIN(0xe8710a, 0xff8a2b, 0x9a9a9a),
-    [STATE_PREEMPTED]    = WOVEN(0xa488d8, 0x9d80dc, WEAVE_STRIPES),
-    [STATE_TRACING]      = WOVEN(0x3a2a24, 0xffffff, WEAVE_CROSS),
-    [STATE_UNKNOWN]      = {{0xc2255c, WEAVE_HATCH, 0xfff0f3},
-                            {0xff6b93, WEAVE_HATCH, 0x33202a},
-                            {0x202020, WEAVE_HATCH, 0xffffff}},
+    [STATE_PREEMPTED]    = PATTERNED(0xa488d8, 0x9d80dc, PATTERN_STRIPES),
+    [STATE_TRACING]      = PATTERNED(0x3a2a24, 0xffffff, PATTERN_CROSS),
+    [STATE_UNKNOWN]      = {{0xc2255c, PATTERN_HATCH, 0xfff0f3},
+                            {0xff6b93, PATTERN_HATCH, 0x33202a},
+                            {0x202020, PATTERN_HATCH, 0xffffff}},
     [CHANNEL_GC_WAITING] = PLAIN(0xf9d9b8, 0x684628, 0xcfcfcf),
 
-    [INK_TICK + TICK_MARK]          = PLAIN(0xc2255c, 0xff6b93, 0x000000),
-    [INK_TICK + TICK_SEQUENTIAL_GC] = PLAIN(0x8a4b12, 0xffd0a1, 0x808080),
-    [INK_TICK + TICK_PARALLEL_GC]   = PLAIN(0xf0a35e, 0xc26a1f, 0xb0b0b0),
-    [INK_TICK + TICK_CREATION]      = PLAIN(0x1259b5, 0x6db3ff, 0x303030),
-    [INK_TICK + TICK_WAKING]        = PLAIN(0x5fc4a8, 0x8fe8cd, 0x989898),
-    [INK_TICK + TICK_MIGRATION]     = PLAIN(0x6b3f9e, 0xa97fe0, 0x585858),
+    [COLOUR_TICK + TICK_MARK]          = PLAIN(0xc2255c, 0xff6b93, 0x000000),
+    [COLOUR_TICK + TICK_SEQUENTIAL_GC] = PLAIN(0x8a4b12, 0xffd0a1, 0x808080),
+    [COLOUR_TICK + TICK_PARALLEL_GC]   = PLAIN(0xf0a35e, 0xc26a1f, 0xb0b0b0),
+    [COLOUR_TICK + TICK_CREATION]      = PLAIN(0x1259b5, 0x6db3ff, 0x303030),
+    [COLOUR_TICK + TICK_WAKING]        = PLAIN(0x5fc4a8, 0x8fe8cd, 0x989898),
+    [COLOUR_TICK + TICK_MIGRATION]     = PLAIN(0x6b3f9e, 0xa97fe0, 0x585858),
 
-    [INK_FATE + FATE_CONVERTED]  = PLAIN(0x0b8f72, 0x1fb592, 0x202020),
-    [INK_FATE + FATE_OVERFLOWED] = PLAIN(0xa3174b, 0xff9db8, 0x808080),
-    [INK_FATE + FATE_DUD]        = PLAIN(0xf2d64b, 0xf0e06a, 0xc8c8c8),
-    [INK_FATE + FATE_GCD]        = PLAIN(0xe8710a, 0xff8a2b, 0x808080),
-    [INK_FATE + FATE_FIZZLED]    = PLAIN(0xb4bcc8, 0x69727f, 0xc8c8c8),
-    [INK_FATE + SPARKS_POOLED]   = PLAIN(0x3d7fd0, 0x4f94e8, 0x202020),
+    [COLOUR_FATE + FATE_CONVERTED]  = PLAIN(0x0b8f72, 0x1fb592, 0x202020),
+    [COLOUR_FATE + FATE_OVERFLOWED] = PLAIN(0xa3174b, 0xff9db8, 0x808080),
+    [COLOUR_FATE + FATE_DUD]        = PLAIN(0xf2d64b, 0xf0e06a, 0xc8c8c8),
+    [COLOUR_FATE + FATE_GCD]        = PLAIN(0xe8710a, 0xff8a2b, 0x808080),
+    [COLOUR_FATE + FATE_FIZZLED]    = PLAIN(0xb4bcc8, 0x69727f, 0xc8c8c8),
+    [COLOUR_FATE + SPARKS_POOLED]   = PLAIN(0x3d7fd0, 0x4f94e8, 0x202020),
 
-    [INK_SITE + 0] = PLAIN(0xa5dcc9, 0x26695a, 0xd8d8d8),
-    [INK_SITE + 1] = PLAIN(0xc9c2f2, 0x554c94, 0xb8b8b8),
-    [INK_SITE + 2] = PLAIN(0xeddd9a, 0x70622a, 0xcccccc),
-    [INK_SITE + 3] = PLAIN(0xf2bccd, 0x83415a, 0xacacac),
-    [INK_SITE + 4] = PLAIN(0xa6dbe3, 0x266573, 0xe0e0e0),
-    [INK_SITE + 5] = PLAIN(0xc6dfa0, 0x4c6a2f, 0xc0c0c0),
-    [INK_SITE + 6] = PLAIN(0xe0bfe8, 0x6f437d, 0xd0d0d0),
-    [INK_SITE + 7] = PLAIN(0xf5c0b4, 0x86483c, 0xb0b0b0),
+    [COLOUR_SITE + 0] = PLAIN(0xa5dcc9, 0x26695a, 0xd8d8d8),
+    [COLOUR_SITE + 1] = PLAIN(0xc9c2f2, 0x554c94, 0xb8b8b8),
+    [COLOUR_SITE + 2] = PLAIN(0xeddd9a, 0x70622a, 0xcccccc),
+    [COLOUR_SITE + 3] = PLAIN(0xf2bccd, 0x83415a, 0xacacac),
+    [COLOUR_SITE + 4] = PLAIN(0xa6dbe3, 0x266573, 0xe0e0e0),
+    [COLOUR_SITE + 5] = PLAIN(0xc6dfa0, 0x4c6a2f, 0xc0c0c0),
+    [COLOUR_SITE + 6] = PLAIN(0xe0bfe8, 0x6f437d, 0xd0d0d0),
+    [COLOUR_SITE + 7] = PLAIN(0xf5c0b4, 0x86483c, 0xb0b0b0),
 
-    [INK_PAPER]      = PLAIN(0xffffff, 0x16191e, 0xffffff),
-    [INK_CHROME]     = PLAIN(0xf3f4f7, 0x1f232a, 0xf4f4f4),
-    [INK_WELL]       = PLAIN(0xf7f8fa, 0x1b1f25, 0xffffff),
-    [INK_RULE]       = PLAIN(0xdfe2e8, 0x323843, 0xd0d0d0),
-    [INK_HOVER]      = PLAIN(0xe2e6ed, 0x333a46, 0xdddddd),
-    [INK_TEXT]       = PLAIN(0x1d232b, 0xe4e8ee, 0x000000),
-    [INK_FAINT]      = PLAIN(0x66707d, 0x929cab, 0x555555),
-    [INK_BAR_TEXT]   = PLAIN(0x18202a, 0xf2f5f9, 0x000000),
-    [INK_BAR_ASIDE]  = PLAIN(0x4d5663, 0xc5ccd6, 0x383838),
-    [INK_ACCENT]     = PLAIN(0xcf1f5b, 0xff6b93, 0x000000),
-    [INK_SELECTION]  = PLAIN(0x1c63d5, 0x6db3ff, 0x000000),
-    [INK_NOTICE]     = PLAIN(0xfff1c7, 0x4a3c14, 0xe4e4e4),
-    [INK_DENSE]      = {{0xc3cad4, WEAVE_DOTS, 0xf7f8fa},
-                        {0x444c59, WEAVE_DOTS, 0x1b1f25},
-                        {0xb0b0b0, WEAVE_DOTS, 0xffffff}},
-    [INK_WAIT_BAR]   = PLAIN(0xd5e8f9, 0x28425f, 0xf0f0f0),
-    [INK_LEVEL]      = PLAIN(0x3d7fd0, 0x4f94e8, 0x404040),
-    [INK_LEVEL_PALE] = PLAIN(0xc5dbf5, 0x274062, 0xc8c8c8),
+    [COLOUR_BACKGROUND]      = PLAIN(0xffffff, 0x16191e, 0xffffff),
+    [COLOUR_TOOLBAR]     = PLAIN(0xf3f4f7, 0x1f232a, 0xf4f4f4),
+    [COLOUR_CHART_GROUND]       = PLAIN(0xf7f8fa, 0x1b1f25, 0xffffff),
+    [COLOUR_RULE]       = PLAIN(0xdfe2e8, 0x323843, 0xd0d0d0),
+    [COLOUR_HOVER]      = PLAIN(0xe2e6ed, 0x333a46, 0xdddddd),
+    [COLOUR_TEXT]       = PLAIN(0x1d232b, 0xe4e8ee, 0x000000),
+    [COLOUR_FAINT]      = PLAIN(0x66707d, 0x929cab, 0x555555),
+    [COLOUR_BAR_TEXT]   = PLAIN(0x18202a, 0xf2f5f9, 0x000000),
+    [COLOUR_BAR_DETAIL]  = PLAIN(0x4d5663, 0xc5ccd6, 0x383838),
+    [COLOUR_ACCENT]     = PLAIN(0xcf1f5b, 0xff6b93, 0x000000),
+    [COLOUR_SELECTION]  = PLAIN(0x1c63d5, 0x6db3ff, 0x000000),
+    [COLOUR_NOTICE]     = PLAIN(0xfff1c7, 0x4a3c14, 0xe4e4e4),
+    [COLOUR_DENSE]      = {{0xc3cad4, PATTERN_DOTS, 0xf7f8fa},
+                        {0x444c59, PATTERN_DOTS, 0x1b1f25},
+                        {0xb0b0b0, PATTERN_DOTS, 0xffffff}},
+    [COLOUR_WAIT_BAR]   = PLAIN(0xd5e8f9, 0x28425f, 0xf0f0f0),
+    [COLOUR_LEVEL]      = PLAIN(0x3d7fd0, 0x4f94e8, 0x404040),
+    [COLOUR_LEVEL_PALE] = PLAIN(0xc5dbf5, 0x274062, 0xc8c8c8),
 };
 /* clang-format on */
 
-struct look theme_look(enum theme theme, uint32_t ink)
+struct fill_style theme_style(enum theme theme, uint32_t colour)
 {
-    return looks[ink][theme];
+    return styles[colour][theme];
 }
 
 bool theme_parse(const char *name, enum theme *theme, GError **error)

@@ -3,18 +3,18 @@
 #ifndef VIEWER_DRAW_THEME_H
 #define VIEWER_DRAW_THEME_H
 
-#include "state/ink.h"
+#include "state/colours.h"
 
-enum weave { WEAVE_SOLID, WEAVE_HATCH, WEAVE_DOTS, WEAVE_STRIPES, WEAVE_CROSS };
+enum fill_pattern { PATTERN_SOLID, PATTERN_HATCH, PATTERN_DOTS, PATTERN_STRIPES, PATTERN_CROSS };
 
 /* Colours are 0xRRGGBB. A weave is drawn in `colour` on `ground`. */
-struct look {
-    uint32_t colour;
-    enum weave weave;
-    uint32_t ground;
+struct fill_style {
+    uint32_t rgb;
+    enum fill_pattern pattern;
+    uint32_t ground_rgb;
 };
 
-struct look theme_look(enum theme theme, uint32_t ink);
+struct fill_style theme_style(enum theme theme, uint32_t colour);
 
 /* Reads "light", "dark" or "mono". Fails with ERROR_USAGE. */
 bool theme_parse(const char *name, enum theme *theme, GError **error);

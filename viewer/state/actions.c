@@ -90,7 +90,7 @@ static void zoom_to_selection(struct view *view)
     else if (view->focus.sheet != NULL)
         view_go(view, &view->focus.extent);
     else
-        view_say(view, "Nothing is selected. Click a task, or drag along the time axis.");
+        view_set_message(view, "Nothing is selected. Click a task, or drag along the time axis.");
 }
 
 static void move(struct view *view, enum action action)
@@ -115,15 +115,15 @@ static void move(struct view *view, enum action action)
         return;
     case ACTION_LEFT:
     case ACTION_RIGHT:
-        from_ns += view->span_ns * (action == ACTION_LEFT ? -PAN_STEP : PAN_STEP);
+        from_ns += view->visible_ns * (action == ACTION_LEFT ? -PAN_STEP : PAN_STEP);
         break;
     case ACTION_CENTRE:
-        from_ns = view->has_cursor ? (double)view->cursor_ns - view->span_ns / 2 : from_ns;
+        from_ns = view->has_cursor ? (double)view->cursor_ns - view->visible_ns / 2 : from_ns;
         break;
     default:
         from_ns = action == ACTION_START ? 0 : view_extent_ns(view);
     }
-    view_show(view, from_ns, view->span_ns);
+    view_show(view, from_ns, view->visible_ns);
 }
 
 static void clear(struct view *view)
@@ -139,7 +139,7 @@ static void show_panel(struct view *view, enum panel panel)
     view->panel = panel;
     view->panel_open = true;
     view->panel_scroll = 0;
-    view->panel_seeks_lit = true;
+    view->panel_scrolls_to_highlight = true;
 }
 
 static void copy_panel(struct view *view)
@@ -150,7 +150,7 @@ static void copy_panel(struct view *view)
         return;
     g_free(view->copied_text);
     view->copied_text = sheet_text(sheet);
-    view_say(view, "Copied the panel.");
+    view_set_message(view, "Copied the panel.");
 }
 
 static void click_row(struct view *view, uint32_t number)
@@ -161,7 +161,7 @@ static void click_row(struct view *view, uint32_t number)
 
     const struct target target = sheet_row_at(sheet, number)->target;
     for (guint i = 0; i < sheet->rows->len; i++)
-        sheet_row_at(sheet, i)->lit = i == number;
+        sheet_row_at(sheet, i)->highlighted = i == number;
     if (target.page != 0) { /* its histogram stays in sight */
         sheet->page = target.page;
         if (target.kind == TARGET_TASK) {
@@ -207,11 +207,11 @@ static void act_on_document(struct view *view, enum action action, uint32_t argu
     }
 }
 
-static void change_looks(struct view *view, enum action action, uint32_t argument)
+static void change_appearance(struct view *view, enum action action, uint32_t argument)
 {
     switch (action) {
     case ACTION_CRITICAL:
-        view->lights_critical = !view->lights_critical;
+        view->highlights_critical = !view->highlights_critical;
         break;
     case ACTION_LABELS:
     case ACTION_TOGGLE_LAYER:
@@ -260,7 +260,7 @@ void view_act(struct view *view, enum action action, uint32_t argument)
     } else if (action == ACTION_QUIT) {
         view->quits = true;
     } else if (action != ACTION_NONE && action != ACTION_CLOSE_OVERLAY) {
-        change_looks(view, action, argument);
+        change_appearance(view, action, argument);
     }
     view_lay_out(view);
 }

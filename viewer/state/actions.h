@@ -2,7 +2,7 @@
 #ifndef VIEWER_STATE_ACTIONS_H
 #define VIEWER_STATE_ACTIONS_H
 
-#include "state/words.h"
+#include "state/labels.h"
 
 struct view;
 

@@ -10,11 +10,11 @@
 /* A recording says when it started, so its bookmarks survive renaming and growth. */
 static char *path_of(const struct document *document)
 {
-    const struct trace_metadata *metadata = document->source->metadata;
+    const struct trace_metadata *metadata = document->loaded->metadata;
     const struct process_metadata *first = metadata->process_count > 0 ? metadata->processes : NULL;
     g_autofree char *run = first != NULL && first->wall_ns != 0
                                ? g_strdup_printf("%" PRIu64 " %" PRIu64 " %" PRId64, first->wall_ns,
-                                                 first->pid, document->source->begin_ns)
+                                                 first->pid, document->loaded->begin_ns)
                                : g_canonicalize_filename(document->path, NULL);
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, run, -1);
     return g_build_filename(g_get_user_data_dir(), "emberline", "bookmarks", name, NULL);

@@ -3,7 +3,7 @@
 /* The path of a trace with more events than this is shown to a millionth of its length. */
 enum { EXACT_EVENTS = 4000000, MOST_STRETCHES = 1000000 };
 
-struct finding_path {
+struct critical_job {
     struct job job;
     GArray *stretches;
     int64_t work_ns, span_ns;
@@ -11,50 +11,51 @@ struct finding_path {
 
 static bool run(struct job *job, GError **error)
 {
-    struct finding_path *path = (struct finding_path *)job;
-    struct source *source = job->source;
-    const bool exact = ember_trace_describe(source->trace)->event_count <= EXACT_EVENTS;
-    const struct graph *graph = source_take_graph(source, &job->progress, error);
+    struct critical_job *path = (struct critical_job *)job;
+    struct loaded_trace *loaded = job->loaded;
+    const bool exact = ember_trace_describe(loaded->trace)->event_count <= EXACT_EVENTS;
+    const struct graph *graph = loaded_trace_lock_graph(loaded, &job->progress, error);
 
     if (graph == NULL)
         return false;
     path->work_ns = graph->work_ns;
     path->span_ns = graph->span_ns;
     if (graph->exists)
-        path->stretches = graph_stretches(graph, exact ? 0 : source->elapsed_ns / MOST_STRETCHES,
+        path->stretches = graph_stretches(graph, exact ? 0 : loaded->elapsed_ns / MOST_STRETCHES,
                                           &job->progress, error);
     else
         error_set(
             error, ERROR_FAILED,
             "The trace does not tell which work waited for which, so it has no critical path.");
-    source_give_graph(source);
+    loaded_trace_unlock_graph(loaded);
     return path->stretches != NULL;
 }
 
 static void finish(struct job *job, struct view *view)
 {
-    struct finding_path *path = (struct finding_path *)job;
+    struct critical_job *path = (struct critical_job *)job;
 
     job->document->critical = g_steal_pointer(&path->stretches);
-    view_say(view, "The critical path holds %s of the %s of work.",
-             units_time((double)path->span_ns).text, units_time((double)path->work_ns).text);
+    view_set_message(view, "The critical path holds %s of the %s of work.",
+                     units_time((double)path->span_ns).text,
+                     units_time((double)path->work_ns).text);
 }
 
 static void fail(struct job *job, struct view *view)
 {
-    view->lights_critical = false;
-    view_say(view, "%s", job->error->message);
+    view->highlights_critical = false;
+    view_set_message(view, "%s", job->error->message);
 }
 
 static void clear(struct job *job)
 {
-    g_clear_pointer(&((struct finding_path *)job)->stretches, g_array_unref);
+    g_clear_pointer(&((struct critical_job *)job)->stretches, g_array_unref);
 }
 
 void critical_update(struct view *view)
 {
     static const struct job_type type = {.doing = "Finding the critical path",
-                                         .size = sizeof(struct finding_path),
+                                         .size = sizeof(struct critical_job),
                                          .run = run,
                                          .finish = finish,
                                          .fail = fail,
@@ -62,7 +63,7 @@ void critical_update(struct view *view)
 
     for (uint32_t i = 0; i < view->document_count; i++) {
         struct document *document = view->documents[i];
-        if (document->critical == NULL && document->source->index != NULL &&
+        if (document->critical == NULL && document->loaded->index != NULL &&
             view->jobs.slots[JOB_CRITICAL + i] == NULL)
             jobs_start(&view->jobs, JOB_CRITICAL + i, job_create(&type, document));
     }

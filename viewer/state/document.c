@@ -5,26 +5,26 @@
 #include "state/view.h"
 
 /* A followed file is read again after a rest of this many times as long as reading it took. */
-enum { FOLLOW_REST = 3 };
+enum { FOLLOW_PAUSE_FACTOR = 3 };
 
-struct load {
+struct load_job {
     struct job job;
     char *path;
     uint32_t number;
-    bool again; /* the old trace stays until the new one is whole */
-    bool quiet; /* a failure is no news: the file is still being written */
-    struct stamp stamp;
+    bool is_reload; /* the old trace stays until the new one is whole */
+    bool quiet;     /* a failure is no news: the file is still being written */
+    struct file_stamp stamp;
     struct index *index;
     void *preview; /* atomic: an index, passed from the job's thread to the window's */
 };
 
-static struct stamp stamp_of(const char *path)
+static struct file_stamp file_stamp_of(const char *path)
 {
     struct stat status;
     if (stat(path, &status) != 0)
-        return (struct stamp){0};
-    return (struct stamp){status.st_size,
-                          status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec};
+        return (struct file_stamp){0};
+    return (struct file_stamp){status.st_size,
+                               status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec};
 }
 
 static void add_sentence(GString *text, const char *sentence)
@@ -32,23 +32,23 @@ static void add_sentence(GString *text, const char *sentence)
     g_string_append_printf(text, "%s%s", text->len > 0 ? " " : "", sentence);
 }
 
-static char *notice_of(const struct source *source, bool following)
+static char *notice_of(const struct loaded_trace *loaded, bool following)
 {
     static const char *const limits[] = {"marks", "long tasks and spans", "counters",
                                          "switches of CPUs and Haskell threads", "Haskell threads"};
-    const struct index_facts *facts = &source->index->facts;
+    const struct index_facts *facts = &loaded->index->facts;
     GString *text = g_string_new(NULL);
     ember_problem problem;
     bool damaged = false;
 
-    for (uint32_t i = 0; !damaged && ember_trace_problem(source->trace, i, &problem); i++)
+    for (uint32_t i = 0; !damaged && ember_trace_problem(loaded->trace, i, &problem); i++)
         damaged = problem.kind != EMBER_PROBLEM_CUT_OFF;
     if (damaged)
         g_string_printf(text, "The trace is damaged, and what is sound is shown: %s.",
                         problem.message);
-    else if (ember_trace_describe(source->trace)->event_count == 0)
+    else if (ember_trace_describe(loaded->trace)->event_count == 0)
         add_sentence(text, "The trace has no events.");
-    else if (!metadata_is_intact(source->metadata))
+    else if (!metadata_is_intact(loaded->metadata))
         add_sentence(text, following ? "The trace has no end yet. It is shown as it grows."
                                      : "The trace is cut off, and what is sound is shown.");
     if (facts->lost_events > 0)
@@ -80,7 +80,7 @@ static void show_index(struct view *view, struct document *document, const struc
         tracks_finish(&document->tracks);
     }
     document->lens.index = index;
-    tracks_init(&document->tracks, index, document->source->metadata);
+    tracks_init(&document->tracks, index, document->loaded->metadata);
     for (guint i = 0; g_hash_table_size(toggled) > 0 && i < document->tracks.all->len; i++) {
         g_autofree char *key = key_of(tracks_at(&document->tracks, i));
         tracks_at(&document->tracks, i)->toggled = g_hash_table_contains(toggled, key);
@@ -88,59 +88,59 @@ static void show_index(struct view *view, struct document *document, const struc
     view_lay_out(view);
 }
 
-static void drop_source(struct document *document)
+static void drop_trace(struct document *document)
 {
-    if (document->source == NULL)
+    if (document->loaded == NULL)
         return;
     lens_finish(&document->lens);
-    g_clear_pointer(&document->source, source_unref);
+    g_clear_pointer(&document->loaded, loaded_trace_unref);
     g_clear_pointer(&document->preview, index_destroy);
     g_clear_pointer(&document->critical, g_array_unref);
     g_clear_pointer(&document->bookmarks, g_array_unref);
     g_clear_pointer(&document->notice, g_free);
 }
 
-static void take_source(struct view *view, struct document *document, struct source *source)
+static void take_trace(struct view *view, struct document *document, struct loaded_trace *loaded)
 {
     view_forget(view, document);
-    drop_source(document);
-    document->source = source;
+    drop_trace(document);
+    document->loaded = loaded;
     document->preview = index_create_empty();
     document->bookmarks = bookmarks_load(document);
-    lens_init(&document->lens, source->metadata, NULL, view->jobs.wake, view->jobs.user);
+    lens_init(&document->lens, loaded->metadata, NULL, view->jobs.wake, view->jobs.user);
     show_index(view, document, document->preview);
 }
 
 static void pass_preview(void *user, struct index *preview)
 {
-    struct load *load = user;
+    struct load_job *load = user;
     index_destroy(__atomic_exchange_n(&load->preview, preview, __ATOMIC_ACQ_REL));
 }
 
-static bool open_source(struct job *job, GError **error)
+static bool open_trace(struct job *job, GError **error)
 {
-    struct load *load = (struct load *)job;
+    struct load_job *load = (struct load_job *)job;
 
-    load->stamp = stamp_of(load->path);
-    job->source = source_open(load->path, &job->progress, error);
-    return job->source != NULL;
+    load->stamp = file_stamp_of(load->path);
+    job->loaded = loaded_trace_open(load->path, &job->progress, error);
+    return job->loaded != NULL;
 }
 
 static bool run_load(struct job *job, GError **error)
 {
-    struct load *load = (struct load *)job;
-    const bool previews = !load->again && job->jobs->wake != NULL;
+    struct load_job *load = (struct load_job *)job;
+    const bool previews = !load->is_reload && job->jobs->wake != NULL;
 
-    if (load->again && !open_source(job, error))
+    if (load->is_reload && !open_trace(job, error))
         return false;
-    load->index =
-        source_make_index(job->source, previews ? pass_preview : NULL, load, &job->progress, error);
+    load->index = loaded_trace_make_index(job->loaded, previews ? pass_preview : NULL, load,
+                                          &job->progress, error);
     return load->index != NULL;
 }
 
 static void take_preview(struct job *job, struct view *view)
 {
-    struct load *load = (struct load *)job;
+    struct load_job *load = (struct load_job *)job;
     struct index *preview = __atomic_exchange_n(&load->preview, NULL, __ATOMIC_ACQ_REL);
 
     if (preview != NULL) {
@@ -150,60 +150,61 @@ static void take_preview(struct job *job, struct view *view)
     }
 }
 
-static void rest(struct document *document, const struct load *load)
+static void schedule_next_poll(struct document *document, const struct load_job *load)
 {
     const int64_t now_us = g_get_monotonic_time();
 
     document->stamp = load->stamp;
-    document->next_look_us = now_us + FOLLOW_REST * (now_us - load->job.started_us);
+    document->next_poll_us = now_us + FOLLOW_PAUSE_FACTOR * (now_us - load->job.started_us);
 }
 
 static void finish_load(struct job *job, struct view *view)
 {
-    struct load *load = (struct load *)job;
+    struct load_job *load = (struct load_job *)job;
     struct document *document = view->documents[load->number];
     const double extent_ns = view_extent_ns(view);
-    const bool at_start = view->from_ns <= 0, at_end = view->from_ns + view->span_ns >= extent_ns;
+    const bool at_start = view->from_ns <= 0,
+               at_end = view->from_ns + view->visible_ns >= extent_ns;
 
     const struct task focused =
         view->focus.life != NULL ? view->focus.life->task : (struct task){0};
 
-    if (load->again) {
+    if (load->is_reload) {
         const enum panel panel = view->panel;
 
-        take_source(view, document, source_ref(job->source));
+        take_trace(view, document, loaded_trace_ref(job->loaded));
         view->panel = load->quiet ? panel : view->panel;
-        rest(document, load);
+        schedule_next_poll(document, load);
     }
-    job->source->index = g_steal_pointer(&load->index);
-    document->notice = notice_of(job->source, view->follows);
-    show_index(view, document, job->source->index);
+    job->loaded->index = g_steal_pointer(&load->index);
+    document->notice = notice_of(job->loaded, view->follows);
+    show_index(view, document, job->loaded->index);
     g_clear_pointer(&document->preview, index_destroy);
 
     if (load->quiet && focused.id != 0 && view->focus.life == NULL) /* the run is the same */
         focus_task(view, focused.process, focused.id, FOCUS_KEEP_PANEL);
-    if (load->again && at_start && at_end)
+    if (load->is_reload && at_start && at_end)
         view_fit(view);
     else
         view_show(view, view->from_ns + (at_end ? view_extent_ns(view) - extent_ns : 0),
-                  view->span_ns);
+                  view->visible_ns);
 }
 
 static void fail_load(struct job *job, struct view *view)
 {
-    const struct load *load = (struct load *)job;
+    const struct load_job *load = (struct load_job *)job;
 
-    if (load->again)
-        rest(view->documents[load->number], load);
+    if (load->is_reload)
+        schedule_next_poll(view->documents[load->number], load);
     if (!load->quiet)
-        view_say(view, "%s", job->error->message);
-    if (!load->again)
+        view_set_message(view, "%s", job->error->message);
+    if (!load->is_reload)
         job->document->notice = g_strdup(job->error->message);
 }
 
 static void clear_load(struct job *job)
 {
-    struct load *load = (struct load *)job;
+    struct load_job *load = (struct load_job *)job;
 
     g_free(load->path);
     index_destroy(load->index);
@@ -212,11 +213,11 @@ static void clear_load(struct job *job)
 
 static const struct job_type load_type = {
     .doing = "Indexing",
-    .size = sizeof(struct load),
+    .size = sizeof(struct load_job),
     .run = run_load,
     .finish = finish_load,
     .fail = fail_load,
-    .look_in = take_preview,
+    .poll = take_preview,
     .clear = clear_load,
 };
 
@@ -228,7 +229,7 @@ void document_name(struct document *document, const char *path)
 }
 
 static void put_document(struct view *view, uint32_t number, const char *path,
-                         struct source *source)
+                         struct loaded_trace *loaded)
 {
     if (number >= view->document_count) {
         number = view->document_count++;
@@ -239,26 +240,26 @@ static void put_document(struct view *view, uint32_t number, const char *path,
     document->number = number;
     document->path = g_strdup(path);
     document_name(document, path);
-    take_source(view, document, source);
+    take_trace(view, document, loaded);
     view_fit(view);
 
-    struct load *load = job_create(&load_type, document);
+    struct load_job *load = job_create(&load_type, document);
     load->number = number;
     jobs_start(&view->jobs, JOB_LOAD + number, &load->job);
 }
 
-void document_add(struct view *view, const char *path, struct source *source)
+void document_add(struct view *view, const char *path, struct loaded_trace *loaded)
 {
-    put_document(view, view->document_count, path, source);
+    put_document(view, view->document_count, path, loaded);
 }
 
 static void finish_open(struct job *job, struct view *view)
 {
-    const struct load *load = (struct load *)job;
+    const struct load_job *load = (struct load_job *)job;
     const uint32_t number = MIN(load->number, view->document_count);
 
     view->selected = view->has_cursor = false;
-    put_document(view, number, load->path, source_ref(job->source));
+    put_document(view, number, load->path, loaded_trace_ref(job->loaded));
     view->documents[number]->stamp = load->stamp;
     view_activate(view, number);
 }
@@ -266,15 +267,15 @@ static void finish_open(struct job *job, struct view *view)
 void document_open(struct view *view, uint32_t number, const char *path)
 {
     static const struct job_type type = {.doing = "Opening",
-                                         .size = sizeof(struct load),
-                                         .run = open_source,
+                                         .size = sizeof(struct load_job),
+                                         .run = open_trace,
                                          .finish = finish_open,
                                          .clear = clear_load};
     if (number >= MAX_DOCUMENTS) {
-        view_say(view, "At most %d traces can be shown together.", MAX_DOCUMENTS);
+        view_set_message(view, "At most %d traces can be shown together.", MAX_DOCUMENTS);
         return;
     }
-    struct load *load = job_create(&type, NULL);
+    struct load_job *load = job_create(&type, NULL);
     load->path = g_canonicalize_filename(path, NULL);
     load->number = number;
     jobs_start(&view->jobs, JOB_OPEN, &load->job);
@@ -282,11 +283,11 @@ void document_open(struct view *view, uint32_t number, const char *path)
 
 static void start_reload(struct view *view, const struct document *document, bool quiet)
 {
-    struct load *load = job_create(&load_type, NULL);
+    struct load_job *load = job_create(&load_type, NULL);
 
     load->path = g_strdup(document->path);
     load->number = document->number;
-    load->again = true;
+    load->is_reload = true;
     load->quiet = quiet;
     jobs_start(&view->jobs, JOB_LOAD + document->number, &load->job);
 }
@@ -294,17 +295,17 @@ static void start_reload(struct view *view, const struct document *document, boo
 void document_reload(struct view *view, struct document *document)
 {
     if (!g_file_test(document->path, G_FILE_TEST_IS_REGULAR) || strcmp(document->path, "-") == 0)
-        view_say(view, "%s is no file that can be read again.", document->name);
+        view_set_message(view, "%s is no file that can be read again.", document->name);
     else
         start_reload(view, document, false);
 }
 
 void document_follow(struct view *view, struct document *document)
 {
-    const struct stamp stamp = stamp_of(document->path);
+    const struct file_stamp stamp = file_stamp_of(document->path);
 
     if (view->jobs.slots[JOB_LOAD + document->number] == NULL && stamp.size_bytes > 0 &&
-        g_get_monotonic_time() >= document->next_look_us &&
+        g_get_monotonic_time() >= document->next_poll_us &&
         memcmp(&stamp, &document->stamp, sizeof stamp) != 0)
         start_reload(view, document, true);
 }
@@ -312,7 +313,7 @@ void document_follow(struct view *view, struct document *document)
 void document_destroy(struct document *document)
 {
     tracks_finish(&document->tracks);
-    drop_source(document);
+    drop_trace(document);
     g_free(document->path);
     g_free(document->name);
     g_free(document);

@@ -2,7 +2,7 @@
 #ifndef VIEWER_STATE_DOCUMENT_H
 #define VIEWER_STATE_DOCUMENT_H
 
-#include "state/source.h"
+#include "state/loaded_trace.h"
 #include "state/tracks.h"
 #include "timeline/lens.h"
 
@@ -14,14 +14,14 @@ struct bookmark {
 };
 
 /* Enough of a file's status to tell that it has changed. */
-struct stamp {
+struct file_stamp {
     int64_t size_bytes, changed_ns;
 };
 
 struct document {
     char *path, *name;
     uint32_t number; /* in the view */
-    struct source *source;
+    struct loaded_trace *loaded;
     struct index *preview; /* shown until the source has its index */
     struct lens lens;      /* its index is the one that is shown */
     struct tracks tracks;
@@ -29,12 +29,12 @@ struct document {
     char *notice;      /* what is wrong with the trace, or NULL */
     GArray *critical;  /* of graph_stretch, once it has been asked for */
 
-    struct stamp stamp;
-    int64_t next_look_us; /* when following */
+    struct file_stamp stamp;
+    int64_t next_poll_us; /* when following */
 };
 
 /* Adds a trace to the view, which takes the reference, and starts to index it. */
-void document_add(struct view *view, const char *path, struct source *source);
+void document_add(struct view *view, const char *path, struct loaded_trace *loaded);
 void document_destroy(struct document *document);
 
 /* Names it after a path, which need not be the one that is read. */

@@ -2,7 +2,7 @@
 
 #include "state/view.h"
 
-struct inspection {
+struct focus_job {
     struct job job;
     struct focus focus;
     enum focus_move move;
@@ -33,12 +33,12 @@ void focus_clear(struct view *view)
 
 static bool is_of_site(void *user, uint32_t thread G_GNUC_UNUSED, const ember_event *event)
 {
-    return event->field[EMBER_F_TASK_SPAWN_SITE].u == ((const struct inspection *)user)->site;
+    return event->field[EMBER_F_TASK_SPAWN_SITE].u == ((const struct focus_job *)user)->site;
 }
 
-static bool find_neighbour(struct inspection *inspection, GError **error)
+static bool find_neighbour(struct focus_job *inspection, GError **error)
 {
-    ember_trace *trace = inspection->job.source->trace;
+    ember_trace *trace = inspection->job.loaded->trace;
     const struct nearby query = {.from = inspection->from,
                                  .backwards = inspection->backwards,
                                  .limit = 1,
@@ -60,28 +60,29 @@ static bool find_neighbour(struct inspection *inspection, GError **error)
 
 static bool run(struct job *job, GError **error)
 {
-    struct inspection *inspection = (struct inspection *)job;
+    struct focus_job *inspection = (struct focus_job *)job;
     struct focus *focus = &inspection->focus;
 
     focus->sheet = sheet_create();
     focus->arrows = g_array_new(FALSE, FALSE, sizeof(struct arrow));
     if (focus->bar.type != 0)
-        return selection_tell_bar(focus, job->source, &job->progress, error);
+        return selection_describe_bar(focus, job->loaded, &job->progress, error);
     if (inspection->site != 0 && !find_neighbour(inspection, error))
         return false;
-    focus->life = life_create(job->source->metadata, inspection->process, inspection->task,
+    focus->life = life_create(job->loaded->metadata, inspection->process, inspection->task,
                               &job->progress, error);
-    return focus->life != NULL && selection_tell_task(focus, job->source, &job->progress, error);
+    return focus->life != NULL &&
+           selection_describe_task(focus, job->loaded, &job->progress, error);
 }
 
 static void finish(struct job *job, struct view *view)
 {
-    struct inspection *inspection = (struct inspection *)job;
+    struct focus_job *inspection = (struct focus_job *)job;
 
     focus_finish(&view->focus);
     view->focus = inspection->focus;
     inspection->focus = (struct focus){0};
-    if ((inspection->move == FOCUS_STAY || inspection->move == FOCUS_ZOOM) &&
+    if ((inspection->move == FOCUS_IN_PLACE || inspection->move == FOCUS_ZOOM) &&
         view->panel != PANEL_EVENTS) {
         if (view->panel != PANEL_SELECTION)
             view->panels.before_selection = view->panel;
@@ -95,21 +96,21 @@ static void finish(struct job *job, struct view *view)
 
 static void clear(struct job *job)
 {
-    focus_finish(&((struct inspection *)job)->focus);
+    focus_finish(&((struct focus_job *)job)->focus);
 }
 
-static void inspect(struct view *view, struct inspection wanted)
+static void inspect(struct view *view, struct focus_job wanted)
 {
     static const struct job_type type = {.doing = "Following",
-                                         .size = sizeof(struct inspection),
+                                         .size = sizeof(struct focus_job),
                                          .run = run,
                                          .finish = finish,
                                          .clear = clear};
     if (view_indexed(view) == NULL) {
-        view_say(view, "The trace is still being indexed.");
+        view_set_message(view, "The trace is still being indexed.");
         return;
     }
-    struct inspection *inspection = job_create(&type, view_indexed(view));
+    struct focus_job *inspection = job_create(&type, view_indexed(view));
     wanted.job = inspection->job;
     *inspection = wanted;
     jobs_start(&view->jobs, JOB_INSPECT, &inspection->job);
@@ -117,17 +118,17 @@ static void inspect(struct view *view, struct inspection wanted)
 
 void focus_task(struct view *view, uint32_t process, uint64_t id, enum focus_move move)
 {
-    inspect(view, (struct inspection){.move = move, .process = process, .task = id});
+    inspect(view, (struct focus_job){.move = move, .process = process, .task = id});
 }
 
 void focus_bar(struct view *view, const struct bar *bar, enum focus_move move)
 {
-    const ember_trace *trace = view_document(view)->source->trace;
+    const ember_trace *trace = view_document(view)->loaded->trace;
 
     if (bar_is_task(bar))
         focus_task(view, ember_trace_thread(trace, bar->thread)->process, bar->id, move);
     else
-        inspect(view, (struct inspection){.move = move, .focus.bar = *bar});
+        inspect(view, (struct focus_job){.move = move, .focus.bar = *bar});
 }
 
 void focus_step(struct view *view, enum action action)
@@ -135,21 +136,21 @@ void focus_step(struct view *view, enum action action)
     const struct life *life = view->focus.life;
 
     if (life == NULL)
-        view_say(view, "Click a task first.");
+        view_set_message(view, "Click a task first.");
     else if (action == ACTION_PARENT && life->parent == 0)
-        view_say(view, "This task has no parent.");
+        view_set_message(view, "This task has no parent.");
     else if (action == ACTION_PARENT)
         focus_task(view, life->task.process, life->parent, FOCUS_ZOOM);
     else if (action == ACTION_CHILD && life->children->len == 0)
-        view_say(view, "This task has no children.");
+        view_set_message(view, "This task has no children.");
     else if (action == ACTION_CHILD)
         focus_task(view, life->task.process, g_array_index(life->children, struct life_child, 0).id,
                    FOCUS_ZOOM);
     else if (life->task.site == 0 || !life->task.spawned)
-        view_say(view, "The trace does not tell this task's site.");
+        view_set_message(view, "The trace does not tell this task's site.");
     else
-        inspect(view, (struct inspection){.move = FOCUS_ZOOM,
-                                          .site = life->task.site,
-                                          .from = life->spawn,
-                                          .backwards = action == ACTION_PREVIOUS_TASK});
+        inspect(view, (struct focus_job){.move = FOCUS_ZOOM,
+                                         .site = life->task.site,
+                                         .from = life->spawn,
+                                         .backwards = action == ACTION_PREVIOUS_TASK});
 }

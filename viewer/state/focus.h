@@ -3,19 +3,19 @@
 #define VIEWER_STATE_FOCUS_H
 
 #include "state/actions.h"
+#include "state/labels.h"
+#include "state/loaded_trace.h"
 #include "state/sheet.h"
-#include "state/source.h"
-#include "state/words.h"
 #include "timeline/life.h"
 
 /* An instant on a thread, in the trace's own time. */
-struct spot {
+struct thread_instant {
     int64_t time_ns;
     uint32_t thread;
 };
 
 struct arrow {
-    struct spot from, to;
+    struct thread_instant from, to;
     struct label label;
 };
 
@@ -29,7 +29,7 @@ struct focus {
 };
 
 enum focus_move {
-    FOCUS_STAY,
+    FOCUS_IN_PLACE,
     FOCUS_KEEP_PANEL,
     FOCUS_ZOOM,
     FOCUS_ZOOM_KEEP_PANEL,
@@ -41,10 +41,10 @@ void focus_step(struct view *view, enum action action);
 void focus_clear(struct view *view);
 
 /* These fill in a focus that has its life or its bar, on a job's thread (panels/selection.c). */
-bool selection_tell_task(struct focus *focus, struct source *source,
-                         const struct progress *progress, GError **error);
-bool selection_tell_bar(struct focus *focus, const struct source *source,
-                        const struct progress *progress, GError **error);
+bool selection_describe_task(struct focus *focus, struct loaded_trace *loaded,
+                             const struct progress *progress, GError **error);
+bool selection_describe_bar(struct focus *focus, const struct loaded_trace *loaded,
+                            const struct progress *progress, GError **error);
 
 /* Starts to find the critical path of each trace that lacks it (critical.c). */
 void critical_update(struct view *view);

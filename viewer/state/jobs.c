@@ -4,7 +4,7 @@
 
 #include "state/view.h"
 
-enum { TELL_EVERY_US = 150000, BACKGROUND_NICENESS = 5 };
+enum { WAKE_EVERY_US = 150000, BACKGROUND_NICENESS = 5 };
 
 void jobs_init(struct jobs *jobs, void (*wake)(void *user), void *user)
 {
@@ -17,7 +17,7 @@ static void job_destroy(struct job *job)
         g_thread_join(job->thread);
     if (job->type->clear != NULL)
         job->type->clear(job);
-    g_clear_pointer(&job->source, source_unref);
+    g_clear_pointer(&job->loaded, loaded_trace_unref);
     g_clear_error(&job->error);
     g_free(job);
 }
@@ -37,8 +37,8 @@ static bool report(void *user, const char *stage, double share)
     const int64_t now_us = g_get_monotonic_time();
 
     g_atomic_int_set(&job->thousandths, (gint)(share * 1000));
-    if (job->jobs->wake != NULL && now_us - job->told_us > TELL_EVERY_US) {
-        job->told_us = now_us;
+    if (job->jobs->wake != NULL && now_us - job->woken_us > WAKE_EVERY_US) {
+        job->woken_us = now_us;
         job->jobs->wake(job->jobs->user);
     }
     return !g_atomic_int_get(&job->cancelled) &&
@@ -51,7 +51,7 @@ void *job_create(const struct job_type *type, struct document *document)
 
     job->type = type;
     job->document = document;
-    job->source = document != NULL ? source_ref(document->source) : NULL;
+    job->loaded = document != NULL ? loaded_trace_ref(document->loaded) : NULL;
     job->progress = (struct progress){report, job};
     return job;
 }
@@ -78,7 +78,7 @@ void jobs_start(struct jobs *jobs, uint32_t slot, struct job *job)
     jobs_cancel(jobs, slot);
     jobs->slots[slot] = job;
     job->jobs = jobs;
-    job->started_us = job->told_us = g_get_monotonic_time();
+    job->started_us = job->woken_us = g_get_monotonic_time();
     if (jobs->wake != NULL)
         job->thread = g_thread_new("job", run_in_background, job);
     else
@@ -108,8 +108,8 @@ bool jobs_collect(struct jobs *jobs, struct view *view)
         if (job == NULL)
             continue;
         if (!g_atomic_int_get(&job->done)) {
-            if (job->type->look_in != NULL)
-                job->type->look_in(job, view);
+            if (job->type->poll != NULL)
+                job->type->poll(job, view);
             continue;
         }
         jobs->slots[slot] = NULL;
@@ -118,7 +118,7 @@ bool jobs_collect(struct jobs *jobs, struct view *view)
         else if (job->type->fail != NULL)
             job->type->fail(job, view);
         else
-            view_say(view, "%s", job->error->message);
+            view_set_message(view, "%s", job->error->message);
         job_destroy(job);
         any = true;
     }
@@ -129,7 +129,7 @@ const struct job *jobs_slow(const struct jobs *jobs, double *share)
 {
     for (uint32_t slot = 0; slot < JOB_SLOTS; slot++) {
         const struct job *job = jobs->slots[slot];
-        if (job != NULL && g_get_monotonic_time() - job->started_us > TELL_EVERY_US) {
+        if (job != NULL && g_get_monotonic_time() - job->started_us > WAKE_EVERY_US) {
             *share = g_atomic_int_get(&job->thousandths) / 1000.0;
             return job;
         }

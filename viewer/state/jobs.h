@@ -3,7 +3,7 @@
 #ifndef VIEWER_STATE_JOBS_H
 #define VIEWER_STATE_JOBS_H
 
-#include "state/source.h"
+#include "state/loaded_trace.h"
 
 struct view;
 struct document;
@@ -31,21 +31,21 @@ struct job_type {
 
     /* These may be NULL. Without `fail`, the error is shown. */
     void (*fail)(struct job *job, struct view *view);
-    void (*look_in)(struct job *job, struct view *view); /* now and then, while it runs */
+    void (*poll)(struct job *job, struct view *view); /* now and then, while it runs */
     void (*clear)(struct job *job);
 };
 
 struct job {
     const struct job_type *type;
-    struct source *source;     /* a reference, or NULL */
-    struct document *document; /* for the window's thread alone */
+    struct loaded_trace *loaded; /* a reference, or NULL */
+    struct document *document;   /* for the window's thread alone */
     struct progress progress;
     GError *error;
 
     /* For jobs.c alone. */
     struct jobs *jobs;
     GThread *thread;
-    int64_t started_us, told_us;
+    int64_t started_us, woken_us;
     gint thousandths, cancelled, done; /* atomic */
 };
 

@@ -12,7 +12,7 @@ enum {
     TABS_HEIGHT = 30,
     HEADING_HEIGHT = 22,
     LEAST_TRACKS_HEIGHT = 110,
-    KEY_LETTER_WIDTH = 6, /* on average */
+    LEGEND_LETTER_WIDTH = 6, /* on average */
 
     MOST_LANES = 6,       /* in each stack, until a row is unfolded */
     ROWS_WITH_LANES = 12, /* so few rows have a lane even if they then need scrolling */
@@ -23,8 +23,8 @@ const uint8_t lane_order[BAR_STRETCHES + 1] = {BAR_STRETCHES, EMBER_STACK_REGION
                                                EMBER_STACK_STATE};
 
 /* How generous the tracks' heights are. */
-struct fit {
-    double stretch;
+struct track_sizing {
+    double height_factor;
     uint32_t lanes;
 };
 
@@ -36,36 +36,37 @@ static bool shows(const struct view *view, enum layer layer)
 /* Whether the view is so wide that, on average, the lens reads no chunks. */
 static bool is_far(const struct view *view, const struct document *document)
 {
-    const double events = (double)ember_trace_describe(document->source->trace)->event_count *
-                          MIN(1, view->span_ns / (double)MAX(document->source->elapsed_ns, 1));
+    const double events = (double)ember_trace_describe(document->loaded->trace)->event_count *
+                          MIN(1, view->visible_ns / (double)MAX(document->loaded->elapsed_ns, 1));
     return events / MAX(document->tracks.thread_rows, 1) / view->layout.columns > INDEX_LEAF_EVENTS;
 }
 
-static void size_row(const struct view *view, struct placed *placed, struct fit fit)
+static void size_row(const struct view *view, struct placed_track *placed,
+                     struct track_sizing sizing)
 {
     const struct track *track = placed->track;
-    const bool roomy = fit.stretch > 0.7;
+    const bool roomy = sizing.height_factor > 0.7;
     double lanes_height = 0;
 
     for (uint32_t stack = 0; stack <= BAR_STRETCHES; stack++) {
         const uint32_t most = track->toggled           ? INDEX_MAX_DEPTH
-                              : stack == BAR_STRETCHES ? MAX(fit.lanes, 2)
-                                                       : fit.lanes;
+                              : stack == BAR_STRETCHES ? MAX(sizing.lanes, 2)
+                                                       : sizing.lanes;
         placed->lanes[stack] =
             shows(view, LAYER_TASKS) ? (uint8_t)MIN(placed->depth[stack], most) : 0;
         lanes_height += placed->lanes[stack] * LANE_HEIGHT;
     }
     if (track->kind == TRACK_ROW) {
-        const double height =
-            track->row->kind == SERIES_TASK ? 14 * MIN(fit.stretch, 1.2) : 20 * fit.stretch;
+        const double height = track->row->kind == SERIES_TASK ? 14 * MIN(sizing.height_factor, 1.2)
+                                                              : 20 * sizing.height_factor;
         placed->band.y = roomy && track->has_ticks && shows(view, LAYER_TICKS) ? TICKS_HEIGHT : 0;
         placed->band.h = MAX(2, floor(height));
     }
-    placed->lanes_y = placed->band.y + placed->band.h + (roomy ? RUG_HEIGHT : 0);
+    placed->lanes_y = placed->band.y + placed->band.h + (roomy ? RARE_STRIP_HEIGHT : 0);
     placed->height = placed->lanes_y + lanes_height + (!roomy ? 1 : lanes_height > 0 ? 7 : 2);
 }
 
-static void size(const struct view *view, struct placed *placed, struct fit fit)
+static void size(const struct view *view, struct placed_track *placed, struct track_sizing sizing)
 {
     placed->band = (struct rect){view->layout.plot.x, 0, view->layout.plot.w, 0};
     if (placed->track == NULL) {
@@ -73,21 +74,21 @@ static void size(const struct view *view, struct placed *placed, struct fit fit)
     } else if (placed->track->kind == TRACK_HEADING || placed->track->kind == TRACK_MARKS) {
         placed->height = placed->band.h = HEADING_HEIGHT;
     } else if (placed->track->kind == TRACK_ROW || placed->track->kind == TRACK_STRETCHES) {
-        size_row(view, placed, fit);
+        size_row(view, placed, sizing);
     } else {
         const double natural = placed->track->kind == TRACK_ACTIVITY ? 64 : 42;
         placed->band.y = 4;
-        placed->band.h = floor(natural * MAX(fit.stretch, 0.8));
+        placed->band.h = floor(natural * MAX(sizing.height_factor, 0.8));
         placed->height = placed->band.h + 8;
     }
 }
 
-static double size_all(const struct view *view, struct fit fit)
+static double size_all(const struct view *view, struct track_sizing sizing)
 {
     double height = 0;
 
     for (guint i = 0; i < view->layout.placed->len; i++) {
-        size(view, layout_at(&view->layout, i), fit);
+        size(view, layout_at(&view->layout, i), sizing);
         height += layout_at(&view->layout, i)->height;
     }
     return height;
@@ -112,40 +113,40 @@ static void list_tracks(struct view *view, struct document *document)
     bool folded = false;
 
     if (view->document_count > 1)
-        g_array_append_val(view->layout.placed, ((struct placed){.document = document}));
+        g_array_append_val(view->layout.placed, ((struct placed_track){.document = document}));
     for (guint i = 0; i < document->tracks.all->len; i++) {
         struct track *track = tracks_at(&document->tracks, i);
         if (track->kind == TRACK_HEADING)
             folded = track->folded != track->toggled;
-        const struct placed placed = {.track = track,
-                                      .document = document,
-                                      .depth = far ? track->far_depth : track->depth,
-                                      .folded = folded};
+        const struct placed_track placed = {.track = track,
+                                            .document = document,
+                                            .depth = far ? track->far_depth : track->depth,
+                                            .folded = folded};
         if (is_shown(view, document, track) && !(track->grouped && folded))
             g_array_append_val(view->layout.placed, placed);
     }
 }
 
 /* Gives up lanes until the tracks fit, and then stretches or squeezes them to fill the room. */
-static struct fit fit_tracks(const struct view *view)
+static struct track_sizing fit_tracks(const struct view *view)
 {
     const double room = view->layout.tracks.h - 4;
     uint32_t rows = 0;
 
     for (uint32_t i = 0; i < view->document_count; i++)
         rows += view->documents[i]->tracks.thread_rows;
-    struct fit fit = {0.8, MOST_LANES};
-    while (fit.lanes > (rows <= ROWS_WITH_LANES ? 1 : 0) && size_all(view, fit) > room)
-        fit.lanes--;
+    struct track_sizing sizing = {0.8, MOST_LANES};
+    while (sizing.lanes > (rows <= ROWS_WITH_LANES ? 1 : 0) && size_all(view, sizing) > room)
+        sizing.lanes--;
 
     double least = rows <= ROWS_WITH_LANES ? 0.75 : view->is_picture ? 0.1 : 0.25;
     double most = view->is_picture ? 3 : 2;
     for (uint32_t step = 0; step < FIT_STEPS; step++) {
-        fit.stretch = (least + most) / 2;
-        *(size_all(view, fit) > room ? &most : &least) = fit.stretch;
+        sizing.height_factor = (least + most) / 2;
+        *(size_all(view, sizing) > room ? &most : &least) = sizing.height_factor;
     }
-    fit.stretch = least;
-    return fit;
+    sizing.height_factor = least;
+    return sizing;
 }
 
 static void place_tracks(struct view *view)
@@ -160,7 +161,7 @@ static void place_tracks(struct view *view)
 
     double y = layout->tracks.y - round(view->scroll);
     for (guint i = 0; i < layout->placed->len; i++) {
-        struct placed *placed = layout_at(layout, i);
+        struct placed_track *placed = layout_at(layout, i);
         placed->y = y;
         placed->band.y += y;
         placed->lanes_y += y;
@@ -169,26 +170,26 @@ static void place_tracks(struct view *view)
 }
 
 /* Returns the key's height. Its items' places are from its corner. */
-static double place_key(struct view *view)
+static double place_legend(struct view *view)
 {
     const double left = view->width < 700 ? 10 : view->layout.plot.x;
-    struct key_item item = {.x = left, .y = 3};
-    uint32_t inks = 0;
+    struct legend_item item = {.x = left, .y = 3};
+    uint32_t colours = 0;
 
     for (uint32_t i = 0; i < view->document_count; i++)
-        inks |= view->documents[i]->tracks.inks;
-    g_array_set_size(view->layout.key_items, 0);
-    for (; item.ink < INK_COUNT; item.ink++) {
-        if (item.ink < (shows(view, LAYER_TICKS) ? INK_FATE : INK_TICK)
-                ? (inks >> item.ink & 1) == 0
-                : item.ink != INK_ACCENT || !view->lights_critical)
+        colours |= view->documents[i]->tracks.colours;
+    g_array_set_size(view->layout.legend_items, 0);
+    for (; item.colour < COLOUR_COUNT; item.colour++) {
+        if (item.colour < (shows(view, LAYER_TICKS) ? COLOUR_FATE : COLOUR_TICK)
+                ? (colours >> item.colour & 1) == 0
+                : item.colour != COLOUR_ACCENT || !view->highlights_critical)
             continue;
 
-        const double width = 36 + KEY_LETTER_WIDTH * (double)strlen(ink_name(item.ink));
+        const double width = 36 + LEGEND_LETTER_WIDTH * (double)strlen(colour_meaning(item.colour));
 
         if (item.x + width > view->width && item.x > left)
-            item = (struct key_item){item.ink, left, item.y + LINE_HEIGHT};
-        g_array_append_val(view->layout.key_items, item);
+            item = (struct legend_item){item.colour, left, item.y + LINE_HEIGHT};
+        g_array_append_val(view->layout.legend_items, item);
         item.x += width;
     }
     return item.y + LINE_HEIGHT + 3;
@@ -230,19 +231,19 @@ void view_lay_out(struct view *view)
     layout->overview = cut_top(&room, window && view->height > 420 ? OVERVIEW_HEIGHT : 0);
     layout->axis = cut_top(&room, AXIS_HEIGHT);
 
-    const double key_height = place_key(view);
-    const double spare = room.h - key_height - TABS_HEIGHT - LEAST_TRACKS_HEIGHT;
+    const double legend_height = place_legend(view);
+    const double spare = room.h - legend_height - TABS_HEIGHT - LEAST_TRACKS_HEIGHT;
     const double wanted = view->panel_height > 0 ? view->panel_height : floor(view->height * 0.27);
     layout->panel = cut_bottom(&room, window && view->panel_open ? MIN(wanted, spare) : 0);
     layout->tabs = cut_bottom(&room, window ? TABS_HEIGHT : 0);
-    layout->key = cut_bottom(&room, key_height);
+    layout->legend = cut_bottom(&room, legend_height);
     layout->tracks = room;
     layout->plot.y = room.y;
     layout->plot.h = room.h;
     place_tracks(view);
 }
 
-const struct placed *layout_find_y(const struct layout *layout, double y)
+const struct placed_track *layout_find_y(const struct layout *layout, double y)
 {
     if (y < layout->tracks.y || y >= layout->tracks.y + layout->tracks.h)
         return NULL;
@@ -253,7 +254,7 @@ const struct placed *layout_find_y(const struct layout *layout, double y)
     return NULL;
 }
 
-const struct placed *layout_find_track(const struct layout *layout, const struct track *track)
+const struct placed_track *layout_find_track(const struct layout *layout, const struct track *track)
 {
     for (guint i = 0; track != NULL && i < layout->placed->len; i++) {
         if (layout_at(layout, i)->track == track)

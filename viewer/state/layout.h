@@ -16,7 +16,7 @@ static inline bool rect_holds(struct rect rect, double x, double y)
 enum {
     LANE_HEIGHT = 16,
     TICKS_HEIGHT = 6,
-    RUG_HEIGHT = 3, /* under a row's band, for what is too rare to see in it */
+    RARE_STRIP_HEIGHT = 3, /* under a row's band, for what is too rare to see in it */
     LINE_HEIGHT = 20,
     NOTICE_HEIGHT = 26,
     SCROLLBAR_WIDTH = 14,
@@ -25,7 +25,7 @@ enum {
 /* The stacks of bars in a row, from the top. */
 extern const uint8_t lane_order[BAR_STRETCHES + 1];
 
-struct placed {
+struct placed_track {
     struct track *track; /* NULL for a trace's own heading */
     struct document *document;
     double y, height; /* y is on the screen, and may be outside layout.tracks */
@@ -36,7 +36,7 @@ struct placed {
     bool folded;
 };
 
-static inline uint32_t placed_lanes(const struct placed *placed)
+static inline uint32_t placed_lanes(const struct placed_track *placed)
 {
     uint32_t count = 0;
 
@@ -45,27 +45,28 @@ static inline uint32_t placed_lanes(const struct placed *placed)
     return count;
 }
 
-struct key_item {
-    uint32_t ink;
+struct legend_item {
+    uint32_t colour;
     double x, y;
 };
 
 struct layout {
-    struct rect toolbar, title, notices, overview, axis, tracks, key, tabs, panel;
+    struct rect toolbar, title, notices, overview, axis, tracks, legend, tabs, panel;
     struct rect plot; /* the part of `tracks` that time runs across */
     uint32_t columns; /* the pixels across it */
     double content_height;
-    GArray *placed;    /* of placed, from the top */
-    GArray *key_items; /* of key_item */
+    GArray *placed;       /* of placed, from the top */
+    GArray *legend_items; /* of key_item */
 };
 
-static inline struct placed *layout_at(const struct layout *layout, guint number)
+static inline struct placed_track *layout_at(const struct layout *layout, guint number)
 {
-    return &g_array_index(layout->placed, struct placed, number);
+    return &g_array_index(layout->placed, struct placed_track, number);
 }
 
 /* NULL if there is none. */
-const struct placed *layout_find_y(const struct layout *layout, double y);
-const struct placed *layout_find_track(const struct layout *layout, const struct track *track);
+const struct placed_track *layout_find_y(const struct layout *layout, double y);
+const struct placed_track *layout_find_track(const struct layout *layout,
+                                             const struct track *track);
 
 #endif

@@ -9,7 +9,7 @@ static void save(struct view *view, const struct document *document)
 
     panels_forget(view, 1 << PANEL_MARKS);
     if (!bookmarks_save(document, &error))
-        view_say(view, "The bookmarks could not be saved: %s", error->message);
+        view_set_message(view, "The bookmarks could not be saved: %s", error->message);
 }
 
 void marks_add(struct view *view, const char *name)
@@ -34,7 +34,7 @@ void marks_remove(struct view *view)
             return;
         }
     }
-    view_say(view, "There is no bookmark at the cursor. Click one first.");
+    view_set_message(view, "There is no bookmark at the cursor. Click one first.");
 }
 
 /* The nearest beyond a time, or one without a name. */
@@ -49,7 +49,7 @@ static struct bookmark mark_beyond(const struct document *document, int64_t time
             i < own ? NULL : index_at(index, PART_MARKS, struct index_mark, i - own);
         const struct bookmark next =
             mark == NULL ? g_array_index(document->bookmarks, struct bookmark, i)
-                         : (struct bookmark){mark->time_ns - document->source->begin_ns,
+                         : (struct bookmark){mark->time_ns - document->loaded->begin_ns,
                                              (char *)index_text(index, mark->text)};
         if ((backwards ? next.time_ns < time_ns : next.time_ns > time_ns) &&
             (nearest.name == NULL ||
@@ -69,12 +69,12 @@ void marks_step(struct view *view, bool backwards)
     if (mark.name == NULL)
         mark = mark_beyond(document, edge_ns, backwards);
     if (mark.name == NULL) {
-        view_say(view, "The trace has no marks or bookmarks. B adds one.");
+        view_set_message(view, "The trace has no marks or bookmarks. B adds one.");
         return;
     }
-    view_show(view, (double)mark.time_ns - view->span_ns / 2, view->span_ns);
+    view_show(view, (double)mark.time_ns - view->visible_ns / 2, view->visible_ns);
     view_set_cursor(view, mark.time_ns);
-    view_say(view, "%s: %s", time_label(mark.time_ns, 1).text, mark.name);
+    view_set_message(view, "%s: %s", time_label(mark.time_ns, 1).text, mark.name);
 }
 
 void marks_snap(struct view *view)
@@ -85,6 +85,6 @@ void marks_snap(struct view *view)
 
     if (mark.name != NULL && view_x(view, (double)mark.time_ns) > x - FLAG_POINTS) {
         view_set_cursor(view, mark.time_ns);
-        view_say(view, "%s: %s", time_label(mark.time_ns, 1).text, mark.name);
+        view_set_message(view, "%s: %s", time_label(mark.time_ns, 1).text, mark.name);
     }
 }

@@ -5,7 +5,7 @@
 #include "state/view.h"
 
 enum {
-    CLICK_SLACK = 4,
+    CLICK_TOLERANCE = 4,
     GESTURE_GAP_MS = 250, /* a longer pause starts a new gesture */
     NOTCH_POINTS = 60,
 };
@@ -27,49 +27,49 @@ const struct hotspot *pointer_hotspot(const struct view *view)
     return NULL;
 }
 
-static void probe_bar(const struct view *view, struct probe *probe, double y)
+static void hit_test_bar(const struct view *view, struct hit *hit, double y)
 {
-    const struct placed *placed = probe->placed;
+    const struct placed_track *placed = hit->placed;
     struct lens *lens = &placed->document->lens;
-    const int64_t step_ns = (int64_t)MAX(1, view->span_ns / view->layout.columns);
+    const int64_t step_ns = (int64_t)MAX(1, view->visible_ns / view->layout.columns);
     uint32_t lane = (uint32_t)MAX(0, (y - placed->lanes_y) / LANE_HEIGHT);
 
     for (uint32_t i = 0; y >= placed->lanes_y && i < G_N_ELEMENTS(lane_order); i++) {
         const uint32_t stack = lane_order[i];
         if (lane < placed->lanes[stack]) {
-            probe->in_lane = true;
+            hit->in_lane = true;
             for (uint32_t depth = lane + 1 == placed->lanes[stack] ? placed->depth[stack]
                                                                    : lane + 1;
-                 !probe->has_bar && depth-- > lane;)
-                probe->has_bar = lens_bar_at(lens, probe->series, stack, depth, probe->time_ns,
-                                             step_ns, &probe->bar) &&
-                                 (depth == lane || view_can_fold(view, &probe->bar));
+                 !hit->has_bar && depth-- > lane;)
+                hit->has_bar = lens_bar_at(lens, hit->series, stack, depth, hit->time_ns, step_ns,
+                                           &hit->bar) &&
+                               (depth == lane || view_shows_deep_bar(view, &hit->bar));
             return;
         }
         lane -= placed->lanes[stack];
     }
-    for (uint32_t depth = placed->track->depth[EMBER_STACK_STATE]; !probe->has_bar && depth-- > 0;)
-        probe->has_bar = lens_bar_at(lens, probe->series, EMBER_STACK_STATE, depth, probe->time_ns,
-                                     step_ns, &probe->bar);
+    for (uint32_t depth = placed->track->depth[EMBER_STACK_STATE]; !hit->has_bar && depth-- > 0;)
+        hit->has_bar = lens_bar_at(lens, hit->series, EMBER_STACK_STATE, depth, hit->time_ns,
+                                   step_ns, &hit->bar);
 }
 
-struct probe probe_at(const struct view *view, double x, double y)
+struct hit hit_test(const struct view *view, double x, double y)
 {
-    struct probe probe = {.placed = layout_find_y(&view->layout, y), .series = INDEX_NONE};
-    if (probe.placed == NULL || probe.placed->track == NULL)
-        return probe;
+    struct hit hit = {.placed = layout_find_y(&view->layout, y), .series = INDEX_NONE};
+    if (hit.placed == NULL || hit.placed->track == NULL)
+        return hit;
 
-    const struct track *track = probe.placed->track;
-    const struct source *source = probe.placed->document->source;
+    const struct track *track = hit.placed->track;
+    const struct loaded_trace *loaded = hit.placed->document->loaded;
     const int64_t instant_ns = view_instant(view, x);
-    probe.time_ns = source->begin_ns + MIN(instant_ns, source->elapsed_ns);
+    hit.time_ns = loaded->begin_ns + MIN(instant_ns, loaded->elapsed_ns);
     if (track->kind == TRACK_ROW)
-        probe.series = document_member_at(probe.placed->document, track->row, probe.time_ns);
+        hit.series = document_member_at(hit.placed->document, track->row, hit.time_ns);
     else if (track->kind == TRACK_STRETCHES)
-        probe.series = track->thread;
-    if (probe.series < ember_trace_describe(source->trace)->thread_count)
-        probe_bar(view, &probe, y);
-    return probe;
+        hit.series = track->thread;
+    if (hit.series < ember_trace_describe(loaded->trace)->thread_count)
+        hit_test_bar(view, &hit, y);
+    return hit;
 }
 
 static void drag(struct view *view)
@@ -80,8 +80,8 @@ static void drag(struct view *view)
 
     switch (pointer->drag) {
     case DRAG_PAN:
-        view_show(view, pointer->start_from_ns - across / layout->plot.w * view->span_ns,
-                  view->span_ns);
+        view_show(view, pointer->start_from_ns - across / layout->plot.w * view->visible_ns,
+                  view->visible_ns);
         view->scroll = pointer->start_scroll - down;
         break;
     case DRAG_SELECT:
@@ -90,8 +90,8 @@ static void drag(struct view *view)
     case DRAG_OVERVIEW:
         view_show(view,
                   (pointer->x - layout->plot.x) / layout->plot.w * view_extent_ns(view) -
-                      view->span_ns / 2,
-                  view->span_ns);
+                      view->visible_ns / 2,
+                  view->visible_ns);
         break;
     case DRAG_SCROLLBAR:
         view->scroll = (pointer->y - layout->tracks.y) / layout->tracks.h * layout->content_height -
@@ -116,7 +116,7 @@ void pointer_move(struct view *view, double x, double y)
     pointer->inside = true;
     if (pointer->drag == DRAG_NONE)
         return;
-    pointer->moved |= hypot(x - pointer->start_x, y - pointer->start_y) > CLICK_SLACK;
+    pointer->moved |= hypot(x - pointer->start_x, y - pointer->start_y) > CLICK_TOLERANCE;
     if (pointer->moved)
         drag(view);
 }
@@ -155,17 +155,17 @@ void pointer_press(struct view *view, bool selects)
 
 static void click_plot(struct view *view, uint32_t clicks)
 {
-    const struct probe probe = probe_at(view, view->pointer.x, view->pointer.y);
-    const struct document *document = probe.placed->document;
+    const struct hit hit = hit_test(view, view->pointer.x, view->pointer.y);
+    const struct document *document = hit.placed->document;
     const struct series *series =
-        probe.series != INDEX_NONE ? index_series(document->lens.index, probe.series) : NULL;
-    const enum focus_move move = clicks > 1 ? FOCUS_ZOOM : FOCUS_STAY;
+        hit.series != INDEX_NONE ? index_series(document->lens.index, hit.series) : NULL;
+    const enum focus_move move = clicks > 1 ? FOCUS_ZOOM : FOCUS_IN_PLACE;
 
     view_set_cursor(view, view_instant(view, view->pointer.x));
-    if (probe.placed->track->kind == TRACK_MARKS)
+    if (hit.placed->track->kind == TRACK_MARKS)
         marks_snap(view);
-    if (probe.has_bar)
-        focus_bar(view, &probe.bar, move);
+    if (hit.has_bar)
+        focus_bar(view, &hit.bar, move);
     else if (series != NULL && series->kind == SERIES_TASK)
         focus_task(view, series->process, series->id, move);
     else
@@ -174,7 +174,7 @@ static void click_plot(struct view *view, uint32_t clicks)
 
 static void click_tracks(struct view *view, uint32_t clicks)
 {
-    const struct placed *placed = layout_find_y(&view->layout, view->pointer.y);
+    const struct placed_track *placed = layout_find_y(&view->layout, view->pointer.y);
 
     if (placed == NULL)
         return;
@@ -220,8 +220,8 @@ void pointer_wheel(struct view *view, double right, double up, bool shifted, int
     else if (over(view, layout->panel))
         view->panel_scroll -= up * NOTCH_POINTS;
     else if (pointer->wheel_pans)
-        view_show(view, view->from_ns + right * NOTCH_POINTS / layout->plot.w * view->span_ns,
-                  view->span_ns);
+        view_show(view, view->from_ns + right * NOTCH_POINTS / layout->plot.w * view->visible_ns,
+                  view->visible_ns);
     else if (shifted || !rect_holds(layout->plot, pointer->x, layout->plot.y))
         view->scroll -= up * NOTCH_POINTS;
     else

@@ -42,14 +42,14 @@ void pointer_wheel(struct view *view, double right, double up, bool shifted, int
 const struct hotspot *pointer_hotspot(const struct view *view);
 
 /* What lies at a point of the tracks. */
-struct probe {
-    const struct placed *placed; /* or NULL */
-    int64_t time_ns;             /* in the trace's own time */
-    uint32_t series;             /* or INDEX_NONE */
+struct hit {
+    const struct placed_track *placed; /* or NULL */
+    int64_t time_ns;                   /* in the trace's own time */
+    uint32_t series;                   /* or INDEX_NONE */
     bool in_lane, has_bar;
     struct bar bar; /* over a band, the innermost task, wait or collection */
 };
 
-struct probe probe_at(const struct view *view, double x, double y);
+struct hit hit_test(const struct view *view, double x, double y);
 
 #endif

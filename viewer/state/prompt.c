@@ -131,7 +131,7 @@ static void accept_export(struct view *view)
 
     if (g_file_test(path, G_FILE_TEST_EXISTS) && !view->prompt.overwrites) {
         view->prompt.overwrites = true;
-        view_say(view, "%s exists. Press Enter again to replace it.", path);
+        view_set_message(view, "%s exists. Press Enter again to replace it.", path);
         return;
     }
     view->overlay = OVERLAY_NONE;

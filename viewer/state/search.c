@@ -7,9 +7,9 @@
      EMBER_BIT(REGION_BEGIN) | EMBER_BIT(WAIT_BEGIN) | EMBER_BIT(STRETCH) | EMBER_BIT(COUNTER) |   \
      EMBER_BIT(THREAD_NAME))
 
-enum verdict { UNTRIED, MATCHES, DIFFERS };
+enum site_match { UNTRIED, MATCHES, DIFFERS };
 
-struct search {
+struct search_job {
     struct job job;
     char *sought;
     struct place from;
@@ -23,12 +23,12 @@ static bool holds(const char *text, const char *sought)
     return strcasestr(text, sought) != NULL;
 }
 
-static bool site_matches(struct search *search, uint32_t number)
+static bool site_matches(struct search_job *search, uint32_t number)
 {
     while (number >= search->sites->len)
         g_byte_array_append(search->sites, &(uint8_t){UNTRIED}, 1);
     if (search->sites->data[number] == UNTRIED) {
-        const ember_site_info *site = ember_trace_site(search->job.source->trace, number);
+        const ember_site_info *site = ember_trace_site(search->job.loaded->trace, number);
         const bool matches =
             holds(site->name, search->sought) ||
             (strchr(search->sought, '.') != NULL && holds(line_label(*site).text, search->sought));
@@ -39,7 +39,7 @@ static bool site_matches(struct search *search, uint32_t number)
 
 static bool event_matches(void *user, uint32_t thread G_GNUC_UNUSED, const ember_event *event)
 {
-    struct search *search = user;
+    struct search_job *search = user;
     const ember_event_spec *spec = ember_event_describe(event->type);
 
     for (uint32_t i = 0; i < spec->field_count; i++) {
@@ -53,7 +53,7 @@ static bool event_matches(void *user, uint32_t thread G_GNUC_UNUSED, const ember
 
 static bool run(struct job *job, GError **error)
 {
-    struct search *search = (struct search *)job;
+    struct search_job *search = (struct search_job *)job;
     struct nearby query = {.from = search->from,
                            .backwards = search->backwards,
                            .limit = 1,
@@ -61,44 +61,45 @@ static bool run(struct job *job, GError **error)
                            .matches = event_matches,
                            .user = search};
 
-    search->found = nearby_events(job->source->trace, &query, &job->progress, error);
+    search->found = nearby_events(job->loaded->trace, &query, &job->progress, error);
     if (search->found == NULL || search->found->len > 0)
         return search->found != NULL;
 
     /* Goes round, as far as where it started. */
     g_array_unref(search->found);
-    query.from = search->backwards ? place_after(job->source->begin_ns + job->source->elapsed_ns)
-                                   : place_before(job->source->begin_ns);
+    query.from = search->backwards ? place_after(job->loaded->begin_ns + job->loaded->elapsed_ns)
+                                   : place_before(job->loaded->begin_ns);
     query.reach_ns = ABS(search->from.time_ns - query.from.time_ns) + 1;
-    search->found = nearby_events(job->source->trace, &query, &job->progress, error);
+    search->found = nearby_events(job->loaded->trace, &query, &job->progress, error);
     return search->found != NULL;
 }
 
 static void finish(struct job *job, struct view *view)
 {
-    const struct search *search = (struct search *)job;
+    const struct search_job *search = (struct search_job *)job;
 
     if (search->found->len == 0) {
-        view_say(view, "Nothing is named '%s'.", search->sought);
+        view_set_message(view, "Nothing is named '%s'.", search->sought);
         return;
     }
     const struct found *found = &g_array_index(search->found, struct found, 0);
     const ember_event *event = &found->event;
     const struct target target = target_time(event->time_ns, event->time_ns, found->thread);
-    g_autofree char *text = event_text(job->source->trace, event);
+    g_autofree char *text = event_text(job->loaded->trace, event);
 
     view->prompt.found = true;
     view->prompt.match = found->place;
     view_go(view, &target);
-    view_say(view, "%s: %s   (F3 finds the next)", time_label(view->cursor_ns, 1).text, text);
+    view_set_message(view, "%s: %s   (F3 finds the next)", time_label(view->cursor_ns, 1).text,
+                     text);
     if (event->type == EMBER_EV_TASK_SPAWN || event->type == EMBER_EV_TASK_NAME)
-        focus_task(view, ember_trace_thread(job->source->trace, found->thread)->process,
+        focus_task(view, ember_trace_thread(job->loaded->trace, found->thread)->process,
                    event->field[0].u, FOCUS_ZOOM);
 }
 
 static void clear(struct job *job)
 {
-    struct search *search = (struct search *)job;
+    struct search_job *search = (struct search_job *)job;
 
     g_free(search->sought);
     g_byte_array_unref(search->sites);
@@ -107,14 +108,14 @@ static void clear(struct job *job)
 
 /* Reads a time as any command prints it: with a unit, in the seconds of JSON, or as an event's own
  * nanoseconds. */
-static bool parse_time(const char *text, const struct source *source, int64_t *time_ns)
+static bool parse_time(const char *text, const struct loaded_trace *loaded, int64_t *time_ns)
 {
     char *end;
     const double seconds = g_ascii_strtod(text, &end);
     gint64 own_ns;
 
     if (g_ascii_string_to_signed(text, 10, 0, INT64_MAX, &own_ns, NULL)) {
-        *time_ns = MAX(own_ns - source->begin_ns, 0);
+        *time_ns = MAX(own_ns - loaded->begin_ns, 0);
         return true;
     }
     if (*end == '\0' && g_ascii_isdigit(text[0])) {
@@ -126,7 +127,7 @@ static bool parse_time(const char *text, const struct source *source, int64_t *t
 
 static bool go_at_once(struct view *view, const struct document *document, const char *sought)
 {
-    const struct source *source = document->source;
+    const struct loaded_trace *loaded = document->loaded;
     int64_t time_ns = -1;
     guint64 task;
 
@@ -136,18 +137,18 @@ static bool go_at_once(struct view *view, const struct document *document, const
                    FOCUS_ZOOM);
         return true;
     }
-    if (!parse_time(sought, source, &time_ns)) {
+    if (!parse_time(sought, loaded, &time_ns)) {
         for (guint i = 0; i < document->bookmarks->len; i++) {
             const struct bookmark *mark = &g_array_index(document->bookmarks, struct bookmark, i);
             if (g_ascii_strcasecmp(mark->name, sought) == 0)
                 time_ns = mark->time_ns;
         }
     }
-    if (time_ns > source->elapsed_ns) {
-        view_say(view, "The trace ends at %s.", time_label(source->elapsed_ns, 1).text);
+    if (time_ns > loaded->elapsed_ns) {
+        view_set_message(view, "The trace ends at %s.", time_label(loaded->elapsed_ns, 1).text);
     } else if (time_ns >= 0) {
         const struct target target =
-            target_time(source->begin_ns + time_ns, source->begin_ns + time_ns, INDEX_NONE);
+            target_time(loaded->begin_ns + time_ns, loaded->begin_ns + time_ns, INDEX_NONE);
         view_go(view, &target);
     }
     return time_ns >= 0;
@@ -156,7 +157,7 @@ static bool go_at_once(struct view *view, const struct document *document, const
 void search_again(struct view *view, bool backwards)
 {
     static const struct job_type type = {.doing = "Searching",
-                                         .size = sizeof(struct search),
+                                         .size = sizeof(struct search_job),
                                          .run = run,
                                          .finish = finish,
                                          .clear = clear};
@@ -167,10 +168,10 @@ void search_again(struct view *view, bool backwards)
         go_at_once(view, document, prompt->sought))
         return;
 
-    struct search *search = job_create(&type, document);
-    const int64_t time_ns = document->source->begin_ns +
+    struct search_job *search = job_create(&type, document);
+    const int64_t time_ns = document->loaded->begin_ns +
                             MIN(view->has_cursor ? view->cursor_ns : (int64_t)view->from_ns,
-                                document->source->elapsed_ns);
+                                document->loaded->elapsed_ns);
     search->sought = g_strdup(prompt->sought);
     search->from = prompt->found ? prompt->match : place_before(time_ns);
     search->backwards = backwards;

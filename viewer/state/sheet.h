@@ -3,7 +3,7 @@
 #define VIEWER_STATE_SHEET_H
 
 #include "model/metadata.h"
-#include "state/ink.h"
+#include "state/colours.h"
 #include "timeline/nearby.h"
 
 enum target_kind {
@@ -34,23 +34,23 @@ static inline struct target target_task(uint32_t process, uint64_t task)
     return (struct target){.kind = TARGET_TASK, .process = process, .task = task};
 }
 
-enum block_kind {
-    BLOCK_TABLE,
-    BLOCK_CODE,  /* a table in a font of fixed width */
-    BLOCK_CHART, /* a row is a bar: its label, then what it counts */
-    BLOCK_PROSE, /* a row is a bold line, which may be empty, then paragraphs */
+enum section_kind {
+    SECTION_TABLE,
+    SECTION_CODE,  /* a table in a font of fixed width */
+    SECTION_CHART, /* a row is a bar: its label, then what it counts */
+    SECTION_PROSE, /* a row is a bold line, which may be empty, then paragraphs */
 };
 
 struct sheet_row {
     char **cells;
     double share; /* drawn as a bar of `ink`; negative for none */
-    uint32_t ink;
-    bool heads, lit;
+    uint32_t colour;
+    bool is_header, highlighted;
     struct target target;
 };
 
-struct block {
-    enum block_kind kind;
+struct section {
+    enum section_kind kind;
     char *title;
     const char *align; /* 'l' or 'r' for each column */
     uint32_t first, count;
@@ -58,7 +58,7 @@ struct block {
 };
 
 struct sheet {
-    GArray *blocks, *rows;
+    GArray *sections, *rows;
     uint32_t page;
 };
 
@@ -66,8 +66,8 @@ struct sheet *sheet_create(void);
 void sheet_destroy(struct sheet *sheet);
 
 /* `heads` ends with NULL, or is NULL. What these return is valid until the next is added. */
-struct block *sheet_block(struct sheet *sheet, enum block_kind kind, const char *title,
-                          const char *align, const char *const *heads);
+struct section *sheet_section(struct sheet *sheet, enum section_kind kind, const char *title,
+                              const char *align, const char *const *heads);
 struct sheet_row *sheet_add(struct sheet *sheet, const char *const *cells);
 #define CELLS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define sheet_row(sheet, ...) sheet_add(sheet, CELLS(__VA_ARGS__))
@@ -83,9 +83,9 @@ static inline struct sheet_row *sheet_row_at(const struct sheet *sheet, uint32_t
     return &g_array_index(sheet->rows, struct sheet_row, row);
 }
 
-static inline bool sheet_shows(const struct sheet *sheet, const struct block *block)
+static inline bool sheet_shows(const struct sheet *sheet, const struct section *section)
 {
-    return block->page == 0 || block->page == sheet->page;
+    return section->page == 0 || section->page == sheet->page;
 }
 
 #endif

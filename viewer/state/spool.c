@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct ends {
+struct spool_fds {
     int from, to;
 };
 
@@ -14,7 +14,7 @@ static gint open_count; /* atomic */
 /* A copy that falls short is a cut-off trace, and is shown as one. */
 static void *copy(void *data)
 {
-    const struct ends ends = *(struct ends *)data;
+    const struct spool_fds ends = *(struct spool_fds *)data;
     char bytes[1 << 16];
 
     g_free(data);
@@ -35,7 +35,7 @@ bool spool_start(struct spool *spool, const char *source, GError **error)
     if (!is_input && (stat(source, &status) != 0 || !S_ISFIFO(status.st_mode)))
         return true;
 
-    struct ends ends = {.from = is_input ? STDIN_FILENO : open(source, O_RDONLY | O_CLOEXEC)};
+    struct spool_fds ends = {.from = is_input ? STDIN_FILENO : open(source, O_RDONLY | O_CLOEXEC)};
 
     if (ends.from < 0)
         return error_set(error, ERROR_FAILED, "%s: %s", source, g_strerror(errno));

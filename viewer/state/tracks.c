@@ -53,14 +53,14 @@ bool layers_parse(const char *text, uint32_t *chosen, GError **error)
     return true;
 }
 
-struct listing {
+struct track_list_builder {
     struct tracks *tracks;
     const struct index *index;
     const struct trace_metadata *metadata;
     guint heading; /* of the open group, plus one */
 };
 
-static struct track *add(struct listing *list, enum track_kind kind, enum layer layer,
+static struct track *add(struct track_list_builder *list, enum track_kind kind, enum layer layer,
                          const char *title)
 {
     const struct track track = {
@@ -75,7 +75,8 @@ static struct track *add(struct listing *list, enum track_kind kind, enum layer 
     return tracks_at(list->tracks, list->tracks->all->len - 1);
 }
 
-static struct track *add_heading(struct listing *list, enum layer layer, const char *title)
+static struct track *add_heading(struct track_list_builder *list, enum layer layer,
+                                 const char *title)
 {
     list->heading = 0;
     struct track *heading = add(list, TRACK_HEADING, layer, title);
@@ -84,7 +85,8 @@ static struct track *add_heading(struct listing *list, enum layer layer, const c
 }
 
 /* `title`, and whose it is if the trace has several processes. */
-static struct label of_process(const struct listing *list, const char *title, uint32_t process)
+static struct label of_process(const struct track_list_builder *list, const char *title,
+                               uint32_t process)
 {
     return list->metadata->process_count == 1
                ? label_of("%s", title)
@@ -92,7 +94,7 @@ static struct label of_process(const struct listing *list, const char *title, ui
                           process_label(&list->metadata->processes[process]).text);
 }
 
-static void add_row_heading(struct listing *list, const struct index_row *row)
+static void add_row_heading(struct track_list_builder *list, const struct index_row *row)
 {
     const struct process_metadata *process = &list->metadata->processes[row->process];
     const bool several = list->metadata->process_count > 1;
@@ -107,7 +109,7 @@ static void add_row_heading(struct listing *list, const struct index_row *row)
                                                         : "CPUs");
 }
 
-static void add_row(struct listing *list, const struct index_row *row, enum layer layer)
+static void add_row(struct track_list_builder *list, const struct index_row *row, enum layer layer)
 {
     const uint32_t *members = index_at(list->index, PART_MEMBERS, uint32_t, row->first);
     const struct label title = row->count == 1
@@ -128,7 +130,7 @@ static void add_row(struct listing *list, const struct index_row *row, enum laye
         list->tracks->layers |= UINT32_C(1) << LAYER_TASKS | UINT32_C(1) << LAYER_LABELS;
 }
 
-static void add_stretches(struct listing *list, uint32_t process)
+static void add_stretches(struct track_list_builder *list, uint32_t process)
 {
     const uint32_t thread = list->metadata->processes[process].info->first_thread;
     const uint8_t depth = index_series(list->index, thread)->depth[BAR_STRETCHES];
@@ -140,7 +142,7 @@ static void add_stretches(struct listing *list, uint32_t process)
     }
 }
 
-static void add_rows(struct listing *list, enum series_kind kind, enum layer layer)
+static void add_rows(struct track_list_builder *list, enum series_kind kind, enum layer layer)
 {
     const GArray *rows = list->index->part[PART_ROWS];
 
@@ -202,7 +204,7 @@ static uint32_t spark_values(const struct index *index, const GArray *graphs)
     return values;
 }
 
-static void add_spark_tracks(struct listing *list, uint32_t owner)
+static void add_spark_tracks(struct track_list_builder *list, uint32_t owner)
 {
     g_autoptr(GArray) counts = graphs_of(list->index, GRAPH_SPARKS, owner);
     const uint32_t values = spark_values(list->index, counts);
@@ -212,13 +214,13 @@ static void add_spark_tracks(struct listing *list, uint32_t owner)
                                   kind == TRACK_CREATION     ? "created"
                                   : kind == TRACK_CONVERSION ? "left the pool"
                                                              : "pool size");
-        track->inks = values;
-        track->graphs =
+        track->colours = values;
+        track->charts =
             kind == TRACK_POOL ? graphs_of(list->index, GRAPH_POOL, owner) : g_array_ref(counts);
     }
 }
 
-static void add_sparks(struct listing *list)
+static void add_sparks(struct track_list_builder *list)
 {
     g_autoptr(GArray) all = graphs_of(list->index, GRAPH_SPARKS, INDEX_NONE);
 
@@ -228,7 +230,7 @@ static void add_sparks(struct listing *list)
     add_spark_tracks(list, INDEX_NONE);
 }
 
-static void add_sparks_by_thread(struct listing *list)
+static void add_sparks_by_thread(struct track_list_builder *list)
 {
     g_autoptr(GArray) all = graphs_of(list->index, GRAPH_SPARKS, INDEX_NONE);
 
@@ -243,7 +245,7 @@ static void add_sparks_by_thread(struct listing *list)
     }
 }
 
-static void add_levels(struct listing *list, enum graph_kind kind)
+static void add_levels(struct track_list_builder *list, enum graph_kind kind)
 {
     g_autoptr(GArray) graphs = graphs_of(list->index, kind, INDEX_NONE);
     const bool heap = kind == GRAPH_HEAP_SIZE;
@@ -259,9 +261,9 @@ static void add_levels(struct listing *list, enum graph_kind kind)
             heap ? "Heap" : index_site(list->index, list->metadata->trace, graph->site).name;
         struct track *track = add(list, heap ? TRACK_HEAP : TRACK_COUNTER, layer,
                                   of_process(list, name, graph->owner).text);
-        track->graphs = heap ? graphs_of(list->index, GRAPH_HEAP_LIVE, graph->owner)
+        track->charts = heap ? graphs_of(list->index, GRAPH_HEAP_LIVE, graph->owner)
                              : g_array_new(FALSE, FALSE, sizeof(uint32_t));
-        g_array_prepend_val(track->graphs, number);
+        g_array_prepend_val(track->charts, number);
     }
 }
 
@@ -276,33 +278,33 @@ static void note_far_depths(struct tracks *tracks, const GArray *bars)
     }
 }
 
-static uint32_t inks_in(const struct index *index)
+static uint32_t colours_in(const struct index *index)
 {
     const GArray *sums = index->part[PART_OVERVIEW];
     const struct overview_totals *all = &g_array_index(sums, struct overview_totals, sums->len - 1);
-    uint32_t inks = index->facts.task_count > 0 ? 1 << STATE_WAITING | 1 << STATE_PREEMPTED : 0;
+    uint32_t colours = index->facts.task_count > 0 ? 1 << STATE_WAITING | 1 << STATE_PREEMPTED : 0;
 
     for (uint32_t channel = 0; channel < CHANNEL_ABSENT; channel++)
-        inks |= (uint32_t)(all->ns[channel] != 0) << channel;
+        colours |= (uint32_t)(all->ns[channel] != 0) << channel;
     for (uint32_t i = 0; i < index->part[PART_GRAPHS]->len; i++) {
         if (graph_at(index, i)->kind == GRAPH_TICKS)
-            inks |= counted_values(index, i) << INK_TICK;
+            colours |= counted_values(index, i) << COLOUR_TICK;
     }
-    return inks;
+    return colours;
 }
 
 static void track_clear(void *data)
 {
     struct track *track = data;
     g_free(track->title);
-    g_clear_pointer(&track->graphs, g_array_unref);
+    g_clear_pointer(&track->charts, g_array_unref);
 }
 
 void tracks_init(struct tracks *tracks, const struct index *index,
                  const struct trace_metadata *metadata)
 {
     const guint series_count = index->part[PART_SERIES]->len;
-    struct listing list = {tracks, index, metadata, 0};
+    struct track_list_builder list = {tracks, index, metadata, 0};
 
     *tracks = (struct tracks){.all = g_array_new(FALSE, FALSE, sizeof(struct track)),
                               .row_of = g_new(uint32_t, series_count)};
@@ -322,7 +324,7 @@ void tracks_init(struct tracks *tracks, const struct index *index,
     add_rows(&list, SERIES_TASK, LAYER_HASKELL);
     add_sparks_by_thread(&list);
     note_far_depths(tracks, index->part[PART_BARS]);
-    tracks->inks = inks_in(index);
+    tracks->colours = colours_in(index);
 }
 
 void tracks_finish(struct tracks *tracks)
@@ -333,21 +335,21 @@ void tracks_finish(struct tracks *tracks)
 
 const uint8_t *track_spark_values(const struct track *track)
 {
-    static const uint8_t created[SPARK_LAYERS] = {SPARKS_POOLED, FATE_DUD, FATE_OVERFLOWED};
-    static const uint8_t left[SPARK_LAYERS] = {FATE_CONVERTED, FATE_FIZZLED, FATE_GCD};
+    static const uint8_t created[SPARK_PARTS] = {SPARKS_POOLED, FATE_DUD, FATE_OVERFLOWED};
+    static const uint8_t left[SPARK_PARTS] = {FATE_CONVERTED, FATE_FIZZLED, FATE_GCD};
     return track->kind == TRACK_CREATION ? created : left;
 }
 
 static struct plot plot_of(const struct track *track, const struct index *index, guint which)
 {
-    return index_plot(index, g_array_index(track->graphs, uint32_t, which));
+    return index_plot(index, g_array_index(track->charts, uint32_t, which));
 }
 
 void track_count(const struct track *track, const struct index *index, int64_t from_ns,
                  int64_t to_ns, double counts[POINT_VALUES])
 {
     memset(counts, 0, POINT_VALUES * sizeof *counts);
-    for (guint i = 0; i < track->graphs->len; i++) {
+    for (guint i = 0; i < track->charts->len; i++) {
         const struct plot plot = plot_of(track, index, i);
         plot_count(&plot, from_ns, to_ns, counts);
     }
@@ -356,7 +358,7 @@ void track_count(const struct track *track, const struct index *index, int64_t f
 bool track_level(const struct track *track, const struct index *index, int64_t from_ns,
                  int64_t to_ns, int64_t level[3])
 {
-    const guint count = track->kind == TRACK_POOL ? track->graphs->len : 1;
+    const guint count = track->kind == TRACK_POOL ? track->charts->len : 1;
     bool any = false;
 
     for (guint i = 0; i < count; i++) {
@@ -379,7 +381,7 @@ int64_t track_grain_ns(const struct track *track, const struct index *index)
 {
     int64_t grain_ns = 0;
 
-    for (guint i = 0; i < track->graphs->len; i++) {
+    for (guint i = 0; i < track->charts->len; i++) {
         const struct plot plot = plot_of(track, index, i);
 
         if (plot.grain_ns < INT64_MAX) /* running totals have no steady grain */
@@ -391,7 +393,7 @@ int64_t track_grain_ns(const struct track *track, const struct index *index)
 bool track_live(const struct track *track, const struct index *index, int64_t from_ns,
                 int64_t to_ns, int64_t level[3])
 {
-    if (track->kind != TRACK_HEAP || track->graphs->len < 2)
+    if (track->kind != TRACK_HEAP || track->charts->len < 2)
         return false;
     const struct plot plot = plot_of(track, index, 1);
     return plot_level(&plot, from_ns, to_ns, level);

@@ -2,7 +2,7 @@
 #ifndef VIEWER_STATE_TRACKS_H
 #define VIEWER_STATE_TRACKS_H
 
-#include "state/words.h"
+#include "state/labels.h"
 
 /* What can be shown or hidden. */
 enum layer {
@@ -58,16 +58,16 @@ struct track {
     /* Lanes of bars in each stack: all, and those that have a bar in a wide view. */
     uint8_t depth[BAR_STRETCHES + 1], far_depth[BAR_STRETCHES + 1];
 
-    GArray *graphs; /* of uint32_t, which add up; for the heap, its size and its live part */
-    uint32_t inks;  /* a bit for each value of a spark graph that is ever counted */
+    GArray *charts;   /* of uint32_t, which add up; for the heap, its size and its live part */
+    uint32_t colours; /* a bit for each value of a spark graph that is ever counted */
 };
 
 struct tracks {
     GArray *all;      /* of track */
     uint32_t *row_of; /* by series: its track, or INDEX_NONE */
     uint32_t thread_rows;
-    uint32_t layers; /* a bit for each that has something */
-    uint32_t inks;   /* a bit for each channel and tick that occurs */
+    uint32_t layers;  /* a bit for each that has something */
+    uint32_t colours; /* a bit for each channel and tick that occurs */
 };
 
 void tracks_init(struct tracks *tracks, const struct index *index,
@@ -80,7 +80,7 @@ static inline struct track *tracks_at(const struct tracks *tracks, guint number)
 }
 
 /* The values that a creation or conversion track stacks, from the bottom. */
-enum { SPARK_LAYERS = 3 };
+enum { SPARK_PARTS = 3 };
 const uint8_t *track_spark_values(const struct track *track);
 
 /* Adds up a spark track's counts, or gives the level of a pool, heap or counter (see tally.h). */

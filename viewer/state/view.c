@@ -5,7 +5,7 @@
 
 #include "base/escape.h"
 
-enum { LEAST_SPAN_NS = 10 };
+enum { LEAST_VISIBLE_NS = 10 };
 
 /* Of the view's width, on each side of a stretch that it goes to. */
 #define MARGIN 0.15
@@ -17,10 +17,10 @@ void view_init(struct view *view, void (*wake)(void *user), void *user)
         .height = 900,
         .scale = 1,
         .layers = ALL_LAYERS,
-        .layout = {.placed = g_array_new(FALSE, FALSE, sizeof(struct placed)),
-                   .key_items = g_array_new(FALSE, FALSE, sizeof(struct key_item))},
+        .layout = {.placed = g_array_new(FALSE, FALSE, sizeof(struct placed_track)),
+                   .legend_items = g_array_new(FALSE, FALSE, sizeof(struct legend_item))},
         .hotspots = g_array_new(FALSE, FALSE, sizeof(struct hotspot)),
-        .span_ns = LEAST_SPAN_NS,
+        .visible_ns = LEAST_VISIBLE_NS,
         .panel_open = true,
     };
     jobs_init(&view->jobs, wake, user);
@@ -37,7 +37,7 @@ void view_finish(struct view *view)
         document_destroy(view->documents[i]);
     prompt_finish(&view->prompt);
     g_array_unref(view->layout.placed);
-    g_array_unref(view->layout.key_items);
+    g_array_unref(view->layout.legend_items);
     g_array_unref(view->hotspots);
     g_free(view->message);
     g_free(view->export_path);
@@ -50,7 +50,7 @@ void view_update(struct view *view)
     do {
         if (view->panel_open && !view->is_picture)
             panels_update(view);
-        if (view->lights_critical)
+        if (view->highlights_critical)
             critical_update(view);
     } while (jobs_collect(&view->jobs, view));
     view_lay_out(view);
@@ -64,7 +64,7 @@ struct document *view_document(const struct view *view)
 struct document *view_indexed(const struct view *view)
 {
     struct document *document = view_document(view);
-    return document != NULL && document->source->index != NULL ? document : NULL;
+    return document != NULL && document->loaded->index != NULL ? document : NULL;
 }
 
 void view_activate(struct view *view, uint32_t number)
@@ -89,19 +89,19 @@ void view_forget(struct view *view, const struct document *document)
 
 double view_extent_ns(const struct view *view)
 {
-    int64_t extent_ns = LEAST_SPAN_NS;
+    int64_t extent_ns = LEAST_VISIBLE_NS;
 
     for (uint32_t i = 0; i < view->document_count; i++)
-        extent_ns = MAX(extent_ns, view->documents[i]->source->elapsed_ns);
+        extent_ns = MAX(extent_ns, view->documents[i]->loaded->elapsed_ns);
     return (double)extent_ns;
 }
 
-void view_show(struct view *view, double from_ns, double span_ns)
+void view_show(struct view *view, double from_ns, double visible_ns)
 {
     const double extent_ns = view_extent_ns(view);
 
-    view->span_ns = CLAMP(span_ns, LEAST_SPAN_NS, extent_ns);
-    view->from_ns = CLAMP(from_ns, 0, extent_ns - view->span_ns);
+    view->visible_ns = CLAMP(visible_ns, LEAST_VISIBLE_NS, extent_ns);
+    view->from_ns = CLAMP(from_ns, 0, extent_ns - view->visible_ns);
 }
 
 void view_fit(struct view *view)
@@ -112,9 +112,11 @@ void view_fit(struct view *view)
 void view_zoom(struct view *view, double factor, double x)
 {
     const double time_ns = view_time(view, x);
-    const double span_ns = CLAMP(view->span_ns / factor, LEAST_SPAN_NS, view_extent_ns(view));
+    const double visible_ns =
+        CLAMP(view->visible_ns / factor, LEAST_VISIBLE_NS, view_extent_ns(view));
 
-    view_show(view, time_ns - (time_ns - view->from_ns) / view->span_ns * span_ns, span_ns);
+    view_show(view, time_ns - (time_ns - view->from_ns) / view->visible_ns * visible_ns,
+              visible_ns);
 }
 
 int64_t view_instant(const struct view *view, double x)
@@ -124,7 +126,7 @@ int64_t view_instant(const struct view *view, double x)
 
 struct quantity view_time_label(const struct view *view, int64_t time_ns)
 {
-    return time_label(time_ns, (int64_t)(view->span_ns / view->layout.plot.w));
+    return time_label(time_ns, (int64_t)(view->visible_ns / view->layout.plot.w));
 }
 
 void view_select(struct view *view, int64_t from_ns, int64_t to_ns)
@@ -144,13 +146,13 @@ void view_set_cursor(struct view *view, int64_t time_ns)
 
 struct range view_range(const struct view *view, const struct document *document)
 {
-    const struct source *source = document->source;
+    const struct loaded_trace *loaded = document->loaded;
 
     if (!view->selected)
-        return range_whole(source->trace);
-    return range_of(source->trace,
-                    source->begin_ns + MIN(view->selection.from_ns, source->elapsed_ns),
-                    source->begin_ns + MIN(view->selection.to_ns, source->elapsed_ns));
+        return range_whole(loaded->trace);
+    return range_of(loaded->trace,
+                    loaded->begin_ns + MIN(view->selection.from_ns, loaded->elapsed_ns),
+                    loaded->begin_ns + MIN(view->selection.to_ns, loaded->elapsed_ns));
 }
 
 void view_reveal(struct view *view, const struct document *document, uint32_t series)
@@ -165,7 +167,7 @@ void view_reveal(struct view *view, const struct document *document, uint32_t se
     heading->toggled = heading->folded;
     view_lay_out(view);
 
-    const struct placed *placed = layout_find_track(&view->layout, track);
+    const struct placed_track *placed = layout_find_track(&view->layout, track);
     const struct rect *room = &view->layout.tracks;
     if (placed != NULL && (placed->y < room->y || placed->y + placed->height > room->y + room->h))
         view->scroll += placed->y - room->y - MAX(0, (room->h - placed->height) / 2);
@@ -175,15 +177,15 @@ void view_reveal(struct view *view, const struct document *document, uint32_t se
 static void go_to_time(struct view *view, const struct target *target)
 {
     const struct document *document = view_document(view);
-    const int64_t from_ns = target->time.from_ns - document->source->begin_ns;
+    const int64_t from_ns = target->time.from_ns - document->loaded->begin_ns;
     const double length_ns = (double)(target->time.to_ns - target->time.from_ns);
 
     if (length_ns > 0) {
-        const double span_ns = MAX(length_ns / (1 - 2 * MARGIN), LEAST_SPAN_NS);
-        view_show(view, (double)from_ns - (span_ns - length_ns) / 2, span_ns);
+        const double visible_ns = MAX(length_ns / (1 - 2 * MARGIN), LEAST_VISIBLE_NS);
+        view_show(view, (double)from_ns - (visible_ns - length_ns) / 2, visible_ns);
     } else if (target->kind != TARGET_EVENT || (double)from_ns < view->from_ns ||
-               (double)from_ns > view->from_ns + view->span_ns) {
-        view_show(view, (double)from_ns - view->span_ns / 2, view->span_ns);
+               (double)from_ns > view->from_ns + view->visible_ns) {
+        view_show(view, (double)from_ns - view->visible_ns / 2, view->visible_ns);
     }
     if (target->kind == TARGET_EVENT) { /* the list stays as it is */
         view->has_cursor = true;
@@ -199,12 +201,12 @@ void view_go(struct view *view, const struct target *target)
     if (target->kind == TARGET_TASK)
         focus_task(view, target->process, target->task, FOCUS_ZOOM);
     else if (target->kind == TARGET_COMPUTE)
-        panels_insist(view);
+        panels_confirm_slow_work(view);
     else if (target->kind != TARGET_NONE)
         go_to_time(view, target);
 }
 
-void view_say(struct view *view, const char *format, ...)
+void view_set_message(struct view *view, const char *format, ...)
 {
     va_list arguments;
 
@@ -223,7 +225,7 @@ char *view_title(const struct view *view)
     g_autoptr(GString) title = g_string_new(document->name);
     g_string_append_printf(
         title, ": %s to %s", view_time_label(view, (int64_t)view->from_ns).text,
-        view_time_label(view, (int64_t)MIN(view->from_ns + view->span_ns, 0x1p62)).text);
+        view_time_label(view, (int64_t)MIN(view->from_ns + view->visible_ns, 0x1p62)).text);
     if (view->selected)
         g_string_append_printf(title, ", selected %s to %s",
                                view_time_label(view, view->selection.from_ns).text,
@@ -233,6 +235,6 @@ char *view_title(const struct view *view)
     if (view->focus.life != NULL)
         g_string_append_printf(title, ", task %" PRIu64, view->focus.life->task.id);
     g_string_append(title,
-                    document->source->index != NULL ? " - emberline" : " (indexing) - emberline");
+                    document->loaded->index != NULL ? " - emberline" : " (indexing) - emberline");
     return escape_for_display(title->str);
 }

@@ -33,12 +33,12 @@ struct view {
     bool is_picture; /* with a title, and nothing to click */
     enum theme theme;
     uint32_t layers;
-    bool lights_critical;
-    uint32_t inked_sites[SITE_INKS]; /* a hash of the site that took each ink, or 0 */
+    bool highlights_critical;
+    uint32_t site_colour_owners[SITE_COLOURS]; /* a hash of the site that took each ink, or 0 */
     struct layout layout;
     GArray *hotspots;
 
-    double from_ns, span_ns;
+    double from_ns, visible_ns;
     double scroll;
     bool has_cursor, selected;
     int64_t cursor_ns;
@@ -49,7 +49,7 @@ struct view {
     bool panel_open;
     double panel_height; /* 0 for the default */
     double panel_scroll;
-    bool panel_seeks_lit; /* the next frame scrolls to its lit row */
+    bool panel_scrolls_to_highlight; /* the next frame scrolls to its lit row */
     struct panels panels;
 
     enum overlay overlay;
@@ -80,24 +80,24 @@ void view_activate(struct view *view, uint32_t number);
 void view_forget(struct view *view, const struct document *document);
 
 double view_extent_ns(const struct view *view); /* of the longest trace */
-void view_show(struct view *view, double from_ns, double span_ns);
+void view_show(struct view *view, double from_ns, double visible_ns);
 void view_fit(struct view *view);
 void view_zoom(struct view *view, double factor, double x); /* the time at x stays there */
 
 static inline double view_x(const struct view *view, double time_ns)
 {
-    return view->layout.plot.x + (time_ns - view->from_ns) / view->span_ns * view->layout.plot.w;
+    return view->layout.plot.x + (time_ns - view->from_ns) / view->visible_ns * view->layout.plot.w;
 }
 
 static inline double view_time(const struct view *view, double x)
 {
-    return view->from_ns + (x - view->layout.plot.x) / view->layout.plot.w * view->span_ns;
+    return view->from_ns + (x - view->layout.plot.x) / view->layout.plot.w * view->visible_ns;
 }
 
 /* Whether a bar that has no lane is wide enough to show in the last lane of its stack. */
-static inline bool view_can_fold(const struct view *view, const struct bar *bar)
+static inline bool view_shows_deep_bar(const struct view *view, const struct bar *bar)
 {
-    return (double)(bar->to_ns - bar->from_ns) * view->layout.plot.w >= 4 * view->span_ns;
+    return (double)(bar->to_ns - bar->from_ns) * view->layout.plot.w >= 4 * view->visible_ns;
 }
 
 /* The whole nanosecond at x, or the nearest end of the traces. */
@@ -117,7 +117,7 @@ struct range view_range(const struct view *view, const struct document *document
 void view_go(struct view *view, const struct target *target);
 void view_reveal(struct view *view, const struct document *document, uint32_t series);
 
-void view_say(struct view *view, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void view_set_message(struct view *view, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* For the window's title bar. */
 char *view_title(const struct view *view);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "draw/frame.h"
+#include "draw/draw.h"
 #include "window/input.h"
 
 enum {
@@ -132,7 +132,7 @@ static void draw(struct window *window, struct view *view, SDL_Surface *screen)
     cairo_surface_t *image = cairo_image_surface_create_for_data(
         target->pixels, CAIRO_FORMAT_RGB24, target->w, target->h, target->pitch);
 
-    frame_draw(view, &window->canvas, image);
+    view_draw(view, &window->canvas, image);
     cairo_surface_finish(image);
     cairo_surface_destroy(image);
     if (target != screen) {
@@ -150,9 +150,9 @@ static void do_requests(struct view *view)
     if (text != NULL)
         SDL_SetClipboardText(text);
     if (path != NULL && picture_save(view, path, &error))
-        view_say(view, "Saved %s", path);
+        view_set_message(view, "Saved %s", path);
     else if (path != NULL)
-        view_say(view, "%s", error->message);
+        view_set_message(view, "%s", error->message);
 }
 
 static void show(struct window *window, struct view *view)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "draw/frame.h"
+#include "draw/draw.h"
 
 enum { WIDTH = 1920, HEIGHT = 1080, FRAME_US = 16667, DIVES = 3, PAN_FRAMES = 6, ZOOM_FRAMES = 6 };
 
@@ -26,7 +26,7 @@ static void show(struct flight *flight)
     const int64_t start_us = g_get_monotonic_time();
 
     view_update(&flight->view);
-    frame_draw(&flight->view, &flight->canvas, flight->image);
+    view_draw(&flight->view, &flight->canvas, flight->image);
 
     const int64_t took_us = g_get_monotonic_time() - start_us;
 
@@ -40,7 +40,7 @@ static void travel(struct flight *flight, double x, double notch)
 {
     struct view *view = &flight->view;
 
-    while (notch > 0 ? view->span_ns > CLOSEST_NS : view->span_ns < view_extent_ns(view)) {
+    while (notch > 0 ? view->visible_ns > CLOSEST_NS : view->visible_ns < view_extent_ns(view)) {
         pointer_move(view, x, HEIGHT / 3.0);
         for (uint32_t i = 0; i < ZOOM_FRAMES; i++) {
             pointer_wheel(view, 0, notch, false, g_get_monotonic_time() / 1000);

@@ -24,9 +24,9 @@ static void a_row_that_is_a_quarter_busy_looks_so(void **state G_GNUC_UNUSED)
         const struct rect row = slice_of("thread 1", 600000), graph = slice_of("Activity", 600000);
         const double pixels = view->scale * view->scale;
 
-        assert_near(count_ink(row, STATE_RUNNING) / pixels, row.h / 4, 1.5);
-        assert_near(count_ink(row, STATE_IDLE) / pixels, row.h * 3 / 4, 1.5);
-        assert_near(count_ink(graph, STATE_RUNNING) / pixels, graph.h / 4, 2.5);
+        assert_near(count_colour(row, STATE_RUNNING) / pixels, row.h / 4, 1.5);
+        assert_near(count_colour(row, STATE_IDLE) / pixels, row.h * 3 / 4, 1.5);
+        assert_near(count_colour(graph, STATE_RUNNING) / pixels, graph.h / 4, 2.5);
     }
 }
 
@@ -38,12 +38,13 @@ static void rare_things_stay_visible(void **state G_GNUC_UNUSED)
                "6000000000 1 loss_begin\n6000000001 1 loss_end count=5\n"
                "9000000000 1 process_end status=0\n");
 
-    const struct placed *row = track_named("thread 1");
-    const struct rect under = {row->band.x, row->band.y + row->band.h, row->band.w, RUG_HEIGHT};
+    const struct placed_track *row = track_named("thread 1");
+    const struct rect under = {row->band.x, row->band.y + row->band.h, row->band.w,
+                               RARE_STRIP_HEIGHT};
 
-    assert_true(count_ink(under, STATE_GC) > 0);
-    assert_true(count_ink(under, INK_ACCENT) > 0);
-    assert_true(count_ink(track_named("Marks")->band, INK_TICK + TICK_MARK) > 0);
+    assert_true(count_colour(under, STATE_GC) > 0);
+    assert_true(count_colour(under, COLOUR_ACCENT) > 0);
+    assert_true(count_colour(track_named("Marks")->band, COLOUR_TICK + TICK_MARK) > 0);
     assert_contains(view_document(view)->notice, "5 events were lost");
 }
 
@@ -53,7 +54,7 @@ static void lost_time_is_hatched_in_each_theme(void **state G_GNUC_UNUSED)
     for (int theme = 0; theme < THEME_COUNT; theme++) {
         const struct rect band = track_named("thread 1")->band;
 
-        assert_near(count_ink(band, STATE_UNKNOWN) / (band.w * band.h), 1.0 / 3, 0.02);
+        assert_near(count_colour(band, STATE_UNKNOWN) / (band.w * band.h), 1.0 / 3, 0.02);
         press("t");
     }
 }
@@ -70,7 +71,7 @@ static void short_threads_share_rows(void **state G_GNUC_UNUSED)
 
     const struct rect slice = slice_of("6,250 threads", 2500000);
 
-    assert_int_equal(count_ink(slice, STATE_RUNNING), (uint32_t)slice.h);
+    assert_int_equal(count_colour(slice, STATE_RUNNING), (uint32_t)slice.h);
 }
 
 static void a_cpu_shows_the_thread_that_it_runs(void **state G_GNUC_UNUSED)
@@ -82,11 +83,11 @@ static void a_cpu_shows_the_thread_that_it_runs(void **state G_GNUC_UNUSED)
 
     const uint32_t height = (uint32_t)slice_of("CPU 3", 0).h;
 
-    assert_int_equal(count_ink(slice_of("CPU 3", 900), INK_SITE + 1), height);
-    assert_int_equal(count_ink(slice_of("CPU 3", 1900), INK_SITE + 2), height);
-    assert_int_equal(count_ink(slice_of("CPU 3", 2900), INK_WELL), height);
-    assert_int_equal(count_ink(slice_of("CPU 5", 2900), INK_SITE + 1), height);
-    assert_true(count_ink(slice_of("thread 2", 900), STATE_PREEMPTED) > 0);
+    assert_int_equal(count_colour(slice_of("CPU 3", 900), COLOUR_SITE + 1), height);
+    assert_int_equal(count_colour(slice_of("CPU 3", 1900), COLOUR_SITE + 2), height);
+    assert_int_equal(count_colour(slice_of("CPU 3", 2900), COLOUR_CHART_GROUND), height);
+    assert_int_equal(count_colour(slice_of("CPU 5", 2900), COLOUR_SITE + 1), height);
+    assert_true(count_colour(slice_of("thread 2", 900), STATE_PREEMPTED) > 0);
 }
 
 static void a_thread_that_is_only_queued_takes_no_cpu(void **state G_GNUC_UNUSED)
@@ -96,7 +97,7 @@ static void a_thread_that_is_only_queued_takes_no_cpu(void **state G_GNUC_UNUSED
 
     const struct rect slice = slice_of("CPU 3", 1900);
 
-    assert_int_equal(count_ink(slice, INK_SITE + 1), (uint32_t)slice.h);
+    assert_int_equal(count_colour(slice, COLOUR_SITE + 1), (uint32_t)slice.h);
 }
 
 static void the_last_lane_shows_the_innermost_bar(void **state G_GNUC_UNUSED)
@@ -108,11 +109,12 @@ static void the_last_lane_shows_the_innermost_bar(void **state G_GNUC_UNUSED)
     g_string_append(lines, "1000 1 wait_begin reason=lock\n2000 1 wait_end\n");
     open_trace(lines->str);
 
-    const struct placed *row = track_named("thread 1");
+    const struct placed_track *row = track_named("thread 1");
     const double y = row->lanes_y + (placed_lanes(row) - 1) * LANE_HEIGHT;
 
     assert_in_range(placed_lanes(row), 1, 8);
-    assert_int_equal(count_ink((struct rect){view_x(view, 1900), y, 1, 10}, INK_WAIT_BAR), 10);
+    assert_int_equal(count_colour((struct rect){view_x(view, 1900), y, 1, 10}, COLOUR_WAIT_BAR),
+                     10);
     click(view_x(view, 850), y + 5);
     assert_int_equal(view->focus.life->task.id, 9);
     click(40, middle_of("thread 1"));
@@ -126,10 +128,11 @@ static void a_task_that_runs_while_idle_has_a_bar(void **state G_GNUC_UNUSED)
                "200 1 wait_begin reason=io\n900 1 wait_end\n900 1 task_done task=1\n");
     enter("/", "task 1");
 
-    const struct placed *row = track_named("thread 1");
+    const struct placed_track *row = track_named("thread 1");
 
     assert_int_equal(placed_lanes(row), 1);
-    assert_true(count_ink((struct rect){view_x(view, 800), row->lanes_y, 1, 10}, INK_WAIT_BAR) > 0);
+    assert_true(
+        count_colour((struct rect){view_x(view, 800), row->lanes_y, 1, 10}, COLOUR_WAIT_BAR) > 0);
 }
 
 static void two_traces_share_the_axis(void **state G_GNUC_UNUSED)
@@ -137,9 +140,9 @@ static void two_traces_share_the_axis(void **state G_GNUC_UNUSED)
     open_trace("7000 5 thread_begin\n10000 5 process_end status=0\n");
     write_trace("longer.txt", example);
     enter("Ctrl+T", "longer.txt");
-    assert_near(view->span_ns, 6000, 0);
-    assert_true(count_ink(slice_of("thread 5", 2900), STATE_RUNNING) > 0);
-    assert_int_equal(count_ink(slice_of("thread 5", 3100), STATE_RUNNING), 0);
+    assert_near(view->visible_ns, 6000, 0);
+    assert_true(count_colour(slice_of("thread 5", 2900), STATE_RUNNING) > 0);
+    assert_int_equal(count_colour(slice_of("thread 5", 3100), STATE_RUNNING), 0);
     assert_contains(panel_text(PANEL_SUMMARY), "elapsed\t6.00us");
     click(view_x(view, 100), middle_of("thread 5"));
     assert_contains(panel_text(PANEL_SUMMARY), "elapsed\t3.00us");
@@ -178,17 +181,17 @@ static void states_differ_without_red_or_green(void **state G_GNUC_UNUSED)
         const double *kind = kinds[trial / 2 % 2];
         double one[3], other[3];
 
-        if (a == b || theme_look(theme, a).weave != theme_look(theme, b).weave)
+        if (a == b || theme_style(theme, a).pattern != theme_style(theme, b).pattern)
             continue;
-        as_seen(theme_look(theme, a).colour, kind[0], kind[1], one);
-        as_seen(theme_look(theme, b).colour, kind[0], kind[1], other);
+        as_seen(theme_style(theme, a).rgb, kind[0], kind[1], one);
+        as_seen(theme_style(theme, b).rgb, kind[0], kind[1], other);
 
         const double distance =
             hypot(hypot(one[0] - other[0], one[1] - other[1]), one[2] - other[2]);
 
         if (distance < 15)
-            fail_msg("%s and %s are %.1f apart in theme %d", ink_name(a), ink_name(b), distance,
-                     theme);
+            fail_msg("%s and %s are %.1f apart in theme %d", colour_meaning(a), colour_meaning(b),
+                     distance, theme);
     }
 }
 

@@ -13,7 +13,7 @@ static void a_file_that_is_no_trace_leaves_the_open_one(void **state G_GNUC_UNUS
     write_file("trace.txt", "Gone.\n");
     press("Ctrl+R");
     assert_contains(view->message, "trace.txt");
-    assert_near(view->span_ns, 4000, 1e-6);
+    assert_near(view->visible_ns, 4000, 1e-6);
     assert_contains(panel_text(PANEL_SUMMARY), "work\t8.00us");
 }
 
@@ -69,7 +69,7 @@ static void damage_is_announced(void **state G_GNUC_UNUSED)
     assert_null(view_document(view)->notice);
     enter("Ctrl+O", "cut.ember");
     assert_contains(view_document(view)->notice, "cut off");
-    assert_true(count_ink(view->layout.notices, INK_NOTICE) > 0);
+    assert_true(count_colour(view->layout.notices, COLOUR_NOTICE) > 0);
     enter("Ctrl+O", "bad.ember");
     assert_contains(view_document(view)->notice, "damaged");
 }
@@ -91,12 +91,12 @@ static void a_followed_file_ends_with_the_figures_of_the_whole(void **state G_GN
     assert_string_not_equal(panel_text(PANEL_THREADS), whole);
     for (size_t at = size / 2, piece = size / 9 | 1; at < size; at += piece) {
         shell_ok("tail -c +%zu whole.ember | head -c %zu >> live.ember", at + 1, piece);
-        view_document(view)->next_look_us = 0;
+        view_document(view)->next_poll_us = 0;
         document_follow(view, view_document(view));
         show();
     }
     assert_null(view_document(view)->notice);
-    assert_near(view->span_ns, 1000000, 0);
+    assert_near(view->visible_ns, 1000000, 0);
     assert_string_equal(panel_text(PANEL_THREADS), whole);
 }
 

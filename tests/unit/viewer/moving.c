@@ -12,7 +12,7 @@ static void the_wheel_holds_the_time_under_the_pointer(void **state G_GNUC_UNUSE
         pointer_wheel(view, 0, 1, false, notch);
         assert_near(view_time(view, x), 2500, 1e-6);
     }
-    assert_near(view->span_ns, 10, 0);
+    assert_near(view->visible_ns, 10, 0);
 }
 
 static void a_diagonal_gesture_zooms_or_pans_in_proportion(void **state G_GNUC_UNUSED)
@@ -24,12 +24,12 @@ static void a_diagonal_gesture_zooms_or_pans_in_proportion(void **state G_GNUC_U
     pointer_move(view, x, middle_of("worker 1"));
     pointer_wheel(view, 0, 2, false, 1000);
 
-    const double span_ns = view->span_ns;
+    const double visible_ns = view->visible_ns;
 
     press("f");
     for (int64_t step = 0; step < 20; step++)
         pointer_wheel(view, step == 0 ? 0.05 : 0.2, 0.1, false, 2000 + 10 * step);
-    assert_near(view->span_ns, span_ns, 1e-6);
+    assert_near(view->visible_ns, visible_ns, 1e-6);
     assert_near(view_time(view, x), 3000, 1e-6);
 
     pointer_wheel(view, 0.1, 0.05, false, 3000);
@@ -39,23 +39,23 @@ static void a_diagonal_gesture_zooms_or_pans_in_proportion(void **state G_GNUC_U
     pointer_wheel(view, 0.2, 0.3, false, 3010);
     assert_true(moved_ns > 0);
     assert_near(view_time(view, x) - 3000, 3 * moved_ns, 1e-6);
-    assert_near(view->span_ns, span_ns, 1e-6);
+    assert_near(view->visible_ns, visible_ns, 1e-6);
 }
 
 static void keys_move_within_the_trace(void **state G_GNUC_UNUSED)
 {
     open_trace(example);
     press("w + Up s");
-    assert_near(view->span_ns, 6000 / 1.5 / 1.5, 1e-6);
-    assert_near(view->from_ns + view->span_ns / 2, 3000, 1e-6);
+    assert_near(view->visible_ns, 6000 / 1.5 / 1.5, 1e-6);
+    assert_near(view->from_ns + view->visible_ns / 2, 3000, 1e-6);
     press("d Right a Left");
-    assert_near(view->from_ns + view->span_ns / 2, 3000, 1e-6);
+    assert_near(view->from_ns + view->visible_ns / 2, 3000, 1e-6);
     press("End d");
-    assert_near(view->from_ns + view->span_ns, 6000, 1e-6);
+    assert_near(view->from_ns + view->visible_ns, 6000, 1e-6);
     press("Home a");
     assert_near(view->from_ns, 0, 0);
     press("F -"); /* as with Caps Lock */
-    assert_near(view->span_ns, 6000, 0);
+    assert_near(view->visible_ns, 6000, 0);
 }
 
 static void dragging_pans_or_selects(void **state G_GNUC_UNUSED)
@@ -67,7 +67,7 @@ static void dragging_pans_or_selects(void **state G_GNUC_UNUSED)
     press("z");
     drag(view_x(view, 3000), view_x(view, 2000), middle_of("worker 1"), false);
     assert_near(view->from_ns, 2000, 1e-6);
-    assert_near(view->span_ns, 3000, 1e-6);
+    assert_near(view->visible_ns, 3000, 1e-6);
     click(view->layout.plot.x + view->layout.plot.w / 4, view->layout.overview.y + 5);
     assert_near(view->from_ns, 0, 1e-6);
     press("Escape");
@@ -164,8 +164,8 @@ static void random_input_keeps_the_view_within_the_traces(void **state G_GNUC_UN
     for (int step = 0; step < 400; step++) {
         do_anything(random);
         show();
-        assert_true(view->span_ns >= 10 && view->from_ns >= 0);
-        assert_true(view->from_ns + view->span_ns <= view_extent_ns(view) + 1);
+        assert_true(view->visible_ns >= 10 && view->from_ns >= 0);
+        assert_true(view->from_ns + view->visible_ns <= view_extent_ns(view) + 1);
     }
     assert_int_equal(view->document_count, 2);
 }

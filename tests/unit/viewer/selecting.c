@@ -33,10 +33,10 @@ static void an_arrow_is_drawn_from_a_spawn_that_is_off_screen(void **state G_GNU
 
     const struct rect band = track_named("worker 1")->band;
     const struct rect before = {band.x, band.y, band.w / 4, band.h};
-    const uint32_t running = count_ink(before, STATE_RUNNING);
+    const uint32_t running = count_colour(before, STATE_RUNNING);
 
     click(view_x(view, 1050), middle_of("worker 2"));
-    assert_in_range(running - count_ink(before, STATE_RUNNING), 30, running / 2);
+    assert_in_range(running - count_colour(before, STATE_RUNNING), 30, running / 2);
 }
 
 static void a_click_picks_the_same_at_any_scale(void **state G_GNUC_UNUSED)
@@ -124,7 +124,7 @@ static uint32_t lit_at(const char *row, double time_ns)
 {
     const struct rect band = track_named(row)->band;
 
-    return count_ink((struct rect){view_x(view, time_ns), band.y, 1, band.h}, INK_ACCENT);
+    return count_colour((struct rect){view_x(view, time_ns), band.y, 1, band.h}, COLOUR_ACCENT);
 }
 
 static void the_critical_path_goes_through_the_stolen_task(void **state G_GNUC_UNUSED)
@@ -158,10 +158,10 @@ static void a_row_leads_to_its_worst_case(void **state G_GNUC_UNUSED)
                "5000 1 span_begin name=\"step\"\n5200 1 span_end\n");
     assert_contains(panel_text(PANEL_SITES), "step\t\tspans\t3\t1.00us\t");
     click_row("step");
-    assert_near(view->from_ns + view->span_ns / 2, 1350, 1e-6);
+    assert_near(view->from_ns + view->visible_ns / 2, 1350, 1e-6);
     assert_contains(panel_text(PANEL_GC), "Gen 0\t2\t");
     click_row("Gen 0");
-    assert_near(view->from_ns + view->span_ns / 2, 3350, 1e-6);
+    assert_near(view->from_ns + view->visible_ns / 2, 3350, 1e-6);
 }
 
 static void events_follow_the_cursor(void **state G_GNUC_UNUSED)
@@ -172,7 +172,7 @@ static void events_follow_the_cursor(void **state G_GNUC_UNUSED)
     for (guint i = 0; i < panels_sheet(view)->rows->len; i++) {
         const struct sheet_row *row = sheet_row_at(panels_sheet(view), i);
 
-        assert_int_equal(row->lit, strcmp(row->cells[2], "mark text=\"halfway\"") == 0);
+        assert_int_equal(row->highlighted, strcmp(row->cells[2], "mark text=\"halfway\"") == 0);
     }
     assert_int_equal(panels_sheet(view)->rows->len, 19);
     click_row("3us");

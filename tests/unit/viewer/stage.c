@@ -68,7 +68,7 @@ void show(void)
     image = cairo_image_surface_create(CAIRO_FORMAT_RGB24, (int)round(view->width * view->scale),
                                        (int)round(view->height * view->scale));
     view_update(view);
-    frame_draw(view, &canvas, image);
+    view_draw(view, &canvas, image);
     cairo_surface_flush(image);
 }
 
@@ -117,10 +117,10 @@ void click_row(const char *first_cell)
     fail_msg("no row to click has '%s'", first_cell);
 }
 
-const struct placed *track_named(const char *title)
+const struct placed_track *track_named(const char *title)
 {
     for (guint i = 0; i < view->layout.placed->len; i++) {
-        const struct placed *placed = layout_at(&view->layout, i);
+        const struct placed_track *placed = layout_at(&view->layout, i);
 
         if (placed->track != NULL && strcmp(placed->track->title, title) == 0)
             return placed;
@@ -147,7 +147,7 @@ const char *panel_text(enum panel panel)
     return text_of("%s", text);
 }
 
-uint32_t count_ink(struct rect rect, uint32_t ink)
+uint32_t count_colour(struct rect rect, uint32_t colour)
 {
     const uint32_t *pixels = (const uint32_t *)(const void *)cairo_image_surface_get_data(image);
     const long stride = cairo_image_surface_get_stride(image) / 4;
@@ -156,7 +156,7 @@ uint32_t count_ink(struct rect rect, uint32_t ink)
 
     for (long y = lround(rect.y * scale); y < lround((rect.y + rect.h) * scale); y++) {
         for (long x = lround(rect.x * scale); x < lround((rect.x + rect.w) * scale); x++)
-            count += (pixels[y * stride + x] & 0xffffff) == theme_look(view->theme, ink).colour;
+            count += (pixels[y * stride + x] & 0xffffff) == theme_style(view->theme, colour).rgb;
     }
     return count;
 }

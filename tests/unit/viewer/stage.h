@@ -2,7 +2,7 @@
 #ifndef TESTS_UNIT_VIEWER_STAGE_H
 #define TESTS_UNIT_VIEWER_STAGE_H
 
-#include "draw/frame.h"
+#include "draw/draw.h"
 #include "support.h"
 
 #define STAGED(test) cmocka_unit_test_setup_teardown(test, stage_begin, stage_end)
@@ -25,12 +25,12 @@ void click(double x, double y);
 void drag(double from_x, double to_x, double y, bool selects);
 void click_row(const char *first_cell); /* of the open panel */
 
-const struct placed *track_named(const char *title); /* fails unless it is laid out */
-double middle_of(const char *title);                 /* the y of its band */
+const struct placed_track *track_named(const char *title); /* fails unless it is laid out */
+double middle_of(const char *title);                       /* the y of its band */
 
 const char *panel_text(enum panel panel);
 
 /* How many pixels of a rectangle are an ink's own colour. */
-uint32_t count_ink(struct rect rect, uint32_t ink);
+uint32_t count_colour(struct rect rect, uint32_t colour);
 
 #endif

@@ -1,55 +1,55 @@
 /* The summary's times, threads and call sites. */
-#include "state/panels/makers.h"
+#include "state/panels/parts.h"
 
 /* The longest task and span of a site, for a click to go to. */
-struct worst {
+struct longest {
     struct target target[2]; /* by is_span */
     int64_t ns[2];
 };
 
-struct watch {
+struct longest_finder {
     struct range range;
-    GArray *worsts; /* by site */
+    GArray *longest_by_site; /* by site */
 };
 
-static void offer(struct watch *watch, uint32_t site, bool is_span, int64_t ns,
+static void offer(struct longest_finder *finder, uint32_t site, bool is_span, int64_t ns,
                   struct target target)
 {
-    if (site >= watch->worsts->len)
-        g_array_set_size(watch->worsts, site + 1);
-    struct worst *worst = &g_array_index(watch->worsts, struct worst, site);
-    if (ns > worst->ns[is_span]) {
-        worst->ns[is_span] = ns;
-        worst->target[is_span] = target;
+    if (site >= finder->longest_by_site->len)
+        g_array_set_size(finder->longest_by_site, site + 1);
+    struct longest *longest = &g_array_index(finder->longest_by_site, struct longest, site);
+    if (ns > longest->ns[is_span]) {
+        longest->ns[is_span] = ns;
+        longest->target[is_span] = target;
     }
 }
 
-static void offer_span(struct watch *watch, uint64_t site, int64_t from_ns, int64_t to_ns,
+static void offer_span(struct longest_finder *finder, uint64_t site, int64_t from_ns, int64_t to_ns,
                        uint32_t thread)
 {
-    offer(watch, (uint32_t)site, true, range_overlap_ns(&watch->range, from_ns, to_ns),
+    offer(finder, (uint32_t)site, true, range_overlap_ns(&finder->range, from_ns, to_ns),
           target_time(from_ns, to_ns, thread));
 }
 
-static void on_task(void *watch, const struct task *task)
+static void on_task(void *finder, const struct task *task)
 {
     if (task->ran_in_range)
-        offer(watch, task->site, false, task->own_ns, target_task(task->process, task->id));
+        offer(finder, task->site, false, task->own_ns, target_task(task->process, task->id));
 }
 
-static void on_frame(void *watch, const struct thread_state *thread,
+static void on_frame(void *finder, const struct thread_state *thread,
                      const struct ember_frame *frame, uint32_t depth G_GNUC_UNUSED)
 {
     if (frame->type == EMBER_EV_SPAN_BEGIN)
-        offer_span(watch, frame->field[EMBER_F_SPAN_BEGIN_SITE].u, frame->time_ns, thread->now_ns,
+        offer_span(finder, frame->field[EMBER_F_SPAN_BEGIN_SITE].u, frame->time_ns, thread->now_ns,
                    thread->index);
 }
 
-static void on_stretch(void *watch, const struct thread_state *thread, const ember_event *event)
+static void on_stretch(void *finder, const struct thread_state *thread, const ember_event *event)
 {
     const uint64_t length_ns =
         MIN(event->field[EMBER_F_STRETCH_DURATION_NS].u, (uint64_t)(INT64_MAX - thread->now_ns));
-    offer_span(watch, event->field[EMBER_F_STRETCH_SITE].u, thread->now_ns,
+    offer_span(finder, event->field[EMBER_F_STRETCH_SITE].u, thread->now_ns,
                thread->now_ns + (int64_t)length_ns, INDEX_NONE);
 }
 
@@ -58,8 +58,8 @@ static void add_phases(struct sheet *sheet, const struct summary *summary)
     static const char *const names[PHASE_COUNT] = {"INIT", "MUT", "GC", "EXIT"};
     const bool has_cpu = summary->cpu_ns != UNKNOWN;
 
-    sheet_block(sheet, BLOCK_TABLE, "Time", has_cpu ? "lrr" : "lr",
-                CELLS("", "elapsed", has_cpu ? "CPU" : NULL));
+    sheet_section(sheet, SECTION_TABLE, "Time", has_cpu ? "lrr" : "lr",
+                  CELLS("", "elapsed", has_cpu ? "CPU" : NULL));
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
         sheet_row(sheet, names[phase], known_time(summary->phase_ns[phase]).text,
                   has_cpu ? known_time(summary->phase_cpu_ns[phase]).text : NULL);
@@ -77,15 +77,15 @@ static void add_states(struct sheet *sheet, const struct model *model)
             all_ns += (double)model->threads[i].state_ns[state];
         }
     }
-    sheet_block(sheet, BLOCK_TABLE, "The threads' time", "lrr", CELLS("", "time", "share"));
+    sheet_section(sheet, SECTION_TABLE, "The threads' time", "lrr", CELLS("", "time", "share"));
     for (enum state state = 0; state < STATE_COUNT; state++) {
         if (ns[state] == 0)
             continue;
         struct sheet_row *row =
-            sheet_row(sheet, state == STATE_GC ? "GC, or waiting for it" : ink_name(state),
+            sheet_row(sheet, state == STATE_GC ? "GC, or waiting for it" : colour_meaning(state),
                       units_time(ns[state]).text, units_share(ns[state] / all_ns).text);
         row->share = ns[state] / all_ns;
-        row->ink = state == STATE_IDLE ? INK_FAINT : state;
+        row->colour = state == STATE_IDLE ? COLOUR_FAINT : state;
     }
 }
 
@@ -95,7 +95,7 @@ static struct sheet *make_summary(const struct summary *summary)
     const double offered_ns = (double)summary->elapsed_ns * model->cores;
     struct sheet *sheet = sheet_create();
 
-    sheet_block(sheet, BLOCK_TABLE, "Run", "lr", NULL);
+    sheet_section(sheet, SECTION_TABLE, "Run", "lr", NULL);
     sheet_row(sheet, "elapsed", known_time(summary->elapsed_ns).text);
     sheet_row(sheet, "cores", units_count(model->cores).text);
     sheet_row(sheet, "work", known_time(summary->work_ns).text);
@@ -117,41 +117,41 @@ static struct label site_name(ember_site_info site)
     return site_label(site).text[0] != '\0' ? site_label(site) : label_of("(unnamed)");
 }
 
-static void add_blocked(struct sheet *sheet, const struct source *source,
+static void add_blocked(struct sheet *sheet, const struct loaded_trace *loaded,
                         const struct summary *summary)
 {
-    sheet_block(sheet, BLOCK_TABLE, "", "lrrrl",
-                CELLS("threads and tasks that stop", "running", "ready", "blocked", "mostly on"));
+    sheet_section(sheet, SECTION_TABLE, "", "lrrrl",
+                  CELLS("threads and tasks that stop", "running", "ready", "blocked", "mostly on"));
     for (uint32_t i = 0; i < MIN(summary->blocked_count, MOST_ROWS); i++) {
         const struct summary_blocked *row = &summary->blocked[i];
         uint32_t most = 0;
 
         for (uint32_t reason = 1; reason < SUMMARY_REASONS; reason++)
             most = row->blocked_ns[reason] > row->blocked_ns[most] ? reason : most;
-        sheet_row(sheet, site_name(*ember_trace_site(source->trace, row->site)).text,
+        sheet_row(sheet, site_name(*ember_trace_site(loaded->trace, row->site)).text,
                   units_time(row->running_ns).text, units_time(row->ready_ns).text,
                   units_time(summary_blocked_ns(row)).text,
                   row->blocked_ns[most] > 0 ? reason_label(most).text : "");
     }
-    add_rest(sheet, summary->blocked_count, MOST_ROWS);
+    add_more_row(sheet, summary->blocked_count, MOST_ROWS);
 }
 
-static struct sheet *make_threads(const struct source *source, const struct summary *summary)
+static struct sheet *make_threads(const struct loaded_trace *loaded, const struct summary *summary)
 {
     const struct model *model = summary->model;
     struct sheet *sheet = sheet_create();
     uint32_t count = 0;
 
-    sheet_block(sheet, BLOCK_TABLE, "", "lrrrrrrrrrr",
-                CELLS("thread", "running", "overhead", "idle", "waiting", "GC", "no core", "CPU",
-                      "tasks", "steals", "preemptions"));
+    sheet_section(sheet, SECTION_TABLE, "", "lrrrrrrrrrr",
+                  CELLS("thread", "running", "overhead", "idle", "waiting", "GC", "no core", "CPU",
+                        "tasks", "steals", "preemptions"));
     for (uint32_t i = 0; i < model->thread_count; i++) {
         const struct model_thread *thread = &model->threads[i];
         const int64_t *ns = thread->state_ns;
         if (!model_thread_is_shown(model, i) || count++ >= MOST_ROWS)
             continue;
         struct sheet_row *row = sheet_row(
-            sheet, thread_label(source, i).text, known_time(ns[STATE_RUNNING]).text,
+            sheet, thread_label(loaded, i).text, known_time(ns[STATE_RUNNING]).text,
             known_time(ns[STATE_OVERHEAD]).text, known_time(ns[STATE_IDLE]).text,
             known_time(ns[STATE_WAITING]).text, known_time(ns[STATE_GC]).text,
             known_time(ns[STATE_PREEMPTED]).text, known_time(summary->threads[i].cpu_ns).text,
@@ -159,17 +159,17 @@ static struct sheet *make_threads(const struct source *source, const struct summ
             known_count(summary->has_tasks ? (int64_t)thread->steals : UNKNOWN).text,
             known_count(summary->threads[i].involuntary_switches).text);
         row->share = (double)ns[STATE_RUNNING] / (double)MAX(summary->elapsed_ns, 1);
-        row->ink = STATE_RUNNING;
+        row->colour = STATE_RUNNING;
         row->target = target_time(thread->life.from_ns, thread->life.to_ns, i);
     }
-    add_rest(sheet, count, MOST_ROWS);
+    add_more_row(sheet, count, MOST_ROWS);
     if (summary->blocked_count > 0)
-        add_blocked(sheet, source, summary);
+        add_blocked(sheet, loaded, summary);
     return sheet;
 }
 
-static struct sheet *make_sites(const struct source *source, const struct summary *summary,
-                                const GArray *worsts)
+static struct sheet *make_sites(const struct loaded_trace *loaded, const struct summary *summary,
+                                const GArray *longest_by_site)
 {
     const uint32_t count = MIN(summary->site_count, MOST_ROWS);
     struct sheet *sheet = sheet_create();
@@ -178,29 +178,30 @@ static struct sheet *make_sites(const struct source *source, const struct summar
         sheet_note(sheet, "No task or span ran here.");
         return sheet;
     }
-    sheet_block(sheet, BLOCK_TABLE, "", "lllrrrrrr",
-                CELLS("site", "line", "of", "count", "total", "p50", "p90", "p99", "max"));
+    sheet_section(sheet, SECTION_TABLE, "", "lllrrrrrr",
+                  CELLS("site", "line", "of", "count", "total", "p50", "p90", "p99", "max"));
     for (uint32_t i = 0; i < count; i++) {
         const struct summary_site *site = &summary->sites[i];
         const struct histogram *times = site->times;
-        const ember_site_info info = *ember_trace_site(source->trace, site->number);
+        const ember_site_info info = *ember_trace_site(loaded->trace, site->number);
         struct sheet_row *row = sheet_row(
             sheet, site_name(info).text, line_label(info).text, site->is_span ? "spans" : "tasks",
             units_count(times->count).text, units_time(times->total).text,
             known_time(histogram_percentile(times, 50)).text,
             known_time(histogram_percentile(times, 90)).text,
             known_time(histogram_percentile(times, 99)).text, known_time(times->max).text);
-        if (site->number < worsts->len)
-            row->target = g_array_index(worsts, struct worst, site->number).target[site->is_span];
+        if (site->number < longest_by_site->len)
+            row->target =
+                g_array_index(longest_by_site, struct longest, site->number).target[site->is_span];
         row->target.page = i + 1;
-        row->lit = i == 0;
+        row->highlighted = i == 0;
     }
-    add_rest(sheet, summary->site_count, count);
+    add_more_row(sheet, summary->site_count, count);
 
     for (uint32_t i = 0; i < count; i++) {
         const struct summary_site *site = &summary->sites[i];
-        add_histogram(sheet, site_name(*ember_trace_site(source->trace, site->number)).text,
-                      site->times, site->is_span ? "spans" : "tasks", INK_LEVEL)
+        add_histogram(sheet, site_name(*ember_trace_site(loaded->trace, site->number)).text,
+                      site->times, site->is_span ? "spans" : "tasks", COLOUR_LEVEL)
             ->page = i + 1;
     }
     sheet->page = 1;
@@ -209,26 +210,27 @@ static struct sheet *make_sites(const struct source *source, const struct summar
 
 bool make_figures(struct job *job, GError **error)
 {
-    struct making *making = (struct making *)job;
-    g_autoptr(GArray) worsts = g_array_new(FALSE, TRUE, sizeof(struct worst));
-    const struct observer observer = {.user = &(struct watch){making->range, worsts},
-                                      .types = EMBER_BIT(STRETCH),
-                                      .event = on_stretch,
-                                      .frame = on_frame,
-                                      .task = on_task};
-    const struct model_options options = {.range = making->range,
+    struct panel_job *panel_job = (struct panel_job *)job;
+    g_autoptr(GArray) longest_by_site = g_array_new(FALSE, TRUE, sizeof(struct longest));
+    const struct observer observer = {
+        .user = &(struct longest_finder){panel_job->range, longest_by_site},
+        .types = EMBER_BIT(STRETCH),
+        .event = on_stretch,
+        .frame = on_frame,
+        .task = on_task};
+    const struct model_options options = {.range = panel_job->range,
                                           .observers = &observer,
                                           .observer_count = 1,
                                           .progress = &job->progress};
-    struct summary *summary = summary_create(job->source->metadata, &options, error);
+    struct summary *summary = summary_create(job->loaded->metadata, &options, error);
 
     if (summary == NULL)
         return false;
-    making->sheets[PANEL_SUMMARY] = make_summary(summary);
-    making->sheets[PANEL_THREADS] = make_threads(job->source, summary);
-    making->sheets[PANEL_SITES] = make_sites(job->source, summary, worsts);
-    making->sheets[PANEL_SPARKS] = make_sparks(summary);
-    making->sheets[PANEL_GC] = make_gc(summary);
+    panel_job->sheets[PANEL_SUMMARY] = make_summary(summary);
+    panel_job->sheets[PANEL_THREADS] = make_threads(job->loaded, summary);
+    panel_job->sheets[PANEL_SITES] = make_sites(job->loaded, summary, longest_by_site);
+    panel_job->sheets[PANEL_SPARKS] = make_sparks(summary);
+    panel_job->sheets[PANEL_GC] = make_gc(summary);
     summary_destroy(summary);
     return true;
 }

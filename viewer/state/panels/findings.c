@@ -1,12 +1,12 @@
 /* What `explain` says. */
 #include "analysis/explain/explain.h"
-#include "state/panels/makers.h"
+#include "state/panels/parts.h"
 
-static void add_share(struct sheet *sheet, const char *name, double share, uint32_t ink)
+static void add_share(struct sheet *sheet, const char *name, double share, uint32_t colour)
 {
     struct sheet_row *row = sheet_row(sheet, name, units_share(share).text);
     row->share = share;
-    row->ink = ink;
+    row->colour = colour;
 }
 
 static void add_finding(struct sheet *sheet, ember_trace *trace, const struct finding *finding)
@@ -25,24 +25,24 @@ static void add_finding(struct sheet *sheet, ember_trace *trace, const struct fi
 
 bool make_findings(struct job *job, GError **error)
 {
-    struct making *making = (struct making *)job;
-    const struct explain_options options = {.range = making->range, .progress = &job->progress};
-    struct explanation *explanation = explanation_create(job->source->metadata, &options, error);
+    struct panel_job *panel_job = (struct panel_job *)job;
+    const struct explain_options options = {.range = panel_job->range, .progress = &job->progress};
+    struct explanation *explanation = explanation_create(job->loaded->metadata, &options, error);
 
     if (explanation == NULL)
         return false;
-    struct sheet *sheet = making->sheets[PANEL_FINDINGS] = sheet_create();
-    sheet_block(sheet, BLOCK_TABLE, "The cores' time", "lr", NULL);
+    struct sheet *sheet = panel_job->sheets[PANEL_FINDINGS] = sheet_create();
+    sheet_section(sheet, SECTION_TABLE, "The cores' time", "lr", NULL);
     add_share(sheet, "useful", explanation->useful, STATE_RUNNING);
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
         if (explanation->losses[cause] >= 0.0005)
-            add_share(sheet, cause_name(cause), explanation->losses[cause], INK_ACCENT);
+            add_share(sheet, cause_name(cause), explanation->losses[cause], COLOUR_ACCENT);
     }
 
-    sheet_block(sheet, BLOCK_PROSE, "", "", NULL);
+    sheet_section(sheet, SECTION_PROSE, "", "", NULL);
     sheet_row(sheet, explanation->verdict);
     for (guint i = 0; i < explanation->findings->len; i++)
-        add_finding(sheet, job->source->trace,
+        add_finding(sheet, job->loaded->trace,
                     &g_array_index(explanation->findings, struct finding, i));
     for (guint i = 0; i < explanation->notes->len; i++)
         sheet_row(sheet, "", explanation->notes->pdata[i]);

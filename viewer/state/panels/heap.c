@@ -1,28 +1,28 @@
 /* The summary's sparks, collections and heap. */
 #include <math.h>
 
-#include "state/panels/makers.h"
+#include "state/panels/parts.h"
 
 void add_fates(struct sheet *sheet, const struct model_sparks *sparks)
 {
     const double all = (double)MAX(sparks->created + sparks->inherited, 1);
 
-    sheet_block(sheet, BLOCK_TABLE, "Sparks", "lr", NULL);
+    sheet_section(sheet, SECTION_TABLE, "Sparks", "lr", NULL);
     sheet_row(sheet, "created", units_count(sparks->created).text);
     if (sparks->inherited > 0)
         sheet_row(sheet, "created earlier", units_count(sparks->inherited).text);
     for (enum fate fate = 0; fate < FATE_COUNT; fate++) {
-        struct sheet_row *row =
-            sheet_row(sheet, fate == FATE_REMAINING ? "remaining" : ink_name(INK_FATE + fate),
-                      units_count(sparks->fates[fate]).text);
+        struct sheet_row *row = sheet_row(
+            sheet, fate == FATE_REMAINING ? "remaining" : colour_meaning(COLOUR_FATE + fate),
+            units_count(sparks->fates[fate]).text);
         row->share = (double)sparks->fates[fate] / all;
-        row->ink = INK_FATE + fate;
+        row->colour = COLOUR_FATE + fate;
     }
 }
 
 static void add_times(struct sheet *sheet, const char *title, const struct histogram *times)
 {
-    sheet_block(sheet, BLOCK_TABLE, title, "lr", NULL);
+    sheet_section(sheet, SECTION_TABLE, title, "lr", NULL);
     sheet_row(sheet, "total", units_time(times->total).text);
     sheet_row(sheet, "p50", known_time(histogram_percentile(times, 50)).text);
     sheet_row(sheet, "p90", known_time(histogram_percentile(times, 90)).text);
@@ -62,7 +62,7 @@ static void add_heap(struct sheet *sheet, const struct summary *summary)
 
     if (heap->allocated_bytes == UNKNOWN && heap->max_size_bytes == UNKNOWN)
         return;
-    sheet_block(sheet, BLOCK_TABLE, "Heap", "lr", NULL);
+    sheet_section(sheet, SECTION_TABLE, "Heap", "lr", NULL);
     add_bytes(sheet, "allocated", heap->allocated_bytes);
     add_bytes(sheet, "copied in GC", heap->copied_bytes);
     add_bytes(sheet, "most live", heap->max_residency_bytes);
@@ -84,7 +84,7 @@ static struct sheet_row *add_pauses(struct sheet *sheet, const char *name, uint6
                      known_time(timed ? times->max : UNKNOWN).text);
 }
 
-static void add_aside(struct sheet *sheet, const char *name, const struct histogram *times)
+static void add_other_pauses(struct sheet *sheet, const char *name, const struct histogram *times)
 {
     if (times->count > 0)
         add_pauses(sheet, name, times->count, UNKNOWN, times);
@@ -101,8 +101,8 @@ struct sheet *make_gc(const struct summary *summary)
         add_heap(sheet, summary);
         return sheet;
     }
-    sheet_block(sheet, BLOCK_TABLE, "Collections", "lrrrrrr",
-                CELLS("", "count", "parallel", "elapsed", "p50", "p99", "max"));
+    sheet_section(sheet, SECTION_TABLE, "Collections", "lrrrrrr",
+                  CELLS("", "count", "parallel", "elapsed", "p50", "p99", "max"));
     for (uint32_t i = 0; i < summary->generation_count; i++) {
         const struct summary_generation *generation = &summary->generations[i];
         const struct histogram *pauses = &generation->pauses;
@@ -115,9 +115,9 @@ struct sheet *make_gc(const struct summary *summary)
                                       generation->longest_pause_at_ns + pauses->max, INDEX_NONE);
         histogram_merge(&all, pauses);
     }
-    add_aside(sheet, "stopping the world", &summary->stopping);
-    add_aside(sheet, "concurrent marking", &summary->concurrent);
-    add_aside(sheet, "its pauses", &summary->concurrent_syncs);
+    add_other_pauses(sheet, "stopping the world", &summary->stopping);
+    add_other_pauses(sheet, "concurrent marking", &summary->concurrent);
+    add_other_pauses(sheet, "its pauses", &summary->concurrent_syncs);
     add_heap(sheet, summary);
     if (all.count > 0)
         add_histogram(sheet, "Pauses", &all, "pauses", STATE_GC);

@@ -1,5 +1,5 @@
 #include "import/text/print.h"
-#include "state/panels/makers.h"
+#include "state/panels/parts.h"
 
 /* Ranges with more events wait for a click, so that opening a trace sets nothing long going. */
 enum { EAGER_FIGURES_EVENTS = 100000000, EAGER_FINDINGS_EVENTS = 20000000 };
@@ -36,80 +36,80 @@ void panels_forget(struct view *view, uint32_t panels)
         if (panel <= PANEL_FINDINGS || panel == PANEL_EVENTS)
             jobs_cancel(&view->jobs, slot_of(panel));
     }
-    view->panels.insisted &= (panels & RANGE_PANELS) == 0;
+    view->panels.slow_work_confirmed &= (panels & RANGE_PANELS) == 0;
 }
 
-void panels_insist(struct view *view)
+void panels_confirm_slow_work(struct view *view)
 {
     g_clear_pointer(&view->panels.sheets[view->panel], sheet_destroy);
-    view->panels.insisted = true;
+    view->panels.slow_work_confirmed = true;
 }
 
 static void finish(struct job *job, struct view *view)
 {
-    struct making *making = (struct making *)job;
+    struct panel_job *panel_job = (struct panel_job *)job;
 
     for (enum panel panel = 0; panel < PANEL_COUNT; panel++) {
-        if (making->sheets[panel] == NULL)
+        if (panel_job->sheets[panel] == NULL)
             continue;
         sheet_destroy(view->panels.sheets[panel]);
-        view->panels.sheets[panel] = g_steal_pointer(&making->sheets[panel]);
-        view->panel_seeks_lit |= panel == PANEL_EVENTS;
+        view->panels.sheets[panel] = g_steal_pointer(&panel_job->sheets[panel]);
+        view->panel_scrolls_to_highlight |= panel == PANEL_EVENTS;
     }
 }
 
 static void fail(struct job *job, struct view *view)
 {
-    struct making *making = (struct making *)job;
+    struct panel_job *panel_job = (struct panel_job *)job;
 
-    sheet_destroy(making->sheets[making->panel]);
-    making->sheets[making->panel] = sheet_create();
-    sheet_note(making->sheets[making->panel], job->error->message);
+    sheet_destroy(panel_job->sheets[panel_job->panel]);
+    panel_job->sheets[panel_job->panel] = sheet_create();
+    sheet_note(panel_job->sheets[panel_job->panel], job->error->message);
     finish(job, view);
 }
 
 static void clear(struct job *job)
 {
     for (enum panel panel = 0; panel < PANEL_COUNT; panel++)
-        sheet_destroy(((struct making *)job)->sheets[panel]);
+        sheet_destroy(((struct panel_job *)job)->sheets[panel]);
 }
 
-#define MAKER(what, make)                                                                          \
+#define PANEL_JOB(what, make)                                                                      \
     {                                                                                              \
-        .doing = (what), .size = sizeof(struct making), .run = (make), .finish = finish,           \
+        .doing = (what), .size = sizeof(struct panel_job), .run = (make), .finish = finish,        \
         .fail = fail, .clear = clear                                                               \
     }
 
 static void start(struct view *view, struct document *document)
 {
-    static const struct job_type figures = MAKER("Adding up", make_figures);
-    static const struct job_type findings = MAKER("Explaining", make_findings);
-    static const struct job_type events = MAKER("Listing events", make_events);
+    static const struct job_type figures = PANEL_JOB("Adding up", make_figures);
+    static const struct job_type findings = PANEL_JOB("Explaining", make_findings);
+    static const struct job_type events = PANEL_JOB("Listing events", make_events);
     const enum job_slot slot = slot_of(view->panel);
     const int64_t time_ns = view->has_cursor ? view->cursor_ns
                             : view->selected ? view->selection.from_ns
                                              : view_instant(view, view->layout.plot.x);
-    struct making *making = job_create(slot == JOB_EVENTS     ? &events
-                                       : slot == JOB_FINDINGS ? &findings
-                                                              : &figures,
-                                       document);
+    struct panel_job *panel_job = job_create(slot == JOB_EVENTS     ? &events
+                                             : slot == JOB_FINDINGS ? &findings
+                                                                    : &figures,
+                                             document);
 
-    making->panel = view->panel;
-    making->range = view_range(view, document);
-    making->time_ns = document->source->begin_ns + MIN(time_ns, document->source->elapsed_ns);
-    jobs_start(&view->jobs, slot, &making->job);
+    panel_job->panel = view->panel;
+    panel_job->range = view_range(view, document);
+    panel_job->time_ns = document->loaded->begin_ns + MIN(time_ns, document->loaded->elapsed_ns);
+    jobs_start(&view->jobs, slot, &panel_job->job);
 }
 
 /* NULL if the figures can be had soon enough. */
 static struct sheet *offer(const struct view *view, const struct document *document)
 {
-    const uint64_t events = source_events_in(document->source, view_range(view, document));
+    const uint64_t events = loaded_trace_events_in(document->loaded, view_range(view, document));
 
-    if (view->panels.insisted || view->panel == PANEL_EVENTS ||
+    if (view->panels.slow_work_confirmed || view->panel == PANEL_EVENTS ||
         events <= (view->panel == PANEL_FINDINGS ? EAGER_FINDINGS_EVENTS : EAGER_FIGURES_EVENTS))
         return NULL;
     struct sheet *sheet = sheet_create();
-    sheet_block(sheet, BLOCK_PROSE, "", "", NULL);
+    sheet_section(sheet, SECTION_PROSE, "", "", NULL);
     sheet_row(sheet, "Work out the figures",
               label_of("That reads about %s events. For a quick answer, select a range.",
                        short_number((double)events).text)
@@ -142,14 +142,15 @@ char *event_text(const ember_trace *trace, const ember_event *event)
     return g_string_free(text, FALSE);
 }
 
-void add_rest(struct sheet *sheet, uint64_t count, uint64_t shown)
+void add_more_row(struct sheet *sheet, uint64_t count, uint64_t shown)
 {
     if (count > shown)
-        sheet_row(sheet, label_of("%s more", units_count(count - shown).text).text)->heads = true;
+        sheet_row(sheet, label_of("%s more", units_count(count - shown).text).text)->is_header =
+            true;
 }
 
-struct block *add_histogram(struct sheet *sheet, const char *title, const struct histogram *times,
-                            const char *things, uint32_t ink)
+struct section *add_histogram(struct sheet *sheet, const char *title, const struct histogram *times,
+                              const char *things, uint32_t colour)
 {
     uint64_t counts[64] = {0}, most = 1;
 
@@ -159,8 +160,8 @@ struct block *add_histogram(struct sheet *sheet, const char *title, const struct
         most = MAX(most, counts[power]);
     }
 
-    struct block *block = sheet_block(
-        sheet, BLOCK_CHART, label_of("%s: up to %s in a bar", title, units_count(most).text).text,
+    struct section *section = sheet_section(
+        sheet, SECTION_CHART, label_of("%s: up to %s in a bar", title, units_count(most).text).text,
         "", NULL);
 
     for (guint power = g_bit_storage((gulong)times->min) - 1;
@@ -173,7 +174,7 @@ struct block *add_histogram(struct sheet *sheet, const char *title, const struct
                                from.text, units_time(2 * from_ns).text)
                           .text);
         bar->share = (double)counts[power] / (double)most;
-        bar->ink = ink;
+        bar->colour = colour;
     }
-    return block;
+    return section;
 }

@@ -30,7 +30,7 @@ enum {
 struct panels {
     struct sheet *sheets[PANEL_COUNT];
     enum panel before_selection;
-    bool insisted; /* on the figures of this range, however long they take */
+    bool slow_work_confirmed; /* on the figures of this range, however long they take */
 };
 
 const char *panel_name(enum panel panel);
@@ -40,7 +40,7 @@ struct sheet *panels_sheet(const struct view *view);
 
 void panels_update(struct view *view);
 void panels_forget(struct view *view, uint32_t panels);
-void panels_insist(struct view *view);
+void panels_confirm_slow_work(struct view *view);
 
 /* An event as the text form has it. */
 char *event_text(const ember_trace *trace, const ember_event *event);

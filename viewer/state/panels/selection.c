@@ -1,7 +1,7 @@
 /* The life of the selected task, or what there is to say of another bar. */
 #include <inttypes.h>
 
-#include "state/panels/makers.h"
+#include "state/panels/parts.h"
 #include "timeline/ending.h"
 
 enum { MOST_LINKS = 24, MOST_EDGES = 4096 };
@@ -11,9 +11,9 @@ static bool is_run(const struct life_step *step)
     return step->type == EMBER_EV_TASK_RUN || step->type == EMBER_EV_TASK_CLAIM;
 }
 
-static struct label task_label(const struct source *source, uint64_t id, uint32_t site)
+static struct label task_label(const struct loaded_trace *loaded, uint64_t id, uint32_t site)
 {
-    const struct label name = site_label(*ember_trace_site(source->trace, site));
+    const struct label name = site_label(*ember_trace_site(loaded->trace, site));
     return label_of("task %" PRIu64 "%s%s", id, name.text[0] != '\0' ? ": " : "", name.text);
 }
 
@@ -24,17 +24,18 @@ static void add_site(struct sheet *sheet, ember_site_info site)
                   site.line > 0 ? label_of("%s:%" PRIu32, site.file, site.line).text : site.file);
 }
 
-static void add_spot(struct sheet *sheet, const struct source *source, const char *what,
-                     struct spot spot)
+static void add_spot(struct sheet *sheet, const struct loaded_trace *loaded, const char *what,
+                     struct thread_instant spot)
 {
     sheet_row(sheet, what,
-              label_of("at %s on %s", instant_label(source, spot.time_ns).text,
-                       thread_label(source, spot.thread).text)
+              label_of("at %s on %s", instant_label(loaded, spot.time_ns).text,
+                       thread_label(loaded, spot.thread).text)
                   .text)
         ->target = target_time(spot.time_ns, spot.time_ns, spot.thread);
 }
 
-static void add_arrow(struct focus *focus, struct spot from, struct spot to, struct label label)
+static void add_arrow(struct focus *focus, struct thread_instant from, struct thread_instant to,
+                      struct label label)
 {
     const struct arrow arrow = {from, to, label};
     g_array_append_val(focus->arrows, arrow);
@@ -60,24 +61,24 @@ static const char *fate_text(const struct task *task)
     }
 }
 
-static void add_facts(struct focus *focus, const struct source *source)
+static void add_facts(struct focus *focus, const struct loaded_trace *loaded)
 {
     const struct task *task = &focus->life->task;
-    const struct spot spawn = {task->spawn_ns, task->spawn_thread};
-    const struct spot fate = {task->fate_ns, task->fate_thread};
+    const struct thread_instant spawn = {task->spawn_ns, task->spawn_thread};
+    const struct thread_instant fate = {task->fate_ns, task->fate_thread};
     const bool met_fate = task->fate != FATE_REMAINING;
     struct sheet *sheet = focus->sheet;
-    struct label title = task_label(source, task->id, task->site);
+    struct label title = task_label(loaded, task->id, task->site);
 
     title.text[0] = 'T';
-    sheet_block(sheet, BLOCK_TABLE, title.text, "ll", NULL);
-    add_site(sheet, *ember_trace_site(source->trace, task->site));
+    sheet_section(sheet, SECTION_TABLE, title.text, "ll", NULL);
+    add_site(sheet, *ember_trace_site(loaded->trace, task->site));
     if (focus->life->parent != 0)
         sheet_row(sheet, "parent",
-                  task_label(source, focus->life->parent, focus->life->parent_site).text)
+                  task_label(loaded, focus->life->parent, focus->life->parent_site).text)
             ->target = target_task(task->process, focus->life->parent);
     if (task->spawned)
-        add_spot(sheet, source, "spawned", spawn);
+        add_spot(sheet, loaded, "spawned", spawn);
     if (task->spawned && met_fate) {
         const struct quantity waited = known_time(MAX(task->fate_ns - task->spawn_ns, 0));
         sheet_row(sheet, task->spark ? "in the pool" : "waited to start", waited.text);
@@ -89,7 +90,7 @@ static void add_facts(struct focus *focus, const struct source *source)
                            waited.text));
     }
     if (met_fate)
-        add_spot(sheet, source, task->ran ? "first ran" : "dropped", fate);
+        add_spot(sheet, loaded, task->ran ? "first ran" : "dropped", fate);
     sheet_row(sheet, "fate", fate_text(task));
     if (task->ran)
         sheet_row(sheet, "own time", known_time(task->own_ns).text);
@@ -104,42 +105,45 @@ static struct label step_label(const struct life_step *step)
     return label_of("%s", step->detail != 0 ? "moved" : "woken");
 }
 
-static void add_steps(struct sheet *sheet, const struct source *source, const struct life *life)
+static void add_steps(struct sheet *sheet, const struct loaded_trace *loaded,
+                      const struct life *life)
 {
     const guint shown = MIN(life->steps->len, MOST_ROWS);
 
     if (shown == 0)
         return;
-    sheet_block(sheet, BLOCK_TABLE,
-                life->run_count == 1 ? "1 run"
-                                     : label_of("%s runs", units_count(life->run_count).text).text,
-                "lll", NULL);
+    sheet_section(sheet, SECTION_TABLE,
+                  life->run_count == 1
+                      ? "1 run"
+                      : label_of("%s runs", units_count(life->run_count).text).text,
+                  "lll", NULL);
     for (guint i = 0; i < shown; i++) {
         const struct life_step *step = &g_array_index(life->steps, struct life_step, i);
-        sheet_row(sheet, instant_label(source, step->from_ns).text, step_label(step).text,
-                  thread_label(source, step->thread).text)
+        sheet_row(sheet, instant_label(loaded, step->from_ns).text, step_label(step).text,
+                  thread_label(loaded, step->thread).text)
             ->target = target_time(step->from_ns, step->to_ns, step->thread);
     }
-    add_rest(sheet, life->step_count, shown);
+    add_more_row(sheet, life->step_count, shown);
 }
 
-static void add_children(struct sheet *sheet, const struct source *source, const struct life *life)
+static void add_children(struct sheet *sheet, const struct loaded_trace *loaded,
+                         const struct life *life)
 {
     if (life->child_count == 0)
         return;
-    sheet_block(sheet, BLOCK_TABLE, "Children", "ll", NULL);
+    sheet_section(sheet, SECTION_TABLE, "Children", "ll", NULL);
     for (guint i = 0; i < life->children->len; i++) {
         const struct life_child *child = &g_array_index(life->children, struct life_child, i);
-        sheet_row(sheet, task_label(source, child->id, child->site).text,
-                  instant_label(source, child->spawn_ns).text)
+        sheet_row(sheet, task_label(loaded, child->id, child->site).text,
+                  instant_label(loaded, child->spawn_ns).text)
             ->target = target_task(life->task.process, child->id);
     }
-    add_rest(sheet, life->child_count, life->children->len);
+    add_more_row(sheet, life->child_count, life->children->len);
 }
 
-static struct spot end_of(const struct life *life)
+static struct thread_instant end_of(const struct life *life)
 {
-    struct spot end = {life->task.end_ns, life->task.fate_thread};
+    struct thread_instant end = {life->task.end_ns, life->task.fate_thread};
 
     for (guint i = 0; i < life->steps->len; i++) {
         if (is_run(&g_array_index(life->steps, struct life_step, i)))
@@ -154,10 +158,10 @@ struct link {
     bool before; /* the other comes first */
 };
 
-static GArray *list_links(struct source *source, const struct task *task,
+static GArray *list_links(struct loaded_trace *loaded, const struct task *task,
                           const struct progress *progress, GError **error)
 {
-    const struct graph *graph = source_take_graph(source, progress, error);
+    const struct graph *graph = loaded_trace_lock_graph(loaded, progress, error);
     if (graph == NULL)
         return NULL;
 
@@ -172,42 +176,43 @@ static GArray *list_links(struct source *source, const struct task *task,
         if (edge->kind == EDGE_DEPEND && link.other.kind == VERTEX_TASK && !link.other.unknown)
             g_array_append_val(links, link);
     }
-    source_give_graph(source);
+    loaded_trace_unlock_graph(loaded);
     return links;
 }
 
-static bool add_links(struct focus *focus, struct source *source, const struct progress *progress,
-                      GError **error)
+static bool add_links(struct focus *focus, struct loaded_trace *loaded,
+                      const struct progress *progress, GError **error)
 {
-    g_autoptr(GArray) links = list_links(source, &focus->life->task, progress, error);
+    g_autoptr(GArray) links = list_links(loaded, &focus->life->task, progress, error);
 
     if (links == NULL || links->len == 0)
         return links != NULL;
-    sheet_block(focus->sheet, BLOCK_TABLE, "Dependences", "llr", NULL);
+    sheet_section(focus->sheet, SECTION_TABLE, "Dependences", "llr", NULL);
     for (guint i = 0; i < MIN(links->len, MOST_LINKS); i++) {
         const struct link *link = &g_array_index(links, struct link, i);
         struct life *other =
-            life_create(source->metadata, link->other.process, link->other.id, progress, error);
+            life_create(loaded->metadata, link->other.process, link->other.id, progress, error);
         if (other == NULL)
             return false;
 
         const struct life *first = link->before ? other : focus->life;
         const struct task *second = link->before ? &focus->life->task : &other->task;
         sheet_row(focus->sheet, link->before ? "after" : "before",
-                  task_label(source, link->other.id, link->other.site).text,
+                  task_label(loaded, link->other.id, link->other.site).text,
                   link->bytes > 0 ? units_bytes((double)link->bytes).text : "")
             ->target = target_task(link->other.process, link->other.id);
         if (first->task.ran && second->ran)
-            add_arrow(focus, end_of(first), (struct spot){second->fate_ns, second->fate_thread},
+            add_arrow(focus, end_of(first),
+                      (struct thread_instant){second->fate_ns, second->fate_thread},
                       (struct label){""});
         life_destroy(other);
     }
-    add_rest(focus->sheet, links->len, MOST_LINKS);
+    add_more_row(focus->sheet, links->len, MOST_LINKS);
     return true;
 }
 
-bool selection_tell_task(struct focus *focus, struct source *source,
-                         const struct progress *progress, GError **error)
+bool selection_describe_task(struct focus *focus, struct loaded_trace *loaded,
+                             const struct progress *progress, GError **error)
 {
     const struct task *task = &focus->life->task;
     const bool met_fate = task->fate != FATE_REMAINING;
@@ -215,14 +220,14 @@ bool selection_tell_task(struct focus *focus, struct source *source,
 
     focus->extent = target_time(MIN(from_ns, task->end_ns), task->end_ns,
                                 met_fate ? task->fate_thread : task->spawn_thread);
-    add_facts(focus, source);
-    add_steps(focus->sheet, source, focus->life);
-    add_children(focus->sheet, source, focus->life);
-    return !source_has(source, EMBER_BIT(TASK_DEPEND) | EMBER_BIT(TASK_ACCESS)) ||
-           add_links(focus, source, progress, error);
+    add_facts(focus, loaded);
+    add_steps(focus->sheet, loaded, focus->life);
+    add_children(focus->sheet, loaded, focus->life);
+    return !loaded_trace_has(loaded, EMBER_BIT(TASK_DEPEND) | EMBER_BIT(TASK_ACCESS)) ||
+           add_links(focus, loaded, progress, error);
 }
 
-static bool add_ending(struct focus *focus, const struct source *source,
+static bool add_ending(struct focus *focus, const struct loaded_trace *loaded,
                        const struct progress *progress, GError **error)
 {
     static const char *const causes[] = {
@@ -237,43 +242,43 @@ static bool add_ending(struct focus *focus, const struct source *source,
     struct sheet *sheet = focus->sheet;
     struct ending ending;
 
-    if (!ending_find(source->trace, wait, &ending, progress, error))
+    if (!ending_find(loaded->trace, wait, &ending, progress, error))
         return false;
-    sheet_block(sheet, BLOCK_TABLE, "What ended it", "ll", NULL);
+    sheet_section(sheet, SECTION_TABLE, "What ended it", "ll", NULL);
     if (ending.kind == ENDING_UNTOLD) {
         sheet_row(sheet, causes[ending.kind]);
         return true;
     }
 
-    const struct spot spot = {ending.time_ns, ending.thread};
+    const struct thread_instant spot = {ending.time_ns, ending.thread};
     sheet_row(sheet, "cause", causes[ending.kind]);
-    add_spot(sheet, source, "where", spot);
-    add_site(sheet, *ember_trace_site(source->trace, ending.site));
+    add_spot(sheet, loaded, "where", spot);
+    add_site(sheet, *ember_trace_site(loaded->trace, ending.site));
     if (ending.task != 0)
-        sheet_row(sheet, "task", task_label(source, ending.task, 0).text)->target =
-            target_task(ember_trace_thread(source->trace, ending.thread)->process, ending.task);
-    add_arrow(focus, spot, (struct spot){wait->to_ns, wait->thread},
+        sheet_row(sheet, "task", task_label(loaded, ending.task, 0).text)->target =
+            target_task(ember_trace_thread(loaded->trace, ending.thread)->process, ending.task);
+    add_arrow(focus, spot, (struct thread_instant){wait->to_ns, wait->thread},
               label_of("%s", causes[ending.kind]));
     return true;
 }
 
-bool selection_tell_bar(struct focus *focus, const struct source *source,
-                        const struct progress *progress, GError **error)
+bool selection_describe_bar(struct focus *focus, const struct loaded_trace *loaded,
+                            const struct progress *progress, GError **error)
 {
     const struct bar *bar = &focus->bar;
-    const ember_site_info site = index_site(source->index, source->trace, bar->site);
+    const ember_site_info site = index_site(loaded->index, loaded->trace, bar->site);
     struct sheet *sheet = focus->sheet;
 
     focus->extent = target_time(bar->from_ns, bar->to_ns,
                                 bar->stack != BAR_STRETCHES ? bar->thread : INDEX_NONE);
-    sheet_block(sheet, BLOCK_TABLE, bar_label(bar, site).text, "ll", NULL);
+    sheet_section(sheet, SECTION_TABLE, bar_label(bar, site).text, "ll", NULL);
     if (site.name[0] != '\0' && strstr(bar_label(bar, site).text, site.name) == NULL)
         sheet_row(sheet, "in", site.name);
     add_site(sheet, site);
     if (bar->stack != BAR_STRETCHES)
-        sheet_row(sheet, "thread", thread_label(source, bar->thread).text);
-    sheet_row(sheet, "from", instant_label(source, bar->from_ns).text);
-    sheet_row(sheet, "to", instant_label(source, bar->to_ns).text);
+        sheet_row(sheet, "thread", thread_label(loaded, bar->thread).text);
+    sheet_row(sheet, "from", instant_label(loaded, bar->from_ns).text);
+    sheet_row(sheet, "to", instant_label(loaded, bar->to_ns).text);
     sheet_row(sheet, "lasted", known_time(bar->to_ns - bar->from_ns).text)->target = focus->extent;
-    return bar->type != EMBER_EV_WAIT_BEGIN || add_ending(focus, source, progress, error);
+    return bar->type != EMBER_EV_WAIT_BEGIN || add_ending(focus, loaded, progress, error);
 }

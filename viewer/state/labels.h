@@ -1,10 +1,10 @@
 /* What things are called on the screen. Labels may hold any bytes from a trace. */
-#ifndef VIEWER_STATE_WORDS_H
-#define VIEWER_STATE_WORDS_H
+#ifndef VIEWER_STATE_LABELS_H
+#define VIEWER_STATE_LABELS_H
 
 #include "base/units.h"
 #include "model/metadata.h"
-#include "state/ink.h"
+#include "state/colours.h"
 
 /* Returned by value, and cut to fit. */
 struct label {
@@ -14,7 +14,7 @@ struct label {
 struct label label_of(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Of a channel, a tick, a fate or the critical path. */
-const char *ink_name(uint32_t ink);
+const char *colour_meaning(uint32_t colour);
 
 /* An instant to the last digit that `step_ns` needs, as the search box reads it: "1.2345ms". */
 struct quantity time_label(int64_t time_ns, int64_t step_ns);

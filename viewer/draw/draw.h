@@ -1,13 +1,13 @@
 /* Draws a view. The same code draws the window and every kind of picture. */
-#ifndef VIEWER_DRAW_FRAME_H
-#define VIEWER_DRAW_FRAME_H
+#ifndef VIEWER_DRAW_DRAW_H
+#define VIEWER_DRAW_DRAW_H
 
 #include "draw/canvas.h"
 #include "state/view.h"
 
 /* Draws the view as it was last laid out, lists its hotspots, and keeps its panel's scrolling
  * within bounds. The surface has the view's size times its scale. */
-void frame_draw(struct view *view, struct canvas *canvas, cairo_surface_t *surface);
+void view_draw(struct view *view, struct canvas *canvas, cairo_surface_t *surface);
 
 /* Saves the timeline as PNG, SVG or PDF, by the path's ending (picture.c). */
 bool picture_check_path(const char *path, GError **error);

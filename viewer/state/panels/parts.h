@@ -1,6 +1,6 @@
 /* What makes each panel's sheet. For this folder alone. */
-#ifndef VIEWER_STATE_PANELS_MAKERS_H
-#define VIEWER_STATE_PANELS_MAKERS_H
+#ifndef VIEWER_STATE_PANELS_PARTS_H
+#define VIEWER_STATE_PANELS_PARTS_H
 
 #include "analysis/summary/summary.h"
 #include "state/view.h"
@@ -8,7 +8,7 @@
 enum { MOST_ROWS = 100 }; /* of a table */
 
 /* A job that fills in some of the sheets. */
-struct making {
+struct panel_job {
     struct job job;
     enum panel panel; /* that asked for it */
     struct range range;
@@ -27,11 +27,11 @@ struct sheet *make_sparks(const struct summary *summary);
 void add_fates(struct sheet *sheet, const struct model_sparks *sparks);
 
 /* A bar for each doubling of the times. */
-struct block *add_histogram(struct sheet *sheet, const char *title, const struct histogram *times,
-                            const char *things, uint32_t ink);
+struct section *add_histogram(struct sheet *sheet, const char *title, const struct histogram *times,
+                              const char *things, uint32_t colour);
 
 /* A last row that tells how many more there are, if any. */
-void add_rest(struct sheet *sheet, uint64_t count, uint64_t shown);
+void add_more_row(struct sheet *sheet, uint64_t count, uint64_t shown);
 
 /* "–" for what is UNKNOWN. */
 static inline struct quantity known_time(int64_t ns)
@@ -44,14 +44,14 @@ static inline struct quantity known_count(int64_t count)
     return count < 0 ? (struct quantity){"–"} : units_count((uint64_t)count);
 }
 
-static inline struct label thread_label(const struct source *source, uint32_t thread)
+static inline struct label thread_label(const struct loaded_trace *loaded, uint32_t thread)
 {
-    return series_label(source->index, source->trace, thread);
+    return series_label(loaded->index, loaded->trace, thread);
 }
 
-static inline struct quantity instant_label(const struct source *source, int64_t time_ns)
+static inline struct quantity instant_label(const struct loaded_trace *loaded, int64_t time_ns)
 {
-    return time_label(time_ns - source->begin_ns, 1);
+    return time_label(time_ns - loaded->begin_ns, 1);
 }
 
 #endif

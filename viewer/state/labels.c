@@ -1,4 +1,4 @@
-#include "state/words.h"
+#include "state/labels.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -20,9 +20,9 @@ struct label label_of(const char *format, ...)
     return label;
 }
 
-const char *ink_name(uint32_t ink)
+const char *colour_meaning(uint32_t colour)
 {
-    static const char *const names[INK_COUNT] = {
+    static const char *const names[COLOUR_COUNT] = {
         [STATE_RUNNING] = "running",
         [STATE_OVERHEAD] = "overhead",
         [STATE_IDLE] = "idle",
@@ -32,21 +32,21 @@ const char *ink_name(uint32_t ink)
         [STATE_TRACING] = "tracing",
         [STATE_UNKNOWN] = "lost",
         [CHANNEL_GC_WAITING] = "waiting for GC",
-        [INK_TICK + TICK_MARK] = "mark",
-        [INK_TICK + TICK_SEQUENTIAL_GC] = "seq. GC request",
-        [INK_TICK + TICK_PARALLEL_GC] = "par. GC request",
-        [INK_TICK + TICK_CREATION] = "new thread",
-        [INK_TICK + TICK_WAKING] = "wake-up",
-        [INK_TICK + TICK_MIGRATION] = "migration",
-        [INK_FATE + FATE_CONVERTED] = "converted",
-        [INK_FATE + FATE_OVERFLOWED] = "overflowed",
-        [INK_FATE + FATE_DUD] = "dud",
-        [INK_FATE + FATE_GCD] = "GC'd",
-        [INK_FATE + FATE_FIZZLED] = "fizzled",
-        [INK_FATE + SPARKS_POOLED] = "pooled",
-        [INK_ACCENT] = "critical path",
+        [COLOUR_TICK + TICK_MARK] = "mark",
+        [COLOUR_TICK + TICK_SEQUENTIAL_GC] = "seq. GC request",
+        [COLOUR_TICK + TICK_PARALLEL_GC] = "par. GC request",
+        [COLOUR_TICK + TICK_CREATION] = "new thread",
+        [COLOUR_TICK + TICK_WAKING] = "wake-up",
+        [COLOUR_TICK + TICK_MIGRATION] = "migration",
+        [COLOUR_FATE + FATE_CONVERTED] = "converted",
+        [COLOUR_FATE + FATE_OVERFLOWED] = "overflowed",
+        [COLOUR_FATE + FATE_DUD] = "dud",
+        [COLOUR_FATE + FATE_GCD] = "GC'd",
+        [COLOUR_FATE + FATE_FIZZLED] = "fizzled",
+        [COLOUR_FATE + SPARKS_POOLED] = "pooled",
+        [COLOUR_ACCENT] = "critical path",
     };
-    return names[ink];
+    return names[colour];
 }
 
 struct quantity time_label(int64_t time_ns, int64_t step_ns)

@@ -1,0 +1,72 @@
+#include "draw/parts.h"
+
+void painter_reset_columns(struct painter *painter, const struct document *document)
+{
+    columns_reset(&painter->columns, document->loaded->begin_ns, painter->view->from_ns,
+                  painter->view->visible_ns, painter->layout->columns);
+}
+
+bool painter_hotspot(struct painter *painter, struct rect rect, enum action action,
+                     uint32_t argument)
+{
+    const struct pointer *pointer = &painter->view->pointer;
+    const struct hotspot hotspot = {rect, action, argument};
+
+    g_array_append_val(painter->view->hotspots, hotspot);
+    return pointer->inside && rect_holds(rect, pointer->x, pointer->y);
+}
+
+static void hit_test_pointer(struct painter *painter)
+{
+    const struct view *view = painter->view;
+    const struct pointer *pointer = &view->pointer;
+
+    if (view->is_picture || !pointer->inside || pointer->drag != DRAG_NONE ||
+        view->overlay != OVERLAY_NONE || !rect_holds(view->layout.plot, pointer->x, pointer->y))
+        return;
+    painter->hit = hit_test(view, pointer->x, pointer->y);
+    painter->hit_column =
+        MIN((uint32_t)((pointer->x - view->layout.plot.x) * view->scale), view->layout.columns - 1);
+}
+
+void view_draw(struct view *view, struct canvas *canvas, cairo_surface_t *surface)
+{
+    const struct rect all = {0, 0, view->width, view->height};
+    struct painter painter = {.view = view,
+                              .layout = &view->layout,
+                              .canvas = canvas,
+                              .shares = g_new(float, (size_t)view->layout.columns *MAX_AREA_PARTS)};
+
+    g_array_set_size(view->hotspots, 0);
+    for (uint32_t i = 0; i < view->document_count; i++)
+        lens_turn(&view->documents[i]->lens);
+    hit_test_pointer(&painter);
+
+    canvas_begin(canvas, surface, view->scale, view->theme);
+    canvas_clip(canvas, all);
+    canvas_fill(canvas, all, COLOUR_BACKGROUND);
+    if (view->document_count > 0) {
+        draw_axis(&painter);
+        draw_tracks(&painter);
+        draw_cursor(&painter);
+        draw_focus(&painter);
+    }
+    canvas_clip(canvas, all);
+    draw_notices(&painter);
+    draw_legend(&painter);
+    if (view->is_picture) {
+        draw_title(&painter);
+    } else {
+        draw_toolbar(&painter);
+        draw_overview(&painter);
+        draw_panel(&painter);
+        canvas_clip(canvas, all);
+        draw_overlay(&painter);
+        canvas_clip(canvas, all);
+        draw_status(&painter);
+        draw_tooltip(&painter);
+    }
+    canvas_end(canvas);
+    columns_finish(&painter.columns);
+    g_free(painter.shares);
+}

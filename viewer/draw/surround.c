@@ -1,0 +1,183 @@
+/* What surrounds the tracks: the toolbar or title, notices, the legend and the status. */
+#include "draw/parts.h"
+
+enum { BUTTON_PADDING = 9, LEAST_BUTTON_WIDTH = 28, GROUP_GAP = 13 };
+
+/* ACTION_NONE parts the groups. On a narrow window, the last go first; help lists them all. */
+static const enum action buttons[] = {
+    ACTION_OPEN,  ACTION_RELOAD, ACTION_NONE,     ACTION_ZOOM_OUT, ACTION_ZOOM_IN, ACTION_FIT,
+    ACTION_NONE,  ACTION_SEARCH, ACTION_BOOKMARK, ACTION_CRITICAL, ACTION_NONE,    ACTION_TRACKS,
+    ACTION_THEME, ACTION_NONE,   ACTION_ADD,      ACTION_EXPORT,
+};
+
+struct label document_facts(const struct document *document)
+{
+    const ember_trace_info *info = ember_trace_describe(document->loaded->trace);
+    if (info->event_count == 0)
+        return (struct label){"no events"};
+    const uint32_t cores = document->lens.index->facts.cores;
+    const struct label where =
+        cores > 0 ? label_of(" on %u core%s", cores, cores == 1 ? "" : "s") : (struct label){""};
+
+    return label_of(
+        "%s%s, %s events", units_time((double)document->loaded->elapsed_ns).text, where.text,
+        units_count(info->source_event_count > 0 ? info->source_event_count : info->event_count)
+            .text);
+}
+
+static void draw_button(struct painter *painter, struct rect rect, enum action action)
+{
+    const struct view *view = painter->view;
+    const struct action_spec *spec = action_describe(action);
+    const bool on = (action == ACTION_CRITICAL && view->highlights_critical) ||
+                    (action == ACTION_TRACKS && view->overlay == OVERLAY_TRACKS);
+    const bool hovered = painter_hotspot(painter, rect, action, 0) && view->overlay == OVERLAY_NONE;
+
+    if (on || hovered)
+        canvas_card(painter->canvas, rect, on ? COLOUR_TEXT : COLOUR_HOVER, COLOUR_NONE);
+    canvas_text(painter->canvas,
+                (struct pen){FONT_BODY, on ? COLOUR_BACKGROUND : COLOUR_TEXT, ALIGN_CENTRE},
+                rect.x + rect.w / 2, rect.y + rect.h / 2, rect.w, spec->button);
+    if (hovered)
+        tooltip_add(painter, FONT_BODY, COLOUR_NONE, spec->meaning, action_keys_label(action).text);
+}
+
+void draw_toolbar(struct painter *painter)
+{
+    const struct rect bar = painter->layout->toolbar;
+    const struct rect help = {bar.w - LEAST_BUTTON_WIDTH - 6, bar.y + 6, LEAST_BUTTON_WIDTH,
+                              bar.h - 13};
+    const struct document *document = view_document(painter->view);
+    struct canvas *canvas = painter->canvas;
+    struct rect rect = {4, help.y, 0, help.h};
+
+    canvas_fill(canvas, bar, COLOUR_TOOLBAR);
+    canvas_fill(canvas, (struct rect){0, bar.y + bar.h - 1, bar.w, 1}, COLOUR_RULE);
+    draw_button(painter, help, ACTION_HELP);
+    for (size_t i = 0; i < G_N_ELEMENTS(buttons); i++) {
+        const bool parts = buttons[i] == ACTION_NONE;
+        rect.w = parts ? GROUP_GAP
+                       : canvas_measure(canvas, FONT_BODY, action_describe(buttons[i])->button) +
+                             2 * BUTTON_PADDING;
+        if (rect.x + rect.w > help.x)
+            return;
+        if (parts)
+            canvas_fill(canvas, (struct rect){rect.x + 6, rect.y + 4, 1, rect.h - 8}, COLOUR_RULE);
+        else
+            draw_button(painter, rect, buttons[i]);
+        rect.x += rect.w;
+    }
+    if (document == NULL)
+        return;
+
+    const struct label facts = document_facts(document);
+    const double y = help.y + help.h / 2, left = rect.x + 2 * MARGIN;
+    double right = help.x - MARGIN;
+    if (right - left > canvas_measure(canvas, FONT_BODY, facts.text) + 120)
+        right -= MARGIN + canvas_text(canvas, (struct pen){FONT_BODY, COLOUR_FAINT, ALIGN_RIGHT},
+                                      right, y, right - left, facts.text);
+    canvas_text(canvas, (struct pen){FONT_BOLD, COLOUR_TEXT, ALIGN_RIGHT}, right, y, right - left,
+                document->name);
+}
+
+void draw_title(struct painter *painter)
+{
+    const struct rect title = painter->layout->title;
+    const struct document *document = view_document(painter->view);
+    const double y = title.y + title.h / 2 + 2;
+
+    if (title.h == 0)
+        return;
+    const double x = 2 * MARGIN + 4 +
+                     canvas_text(painter->canvas, (struct pen){FONT_TITLE, COLOUR_TEXT, ALIGN_LEFT},
+                                 MARGIN, y, title.w / 2, document->name);
+    canvas_text(painter->canvas, (struct pen){FONT_BODY, COLOUR_FAINT, ALIGN_LEFT}, x, y + 1,
+                title.w - x - MARGIN, document_facts(document).text);
+}
+
+void draw_notices(struct painter *painter)
+{
+    const struct view *view = painter->view;
+    struct rect line = painter->layout->notices;
+
+    canvas_fill(painter->canvas, line, COLOUR_NOTICE);
+    line.h = NOTICE_HEIGHT;
+    for (uint32_t i = 0; i < view->document_count; i++) {
+        const struct document *document = view->documents[i];
+        if (document->notice == NULL)
+            continue;
+        g_autofree char *text = view->document_count > 1
+                                    ? g_strdup_printf("%s: %s", document->name, document->notice)
+                                    : g_strdup(document->notice);
+        canvas_text(painter->canvas, (struct pen){FONT_BODY, COLOUR_TEXT, ALIGN_LEFT}, MARGIN,
+                    line.y + line.h / 2, line.w - 2 * MARGIN, text);
+        line.y += line.h;
+    }
+}
+
+double draw_swatch(struct painter *painter, double x, double y, uint32_t colour, const char *name)
+{
+    const struct rect swatch = colour >= COLOUR_TICK && colour < COLOUR_FATE
+                                   ? (struct rect){x + 9, y - 6, 2, 12}
+                                   : (struct rect){x, y - 6, 12, 12};
+
+    canvas_fill(painter->canvas, swatch, colour);
+    if (painter->view->theme == THEME_MONO && swatch.w > 2)
+        canvas_outline(painter->canvas, swatch, COLOUR_FAINT, 1);
+    return 34 + canvas_text(painter->canvas, (struct pen){FONT_SMALL, COLOUR_TEXT, ALIGN_LEFT},
+                            x + 17, y, painter->view->width, name);
+}
+
+void draw_legend(struct painter *painter)
+{
+    const struct rect legend = painter->layout->legend;
+
+    canvas_fill(painter->canvas, (struct rect){0, legend.y, legend.w, 1}, COLOUR_RULE);
+    for (guint i = 0; i < painter->layout->legend_items->len; i++) {
+        const struct legend_item *item =
+            &g_array_index(painter->layout->legend_items, struct legend_item, i);
+        draw_swatch(painter, item->x, legend.y + item->y + LINE_HEIGHT / 2.0, item->colour,
+                    colour_meaning(item->colour));
+    }
+}
+
+void draw_scrollbar(struct painter *painter, struct rect room, double scroll, double content_height)
+{
+    if (content_height <= room.h + 1)
+        return;
+    const double height = MAX(room.h * room.h / content_height, 24);
+    canvas_card(painter->canvas,
+                (struct rect){room.x + room.w - 10,
+                              room.y + 2 + (room.h - height) * scroll / (content_height - room.h),
+                              6, height - 4},
+                COLOUR_FAINT, COLOUR_NONE);
+}
+
+/* A job's progress, or else the latest message. */
+void draw_status(struct painter *painter)
+{
+    const struct view *view = painter->view;
+    const struct rect room = painter->layout->tracks;
+    double share = 0;
+    const struct job *job = jobs_slow(&view->jobs, &share);
+    const struct label doing = label_of("%s… %.0f%%", job ? job->type->doing : "", share * 100);
+    const char *text = view->message != NULL ? view->message : job != NULL ? doing.text : NULL;
+
+    if (view->document_count == 0)
+        canvas_text(painter->canvas, (struct pen){FONT_BODY, COLOUR_FAINT, ALIGN_CENTRE},
+                    room.w / 2, room.y + room.h / 2, room.w, "Open a trace, or drop one here.");
+    if (text == NULL)
+        return;
+    const double width =
+        MIN(canvas_measure(painter->canvas, FONT_BODY, text) + 1, room.w - 6 * MARGIN);
+    const double height = canvas_prose(
+        painter->canvas, (struct pen){FONT_BODY, COLOUR_NONE, ALIGN_LEFT}, 0, 0, width, text);
+    const struct rect card = {(room.w - width) / 2 - 14, room.y + room.h - height - 24, width + 28,
+                              height + 16};
+    canvas_card(painter->canvas, card, COLOUR_TEXT, COLOUR_NONE);
+    canvas_prose(painter->canvas, (struct pen){FONT_BODY, COLOUR_BACKGROUND, ALIGN_LEFT},
+                 card.x + 14, card.y + 8, width, text);
+    if (view->message == NULL)
+        canvas_fill(painter->canvas,
+                    (struct rect){card.x + 14, card.y + card.h - 5, width * share, 2}, STATE_GC);
+}

@@ -1,0 +1,44 @@
+/* An open trace, shared by the window and the jobs that read it. Any thread may hold one. */
+#ifndef VIEWER_STATE_LOADED_TRACE_H
+#define VIEWER_STATE_LOADED_TRACE_H
+
+#include "analysis/graph/graph.h"
+#include "timeline/index.h"
+
+struct loaded_trace {
+    ember_trace *trace;
+    struct trace_metadata *metadata;
+    int64_t begin_ns, elapsed_ns;
+    bool converted;      /* from another form, anew at each opening */
+    struct index *index; /* NULL until it is whole; jobs other than its loader start after that */
+
+    GMutex graph_lock;
+    struct graph *graph;
+};
+
+/* Takes over the trace, which was opened from `path`, and the metadata. */
+struct loaded_trace *loaded_trace_create(const char *path, ember_trace *trace,
+                                         struct trace_metadata *metadata);
+struct loaded_trace *loaded_trace_open(const char *path, const struct progress *progress,
+                                       GError **error);
+struct loaded_trace *loaded_trace_ref(struct loaded_trace *loaded);
+void loaded_trace_unref(struct loaded_trace *loaded);
+
+/* From the cache, or else built and, if the trace is large and finished, saved there. */
+struct index *loaded_trace_make_index(const struct loaded_trace *loaded, index_previewer *preview,
+                                      void *user, const struct progress *progress, GError **error);
+
+/* The whole trace's graph, made at first use. Give it back unless the result is NULL. */
+const struct graph *loaded_trace_lock_graph(struct loaded_trace *loaded,
+                                            const struct progress *progress, GError **error);
+void loaded_trace_unlock_graph(struct loaded_trace *loaded);
+
+static inline bool loaded_trace_has(const struct loaded_trace *loaded, uint64_t types)
+{
+    return (ember_trace_describe(loaded->trace)->types & types) != 0;
+}
+
+/* About how many events a range holds. */
+uint64_t loaded_trace_events_in(const struct loaded_trace *loaded, struct range range);
+
+#endif
