@@ -1,4 +1,5 @@
-/* emberline-viewer: the program that `emberline view` and `emberline render` become. */
+/* emberline-viewer: the program that `emberline view` and `emberline render` execute. It parses
+ * their options, opens the traces, and shows a window or saves a picture. */
 #include <math.h>
 
 #include "cli/view/view.h"
@@ -62,7 +63,7 @@ static bool parse_size(struct options *options, GError **error)
     return true;
 }
 
-/* `own` is the one option that the two commands do not share. */
+/* Parses the options that `view` and `render` share, and the command's `own`. */
 static bool parse(const struct command *command, int argc, char **argv, GOptionEntry own,
                   struct options *options, GError **error)
 {
@@ -94,7 +95,8 @@ static bool parse(const struct command *command, int argc, char **argv, GOptionE
            (options->tracks == NULL || layers_parse(options->tracks, &options->layers, error));
 }
 
-/* The traces as they are opened, before a view takes them. The range is the first one's. */
+/* The traces named on the command line, until a view takes them over. --from and --to are looked up
+ * in the first. */
 struct sessions {
     struct session all[MAX_DOCUMENTS];
     uint32_t count;
@@ -146,8 +148,8 @@ static void fill_view(struct view *view, const struct options *options, struct s
     view_show(view, from_ns, to_ns - from_ns);
 }
 
-/* What is followed may not have its first bytes yet. A pipe is awaited for as long as it is open.
- */
+/* Opens the traces for --follow. The recorder may not have written anything yet, so this tries
+ * again for some seconds, and for as long as an empty pipe stays open. */
 static bool open_growing(struct options *options, struct sessions *sessions, GError **error)
 {
     for (uint32_t i = 0; i < options->line.operand_count; i++) {
@@ -208,7 +210,7 @@ static bool check_output(const struct options *options, GError **error)
     return picture_check_path(options->output, error);
 }
 
-/* Makes room for every track, at its least height and a little more. */
+/* Makes the picture tall enough for every track at its least height, and a tenth more. */
 static void heighten(struct view *view)
 {
     const double needed = view->height - view->layout.tracks.h + view->layout.content_height * 1.1;

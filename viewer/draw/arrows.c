@@ -1,4 +1,5 @@
-/* What is selected: its runs, and arrows for its spawn, its dependences or the end of its wait. */
+/* Draws the focus: outlines around its runs, and arrows for its spawn, its dependences, or what
+ * ended its wait. */
 #include <math.h>
 
 #include "draw/parts.h"
@@ -30,7 +31,8 @@ static struct arrow_end end_at(const struct painter *painter, struct thread_inst
                               CLAMP(y, plot.y + EDGE_INSET, plot.y + plot.h - EDGE_INSET), true};
 }
 
-/* Drawn twice, first wider and in the paper's colour, so that it shows on any state. */
+/* Each arrow is stroked twice. The first stroke is a wider halo in the background colour, so that
+ * the arrow shows over any state. */
 static void stroke_arrow(const struct painter *painter, struct arrow_end from, struct arrow_end to,
                          struct arrow_end bend, bool halo)
 {
@@ -78,7 +80,7 @@ static void draw_arrow(struct painter *painter, const struct arrow *arrow)
     if (arrow->label.text[0] == '\0')
         return;
 
-    /* Beside an arrow too short to carry it. */
+    /* The label goes on the middle of the arrow, or beside the arrow if that is too short. */
     const double width = canvas_measure(painter->canvas, FONT_SMALL, arrow->label.text) + 12;
     const double x = fabs(to.x - from.x) > width + 40          ? bend.x - width / 2
                      : MIN(from.x, to.x) - width - 8 >= plot.x ? MIN(from.x, to.x) - width - 8

@@ -6,7 +6,8 @@
 enum {
     TICK_SPACING = 100,
     MINOR_TICKS = 5,
-    /* Further from the start than this many steps, labels count from a base beside the axis. */
+    /* Beyond this many steps from the start, whole times would be too long as labels. The axis then
+     * shows a base time at its left, and the labels count from that. */
     PLAIN_STEPS = 10000,
 };
 

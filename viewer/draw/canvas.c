@@ -5,7 +5,7 @@
 
 enum {
     MAX_TEXTS = 2048, /* of each font */
-    WHOLE = 256,      /* a pixel's height, in the units of a stack */
+    WHOLE = 256,      /* a stacked area is measured in 256ths of a pixel */
     FAR_PIXELS = 1 << 20,
 };
 
@@ -103,7 +103,7 @@ static struct pixel_box box_of(const struct canvas *canvas, struct rect rect)
     return box;
 }
 
-/* False if nothing is left. */
+/* Cuts a box to the clip rectangle, and returns false if nothing is left. */
 static bool clip_box(const struct canvas *canvas, struct pixel_box *box)
 {
     *box = (struct pixel_box){MAX(box->left, canvas->clip.left), MAX(box->top, canvas->clip.top),
@@ -222,7 +222,8 @@ void canvas_card(const struct canvas *canvas, struct rect rect, uint32_t colour,
         radius - edge, colour);
 }
 
-/* Sums of red and blue, and of green, each weighted by its part of a pixel. */
+/* A pixel's colour in the making: sums of RGB values, each weighted by the part of the pixel that
+ * it covers. Red and blue share a word, so that one multiplication does both. */
 struct blend {
     uint32_t red_blue, green;
 };
@@ -238,7 +239,8 @@ static inline uint32_t blended(struct blend blend)
     return 0xff000000 | (blend.red_blue >> 8 & 0xff00ff) | (blend.green >> 8 & 0xff00);
 }
 
-/* A pixel that layers share is blended from them, so that no share is rounded away. */
+/* Paints one column of a stacked area. A pixel that several parts share is blended from their
+ * colours, so that no small share is rounded away. */
 static void paint_area_column(const struct canvas *canvas, const struct stacked_area *area,
                               const float *shares, int32_t x, struct pixel_box whole,
                               struct pixel_box seen)
@@ -279,7 +281,8 @@ static void paint_area_column(const struct canvas *canvas, const struct stacked_
     }
 }
 
-/* Paints each layer down to the bottom, the top one first, so that no seam shows between two. */
+/* For SVG and PDF. Each part is filled all the way down, the top one first, so that no seam shows
+ * between two parts. */
 static void paint_area_as_paths(const struct canvas *canvas, const struct stacked_area *area,
                                 struct pixel_box box)
 {

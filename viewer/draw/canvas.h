@@ -1,5 +1,5 @@
-/* Shapes and text in a theme's inks, on any cairo surface. Places are in points, and edges are
- * moved to whole pixels, so that they are sharp at any scale. */
+/* Draws shapes and text on any cairo surface, in the colour roles of a theme. Positions are in
+ * points. Edges are moved to whole pixels, so that they are sharp at any scale. */
 #ifndef VIEWER_DRAW_CANVAS_H
 #define VIEWER_DRAW_CANVAS_H
 
@@ -8,7 +8,7 @@
 #include "draw/theme.h"
 #include "state/layout.h"
 
-enum { TILE = 24 }; /* a weave repeats after so many pixels, at any scale */
+enum { TILE = 24 }; /* every fill pattern repeats after this many pixels */
 
 enum font { FONT_BODY, FONT_SMALL, FONT_BOLD, FONT_CODE, FONT_TITLE, FONT_COUNT };
 enum align { ALIGN_LEFT, ALIGN_CENTRE, ALIGN_RIGHT };
@@ -23,7 +23,8 @@ struct pixel_box {
     int32_t left, top, right, bottom; /* in pixels */
 };
 
-/* All zero is ready for canvas_begin(). It keeps laid-out text from one frame to the next. */
+/* A zeroed canvas is ready for canvas_begin(). Reuse it between redraws, as it caches laid-out
+ * text. canvas_end() ends one redraw, and canvas_finish() frees the cache. */
 struct canvas {
     cairo_t *cairo;
     double scale;
@@ -31,7 +32,8 @@ struct canvas {
     struct pixel_box clip;
     uint32_t tiles[COLOUR_COUNT][TILE][TILE];
 
-    /* Thousands of small rectangles are too slow through cairo, so an image is written directly. */
+    /* The surface's pixels, or NULL for SVG and PDF. Rectangles are written to them directly,
+     * because thousands of small ones are too slow through cairo. */
     uint32_t *pixels;
     size_t stride; /* in pixels */
 
@@ -43,21 +45,24 @@ void canvas_begin(struct canvas *canvas, cairo_surface_t *surface, double scale,
 void canvas_end(struct canvas *canvas);
 void canvas_finish(struct canvas *canvas);
 
-/* Replaces the last, which is empty at first. */
+/* Replaces the clip rectangle. It is empty after canvas_begin(), so nothing is drawn until this
+ * call. */
 void canvas_clip(struct canvas *canvas, struct rect rect);
+/* Sets cairo's source, for a caller that draws a path itself. */
 void canvas_use(const struct canvas *canvas, uint32_t colour, double opacity);
 
-/* What is not empty covers a pixel at least. */
+/* A rectangle that is not empty always covers at least one pixel. canvas_tint() is translucent. */
 void canvas_fill(const struct canvas *canvas, struct rect rect, uint32_t colour);
 void canvas_tint(const struct canvas *canvas, struct rect rect, uint32_t colour, double opacity);
 void canvas_outline(const struct canvas *canvas, struct rect rect, uint32_t colour, double width);
 
-/* With round corners. The border may be INK_NONE. */
+/* Fills a rectangle with round corners. The border may be COLOUR_NONE. */
 void canvas_card(const struct canvas *canvas, struct rect rect, uint32_t colour, uint32_t border);
 
-/* Shares of a rectangle's height, stacked from its bottom in each column of pixels. */
+/* A stacked area chart. Each column of pixels has `part_count` shares of the rectangle's height,
+ * stacked from the bottom. */
 struct stacked_area {
-    const float *shares; /* for each column, one for each layer; past 1 in all, they are cut */
+    const float *shares; /* column by column; what exceeds a sum of 1 is cut off */
     const uint8_t *colours;
     uint32_t part_count;
 };
@@ -65,12 +70,14 @@ struct stacked_area {
 void canvas_stacked_area(const struct canvas *canvas, struct rect rect,
                          const struct stacked_area *area);
 
-/* One line of any bytes, centred on y and cut to `width`. These return its width (text.c). */
+/* canvas_text() draws one line, centred on y and cut to `width`. The text may hold any bytes. Both
+ * functions return the width that it takes (text.c). */
 double canvas_text(struct canvas *canvas, struct pen pen, double x, double y, double width,
                    const char *text);
 double canvas_measure(struct canvas *canvas, enum font font, const char *text);
 
-/* Wrapped text from its top, and its height. With INK_NONE, it is only measured. */
+/* Draws wrapped text with its top at y, and returns its height. With COLOUR_NONE it only
+ * measures. */
 double canvas_prose(struct canvas *canvas, struct pen pen, double x, double y, double width,
                     const char *text);
 

@@ -1,15 +1,16 @@
-/* The graphs: activity, sparks, levels, and the overview. */
+/* The charts: activity, sparks, levels such as the heap's size, and the overview strip. */
 #include <math.h>
 
 #include "draw/parts.h"
 
 enum { BIN_POINTS = 2, MOST_RULES = 16 };
 
-/* What takes up a core, from the bottom. */
+/* The states that take up a core, in the order in which they are stacked. */
 static const uint8_t busy[] = {STATE_RUNNING, STATE_OVERHEAD,     STATE_GC,
                                STATE_TRACING, CHANNEL_GC_WAITING, STATE_UNKNOWN};
 
-/* Returns the threads at the top: the cores, unless more than that seem to run. */
+/* Paints how many threads are busy in each column. Returns the number at the top of the scale: the
+ * cores, unless more threads than that seem to run. */
 static double paint_activity(struct painter *painter, struct document *document, struct rect rect,
                              double from_ns, double visible_ns, float (*threads)[CHANNEL_ABSENT])
 {
@@ -29,7 +30,7 @@ static double paint_activity(struct painter *painter, struct document *document,
     return top;
 }
 
-/* Under the part of a band that its trace lasts. */
+/* Fills the background of a chart, as far as its trace lasts. */
 static void draw_chart_ground(struct painter *painter, const struct placed_track *placed)
 {
     struct rect ground = placed->band;
@@ -119,8 +120,8 @@ static void add_sparks_tooltip(struct painter *painter, const struct track *trac
     }
 }
 
-/* Bins are of a round length and start at its multiples, so they keep still under panning. They
- * are never finer than the index can tell. */
+/* Sparks are counted in bins of a round length that start at its multiples, so that the chart does
+ * not flicker while panning. A bin is never shorter than the index resolves. */
 struct label draw_sparks(struct painter *painter, const struct placed_track *placed)
 {
     const struct view *view = painter->view;

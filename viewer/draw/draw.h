@@ -5,8 +5,9 @@
 #include "draw/canvas.h"
 #include "state/view.h"
 
-/* Draws the view as it was last laid out, lists its hotspots, and keeps its panel's scrolling
- * within bounds. The surface has the view's size times its scale. */
+/* Draws the view as it was last laid out. This also changes the view: it lists the hotspots, and
+ * keeps the panel's scrolling within bounds. The surface must be the view's size times its
+ * scale. */
 void view_draw(struct view *view, struct canvas *canvas, cairo_surface_t *surface);
 
 /* Saves the timeline as PNG, SVG or PDF, by the path's ending (picture.c). */

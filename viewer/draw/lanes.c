@@ -6,22 +6,23 @@
 #include "draw/parts.h"
 
 enum {
-    LEAST_BAR_WIDTH = 2, /* narrower ones are drawn together */
-    LEAST_GAP_WIDTH = 4, /* wider ones are kept apart */
+    LEAST_BAR_WIDTH = 2, /* narrower bars are merged */
+    LEAST_GAP_WIDTH = 4, /* wider bars get a gap between them */
     LEAST_LABEL_WIDTH = 28,
 };
 
-/* One lane of one thread. Bars are gathered into its columns of pixels, and then drawn. */
+/* Draws the lanes of one thread, one at a time. It first gathers a lane's bars, noting which bar
+ * owns each column of pixels, and then draws each run of columns. */
 struct lane_painter {
     struct painter *painter;
     struct document *document;
     uint32_t thread, stack, depth;
     int64_t to_ns, least_ns;
     int64_t done_ns;  /* all before this has been gathered */
-    bool wide_only;   /* the lane already has bars from further out */
+    bool wide_only;   /* the lane already has outer bars, so skip narrow inner ones */
     GArray *details;  /* of chunk_detail */
     GArray *bars;     /* of bar */
-    uint32_t *owners; /* for each column, a place in `bars` plus one */
+    uint32_t *owners; /* for each column, its bar's place in `bars` plus one, or 0 */
 };
 
 struct chunk_detail {
@@ -29,7 +30,8 @@ struct chunk_detail {
     int64_t until_ns;
 };
 
-/* A site keeps its ink while the view lasts, and the first few that are seen all differ. */
+/* A site keeps its colour for as long as the view lasts. The first SITE_COLOURS sites that are
+ * drawn all get different ones. */
 static uint32_t site_colour(struct view *view, ember_site_info site)
 {
     const uint32_t hash = (g_str_hash(site.name) + site.line) | UINT32_C(1) << 31;
@@ -61,7 +63,7 @@ static ember_site_info site_of(struct document *document, const struct bar *bar)
     return index_site(lens->index, lens->trace, lens_bar_site(lens, bar));
 }
 
-/* A Haskell thread goes by its number too, as on its own row. */
+/* A task that has a row of its own, as a Haskell thread does, is named as that row is. */
 static struct label name_of(const struct document *document, const struct bar *bar,
                             ember_site_info site)
 {
@@ -89,7 +91,7 @@ static bool is_focused(const struct lane_painter *lanes, const struct bar *bar)
            bar->depth == focus->bar.depth && bar->from_ns == focus->bar.from_ns;
 }
 
-/* The nearest edge between columns. */
+/* The column whose left edge is nearest to a time. */
 static uint32_t column_at(const struct lane_painter *lanes, int64_t time_ns)
 {
     const struct view *view = lanes->painter->view;
@@ -109,7 +111,8 @@ static void put_bar(struct lane_painter *lanes, const struct bar *bar)
         lanes->owners[i] = lanes->bars->len;
 }
 
-/* Of the narrow bars that end within a pixel or two, the first stands for all. */
+/* Gathers the visible bars at the current depth. Bars that end within a pixel or two of each other
+ * are merged into the first, so the work follows the pixels and not the bars. */
 static void gather_from(struct lane_painter *lanes, const GArray *bars, int64_t until_ns)
 {
     struct bar_lane lane =
@@ -137,7 +140,7 @@ static void gather_from(struct lane_painter *lanes, const GArray *bars, int64_t 
     }
 }
 
-/* Returns whether the depth had anything to show. */
+/* Gathers one depth from the decoded chunks and from the index. Returns whether it had any bars. */
 static bool gather(struct lane_painter *lanes)
 {
     const guint before = lanes->bars->len;
@@ -153,7 +156,9 @@ static bool gather(struct lane_painter *lanes)
     return lanes->bars->len > before;
 }
 
-/* Only idling, which has no bar, can hold something wider than its own depth shows. */
+/* Gathers the depths that one lane shows. A bar lies within the one that holds it, so after an
+ * empty depth there is nothing more to see, unless that depth is idling, which has no bar. So this
+ * stops after two empty depths. */
 static void gather_lane(struct lane_painter *lanes, uint32_t lane, uint32_t end_depth)
 {
     for (uint32_t depth = lane, empty = 0; depth < end_depth && empty < 2; depth++) {
@@ -213,7 +218,7 @@ static void draw_gathered(struct lane_painter *lanes, double y)
     g_array_set_size(lanes->bars, 0);
 }
 
-/* A texture stands for bars too short to draw, wherever the thread was not idle. */
+/* A dotted fill stands for bars that are too short to draw, wherever the thread was not idle. */
 static void draw_dense(const struct lane_painter *lanes, uint32_t first, uint32_t last, double y)
 {
     const struct columns *columns = &lanes->painter->columns;
@@ -227,7 +232,8 @@ static void draw_dense(const struct lane_painter *lanes, uint32_t first, uint32_
     }
 }
 
-/* Gets the chunks of a thread that the view is close enough to read. */
+/* Fetches the thread's visible chunks, where the zoom is close enough to decode them. Draws the
+ * dotted fill over the other chunks that have bars. */
 static void read_chunks(const struct lane_painter *lanes, double last_lane_y)
 {
     struct lens *lens = &lanes->document->lens;

@@ -24,7 +24,7 @@ static const char *const gestures[][2] = {
     {"Resize the panel", "Drag its tab bar"},
 };
 
-/* A click outside it closes it. */
+/* Draws an overlay's background. A click outside it closes the overlay. */
 static struct rect draw_card(struct painter *painter, double x, double width, double height)
 {
     const struct view *view = painter->view;
@@ -39,7 +39,8 @@ static struct rect draw_card(struct painter *painter, double x, double width, do
     return card;
 }
 
-/* Clips to a list, and returns where its first item is. */
+/* Starts a scrolling list: draws its scrollbar, clips to it, and returns the y of its first
+ * item. */
 static double open_list(struct painter *painter, struct rect room, double content_height)
 {
     double *scroll = &painter->view->prompt.scroll;
@@ -101,7 +102,7 @@ static void draw_layers(struct painter *painter)
 
     for (uint32_t i = 0; i < view->document_count; i++)
         present |= view->documents[i]->tracks.layers;
-    for (guint i = 0; i < view->hotspots->len; i++) { /* under its button */
+    for (guint i = 0; i < view->hotspots->len; i++) { /* open the menu under its button */
         const struct hotspot *hotspot = &g_array_index(view->hotspots, struct hotspot, i);
         if (hotspot->action == ACTION_TRACKS)
             x = hotspot->rect.x + MENU_WIDTH / 2.0;

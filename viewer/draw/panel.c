@@ -1,4 +1,4 @@
-/* The tabs, and the open panel's sheet: blocks side by side, and on further lines if need be. */
+/* Draws the tabs and the open panel's sheet. Sections go side by side, and wrap like words. */
 #include <math.h>
 
 #include "draw/parts.h"
@@ -78,7 +78,7 @@ static void measure_table(struct painter *painter, const struct sheet *sheet,
         const struct sheet_row *row = sheet_row_at(sheet, section->first + i);
         measures->has_shares |= row->share >= 0;
         for (size_t cell = 0; cell < count && row->cells[cell] != NULL; cell++) {
-            /* Events are many, and their last cell takes what is left. */
+            /* Measuring every event's text would be slow, so that cell takes all the room left. */
             const double width =
                 section->kind == SECTION_CODE && cell + 1 == count
                     ? room
@@ -101,7 +101,8 @@ static bool is_seen(const struct painter *painter, struct rect rect)
     return rect.y + rect.h > panel.y && rect.y < panel.y + panel.h;
 }
 
-/* Makes a row that leads somewhere clickable, and shades it if it is lit or under the pointer. */
+/* Makes a row clickable if it has a target, and shades it if it is highlighted or under the
+ * pointer. */
 static void draw_row_ground(struct painter *painter, const struct sheet *sheet, uint32_t number,
                             struct rect rect)
 {
@@ -184,7 +185,7 @@ static void draw_chart(struct painter *painter, const struct sheet *sheet,
     }
 }
 
-/* Returns the height. Unless `shown`, it only measures. */
+/* Draws a row's paragraphs and returns their height. If `shown` is false, it only measures. */
 static double draw_paragraphs(struct painter *painter, const struct sheet_row *row,
                               struct rect rect, bool shown)
 {
@@ -239,7 +240,7 @@ static struct section_size measure(struct painter *painter, const struct sheet *
     return measures;
 }
 
-/* Returns the height of it all. */
+/* Draws every section, and returns the sheet's height. */
 static double draw_sheet(struct painter *painter, const struct sheet *sheet)
 {
     const struct rect panel = painter->layout->panel;
@@ -293,7 +294,8 @@ void draw_panel(struct painter *painter)
         return;
     }
 
-    /* Its height is known only once it is drawn, so a change of scroll draws it again. */
+    /* A sheet's height is known only once it is drawn. If that moves the scrolling, draw it
+     * again. */
     const guint hotspots = view->hotspots->len;
     painter->highlighted_y = NAN;
     const double height = draw_sheet(painter, sheet);

@@ -1,4 +1,4 @@
-/* The timeline as a file. */
+/* Saves a drawing as a PNG, SVG or PDF file. */
 #include <cairo-pdf.h>
 #include <cairo-svg.h>
 #include <math.h>
@@ -34,7 +34,8 @@ static cairo_status_t write_bytes(void *stream, const unsigned char *bytes, unsi
     return CAIRO_STATUS_SUCCESS;
 }
 
-/* Cairo's own writer takes longer than drawing ten million events. This one uses up the image. */
+/* Cairo's own PNG writer is slower than drawing ten million events, so this calls libpng. It packs
+ * the pixels in place, which destroys the image. */
 static cairo_status_t write_png(cairo_surface_t *surface, FILE *stream)
 {
     png_image image = {.version = PNG_IMAGE_VERSION,
@@ -73,7 +74,8 @@ static cairo_surface_t *create_surface(const struct view *view, enum format form
     return surface;
 }
 
-/* Draws with lenses that wait for their chunks, and leaves the view as it was. */
+/* A window draws what has been decoded so far, but a picture must be final. So this draws with
+ * viewports that wait for their chunks, and then restores the view. */
 static void draw(struct view *view, struct canvas *canvas, cairo_surface_t *surface)
 {
     const bool was_picture = view->is_picture;

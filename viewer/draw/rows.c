@@ -1,11 +1,12 @@
-/* A row's band of states, and what goes with it: ticks, rare states and the critical path. */
+/* Draws a row's band of states, and what goes with it: ticks, brief states and the critical
+ * path. */
 #include <math.h>
 
 #include "draw/parts.h"
 
 enum { LEAST_LABEL_WIDTH = 30, LEAST_LABEL_HEIGHT = 13, VISIBLE_HEIGHT = 2 };
 
-/* From the bottom: the busier first. */
+/* The order in which a band stacks its states, from the bottom: the busier ones first. */
 static const uint8_t channels[CHANNEL_ABSENT] = {
     STATE_RUNNING,   STATE_OVERHEAD,     STATE_GC,      STATE_TRACING, STATE_UNKNOWN,
     STATE_PREEMPTED, CHANNEL_GC_WAITING, STATE_WAITING, STATE_IDLE,
@@ -55,7 +56,8 @@ static bool is_too_rare(const struct column *column, uint32_t channel, double he
                VISIBLE_HEIGHT * (double)(column->to_ns - column->from_ns);
 }
 
-/* A collection or a loss too short to see in the band is marked under it. */
+/* A state that is too brief to see in the band is marked under it, if it is a collection, the
+ * recorder's own time, or a gap in the trace. */
 static void draw_rare_states(struct painter *painter, const struct placed_track *placed)
 {
     const double band_bottom = placed->band.y + placed->band.h;
@@ -75,7 +77,7 @@ static void draw_rare_states(struct painter *painter, const struct placed_track 
 
 static void draw_ticks(struct painter *painter, const struct placed_track *placed)
 {
-    /* Where a pixel has several, the rarer kind is drawn. */
+    /* Where one pixel has several kinds of tick, the one that comes first here is drawn. */
     static const uint8_t order[TICK_COUNT] = {TICK_MARK,   TICK_MIGRATION,     TICK_CREATION,
                                               TICK_WAKING, TICK_SEQUENTIAL_GC, TICK_PARALLEL_GC};
     struct lens *lens = &placed->document->lens;
@@ -105,7 +107,8 @@ static void draw_ticks(struct painter *painter, const struct placed_track *place
     }
 }
 
-/* What a CPU runs, or what a Haskell thread waits for, if that fills the column; or else 0. */
+/* A column's tag is the thread that a CPU runs, or the reason that a task waits, plus one. Returns
+ * the tag if it holds for the whole column, and otherwise 0. */
 static uint32_t tag_in(const struct painter *painter, const struct placed_track *placed,
                        uint32_t index)
 {
@@ -197,7 +200,7 @@ static bool is_critical(const struct painter *painter, const struct placed_track
     return false;
 }
 
-/* The path keeps its colours and gets a line, and the rest fades. */
+/* The critical path keeps its colours and gets a line along its top. Everything else fades. */
 static void draw_critical(struct painter *painter, const struct placed_track *placed)
 {
     for (uint32_t first = 0, end = 1; first < painter->columns.count; first = end++) {

@@ -1,9 +1,9 @@
-/* What surrounds the tracks: the toolbar or title, notices, the legend and the status. */
+/* What surrounds the tracks: the toolbar or title, notices, the legend and the status message. */
 #include "draw/parts.h"
 
 enum { BUTTON_PADDING = 9, LEAST_BUTTON_WIDTH = 28, GROUP_GAP = 13 };
 
-/* ACTION_NONE parts the groups. On a narrow window, the last go first; help lists them all. */
+/* The toolbar, with ACTION_NONE between its groups. A narrow window drops buttons from the end. */
 static const enum action buttons[] = {
     ACTION_OPEN,  ACTION_RELOAD, ACTION_NONE,     ACTION_ZOOM_OUT, ACTION_ZOOM_IN, ACTION_FIT,
     ACTION_NONE,  ACTION_SEARCH, ACTION_BOOKMARK, ACTION_CRITICAL, ACTION_NONE,    ACTION_TRACKS,

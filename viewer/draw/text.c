@@ -1,4 +1,4 @@
-/* The canvas's text. */
+/* Text on a canvas. Laying text out is slow, so each layout is cached by its font and text. */
 #include <math.h>
 
 #include "base/escape.h"
@@ -55,7 +55,8 @@ double canvas_measure(struct canvas *canvas, enum font font, const char *text)
     return width_of(canvas, line_of(canvas, font, text));
 }
 
-/* The cut text is cached as any other, so a bar that grows does not lay its name out anew. */
+/* Cuts a line to a width and adds an ellipsis, or returns NULL if too little fits. The cut line is
+ * cached too, so a bar that grows while zooming does not need a new layout at every redraw. */
 static PangoLayout *cut_to(struct canvas *canvas, enum font font, PangoLayout *layout, double width)
 {
     const double room = width - canvas_measure(canvas, font, ELLIPSIS);

@@ -1,5 +1,5 @@
-/* How each ink looks. The states' colours differ in lightness as well as in hue, and keep to the
- * hues that people with any common colour blindness can tell apart. */
+/* How each colour role looks in each theme. The states' colours differ in lightness as well as in
+ * hue, and keep to hues that people with any common colour blindness can tell apart. */
 #ifndef VIEWER_DRAW_THEME_H
 #define VIEWER_DRAW_THEME_H
 
@@ -7,7 +7,7 @@
 
 enum fill_pattern { PATTERN_SOLID, PATTERN_HATCH, PATTERN_DOTS, PATTERN_STRIPES, PATTERN_CROSS };
 
-/* Colours are 0xRRGGBB. A weave is drawn in `colour` on `ground`. */
+/* Colours are 0xRRGGBB. A pattern is drawn in `rgb` over `ground_rgb`. */
 struct fill_style {
     uint32_t rgb;
     enum fill_pattern pattern;

@@ -1,4 +1,4 @@
-/* The tracks in turn, with their names and headings, and the marks. */
+/* Draws each track in turn with its name, and the headings and marks. */
 #include <math.h>
 
 #include "draw/parts.h"
@@ -39,7 +39,7 @@ static void draw_document_heading(struct painter *painter, const struct placed_t
                 width - x, document_facts(document).text);
 }
 
-/* The heading of the sparks has their key. */
+/* Draws a group's heading. The sparks' heading also holds the legend for their fates. */
 static void draw_heading(struct painter *painter, const struct placed_track *placed)
 {
     static const uint8_t fates[] = {SPARKS_POOLED,  FATE_DUD,     FATE_OVERFLOWED,
@@ -160,7 +160,8 @@ static uint32_t hidden_lanes(const struct painter *painter, const struct placed_
     return hidden;
 }
 
-/* A dot in the colour that a thread has on the rows of CPUs. Returns the width that it takes. */
+/* Draws a dot in the colour that this thread has on the CPUs' rows. Returns the width that it
+ * takes. */
 static double draw_thread_dot(struct painter *painter, const struct placed_track *placed)
 {
     const struct track *track = placed->track;
@@ -179,7 +180,8 @@ static double draw_thread_dot(struct painter *painter, const struct placed_track
     return 11;
 }
 
-/* Rows too thin for a name each have one now and then. Returns where the name ends. */
+/* Draws a track's name, unless it would overlap the name above, which ends at `free_y`. So among
+ * very thin rows only some are named. Returns the y at which the lowest name now ends. */
 static double draw_name(struct painter *painter, const struct placed_track *placed,
                         const char *note, double free_y)
 {

@@ -162,7 +162,7 @@ static void click_row(struct view *view, uint32_t number)
     const struct target target = sheet_row_at(sheet, number)->target;
     for (guint i = 0; i < sheet->rows->len; i++)
         sheet_row_at(sheet, i)->highlighted = i == number;
-    if (target.page != 0) { /* its histogram stays in sight */
+    if (target.page != 0) { /* keep this panel open, to show the row's histogram */
         sheet->page = target.page;
         if (target.kind == TARGET_TASK) {
             focus_task(view, target.process, target.task, FOCUS_ZOOM_KEEP_PANEL);

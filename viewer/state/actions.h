@@ -1,4 +1,5 @@
-/* What a key or a button does. The toolbar, the list of keys and the keyboard follow one table. */
+/* The commands that a key or a button can give. The toolbar, the help overlay and the keyboard all
+ * follow one table, in actions.c. */
 #ifndef VIEWER_STATE_ACTIONS_H
 #define VIEWER_STATE_ACTIONS_H
 
@@ -45,30 +46,31 @@ enum action {
     ACTION_HELP,
     ACTION_QUIT,
 
-    /* These have an argument, and no key. */
+    /* The actions from here on have no key. They come from clicks, most with an argument. */
     ACTION_KEYED_COUNT,
     ACTION_NONE = ACTION_KEYED_COUNT,
     ACTION_CLOSE_OVERLAY,
     ACTION_SHOW_PANEL,
     ACTION_TOGGLE_LAYER,
-    ACTION_ROW,    /* of the open panel */
-    ACTION_CHOICE, /* of the prompt */
+    ACTION_ROW,    /* a row of the open panel */
+    ACTION_CHOICE, /* a file name that the prompt offers */
     ACTION_ACCEPT,
 };
 
 struct action_spec {
-    const char *keys;   /* apart by spaces: a character, or a name such as "Up" or "Ctrl+O" */
+    const char *keys;   /* separated by spaces: characters, or names such as "Up", "Ctrl+O" */
     const char *button; /* its label on the toolbar, or NULL */
     const char *meaning;
 };
 
 const struct action_spec *action_describe(enum action action);
 
-struct label action_keys_label(enum action action); /* as on the keys: "W  +  ↑" */
+struct label action_keys_label(enum action action); /* for display: "W   +   ↑" */
 
 void view_act(struct view *view, enum action action, uint32_t argument);
 
-/* A key that types nothing, by its name; and what other keys type, or what is pasted. */
+/* view_key() takes the name of a key that types nothing, such as "Up". view_type() takes text that
+ * was typed or pasted. */
 void view_key(struct view *view, const char *key);
 void view_type(struct view *view, const char *text);
 

@@ -7,7 +7,9 @@
 
 #define GROUP "bookmarks"
 
-/* A recording says when it started, so its bookmarks survive renaming and growth. */
+/* The file that holds a trace's bookmarks. It is named after the run's start time and pid, so that
+ * the bookmarks survive when the trace is renamed or grows. Without a start time, the path is
+ * used. */
 static char *path_of(const struct document *document)
 {
     const struct trace_metadata *metadata = document->loaded->metadata;

@@ -1,4 +1,5 @@
-/* What a colour stands for. A theme says how each looks. */
+/* Colour roles. Code asks for a colour by what it stands for, and the theme (draw/theme.h) says how
+ * that looks. */
 #ifndef VIEWER_STATE_COLOURS_H
 #define VIEWER_STATE_COLOURS_H
 
@@ -7,14 +8,15 @@
 
 enum { SITE_COLOURS = 8 };
 
-/* The channels come first, under their own numbers. */
+/* The first roles have no names here: each thread state, or other channel of timeline/columns.h, is
+ * the role with its own number. */
 enum colour_role {
     COLOUR_TICK = CHANNEL_ABSENT,             /* plus an enum tick */
     COLOUR_FATE = COLOUR_TICK + TICK_COUNT,   /* plus an enum fate, or SPARKS_POOLED */
-    COLOUR_SITE = COLOUR_FATE + POINT_VALUES, /* plus a number below SITE_INKS */
+    COLOUR_SITE = COLOUR_FATE + POINT_VALUES, /* plus a number below SITE_COLOURS */
     COLOUR_BACKGROUND = COLOUR_SITE + SITE_COLOURS,
     COLOUR_TOOLBAR,      /* toolbars and headings */
-    COLOUR_CHART_GROUND, /* under a graph */
+    COLOUR_CHART_GROUND, /* behind a chart */
     COLOUR_RULE,
     COLOUR_HOVER,
     COLOUR_TEXT,

@@ -1,6 +1,8 @@
+/* Finds each trace's critical path in the background, for the view to highlight. */
 #include "state/view.h"
 
-/* The path of a trace with more events than this is shown to a millionth of its length. */
+/* In a trace with more than EXACT_EVENTS events, the path is only found to a millionth of the
+ * trace's length, which bounds its memory. */
 enum { EXACT_EVENTS = 4000000, MOST_STRETCHES = 1000000 };
 
 struct critical_job {

@@ -4,15 +4,16 @@
 
 #include "state/view.h"
 
-/* A followed file is read again after a rest of this many times as long as reading it took. */
+/* After reading a followed file, wait this many times as long as the reading took. That leaves most
+ * of the CPU to the program that is being recorded. */
 enum { FOLLOW_PAUSE_FACTOR = 3 };
 
 struct load_job {
     struct job job;
     char *path;
     uint32_t number;
-    bool is_reload; /* the old trace stays until the new one is whole */
-    bool quiet;     /* a failure is no news: the file is still being written */
+    bool is_reload; /* the old trace is shown until the new one is indexed */
+    bool quiet;     /* show no error: the file is still being written */
     struct file_stamp stamp;
     struct index *index;
     void *preview; /* atomic: an index, passed from the job's thread to the window's */
@@ -67,7 +68,7 @@ static char *key_of(const struct track *track)
     return g_strdup_printf("%d %u %s", track->kind, track->process, track->title);
 }
 
-/* Lists the tracks of an index, which keep the folds of those before. */
+/* Shows a new index. Tracks that the user had folded or unfolded stay that way. */
 static void show_index(struct view *view, struct document *document, const struct index *index)
 {
     g_autoptr(GHashTable) toggled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -181,7 +182,7 @@ static void finish_load(struct job *job, struct view *view)
     show_index(view, document, job->loaded->index);
     g_clear_pointer(&document->preview, index_destroy);
 
-    if (load->quiet && focused.id != 0 && view->focus.life == NULL) /* the run is the same */
+    if (load->quiet && focused.id != 0 && view->focus.life == NULL) /* select the same task again */
         focus_task(view, focused.process, focused.id, FOCUS_KEEP_PANEL);
     if (load->is_reload && at_start && at_end)
         view_fit(view);

@@ -1,4 +1,5 @@
-/* One trace in the view: its file, its tracks and its bookmarks. For the window's thread. */
+/* A document is one trace as the view shows it: its file, its tracks and its bookmarks. Only the
+ * window's thread may use one. */
 #ifndef VIEWER_STATE_DOCUMENT_H
 #define VIEWER_STATE_DOCUMENT_H
 
@@ -13,48 +14,53 @@ struct bookmark {
     char *name;
 };
 
-/* Enough of a file's status to tell that it has changed. */
+/* A file's size and time of change, to tell when it has changed. */
 struct file_stamp {
     int64_t size_bytes, changed_ns;
 };
 
 struct document {
     char *path, *name;
-    uint32_t number; /* in the view */
+    uint32_t number; /* its place in view.documents */
     struct loaded_trace *loaded;
-    struct index *preview; /* shown until the source has its index */
-    struct lens lens;      /* its index is the one that is shown */
+    struct index *preview; /* a partial index, shown until the whole one is built */
+    struct lens lens;      /* reads the index that is shown: the preview or the whole */
     struct tracks tracks;
     GArray *bookmarks; /* of bookmark, by time */
     char *notice;      /* what is wrong with the trace, or NULL */
     GArray *critical;  /* of graph_stretch, once it has been asked for */
 
     struct file_stamp stamp;
-    int64_t next_poll_us; /* when following */
+    int64_t next_poll_us; /* with --follow, the file is not read again before this */
 };
 
-/* Adds a trace to the view, which takes the reference, and starts to index it. */
+/* Adds a trace below the others, and starts to index it. The view takes over the caller's
+ * reference. */
 void document_add(struct view *view, const char *path, struct loaded_trace *loaded);
 void document_destroy(struct document *document);
 
-/* Names it after a path, which need not be the one that is read. */
+/* Sets the name that is shown. It differs from the file that is read when that is a pipe's copy. */
 void document_name(struct document *document, const char *path);
 
-/* Puts a file in the place of a document, or after the last. If that fails, nothing changes. */
+/* Opens a file in the background, to replace document `number`, or to be added if there is no such
+ * document. If it cannot be opened, the view only shows a message. */
 void document_open(struct view *view, uint32_t number, const char *path);
 
-/* Reads a document's file again: in any case, or only if it has changed. The view stays. */
+/* Both read a document's file again and keep the zoom. document_follow() does so only if the file
+ * has changed. */
 void document_reload(struct view *view, struct document *document);
 void document_follow(struct view *view, struct document *document);
 
-/* Where a series is on the screen, or NULL. */
+/* The track that shows a series, or NULL. */
 const struct track *document_track_of(const struct document *document, uint32_t series);
 
-/* The member of a row that lives at a time, or INDEX_NONE. */
+/* Short-lived threads share a row. Returns the series that is alive in it at a time, or
+ * INDEX_NONE. */
 uint32_t document_member_at(const struct document *document, const struct index_row *row,
                             int64_t time_ns);
 
-/* Kept in the user's data folder, under a name that follows the run and not the file. */
+/* Bookmarks are saved in the user's data folder (bookmarks.c). Adding one replaces any that has the
+ * same time. */
 GArray *bookmarks_load(const struct document *document);
 bool bookmarks_save(const struct document *document, GError **error);
 void bookmarks_add(GArray *bookmarks, int64_t time_ns, const char *name);

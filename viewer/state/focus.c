@@ -9,7 +9,7 @@ struct focus_job {
     uint32_t process;
     uint64_t task;
 
-    /* To find the task first: the nearest spawn of a site. */
+    /* If `site` is not 0, the task is not known yet: it is the nearest one spawned there. */
     uint32_t site;
     struct place from;
     bool backwards;

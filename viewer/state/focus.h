@@ -1,4 +1,5 @@
-/* The task, wait or span that is selected in the active trace, and the critical path. */
+/* The focus is the task, wait or span that the user has selected in the active trace. A background
+ * job looks up its details, which fill the Selection panel and give the arrows on the timeline. */
 #ifndef VIEWER_STATE_FOCUS_H
 #define VIEWER_STATE_FOCUS_H
 
@@ -19,15 +20,17 @@ struct arrow {
     struct label label;
 };
 
-/* All zero is nothing. */
+/* All zero means that nothing is selected. */
 struct focus {
     struct sheet *sheet;
     GArray *arrows;
     struct target extent;
-    struct life *life; /* of a task, or else NULL and there is a bar */
+    struct life *life; /* of the selected task; NULL if `bar` is selected instead */
     struct bar bar;
 };
 
+/* What selecting something does to the view: whether it zooms there, and whether it keeps the open
+ * panel or turns to the Selection panel. */
 enum focus_move {
     FOCUS_IN_PLACE,
     FOCUS_KEEP_PANEL,
@@ -37,10 +40,12 @@ enum focus_move {
 
 void focus_task(struct view *view, uint32_t process, uint64_t id, enum focus_move move);
 void focus_bar(struct view *view, const struct bar *bar, enum focus_move move);
+/* Moves the focus to a task's parent, its first child, or the next or previous task of its site. */
 void focus_step(struct view *view, enum action action);
 void focus_clear(struct view *view);
 
-/* These fill in a focus that has its life or its bar, on a job's thread (panels/selection.c). */
+/* Given a focus with its `life` or its `bar`, these fill in the sheet, the arrows and the extent.
+ * They run on a job's thread (panels/selection.c). */
 bool selection_describe_task(struct focus *focus, struct loaded_trace *loaded,
                              const struct progress *progress, GError **error);
 bool selection_describe_bar(struct focus *focus, const struct loaded_trace *loaded,

@@ -66,7 +66,7 @@ static void *run_in_background(void *data)
 {
     struct job *job = data;
 
-    /* On Linux this is the thread's own, and frames come first. */
+    /* On Linux this lowers the priority of this thread alone, so that redraws come first. */
     setpriority(PRIO_PROCESS, 0, MAX(getpriority(PRIO_PROCESS, 0), BACKGROUND_NICENESS));
     run(job);
     job->jobs->wake(job->jobs->user);

@@ -1,5 +1,6 @@
-/* Slow work, done off the window's thread. A job runs on a thread of its own, and then finishes on
- * the window's. A new job cancels the one in its slot. */
+/* Background jobs, which keep slow work off the window's thread. A job's `run` is called on a
+ * thread of its own, and its `finish` later on the window's thread. Each kind of job has a slot,
+ * and starting a job cancels the one that was in its slot. */
 #ifndef VIEWER_STATE_JOBS_H
 #define VIEWER_STATE_JOBS_H
 
@@ -13,7 +14,7 @@ enum { MAX_DOCUMENTS = 8 };
 
 enum job_slot {
     JOB_LOAD,                                /* plus a document's number */
-    JOB_CRITICAL = JOB_LOAD + MAX_DOCUMENTS, /* the same */
+    JOB_CRITICAL = JOB_LOAD + MAX_DOCUMENTS, /* plus a document's number */
     JOB_INSPECT = JOB_CRITICAL + MAX_DOCUMENTS,
     JOB_OPEN,
     JOB_SEARCH,
@@ -24,20 +25,21 @@ enum job_slot {
 };
 
 struct job_type {
-    const char *doing; /* "Indexing" */
-    size_t size;       /* of a struct that starts with a struct job */
+    const char *doing; /* for the progress message, as in "Indexing" */
+    size_t size;       /* of the job's struct, whose first member is a struct job */
     bool (*run)(struct job *job, GError **error);
     void (*finish)(struct job *job, struct view *view); /* after a run that did not fail */
 
-    /* These may be NULL. Without `fail`, the error is shown. */
+    /* The three below may be NULL. Without `fail`, the error is shown as a message. `clear` frees
+     * what the job's own struct holds. */
     void (*fail)(struct job *job, struct view *view);
-    void (*poll)(struct job *job, struct view *view); /* now and then, while it runs */
+    void (*poll)(struct job *job, struct view *view); /* at each redraw, while it runs */
     void (*clear)(struct job *job);
 };
 
 struct job {
     const struct job_type *type;
-    struct loaded_trace *loaded; /* a reference, or NULL */
+    struct loaded_trace *loaded; /* the job holds a reference; may be NULL */
     struct document *document;   /* for the window's thread alone */
     struct progress progress;
     GError *error;
@@ -53,18 +55,19 @@ struct jobs {
     struct job *slots[JOB_SLOTS];
     GPtrArray *cancelled;
 
-    /* Called on any thread when jobs_collect() has something to do. Without it, a job runs as it
-     * is started, and finishes when collected. */
+    /* Called on any thread when jobs_collect() has something to do. If it is NULL, as for pictures
+     * and tests, there are no threads: jobs_start() runs the job itself. */
     void (*wake)(void *user);
     void *user;
 
-    const struct progress *progress; /* also told of each job's, unless NULL */
+    const struct progress *progress; /* if not NULL, it also gets each job's progress */
 };
 
 void jobs_init(struct jobs *jobs, void (*wake)(void *user), void *user);
 void jobs_finish(struct jobs *jobs);
 
-/* Zeroed but for its struct job. `document` may be NULL. */
+/* Allocates a zeroed job of `type->size` bytes. `document` may be NULL. jobs_start() takes it
+ * over. */
 void *job_create(const struct job_type *type, struct document *document);
 void jobs_start(struct jobs *jobs, uint32_t slot, struct job *job);
 void jobs_cancel(struct jobs *jobs, uint32_t slot);
@@ -72,7 +75,7 @@ void jobs_cancel(struct jobs *jobs, uint32_t slot);
 /* Finishes the jobs that have run, and returns whether there were any. */
 bool jobs_collect(struct jobs *jobs, struct view *view);
 
-/* A job that has run long enough to be worth showing, or NULL. */
+/* A job that has run long enough to need a progress bar, or NULL. `share` gets how far it is. */
 const struct job *jobs_slow(const struct jobs *jobs, double *share);
 
 #endif

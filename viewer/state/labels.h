@@ -1,4 +1,5 @@
-/* What things are called on the screen. Labels may hold any bytes from a trace. */
+/* The short names and numbers that are shown on the screen. A label may hold any bytes from a
+ * trace, so it is escaped when it is drawn. */
 #ifndef VIEWER_STATE_LABELS_H
 #define VIEWER_STATE_LABELS_H
 
@@ -6,17 +7,18 @@
 #include "model/metadata.h"
 #include "state/colours.h"
 
-/* Returned by value, and cut to fit. */
+/* A short text that is returned by value. Longer text is cut, and ends in an ellipsis. */
 struct label {
     char text[200];
 };
 
 struct label label_of(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* Of a channel, a tick, a fate or the critical path. */
+/* What a colour stands for in the legend: a state, a tick, a spark's fate or the critical path. */
 const char *colour_meaning(uint32_t colour);
 
-/* An instant to the last digit that `step_ns` needs, as the search box reads it: "1.2345ms". */
+/* Formats an instant with the digits that `step_ns` needs, in a form that search reads:
+ * "1.2345ms". */
 struct quantity time_label(int64_t time_ns, int64_t step_ns);
 
 /* "4.20k", "-1.50M" */
@@ -35,7 +37,7 @@ struct label line_label(ember_site_info site);
 /* The name of a site, or else its line. */
 struct label site_label(ember_site_info site);
 
-/* `site` is the bar's, or empty. */
+/* The name to draw on a bar. The caller looks up the bar's `site`, which may be empty. */
 struct label bar_label(const struct bar *bar, ember_site_info site);
 
 #endif

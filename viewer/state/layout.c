@@ -15,14 +15,14 @@ enum {
     LEGEND_LETTER_WIDTH = 6, /* on average */
 
     MOST_LANES = 6,       /* in each stack, until a row is unfolded */
-    ROWS_WITH_LANES = 12, /* so few rows have a lane even if they then need scrolling */
+    ROWS_WITH_LANES = 12, /* up to this many rows keep a lane, even if they must scroll */
     FIT_STEPS = 8,
 };
 
 const uint8_t lane_order[BAR_STRETCHES + 1] = {BAR_STRETCHES, EMBER_STACK_REGION, EMBER_STACK_SPAN,
                                                EMBER_STACK_STATE};
 
-/* How generous the tracks' heights are. */
+/* How much room tracks get: a factor on their natural heights, and the most lanes in a stack. */
 struct track_sizing {
     double height_factor;
     uint32_t lanes;
@@ -33,7 +33,8 @@ static bool shows(const struct view *view, enum layer layer)
     return (view->layers >> layer & 1) != 0;
 }
 
-/* Whether the view is so wide that, on average, the lens reads no chunks. */
+/* Whether the view is zoomed out so far that it is drawn from the index alone. Short bars are then
+ * not drawn, and need no lanes. */
 static bool is_far(const struct view *view, const struct document *document)
 {
     const double events = (double)ember_trace_describe(document->loaded->trace)->event_count *
@@ -100,7 +101,7 @@ static bool is_shown(const struct view *view, const struct document *document,
     if (track->kind == TRACK_MARKS &&
         document->lens.index->part[PART_MARKS]->len + document->bookmarks->len == 0)
         return false;
-    /* Nobody can unfold a picture. */
+    /* A picture leaves out the heading of a folded group, since it cannot be clicked. */
     if (view->is_picture && track->folded != track->toggled && track->kind == TRACK_HEADING)
         return false;
     return shows(view, track->layer) &&
@@ -127,7 +128,7 @@ static void list_tracks(struct view *view, struct document *document)
     }
 }
 
-/* Gives up lanes until the tracks fit, and then stretches or squeezes them to fill the room. */
+/* Drops lanes until the tracks fit, and then searches for the height factor that fills the room. */
 static struct track_sizing fit_tracks(const struct view *view)
 {
     const double room = view->layout.tracks.h - 4;
@@ -169,7 +170,7 @@ static void place_tracks(struct view *view)
     }
 }
 
-/* Returns the key's height. Its items' places are from its corner. */
+/* Places the legend's items, measured from its top left corner, and returns its height. */
 static double place_legend(struct view *view)
 {
     const double left = view->width < 700 ? 10 : view->layout.plot.x;
@@ -220,7 +221,8 @@ void view_lay_out(struct view *view)
     for (uint32_t i = 0; i < view->document_count; i++)
         notices += view->documents[i]->notice != NULL;
 
-    /* The plot's edges are on whole pixels, so that a column is one. */
+    /* The plot's edges lie on whole pixels, so that each column of time is exactly one pixel
+     * wide. */
     const double left = round(CLAMP(view->width / 8, 96, 170) * view->scale);
     layout->columns = (uint32_t)MAX(1, round((view->width - SCROLLBAR_WIDTH) * view->scale) - left);
     layout->plot = (struct rect){left / view->scale, 0, layout->columns / view->scale, 0};

@@ -1,4 +1,7 @@
-/* Where everything is, in points: pixels at a scale of 1. */
+/* The place of each part of the view, in points. A point is one pixel at a scale of 1.
+ *
+ * A thread's track has a band, which shows its states. Under the band are lanes, each one line of
+ * bars. A bar is a task, wait, collection, span or region, and nested ones take further lanes. */
 #ifndef VIEWER_STATE_LAYOUT_H
 #define VIEWER_STATE_LAYOUT_H
 
@@ -16,23 +19,24 @@ static inline bool rect_holds(struct rect rect, double x, double y)
 enum {
     LANE_HEIGHT = 16,
     TICKS_HEIGHT = 6,
-    RARE_STRIP_HEIGHT = 3, /* under a row's band, for what is too rare to see in it */
+    RARE_STRIP_HEIGHT = 3, /* under the band, for states too brief to see in it */
     LINE_HEIGHT = 20,
     NOTICE_HEIGHT = 26,
     SCROLLBAR_WIDTH = 14,
 };
 
-/* The stacks of bars in a row, from the top. */
+/* Bars of different sorts nest apart, each in its own stack. This is their order from the top. */
 extern const uint8_t lane_order[BAR_STRETCHES + 1];
 
+/* A track with its place on the screen. */
 struct placed_track {
     struct track *track; /* NULL for a trace's own heading */
     struct document *document;
     double y, height; /* y is on the screen, and may be outside layout.tracks */
-    struct rect band; /* its states or its graph */
+    struct rect band; /* where its states or its chart are drawn */
     double lanes_y;
-    const uint8_t *depth;             /* the lanes that it has at this zoom, by stack */
-    uint8_t lanes[BAR_STRETCHES + 1]; /* those that are shown */
+    const uint8_t *depth;             /* by stack: how deep its bars nest, at this zoom */
+    uint8_t lanes[BAR_STRETCHES + 1]; /* by stack: the lanes that there is room for */
     bool folded;
 };
 
@@ -52,11 +56,11 @@ struct legend_item {
 
 struct layout {
     struct rect toolbar, title, notices, overview, axis, tracks, legend, tabs, panel;
-    struct rect plot; /* the part of `tracks` that time runs across */
-    uint32_t columns; /* the pixels across it */
+    struct rect plot; /* the part of `tracks` to the right of their names */
+    uint32_t columns; /* the plot's width in pixels */
     double content_height;
-    GArray *placed;       /* of placed, from the top */
-    GArray *legend_items; /* of key_item */
+    GArray *placed;       /* of struct placed_track, from the top */
+    GArray *legend_items; /* of struct legend_item */
 };
 
 static inline struct placed_track *layout_at(const struct layout *layout, guint number)
@@ -64,7 +68,7 @@ static inline struct placed_track *layout_at(const struct layout *layout, guint 
     return &g_array_index(layout->placed, struct placed_track, number);
 }
 
-/* NULL if there is none. */
+/* The placed track at a height, and the one for a track. Each is NULL if there is none. */
 const struct placed_track *layout_find_y(const struct layout *layout, double y);
 const struct placed_track *layout_find_track(const struct layout *layout,
                                              const struct track *track);

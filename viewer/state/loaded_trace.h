@@ -1,4 +1,5 @@
-/* An open trace, shared by the window and the jobs that read it. Any thread may hold one. */
+/* An open trace with its metadata, index and task graph. The window and the jobs that read it share
+ * it by reference counting, so a job can outlive the document that started it. */
 #ifndef VIEWER_STATE_LOADED_TRACE_H
 #define VIEWER_STATE_LOADED_TRACE_H
 
@@ -9,8 +10,8 @@ struct loaded_trace {
     ember_trace *trace;
     struct trace_metadata *metadata;
     int64_t begin_ns, elapsed_ns;
-    bool converted;      /* from another form, anew at each opening */
-    struct index *index; /* NULL until it is whole; jobs other than its loader start after that */
+    bool converted;      /* from an eventlog or text, so its index cannot be cached */
+    struct index *index; /* NULL until it is built; jobs that need it start after that */
 
     GMutex graph_lock;
     struct graph *graph;
@@ -24,11 +25,13 @@ struct loaded_trace *loaded_trace_open(const char *path, const struct progress *
 struct loaded_trace *loaded_trace_ref(struct loaded_trace *loaded);
 void loaded_trace_unref(struct loaded_trace *loaded);
 
-/* From the cache, or else built and, if the trace is large and finished, saved there. */
+/* Loads the index from the cache, or else builds it. The index of a large, finished recording is
+ * saved to the cache. */
 struct index *loaded_trace_make_index(const struct loaded_trace *loaded, index_previewer *preview,
                                       void *user, const struct progress *progress, GError **error);
 
-/* The whole trace's graph, made at first use. Give it back unless the result is NULL. */
+/* Locks the whole trace's task graph, which is built at first use. Unlock it after use, unless the
+ * result is NULL. */
 const struct graph *loaded_trace_lock_graph(struct loaded_trace *loaded,
                                             const struct progress *progress, GError **error);
 void loaded_trace_unlock_graph(struct loaded_trace *loaded);

@@ -37,7 +37,7 @@ void marks_remove(struct view *view)
     view_set_message(view, "There is no bookmark at the cursor. Click one first.");
 }
 
-/* The nearest beyond a time, or one without a name. */
+/* The nearest mark or bookmark after a time, or before it. Its name is NULL if there is none. */
 static struct bookmark mark_beyond(const struct document *document, int64_t time_ns, bool backwards)
 {
     const struct index *index = document->lens.index;

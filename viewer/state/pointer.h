@@ -1,4 +1,4 @@
-/* The mouse and the touchpad, in points. */
+/* Input from the mouse and the touchpad. Positions are in points. */
 #ifndef VIEWER_STATE_POINTER_H
 #define VIEWER_STATE_POINTER_H
 
@@ -21,27 +21,27 @@ struct pointer {
     bool inside; /* the window */
 
     enum drag drag;
-    bool moved; /* too far for a click */
+    bool moved; /* since the press, too far to be a click */
     double start_x, start_y;
     double start_from_ns, start_scroll;
 
-    int64_t wheel_ms; /* the latest turn */
-    bool wheel_pans;  /* for the rest of the gesture */
+    int64_t wheel_ms; /* when the wheel last turned */
+    bool wheel_pans;  /* this gesture began sideways, so all of it pans */
 };
 
 void pointer_move(struct view *view, double x, double y);
 
-/* `selects`: it is the right button, or Shift is down. */
+/* `selects` is true for the right button, or with Shift. Dragging then selects a range. */
 void pointer_press(struct view *view, bool selects);
 void pointer_release(struct view *view, uint32_t clicks);
 
-/* In notches, of which a touchpad sends fractions: to the right, and away from the user. */
+/* `right` and `up` count notches of the wheel. A touchpad sends fractions of a notch. */
 void pointer_wheel(struct view *view, double right, double up, bool shifted, int64_t time_ms);
 
 /* The hotspot under the pointer, or NULL. */
 const struct hotspot *pointer_hotspot(const struct view *view);
 
-/* What lies at a point of the tracks. */
+/* The result of a hit test: what lies at a point of the tracks. */
 struct hit {
     const struct placed_track *placed; /* or NULL */
     int64_t time_ns;                   /* in the trace's own time */

@@ -162,7 +162,7 @@ void prompt_choose(struct view *view, uint32_t choice)
     accept_file(view);
 }
 
-/* Adds what all the choices have in common. */
+/* Tab completion: extends the text to the longest prefix that all the choices share. */
 static void complete(struct view *view)
 {
     struct prompt *prompt = &view->prompt;

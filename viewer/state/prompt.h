@@ -1,4 +1,5 @@
-/* The line that asks for text, and what follows from it: searches, bookmarks and file names. */
+/* The prompt is the field in which the user types a search, a bookmark's name or a file name. This
+ * header also declares searching and bookmarking. */
 #ifndef VIEWER_STATE_PROMPT_H
 #define VIEWER_STATE_PROMPT_H
 
@@ -13,10 +14,11 @@ struct prompt {
     GString *text;
     bool replaces;      /* the text is a suggestion, which typing replaces */
     bool overwrites;    /* the user has been told that the file exists */
-    GPtrArray *choices; /* of char *: the names that the text may go on to; a folder's ends in / */
-    double scroll;      /* of the choices, or of the list of keys */
+    GPtrArray *choices; /* of char *: file names that complete the text; folders end in / */
+    double scroll;      /* of the choices; the help overlay uses it too */
 
     char *sought; /* the latest search, or NULL */
+    /* Whether that search has a match yet, and where. The next search goes on from there. */
     bool found;
     struct place match;
 };
@@ -29,16 +31,17 @@ bool prompt_lists(const struct view *view); /* whether it offers files */
 void prompt_type(struct view *view, const char *text);
 void prompt_choose(struct view *view, uint32_t choice);
 
-/* False if the key is not the prompt's. */
+/* Returns false for a key that the prompt leaves to the view, such as Escape. */
 bool prompt_key(struct view *view, const char *key);
 
 /* Goes to a time, or to the next bookmark, event or row whose name holds the text (search.c). */
 void search_again(struct view *view, bool backwards);
 
-/* The active trace's marks and bookmarks, at the cursor (marks.c). */
+/* These add or remove a bookmark at the cursor, or move the cursor to the next mark or bookmark of
+ * the active trace (marks.c). */
 void marks_add(struct view *view, const char *name);
 void marks_remove(struct view *view);
 void marks_step(struct view *view, bool backwards);
-void marks_snap(struct view *view); /* moves the cursor to a mark that is a few pixels before it */
+void marks_snap(struct view *view); /* moves the cursor to the mark whose label it is on */
 
 #endif

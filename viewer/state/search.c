@@ -14,7 +14,7 @@ struct search_job {
     char *sought;
     struct place from;
     bool backwards;
-    GByteArray *sites; /* an enum verdict for each */
+    GByteArray *sites; /* an enum site_match for each site, so that each is tried once */
     GArray *found;
 };
 
@@ -65,7 +65,7 @@ static bool run(struct job *job, GError **error)
     if (search->found == NULL || search->found->len > 0)
         return search->found != NULL;
 
-    /* Goes round, as far as where it started. */
+    /* Nothing was found, so wrap around, and search from the other end up to the starting point. */
     g_array_unref(search->found);
     query.from = search->backwards ? place_after(job->loaded->begin_ns + job->loaded->elapsed_ns)
                                    : place_before(job->loaded->begin_ns);
@@ -125,6 +125,8 @@ static bool parse_time(const char *text, const struct loaded_trace *loaded, int6
     return units_parse_time(text, time_ns, NULL);
 }
 
+/* Handles what needs no search of the events: a task's id, a time or a bookmark. Returns false for
+ * anything else. */
 static bool go_at_once(struct view *view, const struct document *document, const char *sought)
 {
     const struct loaded_trace *loaded = document->loaded;

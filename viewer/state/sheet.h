@@ -1,4 +1,5 @@
-/* What a panel shows, as plain data: blocks, each a table, a bar chart or paragraphs. */
+/* A sheet is what a panel shows, as plain data. It is a list of sections, and each section is a
+ * table, a bar chart or some paragraphs. Jobs build sheets, and draw/panel.c draws them. */
 #ifndef VIEWER_STATE_SHEET_H
 #define VIEWER_STATE_SHEET_H
 
@@ -8,10 +9,10 @@
 
 enum target_kind {
     TARGET_NONE,
-    TARGET_TIME,  /* an instant or a stretch, perhaps on a thread */
-    TARGET_EVENT, /* the cursor alone moves there */
+    TARGET_TIME,  /* an instant or an interval, perhaps on a thread */
+    TARGET_EVENT, /* an event: the cursor moves, and the list stays */
     TARGET_TASK,
-    TARGET_COMPUTE, /* the panel's figures, although they will take long */
+    TARGET_COMPUTE, /* work out the panel's figures, although that will be slow */
 };
 
 /* Where a click on a row leads. */
@@ -21,7 +22,7 @@ struct target {
     uint32_t thread; /* or INDEX_NONE */
     uint32_t process;
     uint64_t task;
-    uint32_t page; /* that the sheet then turns to, or 0 */
+    uint32_t page; /* the page of the sheet to turn to, or 0 */
 };
 
 static inline struct target target_time(int64_t from_ns, int64_t to_ns, uint32_t thread)
@@ -37,13 +38,13 @@ static inline struct target target_task(uint32_t process, uint64_t task)
 enum section_kind {
     SECTION_TABLE,
     SECTION_CODE,  /* a table in a font of fixed width */
-    SECTION_CHART, /* a row is a bar: its label, then what it counts */
+    SECTION_CHART, /* each row is a bar, with two cells: its label and its tooltip */
     SECTION_PROSE, /* a row is a bold line, which may be empty, then paragraphs */
 };
 
 struct sheet_row {
     char **cells;
-    double share; /* drawn as a bar of `ink`; negative for none */
+    double share; /* 0 to 1, drawn as a bar in `colour`; negative for no bar */
     uint32_t colour;
     bool is_header, highlighted;
     struct target target;
@@ -54,7 +55,7 @@ struct section {
     char *title;
     const char *align; /* 'l' or 'r' for each column */
     uint32_t first, count;
-    uint32_t page; /* unless 0, it is shown only while that is the sheet's */
+    uint32_t page; /* if not 0, the section is shown only on this page of the sheet */
 };
 
 struct sheet {
@@ -65,17 +66,19 @@ struct sheet {
 struct sheet *sheet_create(void);
 void sheet_destroy(struct sheet *sheet);
 
-/* `heads` ends with NULL, or is NULL. What these return is valid until the next is added. */
+/* sheet_section() starts a section, with column headers unless `heads` is NULL. sheet_add() adds a
+ * row to the last section. Both take arrays from CELLS(), and copy them. The result is valid until
+ * the next section or row is added. */
 struct section *sheet_section(struct sheet *sheet, enum section_kind kind, const char *title,
                               const char *align, const char *const *heads);
 struct sheet_row *sheet_add(struct sheet *sheet, const char *const *cells);
 #define CELLS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define sheet_row(sheet, ...) sheet_add(sheet, CELLS(__VA_ARGS__))
 
-/* A block of one paragraph. */
+/* Adds a section that is one paragraph. */
 struct sheet_row *sheet_note(struct sheet *sheet, const char *text);
 
-/* With tabs between the cells, and escaped for display. */
+/* The sheet as text for the clipboard, with tabs between the cells. The caller frees it. */
 char *sheet_text(const struct sheet *sheet);
 
 static inline struct sheet_row *sheet_row_at(const struct sheet *sheet, uint32_t row)

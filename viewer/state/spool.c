@@ -11,7 +11,7 @@ struct spool_fds {
 
 static gint open_count; /* atomic */
 
-/* A copy that falls short is a cut-off trace, and is shown as one. */
+/* A failed write needs no report: the copy is then a cut-off trace, and the window says so. */
 static void *copy(void *data)
 {
     const struct spool_fds ends = *(struct spool_fds *)data;

@@ -9,7 +9,8 @@ struct spool {
     char path[32]; /* of the copy; empty if the source needs none */
 };
 
-/* `source` is a path or "-". Nothing is started for a plain file, or one that does not exist. */
+/* Starts a thread that copies `source`, which is a path or "-". A plain or missing file needs no
+ * copy, and that is no error. */
 bool spool_start(struct spool *spool, const char *source, GError **error);
 
 /* Whether nothing has arrived yet, and something still may. */

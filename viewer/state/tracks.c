@@ -57,7 +57,7 @@ struct track_list_builder {
     struct tracks *tracks;
     const struct index *index;
     const struct trace_metadata *metadata;
-    guint heading; /* of the open group, plus one */
+    guint heading; /* the place of the current group's heading plus one, or 0 */
 };
 
 static struct track *add(struct track_list_builder *list, enum track_kind kind, enum layer layer,
@@ -84,7 +84,7 @@ static struct track *add_heading(struct track_list_builder *list, enum layer lay
     return heading;
 }
 
-/* `title`, and whose it is if the trace has several processes. */
+/* `title`, followed by the process if the trace has several. */
 static struct label of_process(const struct track_list_builder *list, const char *title,
                                uint32_t process)
 {
@@ -164,7 +164,7 @@ static const struct index_graph *graph_at(const struct index *index, uint32_t gr
     return index_at(index, PART_GRAPHS, struct index_graph, graph);
 }
 
-/* A bit for each value that a graph of counts ever has. */
+/* A bit for each count that is not zero in a chart. The last point holds the totals. */
 static uint32_t counted_values(const struct index *index, uint32_t graph)
 {
     const struct plot plot = index_plot(index, graph);
@@ -182,7 +182,8 @@ static int by_owner(const void *a, const void *b, void *index)
     return (left > right) - (left < right);
 }
 
-/* The graphs of a kind, by owner: those of one owner, or of all for INDEX_NONE. */
+/* The numbers of the index's charts of one kind, sorted by owner. `owner` picks one thread or
+ * process, or is INDEX_NONE for all. */
 static GArray *graphs_of(const struct index *index, enum graph_kind kind, uint32_t owner)
 {
     GArray *graphs = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -366,7 +367,7 @@ bool track_level(const struct track *track, const struct index *index, int64_t f
         int64_t one[3];
         if (!plot_level(&plot, from_ns, to_ns, one))
             continue;
-        if (any) { /* peaks need not fall together, so they are not added */
+        if (any) { /* two pools need not peak together, so peaks are not added */
             one[LEVEL_LAST] = (int64_t)((uint64_t)one[LEVEL_LAST] + (uint64_t)level[LEVEL_LAST]);
             one[LEVEL_MOST] = MAX(MAX(one[LEVEL_MOST], level[LEVEL_MOST]), one[LEVEL_LAST]);
             one[LEVEL_LEAST] = one[LEVEL_LAST];
@@ -384,7 +385,7 @@ int64_t track_grain_ns(const struct track *track, const struct index *index)
     for (guint i = 0; i < track->charts->len; i++) {
         const struct plot plot = plot_of(track, index, i);
 
-        if (plot.grain_ns < INT64_MAX) /* running totals have no steady grain */
+        if (plot.grain_ns < INT64_MAX) /* INT64_MAX: its points are not evenly spaced */
             grain_ns = MAX(grain_ns, plot.grain_ns);
     }
     return grain_ns;

@@ -7,7 +7,7 @@
 
 enum { LEAST_VISIBLE_NS = 10 };
 
-/* Of the view's width, on each side of a stretch that it goes to. */
+/* The share of the view's width that is left on each side of an interval that it zooms to. */
 #define MARGIN 0.15
 
 void view_init(struct view *view, void (*wake)(void *user), void *user)
@@ -187,7 +187,7 @@ static void go_to_time(struct view *view, const struct target *target)
                (double)from_ns > view->from_ns + view->visible_ns) {
         view_show(view, (double)from_ns - view->visible_ns / 2, view->visible_ns);
     }
-    if (target->kind == TARGET_EVENT) { /* the list stays as it is */
+    if (target->kind == TARGET_EVENT) { /* view_set_cursor() would rebuild the list */
         view->has_cursor = true;
         view->cursor_ns = from_ns;
     } else {

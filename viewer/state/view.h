@@ -1,7 +1,8 @@
-/* All that the window shows, as plain state. Input changes it through actions.h and pointer.h, and
- * drawing is a function of it. One thread uses a view.
+/* The view is everything that the window shows, as plain data. Input changes it through actions.h
+ * and pointer.h, and draw/ turns it into pixels. Only one thread may use a view.
  *
- * Times here are from the start of each trace, so that several share the axis. */
+ * Times in a view count from the start of each trace, so that several traces share one axis. The
+ * times of events, which are called a trace's own times, may start anywhere. */
 #ifndef VIEWER_STATE_VIEW_H
 #define VIEWER_STATE_VIEW_H
 
@@ -15,7 +16,7 @@
 
 enum overlay { OVERLAY_NONE, OVERLAY_HELP, OVERLAY_TRACKS, OVERLAY_PROMPT };
 
-/* Something to click, as the last frame drew it. The later of two is on top. */
+/* Something to click, as the last redraw placed it. Where two overlap, the later is on top. */
 struct hotspot {
     struct rect rect;
     enum action action;
@@ -25,16 +26,16 @@ struct hotspot {
 struct view {
     struct document *documents[MAX_DOCUMENTS];
     uint32_t document_count;
-    uint32_t active; /* the one that panels, searches and bookmarks are of */
+    uint32_t active; /* the document that panels, searches and bookmarks apply to */
     struct jobs jobs;
     bool follows;
 
     double width, height, scale;
-    bool is_picture; /* with a title, and nothing to click */
+    bool is_picture; /* drawn for a file: with a title, and nothing to click */
     enum theme theme;
     uint32_t layers;
     bool highlights_critical;
-    uint32_t site_colour_owners[SITE_COLOURS]; /* a hash of the site that took each ink, or 0 */
+    uint32_t site_colour_owners[SITE_COLOURS]; /* by colour: a hash of the site that has it, or 0 */
     struct layout layout;
     GArray *hotspots;
 
@@ -49,7 +50,7 @@ struct view {
     bool panel_open;
     double panel_height; /* 0 for the default */
     double panel_scroll;
-    bool panel_scrolls_to_highlight; /* the next frame scrolls to its lit row */
+    bool panel_scrolls_to_highlight; /* at the next redraw */
     struct panels panels;
 
     enum overlay overlay;
@@ -57,7 +58,7 @@ struct view {
     struct pointer pointer;
     char *message; /* until the next key or click, or NULL */
 
-    /* For the window to do, and to clear. */
+    /* Requests to the window, which carries them out and clears them. */
     char *export_path, *copied_text;
     bool quits;
 };
@@ -66,17 +67,18 @@ struct view {
 void view_init(struct view *view, void (*wake)(void *user), void *user);
 void view_finish(struct view *view);
 
-/* Takes in what jobs have done, starts those that are needed, and lays out. Call it before each
- * frame. Without `wake`, it returns when there is nothing left to do. */
+/* Collects finished jobs, starts those that are needed, and lays the view out. Call it before each
+ * redraw. Without `wake`, it returns only when every job is done. */
 void view_update(struct view *view);
 void view_lay_out(struct view *view);
 
-/* NULL if there is none; the second also while it is being indexed. */
+/* The active document, or NULL if there is none. view_indexed() is also NULL until it has its
+ * index. */
 struct document *view_document(const struct view *view);
 struct document *view_indexed(const struct view *view);
 void view_activate(struct view *view, uint32_t number);
 
-/* Drops all that was worked out from a document's trace. */
+/* Drops the focus, panels and jobs that came from a document's trace. NULL means the active one. */
 void view_forget(struct view *view, const struct document *document);
 
 double view_extent_ns(const struct view *view); /* of the longest trace */
@@ -94,7 +96,8 @@ static inline double view_time(const struct view *view, double x)
     return view->from_ns + (x - view->layout.plot.x) / view->layout.plot.w * view->visible_ns;
 }
 
-/* Whether a bar that has no lane is wide enough to show in the last lane of its stack. */
+/* A bar that nests deeper than the lanes go is drawn over the last lane, if it is wide enough.
+ * Returns whether it is. */
 static inline bool view_shows_deep_bar(const struct view *view, const struct bar *bar)
 {
     return (double)(bar->to_ns - bar->from_ns) * view->layout.plot.w >= 4 * view->visible_ns;
@@ -103,17 +106,18 @@ static inline bool view_shows_deep_bar(const struct view *view, const struct bar
 /* The whole nanosecond at x, or the nearest end of the traces. */
 int64_t view_instant(const struct view *view, double x);
 
-/* An instant, to the digit that a pixel can tell. */
+/* Formats an instant with as many digits as one pixel resolves. */
 struct quantity view_time_label(const struct view *view, int64_t time_ns);
 
-/* An empty stretch selects nothing. */
+/* Selects a range of time. Equal ends clear the selection. */
 void view_select(struct view *view, int64_t from_ns, int64_t to_ns);
 void view_set_cursor(struct view *view, int64_t time_ns);
 
-/* The selection or else all, in the times of a document's events. */
+/* The selected range, or else the whole trace, in the document's own times. */
 struct range view_range(const struct view *view, const struct document *document);
 
-/* Goes to a place in the active trace. */
+/* view_go() moves to a place in the active trace. view_reveal() unfolds and scrolls until a series
+ * is in sight. */
 void view_go(struct view *view, const struct target *target);
 void view_reveal(struct view *view, const struct document *document, uint32_t series);
 

@@ -1,6 +1,7 @@
 #include "window/input.h"
 
-/* Keys that type are taken from the text that they type, which follows the user's layout. */
+/* Handles named keys and Ctrl combinations. Plain characters arrive as SDL_TEXTINPUT instead, which
+ * follows the user's keyboard layout. */
 static void take_key(struct view *view, SDL_Keysym key)
 {
     const bool control = (key.mod & KMOD_CTRL) != 0 && (key.mod & KMOD_ALT) == 0;

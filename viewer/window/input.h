@@ -6,7 +6,8 @@
 
 #include "state/view.h"
 
-/* `points` is how many one of SDL's window units holds. False if the event is not input. */
+/* Applies an event to the view, or returns false if it is not input. `points` is the number of
+ * points in one of SDL's window units. */
 bool input_take(struct view *view, const SDL_Event *event, double points);
 
 #endif

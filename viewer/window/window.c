@@ -18,14 +18,14 @@ enum {
 struct window {
     SDL_Window *sdl;
     uint32_t wake_event;
-    gint woken;         /* atomic: such an event is in the queue */
-    double fixed_scale; /* or 0 */
+    gint woken;         /* atomic: a wake_event is already in SDL's queue */
+    double fixed_scale; /* from --scale, or 0 to follow the monitor */
     double points;      /* in one of SDL's window units */
     struct canvas canvas;
 };
 
-/* X11 counts in pixels and leaves scaling to the program. Elsewhere a window has more pixels than
- * units. */
+/* The scale that the program must apply itself. Only X11 leaves that to it: other systems give a
+ * window more pixels than units instead. */
 static double scale_of_display(int display)
 {
     float dpi = 0;
@@ -53,7 +53,7 @@ static bool start_video(GError **error)
         return error_set(error, ERROR_FAILED,
                          "there is no display for a window; 'emberline render TRACE -o FILE.png' "
                          "draws the same picture without one");
-    if (strcmp(SDL_GetCurrentVideoDriver(), "x11") == 0) /* it takes pixels without OpenGL */
+    if (strcmp(SDL_GetCurrentVideoDriver(), "x11") == 0) /* X11 takes pixels without OpenGL */
         SDL_SetHint(SDL_HINT_FRAMEBUFFER_ACCELERATION, "0");
     return true;
 }
@@ -103,7 +103,7 @@ void window_wake(void *user)
         SDL_PushEvent(&(SDL_Event){.type = window->wake_event});
 }
 
-/* Follows the window's size, and the monitor that it is on. */
+/* Sets the view's size and scale from the window, and the monitor that it is on. */
 static void measure(struct window *window, struct view *view, const SDL_Surface *screen)
 {
     int units;
@@ -118,7 +118,8 @@ static void measure(struct window *window, struct view *view, const SDL_Surface 
     window->points = density / view->scale;
 }
 
-/* Straight onto the screen's pixels if they are laid out as cairo's, as they mostly are. */
+/* Draws straight onto the screen's pixels if they have cairo's format, as they usually do.
+ * Otherwise draws on a copy, which SDL converts. */
 static void draw(struct window *window, struct view *view, SDL_Surface *screen)
 {
     SDL_Surface *target =
@@ -198,8 +199,8 @@ void window_run(struct window *window, struct view *view)
             show(window, view);
         changed = false;
 
-        /* All that has happened is taken in before a frame, except that a click needs the hotspots
-         * of the frame that follows what came before it. */
+        /* Handle every waiting event before one redraw. A click is the exception: it needs hotspots
+         * that reflect the earlier events, so those are drawn first. */
         for (int got = SDL_WaitEventTimeout(&event, view->follows ? FOLLOW_EVERY_MS : -1); got != 0;
              got = SDL_PollEvent(&event)) {
             if (event.type == SDL_MOUSEBUTTONDOWN && changed)

@@ -1,4 +1,5 @@
-/* The window: SDL's events go to the view, and its frames to the screen. */
+/* The window. It passes SDL's events to the view, and draws the view on the screen when it
+ * changes. */
 #ifndef VIEWER_WINDOW_WINDOW_H
 #define VIEWER_WINDOW_WINDOW_H
 
@@ -11,7 +12,7 @@ struct window;
 struct window *window_create(uint32_t width, uint32_t height, double scale, GError **error);
 void window_destroy(struct window *window);
 
-/* For view_init(), with the window as its `user`. Any thread may call it. */
+/* Asks for a redraw. Pass it to view_init(), with the window as `user`. Any thread may call it. */
 void window_wake(void *user);
 
 /* Returns when the user quits. */

@@ -1,7 +1,7 @@
-/* The summary's times, threads and call sites. */
+/* The Summary, Threads and Call sites panels. */
 #include "state/panels/parts.h"
 
-/* The longest task and span of a site, for a click to go to. */
+/* A site's longest task and longest span, which a click on its row goes to. */
 struct longest {
     struct target target[2]; /* by is_span */
     int64_t ns[2];

@@ -1,4 +1,4 @@
-/* What `explain` says. */
+/* The Findings panel, which shows what `emberline explain` says. */
 #include "analysis/explain/explain.h"
 #include "state/panels/parts.h"
 

@@ -1,4 +1,4 @@
-/* The summary's sparks, collections and heap. */
+/* The Sparks panel, and the GC and heap panel. */
 #include <math.h>
 
 #include "state/panels/parts.h"

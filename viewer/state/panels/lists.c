@@ -15,7 +15,8 @@ static void add_event(struct sheet *sheet, const struct loaded_trace *loaded,
     row->target.kind = TARGET_EVENT;
 }
 
-/* A row that moves the cursor to an end of the list, which then lists what lies around it. */
+/* If the list is full, adds a row that moves the cursor to its end. The list is then rebuilt around
+ * that time. */
 static void add_more(struct sheet *sheet, const char *text, const GArray *events)
 {
     if (events->len == MOST_ROWS) {

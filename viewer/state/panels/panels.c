@@ -1,7 +1,8 @@
 #include "import/text/print.h"
 #include "state/panels/parts.h"
 
-/* Ranges with more events wait for a click, so that opening a trace sets nothing long going. */
+/* A range with more events than this waits for a click, so that merely opening a large trace does
+ * not start minutes of work. */
 enum { EAGER_FIGURES_EVENTS = 100000000, EAGER_FINDINGS_EVENTS = 20000000 };
 
 const char *panel_name(enum panel panel)
@@ -100,7 +101,8 @@ static void start(struct view *view, struct document *document)
     jobs_start(&view->jobs, slot, &panel_job->job);
 }
 
-/* NULL if the figures can be had soon enough. */
+/* If the open panel would be slow to build, returns a sheet that offers to build it. Otherwise
+ * NULL. */
 static struct sheet *offer(const struct view *view, const struct document *document)
 {
     const uint64_t events = loaded_trace_events_in(document->loaded, view_range(view, document));

@@ -1,4 +1,5 @@
-/* The panels, which are of the active trace. Each is a sheet, made when it is first looked at. */
+/* The panels under the timeline, which describe the active trace. Each panel's sheet is built when
+ * the panel is first opened, and kept until the range or the trace changes. */
 #ifndef VIEWER_STATE_PANELS_PANELS_H
 #define VIEWER_STATE_PANELS_PANELS_H
 
@@ -22,7 +23,7 @@ enum panel {
 
 /* Sets of panels, with a bit for each. */
 enum {
-    FIGURE_PANELS = (1 << PANEL_FINDINGS) - 1, /* from one summary */
+    FIGURE_PANELS = (1 << PANEL_FINDINGS) - 1, /* one job builds all of these */
     RANGE_PANELS = FIGURE_PANELS | 1 << PANEL_FINDINGS,
     ALL_PANELS = (1 << PANEL_COUNT) - 1,
 };
@@ -30,12 +31,12 @@ enum {
 struct panels {
     struct sheet *sheets[PANEL_COUNT];
     enum panel before_selection;
-    bool slow_work_confirmed; /* on the figures of this range, however long they take */
+    bool slow_work_confirmed; /* the user asked for this range's figures, however slow */
 };
 
 const char *panel_name(enum panel panel);
 
-/* The open panel's, or NULL while it is being made. */
+/* The open panel's sheet, or NULL while it is being built. */
 struct sheet *panels_sheet(const struct view *view);
 
 void panels_update(struct view *view);

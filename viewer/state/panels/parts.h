@@ -1,4 +1,4 @@
-/* What makes each panel's sheet. For this folder alone. */
+/* The functions that build each panel's sheet. Only this folder includes this header. */
 #ifndef VIEWER_STATE_PANELS_PARTS_H
 #define VIEWER_STATE_PANELS_PARTS_H
 
@@ -10,7 +10,7 @@ enum { MOST_ROWS = 100 }; /* of a table */
 /* A job that fills in some of the sheets. */
 struct panel_job {
     struct job job;
-    enum panel panel; /* that asked for it */
+    enum panel panel; /* the panel that asked for it */
     struct range range;
     int64_t time_ns; /* the cursor's, in the trace's own time */
     struct sheet *sheets[PANEL_COUNT];
@@ -26,14 +26,15 @@ struct sheet *make_gc(const struct summary *summary); /* heap.c */
 struct sheet *make_sparks(const struct summary *summary);
 void add_fates(struct sheet *sheet, const struct model_sparks *sparks);
 
-/* A bar for each doubling of the times. */
+/* Adds a histogram of durations, with a bar for each power of two. `things` names what is
+ * counted. */
 struct section *add_histogram(struct sheet *sheet, const char *title, const struct histogram *times,
                               const char *things, uint32_t colour);
 
-/* A last row that tells how many more there are, if any. */
+/* Adds a last row that says how many rows were left out, if any were. */
 void add_more_row(struct sheet *sheet, uint64_t count, uint64_t shown);
 
-/* "–" for what is UNKNOWN. */
+/* These format a figure, or give "–" if it is UNKNOWN. */
 static inline struct quantity known_time(int64_t ns)
 {
     return ns < 0 ? (struct quantity){"–"} : units_time((double)ns);

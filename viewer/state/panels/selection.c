@@ -1,4 +1,4 @@
-/* The life of the selected task, or what there is to say of another bar. */
+/* The Selection panel: the life of the selected task, or the details of another bar. */
 #include <inttypes.h>
 
 #include "state/panels/parts.h"
@@ -155,7 +155,7 @@ static struct thread_instant end_of(const struct life *life)
 struct link {
     struct graph_vertex other;
     uint64_t bytes;
-    bool before; /* the other comes first */
+    bool before; /* the selected task depends on the other */
 };
 
 static GArray *list_links(struct loaded_trace *loaded, const struct task *task,
