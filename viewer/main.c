@@ -76,7 +76,7 @@ static bool parse(const struct command *command, int argc, char **argv, GOptionE
         {"tracks", 0, 0, G_OPTION_ARG_FILENAME, &options->tracks,
          "Only these, such as activity,threads,sparks", "LIST"},
         {"critical-path", 0, 0, G_OPTION_ARG_NONE, &options->highlights_critical,
-         "Light the critical path", NULL},
+         "Highlight the critical path", NULL},
         {0},
     };
 

@@ -1,4 +1,4 @@
 if has_viewer
   simulate = executable('simulate', 'simulate.c', dependencies: analyzer_dep)
-  executable('frames', 'frames.c', dependencies: viewer_dep)
+  executable('redraws', 'redraws.c', dependencies: viewer_dep)
 endif

@@ -1,4 +1,4 @@
-/* A view with no window, which draws a frame after each thing that a test does to it. */
+/* A view with no window, which is redrawn after each thing that a test does to it. */
 #ifndef TESTS_UNIT_VIEWER_STAGE_H
 #define TESTS_UNIT_VIEWER_STAGE_H
 

@@ -1,12 +1,20 @@
-/* frames TRACE: zooms in and out and pans, sixty times a second, as the window would with no
- * display to copy to. Prints the frames' median, 99th percentile and longest time, in milliseconds.
+/* redraws TRACE: zooms in and out and pans, sixty times a second, as the window would with no
+ * display to copy to. Prints the redraws' median, 99th percentile and longest time, in
+ * milliseconds.
  */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "draw/draw.h"
 
-enum { WIDTH = 1920, HEIGHT = 1080, FRAME_US = 16667, DIVES = 3, PAN_FRAMES = 6, ZOOM_FRAMES = 6 };
+enum {
+    WIDTH = 1920,
+    HEIGHT = 1080,
+    REDRAW_US = 16667,
+    DIVES = 3,
+    PAN_REDRAWS = 6,
+    ZOOM_REDRAWS = 6
+};
 
 #define CLOSEST_NS 2000
 
@@ -31,23 +39,23 @@ static void show(struct flight *flight)
     const int64_t took_us = g_get_monotonic_time() - start_us;
 
     g_array_append_val(flight->times_us, took_us);
-    if (took_us < FRAME_US)
-        g_usleep((gulong)(FRAME_US - took_us));
+    if (took_us < REDRAW_US)
+        g_usleep((gulong)(REDRAW_US - took_us));
 }
 
-/* A notch of the wheel each frame, and a drag after every few. */
+/* A notch of the wheel each redraw, and a drag after every few. */
 static void travel(struct flight *flight, double x, double notch)
 {
     struct view *view = &flight->view;
 
     while (notch > 0 ? view->visible_ns > CLOSEST_NS : view->visible_ns < view_extent_ns(view)) {
         pointer_move(view, x, HEIGHT / 3.0);
-        for (uint32_t i = 0; i < ZOOM_FRAMES; i++) {
+        for (uint32_t i = 0; i < ZOOM_REDRAWS; i++) {
             pointer_wheel(view, 0, notch, false, g_get_monotonic_time() / 1000);
             show(flight);
         }
         pointer_press(view, false);
-        for (uint32_t i = 1; i <= PAN_FRAMES; i++) {
+        for (uint32_t i = 1; i <= PAN_REDRAWS; i++) {
             pointer_move(view, x - 40 * i * notch, HEIGHT / 3.0);
             show(flight);
         }
@@ -74,7 +82,7 @@ int main(int argc, char **argv)
     struct view *view = &flight.view;
 
     if (argc != 2) {
-        fputs("usage: frames TRACE\n", stderr);
+        fputs("usage: redraws TRACE\n", stderr);
         return 2;
     }
     flight.image = cairo_image_surface_create(CAIRO_FORMAT_RGB24, WIDTH, HEIGHT);
