@@ -44,7 +44,7 @@ bad value gets one line on standard error, and the program runs on.
 	is recorded. With *drop*, its events are lost, and counted.
 
 *EMBERLINE_KEEP*=_TIME_|_SIZE_
-	Keep only the latest stretch, such as *10s* or *64M*.
+	Keep only the latest part of the run, such as *10s* or *64M*.
 
 *EMBERLINE_SCHEDULER*=*switches*|*totals*
 	Record each time that a thread gets or loses a CPU, or only sample its CPU
