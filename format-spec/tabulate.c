@@ -35,7 +35,8 @@ int main(void)
     puts("# Events\n\n"
          "Made from [events.def](events.def). Each field is given with its kind, or in capitals\n"
          "with its set of constants. A field in brackets is optional: it is absent when it is 0\n"
-         "or empty. In the text form, a site is the three fields `name`, `file` and `line`.\n"
+         "or empty. In the text form, a site is the three fields `name`, `file` and `line`,\n"
+         "and a stack is its [frames](../docs/text-form.md#stacks).\n"
          "`EMBERLINE_EVENTS` chooses among the classes.\n\n"
          "| type | event | class | fields | meaning |\n| --- | --- | --- | --- | --- |");
 #define EMBER_FIELD(name, text, kind, need, set) print_field(text, #kind, #need, #set);
@@ -51,6 +52,6 @@ int main(void)
 #include "events.def"
     puts(" |\n\nThe bits of `omitted` are, from the lowest: tasks, waits, idle, gc, spans, "
          "counters,\n"
-         "marks and sched.");
+         "marks, sched and samples.");
     return 0;
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "read/sites.h"
+#include "read/stacks.h"
 #include "read/trace.h"
 
 enum {
@@ -41,6 +42,8 @@ struct builder {
     int fd;
     struct ember_encoder *encoder;
     struct ember_sites *sites;
+    struct ember_stacks *stacks;
+    uint64_t run; /* starts the id of every stream, so that all share the stacks */
     GHashTable *processes, *threads;
     GPtrArray *process_list, *holding;
     GArray *problems;
@@ -61,14 +64,22 @@ static void thread_destroy(void *data)
     g_free(thread);
 }
 
+static void fill_randomly(struct builder *builder, void *bytes, size_t size_bytes)
+{
+    if (getrandom(bytes, size_bytes, 0) < 0 && builder->error == NULL)
+        error_set(&builder->error, ERROR_FAILED, "getrandom: %s", g_strerror(errno));
+}
+
 struct builder *builder_create(int fd)
 {
     struct builder *builder = g_new0(struct builder, 1);
     builder->fd = fd;
     builder->encoder = ember_encoder_create();
     builder->sites = ember_sites_create();
-    if (builder->encoder == NULL || builder->sites == NULL)
+    builder->stacks = ember_stacks_create(EMBER_READ_STACK_LIMIT);
+    if (builder->encoder == NULL || builder->sites == NULL || builder->stacks == NULL)
         error_set(&builder->error, ERROR_FAILED, "out of memory");
+    fill_randomly(builder, &builder->run, sizeof builder->run);
     builder->processes = g_hash_table_new(NULL, NULL);
     builder->threads = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, thread_destroy);
     builder->process_list = g_ptr_array_new_with_free_func(g_free);
@@ -76,6 +87,8 @@ struct builder *builder_create(int fd)
     builder->problems = g_array_new(FALSE, FALSE, sizeof(ember_problem));
     for (uint32_t type = 1; type < EMBER_EV_LIMIT; type++) {
         const ember_event_spec *spec = ember_event_describe(type);
+        if (spec == NULL)
+            continue;
         builder->field_counts[type] = (uint8_t)spec->field_count;
         for (uint32_t i = 0; i < spec->field_count; i++)
             builder->text_fields[type] |= (uint32_t)(spec->fields[i].kind == EMBER_KIND_TEXT) << i;
@@ -89,6 +102,7 @@ void builder_destroy(struct builder *builder)
         return;
     ember_encoder_destroy(builder->encoder);
     ember_sites_destroy(builder->sites);
+    ember_stacks_destroy(builder->stacks);
     g_hash_table_unref(builder->processes);
     g_hash_table_unref(builder->threads);
     g_ptr_array_unref(builder->process_list);
@@ -105,6 +119,18 @@ uint32_t builder_site(struct builder *builder, const char *name, const char *fil
     if (builder->error == NULL &&
         !ember_sites_add(builder->sites, &(ember_site_info){name, file, line}, &number, &error))
         error_set(&builder->error, ERROR_FAILED, "%s", error.message);
+    return number;
+}
+
+uint32_t builder_stack(struct builder *builder, const ember_frame_info *frames, uint32_t count,
+                       enum ember_unwind unwind)
+{
+    if (builder->error != NULL)
+        return 0;
+    const uint32_t number = ember_stacks_add(builder->stacks, frames, count, unwind);
+    if (ember_stacks_overflowed(builder->stacks))
+        error_set(&builder->error, ERROR_FAILED, "the call stacks are over the limit of %d entries",
+                  EMBER_READ_STACK_LIMIT);
     return number;
 }
 
@@ -138,8 +164,8 @@ static struct ember_stream *find_process(struct builder *builder, uint32_t id)
         .site = describe_site,
         .user = builder->sites,
     };
-    if (getrandom(&process->id, sizeof process->id, 0) < 0 && builder->error == NULL)
-        error_set(&builder->error, ERROR_FAILED, "getrandom: %s", g_strerror(errno));
+    fill_randomly(builder, &process->id, sizeof process->id);
+    memcpy(&process->id, &builder->run, EMBER_RUN_BYTES);
     g_hash_table_insert(builder->processes, GUINT_TO_POINTER(id), process);
     g_ptr_array_add(builder->process_list, process);
     return process;
@@ -248,6 +274,16 @@ static void shrink(struct builder_thread *thread)
     recharge(thread, 0);
 }
 
+/* Writes the call stacks that are new, so that a file which is cut off later still has them. */
+static void write_stacks(struct builder *builder, struct ember_stream *stream, bool is_ending)
+{
+    const struct ember_stack_source source = ember_stacks_source(builder->stacks);
+    struct ember_block block;
+    while (builder->error == NULL &&
+           source.next_block(source.table, builder->encoder, stream, is_ending, &block))
+        write_block(builder, block);
+}
+
 static void write_chunks(const struct builder_thread *thread, const ember_event *events,
                          uint32_t count)
 {
@@ -267,6 +303,7 @@ static void write_thread(struct builder_thread *thread, const ember_event *more,
         return;
     if (thread->stream->sequence == 0)
         write_block(builder, ember_encode_begin(builder->encoder, thread->stream));
+    write_stacks(builder, thread->stream, false);
 
     const ember_value *values = thread->values;
     for (uint32_t i = 0; i < thread->event_count; i++) {
@@ -301,7 +338,7 @@ static void write_all(struct builder *builder)
 static void restart_if_reused(struct builder_thread *thread, uint32_t type)
 {
     const enum ember_class event_class = ember_event_describe(type)->event_class;
-    if ((event_class == EMBER_CLASS_ALWAYS || event_class == EMBER_CLASS_SCHED) &&
+    if ((event_class == EMBER_CLASS_ALWAYS || ember_event_is_from_outside(type)) &&
         type != EMBER_EV_THREAD_BEGIN && type != EMBER_EV_THREAD_NAME &&
         type != EMBER_EV_WORKER_BEGIN)
         return;
@@ -379,6 +416,7 @@ bool builder_finish(struct builder *builder, GError **error)
         struct ember_stream *process = builder->process_list->pdata[i];
         if (process->sequence == 0)
             write_block(builder, ember_encode_begin(builder->encoder, process));
+        write_stacks(builder, process, true);
         if (builder->error == NULL)
             write_block(builder, ember_encode_end(builder->encoder, process));
     }

@@ -17,6 +17,10 @@ void builder_destroy(struct builder *builder);
 /* A site's number, for a field. Equal sites get one number, and an empty one gets 0. */
 uint32_t builder_site(struct builder *builder, const char *name, const char *file, uint32_t line);
 
+/* A call stack's number, for a field. The frames are innermost first, and are copied. */
+uint32_t builder_stack(struct builder *builder, const ember_frame_info *frames, uint32_t count,
+                       enum ember_unwind unwind);
+
 /* Finds or makes a thread, by the P and T of the text form. It lasts as long as the builder. */
 struct builder_thread *builder_thread(struct builder *builder, uint32_t process, uint32_t thread);
 

@@ -493,7 +493,7 @@ G_GNUC_NO_INLINE static bool advance_slowly(const struct interpreter *interprete
                    thread->past_range ? MAX(interpreter->range.to_ns, thread->now_ns) : time_ns);
     if (thread->ended && !thread->past_range) {
         const enum ember_class event_class = ember_event_describe(event->type)->event_class;
-        if (event_class != EMBER_CLASS_ALWAYS && event_class != EMBER_CLASS_SCHED)
+        if (event_class != EMBER_CLASS_ALWAYS && !ember_event_is_from_outside(event->type))
             note_oddity(interpreter, thread, ODDITY_AFTER_END);
     }
     return !thread->past_range;
@@ -567,7 +567,7 @@ HOT_INLINE const ember_event *interpret_events(struct interpreter *interpreter,
         __builtin_prefetch((const char *)event + PREFETCH_BYTES);
         __builtin_prefetch((const char *)event->field + PREFETCH_BYTES);
         if (G_LIKELY(time_ns >= thread->now_ns && time_ns <= thread->calm_until_ns)) {
-            if ((passed >> type & 1) != 0) {
+            if ((passed & EMBER_TYPE_BIT(type)) != 0) {
                 thread->now_ns = time_ns;
                 if (type == EMBER_EV_TASK_SPAWN && interpreter->tasks != NULL)
                     tasks_spawn(interpreter, thread, event);
@@ -587,7 +587,7 @@ HOT_INLINE const ember_event *interpret_events(struct interpreter *interpreter,
         }
         from_ns = thread->now_ns;
         struct task *stopped = apply(interpreter, thread, event);
-        if ((observed >> type & 1) != 0)
+        if (type < EMBER_SHARED_TYPE_BIT && (observed >> type & 1) != 0)
             tell_observers(interpreter, thread, event);
         if (stopped != NULL)
             tasks_settle(interpreter, stopped);
@@ -625,8 +625,6 @@ bool interpret_run(struct interpreter *interpreter, struct thread_state *thread,
            error_set(error, ERROR_FAILED, "events are nested deeper than the limit of %d",
                      THREAD_MAX_DEPTH);
 }
-
-_Static_assert(EMBER_EV_LIMIT <= 64, "interpret_run() shifts by the type");
 
 void thread_close(struct interpreter *interpreter, struct thread_state *thread, int64_t end_ns)
 {

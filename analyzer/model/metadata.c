@@ -33,7 +33,8 @@ struct gathering {
 static bool may_be_stub(const ember_trace *trace, const ember_thread_info *thread)
 {
     return ember_trace_process(trace, thread->process)->thread_count == 1 &&
-           thread->chunk_count <= STUB_CHUNKS && (thread->types & ~STUB_TYPES) == 0;
+           thread->chunk_count <= STUB_CHUNKS &&
+           (thread->types & ~(STUB_TYPES | EMBER_TYPE_BIT(EMBER_EV_SAMPLE))) == 0;
 }
 
 static void replace_text(char **text, const char *with)

@@ -8,7 +8,7 @@ enum { CLUE_EVENTS = 64 }; /* looked at on each side of the wait's end */
     (EMBER_BIT(TASK_JOIN) | EMBER_BIT(AWAIT) | EMBER_BIT(TASK_SYNC) | EMBER_BIT(LOCK_HOLDER))
 #define ASIDE_TYPES                                                                                \
     (EMBER_BIT(CPU_ENTER) | EMBER_BIT(CPU_LEAVE) | EMBER_BIT(CPU_TOTALS) | EMBER_BIT(CPU_SHARE) |  \
-     EMBER_BIT(STALL_BEGIN) | EMBER_BIT(STALL_END))
+     EMBER_BIT(STALL_BEGIN) | EMBER_BIT(STALL_END) | EMBER_TYPE_BIT(EMBER_EV_SAMPLE))
 
 struct inquiry {
     ember_trace *trace;

@@ -31,6 +31,36 @@ bool ember_header_may_start(const uint8_t *bytes)
            memcmp(bytes + FRAME_PREFIX_BYTES, sync_word, sizeof sync_word) == 0;
 }
 
+static uint32_t listed_count(const struct ember_header *header)
+{
+    uint32_t count = (uint32_t)(header->type_set.words[0] >> EMBER_SHARED_TYPE_BIT);
+    for (uint32_t i = 1; i < EMBER_TYPE_WORDS; i++)
+        if (header->type_set.words[i] != 0)
+            count += (uint32_t)__builtin_popcountll(header->type_set.words[i]);
+    return count;
+}
+
+uint32_t ember_header_size(const struct ember_header *header)
+{
+    const uint32_t count = listed_count(header);
+    return EMBER_HEADER_BYTES + (count > 0 ? 1 + count : 0);
+}
+
+/* `at` is just past the fixed fields. Returns false if the list runs past the header. */
+static bool get_type_set(const uint8_t *at, struct ember_header *header)
+{
+    header->type_set = (ember_type_set){{header->types & ~EMBER_TYPE_BIT(EMBER_SHARED_TYPE_BIT)}};
+    if ((header->flags & EMBER_BLOCK_LISTS_TYPES) == 0)
+        return true;
+    const uint32_t count = *at++;
+    if (count >= header->header_bytes - EMBER_HEADER_BYTES)
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        if (at[i] >= EMBER_SHARED_TYPE_BIT)
+            ember_type_set_add(&header->type_set, at[i]);
+    return true;
+}
+
 bool ember_header_decode(const uint8_t *bytes, size_t size, struct ember_header *header)
 {
     if (size < EMBER_HEADER_BYTES || !ember_header_may_start(bytes))
@@ -63,17 +93,19 @@ bool ember_header_decode(const uint8_t *bytes, size_t size, struct ember_header 
     header->types = get(&at, 8);
     header->min_spawned = get(&at, 8);
     header->max_spawned = get(&at, 8);
-    return true;
+    return get_type_set(at, header);
 }
 
 void ember_header_encode(const struct ember_header *header, uint8_t *bytes)
 {
+    const uint32_t header_bytes = ember_header_size(header), count = listed_count(header);
+    const uint32_t flags = header->flags & ~(uint32_t)EMBER_BLOCK_LISTS_TYPES;
     uint8_t *at = mempcpy(bytes, skippable_magic, sizeof skippable_magic);
-    put(&at, EMBER_HEADER_BYTES - FRAME_PREFIX_BYTES, 4);
+    put(&at, header_bytes - FRAME_PREFIX_BYTES, 4);
     at = mempcpy(at, sync_word, sizeof sync_word);
     put(&at, header->version, 1);
     put(&at, header->kind, 1);
-    put(&at, header->flags, 2);
+    put(&at, count > 0 ? flags | EMBER_BLOCK_LISTS_TYPES : flags, 2);
     at = mempcpy(at, header->stream.bytes, sizeof header->stream.bytes);
     put(&at, header->sequence, 8);
     put(&at, header->payload_bytes, 4);
@@ -87,5 +119,11 @@ void ember_header_encode(const struct ember_header *header, uint8_t *bytes)
     put(&at, header->types, 8);
     put(&at, header->min_spawned, 8);
     put(&at, header->max_spawned, 8);
-    put(&at, ember_crc32c(bytes, EMBER_HEADER_BYTES - CRC_BYTES), CRC_BYTES);
+    if (count > 0) {
+        put(&at, count, 1);
+        for (uint32_t type = EMBER_SHARED_TYPE_BIT; type < EMBER_TYPE_LIMIT; type++)
+            if (ember_type_set_has(&header->type_set, type))
+                put(&at, type, 1);
+    }
+    put(&at, ember_crc32c(bytes, header_bytes - CRC_BYTES), CRC_BYTES);
 }

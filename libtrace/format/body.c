@@ -37,6 +37,18 @@ static size_t compress(ZSTD_CCtx *zstd, uint8_t *out, size_t room, const uint8_t
     return ZSTD_compress2(zstd, out, room, in, size);
 }
 
+static size_t compress_words(ZSTD_CCtx *zstd, uint8_t *out, size_t room, const uint8_t *in,
+                             size_t size)
+{
+    (void)ZSTD_CCtx_reset(zstd, ZSTD_reset_session_and_parameters);
+    (void)ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, 6);
+    (void)ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, 15);
+    (void)ZSTD_CCtx_setParameter(zstd, ZSTD_c_chainLog, 15);
+    const size_t packed = ZSTD_compress2(zstd, out, room, in, size);
+    (void)ZSTD_CCtx_reset(zstd, ZSTD_reset_session_and_parameters);
+    return packed;
+}
+
 /* The order of an irregular tree's events is full of short matches, which take a fifth of the time
  * for a whole chunk and save a tenth of its size. So a long piece that shrinks little is taken as a
  * sign for the next few. */
@@ -44,6 +56,8 @@ static size_t compress_piece(struct ember_body *body, uint8_t *out, size_t room,
                              size_t size, enum ember_texture texture)
 {
     enum { LONG_BYTES = 8192, GOOD_RATIO = 10, DOUBTS = 15 };
+    if (texture == EMBER_WORDY)
+        return compress_words(body->zstd, out, room, in, size);
     if (texture != EMBER_DOUBTFUL || size < LONG_BYTES)
         return compress(body->zstd, out, room, in, size, texture == EMBER_NOISY);
     const bool noisy = body->doubts_left > 0;
@@ -59,7 +73,8 @@ struct ember_block ember_body_seal(struct ember_body *body, const uint8_t *end,
     const uint32_t piece_count = body->piece_count;
     body->piece_count = 0;
 
-    uint8_t *payload = body->block + EMBER_HEADER_BYTES;
+    const uint32_t header_bytes = ember_header_size(header);
+    uint8_t *payload = body->block + header_bytes;
     size_t payload_bytes = 0;
     uint32_t start = 0;
     for (const struct ember_piece *piece = body->pieces; piece < body->pieces + piece_count;
@@ -80,7 +95,7 @@ struct ember_block ember_body_seal(struct ember_body *body, const uint8_t *end,
     header->body_bytes = start;
     header->payload_crc = ember_crc32c(payload, payload_bytes);
     ember_header_encode(header, body->block);
-    return (struct ember_block){body->block, EMBER_HEADER_BYTES + payload_bytes};
+    return (struct ember_block){body->block, header_bytes + payload_bytes};
 }
 
 uint8_t *ember_put_site(uint8_t *out, const struct ember_site_name *name)

@@ -19,6 +19,7 @@ enum {
 enum ember_texture {
     EMBER_PATTERNED,
     EMBER_NOISY,
+    EMBER_WORDY,    /* names, which are few and are worth a longer search */
     EMBER_DOUBTFUL, /* it is likely to be as the last such piece was */
 };
 
@@ -34,7 +35,7 @@ struct ember_body {
     uint32_t piece_count;
     uint32_t doubts_left; /* so many more doubtful pieces are taken for noise */
     uint8_t bytes[EMBER_MAX_BODY_BYTES];
-    uint8_t block[EMBER_HEADER_BYTES + EMBER_MAX_PAYLOAD_BYTES];
+    uint8_t block[EMBER_MAX_HEADER_BYTES + EMBER_MAX_PAYLOAD_BYTES];
 };
 
 struct ember_body *ember_encoder_body(struct ember_encoder *encoder);

@@ -38,7 +38,7 @@ static void lay_out_columns(struct ember_encoder *encoder)
     for (uint32_t type = 1; type < EMBER_EV_LIMIT; type++) {
         const ember_event_spec *spec = ember_event_describe(type);
         chunk->columns_of[type] = column;
-        for (uint32_t i = 0; i <= spec->field_count; i++) {
+        for (uint32_t i = 0; spec != NULL && i <= spec->field_count; i++) {
             const bool is_text = i > 0 && spec->fields[i - 1].kind == EMBER_KIND_TEXT;
             *column++ = (struct ember_planes){.start = plane,
                                               .next = is_text ? plane : plane + EMBER_MAX_ROWS};
@@ -110,7 +110,7 @@ uint32_t ember_chunk_site_index(struct ember_chunk *chunk, uint32_t number)
     if (slot->number == number)
         return slot->index;
     const ember_site_info site = chunk->stream->site(chunk->stream->user, number);
-    chunk->sites[chunk->site_count++] = (struct ember_site_name){number, site};
+    chunk->sites[chunk->site_count++] = (struct ember_site_name){.number = number, .site = site};
     *slot = (struct ember_site_slot){number, chunk->site_count};
     spend(chunk,
           strnlen(site.name, EMBER_MAX_NAME_BYTES) + strnlen(site.file, EMBER_MAX_NAME_BYTES));
@@ -284,7 +284,10 @@ struct ember_block ember_chunk_end(struct ember_encoder *encoder)
     for (uint32_t i = 0; i < chunk->context_count; i++)
         context_rows[chunk->order[i]]++;
     for (uint32_t type = 1; type < EMBER_EV_LIMIT; type++) {
-        header.types |= chunk->rows_of[type] > context_rows[type] ? EMBER_TYPE_BIT(type) : 0;
+        if (chunk->rows_of[type] > context_rows[type]) {
+            header.types |= EMBER_TYPE_BIT(type);
+            ember_type_set_add(&header.type_set, type);
+        }
         if (chunk->rows_of[type] != 0)
             out = move_columns(encoder, out, type);
     }

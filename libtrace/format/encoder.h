@@ -56,6 +56,7 @@ struct ember_block {
 struct ember_site_name {
     uint32_t number;
     ember_site_info site;
+    uint32_t stack; /* the calls that led there, in the run's table of stacks, or 0 */
 };
 
 struct ember_encoder;
@@ -78,6 +79,11 @@ struct ember_block ember_encode_chunk(struct ember_encoder *encoder, struct embe
 struct ember_block ember_encode_names(struct ember_encoder *encoder, struct ember_stream *stream,
                                       const struct ember_site_name *names, uint32_t count,
                                       uint32_t *taken);
+
+/* The stacks of up to 65,536 sites, which their names blocks leave out. Encode these twice too. */
+struct ember_block ember_encode_site_stacks(struct ember_encoder *encoder,
+                                            struct ember_stream *stream,
+                                            const struct ember_site_name *names, uint32_t count);
 
 /* ember_encode_chunk(), an event at a time. `first_ns` is the time of the first, and there must be
  * one. A site's strings must last until the chunk ends. */

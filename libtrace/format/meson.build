@@ -5,6 +5,7 @@ format_sources = files(
   'crc32c.c',
   'encoder.c',
   'nesting.c',
+  'stack_block.c',
   'stream_encoder.c',
   'table.c',
 )

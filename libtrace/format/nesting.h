@@ -9,7 +9,7 @@
 enum ember_stack { EMBER_STACK_STATE, EMBER_STACK_SPAN, EMBER_STACK_REGION, EMBER_STACK_COUNT };
 
 enum {
-    EMBER_FRAME_FIELDS = 4,
+    EMBER_FRAME_FIELDS = 5, /* the most that an opening event has, and one for the model */
     /* A closing event looks no further down, so that one without a match costs a bounded time. */
     EMBER_CLOSE_REACH = 64,
 };

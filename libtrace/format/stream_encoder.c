@@ -22,6 +22,8 @@ static uint8_t *put_event_table(uint8_t *out)
 {
     for (uint32_t type = 1; type < EMBER_EV_LIMIT; type++) {
         const ember_event_spec *spec = ember_event_describe(type);
+        if (spec == NULL)
+            continue;
         out = ember_put_varint(out, type);
         out = ember_put_string(out, spec->name, EMBER_MAX_NAME_BYTES);
         out = ember_put_varint(out, spec->field_count);
@@ -61,5 +63,18 @@ struct ember_block ember_encode_names(struct ember_encoder *encoder, struct embe
     for (*taken = 0; *taken < count && out - body->bytes < EMBER_STRING_BUDGET_BYTES; ++*taken)
         out = ember_put_site(out, &names[*taken]);
     struct ember_header header = {.kind = EMBER_BLOCK_NAMES};
+    return ember_body_seal(body, out, stream, &header);
+}
+
+struct ember_block ember_encode_site_stacks(struct ember_encoder *encoder,
+                                            struct ember_stream *stream,
+                                            const struct ember_site_name *names, uint32_t count)
+{
+    struct ember_body *body = ember_encoder_body(encoder);
+    uint8_t *out = body->bytes;
+    for (uint32_t i = 0; i < count; i++)
+        if (names[i].stack != 0)
+            out = ember_put_varint(ember_put_varint(out, names[i].number), names[i].stack);
+    struct ember_header header = {.kind = EMBER_BLOCK_SITE_STACKS};
     return ember_body_seal(body, out, stream, &header);
 }

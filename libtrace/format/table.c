@@ -12,6 +12,13 @@ enum { NEED_REQUIRED, NEED_OPTIONAL };
     {text, #set, EMBER_KIND_##kind, NEED_##need == NEED_OPTIONAL},
 #include "events.def"
 
+#define EMBER_EVENT(number, name, text, class_, meaning, fields)                                   \
+    _Static_assert((number) < EMBER_EV_LIMIT, text " must come before the rows above its number"); \
+    _Static_assert((number) < EMBER_TYPE_LIMIT && (number) != 62 && (number) != 63 &&              \
+                       (number) != 200,                                                            \
+                   text " cannot have this number");
+#include "events.def"
+
 static const ember_event_spec events[EMBER_EV_LIMIT] = {
 #define EMBER_EVENT(number, name, text, class_, meaning, fields)                                   \
     [number] = {text, meaning, fields_of_##name, EMBER_FIELDS_##name, EMBER_CLASS_##class_},

@@ -13,11 +13,16 @@ enum ember_verdict {
     EMBER_FAILED,  /* with the error filled in */
 };
 
+/* The trace's numbers for one of a chunk's sites, and for the stack that goes with it. */
+struct ember_chunk_site {
+    uint32_t site, stack;
+};
+
 struct ember_batch_memory {
     ember_batch batch; /* first, as callers hold a pointer to it */
     EMBER_ARRAY(uint8_t) payload;
     EMBER_ARRAY(uint8_t) body; /* texts point into it */
-    EMBER_ARRAY(uint32_t) sites;
+    EMBER_ARRAY(struct ember_chunk_site) sites;
     EMBER_ARRAY(ember_value) values;
     EMBER_ARRAY(ember_event) events;
     ZSTD_DCtx *zstd;
@@ -45,7 +50,5 @@ static inline struct ember_site_name ember_get_site(struct ember_source *source)
 
 /* Frees what only decoding needs, for a batch that will be held among many. */
 void ember_batch_trim(ember_batch *batch);
-
-int ember_compare_renamings(const void *a, const void *b);
 
 #endif

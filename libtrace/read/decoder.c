@@ -3,8 +3,6 @@
 #include "read/batch.h"
 #include "read/sites.h"
 
-enum { TYPE_LIMIT = 256 };
-
 /* A type's rows lie together among the values. Each is a time delta and then the fields. */
 struct type_rows {
     ember_value *next, *end;
@@ -18,19 +16,22 @@ struct type_rows {
 struct decoder {
     struct ember_source body;
     struct ember_batch_memory *memory;
+    const struct ember_process *process;
     uint32_t context_count, row_count, type_count;
     size_t value_count;
     bool has_unknown;
     const uint8_t *order; /* each row's type */
-    uint8_t type_list[TYPE_LIMIT];
-    struct type_rows types[TYPE_LIMIT];
+    uint8_t type_list[EMBER_TYPE_LIMIT];
+    struct type_rows types[EMBER_TYPE_LIMIT];
 };
 
-/* Numbers may be stored in any way, but what is followed as a text or a site must be one. */
+/* Numbers may be stored in any way, but what is followed as a text, a site or a stack must be one.
+ */
 static bool kinds_agree(uint32_t stored, uint32_t expected)
 {
     return (stored == EMBER_KIND_TEXT) == (expected == EMBER_KIND_TEXT) &&
-           (stored == EMBER_KIND_SITE) == (expected == EMBER_KIND_SITE);
+           (stored == EMBER_KIND_SITE) == (expected == EMBER_KIND_SITE) &&
+           (stored == EMBER_KIND_STACK) == (expected == EMBER_KIND_STACK);
 }
 
 static bool get_type(struct decoder *decoder, uint32_t type)
@@ -64,7 +65,7 @@ static bool get_types(struct decoder *decoder, const struct ember_header *header
 {
     decoder->context_count = ember_get_up_to(&decoder->body, EMBER_MAX_CHUNK_EVENTS);
     uint32_t previous = 0;
-    for (uint32_t type = 0; (type = ember_get_up_to(&decoder->body, TYPE_LIMIT - 1)) != 0;) {
+    for (uint32_t type = 0; (type = ember_get_up_to(&decoder->body, EMBER_TYPE_LIMIT - 1)) != 0;) {
         if (type <= previous || !get_type(decoder, type))
             return false;
         previous = type;
@@ -74,9 +75,9 @@ static bool get_types(struct decoder *decoder, const struct ember_header *header
            decoder->value_count <= EMBER_MAX_CHUNK_VALUES;
 }
 
-static enum ember_verdict get_sites(struct decoder *decoder, ember_trace *trace,
-                                    const struct ember_process *process, ember_error *error)
+static enum ember_verdict get_sites(struct decoder *decoder, ember_trace *trace, ember_error *error)
 {
+    const struct ember_process *process = decoder->process;
     struct ember_batch_memory *memory = decoder->memory;
     const uint32_t count = ember_get_up_to(&decoder->body, EMBER_MAX_CHUNK_EVENTS);
     if (!ember_array_reserve(&memory->sites, (size_t)count + 1) ||
@@ -86,18 +87,19 @@ static enum ember_verdict get_sites(struct decoder *decoder, ember_trace *trace,
         return EMBER_FAILED;
     }
     memory->sites.count = (size_t)count + 1;
-    memory->sites.items[0] = 0;
+    memory->sites.items[0] = (struct ember_chunk_site){0};
     for (uint32_t i = 1; i <= count && !decoder->body.bad; i++) {
         const struct ember_site_name name = ember_get_site(&decoder->body);
-        const struct ember_renaming key = {.stream_number = name.number};
-        const struct ember_renaming *renaming =
-            process->renamings.count == 0
-                ? NULL
-                : bsearch(&key, process->renamings.items, process->renamings.count, sizeof key,
-                          ember_compare_renamings);
-        if (renaming != NULL)
-            memory->sites.items[i] = renaming->trace_number;
-        else if (!ember_sites_add(trace->sites, &name.site, &memory->sites.items[i], error))
+        const struct ember_renaming *renamed =
+            ember_find_renaming(&process->site_names, name.number);
+        const struct ember_renaming *stack =
+            ember_find_renaming(&process->site_stacks, name.number);
+        struct ember_chunk_site *site = &memory->sites.items[i];
+        site->stack =
+            stack != NULL ? ember_find_stack(process->stack_numbers, stack->trace_number) : 0;
+        if (renamed != NULL)
+            site->site = renamed->trace_number;
+        else if (!ember_sites_add(trace->sites, &name.site, &site->site, error))
             return EMBER_FAILED;
     }
     return decoder->body.bad ? EMBER_DAMAGED : EMBER_SOUND;
@@ -165,15 +167,41 @@ static void get_field(struct decoder *decoder, const struct type_rows *rows, uin
         uint64_t value = 0;
         for (ember_value *row = rows->next; row < end; row += stride)
             row[column].u = value += ember_unzigzag(row[column].u);
-    } else if (kind == EMBER_KIND_SITE) {
-        const uint32_t *sites = decoder->memory->sites.items;
-        const size_t site_count = decoder->memory->sites.count;
-        for (ember_value *row = rows->next; row < end; row += stride) {
-            if (row[column].u < site_count)
-                row[column].u = sites[row[column].u];
-            else
-                decoder->body.bad = true;
+    } else if (kind == EMBER_KIND_STACK) {
+        for (ember_value *row = rows->next; row < end; row += stride)
+            row[column].u = ember_find_stack(decoder->process->stack_numbers, row[column].u);
+    }
+}
+
+/* The column of a type's first field of a kind, or 0 if it has none. */
+static uint32_t column_of_kind(const ember_event_spec *spec, enum ember_kind kind)
+{
+    for (uint32_t i = 0; i < spec->field_count; i++)
+        if (spec->fields[i].kind == kind)
+            return 1 + i;
+    return 0;
+}
+
+/* Turns places in the chunk's list of sites into the trace's numbers. An event that has no stack of
+ * its own takes its site's. */
+static void resolve_sites(struct decoder *decoder, const struct type_rows *rows,
+                          const ember_event_spec *spec)
+{
+    const struct ember_chunk_site *sites = decoder->memory->sites.items;
+    const size_t site_count = decoder->memory->sites.count;
+    const uint32_t site_column = column_of_kind(spec, EMBER_KIND_SITE);
+    const uint32_t stack_column = column_of_kind(spec, EMBER_KIND_STACK);
+    if (site_column == 0)
+        return;
+    for (ember_value *row = rows->next, *const end = rows->end; row < end; row += rows->stride) {
+        if (row[site_column].u >= site_count) {
+            decoder->body.bad = true;
+            return;
         }
+        const struct ember_chunk_site site = sites[row[site_column].u];
+        row[site_column].u = site.site;
+        if (stack_column != 0 && row[stack_column].u == 0)
+            row[stack_column].u = site.stack;
     }
 }
 
@@ -189,8 +217,11 @@ static bool get_columns(struct decoder *decoder)
         for (uint32_t field = 0; field < rows->field_count; field++)
             get_field(decoder, rows, field);
 
-        /* Fields that were added after the trace was written. */
         const ember_event_spec *spec = ember_event_describe(decoder->type_list[i]);
+        if (spec == NULL)
+            continue;
+        resolve_sites(decoder, rows, spec);
+        /* Fields that were added after the trace was written. */
         for (uint32_t field = rows->field_count; field + 1 < rows->stride; field++)
             if (spec->fields[field].kind == EMBER_KIND_TEXT)
                 for (ember_value *row = rows->next; row < rows->end; row += rows->stride)
@@ -244,7 +275,11 @@ static bool deal(struct decoder *decoder, const struct ember_header *header,
     uint64_t types = 0;
     for (uint32_t i = 0; i < decoder->type_count; i++) {
         const uint32_t type = decoder->type_list[i];
-        types |= decoder->types[type].next != decoder->types[type].end ? EMBER_TYPE_BIT(type) : 0;
+        if (decoder->types[type].next == decoder->types[type].end)
+            continue;
+        if (decoder->types[type].known && !ember_type_set_has(&header->type_set, type))
+            return false;
+        types |= EMBER_TYPE_BIT(type);
     }
 
     /* Where the clock moves every event alike, that is done by moving the start. */
@@ -296,13 +331,13 @@ enum ember_verdict ember_decode_chunk(ember_trace *trace, const struct ember_pro
                                       const struct ember_found_block *block, ember_batch *batch,
                                       ember_error *error)
 {
-    struct decoder decoder = {.memory = (struct ember_batch_memory *)batch};
+    struct decoder decoder = {.memory = (struct ember_batch_memory *)batch, .process = process};
     enum ember_verdict verdict = ember_load_block(trace, block, batch, &decoder.body, error);
     if (verdict != EMBER_SOUND)
         return verdict;
     if (!get_types(&decoder, &block->header))
         return EMBER_DAMAGED;
-    verdict = get_sites(&decoder, trace, process, error);
+    verdict = get_sites(&decoder, trace, error);
     if (verdict != EMBER_SOUND)
         return verdict;
     decoder.order = ember_get_bytes(&decoder.body, decoder.row_count);

@@ -51,7 +51,7 @@ static void drop_empty_processes(ember_trace *trace)
         if (process->blocks[0].header.kind == EMBER_BLOCK_CHUNK)
             trace->processes.items[kept++] = *process;
         else
-            free(process->renamings.items);
+            ember_process_finish(process);
     }
     trace->processes.count = kept;
 }
@@ -68,6 +68,7 @@ static bool add_chunk(ember_trace *trace, ember_thread_info *thread, struct embe
     chunk.info.end_ns = later(chunk.info.end_ns, chunk.info.begin_ns);
     thread->end_ns = chunk.info.end_ns;
     thread->types |= chunk.info.types;
+    ember_type_set_union(&thread->type_set, &chunk.info.type_set);
     thread->chunk_count++;
     trace->info.event_count += chunk.info.event_count;
     return trace->chunks.count < UINT32_MAX && ember_array_add(&trace->chunks, chunk);
@@ -98,13 +99,16 @@ static bool add_thread(ember_trace *trace, uint32_t process_index, size_t *next)
             .begin_ns = ember_clock_convert(&process->clock, header->min_ns),
             .end_ns = ember_clock_convert(&process->clock, header->max_ns),
             .types = header->types,
+            .type_set = header->type_set,
             .min_spawned = header->min_spawned,
             .max_spawned = header->max_spawned,
             .event_count = header->event_count,
             .partial_context = (header->flags & EMBER_BLOCK_PARTIAL_CONTEXT) != 0,
         };
         const struct ember_chunk gap = {
-            .info = {.end_ns = info.begin_ns, .types = EMBER_BIT(LOSS_BEGIN) | EMBER_BIT(LOSS_END)},
+            .info = {.end_ns = info.begin_ns,
+                     .types = EMBER_BIT(LOSS_BEGIN) | EMBER_BIT(LOSS_END),
+                     .type_set = EMBER_TYPES(EMBER_EV_LOSS_BEGIN, EMBER_EV_LOSS_END)},
             .lost_count = header->first_event - expected,
         };
         if ((header->first_event > expected && !add_chunk(trace, &thread, gap)) ||
@@ -114,6 +118,7 @@ static bool add_thread(ember_trace *trace, uint32_t process_index, size_t *next)
     }
     process->info.end_ns = later(process->info.end_ns, thread.end_ns);
     process->info.types |= thread.types;
+    ember_type_set_union(&process->info.type_set, &thread.type_set);
     process->info.thread_count++;
     return ember_array_add(&trace->threads, thread);
 }
@@ -142,6 +147,7 @@ bool ember_build_directory(ember_trace *trace, ember_error *error)
             info->begin_ns = process->info.begin_ns;
         info->end_ns = later(info->end_ns, process->info.end_ns);
         info->types |= process->info.types;
+        ember_type_set_union(&info->type_set, &process->info.type_set);
         info->source_event_count += process->facts.source_event_count != 0
                                         ? process->facts.source_event_count
                                         : info->event_count - events_before;

@@ -8,6 +8,8 @@ reader_libraries = both_libraries(
   'directory.c',
   'scan.c',
   'sites.c',
+  'stack_decoder.c',
+  'stacks.c',
   'streams.c',
   'trace.c',
   include_directories: libtrace_include,
@@ -15,7 +17,7 @@ reader_libraries = both_libraries(
   dependencies: [zstd_dep, threads_dep],
   link_args: '-Wl,--version-script=' + reader_map,
   link_depends: reader_map,
-  version: '0.1.0',
+  version: '0.2.0',
   install: true,
 )
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "read/error.h"
+#include "read/hash.h"
 
 enum { PAGE_SITES = 1024, BUCKETS = 1 << 18 };
 
@@ -47,14 +48,6 @@ void ember_sites_destroy(struct ember_sites *sites)
     free(sites);
 }
 
-/* FNV-1a. */
-static uint32_t hash_text(uint32_t hash, const char *text)
-{
-    for (; *text != '\0'; text++)
-        hash = (hash ^ (uint8_t)*text) * 16777619U;
-    return hash;
-}
-
 static bool append(struct ember_sites *sites, const ember_site_info *site, uint32_t *bucket,
                    ember_error *error)
 {
@@ -87,7 +80,9 @@ bool ember_sites_add(struct ember_sites *sites, const ember_site_info *site, uin
     *number = 0;
     if (site->name[0] == '\0' && site->file[0] == '\0' && site->line == 0)
         return true;
-    const uint32_t hash = hash_text(hash_text(2166136261U, site->name), site->file) + site->line;
+    const uint32_t hash =
+        ember_hash_bytes(ember_hash_bytes(site->line, site->name, strlen(site->name)), site->file,
+                         strlen(site->file));
     uint32_t *bucket = &sites->buckets[hash % BUCKETS];
 
     pthread_mutex_lock(&sites->lock);

@@ -35,10 +35,26 @@ static int chunks_first_by_thread(const void *left, const void *right)
                                   : EMBER_ORDER(a->sequence, b->sequence);
 }
 
-int ember_compare_renamings(const void *a, const void *b)
+static int compare_renamings(const void *a, const void *b)
 {
     return EMBER_ORDER(((const struct ember_renaming *)a)->stream_number,
                        ((const struct ember_renaming *)b)->stream_number);
+}
+
+static void sort_renamings(struct ember_renamings *renamings)
+{
+    if (renamings->list.count > 0)
+        qsort(renamings->list.items, renamings->list.count, sizeof(struct ember_renaming),
+              compare_renamings);
+}
+
+const struct ember_renaming *ember_find_renaming(const struct ember_renamings *renamings,
+                                                 uint32_t stream_number)
+{
+    const struct ember_renaming key = {.stream_number = stream_number};
+    return renamings->list.count == 0 ? NULL
+                                      : bsearch(&key, renamings->list.items, renamings->list.count,
+                                                sizeof key, compare_renamings);
 }
 
 /* The same file, named or joined twice, is there once. */
@@ -77,10 +93,25 @@ static enum ember_verdict get_names(ember_trace *trace, struct ember_source *bod
     while (body->at < body->end) {
         const struct ember_site_name name = ember_get_site(body);
         struct ember_renaming renaming = {.stream_number = name.number};
-        if (body->bad || process->renamings.count > 2 * (size_t)EMBER_MAX_SITES)
+        if (body->bad || process->site_names.list.count > 2 * (size_t)EMBER_MAX_SITES)
             return EMBER_DAMAGED;
         if (!ember_sites_add(trace->sites, &name.site, &renaming.trace_number, error) ||
-            !(ember_array_add(&process->renamings, renaming) || ember_fail_memory(error)))
+            !(ember_array_add(&process->site_names.list, renaming) || ember_fail_memory(error)))
+            return EMBER_FAILED;
+    }
+    return EMBER_SOUND;
+}
+
+static enum ember_verdict get_site_stacks(struct ember_source *body, struct ember_process *process,
+                                          ember_error *error)
+{
+    while (body->at < body->end) {
+        struct ember_renaming pair;
+        pair.stream_number = ember_get_up_to(body, UINT32_MAX);
+        pair.trace_number = ember_get_up_to(body, UINT32_MAX);
+        if (body->bad || process->site_stacks.list.count > 2 * (size_t)EMBER_MAX_SITES)
+            return EMBER_DAMAGED;
+        if (!(ember_array_add(&process->site_stacks.list, pair) || ember_fail_memory(error)))
             return EMBER_FAILED;
     }
     return EMBER_SOUND;
@@ -98,6 +129,8 @@ static bool read_description(ember_trace *trace, struct ember_process *process,
         verdict = get_facts(&body, process);
     else if (verdict == EMBER_SOUND && kind == EMBER_BLOCK_NAMES)
         verdict = get_names(trace, &body, process, error);
+    else if (verdict == EMBER_SOUND && kind == EMBER_BLOCK_SITE_STACKS)
+        verdict = get_site_stacks(&body, process, error);
     if (verdict == EMBER_DAMAGED)
         return ember_trace_note(trace, EMBER_PROBLEM_DAMAGED, block->file, block->offset_bytes,
                                 "a block that describes a process is damaged") ||
@@ -130,7 +163,7 @@ static bool read_stream(ember_trace *trace, struct ember_process *process, ember
         }
         expected = block->header.sequence + 1;
         ended = block->header.kind == EMBER_BLOCK_END;
-        if (block->header.kind != EMBER_BLOCK_CHUNK &&
+        if (block->header.kind != EMBER_BLOCK_CHUNK && block->header.kind != EMBER_BLOCK_STACKS &&
             !read_description(trace, process, block, scratch, error))
             return false;
     }
@@ -141,9 +174,8 @@ static bool read_stream(ember_trace *trace, struct ember_process *process, ember
                                     "a process's events stop here, with no proper end"))
         return ember_fail_memory(error);
 
-    if (process->renamings.count > 0)
-        qsort(process->renamings.items, process->renamings.count, sizeof(struct ember_renaming),
-              ember_compare_renamings);
+    sort_renamings(&process->site_names);
+    sort_renamings(&process->site_stacks);
     qsort(process->blocks, process->block_count, sizeof *process->blocks, chunks_first_by_thread);
     return true;
 }
@@ -152,12 +184,12 @@ static void take_fingerprint(ember_trace *trace)
 {
     uint64_t hash = trace->info.size_bytes;
     for (size_t i = 0; i < trace->blocks.count; i++) {
-        uint8_t bytes[EMBER_HEADER_BYTES];
+        uint8_t bytes[EMBER_MAX_HEADER_BYTES];
         ember_header_encode(&trace->blocks.items[i].header, bytes);
         /* A converter makes up its stream ids, so they say nothing of the content. The rest, up to
          * the header's own checksum, is mixed in by words, and the blocks in any order. */
         uint64_t mixed = 0;
-        for (size_t at = 32; at + sizeof mixed < sizeof bytes; at += sizeof(uint32_t)) {
+        for (size_t at = 32; at + sizeof mixed < EMBER_HEADER_BYTES; at += sizeof(uint32_t)) {
             uint32_t word = 0;
             memcpy(&word, bytes + at, sizeof word);
             mixed = (mixed ^ mixed >> 29 ^ word) * UINT64_C(0x9e3779b97f4a7c15);

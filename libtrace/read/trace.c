@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "read/sites.h"
+#include "read/stacks.h"
 
 ssize_t ember_read_at(int fd, void *bytes, size_t size, uint64_t offset_bytes)
 {
@@ -28,10 +29,10 @@ static bool read_files(ember_trace *trace, ember_error *error)
         if (!ember_scan_file(trace, file, error))
             return false;
     ember_batch *scratch = ember_batch_create();
-    const bool ok = (scratch != NULL || ember_fail_memory(error)) &&
-                    ember_gather_streams(trace, scratch, error) &&
-                    ember_align_clocks(trace, scratch, error) &&
-                    ember_build_directory(trace, error);
+    const bool ok =
+        (scratch != NULL || ember_fail_memory(error)) &&
+        ember_gather_streams(trace, scratch, error) && ember_read_stacks(trace, scratch, error) &&
+        ember_align_clocks(trace, scratch, error) && ember_build_directory(trace, error);
     ember_batch_destroy(scratch);
     return ok;
 }
@@ -51,7 +52,9 @@ ember_trace *ember_trace_open_fds(const int *fds, uint32_t count, ember_error *e
         trace->fds.items[trace->fds.count++] = fds[i];
     pthread_mutex_init(&trace->problem_lock, NULL);
     trace->sites = ember_sites_create();
-    if ((trace->sites != NULL || ember_fail_memory(error)) && read_files(trace, error))
+    trace->stacks = ember_stacks_create(EMBER_READ_STACK_LIMIT);
+    if (((trace->sites != NULL && trace->stacks != NULL) || ember_fail_memory(error)) &&
+        read_files(trace, error))
         return trace;
     ember_trace_close(trace);
     return NULL;
@@ -67,6 +70,12 @@ ember_trace *ember_trace_open(const char *path, ember_error *error)
     return NULL;
 }
 
+void ember_process_finish(const struct ember_process *process)
+{
+    free(process->site_names.list.items);
+    free(process->site_stacks.list.items);
+}
+
 void ember_trace_close(ember_trace *trace)
 {
     if (trace == NULL)
@@ -74,7 +83,14 @@ void ember_trace_close(ember_trace *trace)
     for (size_t i = 0; i < trace->fds.count; i++)
         close(trace->fds.items[i]);
     for (size_t i = 0; i < trace->processes.count; i++)
-        free(trace->processes.items[i].renamings.items);
+        ember_process_finish(&trace->processes.items[i]);
+    while (trace->stack_numbers != NULL) {
+        struct ember_stack_numbers *const numbers = trace->stack_numbers;
+        trace->stack_numbers = numbers->next;
+        free(numbers->list.items);
+        free(numbers);
+    }
+    ember_stacks_destroy(trace->stacks);
     free(trace->fds.items);
     free(trace->blocks.items);
     free(trace->processes.items);
@@ -109,6 +125,11 @@ const ember_chunk_info *ember_trace_chunk(const ember_trace *trace, uint32_t ind
 const ember_site_info *ember_trace_site(const ember_trace *trace, uint32_t number)
 {
     return ember_sites_get(trace->sites, number);
+}
+
+const ember_stack_info *ember_trace_stack(const ember_trace *trace, uint32_t number)
+{
+    return ember_stacks_get(trace->stacks, number);
 }
 
 bool ember_trace_note(ember_trace *trace, enum ember_problem_kind kind, uint32_t file,

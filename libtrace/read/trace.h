@@ -7,7 +7,7 @@
 
 #include <pthread.h>
 
-#include "format/encoder.h"
+#include "format/stack_block.h"
 #include "read/array.h"
 #include "read/error.h"
 
@@ -28,8 +28,24 @@ struct ember_clock {
     double drift;
 };
 
+/* From a site's number in its stream to the trace's number for it, or to its stored stack. */
 struct ember_renaming {
     uint32_t stream_number, trace_number;
+};
+
+struct ember_renamings {
+    EMBER_ARRAY(struct ember_renaming) list; /* by stream_number */
+};
+
+/* From the numbers in one run's table of stacks to those in the trace's. */
+struct ember_stack_number {
+    uint32_t stored, in_trace;
+    enum ember_entry_kind kind;
+};
+
+struct ember_stack_numbers {
+    EMBER_ARRAY(struct ember_stack_number) list; /* by `stored` */
+    struct ember_stack_numbers *next;            /* another run's */
 };
 
 struct ember_process {
@@ -39,8 +55,9 @@ struct ember_process {
     bool host_clock, has_holes, keeps_id;
     struct ember_found_block *blocks; /* its own among the trace's; chunks first, by thread */
     size_t block_count;
-    uint64_t position;                            /* orders the processes as the files have them */
-    EMBER_ARRAY(struct ember_renaming) renamings; /* by stream_number */
+    uint64_t position; /* orders the processes as the files have them */
+    struct ember_renamings site_names, site_stacks;
+    const struct ember_stack_numbers *stack_numbers; /* its run's, or NULL */
 };
 
 struct ember_chunk {
@@ -57,6 +74,8 @@ struct ember_trace {
     EMBER_ARRAY(ember_thread_info) threads;
     EMBER_ARRAY(struct ember_chunk) chunks;
     struct ember_sites *sites;
+    struct ember_stacks *stacks;
+    struct ember_stack_numbers *stack_numbers; /* a list, with one for each run that has stacks */
 
     pthread_mutex_t problem_lock;
     EMBER_ARRAY(ember_problem) problems;
@@ -66,10 +85,22 @@ struct ember_trace {
 bool ember_scan_file(ember_trace *trace, uint32_t file, ember_error *error);
 /* Groups the blocks into processes, and reads what describes each. */
 bool ember_gather_streams(ember_trace *trace, ember_batch *scratch, ember_error *error);
+/* Reads the call stacks. The processes must still be in the order of their stream ids. */
+bool ember_read_stacks(ember_trace *trace, ember_batch *scratch, ember_error *error);
 /* Puts the processes on one clock, and gives each its first time. */
 bool ember_align_clocks(ember_trace *trace, ember_batch *scratch, ember_error *error);
 /* Numbers the processes, and lists their threads and chunks. */
 bool ember_build_directory(ember_trace *trace, ember_error *error);
+
+/* Frees what a process owns. */
+void ember_process_finish(const struct ember_process *process);
+
+/* The trace's number for a stored stack. One that is lost is EMBER_UNWIND_BROKEN. */
+uint32_t ember_find_stack(const struct ember_stack_numbers *numbers, uint64_t stored);
+
+/* What a stream's site has been given by a later block, or NULL. */
+const struct ember_renaming *ember_find_renaming(const struct ember_renamings *renamings,
+                                                 uint32_t stream_number);
 
 /* Never negative. */
 static inline int64_t ember_clock_convert(const struct ember_clock *clock, int64_t time_ns)

@@ -153,6 +153,10 @@ EMBER_INLINE_ void ember_emit_now(uint32_t type, const uint64_t *fields, uint32_
 /* Set among the classes while the clock is the CPU's counter. */
 enum { EMBER_COUNTER_CLOCK = 1 << 29 };
 
+#define EMBER_EVENT(number, name, text, class_, meaning, fields)                                   \
+    _Static_assert((int)EMBER_CLASS_##class_ < (int)EMBER_COUNTER_CLOCK, text);
+#include "events.def"
+
 EMBER_INLINE_ uint64_t ember_now(void)
 {
     const uint32_t classes = __atomic_load_n(&ember_classes_v1, __ATOMIC_RELAXED);
@@ -223,6 +227,7 @@ EMBER_INLINE_ ember_task ember_spawn_at(uint64_t ticks, ember_site site)
             const uint64_t ember_list_[] = {0, __VA_ARGS__};                                       \
             enum { EMBER_LISTED_ = sizeof ember_list_ / sizeof ember_list_[0] - 1 };               \
             _Static_assert((int)EMBER_LISTED_ <= (int)EMBER_FIELDS_##name, "too many fields");     \
+            _Static_assert((int)EMBER_EV_##name < (int)EMBER_SHORT_SPAWN_, "no room in a stamp");  \
             function(EMBER_SPREAD_ before EMBER_EV_##name, ember_list_ + 1, EMBER_LISTED_);        \
         }                                                                                          \
     } while (0)

@@ -13,7 +13,7 @@ static void add_gaps(struct histogram *gaps, const ember_batch *batch)
         const ember_event *event = &batch->events[i], *next = event + 1;
         if (event->type == EMBER_EV_TASK_SPAWN &&
             event->field[EMBER_F_TASK_SPAWN_SPARK].u == EMBER_SPARK_TRUE &&
-            !(EMBER_TYPE_BIT(next->type) & SCHEDULER_TYPES) && next->time_ns >= event->time_ns)
+            !ember_event_is_from_outside(next->type) && next->time_ns >= event->time_ns)
             histogram_add(gaps, next->time_ns - event->time_ns);
     }
 }

@@ -11,17 +11,30 @@ enum { FLUSH_BYTES = 65536 };
 
 struct dump {
     const struct session *session;
-    uint64_t types;
+    ember_type_set types;
     const char *find;  /* or NULL */
     struct json *json; /* or NULL */
     GString *text;
 };
+
+static bool stack_mentions(const ember_trace *trace, uint32_t number, const char *text)
+{
+    for (const ember_stack_info *stack = ember_trace_stack(trace, number); stack->depth > 0;
+         stack = ember_trace_stack(trace, stack->caller))
+        if (strcasestr(stack->frame->name, text) || strcasestr(stack->frame->file, text) ||
+            strcasestr(stack->frame->module, text))
+            return true;
+    return false;
+}
 
 static bool mentions(const ember_trace *trace, const ember_event *event, const char *text)
 {
     const ember_event_spec *spec = ember_event_describe(event->type);
     for (uint32_t i = 0; i < spec->field_count; i++) {
         if (spec->fields[i].kind == EMBER_KIND_TEXT && strcasestr(event->field[i].text, text))
+            return true;
+        if (spec->fields[i].kind == EMBER_KIND_STACK &&
+            stack_mentions(trace, (uint32_t)event->field[i].u, text))
             return true;
         if (spec->fields[i].kind != EMBER_KIND_SITE)
             continue;
@@ -40,6 +53,26 @@ static void put_site(struct json *json, const ember_site_info *site, bool option
         json_text(json, "file", site->file);
     if (site->line != 0)
         json_count(json, "line", site->line);
+}
+
+static void put_stack(struct json *json, const ember_trace *trace, uint32_t number)
+{
+    if (number == 0)
+        return;
+    const ember_stack_info *stack = ember_trace_stack(trace, number);
+    json_array_begin(json, "stack");
+    for (; stack->depth > 0; stack = ember_trace_stack(trace, stack->caller)) {
+        const ember_frame_info *frame = stack->frame;
+        json_object_begin(json, NULL);
+        put_site(json, &(ember_site_info){frame->name, frame->file, frame->line}, false);
+        if (frame->module[0] != '\0')
+            json_text(json, "module", frame->module);
+        json_bool(json, "inlined", frame->inlined);
+        json_bool(json, "system", frame->system);
+        json_object_end(json);
+    }
+    json_array_end(json);
+    json_text(json, "unwind", text_unwind_name(stack->unwind));
 }
 
 static void put_field(struct json *json, const ember_field_spec *field, ember_value value)
@@ -74,6 +107,8 @@ static void put_event(struct json *json, const ember_trace *trace, uint32_t thre
         if (spec->fields[i].kind == EMBER_KIND_SITE)
             put_site(json, ember_trace_site(trace, (uint32_t)event->field[i].u),
                      spec->fields[i].optional);
+        else if (spec->fields[i].kind == EMBER_KIND_STACK)
+            put_stack(json, trace, (uint32_t)event->field[i].u);
         else
             put_field(json, &spec->fields[i], event->field[i]);
     }
@@ -96,7 +131,7 @@ static bool dump_run(void *user, const struct walk_run *run, GError **error)
         const ember_event *event = &run->batch->events[i];
         time_ns = MAX(time_ns, event->time_ns);
         if (!range_holds(&dump->session->range, time_ns) ||
-            (dump->types & EMBER_TYPE_BIT(event->type)) == 0 ||
+            !ember_type_set_has(&dump->types, event->type) ||
             (dump->find != NULL && !mentions(trace, event, dump->find)))
             continue;
         if (dump->json != NULL)
@@ -112,8 +147,8 @@ static bool dump_run(void *user, const struct walk_run *run, GError **error)
 static void dump_trace(struct dump *dump, bool as_json, GError **error)
 {
     const struct session *session = dump->session;
-    g_autoptr(GArray) chunks =
-        walk_select(session->trace, dump->types, session->range.from_ns, session->range.last_ns);
+    g_autoptr(GArray) chunks = walk_select(session->trace, ember_type_set_mask(&dump->types),
+                                           session->range.from_ns, session->range.last_ns);
     g_autoptr(GString) text = dump->text = g_string_new(as_json ? "" : TEXT_FIRST_LINE "\n");
     if (as_json) {
         dump->json = json_create(stdout, false);
@@ -136,15 +171,15 @@ static void dump_trace(struct dump *dump, bool as_json, GError **error)
         session_warn(session);
 }
 
-static bool parse_types(const char *list, uint64_t *types, GError **error)
+static bool parse_types(const char *list, ember_type_set *types, GError **error)
 {
     g_auto(GStrv) names = g_strsplit(list, ",", -1);
-    *types = 0;
+    *types = (ember_type_set){0};
     for (char **name = names; *name != NULL; name++) {
         const uint32_t type = text_event_type(g_strstrip(*name));
         if (type == 0)
             return error_set(error, ERROR_USAGE, "--only: there is no event '%s'", *name);
-        *types |= EMBER_TYPE_BIT(type);
+        ember_type_set_add(types, type);
     }
     return true;
 }
@@ -162,7 +197,7 @@ static int run(const struct command *command, int argc, char **argv, GError **er
     if (!command_parse(command, argc, argv, OPTION_JSON | OPTION_RANGE, own, &line, error))
         return STATUS_USAGE;
     struct session session = {0};
-    struct dump dump = {.session = &session, .types = UINT64_MAX, .find = find};
+    struct dump dump = {.session = &session, .types = EMBER_ALL_TYPES, .find = find};
     if ((only == NULL || parse_types(only, &dump.types, error)) &&
         session_open(&session, (const char *const *)line.operands, line.from, line.to, error))
         dump_trace(&dump, line.json, error);

@@ -8,6 +8,7 @@ void copier_init(struct copier *copier, const struct export_job *job, int fd)
         .builder = builder_create(fd),
         .threads = g_new0(struct builder_thread *, info->thread_count),
         .sites = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
+        .stacks = g_new0(uint32_t, info->stack_limit),
         .in_step = g_new0(bool, info->thread_count),
         .written = g_new0(bool, info->process_count),
         .damaged = g_new0(bool, info->process_count),
@@ -19,6 +20,7 @@ void copier_finish(struct copier *copier)
     builder_destroy(copier->builder);
     g_free(copier->threads);
     g_array_unref(copier->sites);
+    g_free(copier->stacks);
     g_free(copier->in_step);
     g_free(copier->written);
     g_free(copier->damaged);
@@ -48,6 +50,19 @@ static uint32_t new_site(struct copier *copier, uint32_t old)
     return *number;
 }
 
+static uint32_t new_stack(struct copier *copier, uint32_t old)
+{
+    if (old == 0 || copier->stacks[old] != 0)
+        return copier->stacks[old];
+    const ember_trace *trace = copier->job->metadata->trace;
+    const ember_stack_info *stack = ember_trace_stack(trace, old);
+    const uint32_t depth = stack->depth;
+    g_autofree ember_frame_info *frames = g_new(ember_frame_info, depth);
+    for (uint32_t i = 0; i < depth; i++, stack = ember_trace_stack(trace, stack->caller))
+        frames[i] = *stack->frame;
+    return copier->stacks[old] = builder_stack(copier->builder, frames, depth, stack->unwind);
+}
+
 static ember_event renumbered(struct copier *copier, const ember_event *event, ember_value *fields)
 {
     const ember_event_spec *spec = ember_event_describe(event->type);
@@ -55,6 +70,8 @@ static ember_event renumbered(struct copier *copier, const ember_event *event, e
         fields[i] = event->field[i];
         if (spec->fields[i].kind == EMBER_KIND_SITE)
             fields[i].u = new_site(copier, (uint32_t)fields[i].u);
+        else if (spec->fields[i].kind == EMBER_KIND_STACK)
+            fields[i].u = new_stack(copier, (uint32_t)fields[i].u);
     }
     return (ember_event){event->time_ns, fields, event->type};
 }

@@ -12,6 +12,7 @@ struct copier {
     struct builder *builder;
     struct builder_thread **threads; /* NULL until one has an event */
     GArray *sites;                   /* of uint32_t: the new number by the old, or 0 */
+    uint32_t *stacks;                /* the same, for call stacks */
     bool *in_step;           /* by thread: the events written so far lead up to its next chunk */
     bool *written, *damaged; /* by process */
     bool saw_gap;

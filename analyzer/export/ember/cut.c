@@ -4,8 +4,6 @@
 
 #include "export/ember/crossing.h"
 
-#define CLIPPED_TYPES (EMBER_BIT(STRETCH) | EMBER_BIT(HEAP_ALLOCATED) | EMBER_BIT(SPARK_TOTALS))
-
 struct cut_thread {
     int64_t now_ns;
     uint64_t events_at_start;
@@ -130,6 +128,7 @@ static bool leads_out(const struct cut *cut, uint32_t thread, uint32_t process,
         return !idset_has(cut->crossing.posted_keys,
                           crossing_key_scope(process, field[EMBER_F_AWAIT_REACH]),
                           field[EMBER_F_AWAIT_KEY].u);
+    case EMBER_EV_THREAD_USAGE:
     case EMBER_EV_CPU_TOTALS: { /* Nothing says how much of them fell in the range. */
         const struct interval life = metadata_thread_life(cut->metadata, thread);
         return !range_holds(&cut->range, life.from_ns) || !range_holds(&cut->range, life.to_ns);
@@ -144,13 +143,24 @@ static void subtract(ember_value *total, uint64_t amount)
     total->u -= MIN(total->u, amount);
 }
 
-/* For an event of CLIPPED_TYPES. */
+/* Whether an event's figures may count something outside the range. */
+static bool needs_clipping(const ember_event *event)
+{
+    return event->type == EMBER_EV_STRETCH || event->type == EMBER_EV_HEAP_ALLOCATED ||
+           event->type == EMBER_EV_SPARK_TOTALS ||
+           (event->type == EMBER_EV_SAMPLE &&
+            event->field[EMBER_F_SAMPLE_STATE].u == EMBER_SAMPLE_ASLEEP);
+}
+
 static void clip(const struct cut *cut, uint32_t thread, uint32_t type, ember_value *field)
 {
     const struct crossing_totals *before = &cut->crossing.totals[thread];
     if (type == EMBER_EV_STRETCH) {
         const uint64_t left_ns = (uint64_t)(cut->range.to_ns - cut->threads[thread].now_ns);
         field[EMBER_F_STRETCH_DURATION_NS].u = MIN(field[EMBER_F_STRETCH_DURATION_NS].u, left_ns);
+    } else if (type == EMBER_EV_SAMPLE) {
+        const uint64_t within_ns = (uint64_t)(cut->threads[thread].now_ns - cut->range.from_ns);
+        field[EMBER_F_SAMPLE_DURATION_NS].u = MIN(field[EMBER_F_SAMPLE_DURATION_NS].u, within_ns);
     } else if (type == EMBER_EV_HEAP_ALLOCATED) {
         subtract(&field[EMBER_F_HEAP_ALLOCATED_BYTES], before->allocated_bytes);
     } else {
@@ -171,7 +181,7 @@ static void put_inner(const struct cut *cut, uint32_t thread, uint32_t process, 
     event.time_ns = MAX(event.time_ns, cut->range.from_ns);
 
     ember_value field[EMBER_MAX_FIELDS];
-    if ((EMBER_TYPE_BIT(event.type) & CLIPPED_TYPES) != 0) {
+    if (needs_clipping(&event)) {
         memcpy(field, event.field, ember_event_describe(event.type)->field_count * sizeof *field);
         event.field = field;
         clip(cut, thread, event.type, field);

@@ -3,17 +3,36 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "import/text/print.h"
 #include "import/text/quoted.h"
 
-/* A site is three keys. They follow the event's own fields in `seen`. */
-enum { KEY_NAME = EMBER_MAX_FIELDS, KEY_FILE, KEY_LINE, KEY_NONE };
+/* The keys of a site and of a stack. They follow the event's own fields in `seen`. */
+enum key {
+    KEY_NAME = EMBER_MAX_FIELDS,
+    KEY_FILE,
+    KEY_LINE,
+    KEY_UNWIND,
+    KEY_FRAME, /* starts a frame, which the keys below describe */
+    KEY_FRAME_FILE,
+    KEY_FRAME_LINE,
+    KEY_FRAME_MODULE,
+    KEY_FRAME_INLINED,
+    KEY_FRAME_SYSTEM,
+    KEY_NONE,
+};
+
+static const char *const key_names[] = {"name", "file", "line",   "unwind",  "frame",
+                                        "file", "line", "module", "inlined", "system"};
 
 struct parse {
     char *at;
     const ember_event_spec *spec;
     ember_value values[EMBER_MAX_FIELDS];
     ember_site_info site;
-    int32_t site_field; /* or -1 */
+    int32_t site_field, stack_field; /* or -1 */
+    ember_frame_info *frames;        /* innermost first, with room for EMBER_MAX_STACK_DEPTH */
+    uint32_t frame_count;
+    enum ember_unwind unwind;
     uint64_t seen;
 };
 
@@ -66,7 +85,7 @@ uint32_t text_event_type(const char *name)
     };
     const size_t length = strlen(name);
     for (uint32_t type = 1; type < EMBER_EV_LIMIT; type++)
-        if (events[type].length == length && same_word(name, events[type].name))
+        if (length != 0 && events[type].length == length && same_word(name, events[type].name))
             return type;
     return 0;
 }
@@ -134,27 +153,111 @@ static bool parse_value(const char *word, const ember_field_spec *field, ember_v
     }
 }
 
+static uint32_t find_key_among(const char *key, enum key first, enum key last)
+{
+    for (uint32_t index = first; index <= last; index++)
+        if (same_word(key, key_names[index - KEY_NAME]))
+            return index;
+    return KEY_NONE;
+}
+
+/* After a `frame`, `file` and `line` are that frame's, and no longer the site's. */
 static uint32_t find_key(const struct parse *parse, const char *key)
 {
-    for (uint32_t i = 0; i < parse->spec->field_count; i++)
-        if ((int32_t)i != parse->site_field && same_word(key, parse->spec->fields[i].name))
-            return i;
-    return parse->site_field < 0    ? KEY_NONE
-           : same_word(key, "name") ? KEY_NAME
-           : same_word(key, "file") ? KEY_FILE
-           : same_word(key, "line") ? KEY_LINE
-                                    : KEY_NONE;
+    for (int32_t i = 0; i < (int32_t)parse->spec->field_count; i++)
+        if (i != parse->site_field && i != parse->stack_field &&
+            same_word(key, parse->spec->fields[i].name))
+            return (uint32_t)i;
+    const uint32_t index =
+        parse->stack_field < 0
+            ? KEY_NONE
+            : find_key_among(key, KEY_UNWIND,
+                             parse->frame_count > 0 ? KEY_FRAME_SYSTEM : KEY_FRAME);
+    return index != KEY_NONE || parse->site_field < 0 ? index
+                                                      : find_key_among(key, KEY_NAME, KEY_LINE);
 }
 
 static bool refuse_key(const struct parse *parse, const char *key, GError **error)
 {
     g_autoptr(GString) keys = g_string_new(NULL);
-    for (uint32_t i = 0; i < parse->spec->field_count; i++)
+    for (int32_t i = 0; i < (int32_t)parse->spec->field_count; i++)
         g_string_append_printf(keys, ", %s",
-                               (int32_t)i == parse->site_field ? "name, file, line"
-                                                               : parse->spec->fields[i].name);
+                               i == parse->site_field ? "name, file, line"
+                               : i == parse->stack_field
+                                   ? "frame (then its file, line, module, inlined, system), unwind"
+                                   : parse->spec->fields[i].name);
     return error_set(error, ERROR_FAILED, "%s has no field '%.40s'; it has %s", parse->spec->name,
                      key, keys->len > 0 ? keys->str + 2 : "none");
+}
+
+static bool parse_line_number(const char *word, uint32_t *line, GError **error)
+{
+    uint64_t number = 0;
+    const bool ok = parse_number(word, UINT32_MAX, "line", &number, error);
+    *line = (uint32_t)number;
+    return ok;
+}
+
+static bool parse_flag(const char *word, const char *key, bool *flag, GError **error)
+{
+    uint64_t value = 0;
+    const bool ok =
+        parse_constant(word, &(ember_field_spec){.name = key, .set = "FLAG"}, &value, error);
+    *flag = value != 0;
+    return ok;
+}
+
+static bool parse_unwind(const char *word, enum ember_unwind *unwind, GError **error)
+{
+    for (*unwind = EMBER_UNWIND_WHOLE; *unwind <= EMBER_UNWIND_CUT; ++*unwind)
+        if (same_word(word, text_unwind_name(*unwind)))
+            return true;
+    return error_set(error, ERROR_FAILED,
+                     "unwind cannot be '%.40s'; it is one of whole, broken, cut", word);
+}
+
+static bool begin_frame(struct parse *parse, const char *name, GError **error)
+{
+    if (parse->frame_count == EMBER_MAX_STACK_DEPTH)
+        return error_set(error, ERROR_FAILED, "the stack is over the limit of %d frames",
+                         EMBER_MAX_STACK_DEPTH);
+    parse->seen &= (UINT64_C(1) << KEY_FRAME) - 1;
+    ember_frame_info *frame = &parse->frames[parse->frame_count++];
+    *frame = (ember_frame_info){.file = "", .module = ""};
+    return parse_text(name, EMBER_MAX_NAME_BYTES, "frame", &frame->name, error);
+}
+
+static bool parse_frame_key(ember_frame_info *frame, uint32_t index, const char *word,
+                            GError **error)
+{
+    const char *const key = key_names[index - KEY_NAME];
+    if (index == KEY_FRAME_LINE)
+        return parse_line_number(word, &frame->line, error);
+    if (index == KEY_FRAME_FILE || index == KEY_FRAME_MODULE)
+        return parse_text(word, EMBER_MAX_NAME_BYTES, key,
+                          index == KEY_FRAME_FILE ? &frame->file : &frame->module, error);
+    return parse_flag(word, key, index == KEY_FRAME_INLINED ? &frame->inlined : &frame->system,
+                      error);
+}
+
+static bool parse_key(struct parse *parse, uint32_t index, const char *word, GError **error)
+{
+    if (index < KEY_NAME)
+        return parse_value(word, &parse->spec->fields[index], &parse->values[index], error);
+    switch (index) {
+    case KEY_NAME:
+        return parse_text(word, EMBER_MAX_NAME_BYTES, "name", &parse->site.name, error);
+    case KEY_FILE:
+        return parse_text(word, EMBER_MAX_NAME_BYTES, "file", &parse->site.file, error);
+    case KEY_LINE:
+        return parse_line_number(word, &parse->site.line, error);
+    case KEY_UNWIND:
+        return parse_unwind(word, &parse->unwind, error);
+    case KEY_FRAME:
+        return begin_frame(parse, word, error);
+    default:
+        return parse_frame_key(&parse->frames[parse->frame_count - 1], index, word, error);
+    }
 }
 
 static bool parse_field(struct parse *parse, GError **error)
@@ -182,16 +285,7 @@ static bool parse_field(struct parse *parse, GError **error)
     } else if (strpbrk(take_word(parse), "=\"'") != NULL) {
         return error_set(error, ERROR_FAILED, "put the value of %s in double quotes", key);
     }
-
-    uint64_t line = 0;
-    if (index == KEY_NAME || index == KEY_FILE)
-        return parse_text(word, EMBER_MAX_NAME_BYTES, key,
-                          index == KEY_NAME ? &parse->site.name : &parse->site.file, error);
-    if (index != KEY_LINE)
-        return parse_value(word, &parse->spec->fields[index], &parse->values[index], error);
-    const bool ok = parse_number(word, UINT32_MAX, "line", &line, error);
-    parse->site.line = (uint32_t)line;
-    return ok;
+    return parse_key(parse, index, word, error);
 }
 
 static bool parse_fields(struct parse *parse, struct builder *builder, GError **error)
@@ -201,6 +295,7 @@ static bool parse_fields(struct parse *parse, struct builder *builder, GError **
         const enum ember_kind kind = spec->fields[i].kind;
         parse->values[i] = kind == EMBER_KIND_TEXT ? (ember_value){.text = ""} : (ember_value){0};
         parse->site_field = kind == EMBER_KIND_SITE ? (int32_t)i : parse->site_field;
+        parse->stack_field = kind == EMBER_KIND_STACK ? (int32_t)i : parse->stack_field;
     }
     while (skip_blanks(parse))
         if (!parse_field(parse, error))
@@ -214,6 +309,9 @@ static bool parse_fields(struct parse *parse, struct builder *builder, GError **
             parse->values[i].u =
                 builder_site(builder, parse->site.name, parse->site.file, parse->site.line);
     }
+    if (parse->frame_count > 0 || parse->unwind != EMBER_UNWIND_WHOLE)
+        parse->values[parse->stack_field].u =
+            builder_stack(builder, parse->frames, parse->frame_count, parse->unwind);
     return true;
 }
 
@@ -232,7 +330,9 @@ static bool parse_thread(char *word, uint64_t *process, uint64_t *thread, GError
 
 bool text_parse_line(char *line, struct builder *builder, GError **error)
 {
-    struct parse parse = {.at = line, .site = {"", "", 0}, .site_field = -1};
+    ember_frame_info frames[EMBER_MAX_STACK_DEPTH];
+    struct parse parse = {
+        .at = line, .site = {"", "", 0}, .site_field = -1, .stack_field = -1, .frames = frames};
     const char *time_word = take_word(&parse);
     char *thread_word = take_word(&parse);
     const char *name = take_word(&parse);

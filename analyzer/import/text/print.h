@@ -10,6 +10,9 @@
 /* `task_spawn task=2 name="left"`. It holds no control character. */
 void text_print_event(GString *out, const ember_trace *trace, const ember_event *event);
 
+/* "whole", "broken" or "cut". */
+const char *text_unwind_name(enum ember_unwind unwind);
+
 /* `T`, or `P/T` unless the trace's one process is number 1. `thread` is an index. */
 void text_print_thread(GString *out, const ember_trace *trace, uint32_t thread);
 

@@ -35,6 +35,8 @@ typedef struct ember_trace_info {
     uint64_t fingerprint;   /* of every header, and so of every checksum */
     int64_t clock_error_ns; /* between hosts; 0 on one clock, -1 if they were never compared */
     uint32_t process_count, thread_count, chunk_count;
+    uint32_t stack_limit;    /* the numbers of all stacks and frames are below this */
+    ember_type_set type_set; /* each type present, also from 63 up */
 } ember_trace_info;
 
 typedef struct ember_process_info {
@@ -43,6 +45,7 @@ typedef struct ember_process_info {
     uint32_t id; /* the P of the text form */
     uint32_t first_thread, thread_count;
     bool repaired; /* rewritten from a damaged or cut-off trace: sound, but not whole */
+    ember_type_set type_set;
 } ember_process_info;
 
 typedef struct ember_thread_info {
@@ -51,6 +54,7 @@ typedef struct ember_thread_info {
     uint32_t id;      /* the T of the text form, or EMBER_NO_THREAD */
     uint32_t process; /* an index */
     uint32_t first_chunk, chunk_count;
+    ember_type_set type_set;
 } ember_thread_info;
 
 typedef struct ember_chunk_info {
@@ -61,6 +65,7 @@ typedef struct ember_chunk_info {
     uint32_t thread;                   /* an index */
     uint32_t event_count;
     bool partial_context; /* more may be open at its start than its context tells */
+    ember_type_set type_set;
 } ember_chunk_info;
 
 /* One chunk's events, valid until the batch is read into again. */
@@ -104,6 +109,10 @@ const ember_chunk_info *ember_trace_chunk(const ember_trace *trace, uint32_t ind
 /* Equal sites have one number across threads and processes. Numbers are given out, from 1, as
  * chunks are read, so they may differ from one opening to the next. Site 0 is empty. */
 const ember_site_info *ember_trace_site(const ember_trace *trace, uint32_t number);
+
+/* Equal stacks have one number across threads, processes and files. Stack 0 is empty, and so is one
+ * that damage has destroyed, which is EMBER_UNWIND_BROKEN. */
+const ember_stack_info *ember_trace_stack(const ember_trace *trace, uint32_t number);
 
 ember_batch *ember_batch_create(void); /* NULL without memory */
 void ember_batch_destroy(ember_batch *batch);

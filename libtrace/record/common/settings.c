@@ -19,11 +19,17 @@ struct word {
 };
 
 static const struct word classes[] = {
-    {"tasks", EMBER_CLASS_TASKS}, {"waits", EMBER_CLASS_WAITS},
-    {"idle", EMBER_CLASS_IDLE},   {"gc", EMBER_CLASS_GC},
-    {"spans", EMBER_CLASS_SPANS}, {"counters", EMBER_CLASS_COUNTERS},
-    {"marks", EMBER_CLASS_MARKS}, {"sched", EMBER_CLASS_SCHED},
-    {"all", EMBER_ALL_CLASSES},   {0},
+    {"tasks", EMBER_CLASS_TASKS},
+    {"waits", EMBER_CLASS_WAITS},
+    {"idle", EMBER_CLASS_IDLE},
+    {"gc", EMBER_CLASS_GC},
+    {"spans", EMBER_CLASS_SPANS},
+    {"counters", EMBER_CLASS_COUNTERS},
+    {"marks", EMBER_CLASS_MARKS},
+    {"sched", EMBER_CLASS_SCHED},
+    {"samples", EMBER_CLASS_SAMPLES},
+    {"all", EMBER_ALL_CLASSES},
+    {0},
 };
 static const struct word sizes[] = {
     {"", 1},          {"b", 1},        {"k", 1 << 10},   {"kb", 1 << 10},
@@ -145,7 +151,7 @@ static const struct {
     const char *expected;
 } variables[] = {
     {"EMBERLINE_EVENTS", parse_events,
-     "a list of tasks, waits, idle, gc, spans, counters, marks and sched"},
+     "a list of tasks, waits, idle, gc, spans, counters, marks, sched and samples"},
     {"EMBERLINE_BUFFER", parse_buffer, "a size of up to 1G, such as 4M"},
     {"EMBERLINE_WHEN_FULL", parse_when_full, "wait or drop"},
     {"EMBERLINE_KEEP", parse_keep, "a time such as 10s or 5min, or a size such as 64M"},

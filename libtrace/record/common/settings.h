@@ -11,7 +11,7 @@
 #define EMBER_RUN_VARIABLE "EMBERLINE_RUN"
 #define EMBER_RECORDER_VARIABLE "EMBERLINE_RECORDER"
 
-enum { EMBER_ALL_CLASSES = 255, EMBER_MAX_BUFFER_BYTES = 1 << 30 };
+enum { EMBER_ALL_CLASSES = 511, EMBER_MAX_BUFFER_BYTES = 1 << 30 };
 
 enum ember_scheduler_source {
     EMBER_SCHEDULER_DEFAULT, /* switches under `record`, and totals otherwise */

@@ -92,8 +92,9 @@ uint32_t ember_describe_code(struct ember_output *output, const struct ember_dra
     for (; number <= last && number < EMBER_MAX_SITES; number++) {
         const struct ember_site_view site = ember_area_site(options->area, number);
         if (site.frame_count > 0)
-            names[count++] =
-                (struct ember_site_name){number, options->name_code(options->user, &site)};
+            names[count++] = (struct ember_site_name){
+                number, options->name_code(options->user, &site),
+                options->stack_of_code != NULL ? options->stack_of_code(options->user, &site) : 0};
         if (count == AT_ONCE) {
             ember_output_names(output, names, count);
             count = 0;

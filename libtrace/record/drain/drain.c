@@ -169,6 +169,7 @@ void ember_drain_start(struct ember_drain *drain)
         .write = drain->options.write,
         .user = drain->options.user,
         .spares = drain->options.spares,
+        .stacks = drain->options.stacks,
     };
     memcpy(context->output.stream.id.bytes, id, sizeof id);
     ember_output_init(&context->output, &context->settings);

@@ -5,6 +5,7 @@
 #ifndef EMBER_RECORD_DRAIN_H
 #define EMBER_RECORD_DRAIN_H
 
+#include "format/stack_block.h"
 #include "record/common/area.h"
 #include "record/drain/spares.h"
 
@@ -29,6 +30,11 @@ struct ember_drain_options {
      * on those named since its last call, or NULL. The strings must last as long as the drain. */
     ember_site_info (*name_code)(void *user, const struct ember_site_view *site);
     const char *(*take_note)(void *user);
+
+    /* Only `record` has these too: the run's call stacks, and the number among them of the calls
+     * that led to a site that is code. */
+    struct ember_stack_source stacks;
+    uint32_t (*stack_of_code)(void *user, const struct ember_site_view *site);
 };
 
 /* The fields of process_end. */

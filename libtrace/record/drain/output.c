@@ -43,7 +43,7 @@ void ember_output_finish(struct ember_output *output)
 static struct ember_header header_of(const uint8_t *bytes)
 {
     struct ember_header header = {0};
-    ember_header_decode(bytes, EMBER_HEADER_BYTES, &header);
+    ember_header_decode(bytes, EMBER_MAX_HEADER_BYTES, &header);
     return header;
 }
 
@@ -63,6 +63,16 @@ static void write_block(struct ember_output *output, struct ember_block block)
     header.sequence = output->written_blocks++;
     ember_header_encode(&header, block.bytes);
     output->error = output->write(output->user, block.bytes, block.size_bytes);
+}
+
+/* Writes the call stacks that are new. No chunk may be open. */
+static void write_stacks(struct ember_output *output, bool is_ending)
+{
+    struct ember_block block;
+    while (output->stacks.table != NULL && output->error == 0 &&
+           output->stacks.next_block(output->stacks.table, output->encoder, &output->stream,
+                                     is_ending, &block))
+        write_block(output, block);
 }
 
 static void evict(struct ember_output *output, int64_t now_ns)
@@ -133,10 +143,12 @@ void ember_output_end_chunk(struct ember_output *output)
     output->track = NULL;
     output->is_full = false;
     const struct ember_block block = ember_chunk_end(output->encoder);
-    if (output->mode == EMBER_OUTPUT_KEEP)
+    if (output->mode == EMBER_OUTPUT_KEEP) {
         keep_block(output, block);
-    else if (output->mode == EMBER_OUTPUT_WRITE)
+    } else if (output->mode == EMBER_OUTPUT_WRITE) {
         write_block(output, block);
+        write_stacks(output, false);
+    }
 }
 
 void ember_output_begin(struct ember_output *output)
@@ -148,14 +160,24 @@ void ember_output_begin(struct ember_output *output)
 void ember_output_names(struct ember_output *output, const struct ember_site_name *names,
                         uint32_t count)
 {
-    for (int copy = 0; copy < 2; copy++)
+    bool has_stacks = false;
+    for (uint32_t i = 0; i < count; i++)
+        has_stacks |= names[i].stack != 0;
+    if (has_stacks)
+        write_stacks(output, false);
+    for (int copy = 0; copy < 2; copy++) {
         for (uint32_t done = 0, taken = 0; done < count && output->error == 0; done += taken)
             write_block(output, ember_encode_names(output->encoder, &output->stream, names + done,
                                                    count - done, &taken));
+        if (has_stacks && output->error == 0)
+            write_block(output,
+                        ember_encode_site_stacks(output->encoder, &output->stream, names, count));
+    }
 }
 
 void ember_output_end(struct ember_output *output)
 {
+    write_stacks(output, true);
     if (output->error == 0)
         write_block(output, ember_encode_end(output->encoder, &output->stream));
 }
@@ -180,4 +202,5 @@ void ember_output_write_kept(struct ember_output *output)
         output->kept_first += size_of(&header);
     }
     output->kept_first = output->kept_end = 0;
+    write_stacks(output, false);
 }

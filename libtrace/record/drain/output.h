@@ -2,6 +2,7 @@
 #ifndef EMBER_RECORD_OUTPUT_H
 #define EMBER_RECORD_OUTPUT_H
 
+#include "format/stack_block.h"
 #include "record/common/settings.h"
 #include "record/drain/spares.h"
 
@@ -23,7 +24,8 @@ struct ember_output {
     enum ember_output_mode mode;
     int (*write)(void *user, const uint8_t *bytes, size_t size_bytes);
     void *user;
-    struct ember_spares *spares; /* or NULL, to keep one encoder throughout */
+    struct ember_spares *spares;      /* or NULL, to keep one encoder throughout */
+    struct ember_stack_source stacks; /* all zero if the run has none */
 
     int error; /* the first; nothing is written after it */
     struct ember_encoder *encoder;

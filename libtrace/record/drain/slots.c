@@ -7,7 +7,7 @@
 enum { MAX_FIELDS = 2 * EMBER_MAX_EXTRA_SLOTS + 2 }; /* more than any event has */
 
 #define EMBER_EVENT(number, name, text, class_, meaning, fields)                                   \
-    _Static_assert((int)EMBER_FIELDS_##name < (int)MAX_FIELDS && (number) < EMBER_SHORT_SPAWN_,    \
+    _Static_assert((int)EMBER_FIELDS_##name < (int)MAX_FIELDS && (number) != EMBER_SHORT_SPAWN_,   \
                    text);
 #include "events.def"
 
@@ -15,7 +15,7 @@ enum { MAX_FIELDS = 2 * EMBER_MAX_EXTRA_SLOTS + 2 }; /* more than any event has 
 static const struct {
     uint16_t texts;
     bool is_plain;
-} shapes[1 << EMBER_TYPE_BITS_] = {
+} shapes[EMBER_TYPE_LIMIT] = {
 #define EMBER_EVENT(number, name, text, class_, meaning, fields)                                   \
     [number] = {fields 0, (fields 0) == 0 && (number) != EMBER_EV_LOSS_BEGIN &&                    \
                               (number) != EMBER_EV_LOSS_END},
@@ -117,7 +117,7 @@ static bool read_one(struct ember_slots *slots, const uint64_t *end, int64_t tim
     } else {
         memcpy(field, &slot[1], (words - 1) * sizeof *slot);
     }
-    if (type == 0 || type >= EMBER_EV_LIMIT)
+    if (ember_event_describe(type) == NULL)
         return false;
 
     slots->next += words;

@@ -25,7 +25,7 @@ static struct happening *copy_event(const ember_event *event, uint32_t thread)
 
 static bool is_schedulers(uint32_t type)
 {
-    return ember_event_describe(type)->event_class == EMBER_CLASS_SCHED;
+    return ember_event_is_from_outside(type);
 }
 
 /* Ties ends, holders and awaits to their beginnings. */

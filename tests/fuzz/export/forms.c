@@ -21,6 +21,14 @@ static ember_value field_from(struct builder *builder, const ember_field_spec *s
         return (ember_value){.text = text};
     if (spec->kind == EMBER_KIND_SITE)
         return (ember_value){builder_site(builder, text, text, byte / 128)};
+    if (spec->kind == EMBER_KIND_STACK) {
+        const ember_frame_info frames[] = {
+            {.name = text, .file = text, .module = text, .line = byte / 128, .inlined = byte & 16},
+            {.name = texts[byte / 8 % G_N_ELEMENTS(texts)], .system = byte & 32},
+            {.name = text},
+        };
+        return (ember_value){builder_stack(builder, frames, byte / 4 % 4, byte % 3U)};
+    }
     return (ember_value){byte < 240 ? byte % 8 : edges[byte % G_N_ELEMENTS(edges)]};
 }
 
@@ -32,6 +40,8 @@ static void build(int fd, const uint8_t *bytes, const uint8_t *end)
         const uint32_t type = 1 + *bytes++ % (EMBER_EV_LIMIT - 1U);
         const uint32_t place = *bytes++;
         const ember_event_spec *spec = ember_event_describe(type);
+        if (spec == NULL)
+            continue;
         ember_value fields[EMBER_MAX_FIELDS];
         for (uint32_t i = 0; i < spec->field_count; i++)
             fields[i] = field_from(builder, &spec->fields[i], *bytes++);

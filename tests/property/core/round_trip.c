@@ -20,11 +20,25 @@ static const char *any_text(GRand *random)
     return text;
 }
 
+static void add_stack(GString *text, GRand *random)
+{
+    static const char *const endings[] = {"", " unwind=broken", " unwind=cut"};
+    for (uint32_t left = below(random, 4); left > 0; left--) {
+        g_string_append_printf(text, " frame=\"%s\"", below(random, 9) ? any_text(random) : "");
+        if (below(random, 2) == 0)
+            g_string_append_printf(text, " file=\"%s\" line=%u module=\"m%u\"", any_text(random),
+                                   (uint32_t)any_number(random) | 1, below(random, 3));
+        g_string_append(text, below(random, 3) == 0 ? " inlined=true" : "");
+        g_string_append(text, below(random, 3) == 0 ? " system=true" : "");
+    }
+    g_string_append(text, endings[below(random, G_N_ELEMENTS(endings))]);
+}
+
 static void add_field(GString *text, const ember_field_spec *field, GRand *random)
 {
     const uint64_t drawn = any_number(random), number = MAX(drawn, 1);
     const uint64_t small = 1 + number % 20;
-    if (field->optional && below(random, 2) == 0)
+    if (field->kind == EMBER_KIND_STACK || (field->optional && below(random, 2) == 0))
         return;
     if (field->kind == EMBER_KIND_SITE) {
         g_string_append_printf(text, " name=\"%s\"", any_text(random));
@@ -54,11 +68,16 @@ static void check_identity(uint32_t seed, uint32_t event_count, uint32_t longest
     int64_t time_ns = 0;
     for (uint32_t i = 0; i < event_count; i++) {
         const ember_event_spec *spec = ember_event_describe(1 + below(random, EMBER_EV_LIMIT - 1));
+        if (spec == NULL)
+            continue;
         time_ns += 1 + (int64_t)(any_number(random) >> (64 - longest_step_bits));
         g_string_append_printf(text, "%" PRId64 " %s %s", time_ns,
                                threads[below(random, G_N_ELEMENTS(threads))], spec->name);
         for (uint32_t k = 0; k < spec->field_count; k++)
             add_field(text, &spec->fields[k], random);
+        for (uint32_t k = 0; k < spec->field_count; k++)
+            if (spec->fields[k].kind == EMBER_KIND_STACK)
+                add_stack(text, random);
         g_string_append_c(text, '\n');
     }
     g_string_append_printf(text, "%" PRId64 " 1/1 process_end status=0\n", INT64_MAX);

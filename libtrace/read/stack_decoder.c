@@ -1,0 +1,178 @@
+/* Reads each run's blocks of stacks into the trace's one table, and notes the number that every
+ * stored entry got there. An entry is lost only if no sound block holds it. */
+#include "read/batch.h"
+#include "read/stacks.h"
+
+struct decoder {
+    ember_trace *trace;
+    struct ember_stack_numbers *numbers;
+    struct ember_source body;
+    uint32_t number; /* of the entry that is being read */
+};
+
+static int by_stored_number(const void *key, const void *item)
+{
+    return EMBER_ORDER(*(const uint64_t *)key, ((const struct ember_stack_number *)item)->stored);
+}
+
+/* The trace's number for a stored entry, or 0 if the entry is lost or of another kind. */
+static uint32_t find_entry(const struct ember_stack_numbers *numbers, uint64_t stored,
+                           enum ember_entry_kind kind)
+{
+    if (numbers == NULL || numbers->list.count == 0)
+        return 0;
+    const uint64_t place = stored - EMBER_FIRST_ENTRY; /* if no entry before it is lost */
+    const struct ember_stack_number *const found =
+        place < numbers->list.count && numbers->list.items[place].stored == stored
+            ? &numbers->list.items[place]
+            : bsearch(&stored, numbers->list.items, numbers->list.count, sizeof *found,
+                      by_stored_number);
+    return found != NULL && found->kind == kind ? found->in_trace : 0;
+}
+
+uint32_t ember_find_stack(const struct ember_stack_numbers *numbers, uint64_t stored)
+{
+    if (stored < EMBER_FIRST_ENTRY)
+        return (uint32_t)stored;
+    const uint32_t stack = find_entry(numbers, stored, EMBER_ENTRY_STACK);
+    return stack != 0 ? stack : EMBER_UNWIND_BROKEN;
+}
+
+static uint32_t get_reference(struct decoder *decoder)
+{
+    const uint32_t code = ember_get_up_to(&decoder->body, UINT32_MAX);
+    const uint32_t stored =
+        code < EMBER_NEAR_ENTRIES ? decoder->number - 1 - code : code - EMBER_NEAR_ENTRIES;
+    decoder->body.bad |= stored >= decoder->number;
+    return stored;
+}
+
+static uint32_t get_text(struct decoder *decoder)
+{
+    return find_entry(decoder->numbers, get_reference(decoder), EMBER_ENTRY_TEXT);
+}
+
+/* Reads an entry, with its references changed to the trace's numbers. A lost text is empty, and a
+ * stack whose callers are lost is broken there. Returns false if the entry itself is of no use. */
+static bool get_entry(struct decoder *decoder, struct ember_table_entry *entry)
+{
+    struct ember_source *const body = &decoder->body;
+    entry->kind = ember_get_up_to(body, EMBER_ENTRY_STACK);
+    if (entry->kind == EMBER_ENTRY_TEXT) {
+        entry->text = ember_get_string(body, EMBER_MAX_NAME_BYTES);
+        return entry->text[0] != '\0';
+    }
+    if (entry->kind == EMBER_ENTRY_STACK) {
+        entry->stack.caller = ember_find_stack(decoder->numbers, get_reference(decoder));
+        entry->stack.frame =
+            find_entry(decoder->numbers, get_reference(decoder), EMBER_ENTRY_FRAME);
+        return entry->stack.frame != 0;
+    }
+    entry->frame.name = get_text(decoder);
+    entry->frame.file = get_text(decoder);
+    entry->frame.module = get_text(decoder);
+    entry->frame.flags =
+        ember_get_up_to(body, UINT32_MAX) & (EMBER_FRAME_INLINED | EMBER_FRAME_SYSTEM);
+    entry->frame.line = ember_get_up_to(body, UINT32_MAX);
+    return true;
+}
+
+static bool is_known(const struct ember_stack_numbers *numbers, uint32_t stored)
+{
+    return numbers->list.count > 0 && stored <= numbers->list.items[numbers->list.count - 1].stored;
+}
+
+static enum ember_verdict get_entries(struct decoder *decoder, ember_error *error)
+{
+    for (; decoder->body.at < decoder->body.end; decoder->number++) {
+        struct ember_table_entry entry;
+        const bool is_usable = get_entry(decoder, &entry);
+        if (decoder->body.bad || decoder->number == UINT32_MAX)
+            return EMBER_DAMAGED;
+        if (!is_usable || is_known(decoder->numbers, decoder->number))
+            continue;
+        const struct ember_stack_number number = {
+            decoder->number, ember_stacks_add_entry(decoder->trace->stacks, &entry), entry.kind};
+        if (number.in_trace == 0 || decoder->numbers->list.count == EMBER_READ_STACK_LIMIT) {
+            (void)ember_fail(error,
+                             "the call stacks are over the limit of %d entries, or of memory",
+                             EMBER_READ_STACK_LIMIT);
+            return EMBER_FAILED;
+        }
+        if (!ember_array_add(&decoder->numbers->list, number)) {
+            (void)ember_fail_memory(error);
+            return EMBER_FAILED;
+        }
+    }
+    return EMBER_SOUND;
+}
+
+static bool read_block(ember_trace *trace, struct ember_stack_numbers *numbers,
+                       const struct ember_found_block *block, ember_batch *scratch,
+                       ember_error *error)
+{
+    const uint64_t first = block->header.first_event;
+    struct decoder decoder = {.trace = trace, .numbers = numbers, .number = (uint32_t)first};
+    enum ember_verdict verdict = first >= EMBER_FIRST_ENTRY && first < UINT32_MAX
+                                     ? ember_load_block(trace, block, scratch, &decoder.body, error)
+                                     : EMBER_DAMAGED;
+    if (verdict == EMBER_SOUND)
+        verdict = get_entries(&decoder, error);
+    if (verdict == EMBER_DAMAGED)
+        return ember_trace_note(trace, EMBER_PROBLEM_DAMAGED, block->file, block->offset_bytes,
+                                "a block of call stacks is damaged") ||
+               ember_fail_memory(error);
+    return verdict == EMBER_SOUND;
+}
+
+static int by_first_entry(const void *left, const void *right)
+{
+    const struct ember_found_block *const a = *(const struct ember_found_block *const *)left;
+    const struct ember_found_block *const b = *(const struct ember_found_block *const *)right;
+    return a->header.first_event != b->header.first_event
+               ? EMBER_ORDER(a->header.first_event, b->header.first_event)
+               : EMBER_ORDER(a, b);
+}
+
+/* In the order of their first entries, every block comes after all that it can refer to. */
+static bool read_run(ember_trace *trace, struct ember_process *first, struct ember_process *end,
+                     ember_batch *scratch, ember_error *error)
+{
+    EMBER_ARRAY(const struct ember_found_block *) blocks = {0};
+    bool ok = true;
+    for (const struct ember_process *process = first; process < end; process++)
+        for (size_t i = 0; i < process->block_count && ok; i++)
+            if (process->blocks[i].header.kind == EMBER_BLOCK_STACKS)
+                ok = ember_array_add(&blocks, &process->blocks[i]);
+    if (ok && blocks.count == 0)
+        return true;
+
+    struct ember_stack_numbers *const numbers = ok ? calloc(1, sizeof *numbers) : NULL;
+    ok = numbers != NULL || ember_fail_memory(error);
+    if (ok) {
+        numbers->next = trace->stack_numbers;
+        trace->stack_numbers = numbers;
+        qsort((void *)blocks.items, blocks.count, sizeof blocks.items[0], by_first_entry);
+    }
+    for (size_t i = 0; i < blocks.count && ok; i++)
+        ok = read_block(trace, numbers, blocks.items[i], scratch, error);
+    for (struct ember_process *process = first; process < end; process++)
+        process->stack_numbers = numbers;
+    free((void *)blocks.items);
+    return ok;
+}
+
+bool ember_read_stacks(ember_trace *trace, ember_batch *scratch, ember_error *error)
+{
+    struct ember_process *const processes = trace->processes.items;
+    for (size_t first = 0, end = 0; first < trace->processes.count; first = end) {
+        while (end < trace->processes.count &&
+               memcmp(&processes[first].blocks->header.stream,
+                      &processes[end].blocks->header.stream, EMBER_RUN_BYTES) == 0)
+            end++;
+        if (!read_run(trace, &processes[first], &processes[end], scratch, error))
+            return false;
+    }
+    trace->info.stack_limit = ember_stacks_end(trace->stacks);
+    return true;
+}
