@@ -1,3 +1,4 @@
 subdir('summary')
 subdir('graph')
 subdir('explain')
+subdir('scaling')

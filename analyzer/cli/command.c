@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/scaling/forecast.h"
+
 enum { MAX_CORES = 1000000 };
 
 static bool flush_output(GError **error)
@@ -114,4 +116,27 @@ void command_line_finish(struct command_line *line)
 {
     g_clear_pointer(&line->from, g_free);
     g_clear_pointer(&line->to, g_free);
+}
+
+GArray *command_parse_counts(const char *option, const char *text, uint32_t most, GError **error)
+{
+    g_autoptr(GArray) counts = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_auto(GStrv) words = g_strsplit(text, ",", -1);
+    bool sound = words[0] != NULL;
+    for (char **word = words; sound && *word != NULL; word++) {
+        guint64 number = 0;
+        sound = g_ascii_string_to_unsigned(g_strstrip(*word), 10, 1, most, &number, NULL);
+        const uint32_t count = (uint32_t)number;
+        uint32_t at = 0;
+        while (at < counts->len && g_array_index(counts, uint32_t, at) < count)
+            at++;
+        if (at == counts->len || g_array_index(counts, uint32_t, at) != count)
+            g_array_insert_vals(counts, at, &count, 1);
+        sound &= counts->len <= FORECAST_MOST_COUNTS;
+    }
+    if (sound)
+        return g_steal_pointer(&counts);
+    error_set(error, ERROR_USAGE, "%s %s: give up to %d numbers from 1 to %u, as in 1,2,4", option,
+              text, FORECAST_MOST_COUNTS, most);
+    return NULL;
 }

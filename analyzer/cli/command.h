@@ -42,6 +42,9 @@ bool command_parse(const struct command *command, int argc, char **argv, uint32_
                    const GOptionEntry *own, struct command_line *line, GError **error);
 void command_line_finish(struct command_line *line);
 
+/* Reads a list such as "2,4,64" into an array of uint32_t, in rising order without repeats. */
+GArray *command_parse_counts(const char *option, const char *text, uint32_t most, GError **error);
+
 /* An open trace, and the part of it that was asked for. All zero is closed. */
 struct session {
     char *name; /* for messages */
@@ -61,15 +64,16 @@ bool session_open(struct session *session, const char *const *paths, const char 
 void session_warn(const struct session *session);
 void session_close(struct session *session);
 
+/* Explains an open trace, and then warns of what was wrong with it. See explain_options. */
+struct explanation;
+struct explanation *session_explain(const struct session *session, uint32_t cores,
+                                    const struct explanation *baseline, GError **error);
+
 /* One line on standard error. Control characters and bad bytes in it are escaped. */
 void command_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* A bar on standard error, once a job proves slow, and only on a terminal. It clears itself when a
  * stage reaches 1, and before a message. */
 const struct progress *command_progress(void);
-
-/* Escape codes for standard output: empty unless it is a terminal and NO_COLOR is unset. */
-const char *command_bold(void);
-const char *command_plain(void);
 
 #endif

@@ -1,11 +1,11 @@
 /* What commands put on a terminal besides their answer. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/escape.h"
 #include "cli/command.h"
+#include "report/layout.h"
 
 enum { PATIENCE_US = 400000, REDRAW_US = 100000, BAR_COLUMNS = 30 };
 
@@ -13,11 +13,6 @@ static struct {
     int64_t due_us; /* 0 until the first report */
     bool shown;
 } bar;
-
-static bool takes_codes(int fd)
-{
-    return isatty(fd) && g_strcmp0(getenv("TERM"), "dumb") != 0;
-}
 
 static void clear_bar(void)
 {
@@ -47,7 +42,7 @@ static bool draw_bar(void *user, const char *stage, double share)
 const struct progress *command_progress(void)
 {
     static const struct progress progress = {draw_bar, NULL};
-    return takes_codes(STDERR_FILENO) ? &progress : NULL;
+    return report_is_terminal(STDERR_FILENO) ? &progress : NULL;
 }
 
 void command_warn(const char *format, ...)
@@ -60,20 +55,4 @@ void command_warn(const char *format, ...)
     clear_bar();
     fflush(stdout);
     fprintf(stderr, "emberline: %s\n", shown);
-}
-
-static bool is_styled(void)
-{
-    const char *no_color = getenv("NO_COLOR");
-    return takes_codes(STDOUT_FILENO) && (no_color == NULL || no_color[0] == '\0');
-}
-
-const char *command_bold(void)
-{
-    return is_styled() ? "\033[1m" : "";
-}
-
-const char *command_plain(void)
-{
-    return is_styled() ? "\033[0m" : "";
 }

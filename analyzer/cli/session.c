@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/explain/explain.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "import/import.h"
@@ -135,6 +136,21 @@ void session_warn(const struct session *session)
     if (ember_trace_describe(session->trace)->clock_error_ns < 0)
         command_warn("warning: %s: its hosts are lined up by their wall clocks alone",
                      session->name);
+}
+
+struct explanation *session_explain(const struct session *session, uint32_t cores,
+                                    const struct explanation *baseline, GError **error)
+{
+    const struct explain_options options = {.range = session->range,
+                                            .cores = cores,
+                                            .baseline = baseline,
+                                            .progress = command_progress()};
+    struct explanation *explanation = explanation_create(session->metadata, &options, error);
+    if (explanation != NULL)
+        session_warn(session);
+    else
+        g_prefix_error(error, "%s: ", session->name);
+    return explanation;
 }
 
 void session_close(struct session *session)

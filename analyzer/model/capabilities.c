@@ -65,7 +65,7 @@ static uint32_t format_1_capabilities(const struct process_metadata *process)
     const bool hides_edges = (types & (EMBER_BIT(SPARK_TOTALS) | EMBER_BIT(SPARK_STEP))) != 0 ||
                              ((types & EMBER_BIT(TASK_WAKE)) != 0 && (types & EDGE_TYPES) == 0);
     const bool counts_sparks = g_strcmp0(metadata_fact(process, "sparks"), "not counted") != 0;
-    return CAN_COLLECTIONS | (is_eventlog ? 0 : CAN_LINES) |
+    return CAN_WAITS | CAN_COLLECTIONS | (is_eventlog ? 0 : CAN_LINES) |
            (is_eventlog || hides_edges ? 0 : CAN_EDGES) | (counts_sparks ? CAN_SPARKS : 0) |
            (process->rank >= 0 || process->job_ranks > 0 ? CAN_MESSAGES : 0);
 }

@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analysis/summary/summary.h"
 #include "import/import.h"
 #include "import/text/print.h"
+#include "report/stats.h"
 
 static void check_figures(const struct summary *summary)
 {
@@ -35,7 +35,7 @@ static void summarize(const struct trace_metadata *metadata, struct range range)
     check_figures(summary);
     FILE *sink = fopen("/dev/null", "w");
     struct json *json = json_create(sink, false);
-    summary_write_json(summary, json, NULL);
+    stats_write_json(summary, json, NULL);
     json_destroy(json);
     fclose(sink);
     summary_destroy(summary);

@@ -11,7 +11,7 @@ enum cut {
 /* What an event means for the piece before it. */
 struct ending {
     enum cut cut;
-    enum loss alone; /* if the event's site is the best line for a serial piece */
+    enum loss_kind alone; /* if the event's site is the best line for a serial piece */
     uint32_t site;
     bool sends, meets; /* the site is a message's, or a barrier's */
 };

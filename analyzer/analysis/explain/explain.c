@@ -5,8 +5,6 @@
 
 #include "analysis/explain/place.h"
 #include "analysis/explain/sweep.h"
-#include "analysis/explain/wording.h"
-#include "base/units.h"
 
 /* Runs of one program differ by a few percent, so a smaller gain could not be told from chance. */
 #define LEAST_CAUSE_SHARE 0.05
@@ -17,32 +15,15 @@
 /* A rank is named if so much of a loss was owed by it. */
 #define RANK_MAJORITY 0.6
 
-static const struct {
-    const char *name, *meaning;
-} causes[CAUSE_COUNT] = {
-    {"serial", "one thread works outside any parallel work"},
-    {"imbalance", "the shares of a parallel step are uneven"},
-    {"dependency", "work waits for other work to end"},
-    {"braking", "a late tail that a better order would hide"},
-    {"contention", "a thread waits for a lock that another holds"},
-    {"overhead", "spawning and scheduling take time"},
-    {"gc", "a garbage collection runs"},
-    {"io", "a thread sleeps or waits for the outside world"},
-    {"preempted", "a thread could run, but has no CPU"},
-    {"inflation", "the same work takes longer than in the baseline"},
-    {"tracing", "the recorder takes the time"},
-    {"unknown", "the trace does not say"},
+/* With something unknown for more than this share of the elapsed time, no gain is predicted. */
+#define MOST_UNKNOWN_SHARE 0.01
+
+enum {
+    /* Below this, the runtime's cost for a task is a large part of it. */
+    SMALL_TASK_NS = 20000,
+    /* Asking a runtime for the next chunk takes tens of nanoseconds, and more under contention. */
+    SMALL_CHUNK_NS = 1000,
 };
-
-const char *cause_name(enum cause cause)
-{
-    return causes[cause].name;
-}
-
-const char *cause_meaning(enum cause cause)
-{
-    return causes[cause].meaning;
-}
 
 /* The accounts of one cause at one place. The largest lends its words. */
 struct group {
@@ -67,7 +48,7 @@ static GArray *group_accounts(const struct ledger *ledger)
         /* Whatever takes the CPUs away does so from threads at every place alike. */
         const bool anywhere = account->worst.loss == LOSS_PREEMPTED;
         g_autofree char *place = place_key(ledger->trace, anywhere ? 0 : account->worst.site);
-        char *key = g_strconcat(cause_name(loss_cause(account->worst.loss)), place, NULL);
+        char *key = g_strconcat(cause_name(cause_of(account->worst.loss)), place, NULL);
         uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, key));
         if (number == 0)
             number = g_array_append_vals(groups, &(struct group){.largest = account}, 1)->len;
@@ -87,115 +68,126 @@ static GArray *group_accounts(const struct ledger *ledger)
     return groups;
 }
 
-static int64_t late_rank(const struct trace_metadata *metadata, const struct account *account)
+/* If one numbered process owes most of a loss that holds others up, the finding is about it. */
+static void find_late_process(struct finding *finding, const struct trace_metadata *metadata,
+                              const struct account *account)
 {
-    const enum loss loss = account->worst.loss;
-    const bool holds_others_up = loss_cause(loss) <= CAUSE_IMBALANCE || loss == LOSS_LATE_SENDER;
-    for (uint32_t i = 0; holds_others_up && account->by_process && i < metadata->process_count;
-         i++) {
-        if (account->by_process[i] >= RANK_MAJORITY * account->lost_ns)
-            return metadata->processes[i].rank;
+    if (finding->cause > CAUSE_IMBALANCE && finding->kind != LOSS_LATE_SENDER)
+        return;
+    for (uint32_t i = 0; account->by_process != NULL && i < metadata->process_count; i++) {
+        if (account->by_process[i] >= RANK_MAJORITY * account->lost_ns) {
+            finding->process = i;
+            finding->rank = metadata->processes[i].rank;
+        }
     }
-    return -1;
 }
 
-static double capacity_ns(const struct explanation *explanation)
+/* How many CPUs the preempted threads were kept to, if that is fewer than the cores; else 0. Unless
+ * they filled those CPUs, it was other programs that kept them there. */
+static uint32_t confined_cpus(const struct explanation *explanation, uint64_t cpus)
 {
-    return (double)explanation->cores * (double)explanation->elapsed_ns;
+    const uint32_t count = (uint32_t)__builtin_popcountll(cpus);
+    const bool filled =
+        (double)explanation->summary->cpu_ns >= 0.8 * count * (double)explanation->elapsed_ns;
+    return filled && count < MIN(explanation->cores, 64) ? count : 0;
 }
 
-static void add_finding(struct explanation *explanation, const struct setting *setting,
+/* Whatever is missing may be what sets the pace. A sleep with no known reason may be a wait for the
+ * program's own work. */
+static bool supports_prediction(const struct explanation *explanation, const struct ledger *ledger,
+                                const struct finding *finding)
+{
+    const struct trace_metadata *metadata = explanation->metadata;
+    const bool knows_waits = metadata->processes[finding->process].capabilities & CAN_WAITS;
+    return finding->cause != CAUSE_UNKNOWN && !metadata->unseen.any_missing &&
+           metadata->missing_ranks == 0 && (finding->kind != LOSS_ASLEEP || knows_waits) &&
+           ledger->unknown_ns <= MOST_UNKNOWN_SHARE * (double)explanation->elapsed_ns;
+}
+
+static void add_finding(struct explanation *explanation, struct ledger *ledger,
                         const struct group *group)
 {
-    const int64_t rank = late_rank(explanation->metadata, group->largest);
-    const struct account *account = &group->sum;
-    const struct finding finding = {
-        .cause = loss_cause(account->worst.loss),
-        .share = account->lost_ns / capacity_ns(explanation),
-        .site = account->worst.site,
-        .rank = rank,
-        .predicted_ns = MAX(explanation->elapsed_ns - llround(account->gain_ns), 0),
-        .reason = wording_reason(setting, account, rank),
-        .evidence = wording_evidence(setting, account),
-        .advice = wording_advice(setting, account, rank),
-        .worst = account->worst.when,
-        .worst_thread = account->worst.thread,
+    const struct account *sum = &group->sum;
+    const struct booking *worst = &sum->worst;
+    struct finding finding = {
+        .cause = cause_of(worst->loss),
+        .kind = worst->loss,
+        .site = worst->site,
+        .process = ember_trace_thread(ledger->trace, worst->thread)->process,
+        .rank = -1,
+        .lost_ns = sum->lost_ns,
+        .share = sum->lost_ns / explanation_capacity_ns(explanation),
+        .predicted_ns = explanation->elapsed_ns - llround(sum->gain_ns),
+        .count = sum->times,
+        .worst = worst->when,
+        .worst_thread = worst->thread,
+        .holder_site = worst->other_site,
+        .own_ns = worst->own_ns,
+        .beside_ns = worst->beside_ns,
+        .delayed_ns = sum->delayed_ns,
+        .delayed = sum->delayed_ns > sum->lost_ns / 2,
+        .task_count = *ledger_pieces(ledger, worst->site),
+        .confined_cpus = worst->loss == LOSS_PREEMPTED ? confined_cpus(explanation, sum->cpus) : 0,
     };
-    g_array_append_vals(explanation->findings, &finding, 1);
+    if (finding.task_count > 0) {
+        finding.task_mean_ns = *ledger_work(ledger, worst->site) / (double)finding.task_count;
+        finding.too_fine = finding.kind == LOSS_SCHEDULING && finding.task_mean_ns < SMALL_TASK_NS;
+    }
+    find_late_process(&finding, explanation->metadata, group->largest);
+    if (finding.predicted_ns <= 0 || !supports_prediction(explanation, ledger, &finding))
+        finding.predicted_ns = -1;
+    g_array_append_val(explanation->findings, finding);
 }
 
-static void add_up(struct explanation *explanation, const struct setting *setting)
+static void add_up(struct explanation *explanation, struct ledger *ledger)
 {
-    const struct ledger *ledger = setting->ledger;
-    for (uint32_t site = 0; site < ledger->work->len; site++)
-        explanation->useful += g_array_index(ledger->work, double, site) / capacity_ns(explanation);
+    const double capacity_ns = explanation_capacity_ns(explanation);
+    const bool has_chunks = metadata_holds(explanation->metadata, HOLDS_LOOP_CHUNKS);
+    for (uint32_t site = 0; site < ledger->work->len; site++) {
+        const double work_ns = *ledger_work(ledger, site);
+        explanation->useful += work_ns / capacity_ns;
+        explanation->fine_chunks |= has_chunks && work_ns > capacity_ns / 4 &&
+                                    work_ns < SMALL_CHUNK_NS * (double)*ledger_pieces(ledger, site);
+    }
 
     g_autoptr(GArray) groups = group_accounts(ledger);
     for (uint32_t i = 0; i < groups->len; i++) {
         const struct group *group = &g_array_index(groups, struct group, i);
-        explanation->losses[loss_cause(group->largest->worst.loss)] +=
-            group->sum.lost_ns / capacity_ns(explanation);
+        explanation->losses[cause_of(group->largest->worst.loss)] +=
+            group->sum.lost_ns / capacity_ns;
     }
 
     for (uint32_t i = 0; i < groups->len; i++) {
         const struct group *group = &g_array_index(groups, struct group, i);
-        const enum cause cause = loss_cause(group->largest->worst.loss);
-        if (explanation->losses[cause] >= LEAST_CAUSE_SHARE &&
+        if (explanation->losses[cause_of(group->largest->worst.loss)] >= LEAST_CAUSE_SHARE &&
             (explanation->findings->len == 0 ||
-             group->sum.lost_ns >= LEAST_PLACE_SHARE * capacity_ns(explanation)))
-            add_finding(explanation, setting, group);
+             group->sum.lost_ns >= LEAST_PLACE_SHARE * capacity_ns))
+            add_finding(explanation, ledger, group);
     }
-}
-
-static char *verdict_of(const struct explanation *explanation)
-{
-    if (explanation->elapsed_ns == 0)
-        return g_strdup("No time passes in this trace, so there is nothing to explain.");
-    g_autofree char *cores = explanation->cores == 1
-                                 ? g_strdup("one core's")
-                                 : g_strdup_printf("%u cores'", explanation->cores);
-    if (explanation->findings->len == 0)
-        return g_strdup_printf("Nothing is worth fixing%s: %s of the %s time is useful work.",
-                               explanation->cores == 1 ? " on one core" : "",
-                               units_share(explanation->useful).text, cores);
-    const struct finding *first = &g_array_index(explanation->findings, struct finding, 0);
-    return g_strdup_printf("%s of the %s time is %s because %s.", units_share(first->share).text,
-                           cores, first->cause == CAUSE_UNKNOWN ? "unexplained" : "lost",
-                           first->reason);
-}
-
-static void clear_finding(void *data)
-{
-    const struct finding *finding = data;
-    g_free(finding->reason);
-    g_free(finding->evidence);
-    g_free(finding->advice);
 }
 
 static void conclude(struct explanation *explanation, struct ledger *ledger,
                      const struct graph *graph, const struct explanation *baseline)
 {
+    const struct trace_metadata *metadata = explanation->metadata;
     const struct model *model = explanation->summary->model;
-    const struct setting setting = {
-        .summary = explanation->summary,
-        .graph = graph,
-        .ledger = ledger,
-        .dialect = dialect_of(model->metadata),
-        .losses = explanation->losses,
-        .cores = model->cores,
-        .elapsed_ns = model->range.to_ns - model->range.from_ns,
-    };
-    explanation->cores = setting.cores;
-    explanation->elapsed_ns = setting.elapsed_ns;
-    explanation->partial = !metadata_is_complete(model->metadata);
+    explanation->cores = model->cores;
+    explanation->elapsed_ns = model->range.to_ns - model->range.from_ns;
+    explanation->partial = !metadata_is_complete(metadata);
     explanation->has_baseline = baseline != NULL;
+    if (graph != NULL) {
+        explanation->graph_work_ns = graph->work_ns;
+        explanation->graph_span_ns = graph->exists ? graph->span_ns : 0;
+        explanation->ignored_edges = graph->cycles + graph->unknown_edges;
+    }
     if (baseline != NULL)
-        inflation_book(&setting, baseline);
-    if (setting.elapsed_ns > 0)
-        add_up(explanation, &setting);
+        inflation_book(ledger, model->cores, baseline);
+    if (explanation->elapsed_ns > 0)
+        add_up(explanation, ledger);
+    if (explanation->losses[CAUSE_OVERHEAD] > 0 &&
+        metadata->processes[0].cost_ps[EMBER_COST_SPAWN] == 0)
+        explanation->estimated_spawn_ns = spawn_cost_ns(metadata, 0);
     explanation->site_work = g_array_ref(ledger->work);
-    explanation->verdict = verdict_of(explanation);
-    notes_add(explanation->notes, &setting, explanation);
 }
 
 struct explanation *explanation_create(const struct trace_metadata *metadata,
@@ -205,11 +197,9 @@ struct explanation *explanation_create(const struct trace_metadata *metadata,
     struct explanation *explanation = g_new(struct explanation, 1);
     *explanation = (struct explanation){
         .findings = g_array_new(FALSE, FALSE, sizeof(struct finding)),
-        .notes = g_ptr_array_new_with_free_func(g_free),
         .metadata = metadata,
 
     };
-    g_array_set_clear_func(explanation->findings, clear_finding);
     struct ledger ledger;
     ledger_init(&ledger, metadata->trace);
 
@@ -230,10 +220,18 @@ void explanation_destroy(struct explanation *explanation)
 {
     if (explanation == NULL)
         return;
-    g_free(explanation->verdict);
     g_array_unref(explanation->findings);
-    g_ptr_array_unref(explanation->notes);
     g_clear_pointer(&explanation->site_work, g_array_unref);
     g_clear_pointer(&explanation->summary, summary_destroy);
     g_free(explanation);
+}
+
+void explanation_rank_causes(const struct explanation *explanation, enum cause order[CAUSE_COUNT])
+{
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        size_t at = cause;
+        for (; at > 0 && explanation->losses[order[at - 1]] < explanation->losses[cause]; at--)
+            order[at] = order[at - 1];
+        order[at] = cause;
+    }
 }

@@ -1,55 +1,64 @@
-/* Divides cores x elapsed among useful work and the causes of lost time, and says what to change.
- */
+/* Divides cores x elapsed among useful work and the causes of lost time, and picks the findings.
+ * The result is numbers only: report/explain.h puts it into words.
+ *
+ * It takes one pass over the trace in order of time, in three steps.
+ *
+ *   classify.h   says what each thread is doing, from that thread's own events.
+ *   divide.h     shares each instant's cores among the threads, by what they are doing.
+ *   attribute.h  gives each lost share a cause and a line. */
 #ifndef ANALYZER_ANALYSIS_EXPLAIN_EXPLAIN_H
 #define ANALYZER_ANALYSIS_EXPLAIN_EXPLAIN_H
 
+#include "analysis/explain/cause.h"
 #include "analysis/summary/summary.h"
 
-enum cause {
-    CAUSE_SERIAL,
-    CAUSE_IMBALANCE,
-    CAUSE_DEPENDENCY,
-    CAUSE_BRAKING,
-    CAUSE_CONTENTION,
-    CAUSE_OVERHEAD,
-    CAUSE_GC,
-    CAUSE_IO,
-    CAUSE_PREEMPTED,
-    CAUSE_INFLATION,
-    CAUSE_TRACING,
-    CAUSE_UNKNOWN,
-    CAUSE_COUNT,
-};
-
-/* One cause at one place. Its texts are sentences in UTF-8, safe to show, and not wrapped. */
+/* One cause at one place. Times are summed over cores, unless they are said to be elapsed. */
 struct finding {
     enum cause cause;
-    double share;         /* of cores x elapsed */
-    uint32_t site;        /* the line to look at, or 0 */
-    int64_t rank;         /* of the process that held the others up, or -1 */
-    int64_t predicted_ns; /* the elapsed time if this alone is fixed */
-    char *reason;         /* no sentence, but a clause to follow "because" */
-    char *evidence, *advice;
+    enum loss_kind kind; /* the costliest of the cause's kinds at this place */
+    uint32_t site;       /* the line to look at, or 0 */
+    uint32_t process;    /* the index of the process to look at */
+    int64_t rank;        /* that process's, if it held the other processes up; else -1 */
 
-    /* Its costliest unbroken stretch, which is empty if the loss has no place in time. */
+    double lost_ns;
+    double share;         /* of cores x elapsed */
+    int64_t predicted_ns; /* the elapsed time if this alone is fixed; -1 if the trace cannot say */
+    uint64_t count;       /* of waits, steps or collections */
+
+    /* The costliest unbroken stretch, which is empty if the loss has no place in time. */
     struct interval worst;
-    uint32_t worst_thread; /* an index: the thread to look at then */
+    uint32_t worst_thread; /* the index of the thread to look at then */
+
+    /* The evidence that only some kinds have. */
+    uint32_t holder_site;   /* contention: where the lock's holder took it */
+    double own_ns;          /* the work that the others waited for; inflation: the work now */
+    double beside_ns;       /* the work done beside that; inflation: the work in the baseline */
+    double delayed_ns;      /* imbalance: the part due to a share being held up, not being long */
+    uint64_t task_count;    /* tasks and loop chunks made at the site */
+    double task_mean_ns;    /* their mean work */
+    uint32_t confined_cpus; /* preempted: the threads were kept to so few CPUs; or 0 */
+    bool too_fine;          /* overhead: the tasks are too small for what they cost */
+    bool delayed;           /* imbalance: most of the loss is delayed_ns */
 };
 
 struct explanation {
+    const struct trace_metadata *metadata; /* not owned */
+    struct summary *summary;               /* of the same range */
     uint32_t cores;
     int64_t elapsed_ns;
     double useful, losses[CAUSE_COUNT]; /* shares that add up to 1; all 0 if no time elapsed */
-    bool partial;                       /* events are missing, so the shares are lower bounds */
+    GArray *findings;  /* of struct finding, largest first; empty if nothing is worth fixing */
+    GArray *site_work; /* of double, by site: nanoseconds of useful work */
 
-    char *verdict;    /* the answer, in a sentence */
-    GArray *findings; /* of finding, largest first; empty if nothing is worth fixing */
-    GPtrArray *notes; /* of char *: what the trace cannot tell, and how to record so that it can */
+    bool partial;      /* something that ran is missing, so the shares are lower bounds */
+    bool has_baseline; /* without one, inflation cannot be told from work */
+    bool fine_chunks;  /* much of the work is in loop chunks whose overhead cannot be seen */
 
-    bool has_baseline;                     /* without one, inflation cannot be told from work */
-    struct summary *summary;               /* of the same range */
-    const struct trace_metadata *metadata; /* not owned */
-    GArray *site_work;                     /* of double, by site: nanoseconds of useful work */
+    double estimated_spawn_ns; /* the cost of a spawn, if it had to be estimated; else 0 */
+
+    /* From the task graph. All 0 unless tasks depend on each other. */
+    int64_t graph_work_ns, graph_span_ns;
+    uint64_t ignored_edges;
 };
 
 struct explain_options {
@@ -63,7 +72,13 @@ struct explanation *explanation_create(const struct trace_metadata *metadata,
                                        const struct explain_options *options, GError **error);
 void explanation_destroy(struct explanation *explanation);
 
-const char *cause_name(enum cause cause);    /* "serial" */
-const char *cause_meaning(enum cause cause); /* "one thread works outside any parallel work" */
+/* Cores x elapsed. */
+static inline double explanation_capacity_ns(const struct explanation *explanation)
+{
+    return (double)explanation->cores * (double)explanation->elapsed_ns;
+}
+
+/* Fills `order` with all the causes, the costliest first. */
+void explanation_rank_causes(const struct explanation *explanation, enum cause order[CAUSE_COUNT]);
 
 #endif

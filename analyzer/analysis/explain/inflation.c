@@ -1,6 +1,6 @@
 /* Finds work that takes longer than the same work did in a baseline run. */
+#include "analysis/explain/ledger.h"
 #include "analysis/explain/place.h"
-#include "analysis/explain/wording.h"
 
 struct growth {
     uint32_t site; /* of those at this place, the one with the most work */
@@ -29,9 +29,8 @@ static void deflate(struct ledger *ledger, GHashTable *places, double share_of_g
     }
 }
 
-void inflation_book(const struct setting *setting, const struct explanation *baseline)
+void inflation_book(struct ledger *ledger, uint32_t cores, const struct explanation *baseline)
 {
-    struct ledger *ledger = setting->ledger;
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     double now_ns = 0, before_ns = 0;
     for (uint32_t site = 0; site < ledger->work->len; site++) {
@@ -65,7 +64,7 @@ void inflation_book(const struct setting *setting, const struct explanation *bas
             ledger_book(ledger, &(struct booking){.loss = LOSS_INFLATION,
                                                   .site = growth->site,
                                                   .lost_ns = lost_ns,
-                                                  .gain_ns = lost_ns / setting->cores,
+                                                  .gain_ns = lost_ns / cores,
                                                   .own_ns = growth->now_ns,
                                                   .beside_ns = growth->before_ns});
     }

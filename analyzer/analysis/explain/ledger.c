@@ -29,7 +29,7 @@ void ledger_reach(struct ledger *ledger, uint32_t site)
 
 static struct account *account_of(struct ledger *ledger, const struct booking *booking)
 {
-    const uint32_t index = booking->site * LOSS_COUNT + booking->loss;
+    const uint32_t index = booking->site * LOSS_KIND_COUNT + booking->loss;
     if (G_UNLIKELY(index >= ledger->numbers->len))
         g_array_set_size(ledger->numbers, index + 1);
     uint32_t *number = &g_array_index(ledger->numbers, uint32_t, index);
@@ -68,27 +68,4 @@ void ledger_book(struct ledger *ledger, const struct booking *booking)
     if (account->by_process != NULL)
         account->by_process[ember_trace_thread(ledger->trace, booking->thread)->process] +=
             booking->lost_ns;
-}
-
-enum cause loss_cause(enum loss loss)
-{
-    /* The last kind of each cause, in the order of both lists. */
-    static const enum loss last[CAUSE_COUNT] = {
-        [CAUSE_SERIAL] = LOSS_SERIAL_UNTIL,
-        [CAUSE_IMBALANCE] = LOSS_UNEVEN_THREADS,
-        [CAUSE_DEPENDENCY] = LOSS_LATE_SENDER,
-        [CAUSE_BRAKING] = LOSS_LATE_TAIL,
-        [CAUSE_CONTENTION] = LOSS_LOCK,
-        [CAUSE_OVERHEAD] = LOSS_WAKING,
-        [CAUSE_GC] = LOSS_GC,
-        [CAUSE_IO] = LOSS_ASLEEP,
-        [CAUSE_PREEMPTED] = LOSS_PREEMPTED,
-        [CAUSE_INFLATION] = LOSS_INFLATION,
-        [CAUSE_TRACING] = LOSS_EVENTS,
-        [CAUSE_UNKNOWN] = LOSS_MISSING,
-    };
-    enum cause cause = CAUSE_SERIAL;
-    while (cause < CAUSE_UNKNOWN && last[cause] < loss)
-        cause++;
-    return cause;
 }

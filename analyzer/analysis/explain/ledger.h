@@ -5,42 +5,9 @@
 #include "analysis/explain/explain.h"
 #include "analysis/graph/spawn_cost.h"
 
-/* The ways in which a cause shows itself. Each has its own words, in wording.c. */
-enum loss {
-    LOSS_NONE,
-    LOSS_SERIAL_BEFORE, /* the site is the parallel work that follows */
-    LOSS_SERIAL_AFTER,
-    LOSS_SERIAL_INSIDE,
-    LOSS_SERIAL_UNTIL, /* the site is the barrier at which the others wait */
-    LOSS_UNEVEN_TASKS,
-    LOSS_UNEVEN_CHUNKS,
-    LOSS_UNEVEN_LOOP,
-    LOSS_UNEVEN_THREADS,
-    LOSS_PREDECESSOR,
-    LOSS_CONDITION,
-    LOSS_LATE_SENDER,
-    LOSS_LATE_TAIL,
-    LOSS_LOCK,
-    LOSS_SCHEDULING,     /* in the runtime, with or between tasks */
-    LOSS_NO_THREAD,      /* tasks are ready and a core is free, but no thread is */
-    LOSS_START_AND_EXIT, /* of a language's runtime */
-    LOSS_WAKING,
-    LOSS_GC,
-    LOSS_SLEEP,
-    LOSS_IO,
-    LOSS_TRANSFER,
-    LOSS_ASLEEP, /* in a call that left no event */
-    LOSS_PREEMPTED,
-    LOSS_INFLATION,
-    LOSS_STALL,
-    LOSS_EVENTS,
-    LOSS_MISSING,
-    LOSS_COUNT,
-};
-
 /* One stretch of lost time. */
 struct booking {
-    enum loss loss;
+    enum loss_kind loss;
     uint32_t site, thread;
     uint32_t other_site; /* of a lock: where its holder took it */
     uint32_t times;      /* how many waits, steps or collections it stands for */
@@ -73,7 +40,8 @@ struct ledger {
     GArray *accounts; /* of account */
     GArray *numbers;  /* of uint32_t, by site and loss: one past an account's index, or 0 */
     GArray *work;     /* of double, by site */
-    GArray *pieces;   /* of uint64_t, by site: how many tasks were started */
+    double unknown_ns;
+    GArray *pieces; /* of uint64_t, by site: how many tasks were started */
 };
 
 void ledger_init(struct ledger *ledger, const ember_trace *trace);
@@ -81,10 +49,10 @@ void ledger_finish(struct ledger *ledger);
 void ledger_book(struct ledger *ledger, const struct booking *booking);
 
 /* Books a cost that has no place in time, and is far too common for more. */
-static inline void ledger_book_cost(struct ledger *ledger, enum loss loss, uint32_t site,
+static inline void ledger_book_cost(struct ledger *ledger, enum loss_kind loss, uint32_t site,
                                     uint32_t thread, double lost_ns, double gain_ns)
 {
-    const uint32_t index = site * LOSS_COUNT + loss;
+    const uint32_t index = site * LOSS_KIND_COUNT + loss;
     const uint32_t number =
         index < ledger->numbers->len ? g_array_index(ledger->numbers, uint32_t, index) : 0;
     if (G_UNLIKELY(number == 0)) {
@@ -117,6 +85,7 @@ static inline uint64_t *ledger_pieces(struct ledger *ledger, uint32_t site)
     return &g_array_index(ledger->pieces, uint64_t, site);
 }
 
-enum cause loss_cause(enum loss loss);
+/* Moves work that takes longer than in the baseline to LOSS_INFLATION, by site. */
+void inflation_book(struct ledger *ledger, uint32_t cores, const struct explanation *baseline);
 
 #endif

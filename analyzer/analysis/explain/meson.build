@@ -1,12 +1,10 @@
 analyzer_sources += files(
   'bounds.c',
-  'comparison.c',
+  'cause.c',
   'explain.c',
-  'haskell.c',
   'inflation.c',
   'ledger.c',
   'meter.c',
-  'notes.c',
   'parked.c',
   'pieces.c',
   'place.c',
@@ -14,5 +12,4 @@ analyzer_sources += files(
   'seat.c',
   'stance.c',
   'sweep.c',
-  'wording.c',
 )

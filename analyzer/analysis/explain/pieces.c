@@ -70,7 +70,7 @@ static double braking_ns(const struct pieces *pieces, const struct piece *piece,
     return CLAMP(owed_ns - unavoidable_ns, 0, MIN(owed_ns, cores * late_ns));
 }
 
-static void book(struct pieces *pieces, struct booking *booking, enum loss loss, uint32_t site,
+static void book(struct pieces *pieces, struct booking *booking, enum loss_kind loss, uint32_t site,
                  double lost_ns)
 {
     if (lost_ns <= 0)

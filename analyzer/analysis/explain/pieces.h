@@ -49,7 +49,7 @@ struct pieces {
 /* How to book what a piece owes, for each cause that it may prove to have. */
 struct blame {
     uint32_t thread;
-    enum loss alone, uneven; /* if nothing went on beside it, and if something did */
+    enum loss_kind alone, uneven; /* if nothing went on beside it, and if something did */
     uint32_t alone_site, uneven_site, message_site, spawn_site;
 };
 

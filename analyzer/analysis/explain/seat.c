@@ -32,7 +32,7 @@ void seat_catch_up(struct sweep *sweep, struct seat *seat)
 
 /* Moves a calibrated cost out of a charge. */
 static inline void book_cost(struct sweep *sweep, const struct seat *seat, struct charge *charge,
-                             enum loss loss, uint32_t site, double cost_ns)
+                             enum loss_kind loss, uint32_t site, double cost_ns)
 {
     const double lost_ns = MIN(cost_ns, charge->cores_ns);
     if (lost_ns <= 0)
@@ -43,7 +43,8 @@ static inline void book_cost(struct sweep *sweep, const struct seat *seat, struc
     ledger_book_cost(sweep->ledger, loss, site, seat->thread, lost_ns, gain_ns);
 }
 
-static uint32_t site_of_loss(const struct sweep *sweep, const struct seat *seat, enum loss loss)
+static uint32_t site_of_loss(const struct sweep *sweep, const struct seat *seat,
+                             enum loss_kind loss)
 {
 
     switch (loss) {
@@ -60,14 +61,14 @@ static uint32_t site_of_loss(const struct sweep *sweep, const struct seat *seat,
     }
 }
 
-static void book_condition(struct sweep *sweep, struct seat *seat, enum loss loss)
+static void book_condition(struct sweep *sweep, struct seat *seat, enum loss_kind loss)
 {
     seat->condition.loss = loss;
     ledger_book(sweep->ledger, &seat->condition);
     seat->condition.lost_ns = 0;
 }
 
-static void book_charge(struct sweep *sweep, struct seat *seat, enum loss loss,
+static void book_charge(struct sweep *sweep, struct seat *seat, enum loss_kind loss,
                         struct charge charge)
 {
     if (charge.cores_ns <= 0)

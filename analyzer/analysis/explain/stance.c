@@ -124,7 +124,7 @@ static struct stance stance_at_rest(const struct thread_state *thread,
         .claim = CLAIM_LOOKING, .loss = LOSS_SCHEDULING, .activity = ACTIVITY_NONE};
 }
 
-static void recast(struct stance *stance, enum claim_kind claim, enum loss loss, uint32_t site)
+static void recast(struct stance *stance, enum claim_kind claim, enum loss_kind loss, uint32_t site)
 {
     stance->claim = claim;
     stance->loss = loss;

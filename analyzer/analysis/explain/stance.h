@@ -14,7 +14,7 @@ enum expecting {
 
 struct stance {
     enum claim_kind claim;
-    enum loss loss;
+    enum loss_kind loss;
     uint32_t site;
     enum activity activity;
     enum expecting expecting;

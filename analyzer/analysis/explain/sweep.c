@@ -41,9 +41,10 @@ static void book_totals(struct sweep *sweep, int64_t from_ns, uint32_t thread)
             MIN(LONGEST_WAKING_NS, (meter->range.to_ns - meter->range.from_ns) / 100);
         const bool waking = sweep->expecting_company > 0 || meter->now_ns - from_ns <= longest_ns;
         booking.loss = sweep->outside_main > 0 ? LOSS_START_AND_EXIT
-                       : sweep->alive == 0     ? LOSS_MISSING
-                       : waking                ? LOSS_WAKING
-                                               : LOSS_ASLEEP;
+                       : sweep->alive == 0 || sweep->model->metadata->unseen.any_missing
+                           ? LOSS_MISSING
+                       : waking ? LOSS_WAKING
+                                : LOSS_ASLEEP;
         booking.site = booking.loss == LOSS_WAKING ? sweep->seats[thread].recent_site : 0;
         booking.lost_ns = meter->quiet_ns;
         booking.gain_ns = booking.lost_ns / meter->cores;
@@ -56,6 +57,8 @@ static void book_totals(struct sweep *sweep, int64_t from_ns, uint32_t thread)
 static inline void pass_time(struct sweep *sweep, int64_t to_ns, uint32_t thread)
 {
     const int64_t from_ns = sweep->meter.now_ns;
+    if (G_UNLIKELY(sweep->meter.demand[CLAIM_UNKNOWN] > 0))
+        sweep->ledger->unknown_ns += (double)range_overlap_ns(&sweep->meter.range, from_ns, to_ns);
     meter_advance(&sweep->meter, to_ns);
     if (G_UNLIKELY(sweep->meter.no_thread_ns + sweep->meter.quiet_ns > 0))
         book_totals(sweep, from_ns, thread);

@@ -3,7 +3,6 @@ analyzer_sources += files(
   'collections.c',
   'cpu.c',
   'heap.c',
-  'json.c',
   'phases.c',
   'sparks.c',
   'summary.c',

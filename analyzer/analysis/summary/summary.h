@@ -2,7 +2,6 @@
 #ifndef ANALYZER_ANALYSIS_SUMMARY_SUMMARY_H
 #define ANALYZER_ANALYSIS_SUMMARY_SUMMARY_H
 
-#include "base/json.h"
 #include "model/model.h"
 
 enum {
@@ -92,8 +91,5 @@ bool summary_total_of_step(uint64_t step, uint32_t *field);
 
 /* All of a row's blocked_ns. */
 double summary_blocked_ns(const struct summary_blocked *blocked);
-
-/* The object that `stats --json` prints. */
-void summary_write_json(const struct summary *summary, struct json *json, const char *key);
 
 #endif

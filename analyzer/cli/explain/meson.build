@@ -1,2 +1,2 @@
-cli_sources += files('compare.c', 'explain.c', 'graph.c', 'plot.c', 'explanation.c', 'scale.c', 'scaling.c')
+cli_sources += files('compare.c', 'explain.c', 'graph.c', 'runs.c', 'scale.c')
 commands += ['explain', 'graph', 'compare', 'scale']

@@ -1,2 +1,2 @@
-cli_sources += files('check.c', 'dump.c', 'stats.c', 'stats_gc.c', 'stats_print.c')
+cli_sources += files('check.c', 'dump.c', 'stats.c')
 commands += ['stats', 'dump', 'check']

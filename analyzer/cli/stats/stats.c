@@ -1,5 +1,5 @@
-#include "cli/stats/stats.h"
-
+/* emberline stats: the run's totals. */
+#include "report/stats.h"
 #include "cli/command.h"
 
 static void report(const struct session *session, const struct command_line *line, bool all,
@@ -14,7 +14,7 @@ static void report(const struct session *session, const struct command_line *lin
     }
     if (line->json) {
         struct json *json = json_create(stdout, true);
-        summary_write_json(summary, json, NULL);
+        stats_write_json(summary, json, NULL);
         json_destroy(json);
     } else {
         stats_print(summary, all);

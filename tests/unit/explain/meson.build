@@ -1,4 +1,4 @@
-foreach name : ['compare', 'explain', 'graph', 'store']
+foreach name : ['compare', 'explain', 'graph', 'store', 'unseen']
   test(
     name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: support_dep),

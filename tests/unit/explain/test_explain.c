@@ -176,7 +176,7 @@ static void lost_events_are_unknown_and_make_bounds(void **state)
     const char *json = interrupted("loss_begin", "loss_end count=7");
     assert_true(json_at(json, "losses.unknown") >= 0.2);
     assert_near(json_at(json, "complete"), 0, 0);
-    assert_contains(words_of("explain"), "7 events were lost, so the shares are lower bounds");
+    assert_contains(words_of("explain"), "7 events were lost, so the figures are lower bounds");
 }
 
 static void a_wait_beside_busy_cores_costs_nothing(void **state)

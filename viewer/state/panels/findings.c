@@ -1,5 +1,5 @@
 /* The Findings panel, which shows what `emberline explain` says. */
-#include "analysis/explain/explain.h"
+#include "report/explain.h"
 #include "state/panels/parts.h"
 
 static void add_share(struct sheet *sheet, const char *name, double share, uint32_t colour)
@@ -9,14 +9,19 @@ static void add_share(struct sheet *sheet, const char *name, double share, uint3
     row->colour = colour;
 }
 
-static void add_finding(struct sheet *sheet, ember_trace *trace, const struct finding *finding)
+static void add_finding(struct sheet *sheet, const struct explanation *explanation,
+                        const struct finding *finding)
 {
+    const ember_trace *trace = explanation->metadata->trace;
     const struct label line = line_label(*ember_trace_site(trace, finding->site));
-    const struct label title =
-        label_of("%s %s%s%s. Without it: %s.", units_share(finding->share).text,
-                 cause_name(finding->cause), line.text[0] != '\0' ? " at " : "", line.text,
-                 units_time((double)finding->predicted_ns).text);
-    struct sheet_row *row = sheet_row(sheet, title.text, finding->evidence, finding->advice);
+    const struct label gain =
+        label_of(" Without it: %s.", units_time((double)finding->predicted_ns).text);
+    g_autofree char *evidence = finding_evidence(explanation, finding);
+    g_autofree char *advice = finding_advice(explanation, finding);
+    const struct label title = label_of(
+        "%s %s%s%s.%s", units_share(finding->share).text, cause_name(finding->cause),
+        line.text[0] != '\0' ? " at " : "", line.text, finding->predicted_ns >= 0 ? gain.text : "");
+    struct sheet_row *row = sheet_row(sheet, title.text, evidence, advice);
 
     if (finding->worst.to_ns > finding->worst.from_ns)
         row->target =
@@ -40,12 +45,13 @@ bool make_findings(struct job *job, GError **error)
     }
 
     sheet_section(sheet, SECTION_PROSE, "", "", NULL);
-    sheet_row(sheet, explanation->verdict);
+    g_autofree char *verdict = explain_verdict(explanation);
+    g_autoptr(GPtrArray) notes = explain_notes(explanation);
+    sheet_row(sheet, verdict);
     for (guint i = 0; i < explanation->findings->len; i++)
-        add_finding(sheet, job->loaded->trace,
-                    &g_array_index(explanation->findings, struct finding, i));
-    for (guint i = 0; i < explanation->notes->len; i++)
-        sheet_row(sheet, "", explanation->notes->pdata[i]);
+        add_finding(sheet, explanation, &g_array_index(explanation->findings, struct finding, i));
+    for (guint i = 0; i < notes->len; i++)
+        sheet_row(sheet, "", notes->pdata[i]);
     explanation_destroy(explanation);
     return true;
 }

@@ -1,11 +1,11 @@
-#include "cli/table.h"
+#include "report/table.h"
 
 #include <stdio.h>
 
 #include "base/escape.h"
-#include "cli/command.h"
+#include "report/layout.h"
 
-enum { LINE_COLUMNS = 80, GAP_COLUMNS = 2, LEAST_TEXT_COLUMNS = 14, PARTED_TEXT_COLUMNS = 24 };
+enum { GAP_COLUMNS = 2, LEAST_TEXT_COLUMNS = 14, PARTED_TEXT_COLUMNS = 24 };
 
 struct column {
     uint32_t width;
@@ -55,19 +55,19 @@ static bool squeeze(const struct table *table)
     for (uint32_t i = 0; i < table->columns->len; i++) {
         struct column *column = column_at(table, i);
         if (column->is_text)
-            column->width = MIN(column->width, LINE_COLUMNS);
+            column->width = MIN(column->width, REPORT_COLUMNS);
         width += GAP_COLUMNS + column->width;
         least += GAP_COLUMNS +
                  (column->is_text ? MIN(column->width, LEAST_TEXT_COLUMNS) : column->width);
     }
-    for (; width > LINE_COLUMNS && least <= LINE_COLUMNS; width--) {
+    for (; width > REPORT_COLUMNS && least <= REPORT_COLUMNS; width--) {
         struct column *widest = &(struct column){0};
         for (uint32_t i = 0; i < table->columns->len; i++)
             if (column_at(table, i)->is_text && column_at(table, i)->width > widest->width)
                 widest = column_at(table, i);
         widest->width--;
     }
-    return least <= LINE_COLUMNS;
+    return least <= REPORT_COLUMNS;
 }
 
 static void append_cell(GString *line, const struct column *column, const char *cell)
@@ -85,8 +85,8 @@ static void print_part(const struct table *table, uint32_t first, uint32_t end)
         append_cell(g_string_truncate(line, 0), column_at(table, 0), table->cells->pdata[row]);
         for (uint32_t i = first; i < end; i++)
             append_cell(line, column_at(table, i), table->cells->pdata[row + i]);
-        printf("%s%s%s\n", row == 0 ? command_bold() : "", g_strchomp(line->str),
-               row == 0 ? command_plain() : "");
+        printf("%s%s%s\n", row == 0 ? report_bold() : "", g_strchomp(line->str),
+               row == 0 ? report_plain() : "");
     }
 }
 
@@ -100,9 +100,9 @@ void table_print(struct table *table)
     uint32_t first = 1;
     do {
         uint32_t end = first, width = GAP_COLUMNS + column_at(table, 0)->width;
-        while (
-            end < count &&
-            ((width += GAP_COLUMNS + column_at(table, end)->width) <= LINE_COLUMNS || end == first))
+        while (end < count &&
+               ((width += GAP_COLUMNS + column_at(table, end)->width) <= REPORT_COLUMNS ||
+                end == first))
             end++;
         if (first > 1)
             putchar('\n');

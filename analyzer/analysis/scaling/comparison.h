@@ -1,6 +1,6 @@
 /* What changed between two runs, by state and by call site. */
-#ifndef ANALYZER_ANALYSIS_EXPLAIN_COMPARISON_H
-#define ANALYZER_ANALYSIS_EXPLAIN_COMPARISON_H
+#ifndef ANALYZER_ANALYSIS_SCALING_COMPARISON_H
+#define ANALYZER_ANALYSIS_SCALING_COMPARISON_H
 
 #include "analysis/explain/explain.h"
 
@@ -17,8 +17,11 @@ struct site_change {
 struct comparison {
     const struct explanation *runs[SIDES]; /* not owned */
     double speedup;                        /* NAN if no time passes in either */
-    int64_t state_ns[SIDES][STATE_COUNT];  /* over all threads that claim a core */
-    GArray *sites;                         /* of site_change, the largest change first */
+    double slowdown;                       /* how much longer AFTER takes, as a share of BEFORE */
+    bool same_program;                     /* see runs_look_alike() */
+    double useful_ns[SIDES], lost_ns[SIDES][CAUSE_COUNT]; /* of the cores' time */
+    int64_t state_ns[SIDES][STATE_COUNT]; /* over all threads that are not dormant */
+    GArray *sites;                        /* of site_change, the largest change first */
 };
 
 void comparison_init(struct comparison *comparison, const struct explanation *before,

@@ -1,8 +1,8 @@
 /* The part of `stats` that is about the heap and its collector. */
 #include <math.h>
 
-#include "cli/stats/stats.h"
-#include "cli/table.h"
+#include "report/stats.h"
+#include "report/table.h"
 
 static void print_heap(const struct summary_heap *heap)
 {

@@ -1,8 +1,8 @@
 /* Prints rows of cells in aligned columns, within 80. The first column names the row. Columns of
  * text give way when there is too little room; if that is not enough, the table is printed in
  * parts, each with the first column. Cells are escaped for a terminal. */
-#ifndef ANALYZER_CLI_TABLE_H
-#define ANALYZER_CLI_TABLE_H
+#ifndef ANALYZER_REPORT_TABLE_H
+#define ANALYZER_REPORT_TABLE_H
 
 #include "base/error.h"
 

@@ -1,16 +1,16 @@
+#include "report/stats.h"
+
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/escape.h"
 #include "base/units.h"
-#include "cli/command.h"
-#include "cli/report.h"
-#include "cli/stats/stats.h"
-#include "cli/table.h"
 #include "import/text/print.h"
 #include "read/array.h"
+#include "report/layout.h"
+#include "report/unseen.h"
 
-enum { LINE_COLUMNS = 80, THREAD_ROWS = 32, SITE_ROWS = 20, BAR_COLUMNS = 30, NOTE_LINES = 8 };
+enum { THREAD_ROWS = 32, SITE_ROWS = 20, BAR_COLUMNS = 30, NOTE_LINES = 8 };
 
 struct quantity stats_time(int64_t ns)
 {
@@ -33,8 +33,8 @@ static void print_heading(const struct summary *summary)
     const struct model *model = summary->model;
     const struct trace_metadata *metadata = model->metadata;
     if (metadata->process_count > 0 && metadata->processes[0].command[0] != '\0') {
-        g_autofree char *command = escape_to_width(metadata->processes[0].command, LINE_COLUMNS);
-        printf("%s%s%s\n", command_bold(), g_strchomp(command), command_plain());
+        g_autofree char *command = escape_to_width(metadata->processes[0].command, REPORT_COLUMNS);
+        printf("%s%s%s\n", report_bold(), g_strchomp(command), report_plain());
     }
     printf("%s on %u core%s", stats_time(summary->elapsed_ns).text, model->cores,
            plural(model->cores));
@@ -62,7 +62,7 @@ static void print_sparks(const struct summary *summary)
         g_autofree char *part = g_strdup_printf(
             " %s%" PRIu64 " %s%c", fate == 0 ? "(" : "", sparks->fates[fate],
             fate == FATE_GCD ? "GC'd" : fate_name(fate), fate + 1 == FATE_COUNT ? ')' : ',');
-        if (column + (int32_t)strlen(part) > LINE_COLUMNS)
+        if (column + (int32_t)strlen(part) > REPORT_COLUMNS)
             column = printf("\n         ") - 1;
         column += printf("%s", part);
     }
@@ -368,19 +368,13 @@ static void print_notes(const struct summary *summary)
             add_note(notes, g_strdup_printf("Process %u was ended by signal %" PRIu64 " (%s).",
                                             process->info->id, process->signal,
                                             g_strsignal((int)MIN(process->signal, INT16_MAX))));
-        if ((process->omitted & EMBER_CLASS_WAITS) != 0)
-            add_note(notes, g_strdup("Waits were not recorded, and may count as running."));
-        for (uint32_t k = 0; k < process->facts->len; k++) {
-            const struct process_fact *fact =
-                &g_array_index(process->facts, struct process_fact, k);
-            if (strcmp(fact->key, "note") == 0)
-                add_note(notes, escape_for_display(fact->value));
-        }
     }
-    if (notes->len > 0)
+    g_autoptr(GArray) unseen = unseen_list(model->metadata);
+    if (notes->len + unseen->len > 0)
         putchar('\n');
     for (uint32_t i = 0; i < notes->len; i++)
         report_paragraph("  ", "%s", (const char *)notes->pdata[i]);
+    unseen_print(unseen, "  ");
 }
 
 void stats_print(const struct summary *summary, bool all)

@@ -1,4 +1,4 @@
-#include "analysis/explain/comparison.h"
+#include "analysis/scaling/comparison.h"
 
 #include <math.h>
 
@@ -103,6 +103,9 @@ void comparison_init(struct comparison *comparison, const struct explanation *be
         .speedup = before->elapsed_ns > 0 && after->elapsed_ns > 0
                        ? (double)before->elapsed_ns / (double)after->elapsed_ns
                        : NAN,
+        .slowdown =
+            (double)(after->elapsed_ns - before->elapsed_ns) / (double)MAX(before->elapsed_ns, 1),
+        .same_program = runs_look_alike(before, after),
         .sites = g_array_new(FALSE, FALSE, sizeof(struct site_change)),
     };
     GArray *const sites[SIDES] = {worked_sites(before, 0), worked_sites(after, 0)};
@@ -112,7 +115,11 @@ void comparison_init(struct comparison *comparison, const struct explanation *be
         add_unpaired(comparison->sites, sites[side], side);
         g_array_unref(sites[side]);
 
-        const struct model *model = comparison->runs[side]->summary->model;
+        const struct explanation *run = comparison->runs[side];
+        comparison->useful_ns[side] = run->useful * explanation_capacity_ns(run);
+        for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+            comparison->lost_ns[side][cause] = run->losses[cause] * explanation_capacity_ns(run);
+        const struct model *model = run->summary->model;
         for (uint32_t i = 0; i < model->thread_count; i++) {
             for (uint32_t state = 0; state < STATE_COUNT && !model->threads[i].dormant; state++)
                 comparison->state_ns[side][state] += model->threads[i].state_ns[state];

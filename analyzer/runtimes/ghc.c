@@ -1,7 +1,8 @@
-/* What the sparks' fates say, and advice in the terms of GHC's runtime. */
-#include "analysis/explain/place.h"
-#include "analysis/explain/wording.h"
+/* GHC's runtime. It writes an eventlog of its own, which import/ghc converts. */
+#include "base/escape.h"
 #include "base/units.h"
+#include "import/ghc/launch.h"
+#include "runtimes/runtime.h"
 
 enum {
     /* A handful of sparks that fizzle is how `par` is meant to work. */
@@ -29,24 +30,25 @@ static const char *const fate_advice[FATE_COUNT] = {
         "work first (pseq), and spark larger pieces (a cut-off, or parListChunk)",
 };
 
-char *sparks_verdict(const struct setting *setting)
+/* What went wrong with the sparks, and what to do, if most of them did no good; else NULL. */
+static char *sparks_verdict(const struct explanation *run)
 {
-    const struct model_sparks *sparks = &setting->summary->sparks;
-    if (setting->dialect != DIALECT_HASKELL || sparks->created < FEW_SPARKS)
+    const struct model_sparks *sparks = &run->summary->sparks;
+    if (sparks->created < FEW_SPARKS)
         return NULL;
     enum fate worst = FATE_OVERFLOWED;
     for (enum fate fate = FATE_OVERFLOWED; fate <= FATE_FIZZLED; fate++)
         worst = sparks->fates[fate] > sparks->fates[worst] ? fate : worst;
     /* With one capability, nobody is there to take a spark. */
-    if (sparks->fates[worst] * 3 > sparks->created && (worst != FATE_FIZZLED || setting->cores > 1))
+    if (sparks->fates[worst] * 3 > sparks->created && (worst != FATE_FIZZLED || run->cores > 1))
         return g_strdup_printf("%s of %s sparks %s.", units_count(sparks->fates[worst]).text,
                                units_count(sparks->created).text, fate_advice[worst]);
 
     const uint64_t converted = sparks->fates[FATE_CONVERTED];
-    const struct histogram *times = &setting->summary->spark_times;
+    const struct histogram *times = &run->summary->spark_times;
     const double mean_ns = times->count > 0
                                ? times->total / (double)times->count
-                               : (double)setting->summary->work_ns / (double)MAX(converted, 1);
+                               : (double)run->summary->work_ns / (double)MAX(converted, 1);
     if (converted < FEW_SPARKS || mean_ns <= 0 || mean_ns >= SMALL_SPARK_NS)
         return NULL;
     return g_strdup_printf("The sparks are small, at most %s of work each on average. Put many "
@@ -54,7 +56,8 @@ char *sparks_verdict(const struct setting *setting)
                            units_time(mean_ns).text);
 }
 
-char *blocking_verdict(const struct setting *setting)
+/* Names the threads that spend most of their time blocked on each other, if any do; else NULL. */
+static char *blocking_verdict(const struct explanation *run)
 {
     static const struct {
         uint32_t reason;
@@ -65,9 +68,8 @@ char *blocking_verdict(const struct setting *setting)
         {EMBER_REASON_BLACK_HOLE, "a thunk that another thread was evaluating",
          "Evaluate shared values before sharing them"},
     };
-    const struct summary *summary = setting->summary;
-    if (setting->dialect != DIALECT_HASKELL ||
-        (double)summary->work_ns > BUSY_SHARE * setting->cores * (double)setting->elapsed_ns)
+    const struct summary *summary = run->summary;
+    if ((double)summary->work_ns > BUSY_SHARE * explanation_capacity_ns(run))
         return NULL;
 
     /* A thread that only waits for results does little work, and one alone is blocked for less than
@@ -77,8 +79,9 @@ char *blocking_verdict(const struct setting *setting)
         for (size_t k = 0;
              k < G_N_ELEMENTS(kinds) && 4 * row->running_ns > (double)summary->work_ns; k++) {
             const double blocked_ns = row->blocked_ns[kinds[k].reason];
-            if (blocked_ns > row->running_ns && blocked_ns > (double)setting->elapsed_ns) {
-                g_autofree char *label = place_label(setting->ledger->trace, row->site, "");
+            if (blocked_ns > row->running_ns && blocked_ns > (double)run->elapsed_ns) {
+                g_autofree char *label =
+                    escape_for_display(ember_trace_site(run->metadata->trace, row->site)->name);
                 return g_strdup_printf(
                     "The threads labelled \"%s\" ran for %s, and were blocked on %s for %s. %s.",
                     label, units_time(row->running_ns).text, kinds[k].on,
@@ -98,7 +101,6 @@ static char *gc_advice(const struct summary *summary)
 
     double young_ns = 0, all_ns = 0;
     for (uint32_t i = 0; i < summary->generation_count; i++) {
-
         young_ns += i == 0 ? summary->generations[i].pauses.total : 0;
         all_ns += summary->generations[i].pauses.total;
     }
@@ -112,17 +114,16 @@ static char *gc_advice(const struct summary *summary)
     return g_string_free(text, FALSE);
 }
 
-static char *idle_advice(const struct setting *setting, enum cause cause)
+static char *idle_advice(const struct explanation *run, enum cause cause)
 {
-    const struct model_sparks *sparks = &setting->summary->sparks;
-    char *verdict = blocking_verdict(setting);
-    if (verdict != NULL || (verdict = sparks_verdict(setting)) != NULL)
+    const struct model_sparks *sparks = &run->summary->sparks;
+    char *verdict = blocking_verdict(run);
+    if (verdict != NULL || (verdict = sparks_verdict(run)) != NULL)
         return verdict;
     if (sparks->created == 0)
         return g_strdup("No spark was made. Share the work out with a strategy such as parMap, or "
                         "among threads from forkIO.");
-    if (cause == CAUSE_IMBALANCE &&
-        sparks->fates[FATE_CONVERTED] < MANY_SPARKS_A_CORE * setting->cores)
+    if (cause == CAUSE_IMBALANCE && sparks->fates[FATE_CONVERTED] < MANY_SPARKS_A_CORE * run->cores)
         return g_strdup_printf(
             "Sparks that ran: %s. Make ten or more for each capability, with parList or "
             "parListChunk, so that one that finishes early finds another.",
@@ -131,21 +132,75 @@ static char *idle_advice(const struct setting *setting, enum cause cause)
                     "result (rdeepseq), or the rest is left to the main thread.");
 }
 
-char *haskell_advice(const struct setting *setting, enum loss loss)
+static char *advise(const struct explanation *run, const struct finding *finding)
 {
-    const enum cause cause = loss_cause(loss);
+    const enum cause cause = finding->cause;
     if (cause == CAUSE_GC)
-        return gc_advice(setting->summary);
+        return gc_advice(run->summary);
     if (cause == CAUSE_SERIAL || cause == CAUSE_IMBALANCE || cause == CAUSE_BRAKING)
-        return idle_advice(setting, cause);
-    if (cause == CAUSE_OVERHEAD && loss != LOSS_START_AND_EXIT)
+        return idle_advice(run, cause);
+    if (cause == CAUSE_OVERHEAD && finding->kind != LOSS_START_AND_EXIT)
         return g_strdup(
             "Threads are slow to start or resume. Give each more to do between its waits, use "
             "no more capabilities than CPUs, and collect less often with +RTS -A64m.");
-    if (loss == LOSS_ASLEEP)
+    if (finding->kind == LOSS_ASLEEP)
         return g_strdup("No Haskell thread could run: look for threadDelay, input and output, and "
                         "long foreign calls.");
-    if (loss == LOSS_MISSING)
+    if (finding->kind == LOSS_MISSING)
         return g_strdup("Record the scheduler's events too, with +RTS -l.");
     return NULL;
 }
+
+static void remark(const struct explanation *run, GPtrArray *notes)
+{
+    char *const verdicts[] = {blocking_verdict(run), sparks_verdict(run)};
+    for (size_t i = 0; i < G_N_ELEMENTS(verdicts); i++)
+        if (verdicts[i] != NULL)
+            g_ptr_array_add(notes, verdicts[i]);
+}
+
+static bool detect(const struct process_metadata *process)
+{
+    const char *runtime = metadata_fact(process, "runtime");
+    return runtime != NULL && g_ascii_strncasecmp(runtime, "ghc", 3) == 0;
+}
+
+struct wrapped_launch {
+    struct launch launch; /* first, so that it leads to the whole */
+    struct ghc_launch *ghc;
+};
+
+static bool convert(const struct launch *launch, int out_fd, GError **error)
+{
+    return ghc_launch_convert(((const struct wrapped_launch *)launch)->ghc, out_fd, error);
+}
+
+static void destroy(struct launch *launch)
+{
+    ghc_launch_destroy(((struct wrapped_launch *)launch)->ghc);
+    g_free(launch);
+}
+
+static struct launch *launch(char *const *argv, char **warning)
+{
+    struct ghc_launch *ghc = ghc_launch_create(argv, warning);
+    if (ghc == NULL)
+        return NULL;
+    struct wrapped_launch *wrapped = g_new(struct wrapped_launch, 1);
+    *wrapped = (struct wrapped_launch){
+        {"a Haskell program", ghc_launch_argv(ghc), ghc_launch_environment(ghc), convert, destroy},
+        ghc};
+    return &wrapped->launch;
+}
+
+const struct runtime ghc_runtime = {
+    .name = "GHC",
+    .detect = detect,
+    .launch = launch,
+    .worker_noun = "capability",
+    .how_to_scale = "link with -threaded and run with +RTS -N",
+    .unseen = "An eventlog has no source lines, no links between sparks and no CPU times, so it "
+              "cannot show a line, a dependency or a preempted thread.",
+    .advise = advise,
+    .remark = remark,
+};

@@ -1,4 +1,5 @@
-#include "analysis/summary/summary.h"
+#include "report/stats.h"
+#include "report/unseen.h"
 
 static void put_count(struct json *json, const char *key, int64_t count)
 {
@@ -164,7 +165,7 @@ static void put_generations(const struct summary *summary, struct json *json)
     json_array_end(json);
 }
 
-void summary_write_json(const struct summary *summary, struct json *json, const char *key)
+void stats_write_json(const struct summary *summary, struct json *json, const char *key)
 {
     static const char *const phase_keys[PHASE_COUNT] = {"init_s", "mut_s", "gc_s", "exit_s"};
     const struct model *model = summary->model;
@@ -199,5 +200,7 @@ void summary_write_json(const struct summary *summary, struct json *json, const 
         put_site(model->metadata->trace, &summary->sites[i], json);
     json_array_end(json);
     put_blocked(summary, json);
+    g_autoptr(GArray) unseen = unseen_list(model->metadata);
+    unseen_write_json(unseen, json);
     json_object_end(json);
 }

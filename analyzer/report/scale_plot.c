@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/escape.h"
-#include "cli/explain/scaling.h"
+#include "report/scale.h"
 
 enum {
     WIDTH = 1000,
@@ -187,14 +187,13 @@ static void draw_shares(FILE *out, const struct scaling *scaling)
     }
 }
 
-void scaling_plot(const struct scaling *scaling, FILE *stream)
+void scale_plot(const struct scaling *scaling, const char *command, FILE *stream)
 {
     fprintf(stream,
             "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' viewBox='0 0 %d %d' "
             "font-family='sans-serif' font-size='13' fill='" INK "'>\n",
             WIDTH, HEIGHT, WIDTH, HEIGHT);
     box(stream, 0, 0, WIDTH, HEIGHT, "white");
-    g_autofree char *command = g_strjoinv(" ", scaling->program);
     g_autofree char *title = g_strchomp(escape_to_width(command, TITLE_COLUMNS));
     fputs("<g font-size='16' font-weight='bold'>\n", stream);
     label(stream, SPEEDUP_LEFT, 32, "start", title);

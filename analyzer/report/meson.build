@@ -1,0 +1,18 @@
+analyzer_sources += files(
+  'check.c',
+  'compare.c',
+  'explain.c',
+  'explain_notes.c',
+  'failure.c',
+  'finding.c',
+  'graph.c',
+  'layout.c',
+  'place.c',
+  'scale.c',
+  'scale_plot.c',
+  'stats.c',
+  'stats_gc.c',
+  'stats_json.c',
+  'table.c',
+  'unseen.c',
+)

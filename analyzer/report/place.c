@@ -1,0 +1,49 @@
+#include "report/place.h"
+
+#include "base/escape.h"
+
+static bool has_line(const ember_site_info *info)
+{
+    return info->line != 0 && info->file[0] != '\0';
+}
+
+char *place_text(const ember_trace *trace, uint32_t site)
+{
+    const ember_site_info *info = ember_trace_site(trace, site);
+    if (!has_line(info))
+        return info->name[0] != '\0' ? escape_for_display(info->name) : NULL;
+    g_autofree char *base = g_path_get_basename(info->file);
+    g_autofree char *text = g_strdup_printf("%s:%u", base, info->line);
+    return escape_for_display(text);
+}
+
+char *place_label(const ember_trace *trace, uint32_t site)
+{
+    const ember_site_info *info = ember_trace_site(trace, site);
+    g_autofree char *place = place_text(trace, site);
+    if (!has_line(info) || info->name[0] == '\0')
+        return g_steal_pointer(&place);
+    g_autofree char *name = escape_for_display(info->name);
+    return g_strdup_printf("%s (%s)", name, place);
+}
+
+void place_cell(struct table *table, const ember_trace *trace, uint32_t site)
+{
+    const ember_site_info *info = ember_trace_site(trace, site);
+    g_autofree char *file = g_path_get_basename(info->file);
+    if (has_line(info))
+        table_cell(table, "%s:%u %s", file, info->line, info->name);
+    else
+        table_cell(table, "%s", info->name[0] != '\0' ? info->name : "(outside tasks)");
+}
+
+void place_write_json(struct json *json, const ember_trace *trace, uint32_t site)
+{
+    const ember_site_info *info = ember_trace_site(trace, site);
+    json_text(json, "name", info->name[0] != '\0' ? info->name : NULL);
+    json_text(json, "file", info->file[0] != '\0' ? info->file : NULL);
+    if (info->line != 0)
+        json_count(json, "line", info->line);
+    else
+        json_null(json, "line");
+}

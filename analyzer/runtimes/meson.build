@@ -1,0 +1,1 @@
+analyzer_sources += files('ghc.c', 'mpi.c', 'openmp.c', 'runtime.c')

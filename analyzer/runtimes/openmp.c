@@ -1,0 +1,37 @@
+/* OpenMP, by libgomp or libomp. Its constructs are recorded by libtrace/preload/openmp. */
+#include "runtimes/runtime.h"
+
+static const char *const advice[LOSS_KIND_COUNT] = {
+    [LOSS_UNEVEN_LOOP] = "Hand the iterations out as threads become free, with schedule(dynamic) "
+                         "or schedule(guided).",
+    [LOSS_LATE_TAIL] = "Start the longest pieces first (sort them, or give tasks a priority "
+                       "clause), or split them.",
+    [LOSS_LOCK] = "Do less while holding the lock: compute outside it and only store the result "
+                  "inside, or use a reduction or an atomic.",
+    [LOSS_SCHEDULING] =
+        "The work is coarse enough, so threads are slow to take it. Try OMP_WAIT_POLICY=active, "
+        "and avoid a taskwait that keeps a thread from other tasks.",
+    [LOSS_NO_THREAD] =
+        "Spawn the tasks inside a parallel region with as many threads as there are cores.",
+    [LOSS_WAKING] = "Use fewer and longer parallel regions (move `parallel` out of the enclosing "
+                    "loop), or set OMP_WAIT_POLICY=active.",
+};
+
+static bool detect(const struct process_metadata *process)
+{
+    return (process->capabilities & CAN_REGIONS) != 0;
+}
+
+static char *advise(const struct explanation *explanation, const struct finding *finding)
+{
+    (void)explanation;
+    if (finding->too_fine)
+        return g_strdup("Make each piece larger, 100us or more: put many items in one task "
+                        "(taskloop with a grainsize), or make plain calls below some depth.");
+    if (finding->cause == CAUSE_SERIAL)
+        return g_strdup("Put that work in a parallel loop or in tasks, make it shorter, or overlap "
+                        "it with the parallel work.");
+    return finding->delayed ? NULL : g_strdup(advice[finding->kind]);
+}
+
+const struct runtime openmp_runtime = {.name = "OpenMP", .detect = detect, .advise = advise};

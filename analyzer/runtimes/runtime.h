@@ -1,0 +1,52 @@
+/* What is special about each language or library that runs parallel work: how to recognise it, how
+ * to launch a program that uses it, and what to call and advise in its terms.
+ *
+ * To add a runtime, write a file here that defines a `struct runtime`, and give it a row in
+ * runtime.c and in meson.build. Only `name` and `detect` are required. A process may use several
+ * runtimes, such as MPI and OpenMP. */
+#ifndef ANALYZER_RUNTIMES_RUNTIME_H
+#define ANALYZER_RUNTIMES_RUNTIME_H
+
+#include "analysis/explain/explain.h"
+
+/* A run of a program whose runtime writes a log of its own, in place of the usual recording. */
+struct launch {
+    const char *program_noun;   /* "a Haskell program" */
+    char **argv, **environment; /* to run as a child of this process; they belong to the launch */
+
+    /* Once the program has ended, writes its log to `out_fd` as a .ember trace. */
+    bool (*convert)(const struct launch *launch, int out_fd, GError **error);
+    void (*destroy)(struct launch *launch);
+};
+
+/* Texts that these functions return are safe to show, and are the caller's to free. */
+struct runtime {
+    const char *name;
+    bool (*detect)(const struct process_metadata *process);
+
+    /* See runtimes_launch(). */
+    struct launch *(*launch)(char *const *argv, char **warning);
+
+    const char *worker_noun;  /* what it calls a thread that runs its work: "capability" */
+    const char *process_noun; /* what it calls one of a job's numbered processes: "rank" */
+    const char *how_to_scale; /* a clause that says how to run on more than one core */
+    const char *unseen;       /* a sentence on what its traces never show */
+
+    /* Advice for a finding in one of its processes, or NULL if the general advice serves. */
+    char *(*advise)(const struct explanation *explanation, const struct finding *finding);
+
+    /* Adds remarks on the run as a whole to `notes`, which frees them. */
+    void (*remark)(const struct explanation *explanation, GPtrArray *notes);
+};
+
+/* All the runtimes, and then NULL. Where several have advice, the first is taken. */
+extern const struct runtime *const runtimes[];
+
+/* Whether any process of the trace uses the runtime. */
+bool runtime_is_used(const struct runtime *runtime, const struct trace_metadata *metadata);
+
+/* NULL unless the program argv[0], found on PATH, needs a launch of its runtime's own. If it needs
+ * one and cannot have it, `warning` is set to a line to show and free. */
+struct launch *runtimes_launch(char *const *argv, char **warning);
+
+#endif
