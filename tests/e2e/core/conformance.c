@@ -1,8 +1,8 @@
 /* The frozen files of format 1, and the specification that describes them. */
 #include "traces.h"
 
-static const char *const names[] = {"example",    "every-event",   "extremes",     "task-ids",
-                                    "host-clock", "later-release", "missing-chunk"};
+static const char *const names[] = {"example",    "every-event",   "extremes", "task-ids",
+                                    "host-clock", "later-release", "stacks",   "missing-chunk"};
 
 static const char *text_form(const char *name)
 {
@@ -36,6 +36,8 @@ static void a_reader_made_from_the_specification_agrees(void **state)
                             text_form(names[i]));
     shell_ok("emberline export " CONFORMANCE "/every-event.txt -o today.ember");
     assert_string_equal(shell_ok("%s today.ember", reader), text_form("every-event"));
+    shell_ok("emberline export " CONFORMANCE "/stacks.txt -o today.ember");
+    assert_string_equal(shell_ok("%s today.ember", reader), text_form("stacks"));
 }
 
 static void every_event_of_format_1_is_in_a_file(void **state)

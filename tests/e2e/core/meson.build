@@ -1,4 +1,4 @@
-foreach name : ['bad_input', 'conformance', 'display', 'figures', 'oddities', 'ranges', 'text_form']
+foreach name : ['bad_input', 'conformance', 'display', 'figures', 'oddities', 'ranges', 'text_form', 'wide_types']
   test(
     name,
     executable(name, name + '.c', dependencies: support_dep),

@@ -53,7 +53,45 @@ class Body:
 
 
 @dataclass
+class Table:
+    """A run's call stacks, by the numbers of its entries."""
+
+    texts: dict[int, bytes] = field(default_factory=lambda: {0: b""})
+    frames: dict[int, tuple[int, int, int, int, int]] = field(default_factory=dict)
+    stacks: dict[int, tuple[int, int]] = field(default_factory=dict)
+
+    def read(self, body: Body, number: int) -> None:
+        def reference() -> int:
+            code = body.varint()
+            return number - 1 - code if code < 8 else code - 8
+
+        while body.at < len(body.data):
+            kind = body.varint()
+            if kind == 0:
+                self.texts[number] = body.string()
+            elif kind == 1:
+                texts = reference(), reference(), reference()
+                self.frames[number] = *texts, body.varint(), body.varint()
+            else:
+                self.stacks[number] = reference(), reference()
+            number += 1
+
+    def show(self, number: int) -> list[str]:
+        if number < 3:
+            return [[], ["unwind=broken"], ["unwind=cut"]][number]
+        caller, frame = self.stacks[number]
+        name, file, module, flags, line = self.frames[frame]
+        words = [f"frame={quote(self.texts[name])}"]
+        words += [f"file={quote(self.texts[file])}"] * bool(file) + [f"line={line}"] * bool(line)
+        words += [f"module={quote(self.texts[module])}"] * bool(module)
+        words += ["inlined=true"] * (flags & 1) + ["system=true"] * (flags >> 1 & 1)
+        return words + self.show(caller)
+
+
+@dataclass
 class Stream:
+    table: Table = field(default_factory=Table)
+    site_stacks: dict[int, int] = field(default_factory=dict)
     number: int = 0
     host_clock: bool = False
     names: dict[int, Site] = field(default_factory=dict)
@@ -133,9 +171,10 @@ def read_chunk(body: Body, time: int) -> list[Row]:
 
 def read_streams(data: bytes) -> list[Stream]:
     streams: dict[bytes, Stream] = defaultdict(Stream)
+    tables: dict[bytes, Table] = defaultdict(Table)
     while data:
         size = struct.unpack_from("<I", data, 4)[0] + 8
-        _, kind, flags, name, _, length, _, crc, thread, _, _, time = struct.unpack_from(
+        _, kind, flags, name, _, length, _, crc, thread, _, first, time = struct.unpack_from(
             "<BBH16sQIIIIIQQ", data, 12
         )
         payload = data[size : size + length]
@@ -144,10 +183,16 @@ def read_streams(data: bytes) -> list[Stream]:
         body = Body(subprocess.check_output(["zstd", "-dc"], input=payload))
         stream = streams[name]
         stream.host_clock = bool(flags & 1)
+        stream.table = tables[name[:8]]
         if kind in (1, 4) and body.varint() > 0:
             stream.number = body.varint()
         elif kind == 2:
             stream.threads[thread] += read_chunk(body, time)
+        elif kind == 5:
+            stream.table.read(body, first)
+        while kind == 6 and body.at < len(body.data):
+            number = body.varint()
+            stream.site_stacks[number] = body.varint()
         while kind == 3 and body.at < len(body.data):
             site = body.site()
             stream.names[site[0]] = site
@@ -168,17 +213,22 @@ def quote(text: bytes) -> str:
 
 def show(row: Row, stream: Stream) -> str:
     words = [EVENTS[row[1]][0]]
+    stack = 0
     for (optional, name, kind), value in zip(EVENTS[row[1]][1], row[2]):
         if isinstance(value, tuple):
+            if any(kind == "stack" for _, _, kind in EVENTS[row[1]][1]):
+                stack = stack or stream.site_stacks.get(value[0], 0)
             _, label, file, line = stream.names.get(value[0], value)
             words += [f"name={quote(label)}"] * bool(label or not optional)
             words += [f"file={quote(file)}"] * bool(file) + [f"line={line}"] * bool(line)
         elif isinstance(value, bytes):
             words += [f"{name}={quote(value)}"] * bool(value or not optional)
+        elif kind == "stack":
+            stack = value or stack
         elif value or not optional:
             number = signed(value) if kind == "signed" else value - (kind == "ordinal")
             words.append(f"{name}={SETS.get(kind, {}).get(value, number)}")
-    return " ".join(words)
+    return " ".join(words + stream.table.show(stack))
 
 
 def main() -> None:

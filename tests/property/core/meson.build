@@ -4,6 +4,12 @@ test(
   depends: test_depends,
   suite: 'property',
 )
+test(
+  'stacks',
+  executable('stacks', 'stacks.c', dependencies: [support_dep, drain_dep]),
+  depends: test_depends,
+  suite: ['property', 'threads'],
+)
 foreach name : ['damage', 'round_trip', 'twins']
   test(
     name,

@@ -65,6 +65,7 @@ static void make_events(uint32_t seed, bool is_orderly)
             field[1].u = below(random, 3) + 32768 * below(random, 3);
             field[2].u = below(random, 9) == 0;
         } else if (choice < 35) {
+            type = choice < 33 ? type : EMBER_EV_THREAD_USAGE; /* a type above 63 */
             field[1].u = below(random, 40);
         } else if (choice < 60) {
             type = choice < 50 ? EMBER_EV_TASK_RUN : EMBER_EV_TASK_CLAIM;
@@ -200,7 +201,8 @@ static int64_t waiting_by_hand(int64_t from_ns, int64_t to_ns)
     for (const ember_event *event = run.events; event < run.events + COUNT - 1; event++) {
         if (event->type == EMBER_EV_TASK_DONE || event->type == EMBER_EV_WAIT_END)
             depth--;
-        else if (event->type != EMBER_EV_TASK_SPAWN && event->type != EMBER_EV_TASK_JOIN)
+        else if (event->type != EMBER_EV_TASK_SPAWN && event->type != EMBER_EV_TASK_JOIN &&
+                 event->type != EMBER_EV_THREAD_USAGE)
             waits[++depth] = event->type == EMBER_EV_WAIT_BEGIN;
         if (waits[depth])
             total_ns += MAX(MIN(event[1].time_ns, to_ns) - MAX(event->time_ns, from_ns), 0);
