@@ -241,7 +241,7 @@ static void save_picture(const struct options *options, struct sessions *session
         borrowed.trace = document->loaded->trace;
         borrowed.metadata = document->loaded->metadata;
         if (document->loaded->index == NULL)
-            error_set(error, ERROR_FAILED, "%s: %s", borrowed.name, document->notice);
+            error_set(error, ERROR_FAILED, "%s: %s", borrowed.name, document->notices.warning);
         else
             session_warn(&borrowed);
     }

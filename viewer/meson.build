@@ -38,6 +38,7 @@ viewer_dep = declare_dependency(
     'state/layout.c',
     'state/loaded_trace.c',
     'state/marks.c',
+    'state/notices.c',
     'state/panels/figures.c',
     'state/panels/findings.c',
     'state/panels/heap.c',

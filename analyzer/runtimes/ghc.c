@@ -201,6 +201,8 @@ const struct runtime ghc_runtime = {
     .how_to_scale = "link with -threaded and run with +RTS -N",
     .unseen = "An eventlog has no source lines, no links between sparks and no CPU times, so it "
               "cannot show a line, a dependency or a preempted thread.",
+    .own_threads_title = "Haskell threads",
+    .how_to_size_sparks = "For the sizes of a Haskell program's sparks, run it with +RTS -lf.",
     .advise = advise,
     .remark = remark,
 };

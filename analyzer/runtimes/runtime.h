@@ -32,6 +32,10 @@ struct runtime {
     const char *how_to_scale; /* a clause that says how to run on more than one core */
     const char *unseen;       /* a sentence on what its traces never show */
 
+    /* For the viewer: a heading for the threads that it schedules itself, and a sentence on how to
+     * record the sizes of its sparks. */
+    const char *own_threads_title, *how_to_size_sparks;
+
     /* Advice for a finding in one of its processes, or NULL if the general advice serves. */
     char *(*advise)(const struct explanation *explanation, const struct finding *finding);
 

@@ -81,4 +81,7 @@ double canvas_measure(struct canvas *canvas, enum font font, const char *text);
 double canvas_prose(struct canvas *canvas, struct pen pen, double x, double y, double width,
                     const char *text);
 
+/* Draws wrapped text halfway down a rectangle. What does not fit gives way to an ellipsis. */
+void canvas_paragraph(struct canvas *canvas, struct pen pen, struct rect rect, const char *text);
+
 #endif

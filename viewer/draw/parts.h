@@ -87,6 +87,12 @@ void draw_legend(struct painter *painter);
 void draw_status(struct painter *painter);
 double draw_swatch(struct painter *painter, double x, double y, uint32_t colour, const char *name);
 
+/* One trace's notices, each after its `name` unless that is NULL (surround.c). */
+void draw_warning(struct canvas *canvas, struct rect rect, const char *name,
+                  const struct notices *notices);
+void draw_footnote(struct canvas *canvas, struct rect rect, const char *name,
+                   const struct notices *notices);
+
 void draw_panel(struct painter *painter);   /* panel.c */
 void draw_overlay(struct painter *painter); /* overlay.c */
 

@@ -95,23 +95,40 @@ void draw_title(struct painter *painter)
                 title.w - x - MARGIN, document_facts(document).text);
 }
 
+static void draw_notice(struct canvas *canvas, struct pen pen, struct rect rect, const char *name,
+                        const char *notice)
+{
+    if (notice == NULL || rect.h <= 0)
+        return;
+    g_autofree char *text = name != NULL ? g_strjoin(": ", name, notice, NULL) : g_strdup(notice);
+    canvas_paragraph(canvas, pen,
+                     (struct rect){rect.x + MARGIN, rect.y, rect.w - 2 * MARGIN, rect.h}, text);
+}
+
+void draw_warning(struct canvas *canvas, struct rect rect, const char *name,
+                  const struct notices *notices)
+{
+    canvas_fill(canvas, rect, COLOUR_NOTICE);
+    draw_notice(canvas, (struct pen){FONT_BODY, COLOUR_TEXT, ALIGN_LEFT}, rect, name,
+                notices->warning);
+}
+
+void draw_footnote(struct canvas *canvas, struct rect rect, const char *name,
+                   const struct notices *notices)
+{
+    draw_notice(canvas, (struct pen){FONT_SMALL, COLOUR_FAINT, ALIGN_LEFT}, rect, name,
+                notices->footnote);
+}
+
 void draw_notices(struct painter *painter)
 {
     const struct view *view = painter->view;
-    struct rect line = painter->layout->notices;
 
-    canvas_fill(painter->canvas, line, COLOUR_NOTICE);
-    line.h = NOTICE_HEIGHT;
     for (uint32_t i = 0; i < view->document_count; i++) {
         const struct document *document = view->documents[i];
-        if (document->notice == NULL)
-            continue;
-        g_autofree char *text = view->document_count > 1
-                                    ? g_strdup_printf("%s: %s", document->name, document->notice)
-                                    : g_strdup(document->notice);
-        canvas_text(painter->canvas, (struct pen){FONT_BODY, COLOUR_TEXT, ALIGN_LEFT}, MARGIN,
-                    line.y + line.h / 2, line.w - 2 * MARGIN, text);
-        line.y += line.h;
+        const char *name = view->document_count > 1 ? document->name : NULL;
+        draw_warning(painter->canvas, painter->layout->warnings[i], name, &document->notices);
+        draw_footnote(painter->canvas, painter->layout->footnotes[i], name, &document->notices);
     }
 }
 

@@ -50,6 +50,22 @@ static double width_of(const struct canvas *canvas, PangoLayout *layout)
     return width / canvas->scale;
 }
 
+static double height_of(const struct canvas *canvas, PangoLayout *layout)
+{
+    int height;
+    pango_layout_get_pixel_size(layout, NULL, &height);
+    return height / canvas->scale;
+}
+
+static void show(const struct canvas *canvas, uint32_t colour, double x, double y,
+                 PangoLayout *layout)
+{
+    canvas_use(canvas, colour, 1);
+    cairo_move_to(canvas->cairo, round(x * canvas->scale), round(y * canvas->scale));
+    pango_cairo_show_layout(canvas->cairo, layout);
+    cairo_new_path(canvas->cairo);
+}
+
 double canvas_measure(struct canvas *canvas, enum font font, const char *text)
 {
     return width_of(canvas, line_of(canvas, font, text));
@@ -83,36 +99,45 @@ double canvas_text(struct canvas *canvas, struct pen pen, double x, double y, do
     pango_layout_get_pixel_size(layout, NULL, &height);
     const double used = width_of(canvas, layout);
     const double top = round(y * canvas->scale - height / 2.0);
-    if (top < canvas->clip.bottom && top + height > canvas->clip.top) {
-        canvas_use(canvas, pen.colour, 1);
-        const double left = x - used * (double)pen.align / 2;
-        cairo_move_to(canvas->cairo, round(left * canvas->scale), top);
-        pango_cairo_show_layout(canvas->cairo, layout);
-        cairo_new_path(canvas->cairo);
-    }
+    if (top < canvas->clip.bottom && top + height > canvas->clip.top)
+        show(canvas, pen.colour, x - used * (double)pen.align / 2, top / canvas->scale, layout);
     return used;
+}
+
+/* Text wrapped to a width, and cut to a height unless that is 0. */
+static PangoLayout *wrap(struct canvas *canvas, enum font font, double width, double height,
+                         const char *text)
+{
+    g_autofree char *key = g_strdup_printf("\n%.0f %.0f %s", width, height, text);
+    PangoLayout *layout = g_hash_table_lookup(canvas->texts[font], key);
+
+    if (layout != NULL)
+        return layout;
+    layout = lay_out(canvas, font, text);
+    pango_layout_set_width(layout, (int)(MAX(width, 1) * canvas->scale * PANGO_SCALE));
+    pango_layout_set_wrap(layout, PANGO_WRAP_WORD_CHAR);
+    pango_layout_set_spacing(layout, (int)(3 * canvas->scale * PANGO_SCALE));
+    if (height > 0) {
+        pango_layout_set_height(layout, (int)(height * canvas->scale * PANGO_SCALE));
+        pango_layout_set_ellipsize(layout, PANGO_ELLIPSIZE_END);
+    }
+    g_hash_table_insert(canvas->texts[font], g_steal_pointer(&key), layout);
+    return layout;
 }
 
 double canvas_prose(struct canvas *canvas, struct pen pen, double x, double y, double width,
                     const char *text)
 {
-    g_autofree char *key = g_strdup_printf("\n%.0f %s", width, text);
-    PangoLayout *layout = g_hash_table_lookup(canvas->texts[pen.font], key);
-    int height;
+    PangoLayout *layout = wrap(canvas, pen.font, width, 0, text);
 
-    if (layout == NULL) {
-        layout = lay_out(canvas, pen.font, text);
-        pango_layout_set_width(layout, (int)(MAX(width, 1) * canvas->scale * PANGO_SCALE));
-        pango_layout_set_wrap(layout, PANGO_WRAP_WORD_CHAR);
-        pango_layout_set_spacing(layout, (int)(3 * canvas->scale * PANGO_SCALE));
-        g_hash_table_insert(canvas->texts[pen.font], g_steal_pointer(&key), layout);
-    }
-    pango_layout_get_pixel_size(layout, NULL, &height);
-    if (pen.colour != COLOUR_NONE) {
-        canvas_use(canvas, pen.colour, 1);
-        cairo_move_to(canvas->cairo, round(x * canvas->scale), round(y * canvas->scale));
-        pango_cairo_show_layout(canvas->cairo, layout);
-        cairo_new_path(canvas->cairo);
-    }
-    return height / canvas->scale;
+    if (pen.colour != COLOUR_NONE)
+        show(canvas, pen.colour, x, y, layout);
+    return height_of(canvas, layout);
+}
+
+void canvas_paragraph(struct canvas *canvas, struct pen pen, struct rect rect, const char *text)
+{
+    PangoLayout *layout = wrap(canvas, pen.font, rect.w, rect.h, text);
+
+    show(canvas, pen.colour, rect.x, rect.y + (rect.h - height_of(canvas, layout)) / 2, layout);
 }

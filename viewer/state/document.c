@@ -28,39 +28,18 @@ static struct file_stamp file_stamp_of(const char *path)
                                status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec};
 }
 
-static void add_sentence(GString *text, const char *sentence)
+static void warn_of_limits(struct document *document)
 {
-    g_string_append_printf(text, "%s%s", text->len > 0 ? " " : "", sentence);
-}
-
-static char *notice_of(const struct loaded_trace *loaded, bool following)
-{
+    /* By the bits of index_facts.cut. */
     static const char *const limits[] = {"marks", "long tasks and spans", "counters",
-                                         "switches of CPUs and Haskell threads", "Haskell threads"};
-    const struct index_facts *facts = &loaded->index->facts;
-    GString *text = g_string_new(NULL);
-    ember_problem problem;
-    bool damaged = false;
+                                         "switches of CPUs and of a runtime's threads",
+                                         "of a runtime's threads"};
 
-    for (uint32_t i = 0; !damaged && ember_trace_problem(loaded->trace, i, &problem); i++)
-        damaged = problem.kind != EMBER_PROBLEM_CUT_OFF;
-    if (damaged)
-        g_string_printf(text, "The trace is damaged, and what is sound is shown: %s.",
-                        problem.message);
-    else if (ember_trace_describe(loaded->trace)->event_count == 0)
-        add_sentence(text, "The trace has no events.");
-    else if (!metadata_is_intact(loaded->metadata))
-        add_sentence(text, following ? "The trace has no end yet. It is shown as it grows."
-                                     : "The trace is cut off, and what is sound is shown.");
-    if (facts->lost_events > 0)
-        add_sentence(text, label_of("%s events were lost, and their time is hatched.",
-                                    units_count(facts->lost_events).text)
-                               .text);
     for (uint32_t i = 0; i < G_N_ELEMENTS(limits); i++) {
-        if ((facts->cut >> i & 1) != 0)
-            add_sentence(text, label_of("There are too many %s to show all.", limits[i]).text);
+        if ((document->loaded->index->facts.cut >> i & 1) != 0)
+            notices_warn(&document->notices,
+                         label_of("There are too many %s to show all.", limits[i]).text);
     }
-    return g_string_free(text, text->len == 0);
 }
 
 static char *key_of(const struct track *track)
@@ -98,7 +77,7 @@ static void drop_trace(struct document *document)
     g_clear_pointer(&document->preview, index_destroy);
     g_clear_pointer(&document->critical, g_array_unref);
     g_clear_pointer(&document->bookmarks, g_array_unref);
-    g_clear_pointer(&document->notice, g_free);
+    notices_finish(&document->notices);
 }
 
 static void take_trace(struct view *view, struct document *document, struct loaded_trace *loaded)
@@ -178,7 +157,8 @@ static void finish_load(struct job *job, struct view *view)
         schedule_next_poll(document, load);
     }
     job->loaded->index = g_steal_pointer(&load->index);
-    document->notice = notice_of(job->loaded, view->follows);
+    notices_init(&document->notices, job->loaded->metadata, view->follows);
+    warn_of_limits(document);
     show_index(view, document, job->loaded->index);
     g_clear_pointer(&document->preview, index_destroy);
 
@@ -200,7 +180,7 @@ static void fail_load(struct job *job, struct view *view)
     if (!load->quiet)
         view_set_message(view, "%s", job->error->message);
     if (!load->is_reload)
-        job->document->notice = g_strdup(job->error->message);
+        notices_warn(&job->document->notices, job->error->message);
 }
 
 static void clear_load(struct job *job)

@@ -4,6 +4,7 @@
 #define VIEWER_STATE_DOCUMENT_H
 
 #include "state/loaded_trace.h"
+#include "state/notices.h"
 #include "state/tracks.h"
 #include "timeline/lens.h"
 
@@ -27,8 +28,8 @@ struct document {
     struct lens lens;      /* reads the index that is shown: the preview or the whole */
     struct tracks tracks;
     GArray *bookmarks; /* of bookmark, by time */
-    char *notice;      /* what is wrong with the trace, or NULL */
-    GArray *critical;  /* of graph_stretch, once it has been asked for */
+    struct notices notices;
+    GArray *critical; /* of graph_stretch, once it has been asked for */
 
     struct file_stamp stamp;
     int64_t next_poll_us; /* with --follow, the file is not read again before this */

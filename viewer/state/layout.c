@@ -216,10 +216,9 @@ void view_lay_out(struct view *view)
     struct layout *layout = &view->layout;
     struct rect room = {0, 0, view->width, view->height};
     const bool window = !view->is_picture;
-    uint32_t notices = 0;
-
-    for (uint32_t i = 0; i < view->document_count; i++)
-        notices += view->documents[i]->notice != NULL;
+    /* Notices take a small share of the height. The Summary panel has them in full. */
+    const uint32_t notice_lines =
+        (uint32_t)(view->height / (window ? 400 : 200)) / MAX(view->document_count, 1);
 
     /* The plot's edges lie on whole pixels, so that each column of time is exactly one pixel
      * wide. */
@@ -229,7 +228,9 @@ void view_lay_out(struct view *view)
 
     layout->toolbar = cut_top(&room, window ? TOOLBAR_HEIGHT : 0);
     layout->title = cut_top(&room, !window && view->document_count == 1 ? TITLE_HEIGHT : 0);
-    layout->notices = cut_top(&room, notices * NOTICE_HEIGHT);
+    for (uint32_t i = 0; i < view->document_count; i++)
+        layout->warnings[i] = cut_top(
+            &room, notice_height(view->documents[i]->notices.warning, room.w, notice_lines));
     layout->overview = cut_top(&room, window && view->height > 420 ? OVERVIEW_HEIGHT : 0);
     layout->axis = cut_top(&room, AXIS_HEIGHT);
 
@@ -238,6 +239,9 @@ void view_lay_out(struct view *view)
     const double wanted = view->panel_height > 0 ? view->panel_height : floor(view->height * 0.27);
     layout->panel = cut_bottom(&room, window && view->panel_open ? MIN(wanted, spare) : 0);
     layout->tabs = cut_bottom(&room, window ? TABS_HEIGHT : 0);
+    for (uint32_t i = view->document_count; i-- > 0;)
+        layout->footnotes[i] = cut_bottom(
+            &room, notice_height(view->documents[i]->notices.footnote, room.w, notice_lines));
     layout->legend = cut_bottom(&room, legend_height);
     layout->tracks = room;
     layout->plot.y = room.y;

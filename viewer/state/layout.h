@@ -6,6 +6,7 @@
 #define VIEWER_STATE_LAYOUT_H
 
 #include "state/document.h"
+#include "state/jobs.h"
 
 struct rect {
     double x, y, w, h;
@@ -21,7 +22,6 @@ enum {
     TICKS_HEIGHT = 6,
     RARE_STRIP_HEIGHT = 3, /* under the band, for states too brief to see in it */
     LINE_HEIGHT = 20,
-    NOTICE_HEIGHT = 26,
     SCROLLBAR_WIDTH = 14,
 };
 
@@ -55,7 +55,8 @@ struct legend_item {
 };
 
 struct layout {
-    struct rect toolbar, title, notices, overview, axis, tracks, legend, tabs, panel;
+    struct rect toolbar, title, overview, axis, tracks, legend, tabs, panel;
+    struct rect warnings[MAX_DOCUMENTS], footnotes[MAX_DOCUMENTS];
     struct rect plot; /* the part of `tracks` to the right of their names */
     uint32_t columns; /* the plot's width in pixels */
     double content_height;

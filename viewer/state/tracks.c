@@ -1,5 +1,6 @@
 #include "state/tracks.h"
 
+#include "runtimes/runtime.h"
 #include "timeline/overview.h"
 
 /* A group of more tracks than this starts folded, unless it is of threads. */
@@ -18,7 +19,7 @@ static const struct {
     [LAYER_SPARKS] = {"sparks", "Sparks"},
     [LAYER_HEAP] = {"heap", "Heap"},
     [LAYER_COUNTERS] = {"counters", "Counters"},
-    [LAYER_HASKELL] = {"haskell", "Haskell threads"},
+    [LAYER_OWN_THREADS] = {"haskell", "The runtime's own threads"},
 };
 
 const char *layer_name(enum layer layer)
@@ -94,6 +95,15 @@ static struct label of_process(const struct track_list_builder *list, const char
                           process_label(&list->metadata->processes[process]).text);
 }
 
+static const char *own_threads_title(const struct process_metadata *process)
+{
+    for (const struct runtime *const *runtime = runtimes; *runtime != NULL; runtime++) {
+        if ((*runtime)->own_threads_title != NULL && (*runtime)->detect(process))
+            return (*runtime)->own_threads_title;
+    }
+    return layer_meaning(LAYER_OWN_THREADS);
+}
+
 static void add_row_heading(struct track_list_builder *list, const struct index_row *row)
 {
     const struct process_metadata *process = &list->metadata->processes[row->process];
@@ -102,7 +112,8 @@ static void add_row_heading(struct track_list_builder *list, const struct index_
     if (row->kind == SERIES_THREAD)
         add_heading(list, LAYER_THREADS, several ? process_label(process).text : "Threads");
     else if (row->kind == SERIES_TASK)
-        add_heading(list, LAYER_HASKELL, of_process(list, "Haskell threads", row->process).text);
+        add_heading(list, LAYER_OWN_THREADS,
+                    of_process(list, own_threads_title(process), row->process).text);
     else
         add_heading(list, LAYER_CPUS,
                     several && process->host[0] != '\0' ? label_of("CPUs of %s", process->host).text
@@ -322,7 +333,7 @@ void tracks_init(struct tracks *tracks, const struct index *index,
     add_sparks(&list);
     add_levels(&list, GRAPH_HEAP_SIZE);
     add_levels(&list, GRAPH_COUNTER);
-    add_rows(&list, SERIES_TASK, LAYER_HASKELL);
+    add_rows(&list, SERIES_TASK, LAYER_OWN_THREADS);
     add_sparks_by_thread(&list);
     note_far_depths(tracks, index->part[PART_BARS]);
     tracks->colours = colours_in(index);

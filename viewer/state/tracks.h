@@ -17,7 +17,7 @@ enum layer {
     LAYER_SPARKS,
     LAYER_HEAP,
     LAYER_COUNTERS,
-    LAYER_HASKELL,
+    LAYER_OWN_THREADS,
     LAYER_COUNT,
 };
 

@@ -45,7 +45,7 @@ static void rare_things_stay_visible(void **state G_GNUC_UNUSED)
     assert_true(count_colour(under, STATE_GC) > 0);
     assert_true(count_colour(under, COLOUR_ACCENT) > 0);
     assert_true(count_colour(track_named("Marks")->band, COLOUR_TICK + TICK_MARK) > 0);
-    assert_contains(view_document(view)->notice, "5 events were lost");
+    assert_contains(view_document(view)->notices.warning, "5 events were lost");
 }
 
 static void lost_time_is_hatched_in_each_theme(void **state G_GNUC_UNUSED)

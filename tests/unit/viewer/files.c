@@ -66,12 +66,12 @@ static void damage_is_announced(void **state G_GNUC_UNUSED)
              "printf XXXX | dd of=bad.ember bs=1 seek=%zu conv=notrunc",
              size * 2 / 3, size / 2);
     enter("Ctrl+O", "whole.ember");
-    assert_null(view_document(view)->notice);
+    assert_null(view_document(view)->notices.warning);
     enter("Ctrl+O", "cut.ember");
-    assert_contains(view_document(view)->notice, "cut off");
-    assert_true(count_colour(view->layout.notices, COLOUR_NOTICE) > 0);
+    assert_contains(view_document(view)->notices.warning, "cut off");
+    assert_true(count_colour(view->layout.warnings[0], COLOUR_NOTICE) > 0);
     enter("Ctrl+O", "bad.ember");
-    assert_contains(view_document(view)->notice, "damaged");
+    assert_contains(view_document(view)->notices.warning, "damaged");
 }
 
 static void a_followed_file_ends_with_the_figures_of_the_whole(void **state G_GNUC_UNUSED)
@@ -87,7 +87,7 @@ static void a_followed_file_ends_with_the_figures_of_the_whole(void **state G_GN
     view->follows = true;
     shell_ok("head -c %zu whole.ember > live.ember", size / 2);
     enter("Ctrl+O", "live.ember");
-    assert_contains(view_document(view)->notice, "as it grows");
+    assert_contains(view_document(view)->notices.warning, "as it grows");
     assert_string_not_equal(panel_text(PANEL_THREADS), whole);
     for (size_t at = size / 2, piece = size / 9 | 1; at < size; at += piece) {
         shell_ok("tail -c +%zu whole.ember | head -c %zu >> live.ember", at + 1, piece);
@@ -95,9 +95,39 @@ static void a_followed_file_ends_with_the_figures_of_the_whole(void **state G_GN
         document_follow(view, view_document(view));
         show();
     }
-    assert_null(view_document(view)->notice);
+    assert_null(view_document(view)->notices.warning);
     assert_near(view->visible_ns, 1000000, 0);
     assert_string_equal(panel_text(PANEL_THREADS), whole);
+}
+
+static void what_the_trace_cannot_show_is_said(void **state G_GNUC_UNUSED)
+{
+    open_trace("0 1 process_begin cpus=2 command=\"a\"\n"
+               "0 1 unseen what=\"A child was not recorded.\" advice=\"Use --wait.\" missing=true\n"
+               "0 1 unseen what=\"It has no lines.\"\n"
+               "1000 1 process_end status=0\n");
+    assert_string_equal(view_document(view)->notices.warning, "A child was not recorded.");
+    assert_contains(view_document(view)->notices.footnote, "It has no lines.");
+    assert_contains(panel_text(PANEL_SUMMARY), "A child was not recorded. Use --wait.");
+
+    /* Each strip has its ground, and some text on it. */
+    const struct rect strips[] = {view->layout.warnings[0], view->layout.footnotes[0]};
+    const uint32_t grounds[] = {COLOUR_NOTICE, COLOUR_BACKGROUND};
+    for (size_t i = 0; i < G_N_ELEMENTS(strips); i++) {
+        const double pixels = strips[i].w * strips[i].h;
+        assert_in_range(count_colour(strips[i], grounds[i]), pixels / 2, pixels - 200);
+    }
+}
+
+static void many_notices_leave_room_for_the_tracks(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GString) lines = g_string_new(example);
+
+    for (int i = 0; i < 10; i++)
+        g_string_append_printf(lines, "0 9 unseen what=\"%0199d.\" missing=true\n", i);
+    open_trace(lines->str);
+    assert_contains(view_document(view)->notices.warning, "lists 7 more");
+    assert_true(view->layout.warnings[0].h < view->height / 10);
 }
 
 static void a_trace_with_no_events_opens(void **state G_GNUC_UNUSED)
@@ -117,6 +147,8 @@ int main(void)
         STAGED(bookmarks_are_saved),
         STAGED(damage_is_announced),
         STAGED(a_followed_file_ends_with_the_figures_of_the_whole),
+        STAGED(what_the_trace_cannot_show_is_said),
+        STAGED(many_notices_leave_room_for_the_tracks),
         STAGED(a_trace_with_no_events_opens),
     };
 

@@ -19,7 +19,7 @@ void write_trace(const char *path, const char *lines);
 void open_trace(const char *lines); /* as trace.txt */
 void show(void);
 
-void press(const char *keys); /* apart by spaces */
+void press(const char *keys); /* separated by spaces */
 void enter(const char *key, const char *text);
 void click(double x, double y);
 void drag(double from_x, double to_x, double y, bool selects);
@@ -30,7 +30,7 @@ double middle_of(const char *title);                       /* the y of its band 
 
 const char *panel_text(enum panel panel);
 
-/* How many pixels of a rectangle are an ink's own colour. */
+/* How many pixels of a rectangle have exactly a colour role's RGB. */
 uint32_t count_colour(struct rect rect, uint32_t colour);
 
 #endif

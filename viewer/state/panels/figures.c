@@ -1,4 +1,5 @@
 /* The Summary, Threads and Call sites panels. */
+#include "report/unseen.h"
 #include "state/panels/parts.h"
 
 /* A site's longest task and longest span, which a click on its row goes to. */
@@ -89,7 +90,19 @@ static void add_states(struct sheet *sheet, const struct model *model)
     }
 }
 
-static struct sheet *make_summary(const struct summary *summary)
+static void add_unseen(struct sheet *sheet, const struct trace_metadata *metadata)
+{
+    g_autoptr(GArray) unseen = unseen_list(metadata);
+
+    if (unseen->len > 0)
+        sheet_section(sheet, SECTION_PROSE, "What this trace cannot show", "", NULL);
+    for (guint i = 0; i < unseen->len; i++) {
+        g_autofree char *text = unseen_text(&g_array_index(unseen, struct unseen, i));
+        sheet_row(sheet, "", text);
+    }
+}
+
+static struct sheet *make_summary(const struct loaded_trace *loaded, const struct summary *summary)
 {
     const struct model *model = summary->model;
     const double offered_ns = (double)summary->elapsed_ns * model->cores;
@@ -109,6 +122,7 @@ static struct sheet *make_summary(const struct summary *summary)
     add_states(sheet, model);
     if (summary->sparks.created + summary->sparks.inherited > 0)
         add_fates(sheet, &summary->sparks);
+    add_unseen(sheet, loaded->metadata);
     return sheet;
 }
 
@@ -226,10 +240,10 @@ bool make_figures(struct job *job, GError **error)
 
     if (summary == NULL)
         return false;
-    panel_job->sheets[PANEL_SUMMARY] = make_summary(summary);
+    panel_job->sheets[PANEL_SUMMARY] = make_summary(job->loaded, summary);
     panel_job->sheets[PANEL_THREADS] = make_threads(job->loaded, summary);
     panel_job->sheets[PANEL_SITES] = make_sites(job->loaded, summary, longest_by_site);
-    panel_job->sheets[PANEL_SPARKS] = make_sparks(summary);
+    panel_job->sheets[PANEL_SPARKS] = make_sparks(job->loaded->metadata, summary);
     panel_job->sheets[PANEL_GC] = make_gc(summary);
     summary_destroy(summary);
     return true;

@@ -1,6 +1,7 @@
 /* The Sparks panel, and the GC and heap panel. */
 #include <math.h>
 
+#include "runtimes/runtime.h"
 #include "state/panels/parts.h"
 
 void add_fates(struct sheet *sheet, const struct model_sparks *sparks)
@@ -30,8 +31,18 @@ static void add_times(struct sheet *sheet, const char *title, const struct histo
     sheet_row(sheet, "max", known_time(times->max).text);
 }
 
-struct sheet *make_sparks(const struct summary *summary)
+static const char *how_to_size_sparks(const struct trace_metadata *metadata)
 {
+    for (const struct runtime *const *runtime = runtimes; *runtime != NULL; runtime++) {
+        if ((*runtime)->how_to_size_sparks != NULL && runtime_is_used(*runtime, metadata))
+            return (*runtime)->how_to_size_sparks;
+    }
+    return NULL;
+}
+
+struct sheet *make_sparks(const struct trace_metadata *metadata, const struct summary *summary)
+{
+    const char *hint = how_to_size_sparks(metadata);
     struct sheet *sheet = sheet_create();
 
     if (!summary->has_sparks) {
@@ -42,8 +53,8 @@ struct sheet *make_sparks(const struct summary *summary)
     if (summary->spark_times.count > 0) {
         add_times(sheet, "Their sizes", &summary->spark_times);
         add_histogram(sheet, "Sparks by size", &summary->spark_times, "sparks", STATE_RUNNING);
-    } else if (summary->sparks.created > 0 && summary->blocked_count > 0) {
-        sheet_note(sheet, "For the sizes of a Haskell program's sparks, run it with +RTS -lf.");
+    } else if (summary->sparks.created > 0 && hint != NULL) {
+        sheet_note(sheet, hint);
     } else if (summary->site_count > 0) {
         sheet_note(sheet, "Their sizes are under Call sites, with a histogram for each.");
     }

@@ -23,7 +23,7 @@ struct sheet *make_processes(const struct document *document);
 struct sheet *make_marks(const struct document *document);
 
 struct sheet *make_gc(const struct summary *summary); /* heap.c */
-struct sheet *make_sparks(const struct summary *summary);
+struct sheet *make_sparks(const struct trace_metadata *metadata, const struct summary *summary);
 void add_fates(struct sheet *sheet, const struct model_sparks *sparks);
 
 /* Adds a histogram of durations, with a bar for each power of two. `things` names what is
