@@ -30,7 +30,7 @@ const char *colour_meaning(uint32_t colour)
         [STATE_GC] = "GC",
         [STATE_PREEMPTED] = "ready, no core",
         [STATE_TRACING] = "tracing",
-        [STATE_UNKNOWN] = "lost",
+        [STATE_UNKNOWN] = "unknown",
         [CHANNEL_GC_WAITING] = "waiting for GC",
         [COLOUR_TICK + TICK_MARK] = "mark",
         [COLOUR_TICK + TICK_SEQUENTIAL_GC] = "seq. GC request",
