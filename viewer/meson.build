@@ -1,6 +1,7 @@
 sdl_dep = dependency('sdl2', version: '>=2.0.18', required: get_option('viewer'), include_type: 'system')
 pango_dep = dependency('pangocairo', required: get_option('viewer'), include_type: 'system')
 png_dep = dependency('libpng', version: '>=1.6', required: get_option('viewer'), include_type: 'system')
+zlib_dep = dependency('zlib', required: png_dep.found(), include_type: 'system') # as libpng does
 has_viewer = sdl_dep.found() and pango_dep.found() and png_dep.found()
 if not has_viewer
   message('No view or render: they need libsdl2-dev, libcairo2-dev and libpango1.0-dev')
@@ -52,10 +53,10 @@ viewer_dep = declare_dependency(
     'state/spool.c',
     'state/tracks.c',
     'state/view.c',
-    dependencies: [analyzer_dep, pango_dep, png_dep],
+    dependencies: [analyzer_dep, pango_dep, png_dep, zlib_dep],
   ),
   include_directories: viewer_include,
-  dependencies: [analyzer_dep, pango_dep, png_dep],
+  dependencies: [analyzer_dep, pango_dep, png_dep, zlib_dep],
 )
 
 viewer = executable(

@@ -1,10 +1,18 @@
 #include "export/export.h"
 
 #include <string.h>
+#include <unistd.h>
+
+#include "export/recognize.h"
+#include "import/import.h"
 
 static const struct export_form forms[] = {
-    {".ember", export_ember},   {".json", export_chrome}, {".pftrace", export_perfetto},
-    {".sqlite", export_sqlite}, {".csv", export_csv},     {".dot", export_dot},
+    {".ember", export_ember, recognize_ember},
+    {".json", export_chrome, recognize_chrome},
+    {".pftrace", export_perfetto, recognize_perfetto},
+    {".sqlite", export_sqlite, recognize_sqlite},
+    {".csv", export_csv, recognize_csv},
+    {".dot", export_dot, recognize_dot},
 };
 
 const struct export_form *export_form_of(const char *path, GError **error)
@@ -18,4 +26,39 @@ const struct export_form *export_form_of(const char *path, GError **error)
     }
     error_set(error, ERROR_USAGE, "%s: unknown extension; the known ones are %s", path, known->str);
     return NULL;
+}
+
+/* A redacted copy of the whole trace, in a scratch file. Its times are those of the original. */
+static ember_trace *open_redacted(const struct export_job *job, GError **error)
+{
+    const int fd = output_scratch_fd(error);
+    if (fd < 0)
+        return NULL;
+    struct export_job whole = *job;
+    whole.range = range_whole(job->metadata->trace);
+    if (!export_ember_to_fd(&whole, fd, error)) {
+        close(fd);
+        return NULL;
+    }
+    ember_error failure;
+    ember_trace *trace = ember_trace_open_fds(&fd, 1, &failure);
+    if (trace == NULL)
+        error_set(error, ERROR_FAILED, "cannot read the redacted copy: %s", failure.message);
+    return trace;
+}
+
+/* The other forms are made from a redacted trace, so none of them can let anything slip. */
+bool export_write(const struct export_form *form, const struct export_job *job, FILE *stream,
+                  GError **error)
+{
+    if (!job->redacts || form->write == export_ember)
+        return form->write(job, stream, error);
+    g_autoptr(ember_trace) trace = open_redacted(job, error);
+    struct trace_metadata *metadata =
+        trace != NULL ? metadata_create(trace, job->progress, error) : NULL;
+    struct export_job redacted = *job;
+    redacted.metadata = metadata;
+    const bool done = metadata != NULL && form->write(&redacted, stream, error);
+    metadata_destroy(metadata);
+    return done;
 }

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "base/output.h"
 #include "model/metadata.h"
 #include "model/range.h"
 #include "model/task.h"
@@ -14,6 +15,7 @@ struct export_job {
     struct range range;
     const char *table;   /* for CSV: the one table to write, or NULL */
     uint32_t fold_above; /* for DOT: a graph with more nodes is folded by site */
+    bool redacts;        /* see export/ember/redactor.h */
     const struct progress *progress;
 };
 
@@ -23,10 +25,15 @@ typedef bool export_writer(const struct export_job *job, FILE *stream, GError **
 struct export_form {
     const char *extension; /* ".json" */
     export_writer *write;
+    output_recognizer *recognizes; /* what `write` wrote, in this release or an earlier one */
 };
 
 /* The form that a file's name asks for. Fails with ERROR_USAGE, and lists the known ones. */
 const struct export_form *export_form_of(const char *path, GError **error);
+
+/* Writes a form. Unlike the form's own writer, this sees to `job->redacts`. */
+bool export_write(const struct export_form *form, const struct export_job *job, FILE *stream,
+                  GError **error);
 
 /* Whether a task was spawned, met its fate or ran in a range. Those are the ones to export. */
 static inline bool task_bears_on(const struct task *task, const struct range *range)
@@ -34,6 +41,8 @@ static inline bool task_bears_on(const struct task *task, const struct range *ra
     return task->ran_in_range || (task->spawned && range_holds(range, task->spawn_ns)) ||
            (task->fate != FATE_REMAINING && range_holds(range, task->fate_ns));
 }
+
+bool export_ember_to_fd(const struct export_job *job, int fd, GError **error);
 
 export_writer export_ember, export_chrome, export_perfetto, export_sqlite, export_csv, export_dot;
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/escape.h"
+#include "base/output.h"
 #include "report/scale.h"
 
 enum {
@@ -191,7 +192,7 @@ void scale_plot(const struct scaling *scaling, const char *command, FILE *stream
 {
     fprintf(stream,
             "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' viewBox='0 0 %d %d' "
-            "font-family='sans-serif' font-size='13' fill='" INK "'>\n",
+            "font-family='sans-serif' font-size='13' fill='" INK "'>\n<!-- " OUTPUT_MARK " -->\n",
             WIDTH, HEIGHT, WIDTH, HEIGHT);
     box(stream, 0, 0, WIDTH, HEIGHT, "white");
     g_autofree char *title = g_strchomp(escape_to_width(command, TITLE_COLUMNS));

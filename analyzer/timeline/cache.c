@@ -132,6 +132,12 @@ static int newest_first(const void *a, const void *b)
     return (left->tv_nsec < right->tv_nsec) - (left->tv_nsec > right->tv_nsec);
 }
 
+static bool is_index_name(const char *name)
+{
+    const size_t digits = strspn(name, "0123456789abcdef");
+    return digits == 2 * sizeof(uint64_t) && g_str_equal(name + digits, SUFFIX);
+}
+
 static void trim(const char *folder, uint64_t max_bytes)
 {
     g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
@@ -141,7 +147,7 @@ static void trim(const char *folder, uint64_t max_bytes)
     g_array_set_clear_func(entries, entry_clear);
     for (const char *name; dir != NULL && (name = g_dir_read_name(dir)) != NULL;) {
         struct entry entry = {.path = g_build_filename(folder, name, NULL)};
-        if (g_str_has_suffix(name, SUFFIX) && stat(entry.path, &entry.status) == 0)
+        if (is_index_name(name) && lstat(entry.path, &entry.status) == 0)
             g_array_append_val(entries, entry);
         else
             entry_clear(&entry);
@@ -168,7 +174,7 @@ void cache_save(const char *folder, const ember_trace *trace, const struct index
     trim(folder, max_bytes - size_bytes);
 
     g_autofree char *path = path_of(folder, trace);
-    struct output *output = output_create(path, NULL);
+    struct output *output = output_create(path, &(struct output_rules){0}, NULL);
     if (output == NULL)
         return;
     FILE *stream = output_stream(output);

@@ -3,11 +3,17 @@
 #include <cairo-svg.h>
 #include <math.h>
 #include <png.h>
+#include <zlib.h>
 
 #include "base/output.h"
 #include "draw/draw.h"
 
 enum format { FORMAT_PNG, FORMAT_SVG, FORMAT_PDF, FORMAT_COUNT };
+
+struct svg_sink {
+    FILE *stream;
+    bool is_marked;
+};
 
 static enum format format_of(const char *path)
 {
@@ -34,6 +40,37 @@ static cairo_status_t write_bytes(void *stream, const unsigned char *bytes, unsi
     return CAIRO_STATUS_SUCCESS;
 }
 
+/* Puts the mark after the first line, which is the XML declaration. */
+static cairo_status_t write_svg_bytes(void *user, const unsigned char *bytes, unsigned int size)
+{
+    struct svg_sink *sink = user;
+    const unsigned char *line_end = sink->is_marked ? NULL : memchr(bytes, '\n', size);
+    const unsigned int before = line_end != NULL ? (unsigned int)(line_end + 1 - bytes) : 0;
+
+    if (line_end != NULL) {
+        write_bytes(sink->stream, bytes, before);
+        fputs("<!-- " OUTPUT_MARK " -->\n", sink->stream);
+        sink->is_marked = true;
+    }
+    return write_bytes(sink->stream, bytes + before, size - before);
+}
+
+/* Puts the mark in a text chunk after the PNG's header, which libpng's simple interface cannot. */
+static void write_marked_png(const char *png, size_t size_bytes, FILE *stream)
+{
+    enum { HEADER_BYTES = 33, TYPE_BYTES = 4 };
+    static const char chunk[] = "tEXtComment\0" OUTPUT_MARK;
+    const uint32_t length = GUINT32_TO_BE(sizeof chunk - 1 - TYPE_BYTES);
+    const uint32_t checksum =
+        GUINT32_TO_BE((uint32_t)crc32(0, (const Bytef *)chunk, sizeof chunk - 1));
+
+    fwrite(png, 1, HEADER_BYTES, stream);
+    fwrite(&length, sizeof length, 1, stream);
+    fwrite(chunk, 1, sizeof chunk - 1, stream);
+    fwrite(&checksum, sizeof checksum, 1, stream);
+    fwrite(png + HEADER_BYTES, 1, size_bytes - HEADER_BYTES, stream);
+}
+
 /* Cairo's own PNG writer is slower than drawing ten million events, so this calls libpng. It packs
  * the pixels in place, which destroys the image. */
 static cairo_status_t write_png(cairo_surface_t *surface, FILE *stream)
@@ -54,22 +91,32 @@ static cairo_status_t write_png(cairo_surface_t *surface, FILE *stream)
         bytes[3 * i + 1] = (uint8_t)(pixel >> 8);
         bytes[3 * i + 2] = (uint8_t)pixel;
     }
-    return png_image_write_to_stdio(&image, stream, 0, bytes, 0, NULL) || ferror(stream)
-               ? CAIRO_STATUS_SUCCESS
-               : CAIRO_STATUS_PNG_ERROR;
+    png_alloc_size_t size_bytes = PNG_IMAGE_PNG_SIZE_MAX(image);
+    g_autofree char *png = g_malloc(size_bytes);
+    if (!png_image_write_to_memory(&image, png, &size_bytes, 0, bytes, 0, NULL))
+        return CAIRO_STATUS_PNG_ERROR;
+    write_marked_png(png, size_bytes, stream);
+    return CAIRO_STATUS_SUCCESS;
 }
 
-static cairo_surface_t *create_surface(const struct view *view, enum format format, FILE *stream)
+static cairo_surface_t *create_surface(const struct view *view, enum format format,
+                                       struct svg_sink *sink)
 {
     const double width = round(view->width * view->scale),
                  height = round(view->height * view->scale);
 
     if (format == FORMAT_PNG)
         return cairo_image_surface_create(CAIRO_FORMAT_RGB24, (int)width, (int)height);
-    if (format == FORMAT_PDF)
-        return cairo_pdf_surface_create_for_stream(write_bytes, stream, width, height);
+    if (format == FORMAT_PDF) {
+        cairo_surface_t *pdf =
+            cairo_pdf_surface_create_for_stream(write_bytes, sink->stream, width, height);
+        cairo_pdf_surface_restrict_to_version(pdf,
+                                              CAIRO_PDF_VERSION_1_4); /* leaves metadata plain */
+        cairo_pdf_surface_set_metadata(pdf, CAIRO_PDF_METADATA_CREATOR, OUTPUT_MARK);
+        return pdf;
+    }
     cairo_surface_t *surface =
-        cairo_svg_surface_create_for_stream(write_bytes, stream, width, height);
+        cairo_svg_surface_create_for_stream(write_svg_bytes, sink, width, height);
     cairo_svg_surface_set_document_unit(surface, CAIRO_SVG_UNIT_PX);
     return surface;
 }
@@ -102,12 +149,18 @@ static void draw(struct view *view, struct canvas *canvas, cairo_surface_t *surf
 
 bool picture_save(struct view *view, const char *path, GError **error)
 {
-    struct output *output = picture_check_path(path, error) ? output_create(path, error) : NULL;
+    const char *inputs[MAX_DOCUMENTS + 1] = {0};
+    for (uint32_t i = 0; i < view->document_count; i++)
+        inputs[i] = view->documents[i]->path;
+    const struct output_rules rules = {.recognizes = output_has_mark, .inputs = inputs};
+    struct output *output =
+        picture_check_path(path, error) ? output_create(path, &rules, error) : NULL;
     if (output == NULL)
         return false;
 
     const enum format format = format_of(path);
-    cairo_surface_t *surface = create_surface(view, format, output_stream(output));
+    struct svg_sink sink = {.stream = output_stream(output)};
+    cairo_surface_t *surface = create_surface(view, format, &sink);
     cairo_status_t status = cairo_surface_status(surface);
     g_autofree struct canvas *canvas = g_new0(struct canvas, 1);
     if (status == CAIRO_STATUS_SUCCESS) {

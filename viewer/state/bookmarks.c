@@ -70,5 +70,6 @@ bool bookmarks_save(const struct document *document, GError **error)
     }
     if (g_mkdir_with_parents(folder, 0700) != 0)
         return error_set(error, ERROR_FAILED, "%s: %s", folder, g_strerror(errno));
-    return g_key_file_save_to_file(file, path, error);
+    g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
+    return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, error);
 }

@@ -73,9 +73,11 @@ static bool scale(const struct command_line *line, const struct request *request
         request->threads != NULL
             ? command_parse_counts("--threads", request->threads, MOST_THREADS, error)
             : default_counts();
+    /* The title is the command line, so the plot is for its owner alone, as the traces are. */
+    const struct output_rules rules = {.recognizes = output_has_mark, .is_private = true};
     struct output *plot = NULL;
     if (counts == NULL ||
-        (request->plot != NULL && (plot = output_create(request->plot, error)) == NULL))
+        (request->plot != NULL && (plot = output_create(request->plot, &rules, error)) == NULL))
         return false;
 
     const uint32_t runs = (uint32_t)request->runs, total = counts->len * runs;

@@ -1,9 +1,7 @@
-#include <sys/stat.h>
-#include <unistd.h>
-
+/* emberline export: writes traces, or a range of them, in another form. */
+#include "export/export.h"
 #include "base/output.h"
 #include "cli/command.h"
-#include "export/export.h"
 #include "export/tables/tables.h"
 
 /* Graphviz lays out this many nodes in about a second, and a person can still read them. */
@@ -12,24 +10,8 @@ enum { DEFAULT_FOLD_ABOVE = 300 };
 struct choices {
     char *path, *table;
     gint fold_above;
+    gboolean redacts;
 };
-
-/* By identity and not by name, so that a link or a redirection is caught too. */
-static bool check_apart(char *const *inputs, const char *output, GError **error)
-{
-    struct stat target;
-    if (stat(output, &target) != 0)
-        return true;
-    for (char *const *input = inputs; *input != NULL; input++) {
-        struct stat source;
-        const int failed =
-            g_str_equal(*input, "-") ? fstat(STDIN_FILENO, &source) : stat(*input, &source);
-        if (failed == 0 && source.st_dev == target.st_dev && source.st_ino == target.st_ino)
-            return error_set(error, ERROR_FAILED,
-                             "%s: the output is also an input; choose another name", output);
-    }
-    return true;
-}
 
 static bool check_choices(const struct choices *choices, const struct export_form *form,
                           GError **error)
@@ -53,10 +35,12 @@ static bool export_to(const struct choices *choices, const struct command_line *
     if (path == NULL)
         return error_set(error, ERROR_USAGE, "name the file to write, with -o FILE");
     const struct export_form *form = export_form_of(path, error);
-    if (form == NULL || !check_choices(choices, form, error) ||
-        !check_apart(line->operands, path, error))
+    if (form == NULL || !check_choices(choices, form, error))
         return false;
-    struct output *output = output_create(path, error);
+    const struct output_rules rules = {.recognizes = form->recognizes,
+                                       .inputs = (const char *const *)line->operands,
+                                       .is_private = form->write == export_ember};
+    struct output *output = output_create(path, &rules, error);
     if (output == NULL)
         return false;
 
@@ -64,9 +48,10 @@ static bool export_to(const struct choices *choices, const struct command_line *
     bool done =
         session_open(&session, (const char *const *)line->operands, line->from, line->to, error);
     if (done) {
-        const struct export_job job = {session.metadata, session.range, choices->table,
-                                       (uint32_t)choices->fold_above, command_progress()};
-        done = form->write(&job, output_stream(output), error);
+        const struct export_job job = {session.metadata, session.range,
+                                       choices->table,   (uint32_t)choices->fold_above,
+                                       choices->redacts, command_progress()};
+        done = export_write(form, &job, output_stream(output), error);
         if (!done)
             g_prefix_error(error, "%s: ", path);
     }
@@ -88,6 +73,8 @@ static int run(const struct command *command, int argc, char **argv, GError **er
          "For .csv: write one table, such as tasks or edges", "NAME"},
         {"fold-above", 0, 0, G_OPTION_ARG_INT, &choices.fold_above,
          "For .dot: fold by site above N nodes (300)", "N"},
+        {"redact", 0, 0, G_OPTION_ARG_NONE, &choices.redacts,
+         "Leave out arguments, host names and folders", NULL},
         {0},
     };
     struct command_line line = {0};
@@ -113,6 +100,7 @@ const struct command export_command = {
                 "\n"
                 "Examples:\n"
                 "  emberline export trace.ember --from 2s --to 2.1s -o short.ember\n"
+                "  emberline export trace.ember --redact -o to-share.ember\n"
                 "  emberline export run-*.ember -o job.pftrace\n"
                 "  emberline export trace.ember --table sites -o sites.csv\n",
     .run = run,

@@ -6,6 +6,7 @@ void copier_init(struct copier *copier, const struct export_job *job, int fd)
     *copier = (struct copier){
         .job = job,
         .builder = builder_create(fd),
+        .redactor = job->redacts ? redactor_create(job->metadata) : NULL,
         .threads = g_new0(struct builder_thread *, info->thread_count),
         .sites = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
         .stacks = g_new0(uint32_t, info->stack_limit),
@@ -18,6 +19,7 @@ void copier_init(struct copier *copier, const struct export_job *job, int fd)
 void copier_finish(struct copier *copier)
 {
     builder_destroy(copier->builder);
+    redactor_destroy(copier->redactor);
     g_free(copier->threads);
     g_array_unref(copier->sites);
     g_free(copier->stacks);
@@ -44,8 +46,10 @@ static uint32_t new_site(struct copier *copier, uint32_t old)
         g_array_set_size(copier->sites, old + 1);
     uint32_t *number = &g_array_index(copier->sites, uint32_t, old);
     if (*number == 0 && old != 0) {
-        const ember_site_info *site = ember_trace_site(copier->job->metadata->trace, old);
-        *number = builder_site(copier->builder, site->name, site->file, site->line);
+        ember_site_info site = *ember_trace_site(copier->job->metadata->trace, old);
+        if (copier->redactor != NULL)
+            redact_site(copier->redactor, &site);
+        *number = builder_site(copier->builder, site.name, site.file, site.line);
     }
     return *number;
 }
@@ -58,8 +62,11 @@ static uint32_t new_stack(struct copier *copier, uint32_t old)
     const ember_stack_info *stack = ember_trace_stack(trace, old);
     const uint32_t depth = stack->depth;
     g_autofree ember_frame_info *frames = g_new(ember_frame_info, depth);
-    for (uint32_t i = 0; i < depth; i++, stack = ember_trace_stack(trace, stack->caller))
+    for (uint32_t i = 0; i < depth; i++, stack = ember_trace_stack(trace, stack->caller)) {
         frames[i] = *stack->frame;
+        if (copier->redactor != NULL)
+            redact_frame(copier->redactor, &frames[i]);
+    }
     return copier->stacks[old] = builder_stack(copier->builder, frames, depth, stack->unwind);
 }
 
@@ -73,6 +80,8 @@ static ember_event renumbered(struct copier *copier, const ember_event *event, e
         else if (spec->fields[i].kind == EMBER_KIND_STACK)
             fields[i].u = new_stack(copier, (uint32_t)fields[i].u);
     }
+    if (copier->redactor != NULL)
+        redact_fields(copier->redactor, event->type, fields);
     return (ember_event){event->time_ns, fields, event->type};
 }
 
@@ -106,6 +115,8 @@ static void resume(struct copier *copier, uint32_t thread, const ember_batch *ba
 bool copier_begin_chunk(struct copier *copier, const struct walk_run *run, GError **error)
 {
     const ember_batch *batch = run->batch;
+    if (copier->redactor != NULL)
+        redactor_forget_texts(copier->redactor);
     if (!copier->in_step[run->thread] && batch->context_count > 0)
         resume(copier, run->thread, batch);
     copier->in_step[run->thread] = !batch->is_gap;

@@ -3,6 +3,7 @@
 #ifndef ANALYZER_EXPORT_EMBER_COPIER_H
 #define ANALYZER_EXPORT_EMBER_COPIER_H
 
+#include "export/ember/redactor.h"
 #include "export/export.h"
 #include "import/builder.h"
 #include "model/walk.h"
@@ -10,6 +11,7 @@
 struct copier {
     const struct export_job *job;
     struct builder *builder;
+    struct redactor *redactor;       /* or NULL */
     struct builder_thread **threads; /* NULL until one has an event */
     GArray *sites;                   /* of uint32_t: the new number by the old, or 0 */
     uint32_t *stacks;                /* the same, for call stacks */

@@ -17,13 +17,18 @@ static bool copy_whole(struct copier *copier, GError **error)
     return walk(trace, chunks, WALK_BY_CHUNK, copy_chunk, copier, copier->job->progress, error);
 }
 
-bool export_ember(const struct export_job *job, FILE *stream, GError **error)
+bool export_ember_to_fd(const struct export_job *job, int fd, GError **error)
 {
     struct copier copier;
-    copier_init(&copier, job, fileno(stream));
+    copier_init(&copier, job, fd);
     const bool whole = range_is_whole(&job->range, job->metadata->trace);
     const bool done = (whole ? copy_whole(&copier, error) : cut_range(&copier, error)) &&
                       copier_close(&copier, error);
     copier_finish(&copier);
     return done;
+}
+
+bool export_ember(const struct export_job *job, FILE *stream, GError **error)
+{
+    return export_ember_to_fd(job, fileno(stream), error);
 }

@@ -47,6 +47,10 @@ static char *join_arguments(const struct ghc_event *event)
     const uint32_t skipped = MIN(event->size, 4);
     GString *command =
         g_string_new_len((const char *)event->payload + skipped, event->size - skipped);
+    if (strchr(command->str, ' ') != NULL) { /* so that the program's path stays one word */
+        g_string_insert_c(command, (gssize)strlen(command->str), '\'');
+        g_string_prepend_c(command, '\'');
+    }
     for (size_t i = 0; i + 1 < command->len; i++) {
         if (command->str[i] == '\0')
             command->str[i] = ' ';

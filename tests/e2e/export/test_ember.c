@@ -64,8 +64,8 @@ static void repair_keeps_what_is_left_and_says_so(void **state)
 
         shell_ok("zstd -qt new.ember && emberline check new.ember");
         assert_string_equal(stats_of("new.ember", ".complete"), "false\n");
-        assert_string_equal(stats_of("new.ember", "del(.events)"),
-                            stats_of(damaged[i], "del(.events)"));
+        assert_string_equal(stats_of("new.ember", "del(.events, .unseen)"),
+                            stats_of(damaged[i], "del(.events, .unseen)"));
     }
 }
 
@@ -158,7 +158,7 @@ static void a_failure_leaves_the_old_file(void **state)
     for (size_t i = 0; i < G_N_ELEMENTS(extensions); i++) {
         const char *path = text_of("out/old.%s", extensions[i]);
         const char *export = text_of("emberline export run.ember -o %s", path);
-        write_file(path, "old");
+        const char *old = shell_ok("emberline export " EXAMPLE " -o %s; cksum %s", path, path);
         assert_int_equal(shell("emberline export missing.ember -o %s", path).status, 1);
 
         /* With the signal ignored, writes fail as on a full disk. Otherwise it kills. */
@@ -168,7 +168,7 @@ static void a_failure_leaves_the_old_file(void **state)
         assert_int_not_equal(shell("ulimit -c 0; ulimit -f 1; %s", export).status, 0);
 
         assert_string_equal(shell_ok("ls -A out"), text_of("old.%s\n", extensions[i]));
-        assert_string_equal(read_file(path, NULL), "old");
+        assert_string_equal(shell_ok("cksum %s", path), old);
         shell_ok("rm %s", path);
     }
 }

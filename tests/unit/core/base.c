@@ -36,9 +36,14 @@ static void times_are_read_exactly(void **state)
         assert_false(units_parse_time(bad[i], &ns, NULL));
 }
 
+static bool is_old(const char *bytes, size_t size_bytes)
+{
+    return output_starts_with(bytes, size_bytes, "old");
+}
+
 static void write_output(const char *path, bool commit)
 {
-    struct output *output = output_create(path, NULL);
+    struct output *output = output_create(path, &(struct output_rules){.recognizes = is_old}, NULL);
     assert_non_null(output);
     fputs("new", output_stream(output));
     fflush(output_stream(output));
