@@ -75,7 +75,7 @@ struct builder *builder_create(int fd)
     struct builder *builder = g_new0(struct builder, 1);
     builder->fd = fd;
     builder->encoder = ember_encoder_create();
-    builder->sites = ember_sites_create();
+    builder->sites = ember_sites_create(EMBER_READ_SITE_LIMIT);
     builder->stacks = ember_stacks_create(EMBER_READ_STACK_LIMIT);
     if (builder->encoder == NULL || builder->sites == NULL || builder->stacks == NULL)
         error_set(&builder->error, ERROR_FAILED, "out of memory");
@@ -119,6 +119,9 @@ uint32_t builder_site(struct builder *builder, const char *name, const char *fil
     if (builder->error == NULL &&
         !ember_sites_add(builder->sites, &(ember_site_info){name, file, line}, &number, &error))
         error_set(&builder->error, ERROR_FAILED, "%s", error.message);
+    else if (builder->error == NULL && ember_sites_is_overflow(builder->sites, number))
+        error_set(&builder->error, ERROR_FAILED, "the sites are over the limit of %d, or of %d MB",
+                  EMBER_READ_SITE_LIMIT, EMBER_READ_SITE_LIMIT / 1000000 * EMBER_BYTES_PER_SITE);
     return number;
 }
 
@@ -183,9 +186,6 @@ struct builder_thread *builder_thread(struct builder *builder, uint32_t process,
     struct builder_thread *found = g_hash_table_lookup(builder->threads, &key);
     if (found != NULL)
         return found;
-    if (g_hash_table_size(builder->threads) == EMBER_MAX_THREADS && builder->error == NULL)
-        error_set(&builder->error, ERROR_FAILED, "more than the limit of %d threads",
-                  EMBER_MAX_THREADS);
     found = g_new0(struct builder_thread, 1);
     found->key = key;
     found->id = thread;

@@ -138,8 +138,6 @@ bool ember_build_directory(ember_trace *trace, ember_error *error)
         process->info.repaired = process->facts.repaired;
         for (size_t next = 0; next < process->block_count &&
                               process->blocks[next].header.kind == EMBER_BLOCK_CHUNK;) {
-            if (trace->threads.count == EMBER_MAX_THREADS)
-                return ember_fail(error, "more than the limit of %d threads", EMBER_MAX_THREADS);
             if (!add_thread(trace, index, &next))
                 return ember_fail_memory(error);
         }

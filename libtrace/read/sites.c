@@ -8,7 +8,7 @@
 #include "read/error.h"
 #include "read/hash.h"
 
-enum { PAGE_SITES = 1024, BUCKETS = 1 << 18 };
+enum { PAGE_SITES = 1024, BUCKETS = 1 << 22 };
 
 struct entry {
     ember_site_info site; /* `name` owns both strings */
@@ -18,8 +18,10 @@ struct entry {
 struct ember_sites {
     pthread_mutex_t lock; /* for adding */
     _Atomic uint32_t last_number;
+    uint32_t limit;
+    uint32_t overflow_number; /* 0 until a limit is reached */
     size_t string_bytes;
-    struct entry *pages[EMBER_MAX_SITES / PAGE_SITES + 1];
+    struct entry *pages[(EMBER_READ_SITE_LIMIT + 1) / PAGE_SITES + 1];
     uint32_t buckets[BUCKETS];
 };
 
@@ -28,11 +30,13 @@ static struct entry *entry_at(const struct ember_sites *sites, uint32_t number)
     return &sites->pages[number / PAGE_SITES][number % PAGE_SITES];
 }
 
-struct ember_sites *ember_sites_create(void)
+struct ember_sites *ember_sites_create(uint32_t limit)
 {
     struct ember_sites *sites = calloc(1, sizeof *sites);
-    if (sites != NULL)
-        pthread_mutex_init(&sites->lock, NULL);
+    if (sites == NULL)
+        return NULL;
+    pthread_mutex_init(&sites->lock, NULL);
+    sites->limit = limit < EMBER_READ_SITE_LIMIT ? limit : EMBER_READ_SITE_LIMIT;
     return sites;
 }
 
@@ -42,7 +46,7 @@ void ember_sites_destroy(struct ember_sites *sites)
         return;
     for (uint32_t number = sites->last_number; number > 0; number--)
         free((void *)entry_at(sites, number)->site.name);
-    for (size_t page = 0; page < sizeof sites->pages / sizeof sites->pages[0]; page++)
+    for (size_t page = 0; page <= (sites->last_number + 1) / PAGE_SITES; page++)
         free(sites->pages[page]);
     pthread_mutex_destroy(&sites->lock);
     free(sites);
@@ -53,12 +57,6 @@ static bool append(struct ember_sites *sites, const ember_site_info *site, uint3
 {
     const uint32_t number = sites->last_number + 1;
     const size_t name_bytes = strlen(site->name) + 1, file_bytes = strlen(site->file) + 1;
-    if (number > EMBER_MAX_SITES)
-        return ember_fail(error, "more than the limit of %d sites", EMBER_MAX_SITES);
-    if (sites->string_bytes + name_bytes + file_bytes > EMBER_MAX_SITE_BYTES)
-        return ember_fail(error, "the sites' names are over the limit of %d bytes in all",
-                          EMBER_MAX_SITE_BYTES);
-
     struct entry **page = &sites->pages[number / PAGE_SITES];
     if (*page == NULL)
         *page = calloc(PAGE_SITES, sizeof **page);
@@ -72,6 +70,33 @@ static bool append(struct ember_sites *sites, const ember_site_info *site, uint3
     /* Pairs with the load in ember_sites_get(). */
     atomic_store_explicit(&sites->last_number, number, memory_order_release);
     return true;
+}
+
+static bool has_room_for(const struct ember_sites *sites, const ember_site_info *site)
+{
+    return sites->overflow_number == 0 && sites->last_number < sites->limit &&
+           sites->string_bytes + strlen(site->name) + strlen(site->file) + 2 <=
+               (size_t)sites->limit * EMBER_BYTES_PER_SITE;
+}
+
+/* With the lock held. Returns 0 without memory. */
+static uint32_t add_new(struct ember_sites *sites, const ember_site_info *site, uint32_t *bucket,
+                        ember_error *error)
+{
+    static const ember_site_info overflow = {"(past the reader's limit of sites)", "", 0};
+    if (has_room_for(sites, site))
+        return append(sites, site, bucket, error) ? *bucket : 0;
+    if (sites->overflow_number == 0)
+        (void)append(sites, &overflow, &sites->overflow_number, error);
+    return sites->overflow_number;
+}
+
+bool ember_sites_is_overflow(struct ember_sites *sites, uint32_t number)
+{
+    pthread_mutex_lock(&sites->lock);
+    const bool is_overflow = number != 0 && number == sites->overflow_number;
+    pthread_mutex_unlock(&sites->lock);
+    return is_overflow;
 }
 
 bool ember_sites_add(struct ember_sites *sites, const ember_site_info *site, uint32_t *number,
@@ -92,11 +117,10 @@ bool ember_sites_add(struct ember_sites *sites, const ember_site_info *site, uin
             strcmp(known->file, site->file) == 0)
             break;
     }
-    const bool ok = *number != 0 || append(sites, site, bucket, error);
-    if (*number == 0 && ok)
-        *number = *bucket;
+    if (*number == 0)
+        *number = add_new(sites, site, bucket, error);
     pthread_mutex_unlock(&sites->lock);
-    return ok;
+    return *number != 0;
 }
 
 const ember_site_info *ember_sites_get(const struct ember_sites *sites, uint32_t number)

@@ -93,7 +93,7 @@ static enum ember_verdict get_names(ember_trace *trace, struct ember_source *bod
     while (body->at < body->end) {
         const struct ember_site_name name = ember_get_site(body);
         struct ember_renaming renaming = {.stream_number = name.number};
-        if (body->bad || process->site_names.list.count > 2 * (size_t)EMBER_MAX_SITES)
+        if (body->bad || process->site_names.list.count > EMBER_READ_SITE_LIMIT)
             return EMBER_DAMAGED;
         if (!ember_sites_add(trace->sites, &name.site, &renaming.trace_number, error) ||
             !(ember_array_add(&process->site_names.list, renaming) || ember_fail_memory(error)))
@@ -109,7 +109,7 @@ static enum ember_verdict get_site_stacks(struct ember_source *body, struct embe
         struct ember_renaming pair;
         pair.stream_number = ember_get_up_to(body, UINT32_MAX);
         pair.trace_number = ember_get_up_to(body, UINT32_MAX);
-        if (body->bad || process->site_stacks.list.count > 2 * (size_t)EMBER_MAX_SITES)
+        if (body->bad || process->site_stacks.list.count > EMBER_READ_SITE_LIMIT)
             return EMBER_DAMAGED;
         if (!(ember_array_add(&process->site_stacks.list, pair) || ember_fail_memory(error)))
             return EMBER_FAILED;
@@ -216,8 +216,6 @@ bool ember_gather_streams(ember_trace *trace, ember_batch *scratch, ember_error 
             .block_count = end - first,
             .position = position_of(&blocks[first]),
         };
-        if (trace->processes.count == EMBER_MAX_THREADS)
-            return ember_fail(error, "more than the limit of %d processes", EMBER_MAX_THREADS);
         if (!ember_array_add(&trace->processes, process))
             return ember_fail_memory(error);
     }

@@ -51,7 +51,7 @@ ember_trace *ember_trace_open_fds(const int *fds, uint32_t count, ember_error *e
     for (uint32_t i = 0; i < count; i++)
         trace->fds.items[trace->fds.count++] = fds[i];
     pthread_mutex_init(&trace->problem_lock, NULL);
-    trace->sites = ember_sites_create();
+    trace->sites = ember_sites_create(EMBER_READ_SITE_LIMIT);
     trace->stacks = ember_stacks_create(EMBER_READ_STACK_LIMIT);
     if (((trace->sites != NULL && trace->stacks != NULL) || ember_fail_memory(error)) &&
         read_files(trace, error))

@@ -11,8 +11,6 @@
 #include "read/array.h"
 #include "read/error.h"
 
-enum { EMBER_MAX_THREADS = 500000 }; /* in a whole trace; also the most processes */
-
 #define EMBER_NOT_A_TRACE "not a trace" /* the whole of that error's message */
 
 struct ember_found_block {

@@ -1,4 +1,4 @@
-foreach name : ['redaction', 'replacing']
+foreach name : ['large_runs', 'redaction', 'replacing']
   test(
     'files-' + name,
     executable(name, name + '.c', dependencies: support_dep),
