@@ -15,5 +15,6 @@ analyzer_sources += files(
   'install.c',
   'json.c',
   'output.c',
+  'task_map.c',
   'units.c',
 )

@@ -6,40 +6,35 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "import/import.h"
-#include "model/walk.h"
+#include "model/model.h"
 
 struct search {
     const char *text;
     int64_t after_ns, found_ns;
 };
 
-static bool search_run(void *user, const struct walk_run *run, GError **error)
+static void on_mark(void *user, const struct thread_state *thread, const struct change *change)
 {
-    (void)error;
     struct search *search = user;
-    for (uint32_t i = run->first; i < run->end; i++) {
-        const ember_event *event = &run->batch->events[i];
-        if (event->type == EMBER_EV_MARK && event->time_ns > search->after_ns &&
-            (search->found_ns < 0 || event->time_ns < search->found_ns) &&
-            strcmp(event->field[EMBER_F_MARK_TEXT].text, search->text) == 0)
-            search->found_ns = event->time_ns;
-    }
-    return true;
+    if (thread->now_ns > search->after_ns &&
+        (search->found_ns < 0 || thread->now_ns < search->found_ns) &&
+        strcmp(change->note.text, search->text) == 0)
+        search->found_ns = thread->now_ns;
 }
 
 /* A time from the trace's start, or else the first mark with that text after `after_ns`. */
-static bool resolve(ember_trace *trace, const char *option, const char *text, int64_t after_ns,
-                    int64_t *time_ns, GError **error)
+static bool resolve(const struct trace_metadata *metadata, const char *option, const char *text,
+                    int64_t after_ns, int64_t *time_ns, GError **error)
 {
-    const int64_t begin_ns = ember_trace_describe(trace)->begin_ns;
+    const int64_t begin_ns = ember_trace_describe(metadata->trace)->begin_ns;
     g_autoptr(GError) no_time = NULL;
     if (units_parse_time(text, time_ns, &no_time)) {
         *time_ns = begin_ns + MIN(*time_ns, INT64_MAX - begin_ns);
         return true;
     }
     struct search search = {text, after_ns, -1};
-    g_autoptr(GArray) chunks = walk_select(trace, EMBER_BIT(MARK), after_ns, INT64_MAX);
-    if (!walk(trace, chunks, WALK_BY_CHUNK, search_run, &search, command_progress(), error))
+    const struct observer observer = {&search, CHANGE_BIT(MARK), .change = on_mark};
+    if (!model_scan(metadata, &observer, after_ns, INT64_MAX, command_progress(), error))
         return false;
     *time_ns = search.found_ns;
     return search.found_ns >= 0 ||
@@ -51,8 +46,8 @@ static bool choose_range(struct session *session, const char *from, const char *
 {
     const ember_trace_info *info = ember_trace_describe(session->trace);
     int64_t from_ns = -1, to_ns = INT64_MAX;
-    if ((from != NULL && !resolve(session->trace, "--from", from, -1, &from_ns, error)) ||
-        (to != NULL && !resolve(session->trace, "--to", to, from_ns, &to_ns, error)))
+    if ((from != NULL && !resolve(session->metadata, "--from", from, -1, &from_ns, error)) ||
+        (to != NULL && !resolve(session->metadata, "--to", to, from_ns, &to_ns, error)))
         return false;
     if (to_ns < from_ns)
         return error_set(error, ERROR_USAGE, "--to %s is before --from %s", to, from);

@@ -1,23 +1,21 @@
 /* The task graph for Graphviz, with its critical path in red. A large one is folded by site. */
 #include "analysis/graph/graph.h"
 #include "base/escape.h"
+#include "base/task_map.h"
 #include "base/units.h"
 #include "export/export.h"
-#include "export/idset.h"
 
 /* Graphviz refuses a quoted string of 16 KB, but joins shorter ones that have a + between. */
 enum { MAX_PIECE_BYTES = 4096 };
 
 /* One vertex, or all that have one kind and site and, if they are threads, one process. */
 struct node {
-    struct scoped_id key;
     struct graph_vertex vertex; /* the first, with the times of all */
     uint64_t count;
     uint32_t number; /* the first's */
 };
 
 struct arrow {
-    struct scoped_id key;
     struct graph_edge edge; /* between nodes, with the bytes of all */
     uint64_t count;
 };
@@ -27,7 +25,7 @@ struct dot {
     const struct trace_metadata *metadata;
     const struct graph *graph;
     bool folded;
-    GHashTable *nodes, *arrows;          /* if folded */
+    struct task_map nodes, arrows;       /* if folded */
     GPtrArray *node_order, *arrow_order; /* as they were first met */
 };
 
@@ -123,68 +121,59 @@ static void put_arrow(const struct dot *dot, const struct arrow *arrow)
     put_ending(dot->stream, edge->critical);
 }
 
-static struct scoped_id node_key(const struct graph_vertex *vertex)
+/* The node that a vertex is folded into. Its count is 0 if it is new. */
+static struct node *folded_node(struct dot *dot, const struct graph_vertex *vertex)
 {
-    return (struct scoped_id){(uint64_t)vertex->kind << 32 | vertex->site,
-                              vertex->kind == VERTEX_THREAD ? vertex->process : 0};
+    return task_map_get(&dot->nodes, vertex->kind == VERTEX_THREAD ? vertex->process : 0,
+                        (uint64_t)vertex->kind << 32 | vertex->site);
 }
 
-static void add_vertex(const struct dot *dot, uint32_t number)
+static void add_vertex(struct dot *dot, uint32_t number)
 {
-    const struct graph_vertex vertex = graph_vertex(dot->graph, number);
-    const struct node single = {node_key(&vertex), vertex, 1, number};
-    if (vertex.unknown)
+    const struct node single = {graph_vertex(dot->graph, number), 1, number};
+    if (single.vertex.unknown)
         return;
     if (!dot->folded) {
         put_node(dot, &single);
         return;
     }
-    struct node *node = g_hash_table_lookup(dot->nodes, &single);
-    if (node == NULL) {
-        node = g_memdup2(&single, sizeof single);
-        g_hash_table_add(dot->nodes, node);
+    struct node *node = folded_node(dot, &single.vertex);
+    if (node->count++ == 0) {
+        *node = single;
         g_ptr_array_add(dot->node_order, node);
         return;
     }
-    node->count++;
-    node->vertex.work_ns += vertex.work_ns;
-    node->vertex.critical_ns += vertex.critical_ns;
-    node->vertex.critical |= vertex.critical;
+    node->vertex.work_ns += single.vertex.work_ns;
+    node->vertex.critical_ns += single.vertex.critical_ns;
+    node->vertex.critical |= single.vertex.critical;
 }
 
-static uint32_t folded_number(const struct dot *dot, uint32_t number)
+static uint32_t folded_number(struct dot *dot, uint32_t number)
 {
     const struct graph_vertex vertex = graph_vertex(dot->graph, number);
-    const struct scoped_id key = node_key(&vertex);
-    const struct node *node = g_hash_table_lookup(dot->nodes, &key);
-    return node != NULL ? node->number : number;
+    const struct node *node = folded_node(dot, &vertex);
+    return node->count > 0 ? node->number : number;
 }
 
 static bool add_edge(void *user, const struct graph_edge *edge)
 {
-    const struct dot *dot = user;
-    struct arrow single = {.edge = *edge, .count = 1};
+    struct dot *dot = user;
     if (!dot->folded) {
-        put_arrow(dot, &single);
+        put_arrow(dot, &(struct arrow){*edge, 1});
         return true;
     }
-    single.edge.from = folded_number(dot, edge->from);
-    single.edge.to = folded_number(dot, edge->to);
-    single.key = (struct scoped_id){(uint64_t)single.edge.from << 32 | single.edge.to, edge->kind};
-    struct arrow *arrow = g_hash_table_lookup(dot->arrows, &single);
-    if (arrow == NULL) {
-        arrow = g_memdup2(&single, sizeof single);
-        g_hash_table_add(dot->arrows, arrow);
+    const uint32_t from = folded_number(dot, edge->from), to = folded_number(dot, edge->to);
+    struct arrow *arrow = task_map_get(&dot->arrows, edge->kind, (uint64_t)from << 32 | to);
+    if (arrow->count++ == 0) {
+        arrow->edge = (struct graph_edge){.from = from, .to = to, .kind = edge->kind};
         g_ptr_array_add(dot->arrow_order, arrow);
-        return true;
     }
-    arrow->count++;
     arrow->edge.bytes += edge->bytes;
     arrow->edge.critical |= edge->critical;
     return true;
 }
 
-static void put_graph(const struct dot *dot)
+static void put_graph(struct dot *dot)
 {
     const struct graph *graph = dot->graph;
     fprintf(dot->stream, "  label=\"work %s, span %s%s; the critical path is red%s\";\n",
@@ -193,7 +182,7 @@ static void put_graph(const struct dot *dot)
             dot->folded ? "; folded by site" : "");
     for (uint32_t i = 1; i <= graph->vertex_count; i++)
         add_vertex(dot, i);
-    graph_each_edge(graph, add_edge, (void *)dot);
+    graph_each_edge(graph, add_edge, dot);
     for (guint i = 0; i < dot->node_order->len; i++)
         put_node(dot, dot->node_order->pdata[i]);
     for (guint i = 0; i < dot->arrow_order->len; i++)
@@ -221,13 +210,16 @@ bool export_dot(const struct export_job *job, FILE *stream, GError **error)
     struct graph *graph = graph_create(job->metadata, job->range, job->progress, error);
     if (graph == NULL)
         return false;
-    g_autoptr(GHashTable) nodes = scoped_id_table_create(g_free);
-    g_autoptr(GHashTable) arrows = scoped_id_table_create(g_free);
     g_autoptr(GPtrArray) node_order = g_ptr_array_new();
     g_autoptr(GPtrArray) arrow_order = g_ptr_array_new();
-    const struct dot dot = {
-        stream, job->metadata, graph,      graph->vertex_count > job->fold_above,
-        nodes,  arrows,        node_order, arrow_order};
+    struct dot dot = {stream,
+                      job->metadata,
+                      graph,
+                      graph->vertex_count > job->fold_above,
+                      .node_order = node_order,
+                      .arrow_order = arrow_order};
+    task_map_init(&dot.nodes, sizeof(struct node));
+    task_map_init(&dot.arrows, sizeof(struct arrow));
 
     fputs("digraph tasks {\n"
           "  graph [fontname=\"sans-serif\" labelloc=t];\n"
@@ -239,6 +231,8 @@ bool export_dot(const struct export_job *job, FILE *stream, GError **error)
     else
         put_threads(&dot);
     fputs("}\n", stream);
+    task_map_finish(&dot.nodes);
+    task_map_finish(&dot.arrows);
     graph_destroy(graph);
     return true;
 }

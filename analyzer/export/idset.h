@@ -1,25 +1,26 @@
-/* A set of task ids or keys, each within a process. Ids that lie together take a few bits each. */
+/* A set of task ids or keys, each within a process. Ids that lie together take a few bits each, as
+ * the set is a task map from the high bits of an id to a mask. Finish it with task_map_finish(). */
 #ifndef ANALYZER_EXPORT_IDSET_H
 #define ANALYZER_EXPORT_IDSET_H
 
-#include <glib.h>
 #include <stdbool.h>
-#include <stdint.h>
 
-struct idset;
+#include "base/task_map.h"
 
-struct idset *idset_create(void);
-void idset_destroy(struct idset *set);
+static inline void idset_init(struct task_map *set)
+{
+    task_map_init(set, sizeof(uint64_t));
+}
 
-void idset_add(struct idset *set, uint32_t process, uint64_t id);
-bool idset_has(const struct idset *set, uint32_t process, uint64_t id);
+static inline void idset_add(struct task_map *set, uint32_t process, uint64_t id)
+{
+    *(uint64_t *)task_map_get(set, process, id / 64) |= UINT64_C(1) << id % 64;
+}
 
-struct scoped_id {
-    uint64_t id;
-    uint32_t process;
-};
-
-/* A table whose entries are their own keys: structs that start with a scoped_id. */
-GHashTable *scoped_id_table_create(GDestroyNotify free_entry);
+static inline bool idset_has(const struct task_map *set, uint32_t process, uint64_t id)
+{
+    const uint64_t *mask = task_map_find(set, process, id / 64);
+    return mask != NULL && (*mask >> id % 64 & 1) != 0;
+}
 
 #endif

@@ -20,8 +20,6 @@ analyzer_sources += files(
   'ember/redactor.c',
   'export.c',
   'recognize.c',
-  'idset.c',
-  'scan.c',
   'tables/csv.c',
   'tables/database.c',
   'tables/rows.c',

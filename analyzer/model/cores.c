@@ -1,10 +1,9 @@
 /* How many cores a run could use: on each host, the fewer of its CPUs and its live threads. */
 #include "model/interpreter.h"
-#include "read/array.h"
 
 enum { MAX_CPUS = 8192 }; /* the most that Linux can be built for */
 
-struct change {
+struct turnover {
     int64_t time_ns;
     int32_t threads;
 };
@@ -52,15 +51,14 @@ static bool judge_whole_life(const struct trace_metadata *metadata, struct model
 static bool find_dormant(struct model *model, GError **error)
 {
     const bool whole = range_is_whole(&model->range, model->metadata->trace);
-    ember_batch *batch = ember_batch_create();
-    bool ok = batch != NULL || error_set(error, ERROR_FAILED, "out of memory");
+    g_autoptr(ember_batch) batch = ember_batch_create();
+    bool ok = true;
     for (uint32_t i = 0; ok && i < model->thread_count; i++) {
         struct model_thread *thread = &model->threads[i];
         thread->dormant = !thread->was_worker && looks_dormant(thread, thread->state_ns);
         if (thread->dormant && !whole)
             ok = judge_whole_life(model->metadata, thread, batch, error);
     }
-    ember_batch_destroy(batch);
     return ok;
 }
 
@@ -98,7 +96,7 @@ static uint64_t host_cpus(const struct host *host)
 /* At one instant, ends come before beginnings. */
 static int by_time(const void *left, const void *right)
 {
-    const struct change *a = left, *b = right;
+    const struct turnover *a = left, *b = right;
     return a->time_ns != b->time_ns ? EMBER_ORDER(a->time_ns, b->time_ns) : a->threads - b->threads;
 }
 
@@ -107,7 +105,7 @@ static uint64_t host_cores(const struct host *host)
     g_array_sort(host->changes, by_time);
     int64_t live = 0, peak = 0;
     for (uint32_t i = 0; i < host->changes->len; i++) {
-        live += g_array_index(host->changes, struct change, i).threads;
+        live += g_array_index(host->changes, struct turnover, i).threads;
         peak = MAX(peak, live);
     }
     const uint64_t cpus = host_cpus(host);
@@ -129,7 +127,7 @@ static void add_process(GHashTable *hosts, const struct model *model,
     if (host == NULL) {
         host = g_new(struct host, 1);
         host->cpus_by_list = g_hash_table_new(g_str_hash, g_str_equal);
-        host->changes = g_array_new(FALSE, FALSE, sizeof(struct change));
+        host->changes = g_array_new(FALSE, FALSE, sizeof(struct turnover));
         g_hash_table_insert(hosts, process->host, host);
     }
     const uint32_t cpus = (uint32_t)MIN(process->cpus, UINT32_MAX);
@@ -137,7 +135,7 @@ static void add_process(GHashTable *hosts, const struct model *model,
         g_hash_table_insert(host->cpus_by_list, process->cpu_list, GUINT_TO_POINTER(cpus));
     for (uint32_t i = 0; i < process->info->thread_count; i++) {
         const struct model_thread *thread = &model->threads[process->info->first_thread + i];
-        const struct change changes[] = {{thread->life.from_ns, 1}, {thread->life.to_ns, -1}};
+        const struct turnover changes[] = {{thread->life.from_ns, 1}, {thread->life.to_ns, -1}};
         if (!thread->dormant)
             g_array_append_vals(host->changes, changes, G_N_ELEMENTS(changes));
     }

@@ -1,105 +1,174 @@
-/* What each event means to the thread that it happens on. */
-#include "format/block.h"
-#include "model/tasks.h"
-
-/* In a frame of the state stack that is no task's: the depth just above the innermost task's. */
-enum { FIELD_TASK_DEPTH = EMBER_FRAME_FIELDS - 1 };
+/* The table that sends each event to its handler, and the loop that every event goes through. */
+#include "model/slices.h"
+#include "model/transitions.h"
 
 enum { PREFETCH_BYTES = 512 };
 
-/* Frequent events that leave a thread as it was. Of these, only a spawn means anything to the
- * model.
- */
-#define STATELESS_TYPES                                                                            \
-    (EMBER_BIT(TASK_SPAWN) | EMBER_BIT(TASK_DEPEND) | EMBER_BIT(TASK_JOIN) |                       \
-     EMBER_BIT(TASK_ACCESS) | EMBER_BIT(TASK_SYNC) | EMBER_BIT(POST) | EMBER_BIT(AWAIT) |          \
-     EMBER_BIT(COUNTER) | EMBER_BIT(LOOP_CHUNK) | EMBER_BIT(LOCK_HOLDER))
+enum {
+    LASTS = 1,     /* it may be repeated in a chunk's context */
+    STATELESS = 2, /* it is frequent and leaves the thread as it was, so it need not end a slice */
+    ASIDE = 4,     /* it may stand between a wait and the edge that ended it */
+};
 
-void interpreter_init(struct interpreter *interpreter, const struct trace_metadata *metadata,
-                      struct model *model, const struct observer *observers,
-                      uint32_t observer_count)
+/* An event without a row changes nothing here, and is handed on as CHANGE_OTHER. Those that
+ * describe a process or a whole thread are read beforehand, by metadata.c. */
+static const struct row {
+    event_handler *handle;
+    uint8_t kind; /* enum change_kind */
+    uint8_t flags;
+    uint8_t other_kind; /* what the handler may make it instead */
+} rows[EMBER_EV_LIMIT] = {
+    [EMBER_EV_TASK_SPAWN] = {on_task_spawn, CHANGE_SPAWN, STATELESS, 0},
+    [EMBER_EV_TASK_RUN] = {on_task_run_or_claim, CHANGE_RUN, LASTS, 0},
+    [EMBER_EV_TASK_CLAIM] = {on_task_run_or_claim, CHANGE_RUN, LASTS, 0},
+    [EMBER_EV_TASK_SUSPEND] = {on_task_suspend, CHANGE_SUSPEND, 0, 0},
+    [EMBER_EV_TASK_WAKE] = {on_task_wake, CHANGE_WAKE, 0, CHANGE_MOVE},
+    [EMBER_EV_TASK_DONE] = {on_task_done, CHANGE_DONE, 0, 0},
+    [EMBER_EV_TASK_DISCARD] = {on_task_discard, CHANGE_DISCARD, 0, 0},
+    [EMBER_EV_TASK_NAME] = {on_task_name, CHANGE_RENAME, 0, 0},
+
+    [EMBER_EV_WAIT_BEGIN] = {on_wait_begin, CHANGE_WAIT_BEGIN, LASTS, 0},
+    [EMBER_EV_WAIT_END] = {on_wait_end, CHANGE_WAIT_END, 0, 0},
+    [EMBER_EV_IDLE_BEGIN] = {on_idle_begin, CHANGE_IDLE_BEGIN, LASTS, 0},
+    [EMBER_EV_IDLE_END] = {on_idle_end, CHANGE_IDLE_END, 0, 0},
+    [EMBER_EV_GC_BEGIN] = {on_gc_begin, CHANGE_GC_BEGIN, LASTS, 0},
+    [EMBER_EV_GC_PHASE] = {on_gc_phase, CHANGE_OTHER, LASTS, 0},
+    [EMBER_EV_GC_END] = {on_gc_end, CHANGE_GC_END, 0, 0},
+    [EMBER_EV_SPAN_BEGIN] = {on_span_begin, CHANGE_SPAN_BEGIN, LASTS, 0},
+    [EMBER_EV_SPAN_END] = {on_span_or_region_end, CHANGE_SPAN_END, 0, 0},
+    [EMBER_EV_REGION_BEGIN] = {on_region_begin, CHANGE_REGION_BEGIN, LASTS, 0},
+    [EMBER_EV_REGION_END] = {on_span_or_region_end, CHANGE_REGION_END, 0, 0},
+    [EMBER_EV_STRETCH] = {on_stretch, CHANGE_STRETCH, 0, 0},
+
+    [EMBER_EV_TASK_JOIN] = {on_task_join, CHANGE_JOIN, STATELESS | ASIDE, 0},
+    [EMBER_EV_AWAIT] = {on_await, CHANGE_AWAIT, STATELESS | ASIDE, 0},
+    [EMBER_EV_TASK_SYNC] = {on_task_sync, CHANGE_SYNC, STATELESS | ASIDE, 0},
+    [EMBER_EV_LOCK_HOLDER] = {on_lock_holder, CHANGE_LOCK_HOLDER, STATELESS | ASIDE, 0},
+    [EMBER_EV_POST] = {on_post, CHANGE_POST, STATELESS, 0},
+    [EMBER_EV_TASK_DEPEND] = {on_task_depend, CHANGE_DEPEND, STATELESS, 0},
+    [EMBER_EV_TASK_ACCESS] = {on_task_access, CHANGE_ACCESS, STATELESS, 0},
+    [EMBER_EV_LOOP_CHUNK] = {on_loop_chunk, CHANGE_LOOP_CHUNK, STATELESS, 0},
+
+    [EMBER_EV_THREAD_NAME] = {on_thread_name, CHANGE_THREAD_NAME, 0, 0},
+    [EMBER_EV_THREAD_END] = {on_thread_end, CHANGE_THREAD_END, 0, 0},
+    [EMBER_EV_WORKER_BEGIN] = {on_worker_begin_or_end, CHANGE_WORKER_BEGIN, LASTS, 0},
+    [EMBER_EV_WORKER_END] = {on_worker_begin_or_end, CHANGE_OTHER, LASTS, 0},
+    [EMBER_EV_LOSS_BEGIN] = {on_loss_begin_or_end, CHANGE_GAP_BEGIN, LASTS, 0},
+    [EMBER_EV_LOSS_END] = {on_loss_begin_or_end, CHANGE_GAP_END, LASTS, 0},
+    [EMBER_EV_STALL_BEGIN] = {on_stall_begin_or_end, CHANGE_OTHER, LASTS | ASIDE, 0},
+    [EMBER_EV_STALL_END] = {on_stall_begin_or_end, CHANGE_OTHER, LASTS | ASIDE, 0},
+    [EMBER_EV_CPU_LEAVE] = {on_cpu_leave, CHANGE_CPU, LASTS | ASIDE, 0},
+    [EMBER_EV_CPU_ENTER] = {on_cpu_enter, CHANGE_CPU, LASTS | ASIDE, 0},
+    [EMBER_EV_CPU_SHARE] = {on_cpu_share, CHANGE_CPU_SHARE, LASTS | ASIDE, 0},
+    [EMBER_EV_CPU_TOTALS] = {on_cpu_totals, CHANGE_CPU_TOTALS, ASIDE, 0},
+    [EMBER_EV_THREAD_USAGE] = {on_thread_usage, CHANGE_USAGE, STATELESS | ASIDE, 0},
+    [EMBER_EV_SAMPLE] = {on_sample, CHANGE_SAMPLE, STATELESS | ASIDE, 0},
+
+    [EMBER_EV_SPARK_STEP] = {on_spark_step, CHANGE_SPARK_STEP, 0, CHANGE_SPARK_START},
+    [EMBER_EV_SPARK_TOTALS] = {on_spark_totals, CHANGE_SPARK_TOTALS, 0, 0},
+    [EMBER_EV_GC_REQUEST] = {on_gc_request, CHANGE_GC_REQUEST, 0, 0},
+    [EMBER_EV_GC_STATS] = {on_gc_stats, CHANGE_GC_STATS, 0, 0},
+    [EMBER_EV_HEAP_INFO] = {on_heap_info, CHANGE_HEAP_INFO, 0, 0},
+    [EMBER_EV_HEAP_ALLOCATED] = {on_heap_allocated, CHANGE_ALLOCATED, 0, 0},
+    [EMBER_EV_HEAP_SIZE] = {on_heap_level, CHANGE_HEAP_SIZE, 0, 0},
+    [EMBER_EV_HEAP_LIVE] = {on_heap_level, CHANGE_HEAP_LIVE, 0, 0},
+    [EMBER_EV_COUNTER] = {on_counter, CHANGE_COUNTER, STATELESS, 0},
+    [EMBER_EV_MARK] = {on_mark, CHANGE_MARK, 0, 0},
+    [EMBER_EV_PHASE] = {on_phase, CHANGE_PHASE, 0, 0},
+};
+
+_Static_assert(CHANGE_KIND_COUNT <= 64, "a set of kinds has 64 bits");
+
+static bool row_gives(const struct row *row, uint64_t kinds)
 {
+    return (kinds >> row->kind & 1) != 0 ||
+           (row->other_kind != 0 && (kinds >> row->other_kind & 1) != 0);
+}
+
+bool change_among(const ember_type_set *types, uint64_t kinds)
+{
+    for (uint32_t type = 0; type < EMBER_EV_LIMIT; type++)
+        if (row_gives(&rows[type], kinds) && ember_type_set_has(types, type))
+            return true;
+    return false;
+}
+
+uint64_t change_event_types(uint64_t kinds)
+{
+    uint64_t types = 0;
+    for (uint32_t type = 0; type < EMBER_EV_LIMIT; type++)
+        types |= row_gives(&rows[type], kinds) ? EMBER_TYPE_BIT(type) : 0;
+    return types;
+}
+
+struct ember_frame activity_as_frame(const struct activity *activity)
+{
+    const ember_value id = {activity->id}, site = {activity->site}, variety = {activity->variety};
+    const int64_t time_ns = activity->begin_ns;
+    switch (activity->kind) {
+    case ACTIVITY_TASK:
+        return (struct ember_frame){time_ns, {id}, NULL, EMBER_EV_TASK_RUN};
+    case ACTIVITY_WAIT:
+        return (struct ember_frame){
+            time_ns, {variety, id, site, {activity->stack}}, NULL, EMBER_EV_WAIT_BEGIN};
+    case ACTIVITY_GC:
+        return (struct ember_frame){time_ns, {id, variety, site}, NULL, EMBER_EV_GC_BEGIN};
+    case ACTIVITY_SPAN:
+        return (struct ember_frame){time_ns, {site}, NULL, EMBER_EV_SPAN_BEGIN};
+    case ACTIVITY_REGION:
+        return (struct ember_frame){
+            time_ns, {variety, id, site, {activity->team_size}}, NULL, EMBER_EV_REGION_BEGIN};
+    default:
+        return (struct ember_frame){.time_ns = time_ns, .type = EMBER_EV_IDLE_BEGIN};
+    }
+}
+
+void interpreter_init(struct interpreter *interpreter, struct model *model,
+                      const struct observer *observers, uint32_t observer_count)
+{
+    g_assert(observer_count <= 32);
     *interpreter = (struct interpreter){
-        .metadata = metadata,
+        .metadata = model->metadata,
         .range = model->range,
         .model = model,
-        .passed_types = STATELESS_TYPES,
         .steps_in_runs = true,
         .observers = observers,
         .observer_count = observer_count,
     };
+    uint64_t wanted = 0;
+    bool wants_every_slice = false;
     for (uint32_t i = 0; i < observer_count; i++) {
-        const uint64_t types = observers[i].event != NULL ? observers[i].types : 0;
-        interpreter->observed_types |= types;
-        for (uint64_t left = types; left != 0; left &= left - 1)
-            interpreter->observers_of[__builtin_ctzll(left)] |= 1U << i;
-        interpreter->slices_observed |= observers[i].slice != NULL;
-        interpreter->frames_observed |= observers[i].frame != NULL;
-        interpreter->tasks_observed |= observers[i].task != NULL;
-        const bool wants_cuts = observers[i].slice != NULL && !observers[i].drawn;
-        interpreter->drawn |= observers[i].drawn;
-        interpreter->passed_types &= wants_cuts ? 0 : ~interpreter->observed_types;
-        const bool wants_each_step =
-            (observers[i].types & EMBER_BIT(SPARK_STEP)) != 0 && observers[i].steps == NULL;
-        interpreter->steps_in_runs &= !wants_cuts && !wants_each_step;
+        const struct observer *observer = &observers[i];
+        wanted |= observer->wants;
+        for (uint32_t kind = 0; kind < CHANGE_KIND_COUNT; kind++)
+            interpreter->observers_of[kind] |= (uint32_t)(observer->wants >> kind & 1) << i;
+        interpreter->slices_observed |= observer->slice != NULL;
+        interpreter->closings_observed |= observer->closed != NULL;
+        interpreter->tasks_observed |= observer->retired != NULL;
+        interpreter->drawn |= observer->drawn;
+        wants_every_slice |= observer->slice != NULL && !observer->drawn;
+        if ((observer->wants & CHANGE_BIT(SPARK_STEP)) != 0 && observer->spark_steps == NULL)
+            interpreter->steps_in_runs = false;
+    }
+    interpreter->steps_in_runs &= !wants_every_slice;
+    /* To tell which wait an edge ended, the interpreter must see all that stands between them. */
+    const uint8_t followed = (wanted & WAIT_ENDING_CHANGES) != 0 ? ASIDE : 0;
+    for (uint32_t type = 0; type < EMBER_EV_LIMIT; type++) {
+        const bool passes =
+            !wants_every_slice && (rows[type].flags & (STATELESS | followed)) == STATELESS;
+        interpreter->routes[type] = row_gives(&rows[type], wanted) ? ROUTE_TELL
+                                    : passes                       ? ROUTE_PASS
+                                                                   : ROUTE_APPLY;
     }
 }
 
-static uint32_t task_depth(const struct frame_stack *stack, uint32_t depth)
-{
-    if (depth == 0 || ember_frame_is_task(&stack->frames[depth - 1]))
-        return depth;
-    return (uint32_t)stack->frames[depth - 1].field[FIELD_TASK_DEPTH].u;
-}
-
-const struct ember_frame *thread_task(const struct thread_state *thread)
-{
-    const struct frame_stack *stack = &thread->stacks[EMBER_STACK_STATE];
-    const uint32_t depth = task_depth(stack, stack->depth);
-    return depth > 0 ? &stack->frames[depth - 1] : NULL;
-}
-
-/* After the top of the state stack has changed. */
-static inline void look_at_top(struct thread_state *thread)
-{
-    static const uint8_t says[EMBER_EV_LIMIT] = {
-        [EMBER_EV_TASK_RUN] = STATE_RUNNING,   [EMBER_EV_TASK_CLAIM] = STATE_RUNNING,
-        [EMBER_EV_WAIT_BEGIN] = STATE_WAITING, [EMBER_EV_IDLE_BEGIN] = STATE_IDLE,
-        [EMBER_EV_GC_BEGIN] = STATE_GC,
-    };
-    const struct ember_frame *top = thread_top(thread);
-    thread->state = top != NULL ? thread->shown[says[top->type]] : thread->bare;
-    thread->task = top != NULL ? top->user : NULL;
-}
-
-/* After anything else that bears on the state has changed. */
-static void reconsider(const struct interpreter *interpreter, struct thread_state *thread)
-{
-    const enum state overriding = thread->in_loss        ? STATE_UNKNOWN
-                                  : thread->stalled      ? STATE_TRACING
-                                  : thread->gc_depth > 0 ? STATE_GC
-                                  : thread->preempted    ? STATE_PREEMPTED
-                                                         : STATE_COUNT;
-    for (uint32_t state = 0; state <= STATE_GC; state++)
-        thread->shown[state] = overriding != STATE_COUNT                   ? overriding
-                               : thread->asleep && state <= STATE_OVERHEAD ? STATE_WAITING
-                                                                           : (enum state)state;
-    /* A worker's time is overhead only if it is known that no task or idling was open. */
-    const bool blind =
-        thread->unsure || (interpreter->metadata->processes[thread->process].omitted &
-                           (EMBER_CLASS_TASKS | EMBER_CLASS_IDLE)) != 0;
-    thread->bare = thread->shown[thread->worker ? STATE_OVERHEAD : STATE_RUNNING];
-    if (thread->bare == STATE_OVERHEAD && blind)
-        thread->bare = STATE_UNKNOWN;
-    look_at_top(thread);
-}
-
-void thread_init(const struct interpreter *interpreter, struct thread_state *thread, uint32_t index,
+void thread_init(struct thread_state *thread, struct interpreter *interpreter, uint32_t index,
                  int64_t *state_ns)
 {
     *thread = (struct thread_state){
         .index = index,
         .process = ember_trace_thread(interpreter->metadata->trace, index)->process,
+        .interpreter = interpreter,
         .cpu = -1,
         .state_ns = state_ns,
         .calm_until_ns = -1,
@@ -108,517 +177,251 @@ void thread_init(const struct interpreter *interpreter, struct thread_state *thr
 
 void thread_finish(struct thread_state *thread)
 {
-    for (uint32_t i = 0; i < EMBER_STACK_COUNT; i++) {
-        g_free(thread->stacks[i].frames);
-        thread->stacks[i] = (struct frame_stack){0};
+    for (uint32_t i = 0; i < EMBER_STACK_COUNT; i++)
+        free(thread->stacks[i].items);
+}
+
+HOT_INLINE void handle(struct thread_state *thread, struct change *change)
+{
+    const struct row *row = &rows[change->event->type];
+    change->kind = row->kind;
+    if (row->handle != NULL)
+        row->handle(thread, change);
+    if (change->event == thread->after_wait && (row->flags & ASIDE) != 0)
+        thread->after_wait++;
+}
+
+HOT_INLINE void tell_observers(const struct thread_state *thread, const struct change *change)
+{
+    const struct interpreter *interpreter = thread->interpreter;
+    for (uint32_t left = interpreter->observers_of[change->kind]; left != 0; left &= left - 1) {
+        const struct observer *observer = &interpreter->observers[__builtin_ctz(left)];
+        observer->change(observer->user, thread, change);
     }
 }
 
-static void note_oddity(const struct interpreter *interpreter, const struct thread_state *thread,
-                        enum oddity oddity)
+/* Ends an event's handling. A task that it has finished is retired after the observers are told. */
+HOT_INLINE void deliver(struct thread_state *thread, struct change *change, enum change_kind kind,
+                        bool tell)
 {
-    interpreter_oddity(interpreter, oddity, thread->index, thread->now_ns);
+    change->kind = kind;
+    if (tell)
+        tell_observers(thread, change);
+    if ((kind == CHANGE_SPAWN || kind == CHANGE_DONE || kind == CHANGE_DISCARD) &&
+        change->transition.task != NULL)
+        tasks_settle(thread->interpreter, (struct task *)change->transition.task);
 }
 
-G_GNUC_NO_INLINE static void grow(struct interpreter *interpreter, struct frame_stack *stack)
+HOT_INLINE void apply_spawn(struct thread_state *thread, const ember_event *event, bool tell)
 {
-    /* The walk stops at the end of this run, which is at most a chunk. */
-    interpreter->too_deep |= stack->capacity >= THREAD_MAX_DEPTH;
-    stack->capacity +=
-        stack->capacity >= THREAD_MAX_DEPTH ? EMBER_MAX_CHUNK_EVENTS : MAX(stack->capacity, 2);
-    stack->frames = g_renew(struct ember_frame, stack->frames, stack->capacity);
+    struct change change;
+    change.event = event;
+    change.activity = NULL;
+    on_task_spawn(thread, &change);
+    deliver(thread, &change, CHANGE_SPAWN, tell);
 }
 
-static inline struct ember_frame *push(struct interpreter *interpreter, struct thread_state *thread,
-                                       enum ember_stack which, const ember_event *event,
-                                       uint32_t field_count, int64_t time_ns)
+G_GNUC_NO_INLINE static void apply_by_table(struct thread_state *thread, const ember_event *event,
+                                            bool tell)
 {
-    struct frame_stack *stack = &thread->stacks[which];
-    if (stack->depth == stack->capacity)
-        grow(interpreter, stack);
-    struct ember_frame *frame = &stack->frames[stack->depth++];
-    ember_frame_set(frame, event, field_count);
-    frame->time_ns = time_ns;
-    frame->user = NULL;
-    return frame;
+    struct change change;
+    change.event = event;
+    change.activity = NULL;
+    handle(thread, &change);
+    deliver(thread, &change, change.kind, tell);
 }
 
-HOT_INLINE void open_task(struct interpreter *interpreter, struct thread_state *thread,
-                          const ember_event *event, int64_t time_ns)
+/* The commonest events go to their handlers directly, which are then inlined. `tell` is a constant,
+ * so that where it is false the compiler leaves out all that only describes the change. */
+HOT_INLINE void apply(struct thread_state *thread, const ember_event *event, const bool tell)
 {
-    struct ember_frame *frame =
-        push(interpreter, thread, EMBER_STACK_STATE, event, EMBER_FIELDS_TASK_RUN, time_ns);
-    thread->state = thread->shown[STATE_RUNNING];
-    frame->user = thread->task =
-        interpreter->tasks != NULL ? tasks_run(interpreter, thread, event, time_ns) : NULL;
-}
-
-HOT_INLINE void open_state(struct interpreter *interpreter, struct thread_state *thread,
-                           const ember_event *event, uint32_t field_count, int64_t time_ns)
-{
-    const struct frame_stack *stack = &thread->stacks[EMBER_STACK_STATE];
-    const uint32_t depth = task_depth(stack, stack->depth);
-    push(interpreter, thread, EMBER_STACK_STATE, event, field_count, time_ns)
-        ->field[FIELD_TASK_DEPTH]
-        .u = depth;
-    look_at_top(thread);
-}
-
-static inline bool counts_in_range(const struct interpreter *interpreter, int64_t from_ns,
-                                   int64_t to_ns)
-{
-    return from_ns <= interpreter->range.last_ns &&
-           (from_ns >= interpreter->range.from_ns || to_ns > interpreter->range.from_ns);
-}
-
-G_GNUC_NO_INLINE static void count_span(const struct interpreter *interpreter, uint64_t site,
-                                        int64_t from_ns, int64_t to_ns)
-{
-    if (interpreter->tasks != NULL && counts_in_range(interpreter, from_ns, to_ns))
-        histogram_add(&interpreter_site(interpreter, (uint32_t)site)->spans,
-                      range_overlap_ns(&interpreter->range, from_ns, to_ns));
-}
-
-/* For a frame that has been taken off its stack. */
-HOT_INLINE void account(const struct interpreter *interpreter, struct thread_state *thread,
-                        const struct ember_frame *frame, uint32_t depth)
-{
-    struct task *task = frame->user;
-    if (task != NULL) {
-        task->open_runs--;
-        task->end_ns = MAX(task->end_ns, thread->now_ns);
-        task->ran_in_range |= counts_in_range(interpreter, frame->time_ns, thread->now_ns);
-    } else if (frame->type == EMBER_EV_SPAN_BEGIN) {
-        count_span(interpreter, frame->field[EMBER_F_SPAN_BEGIN_SITE].u, frame->time_ns,
-                   thread->now_ns);
-    }
-    if (!interpreter->frames_observed)
-        return;
-    for (uint32_t i = 0; i < interpreter->observer_count; i++)
-        if (interpreter->observers[i].frame != NULL)
-            interpreter->observers[i].frame(interpreter->observers[i].user, thread, frame, depth);
-}
-
-HOT_INLINE const struct ember_frame *pop(const struct interpreter *interpreter,
-                                         struct thread_state *thread, enum ember_stack which)
-{
-    struct frame_stack *stack = &thread->stacks[which];
-    const struct ember_frame *frame = &stack->frames[--stack->depth];
-    account(interpreter, thread, frame, stack->depth);
-    return frame;
-}
-
-static void close_all(const struct interpreter *interpreter, struct thread_state *thread,
-                      bool is_odd)
-{
-    for (uint32_t which = 0; which < EMBER_STACK_COUNT; which++)
-        while (thread->stacks[which].depth > 0)
-            if (pop(interpreter, thread, which)->type != EMBER_EV_IDLE_BEGIN && is_odd)
-                note_oddity(interpreter, thread, ODDITY_LEFT_OPEN);
-    thread->gc_depth = 0;
-    thread->calm_until_ns = -1;
-    thread->gc_waiting = false;
-    look_at_top(thread);
-}
-
-static void note_unmatched(const struct interpreter *interpreter, const struct thread_state *thread)
-{
-    if (!thread->unsure)
-        note_oddity(interpreter, thread, ODDITY_UNMATCHED_END);
-}
-
-G_GNUC_NO_INLINE static const struct ember_frame *
-close_buried(struct interpreter *interpreter, struct thread_state *thread, const ember_event *event)
-{
-    struct frame_stack *stack = &thread->stacks[EMBER_STACK_STATE];
-    const struct ember_frame_run run = ember_frames_closed_by(stack->frames, stack->depth, event);
-    if (run.count == 0) {
-        note_unmatched(interpreter, thread);
-        if (event->type == EMBER_EV_TASK_DONE && interpreter->tasks != NULL)
-            tasks_stray_done(interpreter, thread, event->field[EMBER_F_TASK_DONE_TASK].u);
-        return NULL;
-    }
-    for (uint32_t at = run.first + run.count; at-- > run.first;) {
-        interpreter->closed = stack->frames[at];
-        for (uint32_t i = at; i + 1 < stack->depth; i++) {
-            stack->frames[i] = stack->frames[i + 1];
-            if (!ember_frame_is_task(&stack->frames[i]))
-                stack->frames[i].field[FIELD_TASK_DEPTH].u = task_depth(stack, i);
-        }
-        stack->depth--;
-        account(interpreter, thread, &interpreter->closed, at);
-        if (at > run.first)
-            note_oddity(interpreter, thread, ODDITY_LEFT_OPEN);
-    }
-    return &interpreter->closed;
-}
-
-HOT_INLINE void close_state(struct interpreter *interpreter, struct thread_state *thread,
-                            const ember_event *event, bool top_matches)
-{
-    thread->closed = top_matches ? pop(interpreter, thread, EMBER_STACK_STATE)
-                                 : close_buried(interpreter, thread, event);
-    look_at_top(thread);
-}
-
-static inline bool top_is(const struct thread_state *thread, uint32_t type)
-{
-    return thread_top(thread) != NULL && thread_top(thread)->type == type;
-}
-
-static void close_label(const struct interpreter *interpreter, struct thread_state *thread,
-                        enum ember_stack which)
-{
-    if (thread->stacks[which].depth > 0)
-        thread->closed = pop(interpreter, thread, which);
-    else if (!thread->ever_unsure)
-        note_oddity(interpreter, thread, ODDITY_UNMATCHED_END);
-}
-
-static void open_unnested(struct interpreter *interpreter, struct thread_state *thread,
-                          const ember_event *event, int64_t time_ns)
-{
-    if (top_is(thread, event->type)) {
-        note_oddity(interpreter, thread, ODDITY_REPEATED_BEGIN);
-        return;
-    }
-    const bool is_gc = event->type == EMBER_EV_GC_BEGIN;
-    const bool settles = !is_gc && thread->unsure && !thread->in_loss && thread_top(thread) == NULL;
-    open_state(interpreter, thread, event, is_gc ? EMBER_FIELDS_GC_BEGIN : 0, time_ns);
-    thread->gc_depth += is_gc;
-    thread->unsure &= !settles;
-    if (is_gc || settles)
-        reconsider(interpreter, thread);
-}
-
-static void take_loss(const struct interpreter *interpreter, struct thread_state *thread,
-                      bool begins)
-{
-    close_all(interpreter, thread, false);
-    thread->in_loss = begins;
-    thread->unsure = thread->ever_unsure = true;
-    thread->stalled = thread->preempted = thread->asleep = false;
-    thread->cpu = -1;
-}
-
-/* The events that set one of the thread's conditions. False for any other. */
-static bool set_condition(const struct interpreter *interpreter, struct thread_state *thread,
-                          const ember_event *event)
-{
-    const ember_value *field = event->field;
-    switch (event->type) {
-    case EMBER_EV_WORKER_BEGIN:
-    case EMBER_EV_WORKER_END:
-        thread->worker = event->type == EMBER_EV_WORKER_BEGIN;
-        thread->was_worker |= thread->worker;
-        return true;
-    case EMBER_EV_LOSS_BEGIN:
-    case EMBER_EV_LOSS_END:
-        take_loss(interpreter, thread, event->type == EMBER_EV_LOSS_BEGIN);
-        return true;
-    case EMBER_EV_STALL_BEGIN:
-    case EMBER_EV_STALL_END:
-        thread->stalled = event->type == EMBER_EV_STALL_BEGIN;
-        return true;
-    case EMBER_EV_CPU_LEAVE:
-        thread->preempted = field[EMBER_F_CPU_LEAVE_PREEMPTED].u != 0;
-        thread->asleep = !thread->preempted;
-        thread->cpu = -1;
-        return true;
-    case EMBER_EV_CPU_ENTER:
-        thread->preempted = thread->asleep = false;
-        thread->cpu = (int32_t)MIN(field[EMBER_F_CPU_ENTER_CPU].u, INT32_MAX) - 1;
-        return true;
-    case EMBER_EV_CPU_SHARE:
-        thread->preempted_ppm = (uint32_t)MIN(field[EMBER_F_CPU_SHARE_PREEMPTED_PPM].u, MILLION);
-        thread->asleep_ppm =
-            (uint32_t)MIN(field[EMBER_F_CPU_SHARE_ASLEEP_PPM].u, MILLION - thread->preempted_ppm);
-        return true;
-    case EMBER_EV_GC_PHASE:
-        thread->gc_waiting = field[EMBER_F_GC_PHASE_PHASE].u == EMBER_GC_PHASE_WAITING;
-        return false;
-    default:
-        return false;
-    }
-}
-
-/* The events that a context can hold. */
-static void apply_lasting(struct interpreter *interpreter, struct thread_state *thread,
-                          const ember_event *event, int64_t time_ns)
-{
-    switch (event->type) {
-    case EMBER_EV_TASK_RUN:
-    case EMBER_EV_TASK_CLAIM:
-        open_task(interpreter, thread, event, time_ns);
-        break;
-    case EMBER_EV_WAIT_BEGIN:
-        open_state(interpreter, thread, event, EMBER_FIELDS_WAIT_BEGIN, time_ns);
-        break;
-    case EMBER_EV_IDLE_BEGIN:
-    case EMBER_EV_GC_BEGIN:
-        open_unnested(interpreter, thread, event, time_ns);
-        break;
-    case EMBER_EV_SPAN_BEGIN:
-        push(interpreter, thread, EMBER_STACK_SPAN, event, EMBER_FIELDS_SPAN_BEGIN, time_ns);
-        break;
-    case EMBER_EV_REGION_BEGIN:
-        push(interpreter, thread, EMBER_STACK_REGION, event, EMBER_FIELDS_REGION_BEGIN, time_ns);
-        break;
-    default:
-        if (set_condition(interpreter, thread, event))
-            reconsider(interpreter, thread);
-    }
-}
-
-/* The events that only add to the model's totals. */
-static void count_event(const struct interpreter *interpreter, const struct thread_state *thread,
-                        const ember_event *event)
-{
-    const ember_value *field = event->field;
-    if (event->type == EMBER_EV_TASK_DISCARD && interpreter->tasks != NULL) {
-        tasks_discard(interpreter, thread, event);
-    } else if (event->type == EMBER_EV_TASK_NAME && interpreter->tasks != NULL) {
-        tasks_name(interpreter, thread, event);
-    } else if (event->type == EMBER_EV_LOSS_END && thread->now_ns >= interpreter->range.from_ns) {
-        interpreter->model->threads[thread->index].lost_events += field[EMBER_F_LOSS_END_COUNT].u;
-        interpreter->model->lost_events += field[EMBER_F_LOSS_END_COUNT].u;
-    } else if (event->type == EMBER_EV_STRETCH &&
-               field[EMBER_F_STRETCH_KIND].u == EMBER_STRETCH_USER) {
-        const uint64_t left_ns = (uint64_t)(INT64_MAX - thread->now_ns);
-        count_span(interpreter, field[EMBER_F_STRETCH_SITE].u, thread->now_ns,
-                   thread->now_ns + (int64_t)MIN(field[EMBER_F_STRETCH_DURATION_NS].u, left_ns));
-    }
-}
-
-G_GNUC_NO_INLINE static void apply_rare(struct interpreter *interpreter,
-                                        struct thread_state *thread, const ember_event *event)
-{
-    switch (event->type) {
-    case EMBER_EV_IDLE_END:
-        close_state(interpreter, thread, event, top_is(thread, EMBER_EV_IDLE_BEGIN));
-        break;
-    case EMBER_EV_GC_END:
-        close_state(interpreter, thread, event, top_is(thread, EMBER_EV_GC_BEGIN));
-        thread->gc_depth -= thread->closed != NULL;
-        thread->calm_until_ns = -1;
-        thread->gc_waiting = false;
-        reconsider(interpreter, thread);
-        break;
-    case EMBER_EV_SPAN_END:
-        close_label(interpreter, thread, EMBER_STACK_SPAN);
-        break;
-    case EMBER_EV_REGION_END:
-        close_label(interpreter, thread, EMBER_STACK_REGION);
-        break;
-    case EMBER_EV_THREAD_END:
-        close_all(interpreter, thread, true);
-        thread->ended = true;
-        break;
-    default:
-        apply_lasting(interpreter, thread, event, thread->now_ns);
-        if (interpreter->model->threads != NULL)
-            count_event(interpreter, thread, event);
-    }
-}
-
-/* Returns the task that the event has stopped, if any. */
-HOT_INLINE struct task *apply(struct interpreter *interpreter, struct thread_state *thread,
-                              const ember_event *event)
-{
-    thread->closed = NULL;
+    struct change change;
+    change.event = event;
     switch (event->type) {
     case EMBER_EV_TASK_SPAWN:
-        if (interpreter->tasks != NULL)
-            tasks_spawn(interpreter, thread, event);
-        return NULL;
+        apply_spawn(thread, event, tell);
+        break;
     case EMBER_EV_TASK_RUN:
     case EMBER_EV_TASK_CLAIM:
-        open_task(interpreter, thread, event, thread->now_ns);
-        return NULL;
-    case EMBER_EV_TASK_SUSPEND:
-    case EMBER_EV_TASK_DONE: {
-        const struct ember_frame *top = thread_top(thread);
-        close_state(interpreter, thread, event,
-                    top != NULL && ember_frame_is_task(top) &&
-                        top->field[0].u == event->field[0].u);
-        struct task *task = thread->closed != NULL ? thread->closed->user : NULL;
-        if (task != NULL)
-            task->done |= event->type == EMBER_EV_TASK_DONE;
-        return task;
-    }
-    case EMBER_EV_TASK_JOIN:
-    case EMBER_EV_SPARK_STEP:
-        return NULL;
+        on_task_run_or_claim(thread, &change);
+        deliver(thread, &change, CHANGE_RUN, tell);
+        break;
+    case EMBER_EV_TASK_DONE:
+        on_task_done(thread, &change);
+        deliver(thread, &change, CHANGE_DONE, tell);
+        break;
     case EMBER_EV_WAIT_BEGIN:
-        open_state(interpreter, thread, event, EMBER_FIELDS_WAIT_BEGIN, thread->now_ns);
-        return NULL;
+        on_wait_begin(thread, &change);
+        deliver(thread, &change, CHANGE_WAIT_BEGIN, tell);
+        break;
     case EMBER_EV_WAIT_END:
-        close_state(interpreter, thread, event, top_is(thread, EMBER_EV_WAIT_BEGIN));
-        return NULL;
+        on_wait_end(thread, &change);
+        deliver(thread, &change, CHANGE_WAIT_END, tell);
+        break;
     default:
-        apply_rare(interpreter, thread, event);
-        return NULL;
+        apply_by_table(thread, event, tell);
     }
 }
 
-/* After a loss, an end that has no begin tells what the thread was in until then. */
-static void infer_state(struct thread_state *thread, uint32_t type)
+/* After a gap, an end that has no begin tells what the thread was in until then. */
+static void infer_state(struct thread_state *thread, enum change_kind kind)
 {
-    if (thread_top(thread) != NULL)
-        return;
-    if (type == EMBER_EV_TASK_DONE || type == EMBER_EV_TASK_SUSPEND)
+    if (kind == CHANGE_DONE || kind == CHANGE_SUSPEND)
         thread->state = thread->shown[STATE_RUNNING];
-    else if (type == EMBER_EV_WAIT_END)
+    else if (kind == CHANGE_WAIT_END)
         thread->state = thread->shown[STATE_WAITING];
-    else if (type == EMBER_EV_IDLE_END)
+    else if (kind == CHANGE_IDLE_END)
         thread->state = thread->shown[STATE_IDLE];
-    else if (type == EMBER_EV_GC_END)
+    else if (kind == CHANGE_GC_END)
         thread->state = thread->shown[STATE_GC];
 }
 
-/* False if the event lies past the range. */
-G_GNUC_NO_INLINE static bool advance_slowly(const struct interpreter *interpreter,
-                                            struct thread_state *thread, const ember_event *event)
+/* Passes the time up to an event when something is in the way: a world stop, an end of the range,
+ * a gap, or a clock that steps back. False if the event lies past the range. */
+G_GNUC_NO_INLINE static bool advance_slowly(struct thread_state *thread, const ember_event *event)
 {
-    if (event->time_ns < thread->now_ns && thread->now_ns >= interpreter->range.from_ns) {
-        note_oddity(interpreter, thread, ODDITY_TIME_STEP);
-        interpreter->model->largest_time_step_ns =
-            MAX(interpreter->model->largest_time_step_ns, thread->now_ns - event->time_ns);
+    struct model *model = thread->interpreter->model;
+    if (event->time_ns < thread->now_ns && thread->now_ns >= model->range.from_ns) {
+        thread_oddity(thread, ODDITY_TIME_STEP);
+        model->largest_time_step_ns =
+            MAX(model->largest_time_step_ns, thread->now_ns - event->time_ns);
     }
-    if (thread->unsure)
-        infer_state(thread, event->type);
+    if (thread->unsure && thread_top(thread) == NULL)
+        infer_state(thread, rows[event->type].kind);
     const int64_t time_ns = MAX(event->time_ns, thread->now_ns);
-    thread->past_range = time_ns > interpreter->range.last_ns;
-    slices_advance(interpreter, thread,
-                   thread->past_range ? MAX(interpreter->range.to_ns, thread->now_ns) : time_ns);
+    thread->past_range = time_ns > model->range.last_ns;
+    slices_advance(thread, thread->past_range ? MAX(model->range.to_ns, thread->now_ns) : time_ns);
     if (thread->ended && !thread->past_range) {
         const enum ember_class event_class = ember_event_describe(event->type)->event_class;
         if (event_class != EMBER_CLASS_ALWAYS && !ember_event_is_from_outside(event->type))
-            note_oddity(interpreter, thread, ODDITY_AFTER_END);
+            thread_oddity(thread, ODDITY_AFTER_END);
     }
     return !thread->past_range;
 }
 
-static void resume(struct interpreter *interpreter, struct thread_state *thread,
-                   const ember_batch *batch)
+/* Takes up a chunk's context: the earlier events that still hold at its start. */
+static void resume(struct thread_state *thread, const ember_batch *batch)
 {
+    const struct interpreter *interpreter = thread->interpreter;
     const ember_chunk_info *chunk = ember_trace_chunk(interpreter->metadata->trace, batch->chunk);
-    if (!thread->started)
-        thread->now_ns = chunk->begin_ns;
-    thread->started = true;
-    thread->worker = thread->in_loss = false;
+    const int64_t now_ns = thread->started ? thread->now_ns : chunk->begin_ns;
+    thread->started = thread->resuming = true;
+    thread->worker = thread->in_gap = false;
     thread->preempted_ppm = thread->asleep_ppm = 0;
     thread->unsure = thread->ever_unsure = chunk->partial_context;
-    reconsider(interpreter, thread);
-    for (uint32_t i = 0; i < batch->context_count; i++)
-        apply_lasting(interpreter, thread, &batch->context[i],
-                      MIN(batch->context[i].time_ns, thread->now_ns));
+    reconsider(thread);
+    for (uint32_t i = 0; i < batch->context_count; i++) {
+        const ember_event *event = &batch->context[i];
+        const struct row *row = &rows[event->type];
+        /* An activity keeps its own beginning, but a gap closes what is open at the present time.
+         */
+        thread->now_ns = row->handle == on_loss_begin_or_end ? now_ns : MIN(event->time_ns, now_ns);
+        if ((row->flags & LASTS) != 0)
+            apply_by_table(thread, event, false);
+    }
+    thread->now_ns = now_ns;
+    thread->resuming = false;
     for (uint32_t i = 0; i < interpreter->observer_count; i++)
         if (interpreter->observers[i].resume != NULL)
             interpreter->observers[i].resume(interpreter->observers[i].user, thread);
 }
 
-static void tell_observers(const struct interpreter *interpreter, const struct thread_state *thread,
-                           const ember_event *event)
-{
-    for (uint32_t left = interpreter->observers_of[event->type]; left != 0; left &= left - 1) {
-        const struct observer *observer = &interpreter->observers[__builtin_ctz(left)];
-        observer->event(observer->user, thread, event);
-    }
-}
-
 static bool is_passing_step(const ember_event *event)
 {
-    return event->type == EMBER_EV_SPARK_STEP &&
-           event->field[EMBER_F_SPARK_STEP_STEP].u != EMBER_STEP_RUN &&
-           event->field[EMBER_F_SPARK_STEP_STEP].u != EMBER_STEP_STOLEN;
+    return event->type == EMBER_EV_SPARK_STEP && spark_step_counter(event) != FATE_CONVERTED;
 }
 
-/* Hands on the run of steps that starts with `first`, and returns its last. */
-G_GNUC_NO_INLINE static const ember_event *pass_steps(const struct interpreter *interpreter,
-                                                      struct thread_state *thread,
-                                                      const ember_event *first,
-                                                      const ember_event *end)
+/* Counts and hands on the run of spark steps that starts with `first`, and returns its last. */
+G_GNUC_NO_INLINE static const ember_event *
+pass_steps(struct thread_state *thread, const ember_event *first, const ember_event *end)
 {
-    const ember_event *next = first + 1;
-    while (next < end && is_passing_step(next) && next->time_ns >= next[-1].time_ns &&
-           next->time_ns <= thread->calm_until_ns)
-        next++;
+    const struct interpreter *interpreter = thread->interpreter;
+    const ember_event *next = first;
+    do {
+        if (spark_step_counter(next) < SPARK_COUNTERS)
+            thread->totals.sparks.count[spark_step_counter(next)]++;
+    } while (++next < end && is_passing_step(next) && next->time_ns >= next[-1].time_ns &&
+             next->time_ns <= thread->calm_until_ns);
     thread->now_ns = next[-1].time_ns;
     for (uint32_t i = 0; i < interpreter->observer_count; i++)
-        if (interpreter->observers[i].steps != NULL)
-            interpreter->observers[i].steps(interpreter->observers[i].user, thread, first, next);
+        if (interpreter->observers[i].spark_steps != NULL)
+            interpreter->observers[i].spark_steps(interpreter->observers[i].user, thread, first,
+                                                  next);
     return next - 1;
 }
 
-/* Returns where it stopped, which is short of `end` only past the range. `watched` is whether
+/* Returns where it stopped, which is short of `end` only past the range. `observed` is whether
  * slices are observed, and is a constant, so that the loop is compiled once for each case. */
-HOT_INLINE const ember_event *interpret_events(struct interpreter *interpreter,
-                                               struct thread_state *thread,
+HOT_INLINE const ember_event *interpret_events(struct thread_state *thread,
                                                const ember_event *event, const ember_event *end,
-                                               uint32_t *before_range, const bool watched)
+                                               uint32_t *before_range, const bool observed)
 {
-    const uint64_t observed = interpreter->observed_types, passed = interpreter->passed_types;
+    const struct interpreter *interpreter = thread->interpreter;
     int64_t from_ns = thread->now_ns;
     for (; event < end; event++) {
         const int64_t time_ns = event->time_ns;
-        const uint32_t type = event->type;
+        const enum route route = interpreter->routes[event->type];
         /* Another core decoded these. */
         __builtin_prefetch((const char *)event + PREFETCH_BYTES);
         __builtin_prefetch((const char *)event->field + PREFETCH_BYTES);
         if (G_LIKELY(time_ns >= thread->now_ns && time_ns <= thread->calm_until_ns)) {
-            if ((passed & EMBER_TYPE_BIT(type)) != 0) {
+            if (route == ROUTE_PASS) {
                 thread->now_ns = time_ns;
-                if (type == EMBER_EV_TASK_SPAWN && interpreter->tasks != NULL)
-                    tasks_spawn(interpreter, thread, event);
+                if (event->type == EMBER_EV_TASK_SPAWN)
+                    apply_spawn(thread, event, false);
                 continue;
             }
             if (is_passing_step(event) && interpreter->steps_in_runs) {
-                event = pass_steps(interpreter, thread, event, end);
+                event = pass_steps(thread, event, end);
                 continue;
             }
-            slice_put_shared(interpreter, thread, from_ns, time_ns, watched);
+            slices_pass(thread, from_ns, time_ns, observed);
             thread->now_ns = time_ns;
         } else {
-            slice_put_shared(interpreter, thread, from_ns, thread->now_ns, watched);
-            if (!advance_slowly(interpreter, thread, event))
+            slices_pass(thread, from_ns, thread->now_ns, observed);
+            if (!advance_slowly(thread, event))
                 return event;
             *before_range += thread->now_ns < interpreter->range.from_ns;
         }
         from_ns = thread->now_ns;
-        struct task *stopped = apply(interpreter, thread, event);
-        if (type < EMBER_SHARED_TYPE_BIT && (observed >> type & 1) != 0)
-            tell_observers(interpreter, thread, event);
-        if (stopped != NULL)
-            tasks_settle(interpreter, stopped);
+        if (route == ROUTE_TELL)
+            apply(thread, event, true);
+        else
+            apply(thread, event, false);
     }
-    slice_put_shared(interpreter, thread, from_ns, thread->now_ns, watched);
+    slices_pass(thread, from_ns, thread->now_ns, observed);
     return event;
 }
 
-bool interpret_run(struct interpreter *interpreter, struct thread_state *thread,
-                   const struct walk_run *run, GError **error)
+G_GNUC_NO_INLINE static void begin_chunk(struct thread_state *thread, const ember_batch *batch)
 {
+    /* A chunk that follows a gap may know more of what is open than the events that were read. */
+    if (!thread->started || (thread->after_gap && !batch->is_gap))
+        resume(thread, batch);
+    thread->after_gap =
+        batch->event_count > 0 && batch->events[batch->event_count - 1].type == EMBER_EV_LOSS_END;
+    thread->after_wait =
+        (uintptr_t)thread->after_wait == thread->chunk_end && thread->chunk_end != 0 ? batch->events
+                                                                                     : NULL;
+    thread->chunk_end = (uintptr_t)(batch->events + batch->event_count);
+    thread->interpreter->model->skipped_events += batch->skipped_count;
+}
+
+bool thread_interpret(struct thread_state *thread, const struct walk_run *run, GError **error)
+{
+    const struct interpreter *interpreter = thread->interpreter;
     const ember_batch *batch = run->batch;
     if (thread->past_range)
         return true;
-    if (run->first == 0) {
-        /* A chunk that follows a gap may know more of what is open than the events that were read.
-         */
-        if (!thread->started || (thread->in_gap && !batch->is_gap))
-            resume(interpreter, thread, batch);
-        thread->in_gap = batch->event_count > 0 &&
-                         batch->events[batch->event_count - 1].type == EMBER_EV_LOSS_END;
-        interpreter->model->skipped_events += batch->skipped_count;
-    }
+    if (run->first == 0)
+        begin_chunk(thread, batch);
 
-    const ember_event *const first = batch->events + run->first, *const end =
-                                                                     batch->events + run->end;
+    const ember_event *const first = batch->events + run->first;
+    const ember_event *const end = batch->events + run->end;
     uint32_t before_range = 0;
-    const ember_event *stop =
-        interpreter->slices_observed
-            ? interpret_events(interpreter, thread, first, end, &before_range, true)
-            : interpret_events(interpreter, thread, first, end, &before_range, false);
+    const ember_event *stop = interpreter->slices_observed
+                                  ? interpret_events(thread, first, end, &before_range, true)
+                                  : interpret_events(thread, first, end, &before_range, false);
     if (!batch->is_gap)
         interpreter->model->events += (uint32_t)(stop - first) - before_range;
     return !interpreter->too_deep ||
@@ -626,14 +429,13 @@ bool interpret_run(struct interpreter *interpreter, struct thread_state *thread,
                      THREAD_MAX_DEPTH);
 }
 
-void thread_close(struct interpreter *interpreter, struct thread_state *thread, int64_t end_ns)
+void thread_close(struct thread_state *thread, int64_t end_ns)
 {
     if (!thread->started)
         return;
-    /* Nothing is left to tell what a thread was in after its loss. */
+    /* Nothing is left to tell what a thread was in after its gap. */
     if (thread->unsure && !thread->past_range && thread_top(thread) == NULL)
         thread->state = STATE_UNKNOWN;
-    slices_advance(interpreter, thread, MAX(end_ns, thread->now_ns));
-    thread->closed = NULL;
-    close_all(interpreter, thread, false);
+    slices_advance(thread, MAX(end_ns, thread->now_ns));
+    close_all(thread, false);
 }

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/array.h"
 #include "model/walk.h"
-#include "read/array.h"
 
 #define METADATA_TYPES                                                                             \
     (EMBER_BIT(PROCESS_BEGIN) | EMBER_BIT(PROCESS_END) | EMBER_BIT(THREAD_BEGIN) |                 \
@@ -95,6 +95,7 @@ static void take_event(const struct gathering *gathering, uint32_t index, const 
         break;
     case EMBER_EV_THREAD_END:
         thread->end_ns = MIN(thread->end_ns, time_ns);
+        thread->ended = true;
         close_collection(collection, process, time_ns);
         break;
     case EMBER_EV_GC_BEGIN:
@@ -175,15 +176,9 @@ static GArray *select_chunks(const ember_trace *trace)
     return chunks;
 }
 
-static int by_start(const void *a, const void *b)
-{
-    return EMBER_ORDER(((const struct interval *)a)->from_ns,
-                       ((const struct interval *)b)->from_ns);
-}
-
 static void merge_overlaps(GArray *array)
 {
-    g_array_sort(array, by_start);
+    g_array_sort(array, by_leading_int64);
     struct interval *stops = (struct interval *)array->data;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < array->len; i++) {
@@ -193,11 +188,6 @@ static void merge_overlaps(GArray *array)
             stops[kept++] = stops[i];
     }
     g_array_set_size(array, kept);
-}
-
-static int by_rank(const void *a, const void *b)
-{
-    return EMBER_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 /* Adds the ranks from `first` to just before `end`. */
@@ -227,7 +217,7 @@ static void find_missing_ranks(struct trace_metadata *metadata)
         if (metadata->processes[i].rank >= 0)
             g_array_append_val(ranks, metadata->processes[i].rank);
     }
-    g_array_sort(ranks, by_rank);
+    g_array_sort(ranks, by_leading_int64);
     g_autoptr(GString) list = g_string_new(NULL);
     uint64_t next = 0;
     for (uint32_t i = 0; i < ranks->len; i++) {
@@ -341,15 +331,10 @@ const char *metadata_fact(const struct process_metadata *process, const char *ke
 
 uint32_t metadata_stop_after(const struct process_metadata *process, int64_t time_ns)
 {
-    uint32_t low = 0, high = process->world_stops->len;
-    while (low < high) {
-        const uint32_t middle = low + (high - low) / 2;
-        if (g_array_index(process->world_stops, struct interval, middle).to_ns > time_ns)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    const GArray *stops = process->world_stops;
+    uint32_t at = 0;
+    BINARY_SEARCH(at, stops->len, g_array_index(stops, struct interval, at).to_ns <= time_ns);
+    return at;
 }
 
 struct interval metadata_thread_life(const struct trace_metadata *metadata, uint32_t thread)

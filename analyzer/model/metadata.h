@@ -43,6 +43,7 @@ struct thread_metadata {
     uint64_t tid;   /* the kernel's, or 0 */
     uint32_t site;  /* where it was created, or 0 */
     int64_t end_ns; /* of its life */
+    bool ended;     /* whether an event says so; if not, it lasts as long as its process */
 };
 
 struct trace_metadata {

@@ -1,17 +1,12 @@
-/* Chooses the chunks, and runs them through the threads. */
+/* Chooses the chunks, and runs them through the interpreter. */
 #include <string.h>
 
 #include "model/tasks.h"
 
 /* What these say adds up, or lasts, from wherever it was said. */
-#define CUMULATIVE_TYPES                                                                           \
-    (EMBER_BIT(TASK_SUSPEND) | EMBER_BIT(TASK_NAME) | EMBER_BIT(SPARK_TOTALS) |                    \
-     EMBER_BIT(HEAP_ALLOCATED) | EMBER_BIT(STRETCH))
-
-struct folding {
-    struct interpreter interpreter;
-    struct thread_state *threads;
-};
+#define CUMULATIVE_CHANGES                                                                         \
+    (CHANGE_BIT(SUSPEND) | CHANGE_BIT(RENAME) | CHANGE_BIT(SPARK_TOTALS) | SPARK_STEP_CHANGES |    \
+     CHANGE_BIT(ALLOCATED) | CHANGE_BIT(STRETCH))
 
 void interpreter_oddity(const struct interpreter *interpreter, enum oddity oddity, uint32_t thread,
                         int64_t time_ns)
@@ -24,7 +19,7 @@ void interpreter_oddity(const struct interpreter *interpreter, enum oddity oddit
     }
 }
 
-void interpreter_add_sites(struct model *model, uint32_t count)
+void model_add_sites(struct model *model, uint32_t count)
 {
     const size_t old_room =
         model->site_count > 0 ? (size_t)1 << g_bit_storage(model->site_count) : 0;
@@ -38,8 +33,7 @@ void interpreter_add_sites(struct model *model, uint32_t count)
 static GArray *select_chunks(const ember_trace *trace, const struct model_options *options)
 {
     const bool from_the_start =
-        options->from_the_start ||
-        (!options->states_only && (ember_trace_describe(trace)->types & CUMULATIVE_TYPES) != 0);
+        options->from_the_start || (!options->states_only && trace_has(trace, CUMULATIVE_CHANGES));
     GArray *chunks = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t index = 0; index < ember_trace_describe(trace)->thread_count; index++) {
         const ember_thread_info *thread = ember_trace_thread(trace, index);
@@ -68,43 +62,45 @@ static void reach_watermark(const struct interpreter *interpreter, int64_t water
             interpreter->observers[i].watermark(interpreter->observers[i].user, watermark_ns);
 }
 
-static bool interpreter_run(void *user, const struct walk_run *run, GError **error)
+static bool interpret_run(void *threads, const struct walk_run *run, GError **error)
 {
-    struct folding *folding = user;
+    struct thread_state *thread = (struct thread_state *)threads + run->thread;
     if (run->first == 0)
-        reach_watermark(&folding->interpreter, run->watermark_ns);
-    return interpret_run(&folding->interpreter, &folding->threads[run->thread], run, error);
+        reach_watermark(thread->interpreter, run->watermark_ns);
+    return thread_interpret(thread, run, error);
 }
 
-static bool interpreter_trace(struct model *model, const struct model_options *options,
-                              GError **error)
+static bool interpret_trace(struct model *model, const struct model_options *options,
+                            GError **error)
 {
     ember_trace *trace = model->metadata->trace;
-    struct folding folding = {.threads = g_new(struct thread_state, model->thread_count)};
-    struct interpreter *interpreter = &folding.interpreter;
-    interpreter_init(interpreter, model->metadata, model, options->observers,
-                     options->observer_count);
-    interpreter->tasks =
-        options->states_only || options->without_tasks ? NULL : tasks_create(trace, &model->range);
+    g_autofree struct thread_state *threads = g_new(struct thread_state, model->thread_count);
+    struct interpreter interpreter;
+    interpreter_init(&interpreter, model, options->observers, options->observer_count);
+    if (!options->states_only && !options->without_tasks)
+        interpreter.tasks = tasks_create(model);
     for (uint32_t i = 0; i < model->thread_count; i++)
-        thread_init(interpreter, &folding.threads[i], i, model->threads[i].state_ns);
+        thread_init(&threads[i], &interpreter, i, model->threads[i].state_ns);
 
     g_autoptr(GArray) chunks = select_chunks(trace, options);
-    const bool suspends = (ember_trace_describe(trace)->types & EMBER_BIT(TASK_SUSPEND)) != 0;
-    const bool ok = walk(trace, chunks, suspends ? WALK_BY_TIME : options->order, interpreter_run,
-                         &folding, options->progress, error);
+    const enum walk_order order =
+        trace_has(trace, CHANGE_BIT(SUSPEND)) ? WALK_BY_TIME : options->order;
+    const bool ok = walk(trace, chunks, order, interpret_run, threads, options->progress, error);
     for (uint32_t i = 0; i < model->thread_count; i++) {
+        struct model_thread *totals = &model->threads[i];
         if (ok)
-            thread_close(interpreter, &folding.threads[i],
-                         MIN(model->threads[i].life.to_ns, model->range.to_ns));
-        model->threads[i].was_worker |= folding.threads[i].was_worker;
-        thread_finish(&folding.threads[i]);
+            thread_close(&threads[i], MIN(totals->life.to_ns, model->range.to_ns));
+        totals->was_worker |= threads[i].was_worker;
+        totals->totals_before = threads[i].totals_before;
+        totals->totals = threads[i].totals;
+        totals->lost_events = threads[i].lost_events;
+        model->lost_events += threads[i].lost_events;
+        thread_finish(&threads[i]);
     }
-    g_free(folding.threads);
-    if (interpreter->tasks == NULL)
+    if (interpreter.tasks == NULL)
         return ok;
-    const bool retired = ok && tasks_retire_all(interpreter, options->progress, error);
-    tasks_destroy(interpreter->tasks);
+    const bool retired = ok && tasks_retire_all(&interpreter, options->progress, error);
+    tasks_destroy(interpreter.tasks);
     return retired;
 }
 
@@ -130,7 +126,7 @@ struct model *model_create(const struct trace_metadata *metadata,
             .was_worker = (info->types & EMBER_BIT(WORKER_BEGIN)) != 0,
         };
     }
-    if (interpreter_trace(model, options, error) &&
+    if (interpret_trace(model, options, error) &&
         (options->states_only || cores_count(model, error)))
         return model;
     model_destroy(model);

@@ -1,6 +1,6 @@
-/* Folds a trace's events into threads, states and tasks. It is the one place that says what events
- * mean: an analysis takes its totals, or follows it as an observer. Memory follows the threads, the
- * sites and the live tasks, not the events. */
+/* Interprets a trace's events as threads, states and tasks. It is the one place that says what
+ * events mean: an analysis takes its totals, or follows it as an observer. Memory follows the
+ * threads, the sites and the live tasks, not the events. */
 #ifndef ANALYZER_MODEL_MODEL_H
 #define ANALYZER_MODEL_MODEL_H
 
@@ -8,6 +8,11 @@
 #include "model/observer.h"
 #include "model/range.h"
 #include "model/walk.h"
+
+/* How far one thread's clock may lag another's, so that a task seems to run before its spawn. */
+enum { SKEW_NS = 1000000 };
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ember_batch, ember_batch_destroy)
 
 struct model_options {
     struct range range;
@@ -20,7 +25,7 @@ struct model_options {
      */
     bool from_the_start;
 
-    /* No tasks are matched: frames have none, and no sites, sparks or tasks are counted. */
+    /* No tasks are matched: activities have none, and no sites, sparks or tasks are counted. */
     bool without_tasks;
 
     /* Only the threads' state_ns are wanted: no tasks are matched, and no cores counted. */
@@ -42,6 +47,7 @@ struct model_thread {
     bool dormant; /* no worker, and runnable for under 1% of its life: it does not claim a core */
     int64_t state_ns[STATE_COUNT];
     uint64_t tasks, steals, lost_events;
+    struct thread_totals totals_before, totals; /* at the range's start, and at its end */
 };
 
 struct model_site {
@@ -84,10 +90,21 @@ void model_destroy(struct model *model);
 /* Whether a thread has a row in a report: it is a thread, and it lives in the range. */
 bool model_thread_is_shown(const struct model *model, uint32_t thread);
 
-/* Shows an observer one chunk alone, as a close view needs: its events, the slices from its start
- * to that of the thread's next chunk (or the thread's end), and every frame open in that stretch,
- * closed at its end at the latest. Tasks are not matched. `batch` is for scratch. */
+/* Shows an observer one chunk alone, as a close view needs: its changes, the slices from its start
+ * to that of the thread's next chunk (or the thread's end), and every activity open in that time,
+ * closed at its end at the latest. Tasks are not matched. `batch` is for scratch; if it is NULL,
+ * the call fails as out of memory. */
 bool model_replay(const struct trace_metadata *metadata, uint32_t chunk, ember_batch *batch,
                   const struct observer *observer, GError **error);
+
+/* Replays each of `chunks` (uint32_t) in that way, by their start. */
+bool model_replay_chunks(const struct trace_metadata *metadata, const GArray *chunks,
+                         const struct observer *observer, const struct progress *progress,
+                         GError **error);
+
+/* Replays only the chunks that may hold a change that the observer wants between two times, ends
+ * included. This is the cheap way to look up rare events. Chunks come whole, so check each time. */
+bool model_scan(const struct trace_metadata *metadata, const struct observer *observer,
+                int64_t from_ns, int64_t to_ns, const struct progress *progress, GError **error);
 
 #endif

@@ -38,7 +38,13 @@ static inline bool range_holds(const struct range *range, int64_t time_ns)
     return time_ns >= range->from_ns && time_ns <= range->last_ns;
 }
 
-/* How much of a stretch lies in the range. */
+/* A trace may hold any number, so a sum stops at the largest figure. */
+static inline int64_t add_capped(int64_t total, uint64_t more)
+{
+    return more > (uint64_t)(INT64_MAX - total) ? INT64_MAX : total + (int64_t)more;
+}
+
+/* How much of an interval lies in the range. */
 static inline int64_t range_overlap_ns(const struct range *range, int64_t from_ns, int64_t to_ns)
 {
     const int64_t from = from_ns > range->from_ns ? from_ns : range->from_ns;

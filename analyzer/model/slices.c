@@ -1,5 +1,4 @@
-/* The slow way to pass time on a thread: for a stretch that something else than its events cuts. */
-#include "model/interpreter.h"
+#include "model/slices.h"
 
 enum { MOST_PARTS = 128 };
 
@@ -16,22 +15,21 @@ static struct interval stop_after(const struct process_metadata *process,
                                      : (struct interval){INT64_MAX, INT64_MAX};
 }
 
-void slices_spread(const struct interpreter *interpreter, struct thread_state *thread,
-                   int64_t from_ns, int64_t to_ns)
+void slices_spread(struct thread_state *thread, int64_t from_ns, int64_t to_ns)
 {
     const int64_t part_ns = MAX((to_ns - from_ns) / MOST_PARTS, (int64_t)SHARE_GRAIN_NS);
     /* Threads that began together must not seem to run together. */
     int64_t step_ns = part_ns / 64 * (1 + thread->index * 39 % 64);
     for (int64_t at_ns = from_ns; at_ns < to_ns; step_ns = part_ns) {
         const int64_t until_ns = at_ns + MIN(step_ns, to_ns - at_ns);
-        slice_divide(interpreter, thread, at_ns, until_ns, true);
+        slice_divide(thread, at_ns, until_ns, true);
         at_ns = until_ns;
     }
 }
 
-void slices_advance(const struct interpreter *interpreter, struct thread_state *thread,
-                    int64_t to_ns)
+void slices_advance(struct thread_state *thread, int64_t to_ns)
 {
+    const struct interpreter *interpreter = thread->interpreter;
     const struct process_metadata *process = &interpreter->metadata->processes[thread->process];
     const int64_t limit_ns = MIN(interpreter->range.to_ns,
                                  metadata_thread_life(interpreter->metadata, thread->index).to_ns);
@@ -41,11 +39,11 @@ void slices_advance(const struct interpreter *interpreter, struct thread_state *
         const bool stopped = stop.from_ns <= at_ns;
         const int64_t until_ns = MIN(end_ns, stopped ? stop.to_ns : stop.from_ns);
         if (stopped)
-            slice_put(interpreter, thread, at_ns, until_ns,
+            slice_put(thread, at_ns, until_ns,
                       thread->state >= STATE_TRACING ? thread->state : STATE_GC,
                       interpreter->slices_observed);
         else
-            slice_put_shared(interpreter, thread, at_ns, until_ns, interpreter->slices_observed);
+            slices_pass(thread, at_ns, until_ns, interpreter->slices_observed);
         at_ns = until_ns;
     }
     thread->now_ns = to_ns;

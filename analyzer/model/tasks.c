@@ -1,66 +1,77 @@
 #include "model/tasks.h"
 
-#include "read/array.h"
-
-enum {
-    SLAB_TASKS = 256,
-    FIRST_BUCKET_BITS = 9,
-    FIRST_SWEEP_TASKS = 16384,
-    /* How far one thread's clock may lag another's without splitting a task in two. */
-    SKEW_NS = 1000000,
-};
+enum { FIRST_SWEEP_TASKS = 16384 };
 
 const struct task task_blank = {.fate = FATE_REMAINING, .fate_ns = -1, .spawn_ns = -1};
 
-static size_t bucket_count(const struct task_table *table)
+struct task_table *tasks_create(const struct model *model)
 {
-    return (size_t)1 << (64 - table->shift);
-}
-
-struct task_table *tasks_create(const ember_trace *trace, const struct range *range)
-{
+    const ember_trace *trace = model->metadata->trace;
     struct task_table *table = g_new(struct task_table, 1);
     *table = (struct task_table){
-        .buckets = g_new0(struct task *, 1 << FIRST_BUCKET_BITS),
-        .shift = 64 - FIRST_BUCKET_BITS,
         .sweep_at = FIRST_SWEEP_TASKS,
-        .eager = (ember_trace_describe(trace)->types &
-                  (EMBER_BIT(TASK_SUSPEND) | EMBER_BIT(TASK_NAME))) == 0,
-        .slabs = g_ptr_array_new_with_free_func(g_free),
+        .eager = !trace_has(trace, CHANGE_BIT(SUSPEND) | CHANGE_BIT(RENAME)),
+        .suspended = g_new0(GQueue, model->metadata->process_count),
     };
-    if (!range_is_whole(range, trace))
+    task_map_init(&table->live, sizeof(struct task));
+    if (!range_is_whole(&model->range, trace))
         table->orphans = g_array_new(FALSE, FALSE, sizeof(struct task));
     return table;
 }
 
 void tasks_destroy(struct task_table *table)
 {
-    g_free(table->buckets);
-    g_ptr_array_unref(table->slabs);
+    TASK_MAP_FOR_EACH (struct task, task, &table->live)
+        g_free(task->suspension);
+    for (uint32_t i = 0; table->orphans != NULL && i < table->orphans->len; i++)
+        g_free(g_array_index(table->orphans, struct task, i).suspension);
+    task_map_finish(&table->live);
     g_clear_pointer(&table->orphans, g_array_unref);
+    g_free(table->suspended);
     g_free(table);
 }
 
-void tasks_make_room(struct task_table *table)
+struct suspension *tasks_begin_suspension(const struct thread_state *thread, struct task *task)
 {
-    struct task *slab = g_new(struct task, SLAB_TASKS);
-    g_ptr_array_add(table->slabs, slab);
-    for (uint32_t i = SLAB_TASKS; i-- > 0; table->spare = &slab[i])
-        slab[i].next = table->spare;
+    /* If it is suspended already, a run is missing, and nothing says how long it was off. */
+    tasks_end_suspension(thread->interpreter, task, 0);
+    if (task->suspension == NULL)
+        task->suspension = g_new0(struct suspension, 1);
+    struct suspension *suspension = task->suspension;
+    suspension->over = false;
+    suspension->begin_ns = thread->now_ns;
+    suspension->known_until_ns = INT64_MAX;
+    suspension->link.data = suspension;
+    g_queue_push_tail_link(&thread->interpreter->tasks->suspended[task->process],
+                           &suspension->link);
+    return suspension;
+}
 
-    const size_t old_count = bucket_count(table);
-    if (table->count < old_count / 2)
-        return;
-    g_autofree struct task **old = table->buckets;
-    table->shift--;
-    table->buckets = g_new0(struct task *, bucket_count(table));
-    for (size_t i = 0; i < old_count; i++) {
-        for (struct task *task = old[i], *next = NULL; task != NULL; task = next) {
-            struct task **bucket = tasks_bucket(table, task->process, task->id);
-            next = task->next;
-            task->next = *bucket;
-            *bucket = task;
-        }
+const struct suspension *tasks_end_suspension(const struct interpreter *interpreter,
+                                              struct task *task, int64_t time_ns)
+{
+    struct suspension *suspension = task->suspension;
+    if (suspension == NULL || suspension->over)
+        return NULL;
+    suspension->over = true;
+    if (suspension->link.data != NULL)
+        g_queue_unlink(&interpreter->tasks->suspended[task->process], &suspension->link);
+    const int64_t end_ns = MIN(time_ns, suspension->known_until_ns);
+    const int64_t ready_ns = MIN(suspension->ready_ns, end_ns);
+    const uint64_t reason = suspension->reason < REASON_COUNT ? suspension->reason : 0;
+    suspension->total_blocked_ns[reason] +=
+        range_overlap_ns(&interpreter->range, suspension->begin_ns, ready_ns);
+    suspension->total_ready_ns += range_overlap_ns(&interpreter->range, ready_ns, end_ns);
+    return suspension;
+}
+
+/* A suspension counts up to a gap's start, and not at all if it began within the gap. */
+void tasks_lose_track(const struct thread_state *thread)
+{
+    GQueue *suspended = &thread->interpreter->tasks->suspended[thread->process];
+    for (GList *link = NULL; (link = g_queue_pop_head_link(suspended)) != NULL;) {
+        struct suspension *suspension = g_steal_pointer(&link->data);
+        suspension->known_until_ns = thread->in_gap ? thread->now_ns : suspension->begin_ns;
     }
 }
 
@@ -76,150 +87,53 @@ static inline void count_spark(struct model_sparks *sparks, const struct range *
     }
 }
 
-static inline void count_task(const struct interpreter *interpreter, const struct task *task)
+HOT_INLINE void count_task(const struct interpreter *interpreter, const struct task *task)
 {
+    struct model *model = interpreter->model;
     if (task->spark)
-        count_spark(&interpreter->model->sparks, &interpreter->range, task);
+        count_spark(&model->sparks, &interpreter->range, task);
     else if (!task->spawned && task->fate != FATE_REMAINING)
         interpreter_oddity(interpreter, ODDITY_UNKNOWN_TASK, task->fate_thread, task->fate_ns);
     if (task->ran && range_holds(&interpreter->range, task->fate_ns)) {
-        struct model_thread *thread = &interpreter->model->threads[task->fate_thread];
-        thread->tasks++;
-        thread->steals += task_was_stolen(task);
+        model->threads[task->fate_thread].tasks++;
+        model->threads[task->fate_thread].steals += task_was_stolen(task);
     }
     if (task->ran_in_range)
-        histogram_add(&interpreter_site(interpreter, task->site)->tasks, task->own_ns);
+        histogram_add(&model_site(model, task->site)->tasks, task->own_ns);
     for (uint32_t i = 0; interpreter->tasks_observed && i < interpreter->observer_count; i++)
-        if (interpreter->observers[i].task != NULL)
-            interpreter->observers[i].task(interpreter->observers[i].user, task);
-}
-
-static inline void retire_at(const struct interpreter *interpreter, struct task **link)
-{
-    struct task_table *table = interpreter->tasks;
-    struct task *task = *link;
-    if (!task->spawned && table->orphans != NULL &&
-        (task->ran_in_range || range_holds(&interpreter->range, task->fate_ns)))
-        g_array_append_vals(table->orphans, task, 1);
-    else
-        count_task(interpreter, task);
-    *link = task->next;
-    task->next = table->spare;
-    table->spare = task;
-    table->count--;
+        if (interpreter->observers[i].retired != NULL)
+            interpreter->observers[i].retired(interpreter->observers[i].user, task);
 }
 
 void tasks_retire(const struct interpreter *interpreter, struct task *task)
 {
-    struct task **link = tasks_bucket(interpreter->tasks, task->process, task->id);
-    while (*link != task)
-        link = &(*link)->next;
-    retire_at(interpreter, link);
-}
-
-static bool has_ended(const struct task *task)
-{
-    return task->open_runs == 0 && (task->ran ? task->done : task->fate != FATE_REMAINING);
-}
-
-/* A new task with the same id, or NULL if the old one is running. */
-struct task *tasks_respawn(const struct interpreter *interpreter, const struct thread_state *thread,
-                           struct task *task)
-{
-    if (!has_ended(task))
-        interpreter_oddity(interpreter, ODDITY_RESPAWNED_TASK, thread->index, thread->now_ns);
-    if (task->open_runs > 0)
-        return NULL;
-    const uint64_t id = task->id;
-    tasks_retire(interpreter, task);
-    return tasks_get(interpreter->tasks, thread->process, id);
-}
-
-void tasks_run_again(const struct interpreter *interpreter, struct task *task,
-                     const struct thread_state *thread, const ember_event *event, int64_t time_ns)
-{
-    if (!task->ran && !(task->fate == FATE_FIZZLED && event->type == EMBER_EV_TASK_CLAIM))
-        interpreter_oddity(interpreter, ODDITY_SECOND_FATE, thread->index, thread->now_ns);
-    const bool is_earlier = time_ns < task->fate_ns || (time_ns == task->fate_ns && task->spawned &&
-                                                        task->spawn_thread == thread->index);
-    if (!task->ran || task->inferred || is_earlier)
-        task_take_first_run(task, thread->index, event->type, time_ns);
-    task->inferred = false;
-}
-
-void tasks_discard(const struct interpreter *interpreter, const struct thread_state *thread,
-                   const ember_event *event)
-{
-    static const uint8_t fates[] = {
-        [0] = FATE_GCD,
-        [EMBER_FATE_FIZZLED] = FATE_FIZZLED,
-        [EMBER_FATE_DUD] = FATE_DUD,
-        [EMBER_FATE_OVERFLOWED] = FATE_OVERFLOWED,
-        [EMBER_FATE_GCD] = FATE_GCD,
-    };
-    const uint64_t code = event->field[EMBER_F_TASK_DISCARD_FATE].u;
-    const uint8_t fate = fates[code < G_N_ELEMENTS(fates) ? code : 0];
-    struct task *task =
-        tasks_get(interpreter->tasks, thread->process, event->field[EMBER_F_TASK_DISCARD_TASK].u);
-    task->end_ns = MAX(task->end_ns, thread->now_ns);
-    if (task->fate != FATE_REMAINING && !(task->ran && task->fate == fate))
-        interpreter_oddity(interpreter, ODDITY_SECOND_FATE, thread->index, thread->now_ns);
-    if (task->fate == FATE_REMAINING || (!task->ran && thread->now_ns < task->fate_ns)) {
-        task->fate = fate;
-        task->fate_ns = thread->now_ns;
-        task->fate_thread = thread->index;
+    struct task_table *table = interpreter->tasks;
+    if (G_UNLIKELY(task->suspension != NULL))
+        tasks_end_suspension(
+            interpreter, task,
+            task->done ? 0 : interpreter->metadata->processes[task->process].info->end_ns);
+    if (!task->spawned && table->orphans != NULL &&
+        (task->ran_in_range || range_holds(&interpreter->range, task->fate_ns))) {
+        g_array_append_vals(table->orphans, task, 1);
+    } else {
+        count_task(interpreter, task);
+        if (G_UNLIKELY(task->suspension != NULL))
+            g_free(task->suspension);
     }
-    tasks_settle(interpreter, task);
-}
-
-void tasks_name(const struct interpreter *interpreter, const struct thread_state *thread,
-                const ember_event *event)
-{
-    struct task *task =
-        tasks_get(interpreter->tasks, thread->process, event->field[EMBER_F_TASK_NAME_TASK].u);
-    task->end_ns = MAX(task->end_ns, thread->now_ns);
-    if (event->field[EMBER_F_TASK_NAME_ROLE].u != EMBER_ROLE_TASK)
-        task->role = (uint8_t)event->field[EMBER_F_TASK_NAME_ROLE].u;
-    if (task->named && thread->now_ns < task->named_ns)
-        return;
-    task->named = true;
-    task->named_ns = thread->now_ns;
-    task->site = (uint32_t)event->field[EMBER_F_TASK_NAME_SITE].u;
-}
-
-void tasks_stray_done(const struct interpreter *interpreter, const struct thread_state *thread,
-                      uint64_t id)
-{
-    struct task *task = tasks_get(interpreter->tasks, thread->process, id);
-    task->end_ns = MAX(task->end_ns, thread->now_ns);
-    task->done = true;
-    if (task->fate == FATE_REMAINING) {
-        task_take_first_run(task, thread->index, EMBER_EV_TASK_RUN, thread->now_ns);
-        task->inferred = true;
-    }
-}
-
-static void retire_where(const struct interpreter *interpreter, bool all, int64_t before_ns)
-{
-    const struct task_table *table = interpreter->tasks;
-    for (size_t i = 0; i < bucket_count(table); i++) {
-        for (struct task **link = &table->buckets[i]; *link != NULL;) {
-            if (all || (has_ended(*link) && (*link)->end_ns < before_ns))
-                retire_at(interpreter, link);
-            else
-                link = &(*link)->next;
-        }
-    }
+    task_map_remove(&table->live, task);
 }
 
 void tasks_sweep(const struct interpreter *interpreter, int64_t watermark_ns)
 {
     struct task_table *table = interpreter->tasks;
-    if (table->count < table->sweep_at)
+    if (table->live.count < table->sweep_at)
         return;
-    retire_where(interpreter, false, watermark_ns - SKEW_NS);
+    TASK_MAP_FOR_EACH (struct task, task, &table->live)
+        if (task_has_ended(task) && task->end_ns < watermark_ns - SKEW_NS)
+            tasks_retire(interpreter, task);
     /* A sweep visits every bucket, so as many new tasks must pay for the next one. */
-    table->sweep_at = MAX(table->count + bucket_count(table) / 8, FIRST_SWEEP_TASKS);
+    table->sweep_at =
+        MAX(table->live.count + task_map_bucket_count(&table->live) / 8, FIRST_SWEEP_TASKS);
 }
 
 static int by_process_and_id(const void *left, const void *right)
@@ -233,44 +147,30 @@ static int by_process_and_id(const void *left, const void *right)
 static struct task *find_orphan(const GArray *orphans, uint32_t process, uint64_t min, uint64_t max)
 {
     struct task *tasks = (struct task *)orphans->data;
-    const struct task key = {.process = process, .id = min};
-    uint32_t low = 0, high = orphans->len;
-    while (low < high) {
-        const uint32_t middle = low + (high - low) / 2;
-        if (by_process_and_id(&tasks[middle], &key) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < orphans->len && tasks[low].process == process && tasks[low].id <= max ? &tasks[low]
-                                                                                       : NULL;
+    uint32_t at = 0;
+    BINARY_SEARCH(at, orphans->len,
+                  tasks[at].process != process ? tasks[at].process < process : tasks[at].id < min);
+    return at < orphans->len && tasks[at].process == process && tasks[at].id <= max ? &tasks[at]
+                                                                                    : NULL;
 }
 
-static bool match_spawns(void *user, const struct walk_run *run, GError **error)
+static void adopt_orphan(void *user, const struct thread_state *thread, const struct change *change)
 {
-    (void)error;
     const struct interpreter *interpreter = user;
-    const uint32_t process = ember_trace_thread(interpreter->metadata->trace, run->thread)->process;
-    int64_t time_ns = run->watermark_ns;
-    for (uint32_t i = run->first; i < run->end; i++) {
-        const ember_event *event = &run->batch->events[i];
-        time_ns = MAX(time_ns, event->time_ns);
-        if (event->type != EMBER_EV_TASK_SPAWN)
-            continue;
-        const uint64_t id = event->field[EMBER_F_TASK_SPAWN_TASK].u;
-        struct task *task = find_orphan(interpreter->tasks->orphans, process, id, id);
-        /* A spawn within the range was seen, and belongs to another task with that id. */
-        if (task != NULL && !range_holds(&interpreter->range, time_ns) &&
-            (!task->spawned || time_ns < interpreter->range.from_ns))
-            task_take_spawn(task, run->thread, event->field, time_ns);
-    }
-    return true;
+    const struct transition *spawn = &change->transition;
+    struct task *task =
+        find_orphan(interpreter->tasks->orphans, thread->process, spawn->id, spawn->id);
+    /* A spawn within the range was seen, and belongs to another task with that id. */
+    if (task != NULL && !range_holds(&interpreter->range, thread->now_ns) &&
+        (!task->spawned || thread->now_ns < interpreter->range.from_ns))
+        task_take_spawn(task, spawn, thread->index, thread->now_ns);
 }
 
 bool tasks_retire_all(const struct interpreter *interpreter, const struct progress *progress,
                       GError **error)
 {
-    retire_where(interpreter, true, 0);
+    TASK_MAP_FOR_EACH (struct task, task, &interpreter->tasks->live)
+        tasks_retire(interpreter, task);
     GArray *orphans = interpreter->tasks->orphans;
     if (orphans == NULL || orphans->len == 0)
         return true;
@@ -286,7 +186,9 @@ bool tasks_retire_all(const struct interpreter *interpreter, const struct progre
                         chunk->min_spawned, chunk->max_spawned) != NULL)
             g_array_append_val(chunks, index);
     }
-    if (!walk(trace, chunks, WALK_BY_CHUNK, match_spawns, (void *)interpreter, progress, error))
+    const struct observer observer = {
+        .user = (void *)interpreter, .wants = CHANGE_BIT(SPAWN), .change = adopt_orphan};
+    if (!model_replay_chunks(interpreter->metadata, chunks, &observer, progress, error))
         return false;
     for (uint32_t i = 0; i < orphans->len; i++)
         count_task(interpreter, &g_array_index(orphans, struct task, i));

@@ -1,10 +1,14 @@
 /* One thread, as its events unfold: what is open on it, and so which state it is in.
- * The model owns the threads, and observers read them. */
+ * The model owns the thread states, and observers read them. */
 #ifndef ANALYZER_MODEL_THREAD_STATE_H
 #define ANALYZER_MODEL_THREAD_STATE_H
 
+#include "base/array.h"
 #include "format/nesting.h"
 #include "model/metadata.h"
+#include "model/task.h"
+
+enum { UNKNOWN = -1 }; /* a figure that the trace cannot tell */
 
 enum state {
     STATE_RUNNING,
@@ -32,52 +36,117 @@ enum oddity {
     ODDITY_COUNT,
 };
 
+enum activity_kind {
+    ACTIVITY_TASK, /* one run of a task */
+    ACTIVITY_WAIT,
+    ACTIVITY_IDLE,
+    ACTIVITY_GC,
+    ACTIVITY_SPAN,
+    ACTIVITY_REGION,
+    ACTIVITY_STRETCH, /* as a span, but it belongs to no thread and is on no stack */
+};
+
+/* Something that lasts a while on a thread. */
+struct activity {
+    int64_t begin_ns;
+    int64_t end_ns; /* set when it is closed */
+    /* A task's id, what a wait is on, a collection's generation, a parallel region's id, or 0. */
+    uint64_t id;
+    struct task *task; /* NULL unless it is a task's run and tasks are matched */
+    uint32_t site;     /* 0 for a task's run, whose task has the site */
+    /* By its kind: EMBER_REASON_..., EMBER_SCOPE_..., EMBER_REGION_... or EMBER_STRETCH_... */
+    uint32_t variety;
+    uint32_t stack;     /* the call stack of a wait, or 0 */
+    uint32_t team_size; /* of a parallel region */
+    uint32_t depth;     /* its place in its stack; set when it is closed */
+    enum activity_kind kind;
+    uint32_t task_depth; /* for the model alone: the depth just above the innermost task's */
+};
+
+/* What a runtime counts for each of its threads. */
+struct thread_totals {
+    struct spark_totals sparks;
+    uint64_t allocated_bytes;
+};
+
 enum { THREAD_MAX_DEPTH = 1 << 20 };
 
-struct frame_stack {
-    struct ember_frame *frames; /* outermost first; a task's `user` is its struct task, or NULL */
-    uint32_t depth, capacity;
+struct activity_stack {
+    struct activity *items; /* outermost first */
+    size_t count, capacity;
 };
 
 struct thread_state {
-    uint32_t index, process; /* indexes in the trace */
+    uint32_t index, process; /* in the trace */
     int64_t now_ns;          /* the latest event's time, kept from running backwards */
     enum state state;        /* from now on, world stops and the shares below aside */
-    struct frame_stack stacks[EMBER_STACK_COUNT];
-    const struct ember_frame *closed; /* what the latest event ended, or NULL */
+    /* Spans and regions change no state, and need not nest with what does. So the stacks are
+     * EMBER_STACK_STATE, EMBER_STACK_SPAN and EMBER_STACK_REGION. */
+    struct activity_stack stacks[EMBER_STACK_COUNT];
 
     bool worker, ended;
-    bool gc_waiting;                    /* in a collection, but not working on it */
-    int32_t cpu;                        /* the one it is on, or -1 */
-    uint32_t preempted_ppm, asleep_ppm; /* see the cpu_share event */
+    bool unsure;     /* a gap may have hidden open activities, under those on the stack */
+    bool gc_waiting; /* in a collection, but not working on it */
+    int32_t cpu;     /* the one it is on, or -1 */
+    /* The millionths of its running time in which it had no CPU, where only such shares are known.
+     */
+    uint32_t preempted_ppm, asleep_ppm;
+    struct activity last_wait; /* the latest that it ended; all zero before the first */
+    struct thread_totals totals, totals_before; /* so far, and at the range's start */
 
-    /* For the model alone. */
-    enum state shown[STATE_GC + 1]; /* the state, by what the innermost open event says */
+    /* The rest is for the model alone. */
+    struct interpreter *interpreter;
+    enum state shown[STATE_GC + 1]; /* the state, by what the innermost activity says */
     enum state bare;                /* what an empty stack says */
-    struct task *task;              /* the innermost open event's, if it is a task's run */
+    struct task *task;              /* that of the innermost activity */
     int64_t *state_ns;
     int64_t calm_until_ns; /* up to here, no slice needs to be clipped or split */
-    uint32_t next_stop;    /* of the process's world stops */
+    uint32_t next_stop;    /* an index in the process's world stops */
     uint32_t gc_depth;
-    uint64_t preempted_due,
-        asleep_due; /* millionths of a nanosecond that the shares have yet to take */
-    bool unsure;    /* a loss may have hidden open events under the stack */
+    uint64_t preempted_due, asleep_due; /* millionths of a nanosecond that the shares are owed */
+    const ember_event *after_wait;      /* the event that would come straight after last_wait */
+    uintptr_t chunk_end;                /* the address after the last event of its chunk */
+    uint64_t lost_events;
     bool ever_unsure, was_worker;
-    bool started, past_range, in_gap, in_loss, stalled, preempted, asleep;
+    bool started, resuming, past_range, after_gap, in_gap, stalled, preempted, asleep;
 };
 
 const char *state_name(enum state state);    /* "running" */
 const char *oddity_name(enum oddity oddity); /* "unmatched_end" */
 const char *oddity_meaning(enum oddity oddity);
 
-/* The innermost open task, wait, idling or collection, or NULL. */
-static inline const struct ember_frame *thread_top(const struct thread_state *thread)
+static inline enum ember_stack activity_stack(enum activity_kind kind)
 {
-    const struct frame_stack *stack = &thread->stacks[EMBER_STACK_STATE];
-    return stack->depth > 0 ? &stack->frames[stack->depth - 1] : NULL;
+    return kind == ACTIVITY_SPAN     ? EMBER_STACK_SPAN
+           : kind == ACTIVITY_REGION ? EMBER_STACK_REGION
+                                     : EMBER_STACK_STATE;
 }
 
-/* The innermost open task, whose id is field[0].u, or NULL. */
-const struct ember_frame *thread_task(const struct thread_state *thread);
+/* The event that opened an activity, for those who write or match raw events. */
+struct ember_frame activity_as_frame(const struct activity *activity);
+
+/* The innermost open activity of one stack, or NULL. */
+static inline const struct activity *thread_innermost(const struct thread_state *thread,
+                                                      enum ember_stack which)
+{
+    const struct activity_stack *stack = &thread->stacks[which];
+    return stack->count > 0 ? &stack->items[stack->count - 1] : NULL;
+}
+
+/* The innermost open task, wait, idling or collection, or NULL. */
+static inline const struct activity *thread_top(const struct thread_state *thread)
+{
+    return thread_innermost(thread, EMBER_STACK_STATE);
+}
+
+/* The innermost open run of a task, or NULL. */
+static inline const struct activity *thread_task(const struct thread_state *thread)
+{
+    const struct activity *top = thread_top(thread);
+    if (top == NULL || top->kind == ACTIVITY_TASK)
+        return top;
+    return top->task_depth > 0 ? &thread->stacks[EMBER_STACK_STATE].items[top->task_depth - 1]
+                               : NULL;
+}
 
 #endif

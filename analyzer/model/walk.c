@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "base/heap.h"
 #include "read/batch.h"
 
 enum {
@@ -127,102 +128,84 @@ static bool walk_by_chunk(struct supply *supply, walk_visitor *visit, void *user
     return ok;
 }
 
-/* A thread's place in a merge. The time is its next event's, kept from running backwards. */
+/* A chunk's place in a merge. The heap's key for it is the time of its next event, kept from
+ * running backwards, and its rank is its thread. */
 struct cursor {
-    int64_t time_ns;
-    uint32_t thread, next;
     ember_batch *batch;
+    uint32_t next;
 };
 
-static bool comes_before(const struct cursor *a, const struct cursor *b)
-{
-    return a->time_ns < b->time_ns || (a->time_ns == b->time_ns && a->thread < b->thread);
-}
-
-static void heap_add(GArray *array, struct cursor cursor)
-{
-    g_array_append_val(array, cursor);
-    struct cursor *heap = (struct cursor *)array->data;
-    uint32_t at = array->len - 1;
-    for (; at > 0 && comes_before(&cursor, &heap[(at - 1) / 2]); at = (at - 1) / 2)
-        heap[at] = heap[(at - 1) / 2];
-    heap[at] = cursor;
-}
-
-static void heap_replace_top(struct cursor *heap, uint32_t count, struct cursor cursor)
-{
-    uint32_t at = 0;
-    for (uint32_t child = 1; child < count; at = child, child = 2 * child + 1) {
-        child += child + 1 < count && comes_before(&heap[child + 1], &heap[child]);
-        if (!comes_before(&heap[child], &cursor))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = cursor;
-}
-
 /* Where the next chunk that has not been taken starts, or after everything. */
-static struct cursor upcoming(const struct supply *supply)
+static struct heap_entry upcoming(const struct supply *supply)
 {
     if (supply->taken == supply->count)
-        return (struct cursor){.time_ns = INT64_MAX, .thread = UINT32_MAX};
+        return (struct heap_entry){INT64_MAX, NULL, UINT32_MAX};
     const ember_chunk_info *chunk = ember_trace_chunk(supply->trace, supply->order[supply->taken]);
-    return (struct cursor){.time_ns = chunk->begin_ns, .thread = chunk->thread};
+    return (struct heap_entry){chunk->begin_ns, NULL, chunk->thread};
 }
 
 /* Moves a cursor past its next event, and past all that follow and come before `rival`, as the
  * cursor itself does. So the event at which it stops is later than any that it passed. */
-static void run_until(struct cursor *cursor, const struct cursor *rival)
+static void run_until(struct heap_entry *entry, const struct heap_entry *rival)
 {
+    struct cursor *cursor = entry->item;
     const ember_event *const events = cursor->batch->events;
     const uint32_t count = cursor->batch->event_count;
-    const int64_t last_ns = rival->time_ns - (rival->thread < cursor->thread);
+    const int64_t last_ns = rival->key - (rival->rank < entry->rank);
     uint32_t next = MIN(cursor->next + 1, count);
     while (next < count && events[next].time_ns <= last_ns)
         next++;
     cursor->next = next;
     if (next < count)
-        cursor->time_ns = events[next].time_ns;
+        entry->key = events[next].time_ns;
+}
+
+/* Frees a cursor, and keeps its batch in `*spent` for the next chunk to be decoded into. */
+static void drop_cursor(struct cursor *cursor, ember_batch **spent)
+{
+    ember_batch_destroy(*spent);
+    *spent = cursor->batch;
+    g_free(cursor);
 }
 
 static bool walk_by_time(struct supply *supply, walk_visitor *visit, void *user, GError **error)
 {
-    g_autoptr(GArray) array = g_array_new(FALSE, FALSE, sizeof(struct cursor));
-    struct cursor next = upcoming(supply);
+    struct heap heap = {0};
+    struct heap_entry next = upcoming(supply);
     ember_batch *spent = NULL;
     bool ok = true;
-    while (ok && (array->len > 0 || supply->taken < supply->count)) {
-        struct cursor *heap = (struct cursor *)array->data;
-        if (array->len == 0 || comes_before(&next, heap)) {
+    while (ok && (heap.count > 0 || supply->taken < supply->count)) {
+        if (heap.count == 0 || heap_precedes(&next, heap.items)) {
             if (!(ok = supply_take(supply, &spent, error)))
                 break;
-            next.batch = g_steal_pointer(&spent);
-            if (next.batch->event_count > 0)
-                next.time_ns = MAX(next.time_ns, next.batch->events[0].time_ns);
-            if (array->len >= UNTRIMMED_BATCHES)
-                ember_batch_trim(next.batch);
-            heap_add(array, next);
+            if (spent->event_count > 0)
+                next.key = MAX(next.key, spent->events[0].time_ns);
+            if (heap.count >= UNTRIMMED_BATCHES)
+                ember_batch_trim(spent);
+            const struct cursor cursor = {g_steal_pointer(&spent), 0};
+            next.item = g_memdup2(&cursor, sizeof cursor);
+            heap_add(&heap, next);
             next = upcoming(supply);
             continue;
         }
 
-        const struct cursor *rival = &next;
-        for (uint32_t child = 1; child <= 2 && child < array->len; child++)
-            rival = comes_before(&heap[child], rival) ? &heap[child] : rival;
-        struct cursor top = heap[0];
-        run_until(&top, rival);
-        const struct walk_run run = {top.batch, top.thread, heap->next, top.next, heap->time_ns};
+        const struct heap_entry *rival = &next;
+        for (size_t child = 1; child <= 2 && child < heap.count; child++)
+            rival = heap_precedes(&heap.items[child], rival) ? &heap.items[child] : rival;
+        struct heap_entry least = heap.items[0];
+        const struct cursor *cursor = least.item;
+        struct walk_run run = {cursor->batch, least.rank, cursor->next, 0, least.key};
+        run_until(&least, rival);
+        run.end = cursor->next;
         ok = visit(user, &run, error);
-        if (top.next == top.batch->event_count) {
-            ember_batch_destroy(spent);
-            spent = top.batch;
-            top = heap[array->len - 1];
-            g_array_set_size(array, array->len - 1);
-        }
-        heap_replace_top(heap, array->len, top);
+        if (cursor->next == cursor->batch->event_count)
+            drop_cursor(heap_pop(&heap).item, &spent);
+        else
+            heap_replace_least(&heap, least);
     }
-    for (uint32_t i = 0; i < array->len; i++)
-        ember_batch_destroy(g_array_index(array, struct cursor, i).batch);
+    for (size_t i = 0; i < heap.count; i++)
+        drop_cursor(heap.items[i].item, &spent);
+    free(heap.items);
     ember_batch_destroy(spent);
     return ok;
 }
@@ -266,4 +249,13 @@ GArray *walk_select(const ember_trace *trace, uint64_t types, int64_t from_ns, i
             g_array_append_val(chunks, index);
     }
     return chunks;
+}
+
+uint32_t chunk_at(const ember_trace *trace, uint32_t thread, int64_t time_ns)
+{
+    const ember_thread_info *info = ember_trace_thread(trace, thread);
+    uint32_t after = 0;
+    BINARY_SEARCH(after, info->chunk_count,
+                  ember_trace_chunk(trace, info->first_chunk + after)->begin_ns <= time_ns);
+    return info->first_chunk + MAX(after, 1) - 1;
 }

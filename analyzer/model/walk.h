@@ -30,4 +30,14 @@ bool walk(ember_trace *trace, const GArray *chunks, enum walk_order order, walk_
 /* The chunks that may have an event of one of `types` between two times, ends included. */
 GArray *walk_select(const ember_trace *trace, uint64_t types, int64_t from_ns, int64_t to_ns);
 
+/* The last chunk of a thread that starts at or before a time, or else its first. */
+uint32_t chunk_at(const ember_trace *trace, uint32_t thread, int64_t time_ns);
+
+/* Whether a chunk may hold the spawn of a task with this id. */
+static inline bool chunk_may_spawn(const ember_chunk_info *chunk, uint64_t id)
+{
+    return (chunk->types & EMBER_BIT(TASK_SPAWN)) != 0 && id >= chunk->min_spawned &&
+           id <= chunk->max_spawned;
+}
+
 #endif

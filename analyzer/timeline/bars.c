@@ -1,43 +1,22 @@
 #include "timeline/bars.h"
 
-#include "model/task.h"
-
-struct bar bar_of(const struct thread_state *thread, const struct ember_frame *frame,
-                  uint32_t depth)
+struct bar bar_of(uint32_t thread, const struct activity *activity)
 {
-    struct bar bar = {.from_ns = frame->time_ns,
-                      .to_ns = thread->now_ns,
-                      .thread = thread->index,
-                      .stack = bar_stack(frame),
-                      .depth = (uint8_t)depth,
-                      .type = (uint8_t)frame->type};
-    uint64_t site = 0, variety = 0;
-
-    switch (frame->type) {
-    case EMBER_EV_WAIT_BEGIN:
-        site = frame->field[EMBER_F_WAIT_BEGIN_SITE].u;
-        variety = frame->field[EMBER_F_WAIT_BEGIN_REASON].u;
-        break;
-    case EMBER_EV_GC_BEGIN:
-        site = frame->field[EMBER_F_GC_BEGIN_SITE].u;
-        variety = frame->field[EMBER_F_GC_BEGIN_SCOPE].u == EMBER_SCOPE_HELPER
-                      ? UINT8_MAX
-                      : frame->field[EMBER_F_GC_BEGIN_GENERATION].u;
-        break;
-    case EMBER_EV_SPAN_BEGIN:
-        site = frame->field[EMBER_F_SPAN_BEGIN_SITE].u;
-        break;
-    case EMBER_EV_REGION_BEGIN:
-        site = frame->field[EMBER_F_REGION_BEGIN_SITE].u;
-        variety = frame->field[EMBER_F_REGION_BEGIN_KIND].u;
-        break;
-    default:
-        bar.id = frame->field[0].u;
-        site = frame->user != NULL ? ((const struct task *)frame->user)->site : 0;
-    }
-    bar.site = (uint32_t)site;
-    bar.variety = (uint8_t)MIN(variety, UINT8_MAX);
-    return bar;
+    const uint64_t variety = activity->kind != ACTIVITY_GC             ? activity->variety
+                             : activity->variety == EMBER_SCOPE_HELPER ? UINT8_MAX
+                                                                       : activity->id;
+    return (struct bar){
+        .from_ns = activity->begin_ns,
+        .to_ns = activity->end_ns,
+        .id = activity->kind == ACTIVITY_TASK ? activity->id : 0,
+        .thread = thread,
+        .site = activity->task != NULL ? activity->task->site : activity->site,
+        .stack = activity->kind == ACTIVITY_STRETCH ? BAR_STRETCHES
+                                                    : (uint8_t)activity_stack(activity->kind),
+        .depth = (uint8_t)activity->depth,
+        .kind = (uint8_t)activity->kind,
+        .variety = (uint8_t)MIN(variety, UINT8_MAX),
+    };
 }
 
 static uint64_t lane_key(uint32_t thread, uint32_t stack, uint32_t depth)
@@ -65,15 +44,9 @@ void bars_sort(GArray *bars)
 
 static uint32_t first_with_key(const GArray *bars, uint64_t key)
 {
-    uint32_t low = 0, high = bars->len;
-    while (low < high) {
-        const uint32_t middle = low + (high - low) / 2;
-        if (key_of(&g_array_index(bars, struct bar, middle)) < key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    uint32_t at = 0;
+    BINARY_SEARCH(at, bars->len, key_of(&g_array_index(bars, struct bar, at)) < key);
+    return at;
 }
 
 struct bar_lane bars_find(const GArray *bars, uint32_t thread, uint32_t stack, uint32_t depth,
@@ -94,14 +67,9 @@ struct bar_lane bars_skip(struct bar_lane lane, int64_t time_ns)
     uint32_t low = 0, high = 1;
     for (; high < lane.count && lane.at[high - 1].to_ns <= time_ns; high *= 2)
         low = high;
-    high = MIN(high, lane.count);
-    while (low < high) {
-        const uint32_t middle = low + (high - low) / 2;
-        if (lane.at[middle].to_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    uint32_t more = 0;
+    BINARY_SEARCH(more, MIN(high, lane.count) - low, lane.at[low + more].to_ns <= time_ns);
+    low += more;
     return low < lane.count ? (struct bar_lane){lane.at + low, lane.count - low}
                             : (struct bar_lane){0};
 }

@@ -1,4 +1,4 @@
-/* Frames as bars, in arrays that are sorted by thread, stack, depth and time. */
+/* Activities as bars, in arrays that are sorted by thread, stack, depth and time. */
 #ifndef ANALYZER_TIMELINE_BARS_H
 #define ANALYZER_TIMELINE_BARS_H
 
@@ -11,26 +11,24 @@ struct bar_lane {
 };
 
 /* Idling shows as a state alone. */
-static inline bool bar_is_shown(const struct ember_frame *frame, uint32_t depth)
+static inline bool bar_is_shown(const struct activity *activity)
 {
-    return frame->type != EMBER_EV_IDLE_BEGIN && depth < INDEX_MAX_DEPTH;
+    return activity->kind != ACTIVITY_IDLE && activity->depth < INDEX_MAX_DEPTH;
 }
 
-static inline uint8_t bar_stack(const struct ember_frame *frame)
-{
-    return frame->type == EMBER_EV_SPAN_BEGIN     ? EMBER_STACK_SPAN
-           : frame->type == EMBER_EV_REGION_BEGIN ? EMBER_STACK_REGION
-                                                  : EMBER_STACK_STATE;
-}
+/* The changes that open an activity that is shown. */
+#define BAR_CHANGES                                                                                \
+    (CHANGE_BIT(RUN) | CHANGE_BIT(WAIT_BEGIN) | CHANGE_BIT(GC_BEGIN) | CHANGE_BIT(SPAN_BEGIN) |    \
+     CHANGE_BIT(REGION_BEGIN))
 
 static inline bool bar_is_task(const struct bar *bar)
 {
-    return bar->type == EMBER_EV_TASK_RUN || bar->type == EMBER_EV_TASK_CLAIM;
+    return bar->kind == ACTIVITY_TASK;
 }
 
-/* A frame that has just closed, with the reader's site. A task's is 0 unless the model knows it. */
-struct bar bar_of(const struct thread_state *thread, const struct ember_frame *frame,
-                  uint32_t depth);
+/* The bar of an activity that has ended, with the reader's site. A task's is 0 if tasks are not
+ * matched. */
+struct bar bar_of(uint32_t thread, const struct activity *activity);
 
 void bars_sort(GArray *bars);
 

@@ -37,7 +37,7 @@ struct build {
     struct names names;
     struct graphs *graphs;
     struct stints *stints;
-    uint64_t graph_types, stint_types;
+    uint64_t stint_changes;
     GArray *stretches;
 
     const struct progress *progress;
@@ -144,36 +144,34 @@ static void add_bar(struct build *build, GArray *bars, struct bar bar)
     g_array_append_val(bars, bar);
 }
 
-static bool is_long(const struct cursor *cursor, const struct thread_state *thread,
-                    const struct ember_frame *frame)
+static bool is_long(const struct cursor *cursor, const struct activity *activity)
 {
-    return (thread->now_ns - frame->time_ns) / LONG_BAR_LEAVES > cursor->leaf_ns ||
-           frame->time_ns < cursor->before_ns;
+    return (activity->end_ns - activity->begin_ns) / LONG_BAR_LEAVES > cursor->leaf_ns ||
+           activity->begin_ns < cursor->before_ns;
 }
 
-G_GNUC_NO_INLINE static void keep_if_long(struct build *build, const struct thread_state *thread,
-                                          const struct ember_frame *frame, uint32_t depth)
+G_GNUC_NO_INLINE static void keep_if_long(struct build *build, uint32_t thread,
+                                          const struct activity *activity)
 {
-    struct cursor *closing = &build->threads[thread->index].closing;
+    struct cursor *closing = &build->threads[thread].closing;
 
-    move_to(build, closing, thread->now_ns - 1);
-    if (is_long(closing, thread, frame))
-        add_bar(build, build->index->part[PART_BARS], bar_of(thread, frame, depth));
+    move_to(build, closing, activity->end_ns - 1);
+    if (is_long(closing, activity))
+        add_bar(build, build->index->part[PART_BARS], bar_of(thread, activity));
 }
 
-static void on_frame(void *user, const struct thread_state *thread, const struct ember_frame *frame,
-                     uint32_t depth)
+static void on_closed(void *user, const struct thread_state *thread, const struct activity *closed)
 {
     struct build *build = user;
     struct track *track = &build->threads[thread->index];
 
-    if (!bar_is_shown(frame, depth))
+    if (!bar_is_shown(closed))
         return;
-    uint8_t *lanes = &track->series.depth[bar_stack(frame)];
-    if (depth >= *lanes)
-        *lanes = (uint8_t)(depth + 1);
-    if (thread->now_ns > track->closing.until_ns || is_long(&track->closing, thread, frame))
-        keep_if_long(build, thread, frame, depth);
+    uint8_t *lanes = &track->series.depth[activity_stack(closed->kind)];
+    if (closed->depth >= *lanes)
+        *lanes = (uint8_t)(closed->depth + 1);
+    if (closed->end_ns > track->closing.until_ns || is_long(&track->closing, closed))
+        keep_if_long(build, thread->index, closed);
 }
 
 static void add_mark(struct index *index, const struct thread_state *thread, const char *text)
@@ -187,36 +185,22 @@ static void add_mark(struct index *index, const struct thread_state *thread, con
     g_array_append_val(index->part[PART_MARKS], mark);
 }
 
-static void add_stretch(struct build *build, const struct thread_state *thread,
-                        const ember_value *field)
-{
-    const uint64_t left_ns =
-        (uint64_t)(ember_trace_describe(build->trace)->end_ns - thread->now_ns);
-    add_bar(
-        build, build->stretches,
-        (struct bar){
-            .from_ns = thread->now_ns,
-            .to_ns = thread->now_ns + (int64_t)MIN(field[EMBER_F_STRETCH_DURATION_NS].u, left_ns),
-            .thread = ember_trace_process(build->trace, thread->process)->first_thread,
-            .site = (uint32_t)field[EMBER_F_STRETCH_SITE].u,
-            .stack = BAR_STRETCHES,
-            .type = EMBER_EV_STRETCH,
-            .variety = (uint8_t)field[EMBER_F_STRETCH_KIND].u,
-        });
-}
-
-static void on_event(void *user, const struct thread_state *thread, const ember_event *event)
+static void on_change(void *user, const struct thread_state *thread, const struct change *change)
 {
     struct build *build = user;
 
-    if ((EMBER_TYPE_BIT(event->type) & build->graph_types) != 0)
-        graphs_event(build->graphs, &build->names, thread, event);
-    if ((EMBER_TYPE_BIT(event->type) & build->stint_types) != 0)
-        stints_event(build->stints, thread, event);
-    if (event->type == EMBER_EV_MARK && event->field[EMBER_F_MARK_MESSAGE].u == 0)
-        add_mark(build->index, thread, event->field[EMBER_F_MARK_TEXT].text);
-    if (event->type == EMBER_EV_STRETCH)
-        add_stretch(build, thread, event->field);
+    if (change_is(change, GRAPH_CHANGES))
+        graphs_event(build->graphs, &build->names, thread, change);
+    if (change_is(change, build->stint_changes))
+        stints_event(build->stints, thread, change);
+    if (change->kind == CHANGE_MARK && !change->note.is_message)
+        add_mark(build->index, thread, change->note.text);
+    if (change->kind == CHANGE_STRETCH) {
+        struct bar bar = bar_of(ember_trace_process(build->trace, thread->process)->first_thread,
+                                change->activity);
+        bar.to_ns = MIN(bar.to_ns, ember_trace_describe(build->trace)->end_ns);
+        add_bar(build, build->stretches, bar);
+    }
 }
 
 static void on_steps(void *user, const struct thread_state *thread, const ember_event *first,
@@ -273,12 +257,6 @@ static bool on_progress(void *user, const char *stage, double share)
     return progress_report(build->progress, stage, share, NULL);
 }
 
-static int mark_by_time(const void *a, const void *b)
-{
-    const struct index_mark *left = a, *right = b;
-    return (left->time_ns > right->time_ns) - (left->time_ns < right->time_ns);
-}
-
 static void conclude(struct build *build, const struct model *model)
 {
     struct index *index = build->index;
@@ -294,7 +272,7 @@ static void conclude(struct build *build, const struct model *model)
     rows_pack(index, build->metadata);
     rows_pack_stretches(index, build->stretches);
     bars_sort(index->part[PART_BARS]);
-    g_array_sort(index->part[PART_MARKS], mark_by_time);
+    g_array_sort(index->part[PART_MARKS], by_leading_int64);
     index->facts.cores = model->cores;
     index->facts.lost_events = model->lost_events;
     index->facts.whole = 1;
@@ -317,6 +295,8 @@ struct index *index_build(const struct trace_metadata *metadata, index_previewer
 {
     ember_trace *trace = metadata->trace;
     const ember_trace_info *info = ember_trace_describe(trace);
+    /* Only if tasks suspend can some be a runtime's threads, so that each spawn needs a look. */
+    const bool has_thread_tasks = metadata_holds(metadata, HOLDS_SUSPENSIONS);
     struct build build = {
         .metadata = metadata,
         .trace = trace,
@@ -325,8 +305,7 @@ struct index *index_build(const struct trace_metadata *metadata, index_previewer
         .thread_count = info->thread_count,
         .graphs = graphs_create(trace),
         .stints = stints_create(metadata),
-        .graph_types = graphs_types(trace),
-        .stint_types = stints_types(trace),
+        .stint_changes = CPU_ROW_CHANGES | (has_thread_tasks ? TASK_ROW_CHANGES : 0),
         .stretches = g_array_new(FALSE, FALSE, sizeof(struct bar)),
         .progress = progress,
         .preview = preview,
@@ -343,13 +322,13 @@ struct index *index_build(const struct trace_metadata *metadata, index_previewer
 
     const struct observer observer = {
         .user = &build,
-        .types = build.graph_types | build.stint_types | EMBER_BIT(STRETCH),
-        .event = on_event,
-        .steps = on_steps,
+        .wants = (GRAPH_CHANGES & ~CHANGE_BIT(SPAWN)) | build.stint_changes | CHANGE_BIT(STRETCH),
+        .change = on_change,
+        .spark_steps = on_steps,
         .slice = on_slice,
         .drawn = true,
-        .frame = on_frame,
-        .task = on_task,
+        .closed = on_closed,
+        .retired = on_task,
     };
     const struct model_options options = {
         .range = range_whole(trace),

@@ -60,26 +60,24 @@ static void on_slice(void *user, const struct thread_state *thread, int64_t from
     g_byte_array_append(detail->channels, &channel, 1);
 }
 
-static void on_frame(void *user, const struct thread_state *thread, const struct ember_frame *frame,
-                     uint32_t depth)
+static void on_closed(void *user, const struct thread_state *thread, const struct activity *closed)
 {
     struct detail *detail = user;
-    if (bar_is_shown(frame, depth) && thread->now_ns > frame->time_ns) {
-        const struct bar bar = bar_of(thread, frame, depth);
+    if (bar_is_shown(closed) && closed->end_ns > closed->begin_ns) {
+        const struct bar bar = bar_of(thread->index, closed);
         g_array_append_val(detail->bars, bar);
     }
 }
 
-static void on_event(void *user, const struct thread_state *thread, const ember_event *event)
+static void on_change(void *user, const struct thread_state *thread, const struct change *change)
 {
     struct detail *detail = user;
-    const struct detail_tick tick = {thread->now_ns, tick_of(event)};
+    const struct detail_tick tick = {thread->now_ns, tick_of(change)};
 
     if (tick.tick != TICK_COUNT)
         g_array_append_val(detail->ticks, tick);
-    if (event->type == EMBER_EV_TASK_SPAWN) {
-        const struct spawn spawn = {event->field[EMBER_F_TASK_SPAWN_TASK].u,
-                                    (uint32_t)event->field[EMBER_F_TASK_SPAWN_SITE].u};
+    if (change->kind == CHANGE_SPAWN) {
+        const struct spawn spawn = {change->transition.id, change->transition.site};
         g_array_append_val(detail->spawns, spawn);
     }
 }
@@ -137,11 +135,11 @@ static struct detail *decode(struct details *details, const struct slot *slot)
                               .ticks = g_array_new(FALSE, FALSE, sizeof(struct detail_tick)),
                               .spawns = g_array_new(FALSE, FALSE, sizeof(struct spawn))};
     const struct observer observer = {.user = detail,
-                                      .types = TICK_TYPES,
-                                      .event = on_event,
+                                      .wants = TICK_CHANGES,
+                                      .change = on_change,
                                       .slice = on_slice,
                                       .drawn = true,
-                                      .frame = on_frame};
+                                      .closed = on_closed};
 
     ember_batch *batch = g_async_queue_try_pop(details->batches);
     if (batch == NULL)

@@ -1,10 +1,11 @@
+#include "base/task_map.h"
 #include "timeline/parts.h"
 
 /* How many points a graph keeps. Ticks have fewer, as a close view takes them from the chunks. */
 enum { SPARK_POINTS = 1 << 16, GRAPH_POINTS = 1 << 15, TICK_POINTS = 1 << 13 };
 
 struct graph {
-    uint64_t key;
+
     struct index_graph listed;
     struct tally tally;
     struct point totals; /* a thread's last spark_totals */
@@ -14,19 +15,13 @@ struct graphs {
     const ember_trace *trace;
     struct tally_room room;
     GPtrArray *all;
-    GHashTable *by_key[GRAPH_TICKS + 1];
+    struct task_map by_key; /* of struct graph, by owner, then by site and kind */
     struct graph *sparks;   /* those with ids */
     struct graph **stepped; /* by thread: those without, so that a step needs no look-up */
+    uint64_t step_types;
     uint32_t limited_count;
     bool cut;
 };
-
-static void graph_destroy(void *data)
-{
-    struct graph *graph = data;
-    tally_finish(&graph->tally);
-    g_free(graph);
-}
 
 struct graphs *graphs_create(const ember_trace *trace)
 {
@@ -34,37 +29,30 @@ struct graphs *graphs_create(const ember_trace *trace)
     struct graphs *graphs = g_new0(struct graphs, 1);
 
     graphs->trace = trace;
+    graphs->step_types = change_event_types(SPARK_STEP_CHANGES);
     graphs->room = (struct tally_room){info->begin_ns, info->end_ns, 0};
     graphs->stepped = g_new0(struct graph *, info->thread_count);
-    graphs->all = g_ptr_array_new_with_free_func(graph_destroy);
-    for (size_t i = 0; i < G_N_ELEMENTS(graphs->by_key); i++)
-        graphs->by_key[i] = g_hash_table_new(g_int64_hash, g_int64_equal);
+    graphs->all = g_ptr_array_new();
+    task_map_init(&graphs->by_key, sizeof(struct graph));
     return graphs;
 }
 
 void graphs_destroy(struct graphs *graphs)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(graphs->by_key); i++)
-        g_hash_table_unref(graphs->by_key[i]);
+    TASK_MAP_FOR_EACH (struct graph, graph, &graphs->by_key)
+        tally_finish(&graph->tally);
+    task_map_finish(&graphs->by_key);
     g_ptr_array_unref(graphs->all);
     g_free(graphs->stepped);
     g_free(graphs);
-}
-
-uint64_t graphs_types(const ember_trace *trace)
-{
-    return (TICK_TYPES & ~(has_thread_tasks(trace) ? 0 : EMBER_BIT(TASK_SPAWN))) |
-           EMBER_BIT(COUNTER) | EMBER_BIT(HEAP_SIZE) | EMBER_BIT(HEAP_LIVE) |
-           EMBER_BIT(SPARK_TOTALS) | EMBER_BIT(SPARK_STEP);
 }
 
 /* Finds or makes a graph. NULL past the limit. */
 static struct graph *graph_for(struct graphs *graphs, enum graph_kind kind, uint32_t owner,
                                uint32_t site)
 {
-    /* g_int64_hash() looks at the low half alone. */
-    const uint64_t key = (uint64_t)owner << 32 | (site ^ owner * UINT32_C(2654435761));
-    struct graph *graph = g_hash_table_lookup(graphs->by_key[kind], &key);
+    const uint64_t key = (uint64_t)site << 8 | kind;
+    struct graph *graph = task_map_find(&graphs->by_key, owner, key);
     if (graph != NULL)
         return graph;
 
@@ -74,15 +62,14 @@ static struct graph *graph_for(struct graphs *graphs, enum graph_kind kind, uint
             return NULL;
         graphs->limited_count++;
     }
-    graph = g_new0(struct graph, 1);
-    graph->key = key;
+    graph = task_map_get(&graphs->by_key, owner, key);
     graph->listed = (struct index_graph){.kind = (uint8_t)kind, .owner = owner, .site = site};
     tally_init(&graph->tally, &graphs->room, kind != GRAPH_SPARKS && kind != GRAPH_TICKS,
                kind == GRAPH_TICKS   ? TICK_POINTS
                : owner == INDEX_NONE ? SPARK_POINTS
                                      : GRAPH_POINTS);
     g_ptr_array_add(graphs->all, graph);
-    g_hash_table_insert(graphs->by_key[kind], &graph->key, graph);
+
     return graph;
 }
 
@@ -94,21 +81,11 @@ static void add_level(struct graphs *graphs, enum graph_kind kind, uint32_t owne
         tally_level(&graph->tally, time_ns, level);
 }
 
-static void add_spark_totals(struct graphs *graphs, const struct thread_state *thread,
-                             const ember_value *field)
+static void add_spark_totals(struct graphs *graphs, const struct thread_state *thread)
 {
-    static const uint8_t fields[POINT_VALUES] = {
-        [FATE_CONVERTED] = EMBER_F_SPARK_TOTALS_CONVERTED,
-        [FATE_OVERFLOWED] = EMBER_F_SPARK_TOTALS_OVERFLOWED,
-        [FATE_DUD] = EMBER_F_SPARK_TOTALS_DUD,
-        [FATE_GCD] = EMBER_F_SPARK_TOTALS_GCD,
-        [FATE_FIZZLED] = EMBER_F_SPARK_TOTALS_FIZZLED,
-        [SPARKS_POOLED] = EMBER_F_SPARK_TOTALS_POOLED,
-    };
-
-    add_level(graphs, GRAPH_POOL, thread->index, 0, thread->now_ns,
-              field[EMBER_F_SPARK_TOTALS_REMAINING].i);
-    if ((ember_trace_process(graphs->trace, thread->process)->types & EMBER_BIT(SPARK_STEP)) != 0)
+    const struct spark_totals *totals = &thread->totals.sparks;
+    add_level(graphs, GRAPH_POOL, thread->index, 0, thread->now_ns, (int64_t)totals->pool_size);
+    if ((ember_trace_process(graphs->trace, thread->process)->types & graphs->step_types) != 0)
         return; /* the steps say the same, and say when */
 
     struct graph *graph = graph_for(graphs, GRAPH_SPARKS, thread->index, 0);
@@ -116,7 +93,7 @@ static void add_spark_totals(struct graphs *graphs, const struct thread_state *t
         return;
     struct point gain = {.time_ns = thread->now_ns};
     for (uint32_t i = 0; i < POINT_VALUES; i++) {
-        const int64_t total = MAX(field[fields[i]].i, graph->totals.value[i]);
+        const int64_t total = MAX((int64_t)totals->count[i], graph->totals.value[i]);
         gain.value[i] = total - graph->totals.value[i];
         graph->totals.value[i] = total;
     }
@@ -127,15 +104,6 @@ static void add_spark_totals(struct graphs *graphs, const struct thread_state *t
 void graphs_steps(struct graphs *graphs, const struct thread_state *thread,
                   const ember_event *first, const ember_event *end)
 {
-    static const uint8_t counted_as[] = {
-        [EMBER_STEP_CREATED] = SPARKS_POOLED,
-        [EMBER_STEP_DUD] = FATE_DUD,
-        [EMBER_STEP_OVERFLOWED] = FATE_OVERFLOWED,
-        [EMBER_STEP_RUN] = FATE_CONVERTED,
-        [EMBER_STEP_STOLEN] = FATE_CONVERTED,
-        [EMBER_STEP_FIZZLED] = FATE_FIZZLED,
-        [EMBER_STEP_GCD] = FATE_GCD,
-    };
     struct graph **graph = &graphs->stepped[thread->index];
 
     if (*graph == NULL)
@@ -143,41 +111,39 @@ void graphs_steps(struct graphs *graphs, const struct thread_state *thread,
     if (*graph == NULL)
         return;
     struct tally *tally = &(*graph)->tally;
-    for (const ember_event *event = first; event < end; event++) {
-        const uint64_t step = event->field[EMBER_F_SPARK_STEP_STEP].u;
-        if (step < G_N_ELEMENTS(counted_as))
-            tally_count(tally, event->time_ns, counted_as[step]);
-    }
+    for (const ember_event *event = first; event < end; event++)
+        if (spark_step_counter(event) < SPARK_COUNTERS)
+            tally_count(tally, event->time_ns, spark_step_counter(event));
 }
 
 void graphs_event(struct graphs *graphs, struct names *names, const struct thread_state *thread,
-                  const ember_event *event)
+                  const struct change *change)
 {
-    const ember_value *field = event->field;
-
-    switch (event->type) {
-    case EMBER_EV_COUNTER:
-        add_level(graphs, GRAPH_COUNTER, thread->process,
-                  names_site(names, (uint32_t)field[EMBER_F_COUNTER_SITE].u), thread->now_ns,
-                  field[EMBER_F_COUNTER_VALUE].i);
+    switch (change->kind) {
+    case CHANGE_COUNTER:
+    case CHANGE_HEAP_SIZE:
+    case CHANGE_HEAP_LIVE:
+        add_level(graphs,
+                  change->kind == CHANGE_COUNTER     ? GRAPH_COUNTER
+                  : change->kind == CHANGE_HEAP_SIZE ? GRAPH_HEAP_SIZE
+                                                     : GRAPH_HEAP_LIVE,
+                  thread->process, names_site(names, change->level.site), thread->now_ns,
+                  change->level.value);
         break;
-    case EMBER_EV_HEAP_SIZE:
-    case EMBER_EV_HEAP_LIVE:
-        add_level(graphs, event->type == EMBER_EV_HEAP_SIZE ? GRAPH_HEAP_SIZE : GRAPH_HEAP_LIVE,
-                  thread->process, 0, thread->now_ns, field[0].i);
+    case CHANGE_SPARK_TOTALS:
+        add_spark_totals(graphs, thread);
         break;
-    case EMBER_EV_SPARK_TOTALS:
-        add_spark_totals(graphs, thread, field);
-        break;
-    case EMBER_EV_SPARK_STEP: {
-        const ember_event step = {thread->now_ns, field, event->type};
+    case CHANGE_SPARK_START:
+    case CHANGE_SPARK_STEP: {
+        ember_event step = *change->event;
+        step.time_ns = thread->now_ns;
         graphs_steps(graphs, thread, &step, &step + 1);
         break;
     }
     default:
-        if (tick_of(event) != TICK_COUNT)
+        if (tick_of(change) != TICK_COUNT)
             tally_count(&graph_for(graphs, GRAPH_TICKS, thread->index, 0)->tally, thread->now_ns,
-                        tick_of(event));
+                        tick_of(change));
     }
 }
 

@@ -54,55 +54,27 @@ const uint32_t *index_members(const struct index *index, const struct index_row 
                               int64_t time_ns, uint32_t *count)
 {
     const uint32_t *members = index_at(index, PART_MEMBERS, uint32_t, row->first);
-    uint32_t low = 0, high = row->count;
-
-    while (low < high) {
-        const uint32_t middle = low + (high - low) / 2;
-        if (index_series(index, members[middle])->pyramid.to_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    uint32_t low = 0;
+    BINARY_SEARCH(low, row->count, index_series(index, members[low])->pyramid.to_ns <= time_ns);
     *count = row->count - low;
     return members + low;
 }
 
 uint32_t index_find_task(const struct index *index, uint32_t process, uint64_t id)
 {
-    uint32_t low = index->facts.first_task, high = low + index->facts.task_count;
-
-    while (low < high) {
-        const uint32_t middle = low + (high - low) / 2;
-        const struct series *series = index_series(index, middle);
-        if (series->process == process && series->id == id)
-            return middle;
-        if (series->process < process || (series->process == process && series->id < id))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return INDEX_NONE;
+    const struct series *tasks = index_series(index, index->facts.first_task);
+    uint32_t at = 0;
+    BINARY_SEARCH(at, index->facts.task_count,
+                  tasks[at].process != process ? tasks[at].process < process : tasks[at].id < id);
+    return at < index->facts.task_count && tasks[at].process == process && tasks[at].id == id
+               ? index->facts.first_task + at
+               : INDEX_NONE;
 }
 
 int64_t index_leaf_ns(const ember_trace *trace, uint32_t chunk)
 {
     const ember_chunk_info *info = ember_trace_chunk(trace, chunk);
     return (info->end_ns - info->begin_ns) / (info->event_count / INDEX_LEAF_EVENTS + 1);
-}
-
-uint32_t index_chunk_at(const ember_trace *trace, uint32_t thread, int64_t time_ns)
-{
-    const ember_thread_info *info = ember_trace_thread(trace, thread);
-    uint32_t low = info->first_chunk, high = low + info->chunk_count;
-
-    while (high - low > 1) {
-        const uint32_t middle = low + (high - low) / 2;
-        if (ember_trace_chunk(trace, middle)->begin_ns <= time_ns)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
 }
 
 int64_t index_chunk_until(const ember_trace *trace, uint32_t chunk)
@@ -114,20 +86,19 @@ int64_t index_chunk_until(const ember_trace *trace, uint32_t chunk)
                : INT64_MAX;
 }
 
-enum tick tick_of(const ember_event *event)
+enum tick tick_of(const struct change *change)
 {
-    switch (event->type) {
-    case EMBER_EV_MARK:
+    switch (change->kind) {
+    case CHANGE_MARK:
         return TICK_MARK;
-    case EMBER_EV_GC_REQUEST:
-        return event->field[EMBER_F_GC_REQUEST_PARALLEL].u ? TICK_PARALLEL_GC : TICK_SEQUENTIAL_GC;
-    case EMBER_EV_TASK_WAKE:
-        return event->field[EMBER_F_TASK_WAKE_MOVED].u ? TICK_MIGRATION : TICK_WAKING;
-    case EMBER_EV_TASK_SPAWN: {
-        const uint64_t role = event->field[EMBER_F_TASK_SPAWN_ROLE].u;
-        return role == EMBER_ROLE_THREAD || role == EMBER_ROLE_SPARK_THREAD ? TICK_CREATION
-                                                                            : TICK_COUNT;
-    }
+    case CHANGE_GC_REQUEST:
+        return change->parallel ? TICK_PARALLEL_GC : TICK_SEQUENTIAL_GC;
+    case CHANGE_WAKE:
+        return TICK_WAKING;
+    case CHANGE_MOVE:
+        return TICK_MIGRATION;
+    case CHANGE_SPAWN:
+        return role_is_thread(change->transition.role) ? TICK_CREATION : TICK_COUNT;
     default:
         return TICK_COUNT;
     }

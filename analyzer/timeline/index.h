@@ -6,6 +6,7 @@
 #ifndef ANALYZER_TIMELINE_INDEX_H
 #define ANALYZER_TIMELINE_INDEX_H
 
+#include "model/model.h"
 #include "timeline/pyramid.h"
 #include "timeline/tally.h"
 
@@ -64,7 +65,7 @@ struct bar {
     uint32_t thread;
     uint32_t site; /* 0 if none, or if a task's has yet to be looked up */
     uint8_t stack, depth;
-    uint8_t type;    /* of the event that opened it */
+    uint8_t kind;    /* enum activity_kind */
     uint8_t variety; /* a wait's reason, a collection's generation, a region's or stretch's kind */
 };
 
@@ -77,7 +78,7 @@ enum graph_kind {
     GRAPH_TICKS, /* counts by enum tick */
 };
 
-enum { SPARKS_POOLED = POINT_VALUES - 1 };
+_Static_assert((int)SPARK_COUNTERS == POINT_VALUES, "a point holds every count of sparks");
 
 enum tick {
     TICK_MARK,
@@ -178,15 +179,13 @@ uint32_t index_find_task(const struct index *index, uint32_t process, uint64_t i
 /* How long a leaf that starts in a chunk may last. */
 int64_t index_leaf_ns(const ember_trace *trace, uint32_t chunk);
 
-/* The last chunk of a thread that starts at or before a time, or else its first. */
-uint32_t index_chunk_at(const ember_trace *trace, uint32_t thread, int64_t time_ns);
-
 /* When the thread's next chunk starts, or INT64_MAX. */
 int64_t index_chunk_until(const ember_trace *trace, uint32_t chunk);
 
-/* The tick that an event is drawn as, or TICK_COUNT. Only those of TICK_TYPES have one. */
-enum tick tick_of(const ember_event *event);
-#define TICK_TYPES                                                                                 \
-    (EMBER_BIT(MARK) | EMBER_BIT(GC_REQUEST) | EMBER_BIT(TASK_SPAWN) | EMBER_BIT(TASK_WAKE))
+/* The tick that a change is drawn as, or TICK_COUNT. Only those of TICK_CHANGES have one. */
+enum tick tick_of(const struct change *change);
+#define TICK_CHANGES                                                                               \
+    (CHANGE_BIT(MARK) | CHANGE_BIT(GC_REQUEST) | CHANGE_BIT(SPAWN) | CHANGE_BIT(WAKE) |            \
+     CHANGE_BIT(MOVE))
 
 #endif

@@ -9,45 +9,30 @@ enum {
     LOOK_UP_CHUNKS = 1 << 18, /* headers that a frame may search for spawns */
 };
 
-struct task_site {
-    uint64_t id;
-    uint32_t process, site;
-};
-
-static guint task_hash(const void *key)
-{
-    const struct task_site *task = key;
-    return (guint)(task->id ^ task->id >> 32) + task->process * 2654435761U;
-}
-
-static gboolean task_equal(const void *a, const void *b)
-{
-    const struct task_site *left = a, *right = b;
-    return left->id == right->id && left->process == right->process;
-}
-
 void lens_init(struct lens *lens, const struct trace_metadata *metadata, const struct index *index,
                void (*arrived)(void *user), void *user)
 {
     *lens = (struct lens){.trace = metadata->trace,
                           .index = index,
                           .details = details_create(metadata, arrived, user),
-                          .task_sites = g_hash_table_new_full(task_hash, task_equal, g_free, NULL),
+
                           .waits = arrived == NULL};
+    task_map_init(&lens->task_sites, sizeof(uint32_t));
 }
 
 void lens_finish(struct lens *lens)
 {
     details_destroy(lens->details);
-    g_hash_table_unref(lens->task_sites);
+    task_map_finish(&lens->task_sites);
 }
 
 void lens_turn(struct lens *lens)
 {
     details_turn(lens->details);
     lens->look_ups_left = LOOK_UP_CHUNKS;
-    if (g_hash_table_size(lens->task_sites) > MAX_TASK_SITES)
-        g_hash_table_remove_all(lens->task_sites);
+    if (lens->task_sites.count > MAX_TASK_SITES)
+        TASK_MAP_FOR_EACH (uint32_t, site, &lens->task_sites)
+            task_map_remove(&lens->task_sites, site);
 }
 
 /* Where the last leaf of a thread left off, as the next mostly goes on from there. */
@@ -64,7 +49,7 @@ static bool refine(void *user, int64_t from_ns, int64_t to_ns, struct columns *c
     struct refining *at = user;
 
     if (from_ns < at->from_ns || from_ns >= at->until_ns) {
-        const uint32_t chunk = index_chunk_at(at->lens->trace, at->thread, from_ns);
+        const uint32_t chunk = chunk_at(at->lens->trace, at->thread, from_ns);
         at->detail = details_get(at->lens->details, chunk);
         at->slice = 0;
         at->from_ns = ember_trace_chunk(at->lens->trace, chunk)->begin_ns;
@@ -185,7 +170,7 @@ bool lens_bar_at(struct lens *lens, uint32_t thread, uint32_t stack, uint32_t de
         return true;
     }
 
-    uint32_t chunk = index_chunk_at(lens->trace, thread, time_ns);
+    uint32_t chunk = chunk_at(lens->trace, thread, time_ns);
     if (stack == BAR_STRETCHES || !lens_is_close(lens, chunk, step_ns))
         return false;
     bool found = false;
@@ -203,9 +188,9 @@ bool lens_bar_at(struct lens *lens, uint32_t thread, uint32_t stack, uint32_t de
 }
 
 /* False if that takes a chunk that is not here yet. */
-static bool look_up_spawn(struct lens *lens, struct task_site *task)
+static bool look_up_spawn(struct lens *lens, uint32_t owner, uint64_t id, uint32_t *site)
 {
-    const ember_process_info *process = ember_trace_process(lens->trace, task->process);
+    const ember_process_info *process = ember_trace_process(lens->trace, owner);
     const ember_thread_info *last =
         ember_trace_thread(lens->trace, process->first_thread + process->thread_count - 1);
     const uint32_t first = ember_trace_thread(lens->trace, process->first_thread)->first_chunk;
@@ -215,14 +200,12 @@ static bool look_up_spawn(struct lens *lens, struct task_site *task)
         return false;
     lens->look_ups_left -= MIN(lens->look_ups_left, end - first);
     for (uint32_t chunk = first; chunk < end; chunk++) {
-        const ember_chunk_info *info = ember_trace_chunk(lens->trace, chunk);
-        if (task->id < info->min_spawned || task->id > info->max_spawned ||
-            (info->types & EMBER_BIT(TASK_SPAWN)) == 0)
+        if (!chunk_may_spawn(ember_trace_chunk(lens->trace, chunk), id))
             continue;
         const struct detail *detail = details_get(lens->details, chunk);
         if (detail == NULL)
             return false;
-        if (detail_spawn_site(detail, task->id, &task->site))
+        if (detail_spawn_site(detail, id, site))
             break;
     }
     return true;
@@ -233,35 +216,35 @@ uint32_t lens_bar_site(struct lens *lens, const struct bar *bar)
     if (!bar_is_task(bar))
         return bar->site;
 
-    struct task_site task = {bar->id, ember_trace_thread(lens->trace, bar->thread)->process, 0};
-    const uint32_t series = index_find_task(lens->index, task.process, task.id);
+    const uint32_t process = ember_trace_thread(lens->trace, bar->thread)->process;
+    const uint32_t series = index_find_task(lens->index, process, bar->id);
     if (series != INDEX_NONE)
         return index_series(lens->index, series)->site;
     if (bar->site != 0)
         return bar->site;
 
-    const struct task_site *known = g_hash_table_lookup(lens->task_sites, &task);
+    const uint32_t *known = task_map_find(&lens->task_sites, process, bar->id);
     if (known != NULL)
-        return known->site;
+        return *known;
     /* Most tasks run where, and soon after, they were spawned. */
-    const uint32_t near = index_chunk_at(lens->trace, bar->thread, bar->from_ns);
-    const ember_chunk_info *info = ember_trace_chunk(lens->trace, near);
-    if (task.id >= info->min_spawned && task.id <= info->max_spawned) {
+    const uint32_t near = chunk_at(lens->trace, bar->thread, bar->from_ns);
+    uint32_t site = 0;
+    if (chunk_may_spawn(ember_trace_chunk(lens->trace, near), bar->id)) {
         const struct detail *detail = details_get(lens->details, near);
-        if (detail == NULL || detail_spawn_site(detail, task.id, &task.site))
-            return task.site;
+        if (detail == NULL || detail_spawn_site(detail, bar->id, &site))
+            return site;
     }
-    if (look_up_spawn(lens, &task))
-        g_hash_table_add(lens->task_sites, g_memdup2(&task, sizeof task));
-    return task.site;
+    if (look_up_spawn(lens, process, bar->id, &site))
+        *(uint32_t *)task_map_add(&lens->task_sites, process, bar->id) = site;
+    return site;
 }
 
 /* False if the view is too wide for that, or a chunk is not here yet. */
 static bool ticks_from_chunks(struct lens *lens, uint32_t thread, struct columns *columns,
                               uint8_t *ticks)
 {
-    const uint32_t first = index_chunk_at(lens->trace, thread, columns_from_ns(columns) - 1);
-    const uint32_t last = index_chunk_at(lens->trace, thread, columns_to_ns(columns));
+    const uint32_t first = chunk_at(lens->trace, thread, columns_from_ns(columns) - 1);
+    const uint32_t last = chunk_at(lens->trace, thread, columns_to_ns(columns));
 
     for (uint32_t chunk = first; chunk <= last; chunk++) {
         if (!lens_is_close(lens, chunk, columns->step_ns))

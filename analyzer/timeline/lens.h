@@ -3,6 +3,7 @@
 #ifndef ANALYZER_TIMELINE_LENS_H
 #define ANALYZER_TIMELINE_LENS_H
 
+#include "base/task_map.h"
 #include "timeline/bars.h"
 #include "timeline/detail.h"
 
@@ -10,7 +11,7 @@ struct lens {
     ember_trace *trace;
     const struct index *index; /* not owned; its owner may put a later one in its place */
     struct details *details;
-    GHashTable *task_sites;
+    struct task_map task_sites;
     uint32_t look_ups_left; /* in this frame */
     bool waits;             /* for chunks, so that every answer is final */
 };

@@ -2,17 +2,15 @@
 #ifndef ANALYZER_TIMELINE_LIFE_H
 #define ANALYZER_TIMELINE_LIFE_H
 
-#include "model/metadata.h"
-#include "model/task.h"
-#include "timeline/nearby.h"
+#include "model/nearby.h"
 
 enum { LIFE_MAX_STEPS = 4096, LIFE_MAX_CHILDREN = 100 };
 
 struct life_step {
     int64_t from_ns, to_ns; /* they differ only for a run */
-    uint64_t detail;        /* a suspension's reason, or whether a waking is a move */
+    uint64_t reason;        /* of a suspension */
     uint32_t thread;
-    uint32_t type; /* of the event: a run, claim, suspension or waking */
+    enum change_kind kind; /* CHANGE_RUN, CHANGE_SUSPEND, CHANGE_WAKE or CHANGE_MOVE */
 };
 
 struct life_child {

@@ -2,7 +2,6 @@
 #ifndef ANALYZER_TIMELINE_PARTS_H
 #define ANALYZER_TIMELINE_PARTS_H
 
-#include "model/task.h"
 #include "timeline/index.h"
 
 /* Copies texts and sites into an index (build.c). */
@@ -19,9 +18,11 @@ struct graphs;
 
 struct graphs *graphs_create(const ember_trace *trace);
 void graphs_destroy(struct graphs *graphs);
-uint64_t graphs_types(const ember_trace *trace);
+#define GRAPH_CHANGES                                                                              \
+    (TICK_CHANGES | CHANGE_BIT(COUNTER) | CHANGE_BIT(HEAP_SIZE) | CHANGE_BIT(HEAP_LIVE) |          \
+     CHANGE_BIT(SPARK_TOTALS) | SPARK_STEP_CHANGES)
 void graphs_event(struct graphs *graphs, struct names *names, const struct thread_state *thread,
-                  const ember_event *event);
+                  const struct change *change);
 void graphs_steps(struct graphs *graphs, const struct thread_state *thread,
                   const ember_event *first, const ember_event *end);
 void graphs_task(struct graphs *graphs, const struct task *task);
@@ -34,9 +35,12 @@ struct stints;
 
 struct stints *stints_create(const struct trace_metadata *metadata);
 void stints_destroy(struct stints *stints);
-uint64_t stints_types(const ember_trace *trace);
+#define CPU_ROW_CHANGES (CHANGE_BIT(CPU) | CHANGE_BIT(GAP_BEGIN))
+#define TASK_ROW_CHANGES                                                                           \
+    (CHANGE_BIT(SPAWN) | CHANGE_BIT(RUN) | CHANGE_BIT(SUSPEND) | CHANGE_BIT(WAKE) |                \
+     CHANGE_BIT(DONE))
 void stints_event(struct stints *stints, const struct thread_state *thread,
-                  const ember_event *event);
+                  const struct change *change);
 void stints_task(struct stints *stints, struct names *names, const struct task *task);
 
 /* Appends their series, once, at the end. */
@@ -45,12 +49,5 @@ void stints_list(struct stints *stints, struct index *index);
 /* Puts the series into rows, and the stretches among unsorted bars into lanes (rows.c). */
 void rows_pack(struct index *index, const struct trace_metadata *metadata);
 void rows_pack_stretches(struct index *index, GArray *stretches);
-
-/* Whether a trace may have tasks that are a runtime's threads. Only then is each spawn looked at.
- */
-static inline bool has_thread_tasks(const ember_trace *trace)
-{
-    return (ember_trace_describe(trace)->types & EMBER_BIT(TASK_SUSPEND)) != 0;
-}
 
 #endif

@@ -1,8 +1,9 @@
 /* What happens to a CPU or a task is told by many threads, in no common order. So its changes are
  * kept until the end, and then written as a pyramid with a leaf for each. */
+#include "base/task_map.h"
 #include "timeline/parts.h"
 
-struct change {
+struct turn {
     int64_t time_ns;
     uint32_t tag;
     uint32_t channel;
@@ -21,57 +22,31 @@ struct stay {
 
 struct stints {
     const struct trace_metadata *metadata;
-    GHashTable *tasks, *cpus; /* sets of owner */
-    struct stay *stays;       /* by thread */
-    uint32_t *host_of;        /* by process: the first process on its host */
+    struct task_map tasks, cpus; /* of struct owner */
+    struct stay *stays;          /* by thread */
+    uint32_t *host_of;           /* by process: the first process on its host */
     uint32_t change_count;
     bool crowded;   /* later tasks have no row */
     int64_t cut_ns; /* the earliest change that was not kept */
 };
 
-static guint owner_hash(const void *key)
-{
-    const struct series *series = key;
-    return (guint)(series->id ^ series->id >> 32) + series->process * 2654435761U;
-}
-
-static int owner_compare(const void *a, const void *b)
-{
-    const struct series *left = a, *right = b;
-    if (left->process != right->process)
-        return left->process < right->process ? -1 : 1;
-    return (left->id > right->id) - (left->id < right->id);
-}
-
-static gboolean owner_equal(const void *a, const void *b)
-{
-    return owner_compare(a, b) == 0;
-}
-
-static void owner_destroy(void *data)
-{
-    struct owner *owner = data;
-    g_array_unref(owner->changes);
-    g_free(owner);
-}
-
-static struct owner *owner_find(GHashTable *owners, uint32_t process, uint64_t id)
-{
-    return g_hash_table_lookup(owners, &(struct series){.process = process, .id = id});
-}
-
-static struct owner *owner_get(GHashTable *owners, enum series_kind kind, uint32_t process,
+static struct owner *owner_get(struct task_map *owners, enum series_kind kind, uint32_t process,
                                uint64_t id)
 {
-    struct owner *owner = owner_find(owners, process, id);
-    if (owner == NULL) {
-        owner = g_new(struct owner, 1);
+    struct owner *owner = task_map_get(owners, process, id);
+    if (owner->changes == NULL) {
         owner->series = (struct series){
             .id = id, .process = process, .ticks = INDEX_NONE, .kind = (uint8_t)kind};
-        owner->changes = g_array_new(FALSE, FALSE, sizeof(struct change));
-        g_hash_table_add(owners, owner);
+        owner->changes = g_array_new(FALSE, FALSE, sizeof(struct turn));
     }
     return owner;
+}
+
+static void owners_finish(struct task_map *owners)
+{
+    TASK_MAP_FOR_EACH (struct owner, owner, owners)
+        g_array_unref(owner->changes);
+    task_map_finish(owners);
 }
 
 struct stints *stints_create(const struct trace_metadata *metadata)
@@ -80,8 +55,8 @@ struct stints *stints_create(const struct trace_metadata *metadata)
     g_autoptr(GHashTable) hosts = g_hash_table_new(g_str_hash, g_str_equal);
 
     stints->metadata = metadata;
-    stints->tasks = g_hash_table_new_full(owner_hash, owner_equal, owner_destroy, NULL);
-    stints->cpus = g_hash_table_new_full(owner_hash, owner_equal, owner_destroy, NULL);
+    task_map_init(&stints->tasks, sizeof(struct owner));
+    task_map_init(&stints->cpus, sizeof(struct owner));
     stints->stays = g_new0(struct stay, ember_trace_describe(metadata->trace)->thread_count);
     stints->host_of = g_new(uint32_t, metadata->process_count);
     stints->cut_ns = INT64_MAX;
@@ -96,61 +71,42 @@ struct stints *stints_create(const struct trace_metadata *metadata)
 
 void stints_destroy(struct stints *stints)
 {
-    g_hash_table_unref(stints->tasks);
-    g_hash_table_unref(stints->cpus);
+    owners_finish(&stints->tasks);
+    owners_finish(&stints->cpus);
     g_free(stints->stays);
     g_free(stints->host_of);
     g_free(stints);
 }
 
-uint64_t stints_types(const ember_trace *trace)
-{
-    const uint64_t tasks = EMBER_BIT(TASK_SPAWN) | EMBER_BIT(TASK_RUN) | EMBER_BIT(TASK_SUSPEND) |
-                           EMBER_BIT(TASK_WAKE) | EMBER_BIT(TASK_DONE);
-    return EMBER_BIT(CPU_ENTER) | EMBER_BIT(CPU_LEAVE) | EMBER_BIT(LOSS_BEGIN) |
-           (has_thread_tasks(trace) ? tasks : 0);
-}
-
 static void note(struct owner *owner, int64_t time_ns, uint32_t channel, uint32_t tag)
 {
-    const struct change change = {time_ns, tag, channel};
+    const struct turn change = {time_ns, tag, channel};
     g_array_append_val(owner->changes, change);
 }
 
-/* A task that was stopped by its runtime, and not by what it asked for, could run on. */
-static bool leaves_it_ready(uint64_t reason)
-{
-    return reason == EMBER_REASON_YIELD || reason == EMBER_REASON_HEAP_OVERFLOW ||
-           reason == EMBER_REASON_STACK_OVERFLOW || reason == EMBER_REASON_MIGRATION;
-}
-
 static void task_event(struct stints *stints, const struct thread_state *thread,
-                       const ember_event *event)
+                       const struct change *change)
 {
-    const uint64_t id = event->field[0].u;
-    const bool creates = tick_of(event) == TICK_CREATION;
+    static const uint8_t channels[] = {
+        [TASK_UNKNOWN] = STATE_UNKNOWN, [TASK_READY] = STATE_PREEMPTED,
+        [TASK_RUNNING] = STATE_RUNNING, [TASK_BLOCKED] = STATE_WAITING,
+        [TASK_DONE] = CHANNEL_ABSENT,   [TASK_DISCARDED] = CHANNEL_ABSENT,
+    };
+    const struct transition *transition = &change->transition;
+    const bool creates = tick_of(change) == TICK_CREATION;
 
-    stints->crowded |= creates && g_hash_table_size(stints->tasks) == INDEX_MAX_TASKS;
-
-    struct owner *task = creates && !stints->crowded
-                             ? owner_get(stints->tasks, SERIES_TASK, thread->process, id)
-                             : owner_find(stints->tasks, thread->process, id);
-    if (task == NULL)
+    stints->crowded |= creates && stints->tasks.count == INDEX_MAX_TASKS;
+    struct owner *owner =
+        creates && !stints->crowded
+            ? owner_get(&stints->tasks, SERIES_TASK, thread->process, transition->id)
+            : task_map_find(&stints->tasks, thread->process, transition->id);
+    if (owner == NULL || transition->task == NULL)
         return;
-
-    uint32_t channel = STATE_PREEMPTED, tag = 0;
-    if (event->type == EMBER_EV_TASK_RUN) {
-        channel = STATE_RUNNING;
-    } else if (event->type == EMBER_EV_TASK_DONE) {
-        channel = CHANNEL_ABSENT;
-    } else if (event->type == EMBER_EV_TASK_SUSPEND) {
-        const uint64_t reason = event->field[EMBER_F_TASK_SUSPEND_REASON].u;
-        channel = leaves_it_ready(reason) ? STATE_PREEMPTED : STATE_WAITING;
-        tag = (uint32_t)reason + 1;
-    } else if (tick_of(event) == TICK_MIGRATION) {
+    const enum task_state state = task_state(transition->task);
+    const bool left = change->kind == CHANGE_SUSPEND && transition->suspension != NULL;
+    if (change->kind == CHANGE_WAKE ? state != TASK_READY : change->kind == CHANGE_SUSPEND && !left)
         return;
-    }
-    note(task, thread->now_ns, channel, tag);
+    note(owner, thread->now_ns, channels[state], left ? (uint32_t)transition->reason + 1 : 0);
     stints->change_count++;
 }
 
@@ -161,7 +117,7 @@ static void leave_cpu(struct stints *stints, uint32_t thread, int64_t time_ns)
     if (stay->cpu == NULL)
         return;
 
-    struct change *entry = &g_array_index(stay->cpu->changes, struct change, stay->change);
+    struct turn *entry = &g_array_index(stay->cpu->changes, struct turn, stay->change);
     if (entry->time_ns == time_ns)
         entry->channel = CHANNEL_ABSENT;
     else
@@ -171,7 +127,7 @@ static void leave_cpu(struct stints *stints, uint32_t thread, int64_t time_ns)
 
 static void enter_cpu(struct stints *stints, const struct thread_state *thread)
 {
-    struct owner *cpu = owner_get(stints->cpus, SERIES_CPU, stints->host_of[thread->process],
+    struct owner *cpu = owner_get(&stints->cpus, SERIES_CPU, stints->host_of[thread->process],
                                   (uint64_t)thread->cpu);
 
     stints->stays[thread->index] = (struct stay){cpu, cpu->changes->len};
@@ -179,50 +135,39 @@ static void enter_cpu(struct stints *stints, const struct thread_state *thread)
 }
 
 void stints_event(struct stints *stints, const struct thread_state *thread,
-                  const ember_event *event)
+                  const struct change *change)
 {
     if (stints->change_count >= INDEX_MAX_STINTS) {
         stints->cut_ns = MIN(stints->cut_ns, thread->now_ns);
-    } else if (event->type == EMBER_EV_CPU_ENTER || event->type == EMBER_EV_CPU_LEAVE ||
-               event->type == EMBER_EV_LOSS_BEGIN) {
+    } else if (change_is(change, CPU_ROW_CHANGES)) {
         leave_cpu(stints, thread->index, thread->now_ns);
-        if (event->type == EMBER_EV_CPU_ENTER && thread->cpu >= 0)
+        if (thread->cpu >= 0)
             enter_cpu(stints, thread);
         stints->change_count++;
     } else {
-        task_event(stints, thread, event);
+        task_event(stints, thread, change);
     }
 }
 
 void stints_task(struct stints *stints, struct names *names, const struct task *task)
 {
-    if (task->role != EMBER_ROLE_THREAD && task->role != EMBER_ROLE_SPARK_THREAD)
+    if (!role_is_thread(task->role))
         return;
-    struct owner *owner = owner_find(stints->tasks, task->process, task->id);
+    struct owner *owner = task_map_find(&stints->tasks, task->process, task->id);
     if (owner != NULL && task->site != 0) {
         owner->series.site = names_site(names, task->site);
         owner->series.worker = task->role == EMBER_ROLE_SPARK_THREAD;
     }
 }
 
-static int by_time(const void *a, const void *b)
+/* Whether a thread leaves a CPU that the next thread has already taken. */
+static bool is_stale(const struct series *series, const struct turn *now, const struct turn *next)
 {
-    const struct change *left = a, *right = b;
-    return (left->time_ns > right->time_ns) - (left->time_ns < right->time_ns);
-}
-
-/* Whether a change comes too late: a thread leaves a CPU that the next has already taken, or a task
- * is woken that already runs. */
-static bool is_stale(const struct series *series, const struct change *now,
-                     const struct change *next)
-{
-    if (series->kind == SERIES_CPU)
-        return next->channel == CHANNEL_ABSENT && next->tag != now->tag;
-    return next->channel == STATE_PREEMPTED && next->tag == 0 && now->channel == STATE_RUNNING;
+    return series->kind == SERIES_CPU && next->channel == CHANNEL_ABSENT && next->tag != now->tag;
 }
 
 static void write_stint(struct pyramid_writer *writer, struct nodes *nodes,
-                        const struct change *change, int64_t to_ns)
+                        const struct turn *change, int64_t to_ns)
 {
     if (to_ns > change->time_ns)
         pyramid_append(writer, nodes, change->time_ns, to_ns, change->channel,
@@ -238,10 +183,10 @@ static struct pyramid write_owner(const struct stints *stints, struct owner *own
                                : ember_trace_process(trace, owner->series.process)->end_ns;
     struct pyramid_writer writer = {0};
 
-    g_array_sort(owner->changes, by_time);
-    struct change now = g_array_index(owner->changes, struct change, 0);
+    g_array_sort(owner->changes, by_leading_int64);
+    struct turn now = g_array_index(owner->changes, struct turn, 0);
     for (guint i = 1; i < owner->changes->len; i++) {
-        const struct change *next = &g_array_index(owner->changes, struct change, i);
+        const struct turn *next = &g_array_index(owner->changes, struct turn, i);
         if (next->time_ns < stints->cut_ns && !is_stale(&owner->series, &now, next)) {
             write_stint(&writer, nodes, &now, next->time_ns);
             now = *next;
@@ -250,7 +195,7 @@ static struct pyramid write_owner(const struct stints *stints, struct owner *own
     if (now.channel != CHANNEL_ABSENT || owner->series.kind == SERIES_CPU) {
         const int64_t known_ns = MAX(now.time_ns, MIN(end_ns, stints->cut_ns));
         write_stint(&writer, nodes, &now, known_ns);
-        write_stint(&writer, nodes, &(struct change){known_ns, 0, STATE_UNKNOWN}, end_ns);
+        write_stint(&writer, nodes, &(struct turn){known_ns, 0, STATE_UNKNOWN}, end_ns);
     }
 
     const struct pyramid pyramid = pyramid_seal(&writer, nodes);
@@ -258,12 +203,22 @@ static struct pyramid write_owner(const struct stints *stints, struct owner *own
     return pyramid;
 }
 
-static void list_owners(const struct stints *stints, GHashTable *owners, struct index *index)
+static int by_process_and_id(const void *left, const void *right)
 {
-    g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(owners), owner_compare);
+    const struct series *a = *(struct series *const *)left, *b = *(struct series *const *)right;
+    return a->process != b->process ? EMBER_ORDER(a->process, b->process)
+                                    : EMBER_ORDER(a->id, b->id);
+}
 
-    for (const GList *link = sorted; link != NULL; link = link->next) {
-        struct owner *owner = link->data;
+static void list_owners(const struct stints *stints, const struct task_map *owners,
+                        struct index *index)
+{
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    TASK_MAP_FOR_EACH (struct owner, owner, owners)
+        g_ptr_array_add(sorted, owner);
+    g_ptr_array_sort(sorted, by_process_and_id);
+    for (guint i = 0; i < sorted->len; i++) {
+        struct owner *owner = sorted->pdata[i];
         owner->series.pyramid = write_owner(stints, owner, &index->nodes);
         g_array_append_val(index->part[PART_SERIES], owner->series);
     }
@@ -277,7 +232,7 @@ void stints_list(struct stints *stints, struct index *index)
     index->facts.cut |= stints->cut_ns < INT64_MAX ? INDEX_CUT_STINTS : 0;
     index->facts.cut |= stints->crowded ? INDEX_CUT_TASKS : 0;
     index->facts.first_task = index->part[PART_SERIES]->len;
-    index->facts.task_count = g_hash_table_size(stints->tasks);
-    list_owners(stints, stints->tasks, index);
-    list_owners(stints, stints->cpus, index);
+    index->facts.task_count = (uint32_t)stints->tasks.count;
+    list_owners(stints, &stints->tasks, index);
+    list_owners(stints, &stints->cpus, index);
 }

@@ -117,7 +117,7 @@ void draw_focus(struct painter *painter)
         const struct life_step *step = &g_array_index(focus->life->steps, struct life_step, i);
         if (i == 0 || step[-1].thread != step->thread)
             row = row_of(painter, step->thread);
-        if (step->type == EMBER_EV_TASK_RUN || step->type == EMBER_EV_TASK_CLAIM)
+        if (step->kind == CHANGE_RUN)
             outline_interval(painter, row, step->from_ns, step->to_ns);
     }
     if (focus->life == NULL && focus->bar.stack == EMBER_STACK_STATE)

@@ -49,9 +49,9 @@ static uint32_t site_colour(struct view *view, ember_site_info site)
 
 static uint32_t colour_of(struct view *view, const struct bar *bar, ember_site_info site)
 {
-    if (bar->type == EMBER_EV_WAIT_BEGIN)
+    if (bar->kind == ACTIVITY_WAIT)
         return COLOUR_WAIT_BAR;
-    if (bar->type == EMBER_EV_GC_BEGIN || (bar->type == EMBER_EV_STRETCH && bar->variety != 0))
+    if (bar->kind == ACTIVITY_GC || (bar->kind == ACTIVITY_STRETCH && bar->variety != 0))
         return CHANNEL_GC_WAITING;
     return site.name[0] != '\0' || site.line != 0 ? site_colour(view, site) : COLOUR_RULE;
 }
@@ -240,12 +240,11 @@ static void read_chunks(const struct lane_painter *lanes, double last_lane_y)
     const int64_t step_ns = lanes->painter->columns.step_ns;
     const int64_t end_ns =
         MIN(lanes->to_ns, index_series(lens->index, lanes->thread)->pyramid.to_ns);
-    const uint64_t opening = EMBER_BIT(TASK_RUN) | EMBER_BIT(TASK_CLAIM) | EMBER_BIT(WAIT_BEGIN) |
-                             EMBER_BIT(GC_BEGIN) | EMBER_BIT(SPAN_BEGIN) | EMBER_BIT(REGION_BEGIN);
+    const uint64_t opening = change_event_types(BAR_CHANGES);
     uint32_t dense_first = 0, dense_end = 0;
 
     for (int64_t time_ns = columns_from_ns(&lanes->painter->columns); time_ns < end_ns;) {
-        const uint32_t chunk = index_chunk_at(lens->trace, lanes->thread, time_ns);
+        const uint32_t chunk = chunk_at(lens->trace, lanes->thread, time_ns);
         const ember_chunk_info *info = ember_trace_chunk(lens->trace, chunk);
         const struct chunk_detail got = {
             lens_is_close(lens, chunk, step_ns) ? details_get(lens->details, chunk) : NULL,

@@ -33,7 +33,9 @@ void focus_clear(struct view *view)
 
 static bool is_of_site(void *user, uint32_t thread G_GNUC_UNUSED, const ember_event *event)
 {
-    return event->field[EMBER_F_TASK_SPAWN_SITE].u == ((const struct focus_job *)user)->site;
+    uint64_t task = 0;
+    uint32_t site = 0;
+    return event_names_task(event, &task, &site) && site == ((const struct focus_job *)user)->site;
 }
 
 static bool find_neighbour(struct focus_job *inspection, GError **error)
@@ -42,7 +44,7 @@ static bool find_neighbour(struct focus_job *inspection, GError **error)
     const struct nearby query = {.from = inspection->from,
                                  .backwards = inspection->backwards,
                                  .limit = 1,
-                                 .types = EMBER_BIT(TASK_SPAWN),
+                                 .types = change_event_types(CHANGE_BIT(SPAWN)),
                                  .matches = is_of_site,
                                  .user = inspection};
     g_autoptr(GArray) found = nearby_events(trace, &query, &inspection->job.progress, error);
@@ -54,8 +56,7 @@ static bool find_neighbour(struct focus_job *inspection, GError **error)
                          query.backwards ? "first" : "last");
     const struct found *spawn = &g_array_index(found, struct found, 0);
     inspection->process = ember_trace_thread(trace, spawn->thread)->process;
-    inspection->task = spawn->event.field[EMBER_F_TASK_SPAWN_TASK].u;
-    return true;
+    return event_names_task(&spawn->event, &inspection->task, &inspection->site);
 }
 
 static bool run(struct job *job, GError **error)
@@ -65,7 +66,7 @@ static bool run(struct job *job, GError **error)
 
     focus->sheet = sheet_create();
     focus->arrows = g_array_new(FALSE, FALSE, sizeof(struct arrow));
-    if (focus->bar.type != 0)
+    if (focus->bar.to_ns > focus->bar.from_ns)
         return selection_describe_bar(focus, job->loaded, &job->progress, error);
     if (inspection->site != 0 && !find_neighbour(inspection, error))
         return false;

@@ -145,12 +145,12 @@ struct label bar_label(const struct bar *bar, ember_site_info site)
 {
     const struct label name = site_label(site);
 
-    switch (bar->type) {
-    case EMBER_EV_WAIT_BEGIN:
+    switch (bar->kind) {
+    case ACTIVITY_WAIT:
         return label_of("wait: %s", reason_label(bar->variety).text);
-    case EMBER_EV_GC_BEGIN:
+    case ACTIVITY_GC:
         return bar->variety == UINT8_MAX ? label_of("GC") : label_of("GC gen %d", bar->variety);
-    case EMBER_EV_REGION_BEGIN: {
+    case ACTIVITY_REGION: {
         const char *kind = ember_constant_name("REGION", bar->variety);
         return label_of("%s %s", kind != NULL ? kind : "region", name.text);
     }

@@ -36,11 +36,6 @@ const struct graph *loaded_trace_lock_graph(struct loaded_trace *loaded,
                                             const struct progress *progress, GError **error);
 void loaded_trace_unlock_graph(struct loaded_trace *loaded);
 
-static inline bool loaded_trace_has(const struct loaded_trace *loaded, uint64_t types)
-{
-    return (ember_trace_describe(loaded->trace)->types & types) != 0;
-}
-
 /* About how many events a range holds. */
 uint64_t loaded_trace_events_in(const struct loaded_trace *loaded, struct range range);
 

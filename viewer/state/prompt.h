@@ -3,7 +3,7 @@
 #ifndef VIEWER_STATE_PROMPT_H
 #define VIEWER_STATE_PROMPT_H
 
-#include "timeline/nearby.h"
+#include "model/nearby.h"
 
 struct view;
 

@@ -2,10 +2,10 @@
 
 #include "state/view.h"
 
-#define NAMED_TYPES                                                                                \
-    (EMBER_BIT(MARK) | EMBER_BIT(TASK_SPAWN) | EMBER_BIT(TASK_NAME) | EMBER_BIT(SPAN_BEGIN) |      \
-     EMBER_BIT(REGION_BEGIN) | EMBER_BIT(WAIT_BEGIN) | EMBER_BIT(STRETCH) | EMBER_BIT(COUNTER) |   \
-     EMBER_BIT(THREAD_NAME))
+#define NAMED_CHANGES                                                                              \
+    (CHANGE_BIT(MARK) | CHANGE_BIT(SPAWN) | CHANGE_BIT(RENAME) | CHANGE_BIT(SPAN_BEGIN) |          \
+     CHANGE_BIT(REGION_BEGIN) | CHANGE_BIT(WAIT_BEGIN) | CHANGE_BIT(STRETCH) |                     \
+     CHANGE_BIT(COUNTER) | CHANGE_BIT(THREAD_NAME))
 
 enum site_match { UNTRIED, MATCHES, DIFFERS };
 
@@ -57,7 +57,7 @@ static bool run(struct job *job, GError **error)
     struct nearby query = {.from = search->from,
                            .backwards = search->backwards,
                            .limit = 1,
-                           .types = NAMED_TYPES,
+                           .types = change_event_types(NAMED_CHANGES),
                            .matches = event_matches,
                            .user = search};
 
@@ -92,9 +92,11 @@ static void finish(struct job *job, struct view *view)
     view_go(view, &target);
     view_set_message(view, "%s: %s   (F3 finds the next)", time_label(view->cursor_ns, 1).text,
                      text);
-    if (event->type == EMBER_EV_TASK_SPAWN || event->type == EMBER_EV_TASK_NAME)
-        focus_task(view, ember_trace_thread(job->loaded->trace, found->thread)->process,
-                   event->field[0].u, FOCUS_ZOOM);
+    uint64_t task = 0;
+    uint32_t site = 0;
+    if (event_names_task(event, &task, &site))
+        focus_task(view, ember_trace_thread(job->loaded->trace, found->thread)->process, task,
+                   FOCUS_ZOOM);
 }
 
 static void clear(struct job *job)

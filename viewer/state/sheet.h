@@ -4,8 +4,8 @@
 #define VIEWER_STATE_SHEET_H
 
 #include "model/metadata.h"
+#include "model/nearby.h"
 #include "state/colours.h"
-#include "timeline/nearby.h"
 
 enum target_kind {
     TARGET_NONE,

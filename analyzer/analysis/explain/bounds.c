@@ -47,50 +47,42 @@ static struct ending ending_of_wait(uint64_t reason, uint32_t site)
     return (struct ending){.site = site, .sends = reason == EMBER_REASON_MESSAGE};
 }
 
-static struct ending ending_of(const struct sweep *sweep, const struct thread_state *thread,
-                               const ember_event *event)
+static struct ending ending_of(const struct sweep *sweep, const struct change *event)
 {
-    const ember_value *field = event->field;
-    switch (event->type) {
-    case EMBER_EV_TASK_SPAWN:
+    switch (event->kind) {
+    case CHANGE_SPAWN:
         /* A language's thread has a label, which is no place where work is made. */
-        return forking(CUT_IF_ALONE, field[EMBER_F_TASK_SPAWN_ROLE].u == EMBER_ROLE_THREAD
-                                         ? 0
-                                         : field[EMBER_F_TASK_SPAWN_SITE].u);
-    case EMBER_EV_POST:
-        if (field[EMBER_F_POST_REACH].u != EMBER_REACH_JOB)
-            return forking(CUT_IF_ALONE, field[EMBER_F_POST_SITE].u);
-        return (struct ending){CUT_ALWAYS, LOSS_SERIAL_UNTIL, (uint32_t)field[EMBER_F_POST_SITE].u,
-                               true, true};
-    case EMBER_EV_REGION_BEGIN:
-        return ending_of_region(field[EMBER_F_REGION_BEGIN_KIND].u,
-                                field[EMBER_F_REGION_BEGIN_SITE].u);
-    case EMBER_EV_WAIT_BEGIN:
-        return ending_of_wait(field[EMBER_F_WAIT_BEGIN_REASON].u,
-                              (uint32_t)field[EMBER_F_WAIT_BEGIN_SITE].u);
-    case EMBER_EV_SPAN_BEGIN:
-        return (struct ending){
-            .cut = has_line(sweep, field[EMBER_F_SPAN_BEGIN_SITE].u) ? CUT_IF_ALONE : CUT_NEVER};
-    case EMBER_EV_SPAN_END: {
-        const uint64_t site = thread->closed ? thread->closed->field[EMBER_F_SPAN_BEGIN_SITE].u : 0;
+        return forking(CUT_IF_ALONE,
+                       event->transition.role == EMBER_ROLE_THREAD ? 0 : event->transition.site);
+    case CHANGE_POST:
+        if (event->message.scope != JOB_SCOPE)
+            return forking(CUT_IF_ALONE, event->message.site);
+        return (struct ending){CUT_ALWAYS, LOSS_SERIAL_UNTIL, event->message.site, true, true};
+    case CHANGE_REGION_BEGIN:
+        return ending_of_region(event->activity->variety, event->activity->site);
+    case CHANGE_WAIT_BEGIN:
+        return ending_of_wait(event->activity->variety, event->activity->site);
+    case CHANGE_SPAN_BEGIN:
+        return (struct ending){.cut = has_line(sweep, event->activity->site) ? CUT_IF_ALONE
+                                                                             : CUT_NEVER};
+    case CHANGE_SPAN_END: {
+        const uint64_t site = event->activity ? event->activity->site : 0;
         return has_line(sweep, site)
                    ? (struct ending){CUT_IF_ALONE, LOSS_SERIAL_INSIDE, (uint32_t)site, false, false}
                    : (struct ending){0};
     }
-    case EMBER_EV_REGION_END: {
+    case CHANGE_REGION_END: {
         /* A thread's shares of loops that follow each other without a barrier are one piece. */
-        const bool ends =
-            thread->closed != NULL && !is_loop(thread->closed->field[EMBER_F_REGION_BEGIN_KIND].u);
+        const bool ends = event->activity != NULL && !is_loop(event->activity->variety);
         return (struct ending){.cut = ends ? CUT_ALWAYS : CUT_NEVER};
     }
-    case EMBER_EV_TASK_RUN:
-    case EMBER_EV_TASK_CLAIM:
-    case EMBER_EV_TASK_SUSPEND:
-    case EMBER_EV_TASK_DONE:
-    case EMBER_EV_TASK_JOIN:
-    case EMBER_EV_TASK_SYNC:
-    case EMBER_EV_AWAIT:
-    case EMBER_EV_LOOP_CHUNK:
+    case CHANGE_RUN:
+    case CHANGE_SUSPEND:
+    case CHANGE_DONE:
+    case CHANGE_JOIN:
+    case CHANGE_SYNC:
+    case CHANGE_AWAIT:
+    case CHANGE_LOOP_CHUNK:
         return (struct ending){.cut = CUT_ALWAYS};
     default:
         return (struct ending){0};
@@ -168,7 +160,7 @@ static void settle_unplaced(struct sweep *sweep, struct seat *seat, const struct
     seat->has_unplaced = false;
 }
 
-static void end_piece(struct sweep *sweep, struct seat *seat, const ember_event *event,
+static void end_piece(struct sweep *sweep, struct seat *seat, const struct change *event,
                       const struct ending *ending)
 {
     struct piece *piece = &seat->runner.piece;
@@ -180,7 +172,7 @@ static void end_piece(struct sweep *sweep, struct seat *seat, const ember_event 
         /* A post without a line is often an arrival at a barrier, whose wait has one. A thread
          * that turns worker is often about to open a region. */
         seat->has_unplaced = event != NULL && ending->site == 0 &&
-                             (event->type == EMBER_EV_POST || event->type == EMBER_EV_WORKER_BEGIN);
+                             (event->kind == CHANGE_POST || event->kind == CHANGE_WORKER_BEGIN);
         if (seat->has_unplaced)
             seat->unplaced = *piece;
         else
@@ -214,17 +206,16 @@ static void begin_piece(struct sweep *sweep, struct seat *seat, const struct thr
                         uint32_t type, struct moment ready)
 {
     const struct task *task = thread_task_record(thread);
-    const struct ember_frame *region =
-        task != NULL && task->spark ? NULL : thread_own_region(thread);
-    const uint64_t region_kind = region != NULL ? region->field[EMBER_F_REGION_BEGIN_KIND].u : 0;
-    const uint32_t region_site = region ? (uint32_t)region->field[EMBER_F_REGION_BEGIN_SITE].u : 0;
+    const struct activity *region = task != NULL && task->spark ? NULL : thread_own_region(thread);
+    const uint64_t region_kind = region != NULL ? region->variety : 0;
+    const uint32_t region_site = region ? region->site : 0;
 
-    seat->fresh = type == EMBER_EV_TASK_RUN || type == EMBER_EV_TASK_CLAIM;
+    seat->fresh = type == CHANGE_RUN;
     seat->task_site = task != NULL ? task->site : 0;
     seat->single_site =
         region_kind == EMBER_REGION_SINGLE ? first_site(region_site, seat->task_site, 0) : 0;
     seat->loop_site = is_loop(region_kind) ? site_of_loop(sweep, seat, region_site) : 0;
-    if (type == EMBER_EV_LOOP_CHUNK) {
+    if (type == CHANGE_LOOP_CHUNK) {
         seat->kind = PIECE_CHUNK;
         ready = seat->loop;
     } else if (task != NULL && task->role == EMBER_ROLE_IMPLICIT) {
@@ -253,14 +244,14 @@ static void begin_piece(struct sweep *sweep, struct seat *seat, const struct thr
 }
 
 /* What the thread should remember of an event, once the piece before it is settled. */
-static void note_event(struct sweep *sweep, struct seat *seat, const ember_event *event,
+static void note_event(struct sweep *sweep, struct seat *seat, const struct change *event,
                        const struct ending *ending)
 {
     if (ending->alone == LOSS_SERIAL_BEFORE && ending->site != 0)
         seat->recent_site = ending->site;
-    if (event->type != EMBER_EV_REGION_BEGIN)
+    if (event->kind != CHANGE_REGION_BEGIN)
         return;
-    const uint64_t kind = event->field[EMBER_F_REGION_BEGIN_KIND].u;
+    const uint64_t kind = event->activity->variety;
     if (kind == EMBER_REGION_PARALLEL) {
         seat->process->fork = meter_moment(&sweep->meter);
     } else if (is_loop(kind)) {
@@ -270,12 +261,12 @@ static void note_event(struct sweep *sweep, struct seat *seat, const ember_event
 }
 
 void bounds_follow(struct sweep *sweep, struct seat *seat, const struct thread_state *thread,
-                   const ember_event *event, enum activity activity, struct moment ready)
+                   const struct change *event, enum effort activity, struct moment ready)
 {
     const struct ending ending =
-        event != NULL ? ending_of(sweep, thread, event) : (struct ending){.cut = CUT_ALWAYS};
+        event != NULL ? ending_of(sweep, event) : (struct ending){.cut = CUT_ALWAYS};
     if (seat->has_unplaced && (event == NULL || !event_is_schedulers(event))) {
-        const bool tells = ending.meets || (event != NULL && event->type == EMBER_EV_REGION_BEGIN);
+        const bool tells = ending.meets || (event != NULL && event->kind == CHANGE_REGION_BEGIN);
         settle_unplaced(sweep, seat, tells ? &ending : &(struct ending){0});
     }
 
@@ -287,7 +278,7 @@ void bounds_follow(struct sweep *sweep, struct seat *seat, const struct thread_s
     if (event != NULL)
         note_event(sweep, seat, event, &ending);
     if (activity != ACTIVITY_NONE && seat->runner.activity == ACTIVITY_NONE)
-        begin_piece(sweep, seat, thread, event != NULL ? event->type : 0, ready);
+        begin_piece(sweep, seat, thread, event != NULL ? event->kind : 0, ready);
     if (activity != seat->runner.activity)
         pieces_set_activity(&sweep->pieces, &seat->runner, activity);
     seat->facts.in_piece = activity != ACTIVITY_NONE;

@@ -204,7 +204,7 @@ struct explanation *explanation_create(const struct trace_metadata *metadata,
     ledger_init(&ledger, metadata->trace);
 
     struct graph *graph = NULL;
-    if (!(ember_trace_describe(metadata->trace)->types & GRAPH_DEPENDENCE_TYPES) ||
+    if (!metadata_holds(metadata, HOLDS_DEPENDENCES) ||
         (graph = graph_create(metadata, options->range, options->progress, error)) != NULL)
         explanation->summary = sweep_trace(&ledger, metadata, options, graph, error);
     if (explanation->summary != NULL)

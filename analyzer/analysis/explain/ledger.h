@@ -3,7 +3,7 @@
 #define ANALYZER_ANALYSIS_EXPLAIN_LEDGER_H
 
 #include "analysis/explain/explain.h"
-#include "analysis/graph/spawn_cost.h"
+#include "model/spawn_cost.h"
 
 /* One stretch of lost time. */
 struct booking {

@@ -33,12 +33,6 @@ static struct parked *find(const struct sweep *sweep, uint32_t process, uint64_t
     return g_hash_table_lookup(sweep->parked, &(struct parked){.id = id, .process = process});
 }
 
-static bool gave_way(uint64_t reason)
-{
-    return reason == EMBER_REASON_YIELD || reason == EMBER_REASON_HEAP_OVERFLOW ||
-           reason == EMBER_REASON_STACK_OVERFLOW || reason == EMBER_REASON_MIGRATION;
-}
-
 /* A language's own threads wait on each other in place of a join, and its runtime keeps some that
  * sleep for ever, so they say little about an idle core while anything else goes on. */
 static enum claim_kind claim_of(const struct task *task, uint64_t reason, enum claim_kind of_thread)
@@ -63,11 +57,11 @@ void parked_add(struct sweep *sweep, const struct seat *seat, const struct task 
                     .thread = seat->thread,
                     .times = 1,
                     .when.from_ns = sweep->meter.now_ns},
-        .interrupted = gave_way(reason) || reason == EMBER_REASON_FOREIGN_CALL,
+        .interrupted = reason_gives_way(reason) || reason == EMBER_REASON_FOREIGN_CALL,
         .piece = *piece,
     };
     g_hash_table_add(sweep->parked, parked);
-    if (gave_way(reason))
+    if (reason_gives_way(reason))
         pool_add(&sweep->pool, task->process, task->id, false);
     else
         meter_claim(&sweep->meter, &parked->claim, claim_of(task, reason, stance.claim),

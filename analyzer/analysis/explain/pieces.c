@@ -1,6 +1,6 @@
 #include "analysis/explain/pieces.h"
 
-#include "analysis/graph/queue.h"
+#include "base/heap.h"
 
 /* Threads that only pass from one barrier to the next do some work too, but far less than this. */
 #define ALONE_SHARE 0.05
@@ -31,14 +31,14 @@ static double best_order_ns(const struct pieces *pieces, const struct piece *pie
     const int64_t ready_ns = piece->ready.time_ns;
     double lengths[PIECES_REMEMBERED + 1] = {piece->own_ns};
     size_t count = 1;
-    struct queue loads = {0};
+    struct heap loads = {0};
     for (uint64_t back = 1; back <= MIN(pieces->ended_count, (uint64_t)PIECES_REMEMBERED); back++) {
         const struct ended_piece *other =
             &pieces->ended[(pieces->ended_count - back) % PIECES_REMEMBERED];
         if (other->end_ns <= ready_ns)
             break;
         if (other->begin_ns < ready_ns && loads.count < pieces->meter->cores)
-            queue_push(&loads, MIN((int64_t)other->own_ns, other->end_ns - ready_ns), NULL);
+            heap_push(&loads, MIN((int64_t)other->own_ns, other->end_ns - ready_ns), NULL);
         else
             lengths[count++] = other->own_ns;
     }
@@ -47,12 +47,12 @@ static double best_order_ns(const struct pieces *pieces, const struct piece *pie
     int64_t longest_ns = 0;
     for (size_t i = 0; i < count; i++) {
         const bool full = loads.count > 0 && loads.count >= pieces->meter->cores;
-        const int64_t from_ns = full ? queue_pop(&loads).key : 0;
-        queue_push(&loads, from_ns + (int64_t)lengths[i], NULL);
+        const int64_t from_ns = full ? heap_pop(&loads).key : 0;
+        heap_push(&loads, from_ns + (int64_t)lengths[i], NULL);
     }
     while (loads.count > 0)
-        longest_ns = queue_pop(&loads).key;
-    g_free(loads.entries);
+        longest_ns = heap_pop(&loads).key;
+    free(loads.items);
     return (double)longest_ns;
 }
 

@@ -10,7 +10,7 @@
 #include "analysis/explain/pool.h"
 
 /* A piece that is held up, by a lock or by I/O, owes cores only while no other is working. */
-enum activity { ACTIVITY_WORKING, ACTIVITY_HELD_UP, ACTIVITY_NONE };
+enum effort { ACTIVITY_WORKING, ACTIVITY_HELD_UP, ACTIVITY_NONE };
 
 struct piece {
     struct moment ready; /* from when it could have started */
@@ -25,7 +25,7 @@ struct piece {
 /* A thread's place among the pieces under way, which are listed from the oldest. */
 struct runner {
     struct piece piece;
-    enum activity activity;
+    enum effort activity;
     struct slack since; /* from its entering the list until the next one's */
     struct runner *older, *newer;
 };
@@ -62,9 +62,9 @@ static inline void slack_move(struct slack *to, struct slack *from)
 }
 
 G_ALWAYS_INLINE static inline void pieces_set_activity(struct pieces *pieces, struct runner *runner,
-                                                       enum activity activity)
+                                                       enum effort activity)
 {
-    const enum activity before = runner->activity;
+    const enum effort before = runner->activity;
     if (before == activity)
         return;
     if (before != ACTIVITY_NONE) {

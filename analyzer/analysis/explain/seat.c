@@ -170,13 +170,13 @@ void seat_take_stance(struct sweep *sweep, struct seat *seat)
 }
 
 void seat_resolve_condition(struct sweep *sweep, struct seat *seat,
-                            const struct thread_state *thread, const ember_event *event)
+                            const struct thread_state *thread, const struct change *event)
 {
     if (event == NULL) {
         book_condition(sweep, seat, LOSS_CONDITION);
         return;
     }
-    if (event->type == EMBER_EV_WAIT_END || event_is_schedulers(event))
+    if (event->kind == CHANGE_WAIT_END || event_is_schedulers(event))
         return;
     const struct interval when = seat->condition.when;
     if (seat->wanted.loss == LOSS_CONDITION && seat->wanted.site == seat->condition.site &&
@@ -184,7 +184,7 @@ void seat_resolve_condition(struct sweep *sweep, struct seat *seat,
         return;
 
     /* Where wakings are recorded, a wait without one ran out of time. */
-    const bool woken = event->type == EMBER_EV_AWAIT || event->type == EMBER_EV_TASK_JOIN ||
-                       !(seat->process->metadata->info->types & EMBER_BIT(AWAIT));
+    const bool woken = event->kind == CHANGE_AWAIT || event->kind == CHANGE_JOIN ||
+                       !(change_among(&seat->process->metadata->info->type_set, CHANGE_BIT(AWAIT)));
     book_condition(sweep, seat, woken ? LOSS_CONDITION : LOSS_SLEEP);
 }

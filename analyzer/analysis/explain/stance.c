@@ -3,39 +3,32 @@
 static const struct stance missing = {
     .claim = CLAIM_UNKNOWN, .loss = LOSS_MISSING, .activity = ACTIVITY_NONE};
 
-static const struct ember_frame *innermost(const struct thread_state *thread,
-                                           enum ember_stack which)
+const struct activity *thread_own_region(const struct thread_state *thread)
 {
-    const struct frame_stack *stack = &thread->stacks[which];
-    return stack->depth > 0 ? &stack->frames[stack->depth - 1] : NULL;
-}
-
-const struct ember_frame *thread_own_region(const struct thread_state *thread)
-{
-    const struct ember_frame *region = innermost(thread, EMBER_STACK_REGION);
+    const struct activity *region = thread_innermost(thread, EMBER_STACK_REGION);
     if (region == NULL)
         return NULL;
-    const struct ember_frame *task = thread_open_task(thread);
-    return task == NULL || region->time_ns >= task->time_ns ? region : NULL;
+    const struct activity *task = thread_open_task(thread);
+    return task == NULL || region->begin_ns >= task->begin_ns ? region : NULL;
 }
 
 /* The innermost span, region or task that has a site, or else where the thread was created. */
 static uint32_t site_of_work(const struct thread_state *thread, const struct model_thread *totals)
 {
-    const struct ember_frame *frame = thread_open_task(thread);
-    const struct task *task = frame != NULL ? frame->user : NULL;
+    const struct activity *frame = thread_open_task(thread);
+    const struct task *task = frame != NULL ? frame->task : NULL;
     uint32_t site = task != NULL && task->site != 0 ? task->site : totals->site;
-    int64_t since_ns = frame != NULL ? frame->time_ns : 0;
+    int64_t since_ns = frame != NULL ? frame->begin_ns : 0;
 
-    const struct ember_frame *region = innermost(thread, EMBER_STACK_REGION);
-    if (region != NULL && region->time_ns >= since_ns &&
-        region->field[EMBER_F_REGION_BEGIN_SITE].u != 0 && (task == NULL || !task->spark)) {
-        site = (uint32_t)region->field[EMBER_F_REGION_BEGIN_SITE].u;
-        since_ns = region->time_ns;
+    const struct activity *region = thread_innermost(thread, EMBER_STACK_REGION);
+    if (region != NULL && region->begin_ns >= since_ns && region->site != 0 &&
+        (task == NULL || !task->spark)) {
+        site = region->site;
+        since_ns = region->begin_ns;
     }
-    const struct ember_frame *span = innermost(thread, EMBER_STACK_SPAN);
-    if (span != NULL && span->time_ns >= since_ns)
-        site = (uint32_t)span->field[EMBER_F_SPAN_BEGIN_SITE].u;
+    const struct activity *span = thread_innermost(thread, EMBER_STACK_SPAN);
+    if (span != NULL && span->begin_ns >= since_ns)
+        site = span->site;
     return site;
 }
 
@@ -72,20 +65,17 @@ struct stance stance_of_reason(uint64_t reason)
 
 static bool starts_or_ends_mpi(const struct thread_state *thread, const struct stance_facts *facts)
 {
-    const struct ember_frame *span = innermost(thread, EMBER_STACK_SPAN);
+    const struct activity *span = thread_innermost(thread, EMBER_STACK_SPAN);
     if (span == NULL)
         return false;
-    const char *name =
-        ember_trace_site(facts->metadata->trace, (uint32_t)span->field[EMBER_F_SPAN_BEGIN_SITE].u)
-            ->name;
+    const char *name = ember_trace_site(facts->metadata->trace, span->site)->name;
     return g_str_has_prefix(name, "MPI_Init") || strcmp(name, "MPI_Finalize") == 0;
 }
 
-static struct stance stance_of_wait(const struct thread_state *thread,
-                                    const struct ember_frame *wait,
+static struct stance stance_of_wait(const struct thread_state *thread, const struct activity *wait,
                                     const struct stance_facts *facts)
 {
-    const uint64_t reason = wait->field[EMBER_F_WAIT_BEGIN_REASON].u;
+    const uint64_t reason = wait->variety;
     /* It may be waiting for a rank that is not there to be seen. */
     if (reason == EMBER_REASON_MESSAGE && facts->metadata->missing_ranks > 0)
         return missing;
@@ -93,7 +83,7 @@ static struct stance stance_of_wait(const struct thread_state *thread,
     if (stance.loss == LOSS_IO && starts_or_ends_mpi(thread, facts))
         stance.loss = LOSS_START_AND_EXIT;
     if (stance.claim != CLAIM_LOOKING) {
-        stance.site = (uint32_t)wait->field[EMBER_F_WAIT_BEGIN_SITE].u;
+        stance.site = wait->site;
         if (stance.site == 0)
             stance.site = site_of_work(thread, facts->thread);
     } else if (reason == EMBER_REASON_JOIN) {
@@ -109,17 +99,15 @@ static struct stance stance_of_wait(const struct thread_state *thread,
 static struct stance stance_at_rest(const struct thread_state *thread,
                                     const struct stance_facts *facts)
 {
-    const struct ember_frame *top = thread_top(thread);
+    const struct activity *top = thread_top(thread);
     if (top == NULL)
         return (struct stance){
             .claim = CLAIM_OVERHEAD, .loss = LOSS_SCHEDULING, .activity = ACTIVITY_NONE};
-    if (top->type == EMBER_EV_WAIT_BEGIN)
+    if (top->kind == ACTIVITY_WAIT)
         return stance_of_wait(thread, top, facts);
-    if (top->type == EMBER_EV_GC_BEGIN)
-        return (struct stance){.claim = CLAIM_GC,
-                               .loss = LOSS_GC,
-                               .site = (uint32_t)top->field[EMBER_F_GC_BEGIN_SITE].u,
-                               .activity = ACTIVITY_HELD_UP};
+    if (top->kind == ACTIVITY_GC)
+        return (struct stance){
+            .claim = CLAIM_GC, .loss = LOSS_GC, .site = top->site, .activity = ACTIVITY_HELD_UP};
     return (struct stance){
         .claim = CLAIM_LOOKING, .loss = LOSS_SCHEDULING, .activity = ACTIVITY_NONE};
 }
@@ -145,7 +133,8 @@ bool stance_find_helper(struct stance_facts *facts, ember_batch *batch, GError *
     const int64_t life_ns = own->life.to_ns - own->life.from_ns;
     int64_t state_ns[STATE_COUNT] = {0};
     const struct observer observer = {.user = state_ns, .slice = add_slice};
-    facts->helper = own->dormant || (!own->was_worker && own->info->types & SCHEDULER_TYPES);
+    facts->helper =
+        own->dormant || (!own->was_worker && change_among(&own->info->type_set, SCHEDULER_CHANGES));
     for (uint32_t i = 0; i < own->info->chunk_count && facts->helper && !own->dormant; i++) {
         if (!model_replay(facts->metadata, own->info->first_chunk + i, batch, &observer, error))
             return false;
@@ -160,8 +149,8 @@ bool stance_find_helper(struct stance_facts *facts, ember_batch *batch, GError *
 void stance_find(struct stance *stance, const struct thread_state *thread,
                  const struct stance_facts *facts)
 {
-    const struct ember_frame *top = thread_top(thread);
-    if (top != NULL ? ember_frame_is_task(top) : !thread->worker)
+    const struct activity *top = thread_top(thread);
+    if (top != NULL ? top->kind == ACTIVITY_TASK : !thread->worker)
         *stance = (struct stance){.claim = CLAIM_WORK,
                                   .site = site_of_work(thread, facts->thread),
                                   .activity = ACTIVITY_WORKING};

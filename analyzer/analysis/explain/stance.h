@@ -16,7 +16,7 @@ struct stance {
     enum claim_kind claim;
     enum loss_kind loss;
     uint32_t site;
-    enum activity activity;
+    enum effort activity;
     enum expecting expecting;
     uint32_t preempted_ppm, asleep_ppm;
 };
@@ -48,20 +48,20 @@ static inline bool stance_equals(const struct stance *a, const struct stance *b)
 struct stance stance_of_reason(uint64_t reason);
 
 /* As thread_task(), without a call when the task is on top. */
-static inline const struct ember_frame *thread_open_task(const struct thread_state *thread)
+static inline const struct activity *thread_open_task(const struct thread_state *thread)
 {
-    const struct ember_frame *top = thread_top(thread);
-    return top == NULL || ember_frame_is_task(top) ? top : thread_task(thread);
+    const struct activity *top = thread_top(thread);
+    return top == NULL || top->kind == ACTIVITY_TASK ? top : thread_task(thread);
 }
 
 /* The model's record of the innermost open task, or NULL. */
 static inline const struct task *thread_task_record(const struct thread_state *thread)
 {
-    const struct ember_frame *frame = thread_open_task(thread);
-    return frame != NULL ? frame->user : NULL;
+    const struct activity *frame = thread_open_task(thread);
+    return frame != NULL ? frame->task : NULL;
 }
 
 /* The innermost open region, if it is the running task's own; else NULL. */
-const struct ember_frame *thread_own_region(const struct thread_state *thread);
+const struct activity *thread_own_region(const struct thread_state *thread);
 
 #endif

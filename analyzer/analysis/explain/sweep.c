@@ -9,10 +9,10 @@ enum {
 };
 
 /* These leave a working thread as it is. */
-#define STEADY_TYPES                                                                               \
-    (EMBER_BIT(TASK_SPAWN) | EMBER_BIT(TASK_JOIN) | EMBER_BIT(TASK_SYNC) |                         \
-     EMBER_BIT(TASK_DISCARD) | EMBER_BIT(POST) | EMBER_BIT(AWAIT) | EMBER_BIT(LOOP_CHUNK) |        \
-     EMBER_BIT(COUNTER) | GRAPH_DEPENDENCE_TYPES)
+#define STEADY_CHANGES                                                                             \
+    (CHANGE_BIT(SPAWN) | CHANGE_BIT(JOIN) | CHANGE_BIT(SYNC) | CHANGE_BIT(DISCARD) |               \
+     CHANGE_BIT(POST) | CHANGE_BIT(AWAIT) | CHANGE_BIT(LOOP_CHUNK) | CHANGE_BIT(COUNTER) |         \
+     DEPENDENCE_CHANGES)
 
 struct timer {
     enum { TIMER_THREAD_END, TIMER_PROCESS_END, TIMER_WORLD, TIMER_READY } kind;
@@ -22,7 +22,7 @@ struct timer {
 
 static void set_timer(struct sweep *sweep, int64_t time_ns, struct timer timer)
 {
-    queue_push(&sweep->timers, time_ns, g_memdup2(&timer, sizeof timer));
+    heap_push(&sweep->timers, time_ns, g_memdup2(&timer, sizeof timer));
 }
 
 static void book_totals(struct sweep *sweep, int64_t from_ns, uint32_t thread)
@@ -72,7 +72,7 @@ static void open_seat(struct sweep *sweep, struct seat *seat)
     seat->loop = meter_moment(&sweep->meter);
     sweep->alive++;
     g_queue_push_tail_link(&seat->process->seats, &seat->among_process);
-    if (!(thread->info->types & EMBER_BIT(THREAD_END)))
+    if (!sweep->model->metadata->threads[seat->thread].ended)
         set_timer(sweep, thread->life.to_ns, (struct timer){TIMER_THREAD_END, seat->thread, 0});
 }
 
@@ -119,8 +119,8 @@ static void stop_or_start_world(struct sweep *sweep, uint32_t index)
 /* A thread's events at the instant of its end still count, so a timer waits for a later time. */
 static void run_timers(struct sweep *sweep, int64_t until_ns, uint32_t thread)
 {
-    while (sweep->timers.count > 0 && sweep->timers.entries[0].key < until_ns) {
-        const struct queue_entry entry = queue_pop(&sweep->timers);
+    while (sweep->timers.count > 0 && sweep->timers.items[0].key < until_ns) {
+        const struct heap_entry entry = heap_pop(&sweep->timers);
         g_autofree struct timer *timer = entry.item;
         pass_time(sweep, entry.key, thread);
         if (timer->kind == TIMER_THREAD_END)
@@ -150,17 +150,17 @@ static void promote_spinners(struct sweep *sweep)
 }
 
 static void spawn(struct sweep *sweep, struct seat *seat, const struct thread_state *thread,
-                  const ember_value *field)
+                  const struct change *event)
 {
-    if (field[EMBER_F_TASK_SPAWN_ROLE].u != EMBER_ROLE_TASK)
+    if (event->transition.role != EMBER_ROLE_TASK)
         return;
     seat->facts.spawn_ns = thread->now_ns;
-    if (field[EMBER_F_TASK_SPAWN_SPARK].u != EMBER_SPARK_TRUE)
+    if (!event->transition.spark)
         return;
-    sweep->spawn_site = seat->spawn_site = (uint32_t)field[EMBER_F_TASK_SPAWN_SITE].u;
+    sweep->spawn_site = seat->spawn_site = event->transition.site;
     seat->spawn_debt_ns += seat->process->spawn_ns;
 
-    const uint64_t id = field[EMBER_F_TASK_SPAWN_TASK].u;
+    const uint64_t id = event->transition.id;
     const int64_t ready_ns = sweep->graph ? graph_ready_ns(sweep->graph, thread->process, id) : 0;
     const bool blocked = ready_ns > sweep->meter.now_ns;
     pool_add(&sweep->pool, thread->process, id, blocked);
@@ -186,11 +186,11 @@ static struct moment start_task(struct sweep *sweep, struct seat *seat,
 }
 
 static void start_collection(struct sweep *sweep, struct seat *seat,
-                             const struct thread_state *thread, const ember_value *field)
+                             const struct thread_state *thread, const struct change *event)
 {
-    if (field[EMBER_F_GC_BEGIN_SCOPE].u == EMBER_SCOPE_HELPER)
+    if (event->activity == NULL || event->activity->variety == EMBER_SCOPE_HELPER)
         return;
-    seat->process->gc_site = (uint32_t)field[EMBER_F_GC_BEGIN_SITE].u;
+    seat->process->gc_site = event->activity->site;
     if (range_holds(&sweep->meter.range, thread->now_ns))
         ledger_book(sweep->ledger, &(struct booking){.loss = LOSS_GC,
                                                      .site = seat->process->gc_site,
@@ -200,33 +200,30 @@ static void start_collection(struct sweep *sweep, struct seat *seat,
 
 /* What an event means for the tasks and the sites. Returns when a task that it starts was ready. */
 static struct moment note_event(struct sweep *sweep, struct seat *seat,
-                                const struct thread_state *thread, const ember_event *event)
+                                const struct thread_state *thread, const struct change *event)
 {
-    const ember_value *field = event->field;
-    switch (event->type) {
-    case EMBER_EV_TASK_SPAWN:
-        spawn(sweep, seat, thread, field);
+    switch (event->kind) {
+    case CHANGE_SPAWN:
+        spawn(sweep, seat, thread, event);
         break;
-    case EMBER_EV_TASK_RUN:
-    case EMBER_EV_TASK_CLAIM:
-        return start_task(sweep, seat, thread, field[0].u);
-    case EMBER_EV_TASK_DISCARD:
-        pool_take(&sweep->pool, thread->process, field[EMBER_F_TASK_DISCARD_TASK].u, true);
+    case CHANGE_RUN:
+        return start_task(sweep, seat, thread, event->transition.id);
+    case CHANGE_DISCARD:
+        pool_take(&sweep->pool, thread->process, event->transition.id, true);
         break;
-    case EMBER_EV_TASK_WAKE:
-        if (!field[EMBER_F_TASK_WAKE_MOVED].u)
-            parked_wake(sweep, thread->process, field[EMBER_F_TASK_WAKE_TASK].u);
+    case CHANGE_WAKE:
+        parked_wake(sweep, thread->process, event->transition.id);
         break;
-    case EMBER_EV_GC_BEGIN:
-        start_collection(sweep, seat, thread, field);
+    case CHANGE_GC_BEGIN:
+        start_collection(sweep, seat, thread, event);
         break;
-    case EMBER_EV_LOCK_HOLDER:
-        seat->holder_site = (uint32_t)field[EMBER_F_LOCK_HOLDER_SITE].u;
+    case CHANGE_LOCK_HOLDER:
+        seat->holder_site = event->holder.site;
         break;
-    case EMBER_EV_CPU_ENTER:
+    case CHANGE_CPU:
         seat->cpus |= thread->cpu >= 0 ? UINT64_C(1) << thread->cpu % 64 : 0;
         break;
-    case EMBER_EV_LOSS_END:
+    case CHANGE_GAP_END:
         pool_forget(&sweep->pool, thread->process);
         break;
     default:
@@ -236,16 +233,16 @@ static struct moment note_event(struct sweep *sweep, struct seat *seat,
 }
 
 static void follow_suspensions(struct sweep *sweep, struct seat *seat,
-                               const struct thread_state *thread, const ember_event *event,
+                               const struct thread_state *thread, const struct change *event,
                                const struct piece *ended)
 {
-    if (event->type == EMBER_EV_TASK_RUN) {
-        parked_remove(sweep, seat, thread->process, event->field[EMBER_F_TASK_RUN_TASK].u);
-    } else if (event->type == EMBER_EV_TASK_SUSPEND && thread->closed != NULL) {
+    if (event->kind == CHANGE_RUN) {
+        parked_remove(sweep, seat, thread->process, event->transition.id);
+    } else if (event->kind == CHANGE_SUSPEND && event->activity != NULL) {
         /* By a tie or a skew, it may be running elsewhere already. */
-        const struct task *task = thread->closed->user;
+        const struct task *task = event->activity->task;
         if (task != NULL && !task->done && task->open_runs == 0)
-            parked_add(sweep, seat, task, event->field[EMBER_F_TASK_SUSPEND_REASON].u, ended);
+            parked_add(sweep, seat, task, event->transition.reason, ended);
     }
 }
 
@@ -253,7 +250,7 @@ static void follow_suspensions(struct sweep *sweep, struct seat *seat,
 static inline struct seat *arrive(struct sweep *sweep, const struct thread_state *thread)
 {
     struct seat *seat = &sweep->seats[thread->index];
-    if (G_UNLIKELY(sweep->timers.count > 0 && sweep->timers.entries[0].key < thread->now_ns))
+    if (G_UNLIKELY(sweep->timers.count > 0 && sweep->timers.items[0].key < thread->now_ns))
         run_timers(sweep, thread->now_ns, thread->index);
     if (seat->over)
         return NULL;
@@ -270,16 +267,16 @@ static void enter_phase(struct sweep *sweep, const struct thread_state *thread, 
     run_timers(sweep, thread->now_ns, thread->index);
     pass_time(sweep, thread->now_ns, thread->index);
     sweep->outside_main -= process->outside_main;
-    process->outside_main =
-        phase != EMBER_PHASE_MUT && process->metadata->info->types & EMBER_BIT(TASK_RUN);
+    process->outside_main = phase != EMBER_PHASE_MUT &&
+                            change_among(&process->metadata->info->type_set, CHANGE_BIT(RUN));
     sweep->outside_main += process->outside_main;
 }
 
-static void on_event(void *user, const struct thread_state *thread, const ember_event *event)
+static void on_event(void *user, const struct thread_state *thread, const struct change *event)
 {
     struct sweep *sweep = user;
-    if (G_UNLIKELY(event->type == EMBER_EV_PHASE))
-        enter_phase(sweep, thread, event->field[EMBER_F_PHASE_PHASE].u);
+    if (G_UNLIKELY(event->kind == CHANGE_PHASE))
+        enter_phase(sweep, thread, event->phase);
     struct seat *seat = arrive(sweep, thread);
     if (seat == NULL)
         return;
@@ -287,8 +284,8 @@ static void on_event(void *user, const struct thread_state *thread, const ember_
         seat->event_debt_ns += seat->process->event_ns;
 
     const struct moment ready = note_event(sweep, seat, thread, event);
-    const bool steady = EMBER_TYPE_BIT(event->type) & STEADY_TYPES &&
-                        seat->wanted.claim == CLAIM_WORK && thread->state == STATE_RUNNING;
+    const bool steady = change_is(event, STEADY_CHANGES) && seat->wanted.claim == CLAIM_WORK &&
+                        thread->state == STATE_RUNNING;
     if (!steady) {
         const bool promoted = seat->wanted.claim == CLAIM_PREEMPTED;
         stance_find(&seat->wanted, thread, &seat->facts);
@@ -303,7 +300,7 @@ static void on_event(void *user, const struct thread_state *thread, const ember_
     } else {
         bounds_follow(sweep, seat, thread, event, seat->wanted.activity, ready);
     }
-    if (event->type == EMBER_EV_LOOP_CHUNK)
+    if (event->kind == CHANGE_LOOP_CHUNK)
         count_piece(sweep, thread, seat->wanted.site);
     if (!steady)
         seat_take_stance(sweep, seat);
@@ -339,11 +336,12 @@ static struct sweep *sweep_create(struct ledger *ledger, const struct model *mod
     sweep->ledger = ledger;
     sweep->meter.range = range;
     sweep->meter.cores = model->cores;
-    sweep->meter.gathers = info->types & EMBER_BIT(GC_REQUEST);
+    sweep->meter.gathers = change_among(&info->type_set, CHANGE_BIT(GC_REQUEST));
     sweep->meter.now_ns = info->begin_ns;
     sweep->pieces.meter = &sweep->meter;
     sweep->pieces.ledger = ledger;
-    sweep->parked = info->types & EMBER_BIT(TASK_SUSPEND) ? parked_table_create() : NULL;
+    sweep->parked =
+        change_among(&info->type_set, CHANGE_BIT(SUSPEND)) ? parked_table_create() : NULL;
     pool_init(&sweep->pool, &sweep->meter, metadata->process_count);
 
     sweep->processes = g_new0(struct sweep_process, metadata->process_count);
@@ -378,8 +376,8 @@ static struct sweep *sweep_create(struct ledger *ledger, const struct model *mod
 static void sweep_destroy(struct sweep *sweep)
 {
     for (size_t i = 0; i < sweep->timers.count; i++)
-        g_free(sweep->timers.entries[i].item);
-    g_free(sweep->timers.entries);
+        g_free(sweep->timers.items[i].item);
+    free(sweep->timers.items);
     g_clear_pointer(&sweep->parked, g_hash_table_unref);
     pool_finish(&sweep->pool);
     g_free(sweep->seats);
@@ -426,7 +424,7 @@ struct summary *sweep_trace(struct ledger *ledger, const struct trace_metadata *
         .from_the_start = true,
         .observers =
             &(struct observer){
-                .user = sweep, .types = UINT64_MAX, .event = on_event, .resume = on_resume},
+                .user = sweep, .wants = ALL_CHANGES, .change = on_event, .resume = on_resume},
         .observer_count = !empty,
         .progress = options->progress,
     };

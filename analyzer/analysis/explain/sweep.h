@@ -6,10 +6,10 @@
 
 #include "analysis/explain/stance.h"
 #include "analysis/graph/graph.h"
-#include "analysis/graph/queue.h"
+#include "base/heap.h"
 
 /* Returns the range's summary, from the same pass. `graph` may be NULL if the trace has none of
- * GRAPH_DEPENDENCE_TYPES. */
+ * DEPENDENCE_CHANGES. */
 struct summary *sweep_trace(struct ledger *ledger, const struct trace_metadata *metadata,
                             const struct explain_options *options, const struct graph *graph,
                             GError **error);
@@ -74,7 +74,7 @@ struct sweep {
     struct pieces pieces;
     struct seat *seats;
     struct sweep_process *processes;
-    struct queue timers;
+    struct heap timers;
     GHashTable *parked;
     GQueue spinners; /* seats preempted in a wait that is not yet over, from the earliest */
     uint32_t alive, expecting_company;
@@ -90,12 +90,12 @@ void seat_take_stance(struct sweep *sweep, struct seat *seat);
 
 /* Books the condition waits that have ended, if `event` tells how they did. NULL is the end. */
 void seat_resolve_condition(struct sweep *sweep, struct seat *seat,
-                            const struct thread_state *thread, const ember_event *event);
+                            const struct thread_state *thread, const struct change *event);
 
 /* Ends and begins pieces at an event, which leaves the thread in `activity`. `ready` is for a task
  * that the event starts. With `event` NULL the thread ends, or takes up a chunk's context. */
 void bounds_follow(struct sweep *sweep, struct seat *seat, const struct thread_state *thread,
-                   const ember_event *event, enum activity activity, struct moment ready);
+                   const struct change *event, enum effort activity, struct moment ready);
 
 GHashTable *parked_table_create(void);
 void parked_add(struct sweep *sweep, const struct seat *seat, const struct task *task,
@@ -107,9 +107,9 @@ void parked_remove(struct sweep *sweep, struct seat *seat, uint32_t process, uin
 void parked_remove_all(struct sweep *sweep);
 
 /* The scheduler's events are not written by the threads that they tell of. */
-static inline bool event_is_schedulers(const ember_event *event)
+static inline bool event_is_schedulers(const struct change *event)
 {
-    return EMBER_TYPE_BIT(event->type) & SCHEDULER_TYPES;
+    return change_is(event, SCHEDULER_CHANGES);
 }
 
 /* From a time until now, clipped to the range. */

@@ -1,7 +1,7 @@
 /* Follows the model, and writes what each thread does into the programs of the vertices. */
 #include "analysis/graph/access.h"
 #include "analysis/graph/prune.h"
-#include "analysis/graph/spawn_cost.h"
+#include "model/spawn_cost.h"
 
 /* One unbroken stay of a vertex on a thread. */
 struct stay {
@@ -27,7 +27,7 @@ struct fragment {
 struct track {
     struct stay *stays; /* the thread's own, and then outermost first */
     uint32_t depth, capacity;
-    uint32_t wait_site;  /* of the wait that has just ended */
+
     int64_t overhead_ns; /* since it last did anything else */
     uint64_t implicit_id, implicit_region;
     int64_t joined_ns; /* when it last took an edge that waits */
@@ -209,12 +209,10 @@ static void open_chunk(struct build *build, const struct thread_state *thread,
                        uint64_t first_iteration)
 {
     close_chunk(build, thread);
-    const struct frame_stack *regions = &thread->stacks[EMBER_STACK_REGION];
+    const struct activity *loop = thread_innermost(thread, EMBER_STACK_REGION);
     const uint32_t number = add_vertex(build, VERTEX_CHUNK, first_iteration, thread->index);
     struct vertex *chunk = dag_vertex(build->dag, number);
-    if (regions->depth > 0)
-        chunk->site =
-            (uint32_t)regions->frames[regions->depth - 1].field[EMBER_F_REGION_BEGIN_SITE].u;
+    chunk->site = loop != NULL ? loop->site : 0;
     chunk->spawned = chunk->seen = true;
     build->dag->startable++;
     act(build, thread, ACTION_SPAWN, number);
@@ -228,11 +226,12 @@ static void *parent_key(const struct build *build, const struct thread_state *th
     return GUINT_TO_POINTER(stay->chunk ? stay[-1].vertex : stay->vertex);
 }
 
-static void spawn(struct build *build, const struct thread_state *thread, const ember_value *field)
+static void spawn(struct build *build, const struct thread_state *thread,
+                  const struct transition *spawn)
 {
-    const uint64_t region = field[EMBER_F_TASK_SPAWN_REGION].u;
-    const bool implicit = field[EMBER_F_TASK_SPAWN_ROLE].u == EMBER_ROLE_IMPLICIT;
-    const uint32_t number = task_of(build, thread, field[EMBER_F_TASK_SPAWN_TASK].u);
+    const uint64_t region = spawn->region;
+    const bool implicit = spawn->role == EMBER_ROLE_IMPLICIT;
+    const uint32_t number = task_of(build, thread, spawn->id);
     struct vertex *task = dag_vertex(build->dag, number);
     if (task->spawned)
         return;
@@ -240,7 +239,7 @@ static void spawn(struct build *build, const struct thread_state *thread, const 
     task->implicit = implicit;
     task->counted = range_holds(&build->range, thread->now_ns);
     if (task->site == 0)
-        task->site = (uint32_t)field[EMBER_F_TASK_SPAWN_SITE].u;
+        task->site = spawn->site;
     *(implicit ? &build->graph->implicit_tasks : &build->graph->tasks) += task->counted;
     build->unspawned--;
     build->dag->startable++;
@@ -263,7 +262,7 @@ static void time_start(struct build *build, const struct thread_state *thread,
         return;
     if (task->spawned && task->thread == thread->index)
         histogram_add(&build->local_starts, overhead_ns);
-    else if (build->metadata->processes[thread->process].info->types & EMBER_BIT(IDLE_BEGIN))
+    else if (build->metadata->processes[thread->process].capabilities & CAN_IDLING)
         histogram_add(&build->stolen_starts, overhead_ns);
 }
 
@@ -326,16 +325,15 @@ static void depend(struct build *build, const struct thread_state *thread, uint3
 }
 
 static void access_address(struct build *build, const struct thread_state *thread,
-                           const ember_value *field)
+                           const struct change *change)
 {
     GHashTable *table = g_hash_table_lookup(build->accesses, parent_key(build, thread));
     if (table == NULL) {
         table = access_table_create();
         g_hash_table_insert(build->accesses, parent_key(build, thread), table);
     }
-    const uint32_t task = task_of(build, thread, field[EMBER_F_TASK_ACCESS_TASK].u);
-    const GArray *before = access_note(table, task, field[EMBER_F_TASK_ACCESS_ADDRESS].u,
-                                       field[EMBER_F_TASK_ACCESS_MODE].u);
+    const uint32_t task = task_of(build, thread, change->access.task);
+    const GArray *before = access_note(table, task, change->access.address, change->access.mode);
     for (uint32_t i = 0; i < before->len; i++) {
         const uint32_t other = g_array_index(before, uint32_t, i);
         const uint32_t head = dag_vertex(build->dag, task)->first;
@@ -354,7 +352,7 @@ static void pass_barrier(struct build *build, const struct thread_state *thread)
     if (gate == 0) {
         gate = add_vertex(build, VERTEX_GATE, dag_vertex(build->dag, stay->barrier)->id,
                           thread->index);
-        dag_vertex(build->dag, gate)->site = build->tracks[thread->index].wait_site;
+        dag_vertex(build->dag, gate)->site = thread->last_wait.site;
         dag_vertex(build->dag, stay->barrier)->last = gate;
     }
     stay->barrier = gate;
@@ -374,15 +372,13 @@ static void sync_with(struct build *build, const struct thread_state *thread, ui
 }
 
 static void open_region(struct build *build, const struct thread_state *thread,
-                        const ember_value *field)
+                        const struct activity *region)
 {
-    const uint64_t kind = field[EMBER_F_REGION_BEGIN_KIND].u;
-    const uint64_t region = field[EMBER_F_REGION_BEGIN_REGION].u;
-    if (kind == EMBER_REGION_PARALLEL && region != 0) {
-        const uint32_t fork = gate_of(build, thread, SPACE_FORK, region);
-        const uint32_t team = gate_of(build, thread, SPACE_TEAM, region);
-        dag_vertex(build->dag, fork)->site = dag_vertex(build->dag, team)->site =
-            (uint32_t)field[EMBER_F_REGION_BEGIN_SITE].u;
+    const uint32_t kind = region->variety;
+    if (kind == EMBER_REGION_PARALLEL && region->id != 0) {
+        const uint32_t fork = gate_of(build, thread, SPACE_FORK, region->id);
+        const uint32_t team = gate_of(build, thread, SPACE_TEAM, region->id);
+        dag_vertex(build->dag, fork)->site = dag_vertex(build->dag, team)->site = region->site;
         act(build, thread, ACTION_POST, fork);
     } else if (kind == EMBER_REGION_TASKGROUP) {
         act(build, thread, ACTION_SCOPE_BEGIN, 0);
@@ -393,12 +389,11 @@ static void open_region(struct build *build, const struct thread_state *thread,
 }
 
 static void close_region(struct build *build, const struct thread_state *thread,
-                         const ember_value *field)
+                         const struct activity *region)
 {
-    const uint64_t kind = field[EMBER_F_REGION_BEGIN_KIND].u;
-    const uint64_t region = field[EMBER_F_REGION_BEGIN_REGION].u;
-    if (kind == EMBER_REGION_PARALLEL && region != 0) {
-        act(build, thread, ACTION_AWAIT, gate_of(build, thread, SPACE_TEAM, region));
+    const uint32_t kind = region->variety;
+    if (kind == EMBER_REGION_PARALLEL && region->id != 0) {
+        act(build, thread, ACTION_AWAIT, gate_of(build, thread, SPACE_TEAM, region->id));
     } else if (kind == EMBER_REGION_TASKGROUP) {
         act(build, thread, ACTION_SCOPE_END, 0);
     } else if (kind == EMBER_REGION_SINGLE && top_stay(build, thread)->singles > 0) {
@@ -410,10 +405,10 @@ static void close_region(struct build *build, const struct thread_state *thread,
     }
 }
 
-static uint32_t key_gate(struct build *build, const struct thread_state *thread, uint64_t key,
-                         uint64_t reach)
+static uint32_t key_gate(struct build *build, const struct thread_state *thread,
+                         const struct message *message)
 {
-    return gate_of(build, thread, reach == EMBER_REACH_JOB ? 0 : SPACE_KEY, key);
+    return gate_of(build, thread, message->scope == JOB_SCOPE ? 0 : SPACE_KEY, message->key);
 }
 
 static uint64_t bytes_in_range(const struct build *build, const struct thread_state *thread,
@@ -428,91 +423,84 @@ static void count_bare_join(struct build *build, struct track *track)
     track->owes_join = false;
 }
 
-static void on_event(void *user, const struct thread_state *thread, const ember_event *event)
+static void on_change(void *user, const struct thread_state *thread, const struct change *change)
 {
     struct build *build = user;
     struct track *track = &build->tracks[thread->index];
-    const ember_value *field = event->field;
-    if (EMBER_TYPE_BIT(event->type) &
-        (EMBER_BIT(TASK_JOIN) | EMBER_BIT(AWAIT) | EMBER_BIT(TASK_SYNC))) {
+    const struct transition *transition = &change->transition;
+    if (change_is(change, WAIT_ENDING_CHANGES)) {
         track->joined_ns = thread->now_ns;
         track->owes_join = false;
     }
-    switch (event->type) {
-    case EMBER_EV_WAIT_END:
+    switch (change->kind) {
+    case CHANGE_WAIT_END:
         count_bare_join(build, track);
         /* OpenMP also waits so before a task that it runs at once, whose clauses are the edges. */
         track->owes_join =
-            thread->closed != NULL &&
-            thread->closed->field[EMBER_F_WAIT_BEGIN_REASON].u == EMBER_REASON_JOIN &&
-            track->joined_ns <= thread->closed->time_ns &&
-            !(build->metadata->processes[thread->process].info->types & EMBER_BIT(REGION_BEGIN));
+            change->activity != NULL && change->activity->variety == EMBER_REASON_JOIN &&
+            track->joined_ns <= change->activity->begin_ns &&
+            !(build->metadata->processes[thread->process].capabilities & CAN_REGIONS);
         break;
-    case EMBER_EV_TASK_SPAWN:
+    case CHANGE_SPAWN:
         count_bare_join(build, track);
-        spawn(build, thread, field);
+        spawn(build, thread, transition);
         break;
-    case EMBER_EV_TASK_RUN:
-    case EMBER_EV_TASK_CLAIM: {
-        const struct ember_frame *frame = thread_top(thread);
+    case CHANGE_RUN: {
         const struct stay *stay = top_stay(build, thread);
-        if (frame == NULL || !ember_frame_is_task(frame) || frame->field[0].u != field[0].u ||
-            (stay->task && stay->id == field[0].u))
+        if (stay->task && stay->id == transition->id)
             break;
-        const uint32_t task = task_of(build, thread, field[0].u);
+        const uint32_t task = task_of(build, thread, transition->id);
         time_start(build, thread, dag_vertex(build->dag, task));
         track->overhead_ns = 0;
         open_task(build, thread, task);
         break;
     }
-    case EMBER_EV_TASK_DONE:
-        end_suspensions(build, thread, field[EMBER_F_TASK_DONE_TASK].u);
+    case CHANGE_DONE:
+        end_suspensions(build, thread, transition->id);
         break;
-    case EMBER_EV_TASK_DISCARD:
-        discard(build, thread, field[EMBER_F_TASK_DISCARD_TASK].u);
+    case CHANGE_DISCARD:
+        discard(build, thread, transition->id);
         break;
-    case EMBER_EV_TASK_NAME: {
-        const uint32_t task = task_of(build, thread, field[EMBER_F_TASK_NAME_TASK].u);
-        dag_vertex(build->dag, task)->site = (uint32_t)field[EMBER_F_TASK_NAME_SITE].u;
-        break;
-    }
-    case EMBER_EV_TASK_DEPEND: {
-        const uint32_t before = task_of(build, thread, field[EMBER_F_TASK_DEPEND_BEFORE].u);
-        depend(build, thread, before, task_of(build, thread, field[EMBER_F_TASK_DEPEND_AFTER].u),
-               bytes_in_range(build, thread, field[EMBER_F_TASK_DEPEND_BYTES].u));
+    case CHANGE_RENAME: {
+        const uint32_t task = task_of(build, thread, transition->id);
+        dag_vertex(build->dag, task)->site = transition->site;
         break;
     }
-    case EMBER_EV_TASK_JOIN:
-        act_with(
-            build, top_stay(build, thread), thread->now_ns, ACTION_JOIN,
-            task_of(build, thread, field[EMBER_F_TASK_JOIN_TASK].u),
-            (struct cargo){bytes_in_range(build, thread, field[EMBER_F_TASK_JOIN_BYTES].u), 0});
+    case CHANGE_DEPEND: {
+        const uint32_t before = task_of(build, thread, change->depend.before);
+        depend(build, thread, before, task_of(build, thread, change->depend.after),
+               bytes_in_range(build, thread, change->depend.bytes));
         break;
-    case EMBER_EV_POST:
+    }
+    case CHANGE_JOIN:
+        act_with(build, top_stay(build, thread), thread->now_ns, ACTION_JOIN,
+                 task_of(build, thread, change->join.task),
+                 (struct cargo){bytes_in_range(build, thread, change->join.bytes), 0});
+        break;
+    case CHANGE_POST:
         act_with(build, top_stay(build, thread), thread->now_ns, ACTION_POST,
-                 key_gate(build, thread, field[EMBER_F_POST_KEY].u, field[EMBER_F_POST_REACH].u),
-                 (struct cargo){bytes_in_range(build, thread, field[EMBER_F_POST_BYTES].u),
-                                (uint32_t)field[EMBER_F_POST_SITE].u});
+                 key_gate(build, thread, &change->message),
+                 (struct cargo){bytes_in_range(build, thread, change->message.bytes),
+                                change->message.site});
         break;
-    case EMBER_EV_AWAIT: {
-        const uint32_t gate =
-            key_gate(build, thread, field[EMBER_F_AWAIT_KEY].u, field[EMBER_F_AWAIT_REACH].u);
+    case CHANGE_AWAIT: {
+        const uint32_t gate = key_gate(build, thread, &change->message);
         if (dag_vertex(build->dag, gate)->awaiter == 0)
-            dag_vertex(build->dag, gate)->site = track->wait_site;
+            dag_vertex(build->dag, gate)->site = thread->last_wait.site;
         act(build, thread, ACTION_AWAIT, gate);
         break;
     }
-    case EMBER_EV_REGION_BEGIN:
-        open_region(build, thread, field);
+    case CHANGE_REGION_BEGIN:
+        open_region(build, thread, change->activity);
         break;
-    case EMBER_EV_LOOP_CHUNK:
-        open_chunk(build, thread, field[EMBER_F_LOOP_CHUNK_FIRST].u);
+    case CHANGE_LOOP_CHUNK:
+        open_chunk(build, thread, change->first_iteration);
         break;
-    case EMBER_EV_TASK_ACCESS:
-        access_address(build, thread, field);
+    case CHANGE_ACCESS:
+        access_address(build, thread, change);
         break;
     default:
-        sync_with(build, thread, field[EMBER_F_TASK_SYNC_WITH].u);
+        sync_with(build, thread, change->sync_with);
     }
 }
 
@@ -529,27 +517,21 @@ static void on_slice(void *user, const struct thread_state *thread, int64_t from
         stay->work_ns += to_ns - from_ns;
         build->graph->work_ns += to_ns - from_ns;
     } else if (state == STATE_WAITING) {
-        const struct ember_frame *frame = thread_top(thread);
-        if (frame != NULL && frame->type == EMBER_EV_WAIT_BEGIN &&
-            frame->field[EMBER_F_WAIT_BEGIN_REASON].u == EMBER_REASON_JOIN)
+        const struct activity *top = thread_top(thread);
+        if (top != NULL && top->kind == ACTIVITY_WAIT && top->variety == EMBER_REASON_JOIN)
             stay->waiting_ns += to_ns - from_ns;
     }
 }
 
-static void on_frame(void *user, const struct thread_state *thread, const struct ember_frame *frame,
-                     uint32_t depth)
+static void on_closed(void *user, const struct thread_state *thread, const struct activity *closed)
 {
-    (void)depth;
     struct build *build = user;
     struct track *track = &build->tracks[thread->index];
-    if (frame->type == EMBER_EV_WAIT_BEGIN) {
-        track->wait_site = (uint32_t)frame->field[EMBER_F_WAIT_BEGIN_SITE].u;
-    } else if (frame->type == EMBER_EV_REGION_BEGIN) {
-        close_region(build, thread, frame->field);
-    } else if (ember_frame_is_task(frame)) {
+    if (closed->kind == ACTIVITY_REGION) {
+        close_region(build, thread, closed);
+    } else if (closed->kind == ACTIVITY_TASK) {
         uint32_t index = track->depth - 1;
-        while (index > 0 &&
-               !(track->stays[index].task && track->stays[index].id == frame->field[0].u))
+        while (index > 0 && !(track->stays[index].task && track->stays[index].id == closed->id))
             index--;
         if (index == 0)
             return;
@@ -562,12 +544,12 @@ static void on_frame(void *user, const struct thread_state *thread, const struct
 static void on_resume(void *user, const struct thread_state *thread)
 {
     struct build *build = user;
-    const struct frame_stack *stack = &thread->stacks[EMBER_STACK_STATE];
+    const struct activity_stack *stack = &thread->stacks[EMBER_STACK_STATE];
     if (build->tracks[thread->index].depth > 1)
         return;
-    for (uint32_t i = 0; i < stack->depth; i++) {
-        if (ember_frame_is_task(&stack->frames[i]))
-            open_task(build, thread, task_of(build, thread, stack->frames[i].field[0].u));
+    for (uint32_t i = 0; i < stack->count; i++) {
+        if (stack->items[i].kind == ACTIVITY_TASK)
+            open_task(build, thread, task_of(build, thread, stack->items[i].id));
     }
 }
 
@@ -667,8 +649,8 @@ bool graph_build(struct graph *graph, const struct trace_metadata *metadata, str
         .progress = progress,
         .tracks = g_new0(struct track, info->thread_count),
         .accesses = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
-        .suspends = info->types & EMBER_BIT(TASK_SUSPEND),
-        .dependences = info->types & GRAPH_DEPENDENCE_TYPES,
+        .suspends = metadata_holds(metadata, HOLDS_SUSPENSIONS),
+        .dependences = metadata_holds(metadata, HOLDS_DEPENDENCES),
     };
     idmap_init(&build.gates, 2, &dag->pool);
     store_init(&build.fragments, sizeof(struct fragment), &dag->pool);
@@ -682,14 +664,13 @@ bool graph_build(struct graph *graph, const struct trace_metadata *metadata, str
 
     const struct observer observer = {
         .user = &build,
-        .types = EMBER_BIT(TASK_SPAWN) | EMBER_BIT(TASK_RUN) | EMBER_BIT(TASK_CLAIM) |
-                 EMBER_BIT(TASK_DISCARD) | EMBER_BIT(TASK_NAME) | EMBER_BIT(TASK_JOIN) |
-                 EMBER_BIT(POST) | EMBER_BIT(AWAIT) | EMBER_BIT(REGION_BEGIN) |
-                 EMBER_BIT(LOOP_CHUNK) | EMBER_BIT(TASK_SYNC) | EMBER_BIT(WAIT_END) |
-                 GRAPH_DEPENDENCE_TYPES | (build.suspends ? EMBER_BIT(TASK_DONE) : 0),
-        .event = on_event,
+        .wants = CHANGE_BIT(SPAWN) | CHANGE_BIT(RUN) | CHANGE_BIT(DISCARD) | CHANGE_BIT(RENAME) |
+                 CHANGE_BIT(JOIN) | CHANGE_BIT(POST) | CHANGE_BIT(AWAIT) | CHANGE_BIT(SYNC) |
+                 CHANGE_BIT(REGION_BEGIN) | CHANGE_BIT(LOOP_CHUNK) | CHANGE_BIT(WAIT_END) |
+                 DEPENDENCE_CHANGES | (build.suspends ? CHANGE_BIT(DONE) : 0),
+        .change = on_change,
         .slice = on_slice,
-        .frame = on_frame,
+        .closed = on_closed,
         .resume = on_resume,
         .watermark = dag->pruner != NULL ? on_watermark : NULL,
     };

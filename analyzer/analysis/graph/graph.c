@@ -6,13 +6,18 @@ enum { TASK_PAGE_BITS = 5 };
 /* With the mapped parts of its scratch files, a graph of any size then takes under 1 GB. */
 enum { MEMORY_BYTES = 700 << 20 };
 
-/* Sparks without ids hide who made and who needed each piece of work, and a graph of the threads
- * alone would give a wrong span. So would one of tasks that only wake each other. */
-static bool has_graph(const ember_trace *trace)
+/* A process whose recording hides who needed each piece of its work would give a wrong span. */
+static bool has_graph(const struct trace_metadata *metadata)
 {
-    const uint64_t types = ember_trace_describe(trace)->types;
-    return (types & (EMBER_BIT(TASK_SPAWN) | EMBER_BIT(TASK_RUN) | EMBER_BIT(POST))) &&
-           !(types & (EMBER_BIT(SPARK_TOTALS) | EMBER_BIT(SPARK_STEP) | EMBER_BIT(TASK_WAKE)));
+    const uint64_t work = CHANGE_BIT(SPAWN) | CHANGE_BIT(RUN) | CHANGE_BIT(POST);
+    for (uint32_t i = 0; i < metadata->process_count; i++) {
+        const struct process_metadata *process = &metadata->processes[i];
+        if ((process->capabilities & CAN_EDGES) == 0 &&
+            change_among(&process->info->type_set,
+                         work | CHANGE_BIT(SPARK_TOTALS) | SPARK_STEP_CHANGES))
+            return false;
+    }
+    return trace_has(metadata->trace, work);
 }
 
 static struct graph *graph_new(const struct trace_metadata *metadata)
@@ -29,7 +34,7 @@ static struct graph *graph_new(const struct trace_metadata *metadata)
 
     struct graph *graph = g_new(struct graph, 1);
     *graph = (struct graph){
-        .exists = has_graph(metadata->trace),
+        .exists = has_graph(metadata),
         .critical_sites = g_array_new(FALSE, TRUE, sizeof(struct graph_site)),
         .flows = g_array_new(FALSE, FALSE, sizeof(struct graph_flow)),
         .depths = g_array_new(FALSE, TRUE, sizeof(struct graph_depth)),
@@ -46,8 +51,7 @@ static struct graph *graph_complete(struct graph *graph, bool built,
     if (built && (!graph->exists || graph_measure(graph, progress, error)) &&
         dag->pool.error == NULL) {
         graph->vertex_count = graph->exists && dag->pruner == NULL ? dag->vertices.last : 0;
-        graph->partial =
-            graph->model->lost_events > 0 || !metadata_is_complete(graph->model->metadata);
+        graph->partial = !metadata_is_complete(graph->model->metadata);
         return graph;
     }
     if (dag->pool.error != NULL) {

@@ -111,9 +111,6 @@ const char *edge_kind_name(enum edge_kind kind);     /* "spawn" */
 struct graph_vertex graph_vertex(const struct graph *graph, uint32_t vertex);
 uint32_t graph_find_task(const struct graph *graph, uint32_t process, uint64_t id); /* or 0 */
 
-/* The events without which every task is ready when it is spawned. */
-#define GRAPH_DEPENDENCE_TYPES (EMBER_BIT(TASK_DEPEND) | EMBER_BIT(TASK_ACCESS))
-
 /* When the last of a task's predecessors ended: 0 if it has none, INT64_MAX if one never ran. */
 int64_t graph_ready_ns(const struct graph *graph, uint32_t process, uint64_t id);
 

@@ -8,7 +8,6 @@ analyzer_sources += files(
   'predict.c',
   'prune.c',
   'replay.c',
-  'spawn_cost.c',
   'store.c',
   'totals.c',
 )

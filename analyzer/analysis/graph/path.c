@@ -164,21 +164,15 @@ static void on_slice(void *user, const struct thread_state *thread, int64_t from
     struct lighting *lighting = user;
     if (state != STATE_RUNNING)
         return;
-    const struct ember_frame *task = thread_task(thread);
+    const struct activity *task = thread_task(thread);
     const struct step key = {
-        .vertex = task != NULL ? graph_find_task(lighting->graph, thread->process, task->field[0].u)
+        .vertex = task != NULL ? graph_find_task(lighting->graph, thread->process, task->id)
                                : thread->index + 1,
         .to_ns = from_ns,
     };
     const struct step *steps = (struct step *)(void *)lighting->steps->data;
     uint32_t low = 0;
-    for (uint32_t high = lighting->steps->len; low < high;) {
-        const uint32_t middle = low + (high - low) / 2;
-        if (compare_steps(&steps[middle], &key) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    BINARY_SEARCH(low, lighting->steps->len, compare_steps(&steps[low], &key) <= 0);
     for (; low < lighting->steps->len && steps[low].vertex == key.vertex &&
            steps[low].from_ns < to_ns;
          low++)

@@ -19,8 +19,8 @@ struct schedule {
     const struct graph_costs *costs;
     uint32_t cores;
     int64_t now_ns;
-    struct queue ready; /* of runs, by their recorded order: one entry for each piece of a node */
-    struct queue busy;  /* of cores, by when their work ends */
+    struct heap ready; /* of runs, by their recorded order: one entry for each piece of a node */
+    struct heap busy;  /* of cores, by when their work ends */
     struct run **on_core;
     uint32_t *idle, idle_count;
 };
@@ -42,7 +42,7 @@ static void make_ready(struct schedule *schedule, struct run *run)
     run->pieces = pieces_of(schedule, run);
     const int64_t recorded_ns = replay_recorded_ns(&schedule->replay, run);
     for (uint32_t i = 0; i < run->pieces; i++)
-        queue_push(&schedule->ready, recorded_ns, run);
+        heap_push(&schedule->ready, recorded_ns, run);
 }
 
 static void occupy(struct schedule *schedule, uint32_t core, struct run *run, double cost_ns)
@@ -53,8 +53,8 @@ static void occupy(struct schedule *schedule, uint32_t core, struct run *run, do
         pieces > 1 ? ((int64_t)node->work_ns + pieces - 1) / pieces : (int64_t)node->work_ns;
     schedule->on_core[core] = run;
     run->core = core;
-    queue_push(&schedule->busy, schedule->now_ns + work_ns + (int64_t)(cost_ns + 0.5),
-               &schedule->on_core[core]);
+    heap_push(&schedule->busy, schedule->now_ns + work_ns + (int64_t)(cost_ns + 0.5),
+              &schedule->on_core[core]);
 }
 
 static void dispatch(struct schedule *schedule)
@@ -63,7 +63,7 @@ static void dispatch(struct schedule *schedule)
     for (struct run *run; (run = replay_take(&schedule->replay)) != NULL;)
         make_ready(schedule, run);
     while (schedule->idle_count > 0 && schedule->ready.count > 0) {
-        struct run *run = queue_pop(&schedule->ready).item;
+        struct run *run = heap_pop(&schedule->ready).item;
         const uint32_t core = schedule->idle[--schedule->idle_count];
         const struct vertex *vertex = dag_vertex(dag, run->vertex);
         double cost_ns = 0;
@@ -78,7 +78,7 @@ static void dispatch(struct schedule *schedule)
 /* A run keeps its core from node to node until it waits or ends. */
 static void complete_next(struct schedule *schedule)
 {
-    const struct queue_entry entry = queue_pop(&schedule->busy);
+    const struct heap_entry entry = heap_pop(&schedule->busy);
     struct run **place = entry.item, *run = *place;
     const uint32_t core = (uint32_t)(place - schedule->on_core);
     schedule->now_ns = entry.key;
@@ -137,8 +137,8 @@ int64_t predict_elapsed_ns(const struct graph *graph, uint32_t cores,
             going = progress_report(progress, "Replaying", MIN(trodden / total, 0.99), error);
     }
     replay_finish(&schedule.replay);
-    g_free(schedule.ready.entries);
-    g_free(schedule.busy.entries);
+    free(schedule.ready.items);
+    free(schedule.busy.items);
     g_free(schedule.on_core);
     g_free(schedule.idle);
     return going && progress_report(progress, "Replaying", 1, error)

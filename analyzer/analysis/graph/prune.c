@@ -41,14 +41,13 @@ struct doom {
 
 struct pruner *pruner_create(struct graph *graph, const ember_trace *trace)
 {
-    const uint64_t types = ember_trace_describe(trace)->types;
-    if (types & (GRAPH_DEPENDENCE_TYPES | EMBER_BIT(TASK_SUSPEND) | EMBER_BIT(TASK_NAME)))
+    if (trace_has(trace, DEPENDENCE_CHANGES | CHANGE_BIT(SUSPEND) | CHANGE_BIT(RENAME)))
         return NULL;
     struct pruner *pruner = g_new(struct pruner, 1);
     *pruner = (struct pruner){
         .graph = graph,
         .trace = trace,
-        .joins = types & EMBER_BIT(TASK_JOIN),
+        .joins = trace_has(trace, CHANGE_BIT(JOIN)),
         .doomed = g_array_new(FALSE, FALSE, sizeof(struct doom)),
     };
     store_init(&pruner->marks, sizeof(struct mark), &graph->dag->pool);
@@ -61,8 +60,8 @@ void pruner_destroy(struct pruner *pruner)
     if (pruner == NULL)
         return;
     for (size_t i = 0; i < pruner->deferred.count; i++)
-        g_free(pruner->deferred.entries[i].item);
-    g_free(pruner->deferred.entries);
+        g_free(pruner->deferred.items[i].item);
+    free(pruner->deferred.items);
     store_finish(&pruner->marks);
     store_finish(&pruner->rows);
     g_free(pruner->children);
@@ -376,20 +375,20 @@ void pruner_offer(struct pruner *pruner, struct program_part part, int64_t now_n
         return;
     }
     if (is_sound(pruner) && !try_part(pruner, part, true))
-        queue_push(&pruner->deferred, now_ns,
-                   g_memdup2(&(struct deferral){part, now_ns, 1}, sizeof(struct deferral)));
+        heap_push(&pruner->deferred, now_ns,
+                  g_memdup2(&(struct deferral){part, now_ns, 1}, sizeof(struct deferral)));
 }
 
 /* Children end before the parents that wait for them, so by time each is tried in its turn. */
 void pruner_advance(struct pruner *pruner, int64_t watermark_ns)
 {
-    struct queue *deferred = &pruner->deferred;
-    while (is_sound(pruner) && deferred->count > 0 && deferred->entries[0].key < watermark_ns) {
-        struct deferral *deferral = queue_pop(deferred).item;
+    struct heap *deferred = &pruner->deferred;
+    while (is_sound(pruner) && deferred->count > 0 && deferred->items[0].key < watermark_ns) {
+        struct deferral *deferral = heap_pop(deferred).item;
         const int64_t pause_ns = MIN(watermark_ns - deferral->since_ns, INT64_MAX - watermark_ns);
         if (try_part(pruner, deferral->part, ++deferral->tries < MOST_TRIES))
             g_free(deferral);
         else
-            queue_push(deferred, watermark_ns + pause_ns, deferral);
+            heap_push(deferred, watermark_ns + pause_ns, deferral);
     }
 }

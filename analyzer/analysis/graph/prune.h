@@ -11,7 +11,7 @@
 #define ANALYZER_ANALYSIS_GRAPH_PRUNE_H
 
 #include "analysis/graph/dag.h"
-#include "analysis/graph/queue.h"
+#include "base/heap.h"
 
 /* In dag.tasks, in place of a vertex that is gone. */
 #define PRUNED UINT32_MAX
@@ -36,7 +36,7 @@ struct pruner {
     bool spoiled;
     struct store marks; /* by vertex */
     struct store rows;
-    struct queue deferred; /* parts whose children may be in chunks that are yet to be read */
+    struct heap deferred; /* parts whose children may be in chunks that are yet to be read */
     struct child *children;
     uint32_t child_count, child_capacity;
     GArray *doomed;

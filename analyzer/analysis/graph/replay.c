@@ -131,7 +131,7 @@ int64_t replay_recorded_ns(const struct replay *replay, const struct run *run)
 static void suspect(struct replay *replay, struct run *run)
 {
     const struct node *node = dag_node(replay->dag, run->node);
-    queue_push(&replay->suspects, replay_recorded_ns(replay, run) + (int64_t)node->work_ns, run);
+    heap_push(&replay->suspects, replay_recorded_ns(replay, run) + (int64_t)node->work_ns, run);
 }
 
 static bool wait_for_vertex(struct replay *replay, struct run *run, const struct node *node)
@@ -308,7 +308,7 @@ static bool cut_earliest_wait(struct replay *replay)
         replay->stuck = true;
     }
     while (replay->suspects.count > 0) {
-        const struct queue_entry entry = queue_pop(&replay->suspects);
+        const struct heap_entry entry = heap_pop(&replay->suspects);
         struct run *run = entry.item;
         if (run->previous != NULL &&
             entry.key == replay_recorded_ns(replay, run) +
@@ -354,6 +354,6 @@ void replay_finish(struct replay *replay)
     }
     g_ptr_array_unref(replay->blocks);
     g_hash_table_unref(replay->meetings);
-    g_free(replay->suspects.entries);
+    free(replay->suspects.items);
     g_free(replay->states);
 }

@@ -11,7 +11,7 @@
 #define ANALYZER_ANALYSIS_GRAPH_REPLAY_H
 
 #include "analysis/graph/dag.h"
-#include "analysis/graph/queue.h"
+#include "base/heap.h"
 
 /* Something to wait for that is made of several things. */
 struct tally {
@@ -50,7 +50,7 @@ struct replay {
     GHashTable *meetings;
     GPtrArray *blocks;
     struct run *spare;
-    struct queue suspects;
+    struct heap suspects;
     uint32_t started, unstarted_from;
     bool stuck;
 };

@@ -7,28 +7,18 @@ struct weights {
     double busy_ns[PHASE_COUNT], resting_ns[PHASE_COUNT];
 };
 
-static int64_t from_ordinal(ember_value value)
-{
-    return (int64_t)MIN(value.u, INT64_MAX) - 1;
-}
-
-static void take_totals(void *summary, const struct thread_state *thread, const ember_event *event)
+static void on_totals(void *summary, const struct thread_state *thread, const struct change *change)
 {
     struct summary_thread *totals = &((struct summary *)summary)->threads[thread->index];
-    totals->cpu_ns = (int64_t)MIN(event->field[EMBER_F_CPU_TOTALS_CPU_NS].u, INT64_MAX);
-    totals->voluntary_switches = from_ordinal(event->field[EMBER_F_CPU_TOTALS_VOLUNTARY]);
-    totals->involuntary_switches = from_ordinal(event->field[EMBER_F_CPU_TOTALS_INVOLUNTARY]);
+    totals->cpu_ns = change->cpu_totals.cpu_ns;
+    totals->voluntary_switches = change->cpu_totals.voluntary_switches;
+    totals->involuntary_switches = change->cpu_totals.involuntary_switches;
 }
 
-static struct observer start(struct summary *summary, const struct trace_metadata *metadata,
-                             const struct range *range)
+struct observer summary_start_cpu(struct gathering *gathering)
 {
-    (void)metadata;
-    (void)range;
-    return (struct observer){.user = summary, .types = EMBER_BIT(CPU_TOTALS), .event = take_totals};
+    return (struct observer){gathering->summary, CHANGE_BIT(CPU_TOTALS), .change = on_totals};
 }
-
-const struct part cpu_part = {.start = start};
 
 static void weigh(struct weights *weights, enum phase phase, const struct model_thread *thread,
                   double sign)
@@ -86,7 +76,7 @@ static void share_thread(const struct weights *weights, double cpu_ns, double *p
                            spun_ns * weights->resting_ns[phase] / MAX(resting_ns, 1);
 }
 
-bool cpu_share_out(struct summary *summary, struct interval middle, GError **error)
+bool summary_share_out_cpu(struct summary *summary, struct interval middle, GError **error)
 {
     const struct model *model = summary->model;
     summary->cpu_ns = UNKNOWN;

@@ -1,9 +1,1 @@
-analyzer_sources += files(
-  'blocked.c',
-  'collections.c',
-  'cpu.c',
-  'heap.c',
-  'phases.c',
-  'sparks.c',
-  'summary.c',
-)
+analyzer_sources += files('cpu.c', 'gc.c', 'phases.c', 'summary.c', 'tasks.c')

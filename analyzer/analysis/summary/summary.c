@@ -1,36 +1,6 @@
 #include "analysis/summary/parts.h"
 
-#include <string.h>
-
-#include "read/array.h"
-
-static const struct part *const parts[] = {&sparks_part, &blocked_part, &collections_part,
-                                           &heap_part, &cpu_part};
-
-static guint hash_task(const void *data)
-{
-    const struct task_key *key = data;
-    return (guint)((key->id + ((uint64_t)key->process << 40)) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
-}
-
-static gboolean is_same_task(const void *left, const void *right)
-{
-    const struct task_key *a = left, *b = right;
-    return a->id == b->id && a->process == b->process;
-}
-
-GHashTable *task_notes_create(void)
-{
-    return g_hash_table_new_full(hash_task, is_same_task, g_free, NULL);
-}
-
-int site_order(const ember_trace *trace, uint32_t a, uint32_t b)
-{
-    const ember_site_info *x = ember_trace_site(trace, a), *y = ember_trace_site(trace, b);
-    int order = strcmp(x->name, y->name);
-    order = order != 0 ? order : strcmp(x->file, y->file);
-    return order != 0 ? order : EMBER_ORDER(x->line, y->line);
-}
+#include "model/sites.h"
 
 static int by_total(const void *left, const void *right, void *trace)
 {
@@ -56,29 +26,27 @@ static void list_sites(struct summary *summary)
     summary->sites = (struct summary_site *)g_array_free(sites, FALSE);
 }
 
-static bool fold(struct summary *summary, const struct trace_metadata *metadata,
-                 const struct model_options *options, GError **error)
+static bool gather(struct summary *summary, const struct trace_metadata *metadata,
+                   const struct model_options *options, GError **error)
 {
-    const uint32_t part_count = G_N_ELEMENTS(parts);
+    struct gathering gathering = {
+        .summary = summary, .metadata = metadata, .range = options->range};
+    const struct observer ours[] = {summary_start_tasks(&gathering), summary_start_gc(&gathering),
+                                    summary_start_cpu(&gathering)};
     g_autofree struct observer *observers =
-        g_new(struct observer, part_count + options->observer_count);
+        g_new(struct observer, G_N_ELEMENTS(ours) + options->observer_count);
     struct model_options with_ours = *options;
     with_ours.observers = observers;
     with_ours.observer_count = 0;
-    void *states[G_N_ELEMENTS(parts)];
-    for (uint32_t i = 0; i < part_count; i++) {
-        const struct observer observer = parts[i]->start(summary, metadata, &options->range);
-        states[i] = observer.user;
-        /* Each observer costs time at every task, so one that would hear nothing is left out. */
-        if (metadata_has(metadata, observer.types))
-            observers[with_ours.observer_count++] = observer;
-    }
+    /* Each observer costs time at every task, so one that would hear nothing is left out. */
+    for (size_t i = 0; i < G_N_ELEMENTS(ours); i++)
+        if (ours[i].retired != NULL || trace_has(metadata->trace, ours[i].wants))
+            observers[with_ours.observer_count++] = ours[i];
     for (uint32_t i = 0; i < options->observer_count; i++)
         observers[with_ours.observer_count++] = options->observers[i];
     summary->model = model_create(metadata, &with_ours, error);
-    for (uint32_t i = 0; i < part_count; i++)
-        if (parts[i]->finish != NULL)
-            parts[i]->finish(states[i]);
+    summary_finish_tasks(&gathering);
+    summary_finish_gc(&gathering);
     return summary->model != NULL;
 }
 
@@ -135,9 +103,10 @@ struct summary *summary_create(const struct trace_metadata *metadata,
     summary->has_gc = (omitted & EMBER_CLASS_GC) == 0;
 
     struct interval middle;
-    if (fold(summary, metadata, options, error)) {
+    if (gather(summary, metadata, options, error)) {
         add_up(summary);
-        if (phases_measure(summary, &middle, error) && cpu_share_out(summary, middle, error))
+        if (summary_measure_phases(summary, &middle, error) &&
+            summary_share_out_cpu(summary, middle, error))
             return summary;
     }
     summary_destroy(summary);

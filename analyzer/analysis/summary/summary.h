@@ -5,10 +5,10 @@
 #include "model/model.h"
 
 enum {
-    UNKNOWN = -1,
+
     SUMMARY_MAX_GENERATIONS = 64,
     SUMMARY_SPARK_BINS = 8,
-    SUMMARY_REASONS = EMBER_REASON_BLOCKED + 1, /* any later one counts as `other` */
+    SUMMARY_REASONS = REASON_COUNT,
 };
 
 enum phase { PHASE_INIT, PHASE_MUT, PHASE_GC, PHASE_EXIT, PHASE_COUNT };
@@ -81,13 +81,10 @@ struct summary {
     uint32_t site_count;
 };
 
-/* The observers in `options` follow the same fold. */
+/* The observers in `options` follow the same pass. */
 struct summary *summary_create(const struct trace_metadata *metadata,
                                const struct model_options *options, GError **error);
 void summary_destroy(struct summary *summary);
-
-/* Which field of spark_totals a spark_step adds one to. False for a step that is not known. */
-bool summary_total_of_step(uint64_t step, uint32_t *field);
 
 /* All of a row's blocked_ns. */
 double summary_blocked_ns(const struct summary_blocked *blocked);

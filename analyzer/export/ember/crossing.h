@@ -5,10 +5,11 @@
 
 #include "export/export.h"
 #include "export/idset.h"
+#include "model/model.h"
 
 /* An event from outside the range, with its own time. */
 struct carried {
-    struct scoped_id slot; /* of an event that a later one replaces */
+
     int64_t time_ns;
     uint64_t order; /* among those of one time */
     uint32_t thread, process;
@@ -19,45 +20,39 @@ struct carried {
 
 /* A task that was spawned before the range, and bears on it. */
 struct carried_task {
-    struct scoped_id task;
+
     ember_value spawn[EMBER_FIELDS_TASK_SPAWN];
     bool started;    /* before the range, so that it is a spark no longer */
     bool introduced; /* for the cut to set, once it has written the spawn */
 };
 
-/* A thread's last running totals before the range, from which those in a cut count. */
-struct crossing_totals {
-    uint64_t sparks[EMBER_FIELDS_SPARK_TOTALS];
-    uint64_t inherited_sparks; /* to count as pooled here: one thread has those of all the pools */
-    uint64_t allocated_bytes;
-};
-
 struct crossing {
-    GPtrArray *before, *after; /* of struct carried, in the order in which to write them */
-    GHashTable *tasks;         /* of struct carried_task */
-    struct idset *known_tasks; /* those, and the ones that are spawned in the range */
-    struct idset *posted_keys; /* in the range, by crossing_key_scope() */
+    GPtrArray *before, *after;   /* of struct carried, in the order in which to write them */
+    struct task_map tasks;       /* of struct carried_task */
+    struct task_map known_tasks; /* an idset of those, and of the ones spawned in the range */
+    struct task_map posted_keys; /* an idset of those posted in the range, by their scope */
 
-    struct crossing_totals *totals; /* by thread */
+    /* An idset, by thread: which of its events at the range's first instant end something from
+     * before. */
+    struct task_map stale_ends;
 
-    /* By thread, which of its events at the range's first instant end something from before. */
-    struct idset *stale_ends;
+    /* A cut's running totals count from each thread's `totals_before`. The sparks that were left
+     * in all the pools are given to one thread, the heir. */
+    struct model *model;
+    uint64_t inherited_sparks;
+    uint32_t heir;
 
     /* Private. */
     const struct export_job *job;
-    GHashTable *slots, *suspensions; /* of struct carried */
+    struct task_map slots; /* of struct carried *: the latest event of each condition */
     GStringChunk *texts;
     struct crossing_thread *threads;
-    uint64_t next_order;
+    uint64_t next_order, sought_types;
+    struct interval sought;
 };
 
 /* Finish it even after a failure. */
 bool crossing_init(struct crossing *crossing, const struct export_job *job, GError **error);
 void crossing_finish(struct crossing *crossing);
-
-static inline uint32_t crossing_key_scope(uint32_t process, ember_value reach)
-{
-    return reach.u == EMBER_REACH_JOB ? UINT32_MAX : process;
-}
 
 #endif

@@ -19,7 +19,7 @@ struct cut {
 
 static struct carried_task *carried_task(const struct cut *cut, uint32_t process, ember_value id)
 {
-    return g_hash_table_lookup(cut->crossing.tasks, &(struct scoped_id){id.u, process});
+    return task_map_find(&cut->crossing.tasks, process, id.u);
 }
 
 /* A task that had started is spawned where it next runs, so that this run is no steal. */
@@ -113,7 +113,7 @@ static void put_end(const struct cut *cut)
 static bool leads_out(const struct cut *cut, uint32_t thread, uint32_t process,
                       const ember_event *event)
 {
-    const struct idset *tasks = cut->crossing.known_tasks;
+    const struct task_map *tasks = &cut->crossing.known_tasks;
     const ember_value *field = event->field;
     switch (event->type) {
     case EMBER_EV_TASK_DEPEND:
@@ -125,8 +125,8 @@ static bool leads_out(const struct cut *cut, uint32_t thread, uint32_t process,
     case EMBER_EV_TASK_WAKE:
         return !idset_has(tasks, process, field[0].u);
     case EMBER_EV_AWAIT:
-        return !idset_has(cut->crossing.posted_keys,
-                          crossing_key_scope(process, field[EMBER_F_AWAIT_REACH]),
+        return !idset_has(&cut->crossing.posted_keys,
+                          message_scope(process, field[EMBER_F_AWAIT_REACH]),
                           field[EMBER_F_AWAIT_KEY].u);
     case EMBER_EV_THREAD_USAGE:
     case EMBER_EV_CPU_TOTALS: { /* Nothing says how much of them fell in the range. */
@@ -154,7 +154,7 @@ static bool needs_clipping(const ember_event *event)
 
 static void clip(const struct cut *cut, uint32_t thread, uint32_t type, ember_value *field)
 {
-    const struct crossing_totals *before = &cut->crossing.totals[thread];
+    const struct thread_totals *before = &cut->crossing.model->threads[thread].totals_before;
     if (type == EMBER_EV_STRETCH) {
         const uint64_t left_ns = (uint64_t)(cut->range.to_ns - cut->threads[thread].now_ns);
         field[EMBER_F_STRETCH_DURATION_NS].u = MIN(field[EMBER_F_STRETCH_DURATION_NS].u, left_ns);
@@ -164,9 +164,15 @@ static void clip(const struct cut *cut, uint32_t thread, uint32_t type, ember_va
     } else if (type == EMBER_EV_HEAP_ALLOCATED) {
         subtract(&field[EMBER_F_HEAP_ALLOCATED_BYTES], before->allocated_bytes);
     } else {
-        for (uint32_t i = 0; i < EMBER_F_SPARK_TOTALS_REMAINING; i++)
-            subtract(&field[i], before->sparks[i]);
-        field[EMBER_F_SPARK_TOTALS_POOLED].u += before->inherited_sparks;
+        const uint64_t *sparks = before->sparks.count;
+        subtract(&field[EMBER_F_SPARK_TOTALS_POOLED], sparks[SPARKS_POOLED]);
+        subtract(&field[EMBER_F_SPARK_TOTALS_DUD], sparks[FATE_DUD]);
+        subtract(&field[EMBER_F_SPARK_TOTALS_OVERFLOWED], sparks[FATE_OVERFLOWED]);
+        subtract(&field[EMBER_F_SPARK_TOTALS_CONVERTED], sparks[FATE_CONVERTED]);
+        subtract(&field[EMBER_F_SPARK_TOTALS_GCD], sparks[FATE_GCD]);
+        subtract(&field[EMBER_F_SPARK_TOTALS_FIZZLED], sparks[FATE_FIZZLED]);
+        if (thread == cut->crossing.heir)
+            field[EMBER_F_SPARK_TOTALS_POOLED].u += cut->crossing.inherited_sparks;
     }
 }
 
@@ -174,7 +180,7 @@ static void put_inner(const struct cut *cut, uint32_t thread, uint32_t process, 
 {
     struct cut_thread *own = &cut->threads[thread];
     if (own->now_ns == cut->range.from_ns &&
-        idset_has(cut->crossing.stale_ends, thread, own->events_at_start++))
+        idset_has(&cut->crossing.stale_ends, thread, own->events_at_start++))
         return;
     if (leads_out(cut, thread, process, &event))
         return;
@@ -213,7 +219,7 @@ static bool put_range(const struct cut *cut, GError **error)
 {
     ember_trace *trace = cut->metadata->trace;
     /* A task that moves between threads must be introduced at its first run. */
-    const bool suspends = (ember_trace_describe(trace)->types & EMBER_BIT(TASK_SUSPEND)) != 0;
+    const bool suspends = trace_has(trace, CHANGE_BIT(SUSPEND));
     g_autoptr(GArray) chunks =
         walk_select(trace, UINT64_MAX, cut->range.from_ns, cut->range.last_ns);
     put_start(cut);

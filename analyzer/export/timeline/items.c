@@ -24,9 +24,9 @@ const struct item_style *item_style(enum item_kind kind)
     return &styles[kind];
 }
 
-static const char *constant(const char *set, ember_value value)
+static const char *constant(const char *set, uint64_t value)
 {
-    const char *name = ember_constant_name(set, value.u);
+    const char *name = ember_constant_name(set, value);
     return name != NULL ? name : "other";
 }
 
@@ -36,8 +36,7 @@ static const char *wait_name(uint64_t reason)
     static const char *names[64];
     const uint64_t index = MIN(reason, G_N_ELEMENTS(names) - 1);
     if (names[index] == NULL) {
-        g_autofree char *name =
-            g_strconcat("wait: ", constant("REASON", (ember_value){index}), NULL);
+        g_autofree char *name = g_strconcat("wait: ", constant("REASON", index), NULL);
         names[index] = g_intern_string(name);
     }
     return names[index];
@@ -56,76 +55,73 @@ void item_name_task(const ember_trace *trace, struct item *item, uint32_t site)
     name_by_site(trace, item, site, "task");
 }
 
-static void set(struct item *item, enum item_kind kind, const char *name, ember_value value)
+static void set(struct item *item, enum item_kind kind, const char *name, uint64_t value)
 {
     item->kind = kind;
     item->name = name;
-    item->value = value;
+    item->value.u = value;
 }
 
-void item_describe(const ember_trace *trace, struct item *item, uint32_t type,
-                   const ember_value *field)
+void item_of_activity(const ember_trace *trace, struct item *item, const struct activity *activity)
 {
-    const ember_value none = {0};
-    switch (type) {
-    case EMBER_EV_TASK_RUN:
-    case EMBER_EV_TASK_CLAIM:
-        set(item, ITEM_RUN, "task", field[EMBER_F_TASK_RUN_TASK]);
+    item->site = activity->site;
+    switch (activity->kind) {
+    case ACTIVITY_TASK:
+        set(item, ITEM_RUN, "task", activity->id);
         break;
-    case EMBER_EV_WAIT_BEGIN:
-        set(item, ITEM_WAIT, wait_name(field[EMBER_F_WAIT_BEGIN_REASON].u),
-            field[EMBER_F_WAIT_BEGIN_OBJECT]);
-        item->detail = constant("REASON", field[EMBER_F_WAIT_BEGIN_REASON]);
-        item->site = (uint32_t)field[EMBER_F_WAIT_BEGIN_SITE].u;
+    case ACTIVITY_WAIT:
+        set(item, ITEM_WAIT, wait_name(activity->variety), activity->id);
+        item->detail = constant("REASON", activity->variety);
         break;
-    case EMBER_EV_IDLE_BEGIN:
-        set(item, ITEM_IDLE, "idle", none);
+    case ACTIVITY_IDLE:
+        set(item, ITEM_IDLE, "idle", 0);
         break;
-    case EMBER_EV_GC_BEGIN:
-        set(item, ITEM_GC, "GC", field[EMBER_F_GC_BEGIN_GENERATION]);
-        item->detail = constant("SCOPE", field[EMBER_F_GC_BEGIN_SCOPE]);
-        item->site = (uint32_t)field[EMBER_F_GC_BEGIN_SITE].u;
+    case ACTIVITY_GC:
+        set(item, ITEM_GC, "GC", activity->id);
+        item->detail = constant("SCOPE", activity->variety);
         break;
-    case EMBER_EV_SPAN_BEGIN:
+    case ACTIVITY_SPAN:
         item->kind = ITEM_SPAN;
-        name_by_site(trace, item, field[EMBER_F_SPAN_BEGIN_SITE].u, "span");
+        name_by_site(trace, item, activity->site, "span");
         break;
-    case EMBER_EV_REGION_BEGIN:
+    case ACTIVITY_REGION:
         item->kind = ITEM_REGION;
-        item->name = item->detail = constant("REGION", field[EMBER_F_REGION_BEGIN_KIND]);
-        item->site = (uint32_t)field[EMBER_F_REGION_BEGIN_SITE].u;
+        item->name = item->detail = constant("REGION", activity->variety);
         break;
-    case EMBER_EV_STRETCH:
-        set(item, ITEM_STRETCH, NULL, field[EMBER_F_STRETCH_DURATION_NS]);
-        item->detail = constant("STRETCH", field[EMBER_F_STRETCH_KIND]);
-        name_by_site(trace, item, field[EMBER_F_STRETCH_SITE].u, item->detail);
+    case ACTIVITY_STRETCH:
+        set(item, ITEM_STRETCH, NULL, (uint64_t)(activity->end_ns - activity->begin_ns));
+        item->detail = constant("STRETCH", activity->variety);
+        name_by_site(trace, item, activity->site, item->detail);
+    }
+}
+
+void item_of_change(const ember_trace *trace, struct item *item, const struct change *change)
+{
+    switch (change->kind) {
+    case CHANGE_STRETCH:
+        item_of_activity(trace, item, change->activity);
         break;
-    case EMBER_EV_TASK_SPAWN:
-        set(item, ITEM_SPAWN, NULL, field[EMBER_F_TASK_SPAWN_TASK]);
-        item_name_task(trace, item, (uint32_t)field[EMBER_F_TASK_SPAWN_SITE].u);
+    case CHANGE_SPAWN:
+        set(item, ITEM_SPAWN, NULL, change->transition.id);
+        item_name_task(trace, item, change->transition.site);
         break;
-    case EMBER_EV_TASK_DISCARD:
-        set(item, ITEM_DISCARD, constant("FATE", field[EMBER_F_TASK_DISCARD_FATE]),
-            field[EMBER_F_TASK_DISCARD_TASK]);
+    case CHANGE_DISCARD:
+        set(item, ITEM_DISCARD, fate_name(change->transition.fate), change->transition.id);
         break;
-    case EMBER_EV_SPARK_STEP:
-        set(item, ITEM_SPARK_STEP, constant("STEP", field[EMBER_F_SPARK_STEP_STEP]), none);
+    case CHANGE_SPARK_START:
+    case CHANGE_SPARK_STEP:
+        set(item, ITEM_SPARK_STEP, constant("STEP", change->step), 0);
         break;
-    case EMBER_EV_MARK:
-        set(item, ITEM_MARK, field[EMBER_F_MARK_TEXT].text, none);
-        break;
-    case EMBER_EV_COUNTER:
-        set(item, ITEM_COUNTER, NULL, field[EMBER_F_COUNTER_VALUE]);
-        name_by_site(trace, item, field[EMBER_F_COUNTER_SITE].u, "counter");
-        break;
-    case EMBER_EV_HEAP_SIZE:
-        set(item, ITEM_COUNTER, "heap size", field[EMBER_F_HEAP_SIZE_BYTES]);
-        break;
-    case EMBER_EV_HEAP_LIVE:
-        set(item, ITEM_COUNTER, "live heap", field[EMBER_F_HEAP_LIVE_BYTES]);
+    case CHANGE_MARK:
+        set(item, ITEM_MARK, change->note.text, 0);
         break;
     default:
-        g_assert_not_reached();
+        g_assert(change_is(change, LASTING_ITEM_CHANGES));
+        set(item, ITEM_COUNTER, NULL, (uint64_t)change->level.value);
+        name_by_site(trace, item, change->level.site,
+                     change->kind == CHANGE_HEAP_SIZE   ? "heap size"
+                     : change->kind == CHANGE_HEAP_LIVE ? "live heap"
+                                                        : "counter");
     }
 }
 

@@ -4,17 +4,16 @@
 
 #include "export/timeline/timeline.h"
 
-/* The events that are an item by themselves, and those of them that hold beyond their instant. */
-#define ITEM_LASTING_EVENTS                                                                        \
-    (EMBER_BIT(STRETCH) | EMBER_BIT(COUNTER) | EMBER_BIT(HEAP_SIZE) | EMBER_BIT(HEAP_LIVE))
-#define ITEM_EVENTS                                                                                \
-    (ITEM_LASTING_EVENTS | EMBER_BIT(TASK_SPAWN) | EMBER_BIT(TASK_DISCARD) |                       \
-     EMBER_BIT(SPARK_STEP) | EMBER_BIT(MARK))
+/* The changes that are an item by themselves, and those of them that hold beyond their instant. */
+#define LASTING_ITEM_CHANGES                                                                       \
+    (CHANGE_BIT(STRETCH) | CHANGE_BIT(COUNTER) | CHANGE_BIT(HEAP_SIZE) | CHANGE_BIT(HEAP_LIVE))
+#define ITEM_CHANGES                                                                               \
+    (LASTING_ITEM_CHANGES | CHANGE_BIT(SPAWN) | CHANGE_BIT(DISCARD) | SPARK_STEP_CHANGES |         \
+     CHANGE_BIT(MARK))
 
-/* Sets the kind, site, name, detail and value, from one of ITEM_EVENTS or an event that opens a
- * frame. A stretch's value is its whole duration. */
-void item_describe(const ember_trace *trace, struct item *item, uint32_t type,
-                   const ember_value *field);
+/* These set the kind, site, name, detail and value. A stretch's value is its whole duration. */
+void item_of_activity(const ember_trace *trace, struct item *item, const struct activity *activity);
+void item_of_change(const ember_trace *trace, struct item *item, const struct change *change);
 void item_name_task(const ember_trace *trace, struct item *item, uint32_t site);
 
 /* How a viewer is to show an item of some kind. */

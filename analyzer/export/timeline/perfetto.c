@@ -18,11 +18,6 @@ struct stretch_track {
     int64_t free_from_ns;
 };
 
-struct counter_track {
-    struct scoped_id counter;
-    uint64_t uuid;
-};
-
 struct perfetto {
     FILE *stream;
     GByteArray *buffer;
@@ -31,9 +26,9 @@ struct perfetto {
     uint64_t last_uuid;                  /* processes come first, from 1 */
     uint64_t (*tracks)[TRACK_COUNT];     /* by thread; 0 until described */
     struct stretch_track *stretches;     /* by process */
-    GHashTable *counters;                /* of struct counter_track */
+    struct task_map counters;            /* their uuids, by process and name */
     GHashTable *texts[TEXT_TABLE_COUNT]; /* each text's number */
-    struct idset *locations;             /* the sites that have been described */
+    struct task_map locations;           /* the sites that have been described */
     bool started;
 };
 
@@ -87,9 +82,9 @@ static void add_location(struct perfetto *perfetto, Pf__Event *event, uint32_t n
     if (site->file[0] == '\0')
         return;
     SET(*event, source_location_iid, number);
-    if (idset_has(perfetto->locations, 0, number))
+    if (idset_has(&perfetto->locations, 0, number))
         return;
-    idset_add(perfetto->locations, 0, number);
+    idset_add(&perfetto->locations, 0, number);
 
     g_autofree char *file = escape_bad_bytes(site->file);
     g_autofree char *name = escape_bad_bytes(site->name);
@@ -150,16 +145,12 @@ static uint64_t thread_track(struct perfetto *perfetto, uint32_t thread, enum tr
 
 static uint64_t counter_track(struct perfetto *perfetto, const struct item *item)
 {
-    const struct scoped_id counter = {g_quark_from_string(item->name), item->process};
-    struct counter_track *track = g_hash_table_lookup(perfetto->counters, &counter);
-    if (track == NULL) {
-        Pf__Counter description = PF__COUNTER__INIT;
-        track = g_new(struct counter_track, 1);
-        track->counter = counter;
-        track->uuid = put_child_track(perfetto, item->process + 1, item->name, &description);
-        g_hash_table_add(perfetto->counters, track);
-    }
-    return track->uuid;
+    uint64_t *uuid =
+        task_map_get(&perfetto->counters, item->process, g_quark_from_string(item->name));
+    if (*uuid == 0)
+        *uuid = put_child_track(perfetto, item->process + 1, item->name,
+                                &(Pf__Counter)PF__COUNTER__INIT);
+    return *uuid;
 }
 
 static uint64_t track_of(struct perfetto *perfetto, const struct item *item)
@@ -291,9 +282,9 @@ bool export_perfetto(const struct export_job *job, FILE *stream, GError **error)
         .metadata = job->metadata,
         .tracks = g_malloc0_n(info->thread_count, sizeof *perfetto.tracks),
         .stretches = g_new0(struct stretch_track, info->process_count),
-        .counters = scoped_id_table_create(g_free),
-        .locations = idset_create(),
     };
+    task_map_init(&perfetto.counters, sizeof(uint64_t));
+    idset_init(&perfetto.locations);
     for (uint32_t i = 0; i < TEXT_TABLE_COUNT; i++)
         perfetto.texts[i] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const struct timeline_sink sink = {
@@ -303,8 +294,8 @@ bool export_perfetto(const struct export_job *job, FILE *stream, GError **error)
 
     for (uint32_t i = 0; i < TEXT_TABLE_COUNT; i++)
         g_hash_table_unref(perfetto.texts[i]);
-    idset_destroy(perfetto.locations);
-    g_hash_table_unref(perfetto.counters);
+    task_map_finish(&perfetto.locations);
+    task_map_finish(&perfetto.counters);
     g_free(perfetto.stretches);
     g_free(perfetto.tracks);
     g_byte_array_unref(perfetto.buffer);

@@ -1,7 +1,6 @@
 #include "export/timeline/timeline.h"
 
-#include "export/idset.h"
-#include "export/scan.h"
+#include "base/task_map.h"
 #include "export/timeline/items.h"
 
 /* The slices that are open on a track: one for each frame of the thread's stack. */
@@ -18,7 +17,7 @@ struct row {
 
 /* A task whose site the model may not know yet when the task is met. */
 struct late_name {
-    struct scoped_id task;
+
     uint32_t site;
     bool has_flow;
 };
@@ -27,14 +26,9 @@ struct timeline {
     const struct export_job *job;
     const struct timeline_sink *sink;
     const ember_trace *trace;
-    struct row *rows;       /* by thread */
-    GHashTable *late_names; /* of struct late_name */
-    GHashTable *counters;   /* of struct last_value */
-};
-
-struct last_value {
-    struct scoped_id counter;
-    struct item item;
+    struct row *rows;           /* by thread */
+    struct task_map late_names; /* of struct late_name */
+    struct task_map counters;   /* of struct item: the latest before the range, by name */
 };
 
 bool timeline_has_flow(const struct range *range, const struct task *task)
@@ -45,24 +39,21 @@ bool timeline_has_flow(const struct range *range, const struct task *task)
 
 static void note_late_name(void *user, const struct task *task)
 {
-    const struct timeline *timeline = user;
+    struct timeline *timeline = user;
     const struct range *range = &timeline->job->range;
     const bool overtaken = task->fate != FATE_REMAINING && task->fate_ns <= task->spawn_ns &&
                            task->fate_thread != task->spawn_thread;
     if (task->site == 0 || !task_bears_on(task, range) ||
-        !(task->named || overtaken || task->spawn_ns < range->from_ns))
+        !(task->renamed || overtaken || task->spawn_ns < range->from_ns))
         return;
-    struct late_name *name = g_new(struct late_name, 1);
-    *name =
-        (struct late_name){{task->id, task->process}, task->site, timeline_has_flow(range, task)};
-    g_hash_table_add(timeline->late_names, name);
+    *(struct late_name *)task_map_get(&timeline->late_names, task->process, task->id) =
+        (struct late_name){task->site, timeline_has_flow(range, task)};
 }
 
 static const struct late_name *late_name_of(const struct timeline *timeline,
                                             const struct item *item)
 {
-    return g_hash_table_lookup(timeline->late_names,
-                               &(struct scoped_id){item->value.u, item->process});
+    return task_map_find(&timeline->late_names, item->process, item->value.u);
 }
 
 static void name_run(const struct timeline *timeline, struct item *item, const struct task *task)
@@ -95,28 +86,28 @@ static void follow_thread(void *user, const struct thread_state *thread)
     const struct timeline *timeline = user;
     const int64_t from_ns = timeline->job->range.from_ns;
     for (uint32_t track = 0; track < EMBER_STACK_COUNT; track++) {
-        const struct frame_stack *stack = &thread->stacks[track];
+        const struct activity_stack *stack = &thread->stacks[track];
         struct open_slices *open = &timeline->rows[thread->index].stacks[track];
-        if (stack->depth == 0)
+        if (stack->count == 0)
             continue;
         if (open->items == NULL)
             open->items = g_array_new(FALSE, FALSE, sizeof(struct item));
-        while (open->items->len < stack->depth) {
-            const struct ember_frame *frame = &stack->frames[open->items->len];
+        while (open->items->len < stack->count) {
+            const struct activity *activity = &stack->items[open->items->len];
             struct item item = {
                 .track = track,
                 .thread = thread->index,
                 .process = thread->process,
-                .from_ns = MAX(frame->time_ns, open->floor_ns),
+                .from_ns = MAX(activity->begin_ns, open->floor_ns),
                 .depth = open->items->len,
-                .continued = frame->time_ns < open->floor_ns && open->floor_ns > from_ns,
+                .continued = activity->begin_ns < open->floor_ns && open->floor_ns > from_ns,
             };
-            item_describe(timeline->trace, &item, frame->type, frame->field);
+            item_of_activity(timeline->trace, &item, activity);
             if (item.kind == ITEM_RUN)
-                name_run(timeline, &item, frame->user);
+                name_run(timeline, &item, activity->task);
             g_array_append_val(open->items, item);
         }
-        if (thread->now_ns > from_ns || stack->frames[stack->depth - 1].time_ns >= from_ns)
+        if (thread->now_ns > from_ns || stack->items[stack->count - 1].begin_ns >= from_ns)
             show_open(timeline, open);
     }
 }
@@ -132,14 +123,11 @@ static void close_slice(const struct timeline *timeline, struct open_slices *ope
     g_array_remove_index(open->items, depth);
 }
 
-static void on_frame(void *user, const struct thread_state *thread, const struct ember_frame *frame,
-                     uint32_t depth)
+static void on_closed(void *user, const struct thread_state *thread, const struct activity *closed)
 {
     const struct timeline *timeline = user;
-    const enum track track = frame->type == EMBER_EV_SPAN_BEGIN     ? TRACK_SPANS
-                             : frame->type == EMBER_EV_REGION_BEGIN ? TRACK_REGIONS
-                                                                    : TRACK_MAIN;
-    struct open_slices *open = &timeline->rows[thread->index].stacks[track];
+    const uint32_t depth = closed->depth;
+    struct open_slices *open = &timeline->rows[thread->index].stacks[activity_stack(closed->kind)];
     if (open->items == NULL || depth >= open->items->len)
         return;
     if (thread->now_ns > timeline->job->range.from_ns)
@@ -180,12 +168,14 @@ static void on_slice(void *user, const struct thread_state *thread, int64_t from
     };
 }
 
-static struct item item_of(const struct timeline *timeline, uint32_t thread, uint32_t process,
-                           int64_t time_ns, const ember_event *event)
+static struct item item_of(const struct timeline *timeline, const struct thread_state *thread,
+                           const struct change *change)
 {
     const struct range *range = &timeline->job->range;
-    struct item item = {.thread = thread, .process = process, .from_ns = time_ns, .to_ns = time_ns};
-    item_describe(timeline->trace, &item, event->type, event->field);
+    const int64_t time_ns = thread->now_ns;
+    struct item item = {
+        .thread = thread->index, .process = thread->process, .from_ns = time_ns, .to_ns = time_ns};
+    item_of_change(timeline->trace, &item, change);
     if (item.kind == ITEM_STRETCH) {
         item.from_ns = MAX(time_ns, range->from_ns);
         item.to_ns += (int64_t)MIN(item.value.u, (uint64_t)(range->to_ns - time_ns));
@@ -196,14 +186,12 @@ static struct item item_of(const struct timeline *timeline, uint32_t thread, uin
     return item;
 }
 
-static void on_event(void *user, const struct thread_state *thread, const ember_event *event)
+static void on_change(void *user, const struct thread_state *thread, const struct change *change)
 {
     const struct timeline *timeline = user;
     follow_thread(user, thread);
-    if ((EMBER_TYPE_BIT(event->type) & ITEM_EVENTS) != 0 &&
-        range_holds(&timeline->job->range, thread->now_ns)) {
-        const struct item item =
-            item_of(timeline, thread->index, thread->process, thread->now_ns, event);
+    if (change_is(change, ITEM_CHANGES) && range_holds(&timeline->job->range, thread->now_ns)) {
+        const struct item item = item_of(timeline, thread, change);
         put_whole(timeline, &item);
     }
 }
@@ -215,48 +203,42 @@ static void on_task(void *user, const struct task *task)
         timeline->sink->task(timeline->sink->user, task);
 }
 
-static void on_earlier(void *user, uint32_t thread, uint32_t process, const ember_event *event)
+static void on_earlier(void *user, const struct thread_state *thread, const struct change *change)
 {
-    const struct timeline *timeline = user;
-    const struct item item = item_of(timeline, thread, process, event->time_ns, event);
-    if (item.kind == ITEM_STRETCH) {
-        if (item.to_ns > item.from_ns)
-            put_whole(timeline, &item);
+    struct timeline *timeline = user;
+    if (thread->now_ns >= timeline->job->range.from_ns)
         return;
+    const struct item item = item_of(timeline, thread, change);
+    if (item.kind == ITEM_COUNTER) {
+        struct item *last =
+            task_map_get(&timeline->counters, item.process, g_quark_from_string(item.name));
+        if (item.from_ns >= last->from_ns)
+            *last = item;
+    } else if (item.to_ns > item.from_ns) {
+        put_whole(timeline, &item);
     }
-    const struct scoped_id counter = {g_quark_from_string(item.name), process};
-    struct last_value *last = g_hash_table_lookup(timeline->counters, &counter);
-    if (last == NULL) {
-        last = g_new0(struct last_value, 1);
-        last->counter = counter;
-        g_hash_table_add(timeline->counters, last);
-    }
-    if (item.from_ns >= last->item.from_ns)
-        last->item = item;
 }
 
 /* Stretches that reach into the range, and the value that each counter has at its start. */
 static bool put_earlier(struct timeline *timeline, GError **error)
 {
-    const int64_t from_ns = timeline->job->range.from_ns;
-    if (!scan_events(timeline->job, ITEM_LASTING_EVENTS, 0, from_ns - 1, on_earlier, timeline,
-                     error))
+    const struct export_job *job = timeline->job;
+    const struct observer observer = {timeline, LASTING_ITEM_CHANGES, .change = on_earlier};
+    if (!model_scan(job->metadata, &observer, 0, job->range.from_ns - 1, job->progress, error))
         return false;
-    GHashTableIter values;
-    g_hash_table_iter_init(&values, timeline->counters);
-    for (struct last_value *last; g_hash_table_iter_next(&values, (gpointer *)&last, NULL);) {
-        last->item.from_ns = last->item.to_ns = from_ns;
-        if (ember_trace_process(timeline->trace, last->item.process)->end_ns >= from_ns)
-            put_whole(timeline, &last->item);
+    TASK_MAP_FOR_EACH (struct item, last, &timeline->counters) {
+        last->from_ns = last->to_ns = job->range.from_ns;
+        if (ember_trace_process(timeline->trace, last->process)->end_ns >= job->range.from_ns)
+            put_whole(timeline, last);
     }
     return true;
 }
 
-static struct model *fold(const struct timeline *timeline, const struct observer *observer,
-                          GError **error)
+static struct model *interpret(const struct timeline *timeline, const struct observer *observer,
+                               GError **error)
 {
     /* By time, a task's spawn comes before its run, but for ties and skew. */
-    const bool has_tasks = (ember_trace_describe(timeline->trace)->types & EMBER_BIT(TASK_SPAWN));
+    const bool has_tasks = trace_has(timeline->trace, CHANGE_BIT(SPAWN));
     const struct model_options options = {
         .range = timeline->job->range,
         .order = has_tasks ? WALK_BY_TIME : WALK_BY_CHUNK,
@@ -271,14 +253,15 @@ static bool put_items(struct timeline *timeline, GError **error)
 {
     const struct observer observer = {
         .user = timeline,
-        .types = UINT64_MAX,
-        .event = on_event,
+        .wants = ALL_CHANGES,
+        .change = on_change,
         .slice = on_slice,
-        .frame = on_frame,
+        .closed = on_closed,
         .resume = follow_thread,
-        .task = on_task,
+        .retired = on_task,
     };
-    struct model *model = put_earlier(timeline, error) ? fold(timeline, &observer, error) : NULL;
+    struct model *model =
+        put_earlier(timeline, error) ? interpret(timeline, &observer, error) : NULL;
     if (model == NULL)
         return false;
     for (uint32_t i = 0; i < model->thread_count; i++)
@@ -292,21 +275,21 @@ bool timeline_run(const struct export_job *job, const struct timeline_sink *sink
 {
     const uint32_t thread_count = ember_trace_describe(job->metadata->trace)->thread_count;
     g_autofree struct row *rows = g_new0(struct row, thread_count);
-    g_autoptr(GHashTable) late_names = scoped_id_table_create(g_free);
-    g_autoptr(GHashTable) counters = scoped_id_table_create(g_free);
-    struct timeline timeline = {job, sink, job->metadata->trace, rows, late_names, counters};
+    struct timeline timeline = {job, sink, job->metadata->trace, .rows = rows};
+    task_map_init(&timeline.late_names, sizeof(struct late_name));
+    task_map_init(&timeline.counters, sizeof(struct item));
 
-    /* Names can come after what they name. A first fold learns them, for a small part of what the
+    /* Names can come after what they name. A first pass learns them, for a small part of what the
      * writing costs. */
-    struct model *model =
-        fold(&timeline, &(struct observer){.user = &timeline, .task = note_late_name}, error);
-    if (model == NULL)
-        return false;
-    if (sink->begin != NULL)
+    struct model *model = interpret(
+        &timeline, &(struct observer){.user = &timeline, .retired = note_late_name}, error);
+    if (model != NULL && sink->begin != NULL)
         sink->begin(sink->user, model);
-    const bool done = put_items(&timeline, error);
+    const bool done = model != NULL && put_items(&timeline, error);
 
     model_destroy(model);
+    task_map_finish(&timeline.late_names);
+    task_map_finish(&timeline.counters);
     for (uint32_t i = 0; i < thread_count; i++)
         for (uint32_t track = 0; track < EMBER_STACK_COUNT; track++)
             g_clear_pointer(&rows[i].stacks[track].items, g_array_unref);

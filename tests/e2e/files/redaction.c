@@ -7,7 +7,7 @@ static const char lines[] =
     "0 1/1 process_begin cpus=2 host=\"SECRETa.lab.example\" "
     "command=\"'/home/SECRET user/solve' --key=SECRET1 -pSECRET2 /data/SECRET3.txt waits -j 8\"\n"
     "0 2/1 process_begin cpus=2 host=SECRETb command=\"./SECRET/helper\"\n"
-    "0 1/1 info key=capabilities value=waits\n"
+    "0 1/1 info key=capabilities value=\"waits edges\"\n"
     "0 1/1 info key=note value=\"/home/SECRET/lib/libm.so has no lines.\"\n"
     "0 1/1 unseen what=\"/opt/SECRET/helper --key=SECRET1 ran on SECRETa.\"\n"
     "0 1/1 thread_name name=\"reads SECRET3.txt\"\n"
@@ -30,7 +30,7 @@ static void a_trace_keeps_all_but_the_secrets(void **state)
         shell_ok("emberline export t.txt --redact -o t.ember && emberline dump t.ember"),
         "emberline-text 1\n"
         "0 1/1 process_begin cpus=2 command=\"solve\" host=\"host1\"\n"
-        "0 1/1 info key=\"capabilities\" value=\"waits\"\n"
+        "0 1/1 info key=\"capabilities\" value=\"waits edges\"\n"
         "0 1/1 info key=\"note\" value=\"libm.so has no lines.\"\n"
         "0 1/1 unseen what=\"helper [redacted]=[redacted] ran on [redacted].\"\n"
         "0 1/1 thread_name name=\"reads [redacted]\"\n"

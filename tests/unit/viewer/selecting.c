@@ -48,7 +48,7 @@ static void a_click_picks_the_same_at_any_scale(void **state G_GNUC_UNUSED)
         click(view_x(view, 2990), middle_of("worker 1"));
         assert_int_equal(view->focus.life->task.id, 1);
         click(view_x(view, 3010), middle_of("worker 1"));
-        assert_int_equal(view->focus.bar.type, EMBER_EV_WAIT_BEGIN);
+        assert_int_equal(view->focus.bar.kind, ACTIVITY_WAIT);
     }
 }
 

@@ -38,20 +38,18 @@ static void on_task(void *finder, const struct task *task)
         offer(finder, task->site, false, task->own_ns, target_task(task->process, task->id));
 }
 
-static void on_frame(void *finder, const struct thread_state *thread,
-                     const struct ember_frame *frame, uint32_t depth G_GNUC_UNUSED)
+static void on_closed(void *finder, const struct thread_state *thread,
+                      const struct activity *closed)
 {
-    if (frame->type == EMBER_EV_SPAN_BEGIN)
-        offer_span(finder, frame->field[EMBER_F_SPAN_BEGIN_SITE].u, frame->time_ns, thread->now_ns,
-                   thread->index);
+    if (closed->kind == ACTIVITY_SPAN)
+        offer_span(finder, closed->site, closed->begin_ns, closed->end_ns, thread->index);
 }
 
-static void on_stretch(void *finder, const struct thread_state *thread, const ember_event *event)
+static void on_stretch(void *finder, const struct thread_state *thread G_GNUC_UNUSED,
+                       const struct change *change)
 {
-    const uint64_t length_ns =
-        MIN(event->field[EMBER_F_STRETCH_DURATION_NS].u, (uint64_t)(INT64_MAX - thread->now_ns));
-    offer_span(finder, event->field[EMBER_F_STRETCH_SITE].u, thread->now_ns,
-               thread->now_ns + (int64_t)length_ns, INDEX_NONE);
+    const struct activity *stretch = change->activity;
+    offer_span(finder, stretch->site, stretch->begin_ns, stretch->end_ns, INDEX_NONE);
 }
 
 static void add_phases(struct sheet *sheet, const struct summary *summary)
@@ -228,10 +226,10 @@ bool make_figures(struct job *job, GError **error)
     g_autoptr(GArray) longest_by_site = g_array_new(FALSE, TRUE, sizeof(struct longest));
     const struct observer observer = {
         .user = &(struct longest_finder){panel_job->range, longest_by_site},
-        .types = EMBER_BIT(STRETCH),
-        .event = on_stretch,
-        .frame = on_frame,
-        .task = on_task};
+        .wants = CHANGE_BIT(STRETCH),
+        .change = on_stretch,
+        .closed = on_closed,
+        .retired = on_task};
     const struct model_options options = {.range = panel_job->range,
                                           .observers = &observer,
                                           .observer_count = 1,

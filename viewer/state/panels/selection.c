@@ -1,14 +1,14 @@
 /* The Selection panel: the life of the selected task, or the details of another bar. */
 #include <inttypes.h>
 
+#include "model/wait_ending.h"
 #include "state/panels/parts.h"
-#include "timeline/ending.h"
 
 enum { MOST_LINKS = 24, MOST_EDGES = 4096 };
 
 static bool is_run(const struct life_step *step)
 {
-    return step->type == EMBER_EV_TASK_RUN || step->type == EMBER_EV_TASK_CLAIM;
+    return step->kind == CHANGE_RUN;
 }
 
 static struct label task_label(const struct loaded_trace *loaded, uint64_t id, uint32_t site)
@@ -100,9 +100,9 @@ static struct label step_label(const struct life_step *step)
 {
     if (is_run(step))
         return label_of("ran for %s", known_time(step->to_ns - step->from_ns).text);
-    if (step->type == EMBER_EV_TASK_SUSPEND)
-        return label_of("suspended: %s", reason_label(step->detail).text);
-    return label_of("%s", step->detail != 0 ? "moved" : "woken");
+    if (step->kind == CHANGE_SUSPEND)
+        return label_of("suspended: %s", reason_label(step->reason).text);
+    return label_of("%s", step->kind == CHANGE_MOVE ? "moved" : "woken");
 }
 
 static void add_steps(struct sheet *sheet, const struct loaded_trace *loaded,
@@ -223,7 +223,7 @@ bool selection_describe_task(struct focus *focus, struct loaded_trace *loaded,
     add_facts(focus, loaded);
     add_steps(focus->sheet, loaded, focus->life);
     add_children(focus->sheet, loaded, focus->life);
-    return !loaded_trace_has(loaded, EMBER_BIT(TASK_DEPEND) | EMBER_BIT(TASK_ACCESS)) ||
+    return !trace_has(loaded->trace, DEPENDENCE_CHANGES) ||
            add_links(focus, loaded, progress, error);
 }
 
@@ -242,7 +242,8 @@ static bool add_ending(struct focus *focus, const struct loaded_trace *loaded,
     struct sheet *sheet = focus->sheet;
     struct ending ending;
 
-    if (!ending_find(loaded->trace, wait, &ending, progress, error))
+    if (!ending_find(loaded->metadata, wait->thread, (struct interval){wait->from_ns, wait->to_ns},
+                     &ending, progress, error))
         return false;
     sheet_section(sheet, SECTION_TABLE, "What ended it", "ll", NULL);
     if (ending.kind == ENDING_UNTOLD) {
@@ -280,5 +281,5 @@ bool selection_describe_bar(struct focus *focus, const struct loaded_trace *load
     sheet_row(sheet, "from", instant_label(loaded, bar->from_ns).text);
     sheet_row(sheet, "to", instant_label(loaded, bar->to_ns).text);
     sheet_row(sheet, "lasted", known_time(bar->to_ns - bar->from_ns).text)->target = focus->extent;
-    return bar->type != EMBER_EV_WAIT_BEGIN || add_ending(focus, loaded, progress, error);
+    return bar->kind != ACTIVITY_WAIT || add_ending(focus, loaded, progress, error);
 }

@@ -1,10 +1,8 @@
 /* Finds the events nearest to a place in a trace, reading only the chunks that may hold them. */
-#ifndef ANALYZER_TIMELINE_NEARBY_H
-#define ANALYZER_TIMELINE_NEARBY_H
+#ifndef ANALYZER_MODEL_NEARBY_H
+#define ANALYZER_MODEL_NEARBY_H
 
-#include <emberline/reader.h>
-
-#include "base/progress.h"
+#include "model/model.h"
 
 /* Orders all the events of a trace, those of one instant too. */
 struct place {
@@ -34,9 +32,9 @@ struct nearby {
     bool backwards;
     int64_t reach_ns; /* how far to look, or 0 for no limit */
     uint32_t limit;
-    uint64_t types;
-    const ember_thread_info *thread;                                        /* NULL for any */
-    const ember_process_info *process;                                      /* NULL for any */
+    uint64_t types;                    /* see change_event_types() */
+    const ember_thread_info *thread;   /* NULL for any */
+    const ember_process_info *process; /* NULL for any */
     bool (*matches)(void *user, uint32_t thread, const ember_event *event); /* or NULL */
     void *user;
 };
@@ -44,5 +42,12 @@ struct nearby {
 /* An array of found, the nearest first. */
 GArray *nearby_events(ember_trace *trace, const struct nearby *query,
                       const struct progress *progress, GError **error);
+
+/* Whether an event spawns or renames a task. If so, it gives the task's id and its new site. */
+bool event_names_task(const ember_event *event, uint64_t *id, uint32_t *site);
+
+/* Where a task of a process was spawned, and with which site. Without a spawn it is the trace's
+ * start, and `site` is left as it was. */
+struct place spawn_find(ember_trace *trace, uint32_t process, uint64_t id, uint32_t *site);
 
 #endif

@@ -1,17 +1,9 @@
-#include "timeline/nearby.h"
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ember_batch, ember_batch_destroy)
+#include "model/nearby.h"
 
 struct candidate {
     int64_t distance_ns;
     uint32_t chunk;
 };
-
-static int by_distance(const void *a, const void *b)
-{
-    const struct candidate *left = a, *right = b;
-    return (left->distance_ns > right->distance_ns) - (left->distance_ns < right->distance_ns);
-}
 
 static int64_t distance_to(const struct nearby *query, int64_t time_ns)
 {
@@ -45,7 +37,7 @@ static GArray *list_candidates(const ember_trace *trace, const struct nearby *qu
              query->process == ember_trace_process(trace, thread->process)))
             g_array_append_val(candidates, candidate);
     }
-    g_array_sort(candidates, by_distance);
+    g_array_sort(candidates, by_leading_int64);
     return candidates;
 }
 
@@ -123,4 +115,36 @@ GArray *nearby_events(ember_trace *trace, const struct nearby *query,
         search_batch(query, batch, ember_trace_chunk(trace, next->chunk)->thread, found);
     }
     return g_steal_pointer(&found);
+}
+
+bool event_names_task(const ember_event *event, uint64_t *id, uint32_t *site)
+{
+    if (event->type != EMBER_EV_TASK_SPAWN && event->type != EMBER_EV_TASK_NAME)
+        return false;
+    *id = event->field[EMBER_F_TASK_SPAWN_TASK].u; /* the two events start alike */
+    *site = (uint32_t)event->field[EMBER_F_TASK_SPAWN_SITE].u;
+    return true;
+}
+
+struct place spawn_find(ember_trace *trace, uint32_t process, uint64_t id, uint32_t *site)
+{
+    g_autoptr(ember_batch) batch = ember_batch_create();
+    ember_error ignored; /* the model will meet the same error, and report it */
+    for (uint32_t chunk = 0; batch != NULL && chunk < ember_trace_describe(trace)->chunk_count;
+         chunk++) {
+        const ember_chunk_info *info = ember_trace_chunk(trace, chunk);
+        if (!chunk_may_spawn(info, id) ||
+            ember_trace_thread(trace, info->thread)->process != process ||
+            !ember_trace_read(trace, chunk, batch, &ignored))
+            continue;
+        for (uint32_t i = 0; i < batch->event_count; i++) {
+            const ember_event *event = &batch->events[i];
+            if (event->type == EMBER_EV_TASK_SPAWN &&
+                event->field[EMBER_F_TASK_SPAWN_TASK].u == id) {
+                *site = (uint32_t)event->field[EMBER_F_TASK_SPAWN_SITE].u;
+                return (struct place){event->time_ns, chunk, i};
+            }
+        }
+    }
+    return (struct place){0};
 }

@@ -1,8 +1,8 @@
-/* What ended a wait. */
-#ifndef ANALYZER_TIMELINE_ENDING_H
-#define ANALYZER_TIMELINE_ENDING_H
+/* Finds who ended one wait, reading only the chunks near it. */
+#ifndef ANALYZER_MODEL_WAIT_ENDING_H
+#define ANALYZER_MODEL_WAIT_ENDING_H
 
-#include "timeline/index.h"
+#include "model/metadata.h"
 
 enum ending_kind {
     ENDING_UNTOLD,
@@ -21,7 +21,8 @@ struct ending {
     uint64_t task;   /* or 0 */
 };
 
-bool ending_find(ember_trace *trace, const struct bar *wait, struct ending *ending,
-                 const struct progress *progress, GError **error);
+/* `thread` is an index, and `wait` has the times of one of its waits. */
+bool ending_find(const struct trace_metadata *metadata, uint32_t thread, struct interval wait,
+                 struct ending *ending, const struct progress *progress, GError **error);
 
 #endif

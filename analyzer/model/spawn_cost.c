@@ -1,7 +1,7 @@
 /* A spawn's cost lies between its event and the thread's next, along with any work of the
  * program's. Where a quarter of those gaps are too short to hold work worth the name, they are the
  * cost. */
-#include "analysis/graph/spawn_cost.h"
+#include "model/spawn_cost.h"
 
 #include "base/histogram.h"
 
