@@ -1,25 +1,17 @@
 #include "recorder/death.h"
 
-#include <errno.h>
 #include <glib-unix.h>
-#include <poll.h>
-#include <stdint.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "record/common/usage.h"
+#include "recorder/procfs.h"
 
-enum { LOOK_EVERY_MS = 50 }; /* without a pidfd, as before Linux 5.3 */
-
-struct death_watch {
-    pid_t pid;
-    int pidfd;
-    guint source; /* 0 once it has told */
-    void (*tell)(void *user, int wait_status);
-    void *user;
-};
+/* Left free for connections, /proc and the files that name the program's code. */
+enum { SPARE_DESCRIPTORS = 128 };
 
 /* The first version of the kernel's struct pidfd_info. It has the status from Linux 6.15. */
 struct process_info {
@@ -30,61 +22,56 @@ struct process_info {
 #define GET_PROCESS_INFO _IOWR(0xff, 11, struct process_info)
 enum { INFO_HAS_STATUS = 8 };
 
-/* /proc has it until the parent has waited, and the pidfd afterwards. */
-static int wait_status_of(const struct death_watch *watch)
+void death_watch_check(const struct death_watch *watch)
 {
-    const uint32_t pid = (uint32_t)watch->pid;
-    const int64_t of_zombie = ember_sample_stat(pid, pid, EMBER_STAT_WAIT_STATUS);
-    struct process_info info = {.mask = INFO_HAS_STATUS};
-    if (ioctl(watch->pidfd, GET_PROCESS_INFO, &info) == 0 && (info.mask & INFO_HAS_STATUS) != 0)
-        return info.wait_status;
-    return (int)of_zombie;
+    for (struct epoll_event event; epoll_wait(watch->epoll_fd, &event, 1, 0) == 1;)
+        watch->tell(watch->user, event.data.u32);
 }
 
-bool death_watch_check(struct death_watch *watch)
+static gboolean on_ready(int fd, GIOCondition condition, void *watch)
 {
-    if (watch->source == 0)
-        return true;
-    const bool is_dead = watch->pidfd >= 0
-                             ? poll(&(struct pollfd){watch->pidfd, POLLIN, 0}, 1, 0) > 0
-                             : kill(watch->pid, 0) != 0 && errno == ESRCH;
-    if (is_dead) {
-        g_clear_handle_id(&watch->source, g_source_remove);
-        watch->tell(watch->user, wait_status_of(watch));
-    }
-    return is_dead;
-}
-
-static gboolean on_time(void *watch)
-{
-    return !death_watch_check(watch);
-}
-
-static gboolean on_pidfd(int pidfd, GIOCondition condition, void *watch)
-{
-    (void)pidfd;
+    (void)fd;
     (void)condition;
-    return on_time(watch);
+    death_watch_check(watch);
+    return G_SOURCE_CONTINUE;
 }
 
-struct death_watch *death_watch_create(pid_t pid, void (*tell)(void *user, int wait_status),
-                                       void *user)
+void death_watch_init(struct death_watch *watch, void (*tell)(void *user, uint32_t pid), void *user)
 {
-    struct death_watch *const watch = g_new(struct death_watch, 1);
-    *watch = (struct death_watch){pid, (int)syscall(SYS_pidfd_open, pid, 0), 0, tell, user};
-    watch->source = watch->pidfd >= 0 ? g_unix_fd_add(watch->pidfd, G_IO_IN, on_pidfd, watch)
-                                      : g_timeout_add(LOOK_EVERY_MS, on_time, watch);
-    return watch;
+    *watch = (struct death_watch){epoll_create1(EPOLL_CLOEXEC), 0, tell, user};
+    if (watch->epoll_fd >= 0)
+        watch->source = g_unix_fd_add(watch->epoll_fd, G_IO_IN, on_ready, watch);
 }
 
-void death_watch_destroy(struct death_watch *watch)
+void death_watch_finish(struct death_watch *watch)
 {
-    if (watch == NULL)
-        return;
     g_clear_handle_id(&watch->source, g_source_remove);
-    if (watch->pidfd >= 0)
-        close(watch->pidfd);
-    g_free(watch);
+    if (watch->epoll_fd >= 0)
+        close(watch->epoll_fd);
+}
+
+int death_watch_add(const struct death_watch *watch, uint32_t pid)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    const int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+    struct epoll_event event = {.events = EPOLLIN | EPOLLONESHOT, .data.u32 = pid};
+    if (pidfd < 0 || ((rlim_t)pidfd + SPARE_DESCRIPTORS < limit.rlim_cur &&
+                      epoll_ctl(watch->epoll_fd, EPOLL_CTL_ADD, pidfd, &event) == 0))
+        return pidfd;
+    close(pidfd);
+    return -1;
+}
+
+/* /proc has it until the parent has waited, and the pidfd afterwards. */
+int death_wait_status(uint32_t pid, int pidfd)
+{
+    struct process_stat stat;
+    const bool is_zombie = procfs_read_stat(pid, &stat) && stat.is_zombie;
+    struct process_info info = {.mask = INFO_HAS_STATUS};
+    if (ioctl(pidfd, GET_PROCESS_INFO, &info) == 0 && (info.mask & INFO_HAS_STATUS) != 0)
+        return info.wait_status;
+    return is_zombie ? stat.wait_status : -1;
 }
 
 int death_shell_status(int wait_status)

@@ -1,19 +1,30 @@
-/* Notices the death of a process that is not our child, and finds out how it died if it can. */
+/* Notices the deaths of processes that are not our children, on the default main loop. */
 #ifndef ANALYZER_RECORDER_DEATH_H
 #define ANALYZER_RECORDER_DEATH_H
 
-#include <stdbool.h>
-#include <sys/types.h>
+#include <glib.h>
+#include <stdint.h>
 
-struct death_watch;
+struct death_watch {
+    int epoll_fd;
+    guint source;
+    void (*tell)(void *user, uint32_t pid);
+    void *user;
+};
 
-/* `tell` is called once, on the default main loop, with a status as from waitpid(), or -1. */
-struct death_watch *death_watch_create(pid_t pid, void (*tell)(void *user, int wait_status),
-                                       void *user);
-void death_watch_destroy(struct death_watch *watch);
+void death_watch_init(struct death_watch *watch, void (*tell)(void *user, uint32_t pid),
+                      void *user);
+void death_watch_finish(struct death_watch *watch);
 
-/* Looks now, and tells if that is due. Returns whether the process is dead. */
-bool death_watch_check(struct death_watch *watch);
+/* Returns a pidfd, which `tell` must close; closing it earlier ends the watch. It is -1 before
+ * Linux 5.3, and when descriptors run short. The caller must then poll. */
+int death_watch_add(const struct death_watch *watch, uint32_t pid);
+
+/* Tells now of those that are dead. */
+void death_watch_check(const struct death_watch *watch);
+
+/* A dead process's status as from waitpid(), or -1 if it cannot be known. `pidfd` may be -1. */
+int death_wait_status(uint32_t pid, int pidfd);
 
 /* The exit status, or 128 and the signal. */
 int death_shell_status(int wait_status);

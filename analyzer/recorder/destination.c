@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/output.h"
-#include "cli/command.h"
 #include "record/common/file.h"
 #include "record/common/settings.h"
 #include "record/common/system.h"
@@ -88,7 +87,8 @@ static bool check_old(const struct destination *destination, GError **error)
                      destination->path, old, output_describe(old).text);
 }
 
-struct destination *destination_create(const char *pattern, uint64_t run, GError **error)
+struct destination *destination_create(const char *pattern, uint64_t run,
+                                       void (*warn)(const char *format, ...), GError **error)
 {
     char path[PATH_MAX] = "";
     const bool fits = ember_expand_path(pattern, (uint32_t)getpid(), path, sizeof path);
@@ -97,7 +97,7 @@ struct destination *destination_create(const char *pattern, uint64_t run, GError
     if (code == EBUSY) {
         g_free(opened.path);
         opened.path = g_strdup_printf("%s.%d", path, getpid());
-        command_warn("%s is in use, so this run is recorded in %s", path, opened.path);
+        warn("%s is in use, so this run is recorded in %s", path, opened.path);
         code = claim(&opened, run);
     }
     if (code == EEXIST)

@@ -12,7 +12,8 @@ struct destination;
 /* Expands %p, %h and %r. If another run is writing the file, it takes FILE.PID and says so.
  * Fails with ERROR_REFUSED if FILE or FILE.old holds something that is no trace: the program must
  * then not be run. */
-struct destination *destination_create(const char *pattern, uint64_t run, GError **error);
+struct destination *destination_create(const char *pattern, uint64_t run,
+                                       void (*warn)(const char *format, ...), GError **error);
 void destination_destroy(struct destination *destination);
 
 /* Any thread may call this. Returns 0 or an errno, and after one failure always fails. */

@@ -1,217 +1,349 @@
 #include "recorder/image.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <malloc.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "record/common/socket.h"
-#include "symbols/symbols.h"
+#include "recorder/code_names.h"
+#include "recorder/perf_warmup.h"
+#include "recorder/shared_file.h"
 
-/* The file is sparse. The least holds the area and some fifty rings of the usual size. */
-#define MOST_FILE_BYTES (UINT64_C(1) << 40)
-#define LEAST_FILE_BYTES (UINT64_C(1) << 28)
+enum { MOST_UNSEEN_LISTED = 3 }; /* of those that are missing, and of the others */
 
-enum { MAX_BUILD_ID_BYTES = 64 };
-
-struct mapping {
-    void *start;
-    size_t size_bytes;
+struct images {
+    struct images_options options;
+    int64_t open_ns;
+    const atomic_bool *may_watch;
+    struct drain_pool *pool;
+    struct code_names *names;
+    GQueue unwritten;             /* of images */
+    struct images_totals written; /* of the others */
+    bool has_told_of_limit;
+    GArray *unseen;
 };
 
 struct image {
-    struct image_setting *setting;
-    int connection, memory_fd;
-    uint64_t file_bytes;
-    struct ember_area *area;
-    GArray *rings; /* of struct mapping; the thread's while it runs */
+    struct images *images;
+    uint32_t pid;
+    GList link; /* in `unwritten` */
+    struct ember_shared shared;
     struct ember_drain *drain;
-    GThread *thread;
-    GSourceFunc done;
-    void *user;
+    bool is_written, is_given_up; /* it is destroyed when both hold */
+    bool is_withdrawn;
+    struct ember_unseen obstacle;
+
+    pthread_mutex_t lock;
+    GQueue found_threads; /* for the drain to take; guarded by the lock */
 };
 
-static uint64_t file_bytes(void)
+struct images *images_create(const struct images_options *options, GError **error)
 {
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    getrlimit(RLIMIT_FSIZE, &limit);
-    return MIN(limit.rlim_cur, MOST_FILE_BYTES);
+    struct drain_pool *const pool = drain_pool_create(error);
+    if (pool == NULL)
+        return NULL;
+    struct images *const images = g_new(struct images, 1);
+    *images = (struct images){
+        .options = *options,
+        .pool = pool,
+        .names = code_names_create(),
+        .unseen = g_array_new(FALSE, FALSE, sizeof(struct ember_unseen)),
+    };
+    return images;
 }
 
-bool image_memory_is_allowed(void)
+bool images_start(struct images *images, int64_t open_ns, GError **error)
 {
-    return file_bytes() >= LEAST_FILE_BYTES;
+    images->open_ns = open_ns;
+    /* The threads seldom allocate, and would each take longer to set up a heap. */
+    mallopt(M_ARENA_MAX, 1);
+    if (!drain_pool_start(images->pool, error))
+        return false;
+    images->may_watch = perf_warmup_start();
+    return true;
 }
 
-static void *map(const struct image *image, uint64_t offset, size_t size_bytes)
+void images_destroy(struct images *images)
 {
-    void *const start = offset + size_bytes <= image->file_bytes
-                            ? mmap(NULL, size_bytes, PROT_READ | PROT_WRITE,
-                                   MAP_SHARED | MAP_NORESERVE, image->memory_fd, (off_t)offset)
-                            : MAP_FAILED;
-    return start != MAP_FAILED ? start : NULL;
+    if (images == NULL)
+        return;
+    drain_pool_destroy(images->pool);
+    code_names_destroy(images->names);
+    g_array_unref(images->unseen);
+    g_free(images);
 }
 
-static struct ember_ring *map_ring(void *user, uint32_t index, size_t ring_bytes)
+static void add_to_totals(struct images_totals *totals, const struct image *image)
+{
+    if (image->is_withdrawn)
+        return;
+    const int64_t cpu_ns = ember_drain_cpu_ns(image->drain);
+    totals->cpu_ns = totals->cpu_ns < 0 || cpu_ns < 0 ? -1 : totals->cpu_ns + cpu_ns;
+    totals->thread_count += atomic_load(&image->shared.area->thread_count);
+    totals->count++;
+}
+
+struct images_totals images_totals(const struct images *images)
+{
+    struct images_totals totals = images->written;
+    for (const GList *link = images->unwritten.head; link != NULL; link = link->next)
+        add_to_totals(&totals, link->data);
+    return totals;
+}
+
+bool images_are_written(const struct images *images)
+{
+    return images->unwritten.length == 0;
+}
+
+/* The texts are static or interned, so equal ones have one address. */
+static void note_unseen(struct images *images, const struct ember_unseen *unseen)
+{
+    uint32_t like_count = 0;
+    for (guint i = 0; i < images->unseen->len; i++) {
+        const struct ember_unseen *const known =
+            &g_array_index(images->unseen, struct ember_unseen, i);
+        if (known->what == unseen->what)
+            return;
+        like_count += known->is_missing == unseen->is_missing;
+    }
+    if (like_count < MOST_UNSEEN_LISTED)
+        g_array_append_vals(images->unseen, unseen, 1);
+}
+
+void images_list_unseen(const struct images *images, GArray *unseen)
+{
+    g_array_append_vals(unseen, images->unseen->data, images->unseen->len);
+}
+
+int images_flush(struct images *images)
+{
+    for (const GList *link = images->unwritten.head; link != NULL; link = link->next) {
+        const struct image *const image = link->data;
+        if (!image->is_given_up && atomic_load(&image->shared.area->state) == EMBER_AREA_READY)
+            ember_area_flush(&image->shared);
+    }
+    return destination_error(images->options.destination);
+}
+
+static void destroy(struct image *image)
+{
+    if (image->drain != NULL)
+        ember_drain_destroy(image->drain);
+    ember_shared_finish(&image->shared, false);
+    g_queue_clear_full(&image->found_threads, g_free);
+    g_free(image);
+}
+
+/* Each kind of trouble gets one line, however many processes meet it. */
+static void warn_of_trouble(struct images *images, const struct image *image)
+{
+    const struct ember_area *const area = image->shared.area;
+    const int error = ember_drain_error(image->drain);
+    const bool lacked_memory = error == ENOMEM || atomic_load(&area->lacked_memory) != 0;
+    if (error != 0 && error != ENOMEM) {
+        if (!images->written.has_failed)
+            images->options.warn("recording stopped: cannot write %s: %s",
+                                 destination_path(images->options.destination),
+                                 ember_drain_error_text(error));
+        images->written.has_failed = true;
+    } else if (!images->has_told_of_limit &&
+               (lacked_memory || atomic_load(&area->unrecorded) != 0)) {
+        images->has_told_of_limit = true;
+        images->options.warn("some events of process %u were not recorded: %s", image->pid,
+                             lacked_memory ? "no more memory could be mapped. Raise `ulimit -v`"
+                                           : "it had too many threads at once for their rings");
+    }
+}
+
+static void on_written(void *user)
 {
     struct image *const image = user;
-    const struct mapping ring = {
-        map(image, ember_area_bytes() + (uint64_t)index * ring_bytes, ring_bytes), ring_bytes};
-    if (ring.start != NULL)
-        g_array_append_val(image->rings, ring);
-    return ring.start;
+    struct images *const images = image->images;
+    warn_of_trouble(images, image);
+    if (image->obstacle.what != NULL && !image->is_withdrawn)
+        note_unseen(images, &image->obstacle);
+    add_to_totals(&images->written, image);
+    g_queue_unlink(&images->unwritten, &image->link);
+    image->is_written = true;
+    if (image->is_given_up)
+        destroy(image);
 }
+
+/* The drain calls the next four, on the pool's threads. */
 
 static int write_block(void *user, const uint8_t *bytes, size_t size_bytes)
 {
-    return destination_write(((struct image *)user)->setting->destination, bytes, size_bytes);
+    const struct image *const image = user;
+    return destination_write(image->images->options.destination, bytes, size_bytes);
 }
 
-static size_t read_build_id(const char *hex, uint8_t *bytes)
+static bool take_thread(void *user, struct ember_found_thread *thread)
 {
-    size_t count = 0;
-    for (; count < MAX_BUILD_ID_BYTES && g_ascii_isxdigit(hex[0]) && g_ascii_isxdigit(hex[1]);
-         hex += 2)
-        bytes[count++] =
-            (uint8_t)(g_ascii_xdigit_value(hex[0]) << 4 | g_ascii_xdigit_value(hex[1]));
-    return count;
+    struct image *const image = user;
+    pthread_mutex_lock(&image->lock);
+    g_autofree struct ember_found_thread *found = g_queue_pop_head(&image->found_threads);
+    pthread_mutex_unlock(&image->lock);
+    if (found != NULL)
+        *thread = *found;
+    return found != NULL;
 }
 
 static ember_site_info name_code(void *user, const struct ember_site_view *site)
 {
-    const struct image *const image = user;
-    struct code_address addresses[EMBER_MAX_FRAMES];
-    uint8_t build_ids[EMBER_MAX_FRAMES][MAX_BUILD_ID_BYTES];
-    for (uint32_t i = 0; i < site->frame_count; i++) {
-        const struct ember_site_view module = ember_area_site(image->area, site->frames[i].module);
-        const size_t id_bytes = read_build_id(module.text[1], build_ids[i]);
-        addresses[i] = (struct code_address){module.text[0], site->frames[i].offset,
-                                             id_bytes > 0 ? build_ids[i] : NULL, id_bytes};
-    }
-    struct image_setting *const setting = image->setting;
-    g_mutex_lock(&setting->symbols_lock);
-    const ember_site_info named =
-        site->kind == EMBER_SITE_ENTRY
-            ? symbols_name_entry(setting->symbols, addresses)
-            : symbols_name_call(setting->symbols, addresses, site->frame_count);
-    g_mutex_unlock(&setting->symbols_lock);
-    return named;
+    struct image *const image = user;
+    return code_names_find(image->images->names, &image->shared, site);
 }
 
 static const char *take_note(void *user)
 {
-    struct image_setting *const setting = ((struct image *)user)->setting;
-    g_mutex_lock(&setting->symbols_lock);
-    const char *const note = g_intern_string(symbols_take_note(setting->symbols));
-    g_mutex_unlock(&setting->symbols_lock);
-    return note;
+    return code_names_take_note(((const struct image *)user)->images->names);
 }
 
-/* The process gets the memory only once this thread holds the lock whose fate it watches. */
-static void *drain(void *user)
+/* `fd` is the shared file, or -1 for an image that shares nothing. NULL sets errno. */
+static struct image *create(struct images *images, uint32_t pid, int fd)
 {
-    struct image *const image = user;
-    pthread_mutex_lock(&image->area->drainer_lives);
-    ember_socket_send(image->connection, EMBER_AREA_VERSION, image->memory_fd);
-    close(image->connection);
-    ember_drain_start(image->drain);
-    ember_drain_run(image->drain, true);
-    pthread_mutex_unlock(&image->area->drainer_lives);
-    g_idle_add_full(G_PRIORITY_DEFAULT, image->done, image->user, NULL);
-    return NULL;
+    struct image *const image = g_new(struct image, 1);
+    *image = (struct image){
+        .images = images, .pid = pid, .link.data = image, .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!ember_shared_init(&image->shared, fd)) {
+        g_free(image);
+        return NULL;
+    }
+    image->shared.is_remote = image->shared.sites.follows = image->shared.rings.follows = true;
+    return image;
 }
 
-/* Sealed, so that the process cannot shrink the file under the mappings. */
-static bool make_area(struct image *image)
+/* Returns the image, or destroys it. `outside` is NULL for a connected one. */
+static struct image *start_drain(struct image *image, const struct image_start *start,
+                                 const struct outside_image *outside)
 {
-    image->file_bytes = file_bytes();
-    image->memory_fd = memfd_create("emberline", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (image->memory_fd < 0 || ftruncate(image->memory_fd, (off_t)image->file_bytes) != 0 ||
-        fcntl(image->memory_fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) != 0)
+    struct images *const images = image->images;
+    image->drain = ember_drain_create(&(struct ember_drain_options){
+        .shared = &image->shared,
+        .run = images->options.run,
+        .pid = image->pid,
+        .open_ns = images->open_ns,
+        .may_watch = images->may_watch,
+        .user = image,
+        .write = write_block,
+        .base = start->base,
+        .begin_ns = start->begin_ns,
+        .exec_ns = start->exec_ns,
+        .obstacle = image->obstacle,
+        .probation_end_ns = outside != NULL ? ember_monotonic_ns() + outside->probation_ns : 0,
+        .take_thread = take_thread,
+        .name_code = name_code,
+        .take_note = take_note,
+    });
+    if (image->drain == NULL) {
+        destroy(image);
+        errno = ENOMEM;
+        return NULL;
+    }
+    g_queue_push_tail_link(&images->unwritten, &image->link);
+    drain_pool_add(images->pool, image->drain, &image->shared, on_written, image);
+    return image;
+}
+
+struct image *image_connect(struct images *images, uint32_t pid, const struct image_start *start,
+                            int connection)
+{
+    const int fd = shared_file_create("emberline", shared_file_most_bytes());
+    struct image *image = fd >= 0 ? create(images, pid, fd) : NULL;
+    if (image != NULL)
+        image = start_drain(image, start, NULL);
+    if (image != NULL) {
+        ember_socket_send(connection, image->shared.button, drain_pool_doorbell_fd(images->pool));
+        ember_socket_send(connection, image->shared.button, fd);
+    }
+    if (fd >= 0)
+        close(fd);
+    return image;
+}
+
+/* `base` is NULL for a thread whose totals count from now. */
+static bool queue_thread(struct image *image, uint32_t tid, int64_t seen_ns,
+                         const struct ember_usage *base)
+{
+    struct ember_found_thread found = {.tid = tid, .begin_ns = seen_ns};
+    /* A thread that has yet to get a CPU has no times. */
+    ember_sample_times(image->pid, tid, &found.sample);
+    if (!ember_sample_status(image->pid, tid, &found.sample))
         return false;
-    image->area = map(image, 0, ember_area_bytes());
-    if (image->area == NULL)
-        return false;
-    pthread_mutexattr_t attributes;
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    pthread_mutex_init(&image->area->drainer_lives, &attributes);
-    image->area->drainer_is_remote = true;
+    found.sample_ns = ember_monotonic_ns();
+    found.base = base != NULL ? *base : found.sample.usage;
+    pthread_mutex_lock(&image->lock);
+    g_queue_push_tail(&image->found_threads, g_memdup2(&found, sizeof found));
+    pthread_mutex_unlock(&image->lock);
     return true;
 }
 
-struct image *image_create(struct image_setting *setting, int connection, uint32_t pid,
-                           GSourceFunc done, void *user)
+struct image *image_watch(struct images *images, const struct outside_image *outside,
+                          const struct image_start *start)
 {
-    struct image *const image = g_new(struct image, 1);
-    *image = (struct image){.setting = setting,
-                            .connection = connection,
-                            .rings = g_array_new(FALSE, FALSE, sizeof(struct mapping)),
-                            .done = done,
-                            .user = user};
-    if (make_area(image))
-        image->drain = ember_drain_create(&(struct ember_drain_options){
-            .area = image->area,
-            .run = setting->run,
-            .pid = pid,
-            .open_ns = setting->open_ns,
-            .close_ns = setting->close_ns,
-            .may_watch = setting->may_watch,
-            .spares = &setting->spares,
-            .user = image,
-            .ring = map_ring,
-            .write = write_block,
-            .name_code = name_code,
-            .take_note = take_note,
-        });
-    const int error = image->drain != NULL ? EAGAIN : errno;
-    if (image->drain != NULL)
-        image->thread = g_thread_try_new("drain", drain, image, NULL);
-    if (image->thread != NULL)
-        return image;
-    close(connection);
-    image_destroy(image);
-    errno = error;
-    return NULL;
+    const uint32_t pid = outside->facts.pid;
+    struct image *image = create(images, pid, -1);
+    if (image == NULL)
+        return NULL;
+    const int64_t now_ns = ember_monotonic_ns();
+    if (!queue_thread(image, pid, start->begin_ns != 0 ? start->begin_ns : now_ns,
+                      outside->is_under_way ? NULL : &start->base)) {
+        destroy(image);
+        return NULL;
+    }
+    g_autoptr(GArray) tids = procfs_list_threads(pid);
+    for (guint i = 0; i < tids->len; i++)
+        if (g_array_index(tids, uint32_t, i) != pid)
+            queue_thread(image, g_array_index(tids, uint32_t, i), now_ns,
+                         outside->is_under_way ? NULL : &(struct ember_usage){0});
+
+    /* `record` fills in what the recorder inside would have. */
+    struct ember_area *const area = image->shared.area;
+    area->settings = images->options.settings;
+    area->settings.classes |= EMBER_CLASS_SCHED;
+    area->clock = EMBER_CLOCK_MONOTONIC;
+    area->started = ember_clock_pair(area->clock);
+    area->facts = outside->facts;
+    image->obstacle = outside->obstacle;
+    atomic_store(&area->state, EMBER_AREA_READY);
+    image = start_drain(image, start, outside);
+    if (image != NULL)
+        ember_area_wake_drainer(&image->shared);
+    return image;
 }
 
-int image_destroy(struct image *image)
+void image_add_thread(struct image *image, uint32_t tid, int64_t seen_ns)
 {
-    int error = 0;
-    if (image->thread != NULL)
-        g_thread_join(image->thread);
-    if (image->drain != NULL) {
-        error = ember_drain_error(image->drain);
-        ember_drain_destroy(image->drain);
-    }
-    for (guint i = 0; i < image->rings->len; i++) {
-        const struct mapping ring = g_array_index(image->rings, struct mapping, i);
-        munmap(ring.start, ring.size_bytes);
-    }
-    if (image->area != NULL)
-        munmap(image->area, ember_area_bytes());
-    if (image->memory_fd >= 0)
-        close(image->memory_fd);
-    g_array_unref(image->rings);
-    g_free(image);
-    return error;
+    if (!image->is_written && queue_thread(image, tid, seen_ns, &(struct ember_usage){0}))
+        ember_area_wake_drainer(&image->shared);
+}
+
+bool image_is_leaving_by_exec(const struct image *image, struct image_start *next)
+{
+    const struct ember_area *const area = image->shared.area;
+    if (atomic_load(&area->exec_ticks) == 0)
+        return false;
+    if (next != NULL)
+        *next = (struct image_start){.base = area->exec_usage, .exec_ns = area->exec_ns};
+    return true;
 }
 
 void image_end(struct image *image, struct ember_ending ending)
 {
-    ember_drain_end(image->drain, ending);
+    image->is_given_up = true;
+    if (ending.unseen != NULL)
+        note_unseen(image->images, ending.unseen);
+    if (image->is_written)
+        destroy(image);
+    else
+        ember_drain_end(image->drain, ending);
 }
 
-bool image_has_left_by_exec(const struct image *image)
+bool image_withdraw(struct image *image)
 {
-    return atomic_load(&image->area->exec_ticks) != 0;
-}
-
-void image_flush(struct image *image)
-{
-    if (atomic_load(&image->area->state) != EMBER_AREA_NEW)
-        ember_area_flush(image->area);
+    if (image->is_written || !ember_drain_withdraw(image->drain))
+        return false;
+    return image->is_withdrawn = image->is_given_up = true;
 }

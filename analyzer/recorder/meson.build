@@ -1,12 +1,24 @@
 # The service behind `emberline record`. Only the command links it.
 recorder_sources = files(
   'child.c',
+  'code_names.c',
   'collector.c',
+  'cpu_audit.c',
   'death.c',
   'destination.c',
+  'drain_pool.c',
   'image.c',
+  'new_ids.c',
+  'obstacle.c',
+  'perf_warmup.c',
   'preload.c',
-  'warmer.c',
+  'process.c',
+  'procfs.c',
+  'recording.c',
+  'shared_file.c',
+  'signals.c',
+  'tree.c',
+  'witness.c',
 )
 recorder_deps = [analyzer_dep, drain_dep, dependency('libelf')]
 

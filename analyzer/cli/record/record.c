@@ -1,141 +1,15 @@
-/* emberline record: runs a program, and drains what it and its descendants record into a file. */
+/* emberline record: its options, and what it says once the program has run. */
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/output.h"
 #include "base/units.h"
 #include "cli/command.h"
-#include "import/ghc/launch.h"
-#include "recorder/child.h"
-#include "recorder/collector.h"
-#include "recorder/preload.h"
+#include "recorder/death.h"
+#include "recorder/recording.h"
 
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
-
-struct request {
-    char **program;
-    const char *output;
-    int64_t delay_ns, duration_ns; /* 0 if not given */
-    gboolean quiet;
-};
-
-/* With no destination, the program runs unrecorded. With no collector, a Haskell program writes an
- * eventlog, and any other writes the file itself. */
-struct recording {
-    const struct request *request;
-    struct destination *destination;
-    struct collector *collector;
-    struct ghc_launch *haskell;
-    int64_t close_ns;
-    bool has_told;
-};
-
-/* The file as EMBERLINE_TRACE would name it. */
-static char *literal_pattern(const char *path)
-{
-    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    GString *const pattern = g_string_new(absolute);
-    g_string_replace(pattern, "%", "%%", 0);
-    return g_string_free(pattern, FALSE);
-}
-
-static bool has_window(const struct request *request)
-{
-    return request->delay_ns != 0 || request->duration_ns != 0;
-}
-
-static struct ghc_launch *prepare_haskell(const struct request *request,
-                                          const struct ember_settings *settings)
-{
-    g_autofree char *advice = NULL;
-    struct ghc_launch *const launch = ghc_launch_create(request->program, &advice);
-    if (advice != NULL)
-        command_warn("%s", advice);
-    if (launch != NULL && (has_window(request) || settings->keep_bytes != 0 ||
-                           settings->classes != EMBER_ALL_CLASSES))
-        command_warn("a Haskell program is recorded whole: --delay, --duration, EMBERLINE_KEEP and "
-                     "EMBERLINE_EVENTS do not apply");
-    return launch;
-}
-
-/* By way of a scratch file, so that a log which cannot be converted changes nothing. */
-static bool convert_haskell(const struct recording *recording, GError **error)
-{
-    const int fd = output_scratch_fd(error);
-    g_autoptr(GMappedFile) trace = fd >= 0 && ghc_launch_convert(recording->haskell, fd, error)
-                                       ? g_mapped_file_new_from_fd(fd, FALSE, error)
-                                       : NULL;
-    if (fd >= 0)
-        close(fd);
-    if (trace == NULL)
-        return false;
-    const int code = destination_write(recording->destination,
-                                       (const uint8_t *)g_mapped_file_get_contents(trace),
-                                       g_mapped_file_get_length(trace));
-    return code == 0 || error_set(error, ERROR_FAILED, "cannot write %s: %s",
-                                  destination_path(recording->destination), g_strerror(code));
-}
-
-/* Returns the program's environment, or NULL if the output path is refused. Nothing else here is a
- * reason not to run the program. */
-static char **prepare(struct recording *recording)
-{
-    const struct request *const request = recording->request;
-    g_autoptr(GError) error = NULL;
-    struct ember_settings settings;
-    ember_settings_read(&settings, command_warn);
-    char **envp = g_environ_unsetenv(g_get_environ(), EMBER_TRACE_VARIABLE);
-    envp = g_environ_unsetenv(envp, EMBER_RUN_VARIABLE);
-
-    const uint64_t run = ember_random();
-    recording->destination = destination_create(request->output, run, &error);
-    if (g_error_matches(error, ANALYZER_ERROR, ERROR_REFUSED)) {
-        command_warn("%s", error->message);
-        g_strfreev(envp);
-        return NULL;
-    }
-    if (error == NULL)
-        recording->haskell = prepare_haskell(request, &settings);
-    if (recording->haskell != NULL) {
-        g_strfreev(envp);
-        return g_strdupv(ghc_launch_environment(recording->haskell));
-    }
-    if (error == NULL && image_memory_is_allowed())
-        recording->collector = collector_create(recording->destination, run, &error);
-    else if (error == NULL && has_window(request))
-        error_set(&error, ERROR_FAILED, "--delay and --duration need `ulimit -f` to allow 256 MiB");
-    if (error != NULL) {
-        command_warn("not recording: %s", error->message);
-        g_clear_pointer(&recording->destination, destination_destroy);
-        return envp;
-    }
-
-    envp = preload_add(envp);
-    if (recording->collector != NULL)
-        return g_environ_setenv(envp, EMBER_RECORDER_VARIABLE,
-                                collector_address(recording->collector), TRUE);
-    g_autofree char *pattern = literal_pattern(destination_path(recording->destination));
-    g_autofree char *found = g_find_program_in_path(request->program[0]);
-    if (found != NULL)
-        destination_hand_over(recording->destination);
-    return g_environ_setenv(envp, EMBER_TRACE_VARIABLE, pattern, TRUE);
-}
-
-static void tell_of_nothing(const struct recording *recording, struct collector_tally tally)
-{
-    const struct request *const request = recording->request;
-    if (tally.started == 0) {
-        g_autofree char *reason = preload_explain(request->program[0]);
-        command_warn("nothing was recorded: %s", reason);
-    } else if (request->delay_ns != 0) {
-        command_warn("nothing was recorded: the program ended within the --delay of %s",
-                     units_time((double)request->delay_ns).text);
-    } else {
-        command_warn("nothing was recorded: the program ended as it was starting");
-    }
-}
 
 static char *shell_word(const char *text)
 {
@@ -157,94 +31,93 @@ static char *glob_for_ranks(const char *pattern)
 }
 
 /* Of an MPI job's ranks, the first speaks for all. */
-static void tell_next_step(const struct recording *recording, uint64_t size_bytes)
+static void tell_next_step(const struct recording_request *request,
+                           const struct recording_outcome *outcome)
 {
     const int64_t rank = ember_launcher_rank();
-    g_autofree char *glob = rank >= 0 ? glob_for_ranks(recording->request->output) : NULL;
-    g_autofree char *word = shell_word(destination_path(recording->destination));
+    g_autofree char *glob = rank >= 0 ? glob_for_ranks(request->output) : NULL;
+    g_autofree char *word = shell_word(outcome->path);
     if (glob == NULL || rank == 0)
         command_warn("recorded %s%s. Next: emberline explain %s",
-                     units_bytes((double)size_bytes).text, glob != NULL ? " on rank 0" : "",
-                     glob != NULL ? glob : word);
+                     units_bytes((double)outcome->size_bytes).text,
+                     glob != NULL ? " on rank 0" : "", glob != NULL ? glob : word);
 }
 
-static void tell_outcome(struct recording *recording)
+static void tell_outcome(const struct recording_request *request,
+                         const struct recording_outcome *outcome, bool is_quiet)
 {
-    if (recording->has_told || recording->destination == NULL)
+    if (outcome->path == NULL)
         return;
-    recording->has_told = true;
-    const struct collector_tally tally = recording->collector != NULL
-                                             ? collector_tally(recording->collector)
-                                             : (struct collector_tally){0};
-    const uint64_t size_bytes = destination_size_bytes(recording->destination);
-    if (tally.has_failed)
+    if (outcome->size_bytes == 0 && request->delay_ns != 0) {
+        command_warn("nothing was recorded: the program ended within the --delay of %s",
+                     units_time((double)request->delay_ns).text);
+    } else if (outcome->size_bytes == 0) {
+        command_warn("nothing was recorded: the program did not load the recorder, and `ulimit -f` "
+                     "or /proc kept it from being watched");
+    } else {
+        for (const struct ember_unseen *unseen = outcome->unseen; unseen->what != NULL; unseen++)
+            if (unseen->is_missing || !is_quiet)
+                command_warn("%s %s", unseen->what, unseen->advice);
+        if (!is_quiet)
+            tell_next_step(request, outcome);
+    }
+}
+
+/* A shell would have told of the crash, but it sees only `record`'s status. Like a shell, this does
+ * not warn of Ctrl+C or a closed pipe. */
+static void tell_of_failure(int wait_status, bool is_quiet)
+{
+    if (wait_status <= 0)
         return;
-    if (size_bytes == 0) {
-        tell_of_nothing(recording, tally);
-        return;
-    }
-    if (tally.lost_execs != 0)
-        command_warn("a program that was started by exec is not in the trace: it is static or "
-                     "set-id, or its environment was cleared. Record it directly to learn which");
-    if (!recording->request->quiet)
-        tell_next_step(recording, size_bytes);
+    const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+    if (signal != 0 && (!is_quiet || (signal != SIGINT && signal != SIGPIPE)))
+        command_warn("the program was killed by signal %d (%s)%s", signal, g_strsignal(signal),
+                     WCOREDUMP(wait_status) ? ", and dumped core" : "");
+    else if (signal == 0 && !is_quiet)
+        command_warn("the program failed with status %d", WEXITSTATUS(wait_status));
 }
 
-/* A window's trace is ready, and is announced, while the program runs on. */
-static bool has_window_closed(const struct recording *recording)
+static int refuse_launch(const char *name, int error)
 {
-    return recording->close_ns != 0 && ember_monotonic_ns() >= recording->close_ns &&
-           collector_tally(recording->collector).running == 0;
-}
-
-static void follow(struct recording *recording, struct child *child)
-{
-    const struct request *const request = recording->request;
-    if (recording->collector != NULL) {
-        const int64_t open_ns = ember_monotonic_ns() + request->delay_ns;
-        recording->close_ns = request->duration_ns != 0 ? open_ns + request->duration_ns : 0;
-        collector_start(recording->collector, child->pid, request->delay_ns != 0 ? open_ns : 0,
-                        recording->close_ns);
-    }
-    while (!child->has_ended) {
-        g_main_context_iteration(NULL, TRUE);
-        if (has_window_closed(recording))
-            tell_outcome(recording);
-    }
-    if (recording->collector != NULL)
-        collector_finish(recording->collector, child->wait_status);
-    g_autoptr(GError) error = NULL;
-    if (recording->haskell != NULL && !convert_haskell(recording, &error))
-        command_warn("nothing was recorded: %s", error->message);
-    else
-        tell_outcome(recording);
-}
-
-static int record(const struct request *request)
-{
-    struct recording recording = {.request = request};
-    g_auto(GStrv) envp = prepare(&recording);
-    if (envp == NULL)
-        return STATUS_FAILED;
-    struct child child;
-    const int error = child_start(
-        &child, recording.haskell != NULL ? ghc_launch_argv(recording.haskell) : request->program,
-        envp);
-    if (error == 0)
-        follow(&recording, &child);
-    g_clear_pointer(&recording.haskell, ghc_launch_destroy);
-    collector_destroy(recording.collector);
-    destination_destroy(recording.destination);
-    if (error == 0)
-        return child_finish(&child);
-
-    const char *const name = request->program[0];
     const bool is_local = strchr(name, '/') == NULL && access(name, X_OK) == 0;
     if (error == ENOENT && is_local)
         command_warn("cannot run %s: it is not on PATH. Did you mean ./%s?", name, name);
     else
         command_warn("cannot run %s: %s", name, g_strerror(error));
     return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}
+
+static int record(const struct recording_request *request, bool is_quiet, GError **error)
+{
+    int launch_error = 0;
+    struct recording *const recording = recording_start(request, &launch_error, error);
+    if (recording == NULL)
+        return launch_error != 0 ? refuse_launch(request->program[0], launch_error) : STATUS_FAILED;
+    if (request->program == NULL && request->duration_ns == 0 && !is_quiet)
+        command_warn("recording process %u, until it ends or you press Ctrl+C", request->pid);
+
+    const struct recording_outcome outcome = recording_follow(recording);
+    int wait_status = -1;
+    const bool has_ended = recording_has_program_ended(recording, &wait_status);
+    if (has_ended)
+        tell_of_failure(wait_status, is_quiet);
+    tell_outcome(request, &outcome, is_quiet);
+    recording_await_program(recording);
+    if (!has_ended && recording_has_program_ended(recording, &wait_status))
+        tell_of_failure(wait_status, is_quiet);
+    recording_destroy(recording);
+    if (request->program != NULL)
+        return death_shell_status(wait_status);
+    return outcome.size_bytes > 0 ? STATUS_DONE : STATUS_FAILED;
+}
+
+static bool parse_pid(const char *text, uint32_t *pid, GError **error)
+{
+    guint64 number = 0;
+    if (text != NULL && !g_ascii_string_to_unsigned(text, 10, 1, INT32_MAX, &number, NULL))
+        return error_set(error, ERROR_USAGE, "--pid takes a process id, as in: --pid 1234");
+    *pid = (uint32_t)number;
+    return true;
 }
 
 static bool parse_time(const char *option, const char *text, int64_t *ns, GError **error)
@@ -259,26 +132,34 @@ static bool parse_time(const char *option, const char *text, int64_t *ns, GError
 
 static int run(const struct command *command, int argc, char **argv, GError **error)
 {
-    struct request request = {0};
-    g_autofree char *output = NULL, *delay = NULL, *duration = NULL;
+    struct recording_request request = {.warn = command_warn};
+    g_autofree char *output = NULL, *delay = NULL, *duration = NULL, *pid = NULL;
+    gboolean waits = FALSE, is_quiet = FALSE;
     const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
          "Where to record (trace.ember); the one before becomes FILE.old", "FILE"},
         {"delay", 0, 0, G_OPTION_ARG_FILENAME, &delay, "Start recording after this long", "TIME"},
         {"duration", 0, 0, G_OPTION_ARG_FILENAME, &duration, "Stop recording after this long",
          "TIME"},
-        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &request.quiet, "Print only warnings", NULL},
+        {"wait", 0, 0, G_OPTION_ARG_NONE, &waits, "Go on until the last descendant has ended",
+         NULL},
+        {"pid", 0, 0, G_OPTION_ARG_FILENAME, &pid, "Record a running process, from outside", "PID"},
+        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &is_quiet, "Print only warnings", NULL},
         {0},
     };
     struct command_line line = {0};
     int status = STATUS_USAGE;
     if (!command_parse(command, argc, argv, OPTION_PROGRAM, options, &line, error) ||
         !parse_time("--delay", delay, &request.delay_ns, error) ||
-        !parse_time("--duration", duration, &request.duration_ns, error))
+        !parse_time("--duration", duration, &request.duration_ns, error) ||
+        !parse_pid(pid, &request.pid, error))
         goto done;
-    request.program = line.operands;
+    request.program = line.operand_count > 0 ? line.operands : NULL;
+    request.waits_for_descendants = waits;
     request.output = output != NULL ? output : "trace.ember";
-    if (line.operand_count == 0)
+    if (pid != NULL && request.program != NULL)
+        error_set(error, ERROR_USAGE, "give --pid or a program to run, not both");
+    else if (pid == NULL && request.program == NULL)
         error_set(error, ERROR_USAGE,
                   "name a program to run, as in: emberline record -- ./program");
     else if (duration != NULL && request.duration_ns == 0)
@@ -287,7 +168,7 @@ static int run(const struct command *command, int argc, char **argv, GError **er
         error_set(error, ERROR_USAGE,
                   "-o needs a file or a pipe: standard output is the program's");
     else
-        status = record(&request);
+        status = record(&request, is_quiet, error);
 done:
     command_line_finish(&line);
     return status;
@@ -299,6 +180,7 @@ const struct command record_command = {
     .job = "Run a program, instrumented or not, and record it",
     .examples = "  emberline record -- ./program input.txt\n"
                 "  emberline record -o window.ember --delay 30s --duration 2s -- ./server\n"
+                "  emberline record --pid 1234 --duration 5s\n"
                 "  EMBERLINE_KEEP=10s emberline record -- ./crashes-at-night\n"
                 "  mpirun -n 4 emberline record -o run-%r.ember -- ./solver\n",
     .run = run,

@@ -1,37 +1,39 @@
-/* The memory that a recorded process shares with its drainer, which is a thread of its own or of
- * `emberline record`. It is one area, then a ring for each live thread.
+/* The memory that a recorded process (the host) shares with its drainer, which is a thread of its
+ * own or of `emberline record`. It has three parts: the area, a heap of sites, and a heap that
+ * holds a ring for each live thread.
  *
  * Fields marked "host" are written only by the process, and those marked "drainer" only by the
- * drainer. The drainer checks every index and length that it reads, as a program with a stray
+ * drainer. The drainer checks every position and length that it reads, as a program with a stray
  * pointer can write anywhere. */
 #ifndef EMBER_RECORD_AREA_H
 #define EMBER_RECORD_AREA_H
 
-#include <pthread.h>
-#include <stdatomic.h>
-
 #include "record/common/clock.h"
+#include "record/common/doorbell.h"
+#include "record/common/heap.h"
 #include "record/common/settings.h"
 #include "record/emit.h"
 
 enum {
-    EMBER_AREA_VERSION = 2,   /* a library and a `record` must agree on all of this file */
-    EMBER_PAGE_BYTES = 65536, /* a multiple of any kernel's page */
+    EMBER_AREA_VERSION = 3, /* a library and a `record` must agree on all of this file */
     EMBER_LINE_BYTES = 64,
 
-    /* A segment holds the longest text whole, and some 4,000 events. */
+    /* A thread that records little needs only its ring, which has a small first segment for each
+     * queue. Every later segment holds the longest text whole, or some 4,000 events. */
+    EMBER_RING_BYTES = 8 * 1024,
+    EMBER_FIRST_MAIN_SEGMENT_BYTES = 7 * 1024,
+    EMBER_FIRST_SIDE_SEGMENT_BYTES = 512,
     EMBER_SEGMENT_BYTES = 68 * 1024,
-    EMBER_SEGMENT_WORDS = EMBER_SEGMENT_BYTES / 8,
-    /* Its last word names the segment after it. Before that there is always room to say that a
-     * stall or a loss begins, and for the stamp of 0 that ends the segment. */
-    EMBER_SEGMENT_LINK = EMBER_SEGMENT_WORDS - 1,
-    EMBER_SEGMENT_ROOM = EMBER_SEGMENT_WORDS - 6,
+    /* The end of a segment is kept for two slots: one to say that a stall or a loss begins, and one
+     * with a stamp of 0, which ends the segment. */
+    EMBER_SEGMENT_RESERVED_WORDS = 4,
     EMBER_MIN_SEGMENTS = 2,
     EMBER_WAKE_SEGMENTS = 4, /* about one chunk of the file */
 
     EMBER_MAX_RINGS = 16384,
     EMBER_MAX_SITES = 1 << EMBER_SITE_BITS,
     EMBER_SITE_BYTES = 32 << 20,
+    EMBER_SITES_PER_PAGE = 512, /* of the index */
 
     /* The tag of an event with texts. Its word is their size, and they follow, each with a NUL. */
     EMBER_TAG_TEXTS = 31,
@@ -46,12 +48,19 @@ struct ember_usage {
     int64_t voluntary, involuntary;
 };
 
+/* A run of slots. An event takes one slot of two words, or several. */
+struct ember_segment {
+    ember_position next;   /* host: the segment that it went on to */
+    uint64_t host_address; /* host: of `words`, which lets the drainer read `published` */
+    uint64_t words[];
+};
+
 /* Segments that one thread fills and the drainer empties, in the order of their links. */
 struct ember_queue {
     _Alignas(EMBER_LINE_BYTES) uint64_t *published; /* host: the end of its last whole event */
-    uint64_t *first_segment;                        /* host: as it has the ring mapped */
     _Atomic uint64_t opened;                        /* host: segments left behind */
     _Atomic uint64_t dropped;                       /* host: events, in all */
+    _Atomic uint32_t wake_segments; /* host: the drainer is due when this many are left behind */
     _Alignas(EMBER_LINE_BYTES) _Atomic uint64_t consumed; /* drainer: segments emptied */
 };
 
@@ -63,6 +72,7 @@ enum ember_ring_state { EMBER_RING_FREE, EMBER_RING_LIVE, EMBER_RING_ENDED };
 
 struct ember_ring {
     _Atomic uint32_t state;
+    ember_position next; /* host: the ring that was made after this one */
 
     uint32_t thread, tid;
     ember_site created_at;
@@ -76,9 +86,11 @@ struct ember_ring {
     char end_comm[EMBER_COMM_BYTES];
 
     struct ember_queue queues[EMBER_QUEUE_COUNT];
-    /* The side queue's segments, then the main one's. */
-    _Alignas(4096) uint64_t segments[][EMBER_SEGMENT_WORDS];
+    /* The side queue's first segment, then the main one's. */
+    uint64_t first_segments[(EMBER_FIRST_SIDE_SEGMENT_BYTES + EMBER_FIRST_MAIN_SEGMENT_BYTES) / 8];
 };
+
+_Static_assert(sizeof(struct ember_ring) <= EMBER_RING_BYTES, "a ring fits its block");
 
 enum ember_site_kind {
     EMBER_SITE_PLACE,  /* the data is a name and a file */
@@ -100,6 +112,12 @@ struct ember_site_record {
     struct ember_site_frame frames[];
 };
 
+static inline size_t ember_site_record_bytes(const struct ember_site_record *record)
+{
+    return sizeof *record + record->frame_count * sizeof record->frames[0] +
+           (size_t)record->text_bytes[0] + record->text_bytes[1] + 2;
+}
+
 struct ember_process_facts {
     uint32_t pid, parent, cpus;
     uint32_t rank; /* plus one */
@@ -113,7 +131,7 @@ struct ember_process_facts {
 enum ember_area_state {
     EMBER_AREA_NEW,
     EMBER_AREA_READY,   /* host: the settings and the facts are filled in */
-    EMBER_AREA_EXITING, /* host: so are `exit_ticks` and `exit_status` */
+    EMBER_AREA_EXITING, /* host: so are the fields of the exit */
 };
 
 enum ember_stop { EMBER_STOP_NONE, EMBER_STOP_BY_DRAINER, EMBER_STOP_DRAINER_DIED };
@@ -127,63 +145,74 @@ struct ember_area {
 
     uint64_t exit_ticks;
     int32_t exit_status;
-    _Atomic uint64_t exec_ticks; /* host: not 0 while an exec is under way */
-    _Atomic uint64_t unrecorded; /* host: events of threads that could get no ring */
+    uint32_t exit_tid;
 
-    _Atomic uint32_t ring_count; /* host */
+    /* Host: not 0 while an exec is under way. It releases the next two fields: the same instant on
+     * CLOCK_MONOTONIC, and the calling thread's totals, from which the next image goes on. */
+    _Atomic uint64_t exec_ticks;
+    int64_t exec_ns;
+    struct ember_usage exec_usage;
+
+    _Atomic uint64_t unrecorded;    /* host: events of threads that could get no ring */
+    _Atomic uint32_t lacked_memory; /* host, a flag: events were lost as no more could be mapped */
+
+    _Atomic uint32_t thread_count; /* both sides number threads from this */
+    ember_position first_ring;     /* host */
+    _Atomic uint32_t ring_count;   /* host: releases the link to the last ring */
     _Atomic uint32_t ended_count, free_count;
     _Atomic uint32_t flushes_asked, flushes_done;
 
-    /* Futexes. The drainer sleeps on the bell, and hosts on its progress. */
-    _Alignas(EMBER_LINE_BYTES) _Atomic uint32_t bell;
-    _Atomic uint32_t drainer_sleeps;
+    /* A futex that the drainer changes when it has done something that the host may wait for. */
     _Alignas(EMBER_LINE_BYTES) _Atomic uint32_t progress;
     _Atomic uint32_t waiter_count;
     _Atomic uint32_t stopped; /* enum ember_stop: nothing more will be read */
 
-    /* Robust, and held by a drainer in another process, so that its death can be seen. */
-    pthread_mutex_t drainer_lives;
-    bool drainer_is_remote;
-
     _Alignas(EMBER_LINE_BYTES) _Atomic uint32_t site_count; /* host: numbers run from 1 to this */
-    uint32_t site_offsets[EMBER_MAX_SITES];
-    _Alignas(8) uint8_t site_data[EMBER_SITE_BYTES];
+    /* Host: the index of sites. Each page lists the positions of their records. */
+    ember_position site_pages[EMBER_MAX_SITES / EMBER_SITES_PER_PAGE];
 };
+
+_Static_assert(sizeof(struct ember_area) <= EMBER_PAGE_BYTES, "the area is one page of the file");
+
+/* One side's view of all that is shared. */
+struct ember_shared {
+    struct ember_area *area;
+    struct ember_heap sites, rings;
+    struct ember_doorbell *doorbell; /* not owned */
+    uint32_t button;
+    bool is_remote; /* the drainer is `emberline record` */
+};
+
+/* A file of this size has room for the area, all the sites and some fifty full rings. */
+#define EMBER_LEAST_FILE_BYTES (UINT64_C(1) << 28)
+
+/* Maps the area, from a file or, if `fd` is -1, as private memory. The descriptor may be closed
+ * afterwards. The caller sets the doorbell and the button. False sets errno. */
+bool ember_shared_init(struct ember_shared *shared, int fd);
+void ember_shared_finish(struct ember_shared *shared, bool is_forked);
 
 static inline size_t ember_round_up(size_t size, size_t unit)
 {
     return (size + unit - 1) / unit * unit;
 }
 
-static inline size_t ember_area_bytes(void)
+/* A queue's first segment, which lies in the ring itself. */
+static inline struct ember_segment *ember_first_segment(struct ember_ring *ring,
+                                                        enum ember_queue_kind kind)
 {
-    return ember_round_up(sizeof(struct ember_area), EMBER_PAGE_BYTES);
+    const size_t word = kind == EMBER_QUEUE_SIDE ? 0 : EMBER_FIRST_SIDE_SEGMENT_BYTES / 8;
+    return (struct ember_segment *)&ring->first_segments[word];
 }
 
-static inline uint32_t ember_segment_count(const struct ember_settings *settings,
-                                           enum ember_queue_kind kind)
+static inline size_t ember_first_segment_bytes(enum ember_queue_kind kind)
 {
-    const uint64_t count = settings->buffer_bytes / EMBER_SEGMENT_BYTES;
-    return kind == EMBER_QUEUE_SIDE || count < EMBER_MIN_SEGMENTS ? EMBER_MIN_SEGMENTS
-                                                                  : (uint32_t)count;
+    return kind == EMBER_QUEUE_SIDE ? EMBER_FIRST_SIDE_SEGMENT_BYTES
+                                    : EMBER_FIRST_MAIN_SEGMENT_BYTES;
 }
 
-/* How many segments a queue leaves behind before the drainer is woken for it. */
-static inline uint32_t ember_wake_segments(uint32_t segment_count)
+static inline size_t ember_segment_words(size_t segment_bytes)
 {
-    return segment_count / 2 < EMBER_WAKE_SEGMENTS ? segment_count / 2 : EMBER_WAKE_SEGMENTS;
-}
-
-static inline size_t ember_ring_bytes(const struct ember_settings *settings)
-{
-    const size_t segments = EMBER_MIN_SEGMENTS + ember_segment_count(settings, EMBER_QUEUE_MAIN);
-    return ember_round_up(sizeof(struct ember_ring) + segments * EMBER_SEGMENT_BYTES,
-                          EMBER_PAGE_BYTES);
-}
-
-static inline uint64_t *ember_first_segment(struct ember_ring *ring, enum ember_queue_kind kind)
-{
-    return ring->segments[kind == EMBER_QUEUE_SIDE ? 0 : EMBER_MIN_SEGMENTS];
+    return (segment_bytes - sizeof(struct ember_segment)) / sizeof(uint64_t);
 }
 
 /* A task id is 20 bits of its thread's number above a count. The rest of the number starts the
@@ -202,19 +231,19 @@ static inline uint32_t ember_stalled_on(const struct ember_ring *ring)
     return UINT32_C(1) << ring->thread % 31;
 }
 
-void ember_area_wake_drainer(struct ember_area *area);
+void ember_area_wake_drainer(const struct ember_shared *shared);
 void ember_area_wake_hosts(struct ember_area *area, uint32_t whom);
 
 /* Wakes the drainer and sleeps until `is_done`, which may be NULL. False if the recording stops or
  * the drainer dies first. Safe in a signal handler. */
-bool ember_area_await(struct ember_area *area, uint32_t who, bool (*is_done)(void *user),
+bool ember_area_await(const struct ember_shared *shared, uint32_t who, bool (*is_done)(void *user),
                       void *user);
 
 /* Returns once all that was recorded before it is written. False as above. */
-bool ember_area_flush(struct ember_area *area);
+bool ember_area_flush(const struct ember_shared *shared);
 
-/* Whether the recording has stopped. Looking for a dead drainer costs a little more. */
-bool ember_area_has_stopped(struct ember_area *area, bool look_for_death);
+/* Whether the recording has stopped, or `record` has died. */
+bool ember_area_has_stopped(const struct ember_shared *shared);
 
 /* A site as it lies in the area. */
 struct ember_site_view {
@@ -225,6 +254,9 @@ struct ember_site_view {
 };
 
 /* A number or a record that makes no sense gives an empty place. */
-struct ember_site_view ember_area_site(const struct ember_area *area, uint64_t number);
+struct ember_site_view ember_area_site(struct ember_shared *shared, uint64_t number);
+
+/* A site's entry in the index, or NULL if its page is missing. */
+ember_position *ember_area_site_entry(struct ember_shared *shared, uint32_t number);
 
 #endif

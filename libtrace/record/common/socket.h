@@ -15,8 +15,9 @@ int ember_socket_connect(const char *name);
 bool ember_socket_send(int socket, uint32_t number, int fd);
 bool ember_socket_receive(int socket, uint32_t *number, int *fd);
 
-/* `record` listens at this, its pid, a dash and a random number. A process sends it 24 bits that
- * tell its image from the next, above EMBER_AREA_VERSION, and gets a file or nothing. */
+/* `record` listens at this, its pid, a dash and a random number. A process sends it
+ * EMBER_AREA_VERSION. Unless it is refused, it gets two answers that hold its button: one with the
+ * doorbell's file, and one with its own. */
 #define EMBER_RECORDER_SOCKET_PREFIX "emberline-record-"
 
 /* Where a flight recorder listens for `emberline flush`. It answers with 0 or an errno. */

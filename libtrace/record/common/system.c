@@ -11,6 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
+atomic_bool ember_is_filtered;
+
 int64_t ember_monotonic_ns(void)
 {
     struct timespec now;
@@ -72,6 +74,22 @@ void *ember_map(size_t size_bytes)
     /* A huge page would make the first touch cost 2 MB. */
     madvise(memory, size_bytes, MADV_NOHUGEPAGE);
     return memory;
+}
+
+void *ember_map_file(int fd, uint64_t offset, size_t size_bytes)
+{
+    void *const memory = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE,
+                              fd, (off_t)offset);
+    if (memory == MAP_FAILED)
+        return NULL;
+    madvise(memory, size_bytes, MADV_DONTDUMP);
+    return memory;
+}
+
+void ember_unlock_memory(void *start, size_t size_bytes)
+{
+    if (!atomic_load(&ember_is_filtered))
+        syscall(SYS_munlock, start, size_bytes);
 }
 
 int ember_open(const char *path, int flags)

@@ -13,6 +13,25 @@
 #define EMBER_MS INT64_C(1000000)
 #define EMBER_SECOND INT64_C(1000000000)
 
+static inline int64_t ember_min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t ember_max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t ember_clamp(int64_t value, int64_t least, int64_t most)
+{
+    return value < least ? least : ember_min(value, most);
+}
+
+/* Set once the program has a seccomp filter, which might kill it for a call of ours. The recorder
+ * then makes only the calls that it cannot do without. */
+extern atomic_bool ember_is_filtered;
+
 int64_t ember_monotonic_ns(void);
 uint32_t ember_tid(void);
 uint64_t ember_random(void);
@@ -29,6 +48,12 @@ void ember_futex_wake_some(_Atomic uint32_t *word, uint32_t bits);
 
 /* Zeroed private memory that costs nothing until it is touched, or NULL. */
 void *ember_map(size_t size_bytes);
+
+/* Maps part of a file that processes share, and keeps it out of core dumps. NULL sets errno. */
+void *ember_map_file(int fd, uint64_t offset, size_t size_bytes);
+
+/* Undoes the program's mlockall() for memory of ours, which would use up its allowance. */
+void ember_unlock_memory(void *start, size_t size_bytes);
 
 int ember_open(const char *path, int flags);
 void ember_close(int fd);

@@ -35,6 +35,15 @@ struct ember_usage ember_own_usage(void)
                                 usage.ru_nvcsw, usage.ru_nivcsw};
 }
 
+int64_t ember_process_cpu_ns(uint32_t pid)
+{
+    clockid_t clock;
+    struct timespec cpu = {0};
+    if (clock_getcpuclockid((pid_t)pid, &clock) == 0)
+        clock_gettime(clock, &cpu);
+    return cpu.tv_sec * EMBER_SECOND + cpu.tv_nsec;
+}
+
 struct task_path {
     char text[64];
 };

@@ -20,8 +20,11 @@ struct ember_thread_sample {
 bool ember_sample_times(uint32_t pid, uint32_t tid, struct ember_thread_sample *sample);
 bool ember_sample_status(uint32_t pid, uint32_t tid, struct ember_thread_sample *sample);
 
+/* The CPU time of all the threads that a process has had, also as a zombie. 0 once it is gone. */
+int64_t ember_process_cpu_ns(uint32_t pid);
+
 /* A field of the thread's `stat`, by its number in proc_pid_stat(5), or -1. */
-enum ember_stat_field { EMBER_STAT_CPU = 39, EMBER_STAT_WAIT_STATUS = 52 };
+enum ember_stat_field { EMBER_STAT_CPU = 39 };
 int64_t ember_sample_stat(uint32_t pid, uint32_t tid, enum ember_stat_field wanted);
 
 #endif

@@ -30,10 +30,10 @@ static uint64_t event_cost_ps(enum ember_clock_kind clock)
     return (uint64_t)least_ns * 1000 / EVENTS;
 }
 
-void ember_describe_begin(struct ember_lane_context *context, struct ember_track *track,
-                          const struct ember_process_facts *facts, int64_t time_ns)
+void ember_describe_begin(struct ember_output *output, struct ember_track *track, int64_t time_ns,
+                          const struct ember_process_facts *facts, const char *clock,
+                          uint32_t classes)
 {
-    const enum ember_clock_kind clock = context->timebase.clock;
     const ember_value process[EMBER_FIELDS_PROCESS_BEGIN] = {
         [EMBER_F_PROCESS_BEGIN_CPUS].u = facts->cpus,
         [EMBER_F_PROCESS_BEGIN_COMMAND].text = facts->command,
@@ -41,17 +41,77 @@ void ember_describe_begin(struct ember_lane_context *context, struct ember_track
         [EMBER_F_PROCESS_BEGIN_PARENT].u = facts->parent,
         [EMBER_F_PROCESS_BEGIN_HOST].text = facts->host,
         [EMBER_F_PROCESS_BEGIN_RANK].u = facts->rank,
-        [EMBER_F_PROCESS_BEGIN_WALL_NS].i = time_ns + context->output.stream.facts.wall_offset_ns,
+        [EMBER_F_PROCESS_BEGIN_WALL_NS].i = time_ns + output->stream.facts.wall_offset_ns,
         [EMBER_F_PROCESS_BEGIN_CPU_LIST].text = facts->cpu_list,
-        [EMBER_F_PROCESS_BEGIN_CLOCK].text = ember_clock_name(clock),
-        [EMBER_F_PROCESS_BEGIN_OMITTED].u = EMBER_ALL_CLASSES & ~context->settings.classes,
+        [EMBER_F_PROCESS_BEGIN_CLOCK].text = clock,
+        [EMBER_F_PROCESS_BEGIN_OMITTED].u = EMBER_ALL_CLASSES & ~classes,
     };
+    ember_output_add(output, track, EMBER_EV_PROCESS_BEGIN, time_ns, process);
+}
+
+void ember_describe_unseen(struct ember_output *output, struct ember_track *track, int64_t time_ns,
+                           const struct ember_unseen *unseen)
+{
+    const ember_value field[EMBER_FIELDS_UNSEEN] = {
+        [EMBER_F_UNSEEN_WHAT].text = unseen->what,
+        [EMBER_F_UNSEEN_ADVICE].text = unseen->advice,
+        [EMBER_F_UNSEEN_MISSING].u = unseen->is_missing,
+    };
+    ember_output_add(output, track, EMBER_EV_UNSEEN, time_ns, field);
+}
+
+void ember_describe_image(struct ember_drain_context *context, struct ember_track *track,
+                          int64_t time_ns)
+{
+    struct ember_output *const output = &context->output;
+    const enum ember_clock_kind clock = context->timebase.clock;
+    ember_describe_begin(output, track, time_ns, &context->facts, ember_clock_name(clock),
+                         context->settings.classes);
+    if (context->options.obstacle.what != NULL) {
+        ember_describe_info(output, track, time_ns, "capabilities", "scheduling");
+        ember_describe_unseen(output, track, time_ns, &context->options.obstacle);
+        return;
+    }
     const ember_value cost[EMBER_FIELDS_COST] = {
         [EMBER_F_COST_OF].u = EMBER_COST_EVENT,
         [EMBER_F_COST_PS].u = event_cost_ps(clock),
     };
-    ember_output_add(&context->output, track, EMBER_EV_PROCESS_BEGIN, time_ns, process);
-    ember_output_add(&context->output, track, EMBER_EV_COST, time_ns, cost);
+    ember_output_add(output, track, EMBER_EV_COST, time_ns, cost);
+}
+
+void ember_describe_shortfalls(struct ember_drain_context *context, struct ember_track *track,
+                               int64_t time_ns, uint32_t ringless_count)
+{
+    static const struct ember_unseen memory = {
+        "Some events were not recorded, as no memory could be mapped for them.",
+        "Raise `ulimit -v` or `ulimit -f`.", true};
+    static const struct ember_unseen rings = {
+        "The events of some threads were not recorded, as no ring was free for them.",
+        "Keep fewer than 16,384 threads alive at once, and leave EMBERLINE_WHEN_FULL at `wait`.",
+        true};
+    static const struct ember_unseen ringless = {
+        "Some threads were started without the recorder's wrappers, as by a plugin opened with "
+        "RTLD_DEEPBIND or by clone(). The trace has their CPU time, but not why they waited.",
+        "Start them with pthread_create(), from code that is loaded in the usual way.", false};
+    static const struct ember_unseen namespace = {
+        "A process ran in another namespace of process ids, where its threads' time on a CPU "
+        "cannot be followed.",
+        "Run `emberline record` inside that container.", false};
+
+    struct ember_output *const output = &context->output;
+    const ember_value unrecorded = {atomic_load(&context->area->unrecorded)};
+    if (atomic_load(&context->area->lacked_memory) != 0)
+        ember_describe_unseen(output, track, time_ns, &memory);
+    else if (unrecorded.u != 0)
+        ember_describe_unseen(output, track, time_ns, &rings);
+    else if (ringless_count > 0)
+        ember_describe_unseen(output, track, time_ns, &ringless);
+    if (context->pid == 0)
+        ember_describe_unseen(output, track, time_ns, &namespace);
+    if (unrecorded.u != 0) {
+        ember_output_add(output, track, EMBER_EV_LOSS_BEGIN, time_ns, NULL);
+        ember_output_add(output, track, EMBER_EV_LOSS_END, time_ns, &unrecorded);
+    }
 }
 
 void ember_describe_info(struct ember_output *output, struct ember_track *track, int64_t time_ns,
@@ -87,10 +147,10 @@ uint32_t ember_describe_code(struct ember_output *output, const struct ember_dra
 {
     enum { AT_ONCE = 1024 };
     struct ember_site_name names[AT_ONCE];
-    const uint32_t last = atomic_load(&options->area->site_count);
+    const uint32_t last = atomic_load(&options->shared->area->site_count);
     uint32_t count = 0, number = first;
     for (; number <= last && number < EMBER_MAX_SITES; number++) {
-        const struct ember_site_view site = ember_area_site(options->area, number);
+        const struct ember_site_view site = ember_area_site(options->shared, number);
         if (site.frame_count > 0)
             names[count++] = (struct ember_site_name){
                 number, options->name_code(options->user, &site),

@@ -5,7 +5,7 @@
 #include "record/common/area.h"
 #include "record/drain/output.h"
 
-enum { EMBER_HELD_CAPACITY = 16384, EMBER_HELD_FIELDS = 4 };
+enum { EMBER_HELD_FIELDS = 4, EMBER_HELD_INLINE = 64 };
 
 struct ember_held_event {
     int64_t time_ns;
@@ -16,10 +16,16 @@ struct ember_held_event {
     };
 };
 
+/* All zero is empty. The events move to a mapping of their own once they outgrow the struct. */
 struct ember_held {
     uint32_t first, end;
-    struct ember_held_event events[EMBER_HELD_CAPACITY];
+    uint32_t mapped_capacity;
+    struct ember_held_event *mapped;
+    struct ember_held_event few[EMBER_HELD_INLINE];
 };
+
+/* Drops the events, and leaves it empty. */
+void ember_held_finish(struct ember_held *held);
 
 static inline uint32_t ember_held_count(const struct ember_held *held)
 {
@@ -29,10 +35,14 @@ static inline uint32_t ember_held_count(const struct ember_held *held)
 /* The time of the first, or INT64_MAX. */
 static inline int64_t ember_held_next_ns(const struct ember_held *held)
 {
-    return held->first < held->end ? held->events[held->first].time_ns : INT64_MAX;
+    const struct ember_held_event *const events = held->mapped != NULL ? held->mapped : held->few;
+    return held->first < held->end ? events[held->first].time_ns : INT64_MAX;
 }
 
-/* The caller sees to it that there is room. The fields are 0. */
+/* Makes room for so many more events, if the limit and the memory allow. */
+bool ember_held_reserve(struct ember_held *held, uint32_t count);
+
+/* There must be room, as there is when it is empty. The fields are 0. */
 struct ember_held_event *ember_held_add(struct ember_held *held, int64_t time_ns, uint32_t type);
 
 void ember_held_move_first(struct ember_held *held, struct ember_output *output,

@@ -3,39 +3,26 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "record/common/system.h"
 
 enum { LEAST_KEPT_CAPACITY = 1 << 20 };
 
-void ember_output_init(struct ember_output *output, const struct ember_settings *settings)
+void ember_output_init(struct ember_output *output, uint64_t run, uint64_t clock_id)
 {
-    output->keep_bytes = settings->keep_bytes;
-    output->keep_ns = settings->keep_ns;
-    ember_output_resume(output);
-}
-
-void ember_output_rest(struct ember_output *output)
-{
-    ember_output_end_chunk(output);
-    if (output->spares != NULL) {
-        ember_spares_give(output->spares, output->encoder);
-        output->encoder = NULL;
-    }
-}
-
-void ember_output_resume(struct ember_output *output)
-{
-    if (output->encoder == NULL)
-        output->encoder =
-            output->spares != NULL ? ember_spares_take(output->spares) : ember_encoder_create();
-    if (output->encoder == NULL && output->error == 0)
-        output->error = ENOMEM;
+    struct timespec wall;
+    clock_gettime(CLOCK_REALTIME, &wall);
+    output->stream.facts.wall_offset_ns =
+        wall.tv_sec * EMBER_SECOND + wall.tv_nsec - ember_monotonic_ns();
+    output->stream.facts.clock_id = clock_id;
+    output->stream.host_clock = true;
+    const uint64_t id[2] = {run, ember_random()};
+    memcpy(output->stream.id.bytes, id, sizeof id);
 }
 
 void ember_output_finish(struct ember_output *output)
 {
-    ember_encoder_destroy(output->encoder);
     if (output->kept != NULL)
         munmap(output->kept, output->kept_capacity);
 }

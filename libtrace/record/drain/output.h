@@ -3,8 +3,7 @@
 #define EMBER_RECORD_OUTPUT_H
 
 #include "format/stack_block.h"
-#include "record/common/settings.h"
-#include "record/drain/spares.h"
+#include "format/encoder.h"
 
 enum ember_output_mode {
     EMBER_OUTPUT_WRITE,
@@ -24,11 +23,12 @@ struct ember_output {
     enum ember_output_mode mode;
     int (*write)(void *user, const uint8_t *bytes, size_t size_bytes);
     void *user;
-    struct ember_spares *spares;      /* or NULL, to keep one encoder throughout */
     struct ember_stack_source stacks; /* all zero if the run has none */
+    struct ember_encoder *encoder; /* borrowed; it may change whenever no chunk is open */
+    uint64_t keep_bytes;           /* a flight recorder's limits, as in ember_settings */
+    int64_t keep_ns;
 
     int error; /* the first; nothing is written after it */
-    struct ember_encoder *encoder;
     uint64_t written_blocks;
     int64_t latest_ns; /* of the events in any chunk that has ended */
 
@@ -38,16 +38,11 @@ struct ember_output {
     /* Whole blocks, oldest first, from `kept_first` to `kept_end`. */
     uint8_t *kept;
     size_t kept_capacity, kept_first, kept_end;
-    uint64_t keep_bytes;
-    int64_t keep_ns;
 };
 
-void ember_output_init(struct ember_output *output, const struct ember_settings *settings);
+/* Gives the stream a new id within the run, and CLOCK_MONOTONIC as its clock. */
+void ember_output_init(struct ember_output *output, uint64_t run, uint64_t clock_id);
 void ember_output_finish(struct ember_output *output);
-
-/* Between these two the encoder is lent out, and nothing may be added. The second can fail. */
-void ember_output_rest(struct ember_output *output);
-void ember_output_resume(struct ember_output *output);
 
 /* Adds an event, which is copied, to the track's chunk. End that before changing the mode. */
 void ember_output_add(struct ember_output *output, struct ember_track *track, uint32_t type,

@@ -15,14 +15,9 @@ enum { SPARE_EVENTS = 16 };
 #define LONGEST_UNASKED_NS EMBER_SECOND
 enum { MOST_UNASKED_SWITCHES = 2048 };
 
-static int64_t clamp(int64_t value, int64_t least, int64_t most)
-{
-    return value < least ? least : value > most ? most : value;
-}
-
 static bool has_room(const struct ember_schedule *schedule)
 {
-    return ember_held_count(schedule->held) < EMBER_HELD_CAPACITY - SPARE_EVENTS;
+    return ember_held_reserve(schedule->held, SPARE_EVENTS);
 }
 
 void ember_schedule_begin(struct ember_schedule *schedule, int64_t begin_ns,
@@ -99,16 +94,16 @@ static void divide(struct ember_schedule *schedule, int64_t now_ns, int64_t off_
     const int64_t waiting_ns = waiting.blocking_ns + waiting.yielding_ns + waiting.other_ns;
     const int64_t parked_ns = waiting.yielding_ns + (slept ? waiting.blocking_ns : 0);
     const int64_t busy_ns = wall_ns - waiting_ns;
-    const int64_t awake_ns = wall_ns - clamp(asleep_ns, parked_ns, wall_ns);
+    const int64_t awake_ns = wall_ns - ember_clamp(asleep_ns, parked_ns, wall_ns);
     const int64_t cpu_ns = wall_ns - off_ns + schedule->spare_cpu_ns;
-    schedule->spare_cpu_ns = clamp(cpu_ns - awake_ns, 0, LAG_NS);
+    schedule->spare_cpu_ns = ember_clamp(cpu_ns - awake_ns, 0, LAG_NS);
     if (waiting_ns > parked_ns && !slept)
         schedule->spun_ns = now_ns;
     if (busy_ns <= 0) {
         set_share(schedule, schedule->covered_ns, 0, 0);
         return;
     }
-    const double asleep = (double)clamp(asleep_ns - waiting_ns, 0, busy_ns) / (double)busy_ns;
+    const double asleep = (double)ember_clamp(asleep_ns - waiting_ns, 0, busy_ns) / (double)busy_ns;
     const double without_cpu = cpu_ns < awake_ns ? 1 - (double)cpu_ns / (double)awake_ns : 0;
     set_share(schedule, schedule->covered_ns, (1 - asleep) * without_cpu, asleep);
 }
@@ -141,20 +136,20 @@ static void add_share(struct ember_schedule *schedule, const struct ember_thread
      * first says how long the thread was off the CPU, and the second only how to divide that. Time
      * that a hypervisor took is in no total, and must not pile up. */
     const int64_t owed_off_ns = schedule->spare_off_ns + wall_ns - cpu_ns;
-    int64_t off_ns = left_cpu ? clamp(owed_off_ns, 0, wall_ns) : 0;
+    int64_t off_ns = left_cpu ? ember_clamp(owed_off_ns, 0, wall_ns) : 0;
     const struct ember_waiting waiting =
         off_ns > 0 ? schedule->waiting(schedule->user, schedule->sample_ns, now_ns)
                    : (struct ember_waiting){0};
     /* A first sample is often shorter than the lag, and the last before switch records. But if the
      * thread is on a CPU at both its ends, all its waits for one are counted. */
     if (schedule->sample_ns == schedule->begin_ns && is_on_cpu(after))
-        off_ns = clamp(new_ready_ns + (slept ? waiting.blocking_ns + waiting.other_ns : 0),
-                       clamp(off_ns - LAG_NS, 0, off_ns), off_ns);
-    schedule->spare_off_ns = clamp(owed_off_ns - off_ns, -EMBER_SECOND, LAG_NS);
+        off_ns = ember_clamp(new_ready_ns + (slept ? waiting.blocking_ns + waiting.other_ns : 0),
+                             ember_clamp(off_ns - LAG_NS, 0, off_ns), off_ns);
+    schedule->spare_off_ns = ember_clamp(owed_off_ns - off_ns, -EMBER_SECOND, LAG_NS);
 
     const int64_t owed_ready_ns = schedule->spare_ready_ns + new_ready_ns;
-    const int64_t ready_ns = slept ? clamp(owed_ready_ns, 0, off_ns) : off_ns;
-    schedule->spare_ready_ns = clamp(owed_ready_ns - ready_ns, -wall_ns, wall_ns);
+    const int64_t ready_ns = slept ? ember_clamp(owed_ready_ns, 0, off_ns) : off_ns;
+    schedule->spare_ready_ns = ember_clamp(owed_ready_ns - ready_ns, -wall_ns, wall_ns);
     divide(schedule, now_ns, off_ns, off_ns - ready_ns, slept, waiting);
 }
 
@@ -165,10 +160,25 @@ static void accept_sample(struct ember_schedule *schedule, const struct ember_th
         add_share(schedule, sample, now_ns);
         schedule->covered_ns = now_ns;
     }
+    const int64_t wall_ns = now_ns - schedule->sample_ns;
+    if (wall_ns > 0) {
+        /* The kernel's lag makes one short sample a poor guide, so the one before counts too. */
+        const int64_t earlier_ns = schedule->cpu_rate > 0 ? 2 * LAG_NS : 0;
+        const double cpu_ns = (double)(sample->usage.cpu_ns - schedule->sample.usage.cpu_ns);
+        schedule->cpu_rate =
+            (cpu_ns + schedule->cpu_rate * (double)earlier_ns) / (double)(wall_ns + earlier_ns);
+    }
     schedule->sample = *sample;
     schedule->sample_ns = schedule->asked_ns = schedule->counted_ns = now_ns;
     schedule->unsampled = (struct ember_usage){0};
     schedule->sampled_switch_count = schedule->switch_count;
+}
+
+void ember_schedule_add_start(struct ember_schedule *schedule,
+                              const struct ember_thread_sample *sample, int64_t now_ns)
+{
+    accept_sample(schedule, sample, now_ns, true);
+    schedule->begin_ns = now_ns;
 }
 
 static void take_sample(struct ember_schedule *schedule, int64_t now_ns, bool thorough,
@@ -232,7 +242,7 @@ static bool should_ask(const struct ember_schedule *schedule, int64_t now_ns)
     if (schedule->on_cpu && schedule->covered_ns <= schedule->sample_ns)
         return true;
     return now_ns - schedule->asked_ns >=
-               clamp(schedule->asked_ns - schedule->begin_ns, 0, LONGEST_UNASKED_NS) ||
+               ember_clamp(schedule->asked_ns - schedule->begin_ns, 0, LONGEST_UNASKED_NS) ||
            schedule->switch_count - schedule->sampled_switch_count > MOST_UNASKED_SWITCHES;
 }
 
@@ -258,6 +268,8 @@ void ember_schedule_advance(struct ember_schedule *schedule, int64_t now_ns,
 void ember_schedule_end(struct ember_schedule *schedule, int64_t end_ns,
                         const struct ember_usage *usage)
 {
+    if (schedule->is_settled)
+        return;
     const bool has_gap = schedule->switches.page == NULL || take_switches(schedule, end_ns);
     if (usage != NULL && has_room(schedule)) {
         const struct ember_thread_sample sample = {.usage = *usage, .runnable = true};
@@ -265,6 +277,34 @@ void ember_schedule_end(struct ember_schedule *schedule, int64_t end_ns,
     } else if (!has_gap) {
         carry_sample_forward(schedule, end_ns);
     }
+}
+
+int64_t ember_schedule_likely_tail_ns(const struct ember_schedule *schedule, int64_t end_ns)
+{
+    const int64_t gap_ns = ember_max(end_ns - schedule->sample_ns, 0);
+    const int64_t lag_ns = schedule->sample.runnable ? LAG_NS / 2 : 0;
+    const double rate = schedule->cpu_rate < 1 ? schedule->cpu_rate : 1;
+    return (int64_t)(rate * (double)(gap_ns + lag_ns));
+}
+
+void ember_schedule_add_tail(struct ember_schedule *schedule, int64_t end_ns, int64_t cpu_ns)
+{
+    const int64_t gap_ns = ember_max(end_ns - schedule->sample_ns, 0);
+    schedule->sample.usage.cpu_ns += ember_clamp(cpu_ns, 0, gap_ns + LAG_NS);
+    schedule->is_settled = true;
+}
+
+void ember_schedule_add_teardown(struct ember_schedule *schedule, int64_t exit_ns, int64_t cpu_ns)
+{
+    ember_schedule_end(schedule, exit_ns, NULL);
+    if (!has_room(schedule))
+        return;
+    const int64_t from_ns = ember_max(exit_ns, schedule->covered_ns);
+    if (cpu_ns > 0 && schedule->switches.page != NULL && !schedule->on_cpu)
+        add_enter(schedule, from_ns, -1);
+    set_share(schedule, from_ns, 0, cpu_ns > 0 ? 0 : 1);
+    schedule->sample.usage.cpu_ns += cpu_ns;
+    schedule->is_settled = true;
 }
 
 bool ember_schedule_wants_short_samples(const struct ember_schedule *schedule)

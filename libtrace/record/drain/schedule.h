@@ -41,13 +41,19 @@ struct ember_schedule {
     bool on_cpu, preempted;
     struct ember_usage unsampled; /* what the records add to `sample`, up to `counted_ns` */
     int64_t counted_ns;
-    bool is_gone; /* the kernel did not answer when it was last asked */
+    bool is_gone;    /* the kernel did not answer when it was last asked */
+    bool is_settled; /* its totals are final */
+    double cpu_rate; /* the share of the time that it has lately been on a CPU */
 };
 
 /* The owner has filled in the fields above `base`, and the rest are 0. */
 void ember_schedule_begin(struct ember_schedule *schedule, int64_t begin_ns,
                           struct ember_usage usage);
 void ember_schedule_finish(struct ember_schedule *schedule);
+
+/* Accounts for the time from the thread's begin to a first sample that someone else took. */
+void ember_schedule_add_start(struct ember_schedule *schedule,
+                              const struct ember_thread_sample *sample, int64_t now_ns);
 
 /* Accounts for the time up to now, and leaves `sample` at least that fresh. */
 void ember_schedule_advance(struct ember_schedule *schedule, int64_t now_ns,
@@ -57,6 +63,14 @@ void ember_schedule_advance(struct ember_schedule *schedule, int64_t now_ns,
  * only its switch records can add to them. */
 void ember_schedule_end(struct ember_schedule *schedule, int64_t end_ns,
                         const struct ember_usage *usage);
+
+/* For a thread that is gone without a word: the CPU time that it has probably used since its last
+ * sample, and the call that adds such an estimate, as far as the time allows, to its totals. */
+int64_t ember_schedule_likely_tail_ns(const struct ember_schedule *schedule, int64_t end_ns);
+void ember_schedule_add_tail(struct ember_schedule *schedule, int64_t end_ns, int64_t cpu_ns);
+
+/* From its process's exit, the thread ran for `cpu_ns` in the kernel, or not at all. */
+void ember_schedule_add_teardown(struct ember_schedule *schedule, int64_t exit_ns, int64_t cpu_ns);
 
 /* A sample that takes in the end of a spinning wait on a shared CPU cannot tell on which side the
  * CPU time fell. So for a while after such spinning, samples should be short. */

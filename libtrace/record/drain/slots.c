@@ -25,36 +25,40 @@ static const struct {
     [EMBER_SHORT_SPAWN_] = {0, true},
 };
 
-void ember_slots_init(struct ember_slots *slots, struct ember_ring *ring,
-                      enum ember_queue_kind kind, const struct ember_settings *settings)
+void ember_slots_init(struct ember_slots *slots, struct ember_heap *heap, struct ember_ring *ring,
+                      enum ember_queue_kind kind)
 {
-    const uint64_t *const first = ember_first_segment(ring, kind);
+    const struct ember_segment *const first = ember_first_segment(ring, kind);
     *slots = (struct ember_slots){
         .queue = &ring->queues[kind],
-        .segments = first,
+        .heap = heap,
         .segment = first,
-        .next = first,
-        .end = first,
+        .segment_words = ember_segment_words(ember_first_segment_bytes(kind)),
+        .next = first->words,
+        .published = first->host_address,
         .task_base = ember_first_task(ring->thread, kind) >> EMBER_COUNT_BITS_ << EMBER_COUNT_BITS_,
-        .segment_count = ember_segment_count(settings, kind),
     };
+}
+
+/* How many segments the thread has left behind that are still to be read. The acquire pairs with
+ * the release that opens a segment. */
+static int64_t full_segments(const struct ember_slots *slots)
+{
+    return (int64_t)(atomic_load_explicit(&slots->queue->opened, memory_order_acquire) -
+                     slots->consumed);
 }
 
 bool ember_slots_are_due(const struct ember_slots *slots)
 {
-    const uint64_t opened = atomic_load_explicit(&slots->queue->opened, memory_order_acquire);
-    return (int64_t)(opened - slots->consumed) >= ember_wake_segments(slots->segment_count);
+    const uint32_t wanted =
+        atomic_load_explicit(&slots->queue->wake_segments, memory_order_relaxed);
+    return full_segments(slots) >= ember_max(wanted, 1);
 }
 
 void ember_slots_refresh(struct ember_slots *slots)
 {
     /* Pairs with the release in ember_give_(). */
-    const uint64_t *const published = __atomic_load_n(&slots->queue->published, __ATOMIC_ACQUIRE);
-    const uintptr_t bytes = (uintptr_t)published - (uintptr_t)slots->queue->first_segment;
-    if (bytes % 16 != 0 || bytes >= (uintptr_t)slots->segment_count * EMBER_SEGMENT_BYTES)
-        slots->is_damaged = true;
-    else
-        slots->end = slots->segments + bytes / sizeof(uint64_t);
+    slots->published = (uintptr_t)__atomic_load_n(&slots->queue->published, __ATOMIC_ACQUIRE);
 }
 
 static void end_loss(struct ember_slots *slots, int64_t time_ns, uint64_t dropped,
@@ -208,26 +212,33 @@ __attribute__((noinline)) static void read_plain(struct ember_slots *slots, cons
 
 static void follow_link(struct ember_slots *slots)
 {
-    const uint64_t link = slots->segment[EMBER_SEGMENT_LINK];
-    /* Pairs with the release that opens a segment, and keeps a ring of links from being endless. */
-    slots->is_damaged |=
-        link >= slots->segment_count ||
-        slots->consumed >= atomic_load_explicit(&slots->queue->opened, memory_order_acquire);
-    if (!slots->is_damaged) {
-        slots->segment = slots->next = slots->segments + link * EMBER_SEGMENT_WORDS;
+    const struct ember_segment *const next =
+        ember_heap_at(slots->heap, slots->segment->next, EMBER_SEGMENT_BYTES);
+    slots->is_damaged |= next == NULL;
+    if (next != NULL) {
+        slots->segment = next;
+        slots->segment_words = ember_segment_words(EMBER_SEGMENT_BYTES);
+        slots->next = next->words;
         slots->consumed++;
     }
 }
 
 const uint64_t *ember_slots_stretch(struct ember_slots *slots)
 {
-    while (slots->next != slots->end && !slots->is_damaged) {
-        const bool is_last =
-            slots->end >= slots->segment && slots->end < slots->segment + EMBER_SEGMENT_WORDS;
-        const uint64_t *const end = is_last ? slots->end : slots->segment + EMBER_SEGMENT_WORDS - 2;
-        if (!is_last && slots->next[0] == 0)
+    while (!slots->is_damaged) {
+        /* The last slot of a segment can only hold the stamp of 0 that ends it. */
+        const size_t most_words = slots->segment_words - 2;
+        const uint64_t bytes = slots->published - slots->segment->host_address;
+        const bool is_last = bytes <= most_words * sizeof(uint64_t);
+        const uint64_t *const end =
+            slots->segment->words + (is_last ? bytes / sizeof(uint64_t) : most_words);
+        /* Counting the segments also keeps a circle of links from being endless. */
+        const bool is_sound = is_last ? bytes % 16 == 0 : full_segments(slots) > 0;
+        if (is_sound && is_last && slots->next == end)
+            break;
+        if (is_sound && !is_last && slots->next[0] == 0)
             follow_link(slots);
-        else if (slots->next < end)
+        else if (is_sound && slots->next < end)
             return end;
         else
             slots->is_damaged = true;

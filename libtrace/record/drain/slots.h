@@ -9,18 +9,20 @@
 /* A copy can read ahead without disturbing the original. */
 struct ember_slots {
     struct ember_queue *queue;
-    const uint64_t *segments;
-    const uint64_t *segment, *next, *end; /* `end` is in the last segment */
+    struct ember_heap *heap;
+    const struct ember_segment *segment;
+    size_t segment_words;
+    const uint64_t *next;
+    uint64_t published; /* the host's address of the end of what may be read */
     uint64_t consumed, dropped;
     ember_task task_base;
-    uint32_t segment_count;
     bool losing;     /* between a loss_begin and its loss_end */
     bool has_name;   /* a thread_name has been read */
     bool is_damaged; /* the program has written over the queue */
 };
 
-void ember_slots_init(struct ember_slots *slots, struct ember_ring *ring,
-                      enum ember_queue_kind kind, const struct ember_settings *settings);
+void ember_slots_init(struct ember_slots *slots, struct ember_heap *heap, struct ember_ring *ring,
+                      enum ember_queue_kind kind);
 
 /* Whether the thread has filled enough to be worth a chunk. */
 bool ember_slots_are_due(const struct ember_slots *slots);

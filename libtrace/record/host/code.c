@@ -105,7 +105,7 @@ __attribute__((noinline)) static ember_site add_code(enum ember_code kind,
         const struct module module = find_module(addresses[i]);
         frames[i] = (struct ember_site_frame){module.address - module.bias, add_module(&module)};
     }
-    const char *const path = ember_area_site(ember_setup.host->area, frames[0].module).text[0];
+    const char *const path = ember_area_site(&ember_setup.shared, frames[0].module).text[0];
     char name[128];
     snprintf(name, sizeof name, "%.100s%s0x%" PRIx64, basename(path), path[0] != 0 ? "+" : "",
              frames[0].offset);

@@ -32,9 +32,12 @@ static struct {
 /* Set anew in each image. */
 static struct flusher {
     struct ember_drain *drain;
+    struct ember_encoder *encoder;
+    struct ember_doorbell doorbell;
+    atomic_bool must_pause;
     struct stat file;
     int fd; /* the host's while the thread does not run, and else the thread's */
-    bool is_first, has_begun;
+    bool is_first;
     bool is_running, lingers, has_own_descriptors;
     _Atomic uint32_t is_under_way; /* a futex: releases what the thread did in starting */
     pthread_t thread;
@@ -110,63 +113,57 @@ static int claim(uint32_t pid)
     return error;
 }
 
-static struct ember_ring *ring_at(void *host, uint32_t index, size_t ring_bytes)
-{
-    (void)ring_bytes;
-    return ((struct ember_host *)host)->threads[index].ring;
-}
-
 static bool holds_the_file(void)
 {
     struct stat now;
     return fstat(flusher.fd, &now) == 0 && ember_is_same_file(&now, &flusher.file);
 }
 
-static int write_block(void *host, const uint8_t *bytes, size_t size_bytes)
+static int write_block(void *unused, const uint8_t *bytes, size_t size_bytes)
 {
-    (void)host;
+    (void)unused;
     return flusher.has_own_descriptors || holds_the_file()
                ? ember_write_all(flusher.fd, bytes, size_bytes)
                : EBADF;
 }
 
-struct ember_area *ember_flusher_open(struct ember_host *host)
+bool ember_flusher_open(uint32_t pid)
 {
-    flusher = (struct flusher){.fd = -1};
-    int error = claim(host->pid);
+    memset(&flusher, 0, sizeof flusher);
+    flusher.fd = -1;
+    int error = claim(pid);
     if (error == EBUSY) {
         const size_t length = strlen(trace.pattern);
         ember_warn("%.200s is in use, so this run is recorded in %.200s.%u", trace.path, trace.path,
-                   host->pid);
-        snprintf(trace.pattern + length, sizeof trace.pattern - length, ".%u", host->pid);
-        error = claim(host->pid);
+                   pid);
+        snprintf(trace.pattern + length, sizeof trace.pattern - length, ".%u", pid);
+        error = claim(pid);
     }
     if (error == EEXIST) {
         ember_warn("not recording: %.300s is not a trace, and is left as it is; move it away, or "
                    "set " EMBER_TRACE_VARIABLE " to another name",
                    trace.path);
-        return NULL;
+        return false;
     }
-    struct ember_area *const area = error == 0 ? ember_map(ember_area_bytes()) : NULL;
-    if (area != NULL)
+    if (error == 0 && ember_shared_init(&ember_setup.shared, -1)) {
+        ember_setup.shared.doorbell = &flusher.doorbell;
+        flusher.encoder = ember_encoder_create();
         flusher.drain = ember_drain_create(&(struct ember_drain_options){
-            .area = area,
+            .shared = &ember_setup.shared,
             .run = trace.run,
-            .pid = host->pid,
+            .pid = pid,
             .may_watch = trace.may_watch ? &trace.may_watch : NULL,
-            .user = host,
-            .ring = ring_at,
             .write = write_block,
         });
+    }
     if (flusher.drain == NULL) {
         if (error == 0)
             ember_close(flusher.fd);
         ember_warn("not recording: cannot write %.300s: %s", trace.path,
                    ember_error_text(error != 0 ? error : ENOMEM));
-        return NULL;
+        return false;
     }
-    host->ring_limit = EMBER_MAX_RINGS;
-    return area;
+    return true;
 }
 
 /* Leaves this thread with the file alone, in a table of its own. Before Linux 5.9 it cannot, and
@@ -181,22 +178,43 @@ static bool take_own_descriptors(void)
     return true;
 }
 
+/* Returns when to take the next, or EMBER_DRAIN_DONE once the recording has stopped. */
+static int64_t take_step(void)
+{
+    const int64_t next_ns =
+        ember_drain_step(flusher.drain, flusher.encoder, flusher.has_own_descriptors);
+    if (next_ns == EMBER_DRAIN_DONE)
+        ember_drain_finish(flusher.drain, flusher.encoder);
+    return next_ns;
+}
+
+/* The first step writes the stream's first block, and the thread's creator waits for it. */
+static void announce_start(void)
+{
+    if (atomic_load(&flusher.is_under_way) != 0)
+        return;
+    if (flusher.is_first)
+        ember_file_share(flusher.fd);
+    atomic_store(&flusher.is_under_way, 1);
+    ember_futex_wake(&flusher.is_under_way);
+}
+
 static void *run(void *unused)
 {
     ember_inside = true;
     ember_hide_thread(true);
     prctl(PR_SET_NAME, "emberline");
     flusher.has_own_descriptors = take_own_descriptors();
-    if (!flusher.has_begun) {
-        ember_drain_start(flusher.drain);
-        if (flusher.is_first)
-            ember_file_share(flusher.fd);
-        flusher.has_begun = true;
+    for (;;) {
+        const uint32_t ring_count = atomic_load(&flusher.doorbell.ring_count);
+        const bool pauses = atomic_exchange(&flusher.must_pause, false);
+        const int64_t next_ns = take_step();
+        announce_start();
+        if (pauses || next_ns == EMBER_DRAIN_DONE)
+            break;
+        ember_doorbell_wait(&flusher.doorbell, ring_count, next_ns);
     }
-    atomic_store(&flusher.is_under_way, 1);
-    ember_futex_wake(&flusher.is_under_way);
-
-    ember_drain_run(flusher.drain, flusher.has_own_descriptors);
+    ember_drain_stop_listening(flusher.drain);
     /* Made after the last thread had ended, its own end would have libc call exit() again. */
     while (flusher.lingers)
         ember_futex_wait(&flusher.is_under_way, 1, EMBER_SECOND);
@@ -220,7 +238,7 @@ static void launch(void)
 
 static bool has_stopped(void)
 {
-    return ember_area_has_stopped(ember_setup.host->area, false);
+    return ember_area_has_stopped(&ember_setup.shared);
 }
 
 bool ember_flusher_start(void)
@@ -262,7 +280,8 @@ void ember_flusher_pause(void)
         return;
     /* Opened before the thread's copy closes, which would end a pipe or let another run in. */
     const int fd = flusher.has_own_descriptors ? reopen() : flusher.fd;
-    ember_drain_pause(flusher.drain);
+    atomic_store(&flusher.must_pause, true);
+    ember_area_wake_drainer(&ember_setup.shared);
     ember_flusher_join();
     flusher.fd = fd;
 }
@@ -296,4 +315,7 @@ void ember_flusher_report(void)
     if (error != 0)
         ember_warn("recording stopped: cannot write %.300s: %s", trace.path,
                    ember_drain_error_text(error));
+    else if (atomic_load(&ember_setup.shared.area->lacked_memory) != 0)
+        ember_warn(
+            "some events were not recorded: no more memory could be mapped. Raise `ulimit -v`");
 }

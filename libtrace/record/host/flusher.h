@@ -10,8 +10,8 @@
 /* Before the host exists. Those that can fail have warned when they do. */
 bool ember_flusher_configure(const char *pattern);
 
-/* Claims the file. Returns the area and sets the limit of rings, or returns NULL. */
-struct ember_area *ember_flusher_open(struct ember_host *host);
+/* Claims the file, and fills in `ember_setup.shared`. */
+bool ember_flusher_open(uint32_t pid);
 
 /* Once the area is ready. Returns when the stream's first block is in the file. */
 bool ember_flusher_start(void);

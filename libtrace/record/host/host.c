@@ -3,9 +3,10 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-#include "record/host/facts.h"
+#include "record/common/facts.h"
 #include "record/host/flusher.h"
 #include "record/host/forward.h"
 #include "record/host/remote.h"
@@ -58,48 +59,52 @@ void ember_host_stop(void)
         return;
     if (!ember_setup.is_remote)
         ember_flusher_report();
-    else if (atomic_load(&ember_setup.host->area->stopped) == EMBER_STOP_DRAINER_DIED)
+    else if (atomic_load(&ember_setup.shared.area->stopped) == EMBER_STOP_DRAINER_DIED)
         ember_warn("recording stopped, as `emberline record` has died");
 }
 
-/* Memory that a forked child finds zeroed. */
-static void *map_own(size_t size_bytes)
+void *ember_host_map(size_t size_bytes)
 {
     void *const memory = ember_map(size_bytes);
-    if (memory != NULL && madvise(memory, size_bytes, MADV_WIPEONFORK) == 0)
-        return memory;
-    ember_warn("not recording: cannot set up memory: %s", ember_error_text(errno));
-    return NULL;
+    return memory != NULL && madvise(memory, size_bytes, MADV_WIPEONFORK) == 0 ? memory : NULL;
 }
 
-/* A child gets a new table of threads, since the one that forked still points into the old. */
-static bool begin_image(void)
+static bool warn_of_memory(void)
+{
+    ember_warn("not recording: cannot set up memory: %s", ember_error_text(errno));
+    return false;
+}
+
+static bool open_image(struct ember_shared *parent)
 {
     struct ember_host *const host = ember_setup.host;
     const struct ember_clock_pair started = ember_clock_pair(ember_setup.clock);
     ember_setup.image_count++;
     host->pid = (uint32_t)getpid();
-    host->threads = map_own(EMBER_MAX_RINGS * sizeof *host->threads);
-    if (host->threads == NULL)
-        return false;
-    struct ember_area *const area =
-        ember_setup.is_remote ? ember_remote_open(host) : ember_flusher_open(host);
-    if (area == NULL)
+    if (!(ember_setup.is_remote ? ember_remote_open() : ember_flusher_open(host->pid)))
         return false;
 
-    host->area = area;
+    struct ember_area *const area = ember_setup.shared.area;
     area->settings = ember_setup.settings;
     area->clock = ember_setup.clock;
     area->started = started;
-    ember_facts_gather(&area->facts);
-    if (!ember_sites_move_to(area) || !ember_thread_begin_first()) {
-        ember_warn("not recording: %s", ember_error_text(ENOMEM));
-        return false;
-    }
+    ember_facts_gather(&area->facts, 0);
+    if (!ember_sites_begin(parent) || !ember_thread_begin_first())
+        return warn_of_memory();
     atomic_store(&area->state, EMBER_AREA_READY);
     if (ember_setup.is_remote)
-        ember_area_wake_drainer(area);
+        ember_area_wake_drainer(&ember_setup.shared);
     return ember_setup.is_remote || ember_flusher_start();
+}
+
+static bool begin_image(void)
+{
+    static struct ember_shared parent; /* a forked child may begin on a small stack */
+    parent = ember_setup.shared;
+    const bool has_begun = open_image(&parent);
+    if (has_begun)
+        ember_shared_finish(&parent, true);
+    return has_begun;
 }
 
 static bool make_ready(void)
@@ -140,9 +145,11 @@ static void end_process(int32_t status, bool may_join)
     ember_host_enter(&entry);
     if (!host->has_ended) {
         host->has_ended = true;
-        host->area->exit_ticks = ember_read_clock();
-        host->area->exit_status = status;
-        atomic_store(&host->area->state, EMBER_AREA_EXITING);
+        struct ember_area *const area = ember_setup.shared.area;
+        area->exit_ticks = ember_read_clock();
+        area->exit_status = status;
+        area->exit_tid = ember_tid();
+        atomic_store(&area->state, EMBER_AREA_EXITING);
         if (!ember_setup.is_remote)
             ember_flusher_resume_for_exit();
     }
@@ -150,7 +157,7 @@ static void end_process(int32_t status, bool may_join)
 
     /* Signals are open here, so that Ctrl+C still ends a program whose trace cannot be written. */
     ember_inside = true;
-    ember_area_await(host->area, EMBER_NOT_STALLED, NULL, NULL);
+    ember_area_await(&ember_setup.shared, EMBER_NOT_STALLED, NULL, NULL);
     ember_host_stop();
     if (may_join && !ember_setup.is_remote) {
         struct ember_entry again;
@@ -201,23 +208,38 @@ void ember_exec_begin(void)
 {
     if (!is_own_image())
         return;
-    const uint64_t signed_off = ember_setup.is_remote ? ember_thread_sign_off() : 0;
-    if (signed_off == 0)
+    const int error = errno;
+    struct ember_area *const area = ember_setup.shared.area;
+    const uint64_t signed_off =
+        ember_setup.is_remote ? ember_thread_sign_off(&area->exec_usage) : 0;
+    if (signed_off == 0) {
         ember_flush_rings();
-    atomic_store(&ember_setup.host->area->exec_ticks,
-                 signed_off != 0 ? signed_off : ember_read_clock());
+        area->exec_usage = ember_thread_usage();
+    }
+    area->exec_ns = ember_monotonic_ns();
+    atomic_store(&area->exec_ticks, signed_off != 0 ? signed_off : ember_read_clock());
+    errno = error;
 }
 
 void ember_exec_failed(void)
 {
     if (is_own_image())
-        atomic_store(&ember_setup.host->area->exec_ticks, 0);
+        atomic_store(&ember_setup.shared.area->exec_ticks, 0);
 }
 
 static const char *variable(const char *name)
 {
     const char *const value = secure_getenv(name);
     return value != NULL && value[0] != 0 ? value : NULL;
+}
+
+/* Under `ulimit -v`, what the rings map is taken from the program. */
+static uint64_t ring_budget_bytes(void)
+{
+    enum { SHARE_OF_LIMIT = 32 };
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    return limit.rlim_cur / SHARE_OF_LIMIT;
 }
 
 static bool set_up(const char *trace, const char *recorder)
@@ -231,8 +253,9 @@ static bool set_up(const char *trace, const char *recorder)
         ember_remote_configure(recorder);
     else if (!ember_flusher_configure(trace))
         return false;
-    ember_setup.host = map_own(sizeof *ember_setup.host);
-    return ember_setup.host != NULL && ember_threads_init() && make_ready();
+    ember_setup.ring_budget_bytes = ring_budget_bytes();
+    ember_setup.host = ember_host_map(sizeof *ember_setup.host);
+    return ember_setup.host != NULL ? ember_threads_init() && make_ready() : warn_of_memory();
 }
 
 static void start(void)

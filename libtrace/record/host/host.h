@@ -4,6 +4,8 @@
 
 #include "record/common/area.h"
 
+enum { EMBER_THREADS_PER_PAGE = 128 };
+
 /* All of it is zero in a forked child, the lock included. The lock guards every change. */
 struct ember_host {
     _Atomic uint32_t lock;
@@ -11,16 +13,18 @@ struct ember_host {
     atomic_bool has_stopped;
     bool has_ended;
     uint32_t pid;
-    struct ember_area *area;
 
-    struct ember_thread *threads; /* one for each ring */
-    uint32_t ring_count, ring_limit, next_ring;
-    uint32_t thread_count, live_count;
+    /* A struct ember_thread for each ring, in pages that are mapped as they are needed. */
+    struct ember_thread *thread_pages[EMBER_MAX_RINGS / EMBER_THREADS_PER_PAGE];
+    uint32_t ring_count, next_ring, live_count;
 };
 
 /* What was settled when the recorder started. A forked child keeps it. */
 struct ember_setup {
-    struct ember_host *host; /* NULL when nothing is recorded */
+    struct ember_host *host;    /* NULL when nothing is recorded */
+    struct ember_shared shared; /* a forked child's is its parent's until its own image begins */
+    uint64_t
+        ring_budget_bytes; /* once the rings' heap is this large, no ring grows past its least */
     struct ember_settings settings;
     enum ember_clock_kind clock;
     uint32_t image_count; /* 1, and one more in each forked child */
@@ -39,6 +43,9 @@ struct ember_entry {
 /* Takes the lock, with all signals blocked and the wrappers quiet. It does not nest. */
 void ember_host_enter(struct ember_entry *entry);
 void ember_host_leave(const struct ember_entry *entry);
+
+/* Zeroed memory that a forked child finds zeroed again, or NULL. */
+void *ember_host_map(size_t size_bytes);
 
 /* Whether events can be recorded. In a forked child, the first call begins the process. */
 bool ember_host_is_recording(void);

@@ -9,16 +9,19 @@ struct ember_queue_writer {
     struct ember_writer_ writer; /* its limit is 0 whenever the inline path must not write */
     uint64_t *end;               /* of the room in this segment; NULL while events are dropped */
     struct ember_queue *queue;
-    uint64_t *segments;
-    uint32_t segment_count, used_count;
     uint32_t waiter; /* who it is when it stalls */
 
-    /* Segments by index. Those that the drainer has emptied are stacked, through their links, so
-     * that a queue which once grew goes back to using the few that are still in the cache. */
-    uint32_t current, oldest, free_top, free_count;
-    uint64_t reclaimed;
+    /* The segments from the heap, which stay with the ring from one thread to the next. Those in
+     * use run from `oldest` to `current`; both are 0 while the ring's own first segment is in use.
+     * Those that the drainer has emptied are stacked, so that a queue which once grew goes back to
+     * using the few that are still in the cache. */
+    ember_position oldest, current, free_top;
+    uint32_t segment_count, segment_limit;
+    struct ember_segment *segment; /* the one being written */
+    uint64_t reclaimed;            /* segments that the drainer is known to have emptied */
 };
 
+/* Starts a thread's queue. `queue` is all zero, or as the ring's previous thread left it. */
 void ember_queue_init(struct ember_queue_writer *queue, struct ember_ring *ring,
                       enum ember_queue_kind kind);
 

@@ -7,10 +7,7 @@
 
 void ember_remote_configure(const char *socket_name);
 
-/* Returns the area and sets the limit of rings, or returns NULL after any warning that is due. */
-struct ember_area *ember_remote_open(struct ember_host *host);
-
-/* The next ring, or NULL. */
-struct ember_ring *ember_remote_ring(size_t ring_bytes);
+/* Fills in `ember_setup.shared`, or returns false after any warning that is due. */
+bool ember_remote_open(void);
 
 #endif

@@ -10,7 +10,6 @@
 enum { CHAIN_COUNT = 16384 };
 
 static struct table {
-    struct ember_area *area;
     _Atomic ember_site *chains; /* each store releases its site to look-ups, which take no lock */
     size_t used_bytes;
     bool has_warned;
@@ -18,7 +17,9 @@ static struct table {
 
 static struct ember_site_record *record_of(ember_site number)
 {
-    return (struct ember_site_record *)&table.area->site_data[table.area->site_offsets[number]];
+    struct ember_shared *const shared = &ember_setup.shared;
+    return ember_heap_at(&shared->sites, *ember_area_site_entry(shared, number),
+                         sizeof(struct ember_site_record));
 }
 
 static _Atomic ember_site *chain_of(const struct ember_site_view *site)
@@ -43,43 +44,66 @@ static ember_site find(const struct ember_site_view *site, _Atomic ember_site *c
 {
     ember_site number = atomic_load_explicit(chain, memory_order_acquire);
     for (; number != 0; number = record_of(number)->next) {
-        const struct ember_site_view known = ember_area_site(table.area, number);
+        const struct ember_site_view known = ember_area_site(&ember_setup.shared, number);
         if (are_equal(site, &known))
             break;
     }
     return number;
 }
 
+static ember_site refuse(const char *reason)
+{
+    if (!table.has_warned)
+        ember_warn("later sites have no names: %s", reason);
+    table.has_warned = true;
+    return 0;
+}
+
+static void add_index_page(ember_site number)
+{
+    struct ember_shared *const shared = &ember_setup.shared;
+    ember_position *const page = &shared->area->site_pages[number / EMBER_SITES_PER_PAGE];
+    if (*page == 0)
+        *page = ember_heap_allocate(&shared->sites, EMBER_SITES_PER_PAGE * sizeof *page);
+}
+
+/* Makes room for a site's record and its entry in the index. */
+static bool allocate(ember_site number, size_t size_bytes)
+{
+    struct ember_shared *const shared = &ember_setup.shared;
+    add_index_page(number);
+    ember_position *const entry = ember_area_site_entry(shared, number);
+    return entry != NULL && (*entry = ember_heap_allocate(&shared->sites, size_bytes)) != 0;
+}
+
 static ember_site append(const struct ember_site_view *site, _Atomic ember_site *chain)
 {
-    struct ember_area *const area = table.area;
+    struct ember_area *const area = ember_setup.shared.area;
     const ember_site number = atomic_load_explicit(&area->site_count, memory_order_relaxed) + 1;
-    const size_t lengths[2] = {strnlen(site->text[0], EMBER_MAX_NAME_BYTES),
-                               strnlen(site->text[1], EMBER_MAX_NAME_BYTES)};
-    const size_t size = sizeof(struct ember_site_record) +
-                        site->frame_count * sizeof site->frames[0] + lengths[0] + lengths[1] + 2;
-    if (number >= EMBER_MAX_SITES || table.used_bytes + size > EMBER_SITE_BYTES) {
-        if (!table.has_warned)
-            ember_warn("later sites have no names: the limit is %d, or %d MiB of them",
-                       EMBER_MAX_SITES - 1, EMBER_SITE_BYTES >> 20);
-        table.has_warned = true;
-        return 0;
-    }
-    area->site_offsets[number] = (uint32_t)table.used_bytes;
-    table.used_bytes += ember_round_up(size, 8);
+    const struct ember_site_record head = {
+        site->kind,
+        site->line,
+        site->frame_count,
+        {(uint32_t)strnlen(site->text[0], EMBER_MAX_NAME_BYTES),
+         (uint32_t)strnlen(site->text[1], EMBER_MAX_NAME_BYTES)},
+        atomic_load_explicit(chain, memory_order_relaxed),
+    };
+    const size_t size_bytes = ember_round_up(ember_site_record_bytes(&head), sizeof(uint64_t));
+    _Static_assert(EMBER_MAX_SITES == 524288 && EMBER_SITE_BYTES == 32 << 20, "as in the warning");
+    if (number >= EMBER_MAX_SITES || table.used_bytes + size_bytes > EMBER_SITE_BYTES)
+        return refuse("the limit is 524287, or 32 MiB of them");
+    if (!allocate(number, size_bytes))
+        return refuse("no more memory can be mapped; raise `ulimit -v`");
+    table.used_bytes += size_bytes;
 
     struct ember_site_record *const record = record_of(number);
-    *record = (struct ember_site_record){site->kind,
-                                         site->line,
-                                         site->frame_count,
-                                         {(uint32_t)lengths[0], (uint32_t)lengths[1]},
-                                         atomic_load_explicit(chain, memory_order_relaxed)};
+    *record = head;
     for (uint32_t i = 0; i < site->frame_count; i++)
         record->frames[i] = site->frames[i];
-    /* The area is zeroed, which ends each text. */
+    /* The heap's memory is zeroed, which ends each text. */
     char *const text = (char *)&record->frames[site->frame_count];
-    memcpy(text, site->text[0], lengths[0]);
-    memcpy(text + lengths[0] + 1, site->text[1], lengths[1]);
+    memcpy(text, site->text[0], head.text_bytes[0]);
+    memcpy(text + head.text_bytes[0] + 1, site->text[1], head.text_bytes[1]);
 
     /* Pairs with the acquire in ember_area_site(). */
     atomic_store_explicit(&area->site_count, number, memory_order_release);
@@ -94,23 +118,22 @@ ember_site ember_sites_add(const struct ember_site_view *site)
     return number != 0 ? number : append(site, chain);
 }
 
-bool ember_sites_move_to(struct ember_area *area)
+bool ember_sites_begin(struct ember_shared *parent)
 {
-    const struct table parent = table;
-    _Atomic ember_site *const chains = ember_map(CHAIN_COUNT * sizeof *chains);
-    if (chains == NULL)
+    if (table.chains != NULL)
+        munmap((void *)table.chains, CHAIN_COUNT * sizeof *table.chains);
+    table.chains = ember_map(CHAIN_COUNT * sizeof *table.chains);
+    table.used_bytes = 0;
+    if (table.chains == NULL)
         return false;
-    table = (struct table){area, chains, 0, parent.has_warned};
-    if (parent.area == NULL)
-        return true;
-
-    const uint32_t count = atomic_load(&parent.area->site_count);
+    /* This maps the first extent, so a program that then lowers its limits still has names. */
+    add_index_page(1);
+    const uint32_t count = parent->area != NULL ? atomic_load(&parent->area->site_count) : 0;
     for (ember_site number = 1; number <= count; number++) {
-        const struct ember_site_view site = ember_area_site(parent.area, number);
-        append(&site, chain_of(&site));
+        const struct ember_site_view site = ember_area_site(parent, number);
+        if (append(&site, chain_of(&site)) == 0)
+            return false;
     }
-    munmap(parent.area, ember_area_bytes());
-    munmap((void *)parent.chains, CHAIN_COUNT * sizeof *chains);
     return true;
 }
 

@@ -4,9 +4,9 @@
 
 #include "record/host/host.h"
 
-/* With the lock held: makes `area` the table's home. A forked child's begins as its parent's was,
- * since the program has kept the numbers. */
-bool ember_sites_move_to(struct ember_area *area);
+/* With the lock held: starts the table of a new image. A forked child's begins as a copy of its
+ * `parent`'s, since the program has kept the numbers. In a first image, `parent` has no area. */
+bool ember_sites_begin(struct ember_shared *parent);
 
 /* With the lock held: finds or adds a site. 0 once the table is full. */
 ember_site ember_sites_add(const struct ember_site_view *site);

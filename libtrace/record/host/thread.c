@@ -1,12 +1,10 @@
 #include "record/host/thread.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include "record/common/usage.h"
 #include "record/host/flusher.h"
-#include "record/host/remote.h"
 #include "record/host/sanitizer.h"
 #include "record/host/warn.h"
 
@@ -26,7 +24,6 @@ __thread struct ember_writer_ *ember_writer_v1 __attribute__((tls_model("initial
 static __thread struct ember_thread *self __attribute__((tls_model("initial-exec")));
 static __thread uint8_t standing __attribute__((tls_model("initial-exec")));
 static pthread_key_t end_key;
-static atomic_bool is_filtered;
 
 struct ember_thread *ember_thread_if_begun(void)
 {
@@ -52,13 +49,14 @@ bool ember_threads_init(void)
 
 void ember_beware_of_filter(void)
 {
-    atomic_store(&is_filtered, true);
+    atomic_store(&ember_is_filtered, true);
 }
 
-static struct ember_usage own_usage(void)
+struct ember_usage ember_thread_usage(void)
 {
     const bool is_wanted = (ember_setup.settings.classes & EMBER_CLASS_SCHED) != 0;
-    return is_wanted && !atomic_load(&is_filtered) ? ember_own_usage() : (struct ember_usage){0};
+    return is_wanted && !atomic_load(&ember_is_filtered) ? ember_own_usage()
+                                                         : (struct ember_usage){0};
 }
 
 static bool has_free_ring(void *area)
@@ -66,13 +64,43 @@ static bool has_free_ring(void *area)
     return atomic_load(&((struct ember_area *)area)->free_count) != 0;
 }
 
+static struct ember_thread *thread_at(const struct ember_host *host, uint32_t index)
+{
+    return &host->thread_pages[index / EMBER_THREADS_PER_PAGE][index % EMBER_THREADS_PER_PAGE];
+}
+
+static struct ember_thread *add_ring(struct ember_host *host)
+{
+    struct ember_shared *const shared = &ember_setup.shared;
+    struct ember_thread **const page =
+        &host->thread_pages[host->ring_count / EMBER_THREADS_PER_PAGE];
+    if (*page == NULL)
+        *page = ember_host_map(EMBER_THREADS_PER_PAGE * sizeof **page);
+    const ember_position position =
+        *page != NULL ? ember_heap_allocate(&shared->rings, EMBER_RING_BYTES) : 0;
+    if (position == 0) {
+        atomic_store(&shared->area->lacked_memory, 1);
+        return NULL;
+    }
+    if (host->ring_count == 0)
+        shared->area->first_ring = position;
+    else
+        thread_at(host, host->ring_count - 1)->ring->next = position;
+
+    struct ember_thread *const thread = thread_at(host, host->ring_count++);
+    thread->ring = ember_heap_at(&shared->rings, position, EMBER_RING_BYTES);
+    ember_hide_memory(thread->ring, EMBER_RING_BYTES);
+    ember_hide_memory(thread, sizeof *thread);
+    return thread;
+}
+
 static struct ember_thread *reuse_ring(struct ember_host *host)
 {
     for (uint32_t tries = 0; tries < host->ring_count; tries++) {
         host->next_ring = (host->next_ring + 1) % host->ring_count;
-        struct ember_thread *const thread = &host->threads[host->next_ring];
+        struct ember_thread *const thread = thread_at(host, host->next_ring);
         if (atomic_load(&thread->ring->state) == EMBER_RING_FREE) {
-            atomic_fetch_sub(&host->area->free_count, 1);
+            atomic_fetch_sub(&ember_setup.shared.area->free_count, 1);
             return thread;
         }
     }
@@ -81,27 +109,15 @@ static struct ember_thread *reuse_ring(struct ember_host *host)
 
 static struct ember_thread *take_ring(struct ember_host *host)
 {
-    struct ember_area *const area = host->area;
+    struct ember_area *const area = ember_setup.shared.area;
     const uint32_t ended_count = atomic_load(&area->ended_count);
     if (!has_free_ring(area) && ember_setup.settings.drop &&
         ended_count >= ENDED_RING_LIMIT_IF_DROPPING)
         return NULL;
     if (!ember_setup.settings.drop && ended_count >= ENDED_RING_LIMIT)
-        ember_area_await(area, EMBER_NOT_STALLED, has_free_ring, area);
+        ember_area_await(&ember_setup.shared, EMBER_NOT_STALLED, has_free_ring, area);
     struct ember_thread *const thread = has_free_ring(area) ? reuse_ring(host) : NULL;
-    if (thread != NULL || host->ring_count == host->ring_limit)
-        return thread;
-
-    const size_t ring_bytes = ember_ring_bytes(&ember_setup.settings);
-    struct ember_ring *const ring =
-        ember_setup.is_remote ? ember_remote_ring(ring_bytes) : ember_map(ring_bytes);
-    if (ring == NULL)
-        return NULL;
-    madvise(ring, ring_bytes, MADV_DONTFORK);
-    ember_hide_memory(ring, ring_bytes);
-    ember_hide_memory(&host->threads[host->ring_count], sizeof *host->threads);
-    host->threads[host->ring_count].ring = ring;
-    return &host->threads[host->ring_count++];
+    return thread != NULL || host->ring_count == EMBER_MAX_RINGS ? thread : add_ring(host);
 }
 
 /* With the lock held. */
@@ -112,7 +128,7 @@ static bool begin(struct ember_host *host, ember_site created_at, struct ember_u
     if (thread == NULL)
         return false;
     struct ember_ring *const ring = thread->ring;
-    ring->thread = ++host->thread_count;
+    ring->thread = atomic_fetch_add(&ember_setup.shared.area->thread_count, 1) + 1;
     ring->tid = ember_tid();
     ring->created_at = created_at;
     ring->begin_ticks = ticks;
@@ -122,7 +138,7 @@ static bool begin(struct ember_host *host, ember_site created_at, struct ember_u
         ember_queue_init(&thread->queues[kind], ring, (enum ember_queue_kind)kind);
     /* These pair with the drainer's loads. */
     atomic_store(&ring->state, EMBER_RING_LIVE);
-    atomic_store(&host->area->ring_count, host->ring_count);
+    atomic_store(&ember_setup.shared.area->ring_count, host->ring_count);
 
     host->live_count++;
     pthread_setspecific(end_key, thread);
@@ -134,7 +150,7 @@ static bool begin(struct ember_host *host, ember_site created_at, struct ember_u
 
 bool ember_thread_begin_first(void)
 {
-    const struct ember_usage usage = own_usage();
+    const struct ember_usage usage = ember_thread_usage();
     return begin(ember_setup.host, 0, usage, ember_read_clock());
 }
 
@@ -146,7 +162,7 @@ static struct ember_thread *self_created_at(ember_site site)
         return self;
 
     const int error = errno;
-    const struct ember_usage usage = own_usage();
+    const struct ember_usage usage = ember_thread_usage();
     const uint64_t ticks = ember_read_clock();
     struct ember_host *const host = ember_setup.host;
     struct ember_entry entry;
@@ -160,7 +176,7 @@ static struct ember_thread *self_created_at(ember_site site)
 
     /* The sooner the drainer knows of the thread, the sooner it can ask for switch records. */
     if (ember_setup.is_remote || ember_setup.settings.scheduler == EMBER_SCHEDULER_SWITCHES)
-        ember_area_wake_drainer(host->area);
+        ember_area_wake_drainer(&ember_setup.shared);
     errno = error;
     return ember_thread_if_begun();
 }
@@ -174,7 +190,7 @@ struct ember_thread *ember_thread_self(void)
 void ember_thread_count_unrecorded(void)
 {
     if (standing == WITHOUT_RING && ember_host_is_recording())
-        atomic_fetch_add_explicit(&ember_setup.host->area->unrecorded, 1, memory_order_relaxed);
+        atomic_fetch_add_explicit(&ember_setup.shared.area->unrecorded, 1, memory_order_relaxed);
 }
 
 void ember_thread_begin(ember_site created_at, uint64_t key)
@@ -186,22 +202,24 @@ void ember_thread_begin(ember_site created_at, uint64_t key)
 
 static void note_end(struct ember_ring *ring)
 {
-    ring->end_usage = own_usage();
-    ring->knows_end = !atomic_load(&is_filtered);
+    ring->end_usage = ember_thread_usage();
+    ring->knows_end = !atomic_load(&ember_is_filtered);
     if (ring->knows_end)
         prctl(PR_GET_NAME, ring->end_comm);
     ring->end_ticks = ember_read_clock();
 }
 
-uint64_t ember_thread_sign_off(void)
+uint64_t ember_thread_sign_off(struct ember_usage *usage)
 {
     const struct ember_thread *const thread = ember_thread_if_begun();
     struct ember_entry entry;
     ember_host_enter(&entry);
     const bool is_alone =
-        thread != NULL && ember_setup.host->live_count == 1 && !atomic_load(&is_filtered);
-    if (is_alone)
+        thread != NULL && ember_setup.host->live_count == 1 && !atomic_load(&ember_is_filtered);
+    if (is_alone) {
         note_end(thread->ring);
+        *usage = thread->ring->end_usage;
+    }
     ember_host_leave(&entry);
     return is_alone ? thread->ring->end_ticks : 0;
 }
@@ -227,13 +245,15 @@ void ember_thread_end(void)
     ember_host_enter(&entry);
     /* The first ring is never used again. */
     const uint32_t ended_count =
-        thread != host->threads ? atomic_fetch_add(&host->area->ended_count, 1) + 1 : 0;
+        thread != thread_at(host, 0)
+            ? atomic_fetch_add(&ember_setup.shared.area->ended_count, 1) + 1
+            : 0;
     atomic_store(&ring->state, EMBER_RING_ENDED); /* pairs with the drainer's load */
     if (--host->live_count == 0 && !ember_setup.is_remote)
         ember_flusher_pause();
     ember_host_leave(&entry);
     if (ended_count >= ENDED_RINGS_WORTH_WAKING)
-        ember_area_wake_drainer(host->area);
+        ember_area_wake_drainer(&ember_setup.shared);
     errno = error;
 }
 
@@ -245,7 +265,7 @@ void ember_flush_rings(void)
     /* Without a flush thread, no recorded thread is left, and all that they did has been drained.
      */
     if ((ember_setup.is_remote || ember_thread_if_begun() != NULL) &&
-        !ember_area_flush(ember_setup.host->area))
+        !ember_area_flush(&ember_setup.shared))
         ember_host_stop();
     ember_inside = was_inside;
     errno = error;

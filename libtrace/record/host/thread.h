@@ -28,9 +28,13 @@ struct ember_thread *ember_thread_if_begun(void);
 /* Counts an event of a thread for which ember_thread_self() gave NULL. */
 void ember_thread_count_unrecorded(void);
 
+/* The calling thread's totals, or all 0 if they are not wanted or a filter might forbid asking. */
+struct ember_usage ember_thread_usage(void);
+
 /* If the caller is the only recorded thread and has no filter, leaves its name and totals in its
- * ring, and returns the time of that. Otherwise 0. The thread may go on. */
-uint64_t ember_thread_sign_off(void);
+ * ring, copies the totals to `usage`, and returns the time of that. Otherwise returns 0. The thread
+ * may go on. */
+uint64_t ember_thread_sign_off(struct ember_usage *usage);
 
 /* Returns once all events recorded before it are in the file. */
 void ember_flush_rings(void);

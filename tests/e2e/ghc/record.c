@@ -35,7 +35,7 @@ static void children_get_no_flags_and_leave_the_log_alone(void **state)
     (void)state;
     link_with("-eventlog -rtsopts");
     assert_lacks(shell_ok("emberline record -- ./program spawn ./program show"), "GHCRTS");
-    assert_true(json_at(recorded(), "complete") != 0);
+    assert_int_equal(json_at(shell("emberline check --json trace.ember").out, "problems.#"), 0);
     assert_contains(shell_ok("emberline dump trace.ember"), "mark text=\"parent\"");
     assert_lacks(shell_ok("ls"), "eventlog");
 

@@ -8,7 +8,8 @@ static void input_output_and_status_pass_through(void **state)
         shell("echo hello | emberline record sh -c 'tr a-z A-Z | cat; echo -o >&2; exit 3' 2>err");
     assert_int_equal(run.status, 3);
     assert_string_equal(run.out, "HELLO\n");
-    assert_contains(read_file("err", NULL), "-o\nemberline: recorded ");
+    assert_contains(read_file("err", NULL),
+                    "-o\nemberline: the program failed with status 3\nemberline: recorded ");
     assert_contains(read_file("err", NULL), "B. Next: emberline explain trace.ember\n");
     whole_census_of("trace.ember");
     assert_contains(shell_ok("emberline dump trace.ember"), "command=\"tr a-z A-Z\"");
@@ -57,33 +58,15 @@ static void a_program_that_cannot_run_changes_no_file(void **state)
 static void wrong_usage_runs_nothing(void **state)
 {
     (void)state;
-    const char *const lines[] = {"", "--delay soon touch x", "--duration 0 touch x",
-                                 "-o - touch x"};
+    const char *const lines[] = {"",
+                                 "--delay soon touch x",
+                                 "--duration 0 touch x",
+                                 "-o - touch x",
+                                 "--pid 1 touch x",
+                                 "--pid soon"};
     for (size_t i = 0; i < G_N_ELEMENTS(lines); i++)
         assert_int_equal(shell("emberline record %s", lines[i]).status, 2);
     assert_string_equal(shell_ok("ls"), "");
-}
-
-static void a_static_program_is_explained(void **state)
-{
-    (void)state;
-    if (shell("echo 'int main(void) { return 3; }' | cc -static -x c -o alone -").status != 0)
-        skip();
-    shell_ok("echo '#!./alone' >script; chmod +x script");
-    const char *const programs[] = {"./alone", "./script"};
-    for (size_t i = 0; i < G_N_ELEMENTS(programs); i++) {
-        const struct outcome run = shell(BY_RECORD "%s", programs[i]);
-        assert_int_equal(run.status, 3);
-        assert_one_warning(run.err, "alone is statically linked");
-    }
-    assert_string_equal(shell_ok("ls"), "alone\nscript\n");
-    assert_one_warning(shell(BY_RECORD "env ./alone").err, "started by exec is not in the trace");
-}
-
-static void a_cleared_environment_is_reported(void **state)
-{
-    (void)state;
-    assert_one_warning(shell(BY_RECORD "env -i /bin/true").err, "environment was cleared");
 }
 
 static void the_users_own_preload_is_kept(void **state)
@@ -153,8 +136,6 @@ int main(void)
         SCENARIO(one_rank_names_the_files_of_all),
         SCENARIO(a_program_that_cannot_run_changes_no_file),
         SCENARIO(wrong_usage_runs_nothing),
-        SCENARIO(a_static_program_is_explained),
-        SCENARIO(a_cleared_environment_is_reported),
         SCENARIO(the_users_own_preload_is_kept),
         SCENARIO(a_tree_with_a_space_in_its_name_works),
         SCENARIO(record_is_not_recorded_by_the_variable),

@@ -21,7 +21,10 @@ static void record_loses_nothing_and_passes_the_status_on(void **state)
     for (size_t i = 0; i < G_N_ELEMENTS(deaths); i++) {
         const struct outcome run = shell(BY_RECORD SUBJECT " die %s 0", deaths[i].how);
         assert_int_equal(run.status, deaths[i].status);
-        assert_string_equal(run.err, "");
+        if (deaths[i].status > 128)
+            assert_one_warning(run.err, text_of("killed by signal %s", deaths[i].how));
+        else
+            assert_string_equal(run.err, "");
         const struct census census = whole_census_of("t.ember");
         assert_tasks(&census, deaths[i].tasks);
         assert_contains(shell_ok("emberline dump t.ember | grep process_end"), deaths[i].end);
@@ -99,7 +102,7 @@ static void what_outlives_the_program_runs_on(void **state)
         shell(BY_RECORD "sh -c '\"$0\" count 300000 ready go more more & " AWAIT_READY "' " SUBJECT
                         "; touch go");
     assert_string_equal(run.out, "counted\n");
-    assert_string_equal(run.err, "");
+    assert_one_warning(run.err, "lived on after the program");
     assert_int_equal(whole_census_of("t.ember").of[EMBER_EV_COUNTER], 300000);
     assert_contains(shell_ok("emberline dump t.ember | grep process_end"), "continues=true");
 }

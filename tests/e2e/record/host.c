@@ -60,11 +60,16 @@ static void the_program_may_lower_its_limits(void **state)
             assert_int_equal(run.status, 5);
             const struct census census = census_of("t.ember");
             /* Only a flush thread lives under the program's limits. */
-            if (run.err[0] != 0 && strcmp(way, BY_VARIABLE) == 0) {
+            if (strstr(run.err, "recording stopped") != NULL && strcmp(way, BY_VARIABLE) == 0) {
                 assert_one_warning(run.err, "recording stopped");
                 assert_true(census.problems > 0);
             } else {
-                assert_int_equal(census.of[EMBER_EV_TASK_DONE] + census.lost / 3, 1000000);
+                /* The wrappers add a few events of their own, for the thread and its join. */
+                assert_in_range(census.of[EMBER_EV_TASK_SPAWN] + census.of[EMBER_EV_TASK_RUN] +
+                                    census.of[EMBER_EV_TASK_DONE] + census.lost,
+                                3 * 1000000, 3 * 1000000 + 8);
+                if (census.lost > 0)
+                    assert_one_warning(run.err, "ulimit -v");
             }
         }
     }
@@ -132,8 +137,9 @@ static void a_set_id_program_ignores_the_variables(void **state)
         strstr(shell_ok("./set-id footprint"), "secure=1") == NULL)
         skip();
     assert_contains(shell_ok(BY_VARIABLE "./set-id footprint"), "threads=1 enabled=0");
-    assert_one_warning(shell(BY_RECORD "./set-id footprint").err, "is set-id");
     assert_int_not_equal(access("t.ember", F_OK), 0);
+    assert_contains(shell_ok(BY_RECORD "./set-id footprint"), "threads=1 enabled=0");
+    assert_contains(shell_ok("emberline stats t.ember"), "is set-id");
 }
 
 static void its_thread_sanitizer_reports_only_its_own_races(void **state)

@@ -93,16 +93,18 @@ static GByteArray *record(uint32_t samples_each, int64_t keep_ns)
             .mode = keep_ns != 0 ? EMBER_OUTPUT_KEEP : EMBER_OUTPUT_WRITE,
             .write = append,
             .stacks = ember_stacks_source(run.stacks),
+            .encoder = ember_encoder_create(),
+            .keep_bytes = 1 << 20,
+            .keep_ns = keep_ns,
         };
         ember_thread_cursor_init(&process->track.cursor, 1);
-        ember_output_init(&process->output,
-                          &(struct ember_settings){.keep_bytes = 1 << 20, .keep_ns = keep_ns});
         ember_output_begin(&process->output);
         threads[i] = g_thread_new(NULL, record_samples, process);
     }
     for (uint32_t i = 0; i < PROCESSES; i++) {
         g_thread_join(threads[i]);
         ember_output_finish(&run.processes[i].output);
+        ember_encoder_destroy(run.processes[i].output.encoder);
     }
     ember_stacks_destroy(run.stacks);
     return run.file;

@@ -1,9 +1,8 @@
 /* The drainer's quick ways through a ring, each against a slow and obvious one. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-#include "record/drain/scout.h"
+#include "record/drain/lookahead.h"
 #include "support.h"
 
 enum { COUNT = 60000, THREAD = 3, FIELDS = 8 };
@@ -12,8 +11,10 @@ enum { COUNT = 60000, THREAD = 3, FIELDS = 8 };
 static struct run {
     ember_event events[COUNT];
     ember_value fields[COUNT][FIELDS];
-    struct ember_settings settings;
+    struct ember_heap heap;
     struct ember_ring *ring;
+    struct ember_segment *segment;
+    size_t segment_bytes;
     struct ember_timebase timebase;
     struct ember_slots slots;
     struct ember_track track;
@@ -21,13 +22,23 @@ static struct run {
     GByteArray *written;
 } run;
 
+static void open_segment(struct ember_segment *segment, size_t segment_bytes)
+{
+    run.segment = segment;
+    run.segment_bytes = segment_bytes;
+    segment->host_address = (uintptr_t)segment->words;
+    run.ring->queues[EMBER_QUEUE_MAIN].published = segment->words;
+}
+
 static void put_slots(int64_t ticks, uint32_t type, const ember_value *field)
 {
     struct ember_queue *const queue = &run.ring->queues[EMBER_QUEUE_MAIN];
-    uint64_t *const segment = queue->first_segment + queue->opened * EMBER_SEGMENT_WORDS;
-    if (queue->published + 4 > segment + EMBER_SEGMENT_ROOM) {
-        segment[EMBER_SEGMENT_LINK] = ++queue->opened;
-        queue->published = segment + EMBER_SEGMENT_WORDS;
+    if (queue->published + 4 + EMBER_SEGMENT_RESERVED_WORDS >
+        run.segment->words + ember_segment_words(run.segment_bytes)) {
+        run.segment->next = ember_heap_allocate(&run.heap, EMBER_SEGMENT_BYTES);
+        queue->opened++;
+        open_segment(ember_heap_at(&run.heap, run.segment->next, EMBER_SEGMENT_BYTES),
+                     EMBER_SEGMENT_BYTES);
     }
     const bool spawns = type == EMBER_EV_TASK_SPAWN;
     const bool is_long = !spawns && (field[1].u >= EMBER_LONG_ || field[2].u != 0);
@@ -108,31 +119,31 @@ static int keep(void *user, const uint8_t *bytes, size_t size_bytes)
 static void start(uint32_t seed, bool is_orderly)
 {
     memset(&run, 0, sizeof run);
-    run.settings.buffer_bytes = 4 << 20;
-    run.ring = ember_map(ember_ring_bytes(&run.settings));
+    run.heap = (struct ember_heap){.first_extent_bytes = EMBER_PAGE_BYTES, .limit_bytes = 1 << 30};
+    run.ring = ember_heap_at(&run.heap, ember_heap_allocate(&run.heap, EMBER_RING_BYTES),
+                             EMBER_RING_BYTES);
     run.ring->thread = THREAD;
-    struct ember_queue *const queue = &run.ring->queues[EMBER_QUEUE_MAIN];
-    queue->published = queue->first_segment = ember_first_segment(run.ring, EMBER_QUEUE_MAIN);
+    open_segment(ember_first_segment(run.ring, EMBER_QUEUE_MAIN), EMBER_FIRST_MAIN_SEGMENT_BYTES);
     make_events(seed, is_orderly);
 
     ember_timebase_init(&run.timebase, EMBER_CLOCK_COUNTER, (struct ember_clock_pair){0, 0});
     for (int64_t ns = 1 << 10; ns < EMBER_SECOND; ns *= 2)
         ember_timebase_advance(&run.timebase, (struct ember_clock_pair){(uint64_t)ns, ns});
-    ember_slots_init(&run.slots, run.ring, EMBER_QUEUE_MAIN, &run.settings);
+    ember_slots_init(&run.slots, &run.heap, run.ring, EMBER_QUEUE_MAIN);
     ember_slots_refresh(&run.slots);
     ember_thread_cursor_init(&run.track.cursor, THREAD);
     run.written = g_byte_array_new();
     run.output =
         (struct ember_output){.stream.site = describe_site, .write = keep, .user = run.written};
-    ember_output_init(&run.output, &run.settings);
+    run.output.encoder = ember_encoder_create();
 }
 
 static void finish(void)
 {
     assert_false(run.slots.is_damaged);
-    ember_output_finish(&run.output);
+    ember_encoder_destroy(run.output.encoder);
     g_byte_array_unref(run.written);
-    munmap(run.ring, ember_ring_bytes(&run.settings));
+    ember_heap_finish(&run.heap, false);
 }
 
 /* Returns the time of the first event that is left. */
@@ -210,12 +221,12 @@ static int64_t waiting_by_hand(int64_t from_ns, int64_t to_ns)
     return total_ns;
 }
 
-/* The writing lags behind the scout, and sometimes overtakes it while it is not asked. */
-static void the_scout_adds_up_the_waits(void **state)
+/* The writing lags behind the look-ahead, and sometimes overtakes it while it is not asked. */
+static void the_lookahead_adds_up_the_waits(void **state)
 {
     (void)state;
     start(2, true);
-    struct ember_scout scout = {0};
+    struct ember_lookahead lookahead = {0};
     int64_t all_ns = 0;
     for (uint32_t i = 0; i + 700 < COUNT; i += 700) {
         const int64_t from_ns = run.events[i].time_ns + 1, to_ns = run.events[i + 700].time_ns + 1;
@@ -223,8 +234,8 @@ static void the_scout_adds_up_the_waits(void **state)
             read_until(from_ns);
         if (i % 4200 >= 2800)
             continue;
-        const struct ember_waiting waiting = ember_scout_waiting(
-            &scout, &run.slots, &run.track.cursor.context, &run.timebase, from_ns, to_ns);
+        const struct ember_waiting waiting = ember_lookahead_waiting(
+            &lookahead, &run.slots, &run.track.cursor.context, &run.timebase, from_ns, to_ns);
         const int64_t expected_ns = waiting_by_hand(from_ns, to_ns);
         assert_int_equal(waiting.blocking_ns + waiting.yielding_ns + waiting.other_ns, expected_ns);
         all_ns += expected_ns;
@@ -238,7 +249,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_ring_gives_the_same_bytes_as_its_events),
         cmocka_unit_test(both_steps_leave_the_same_events_open),
-        cmocka_unit_test(the_scout_adds_up_the_waits),
+        cmocka_unit_test(the_lookahead_adds_up_the_waits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-#include "record/host/facts.h"
+#include "record/common/facts.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -17,25 +17,38 @@ enum { MAX_CPUS = 8192 };
 /* A forked child may begin on a small stack. */
 static char text[8192], path[PATH_MAX];
 
-/* Quoted so that a shell would read it back as the same words. */
-static void read_command(char *command, size_t size)
+static size_t read_proc_file(uint32_t pid, const char *name)
 {
-    const size_t length = ember_read_file("/proc/self/cmdline", text, sizeof text);
-    size_t used = 0;
-    for (const char *word = text; word < text + length && used < size; word += strlen(word) + 1) {
-        const bool is_plain = word[0] != 0 && strpbrk(word, " \t\n\"'\\$`;&|<>()*?[#~") == NULL;
-        const char *const quote = is_plain ? "" : strchr(word, '\'') == NULL ? "'" : "\"";
-        used += (size_t)snprintf(command + used, size - used, "%s%s%s%s", used > 0 ? " " : "",
-                                 quote, word, quote);
-    }
-    if (length == 0)
-        snprintf(command, size, "%s", program_invocation_name);
+    if (pid == 0)
+        snprintf(path, sizeof path, "/proc/self/%s", name);
+    else
+        snprintf(path, sizeof path, "/proc/%u/%s", pid, name);
+    return ember_read_file(path, text, sizeof text);
 }
 
-static uint32_t read_cpu_list(char *list, size_t size)
+void ember_facts_add_word(struct ember_process_facts *facts, const char *word)
+{
+    const size_t used = strlen(facts->command);
+    const bool is_plain = word[0] != 0 && strpbrk(word, " \t\n\"'\\$`;&|<>()*?[#~") == NULL;
+    const char *const quote = is_plain ? "" : strchr(word, '\'') == NULL ? "'" : "\"";
+    snprintf(facts->command + used, sizeof facts->command - used, "%s%s%s%s", used > 0 ? " " : "",
+             quote, word, quote);
+}
+
+static void read_command(struct ember_process_facts *facts, uint32_t pid)
+{
+    const size_t length = read_proc_file(pid, "cmdline");
+    for (const char *word = text; word < text + length; word += strlen(word) + 1)
+        ember_facts_add_word(facts, word);
+    if (length == 0 && pid == 0)
+        ember_facts_add_word(facts, program_invocation_name);
+}
+
+static uint32_t read_cpu_list(uint32_t pid, char *list, size_t size)
 {
     static cpu_set_t set[MAX_CPUS / CPU_SETSIZE];
-    if (sched_getaffinity(0, sizeof set, set) != 0)
+    if (sched_getaffinity((pid_t)pid, sizeof set, set) != 0 &&
+        sched_getaffinity(0, sizeof set, set) != 0)
         return 1;
     size_t used = 0;
     for (size_t first = 0, end = 0; first < MAX_CPUS && used < size; first = end + 1) {
@@ -66,9 +79,9 @@ static int64_t read_limit(const char *mount, const char *group, size_t group_len
 }
 
 /* The least quota of the process's control group and those above it, in whole CPUs. */
-static uint32_t within_quota(uint32_t cpus)
+static uint32_t within_quota(uint32_t pid, uint32_t cpus)
 {
-    ember_read_file("/proc/self/cgroup", text, sizeof text);
+    read_proc_file(pid, "cgroup");
     const char *old = strstr(text, ":cpu,");
     old = old != NULL ? old : strstr(text, ":cpu:");
     const char *group = old != NULL ? old : strstr(text, "0::/");
@@ -102,16 +115,18 @@ static uint64_t clock_id(const char *host)
     return (length > 0 ? ember_hash(seed, text, length) : ember_hash(seed, host, strlen(host))) | 1;
 }
 
-void ember_facts_gather(struct ember_process_facts *facts)
+void ember_facts_gather(struct ember_process_facts *facts, uint32_t pid)
 {
     struct utsname system;
     if (uname(&system) == 0)
         snprintf(facts->host, sizeof facts->host, "%s", system.nodename);
-    prctl(PR_GET_NAME, facts->comm);
-    facts->pid = (uint32_t)getpid();
-    facts->parent = (uint32_t)getppid();
+    facts->pid = pid != 0 ? pid : (uint32_t)getpid();
+    if (pid == 0) {
+        prctl(PR_GET_NAME, facts->comm);
+        facts->parent = (uint32_t)getppid();
+    }
     facts->rank = (uint32_t)(ember_launcher_rank() + 1);
-    facts->cpus = within_quota(read_cpu_list(facts->cpu_list, sizeof facts->cpu_list));
+    facts->cpus = within_quota(pid, read_cpu_list(pid, facts->cpu_list, sizeof facts->cpu_list));
     facts->clock_id = clock_id(facts->host);
-    read_command(facts->command, sizeof facts->command);
+    read_command(facts, pid);
 }

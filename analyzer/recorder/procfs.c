@@ -1,0 +1,95 @@
+#include "recorder/procfs.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The fields of `stat`, by their numbers in proc_pid_stat(5). */
+enum {
+    FIELD_STATE = 3,
+    FIELD_PARENT = 4,
+    FIELD_FLAGS = 9,
+    FIELD_CHILDREN_USER = 16,
+    FIELD_CHILDREN_SYSTEM = 17,
+    FIELD_THREAD_COUNT = 20,
+    FIELD_CODE = 26,
+    FIELD_STACK = 28,
+    FIELD_EXIT_SIGNAL = 38,
+    FIELD_WAIT_STATUS = 52,
+};
+
+enum { FLAG_EXITING = 4 }; /* the kernel's PF_EXITING */
+
+bool procfs_read_stat(uint32_t pid, struct process_stat *stat)
+{
+    char path[64], text[1024];
+    snprintf(path, sizeof path, "/proc/%u/task/%u/stat", pid, pid);
+    ember_read_file(path, text, sizeof text);
+    const char *const name = strchr(text, '(');
+    char *const name_end = strrchr(text, ')');
+    if (name == NULL || name_end == NULL || strlen(name_end) < sizeof ") S")
+        return false;
+
+    uint64_t field[FIELD_WAIT_STATUS + 1] = {[FIELD_STATE] = (uint8_t)name_end[2]};
+    char *at = name_end + strlen(") S");
+    for (uint32_t i = FIELD_STATE + 1; i < G_N_ELEMENTS(field); i++)
+        field[i] = g_ascii_strtoull(at, &at, 10);
+    const uint64_t children_ticks = field[FIELD_CHILDREN_USER] + field[FIELD_CHILDREN_SYSTEM];
+    *stat = (struct process_stat){
+        .parent = (uint32_t)field[FIELD_PARENT],
+        .is_exiting = (field[FIELD_FLAGS] & FLAG_EXITING) != 0,
+        .is_zombie = (field[FIELD_STATE] == 'Z' || field[FIELD_STATE] == 'X') &&
+                     field[FIELD_THREAD_COUNT] <= 1,
+        .signals_its_exit = field[FIELD_EXIT_SIGNAL] == SIGCHLD,
+        .wait_status = (int32_t)field[FIELD_WAIT_STATUS],
+        .children_cpu_ns = (int64_t)children_ticks * (EMBER_SECOND / sysconf(_SC_CLK_TCK)),
+        .code_address = field[FIELD_CODE],
+        .stack_address = field[FIELD_STACK],
+    };
+    *name_end = 0;
+    g_strlcpy(stat->comm, name + 1, sizeof stat->comm);
+    return true;
+}
+
+/* A program may rename itself, so the name decides only where the addresses cannot. */
+bool procfs_shows_exec(const struct process_stat *before, const struct process_stat *after)
+{
+    if (before->stack_address == 0 || after->stack_address == 0)
+        return strcmp(before->comm, after->comm) != 0;
+    return before->code_address != after->code_address ||
+           before->stack_address != after->stack_address;
+}
+
+bool procfs_read_family(uint32_t id, uint32_t *pid, uint32_t *parent)
+{
+    char path[64], text[512];
+    snprintf(path, sizeof path, "/proc/%u/status", id);
+    ember_read_file(path, text, sizeof text);
+    const int64_t group = ember_number_after(text, "\nTgid:");
+    *pid = (uint32_t)group;
+    *parent = (uint32_t)ember_number_after(text, "\nPPid:");
+    return group > 0;
+}
+
+static GArray *list_numbers(const char *path)
+{
+    GArray *const ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder != NULL && (name = g_dir_read_name(folder)) != NULL;) {
+        const uint32_t id = (uint32_t)g_ascii_strtoull(name, NULL, 10);
+        if (id != 0)
+            g_array_append_val(ids, id);
+    }
+    return ids;
+}
+
+GArray *procfs_list_threads(uint32_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%u/task", pid);
+    return list_numbers(path);
+}
+
+GArray *procfs_list_processes(void)
+{
+    return list_numbers("/proc");
+}
