@@ -34,8 +34,8 @@ static void sample_thread(struct histogram *gaps, ember_trace *trace, uint32_t t
 double spawn_cost_ns(const struct trace_metadata *metadata, uint32_t process)
 {
     const struct process_metadata *own = &metadata->processes[process];
-    /* Without the cost of an event, its times are not known to be a real machine's. */
-    if (own->cost_ps[EMBER_COST_SPAWN] != 0 || own->cost_ps[EMBER_COST_EVENT] == 0)
+    /* Without edges, sparks have no ids, and so no spawns to measure from. */
+    if (own->cost_ps[EMBER_COST_SPAWN] != 0 || (own->capabilities & CAN_EDGES) == 0)
         return (double)own->cost_ps[EMBER_COST_SPAWN] / 1000;
 
     struct histogram gaps = {0};

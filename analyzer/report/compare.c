@@ -98,7 +98,7 @@ void compare_print(const struct comparison *comparison)
     table = begin_table("<useful work, by site");
     for (uint32_t i = 0, rows = 0; i < comparison->sites->len && rows < MOST_SITES; i++) {
         const struct site_change *change = &g_array_index(comparison->sites, struct site_change, i);
-        const enum side side = change->present[AFTER] ? AFTER : BEFORE;
+        const enum side side = change->site[AFTER] != NO_SITE ? AFTER : BEFORE;
         if (is_shown(comparison, change->work_ns[BEFORE], change->work_ns[AFTER])) {
             place_cell(table, comparison->runs[side]->metadata->trace, change->site[side]);
             add_figures(table, change->work_ns[BEFORE], change->work_ns[AFTER]);
@@ -145,7 +145,7 @@ void compare_print_json(const struct comparison *comparison)
     json_array_begin(json, "sites");
     for (uint32_t i = 0; i < comparison->sites->len; i++) {
         const struct site_change *change = &g_array_index(comparison->sites, struct site_change, i);
-        const enum side side = change->present[AFTER] ? AFTER : BEFORE;
+        const enum side side = change->site[AFTER] != NO_SITE ? AFTER : BEFORE;
         json_object_begin(json, NULL);
         place_write_json(json, comparison->runs[side]->metadata->trace, change->site[side]);
         change_json(json, change->work_ns[BEFORE], change->work_ns[AFTER]);

@@ -61,11 +61,29 @@ struct explanation {
     uint64_t ignored_edges;
 };
 
+/* A time in which cores were lost to one cause. With `awaited`, they stood idle until this thread's
+ * work was done, so its samples show the code to blame. Otherwise this thread lost its own core,
+ * or was the next to run; the code that ran meanwhile is that of the other threads. */
+struct cause_interval {
+    struct interval when;
+    uint32_t thread; /* an index */
+    uint32_t site;
+    enum cause cause;
+    enum loss_kind kind;
+    double lost_ns; /* summed over cores */
+    bool awaited;
+};
+
 struct explain_options {
     struct range range;
     uint32_t cores;                     /* 0: work them out */
     const struct explanation *baseline; /* of the same work, to find inflation; or NULL */
     const struct progress *progress;
+
+    /* If not NULL, this is given every loss that has a place in time: all but inflation, and the
+     * calibrated costs of events and spawns. Intervals come in no order, and may overlap. */
+    void (*on_interval)(void *user, const struct cause_interval *interval);
+    void *user;
 };
 
 struct explanation *explanation_create(const struct trace_metadata *metadata,

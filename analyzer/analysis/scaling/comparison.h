@@ -2,17 +2,7 @@
 #ifndef ANALYZER_ANALYSIS_SCALING_COMPARISON_H
 #define ANALYZER_ANALYSIS_SCALING_COMPARISON_H
 
-#include "analysis/explain/explain.h"
-
-enum side { BEFORE, AFTER, SIDES };
-
-/* A site of either run, with its like in the other. An edit moves lines, so sites that are left
- * over are paired by name and file, in the order of their lines. */
-struct site_change {
-    bool present[SIDES];
-    uint32_t site[SIDES]; /* 0 stands for the work that has no site */
-    double work_ns[SIDES];
-};
+#include "analysis/explain/site_work.h"
 
 struct comparison {
     const struct explanation *runs[SIDES]; /* not owned */

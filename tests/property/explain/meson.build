@@ -10,3 +10,9 @@ test(
   suite: 'property',
   timeout: 120,
 )
+test(
+  'explain-causes',
+  executable('test_causes', 'test_causes.c', dependencies: support_dep),
+  suite: 'property',
+  timeout: 120,
+)

@@ -24,8 +24,8 @@ static void check_graph(const struct graph *graph)
     expect(path_ns == graph->span_ns);
     expect(graph->span_ns <= graph->work_ns);
 
-    const bool plain = graph->costs.start_ns + graph->costs.steal_ns == 0 && graph->cycles == 0 &&
-                       graph->unshown_loop_ns == 0;
+    const bool plain = graph->costs.start_ns + graph->costs.steal_ns + graph->costs.join_ns == 0 &&
+                       graph->cycles == 0 && graph->unshown_loop_ns == 0;
     for (int64_t cores = 1; cores < 200; cores = cores * 2 + (cores > 1)) {
         const int64_t elapsed_ns =
             predict_elapsed_ns(graph, (uint32_t)cores, NULL, NULL) - predict_stopped_ns(graph);
@@ -91,7 +91,9 @@ static void check_simulations(bool suspends, int32_t skew_ns)
         expect(skew_ns > 0 || fabs(explanation->useful - useful) < 1e-9);
         expect(skew_ns > 0 ||
                fabs(losses[CAUSE_SERIAL] + losses[CAUSE_IMBALANCE] + losses[CAUSE_DEPENDENCY] +
-                    losses[CAUSE_BRAKING] + useful - 1) < 1e-9);
+                    losses[CAUSE_BRAKING] + losses[CAUSE_OVERHEAD] + useful - 1) < 1e-9);
+        /* Only a strand under a thousandth of the run is overhead, and none is under 1 ns. */
+        expect(skew_ns > 0 || truth.elapsed_ns >= 2000 || losses[CAUSE_OVERHEAD] == 0);
         explain_a_part(metadata, random);
 
         explanation_destroy(explanation);
@@ -185,16 +187,58 @@ static const char *const any_event[] = {
     "thread_end",
     "cost of=event ps=#000",
     "cost of=spawn ps=#000",
+    "task_name task=# name=\"n\" role=thread",
+    "task_wake task=# thread=#",
+    "task_wake task=# thread=# moved=true",
+    "lock_holder thread=# file=\"a.c\" line=#",
+    "process_begin cpus=3 command=\"q\"",
+    "process_end status=0",
+    "thread_begin file=\"a.c\" line=#",
+    "thread_name name=\"w\"",
+    "counter name=\"c\" value=#",
+    "mark text=\"m\"",
+    "cpu_totals cpu_ns=#",
+    "thread_usage user_ns=# system_ns=#",
+    "sample duration_ns=# frame=f",
+    "spark_totals pooled=# dud=0 overflowed=0 converted=# gcd=0 fizzled=0 remaining=0",
+    "spark_step step=run",
+    "gc_request",
+    "gc_phase phase=waiting",
+    "gc_stats generation=0 copied=#",
+    "heap_info generations=2",
+    "heap_allocated bytes=#",
+    "heap_size bytes=#",
+    "heap_live bytes=#",
+    "phase phase=init",
+    "phase phase=mut",
+    "stretch name=\"s\" duration_ns=#",
+    "info key=\"capabilities\" value=\"edges lines wakeups\"",
+    "clock_sync offset_ns=0 error_ns=0",
+    "unseen what=\"w\" missing=true",
 };
 
-/* Half the traces do without these, which rule out pruning. */
+static void every_type_of_event_is_tried(void **state)
+{
+    (void)state;
+    for (uint32_t type = 0; type < EMBER_EV_LIMIT; type++) {
+        const ember_event_spec *spec = ember_event_describe(type);
+        bool is_tried = spec == NULL;
+        for (size_t i = 0; i < G_N_ELEMENTS(any_event) && !is_tried; i++)
+            is_tried = g_str_has_prefix(text_of("%s ", any_event[i]), text_of("%s ", spec->name));
+        if (!is_tried)
+            fail_msg("any_event lacks %s", spec->name);
+    }
+}
+
+/* Half the traces do without these, which rule out pruning, or a graph. */
 static const char *choose_event(GRand *random)
 {
     for (;;) {
         const char *event = any_event[g_rand_int_range(random, 0, G_N_ELEMENTS(any_event))];
         if (seed % 8 < 4 ||
             !(g_str_has_prefix(event, "task_suspend") || g_str_has_prefix(event, "task_depend") ||
-              g_str_has_prefix(event, "task_access")))
+              g_str_has_prefix(event, "task_access") || g_str_has_prefix(event, "task_name") ||
+              g_str_has_prefix(event, "task_wake") || g_str_has_prefix(event, "spark_")))
             return event;
     }
 }
@@ -217,7 +261,8 @@ static void events_in_any_order(void **state)
         struct trace_metadata *metadata = metadata_create(trace_from_text(text->str), NULL, NULL);
         struct graph *graph = graph_create(metadata, range_whole(metadata->trace), NULL, NULL);
         expect(graph != NULL);
-        check_graph(graph);
+        if (graph->exists)
+            check_graph(graph);
         struct graph *pruned =
             graph_create_pruned(metadata, range_whole(metadata->trace), NULL, NULL);
         expect(pruned->span_ns == graph->span_ns && pruned->cycles == graph->cycles);
@@ -232,9 +277,8 @@ static void events_in_any_order(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCENARIO(tasks_that_nest),
-        SCENARIO(tasks_that_suspend),
-        SCENARIO(clocks_that_disagree),
+        SCENARIO(tasks_that_nest),      SCENARIO(tasks_that_suspend),
+        SCENARIO(clocks_that_disagree), SCENARIO(every_type_of_event_is_tried),
         SCENARIO(events_in_any_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

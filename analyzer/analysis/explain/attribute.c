@@ -1,0 +1,469 @@
+#include "analysis/explain/attribute.h"
+
+#include "analysis/explain/backlog.h"
+#include "analysis/explain/charges.h"
+#include "base/heap.h"
+#include "model/spawn_cost.h"
+
+enum {
+    /* Handing work to another thread takes about this long, so no shorter strand can gain by it. */
+    LEAST_STRAND_NS = 2000,
+    /* A strand that is more than one part in so many of the whole run is judged on its own. */
+    FINE_STRANDS_A_RUN = 1000,
+    /* Nothing going on for longer than this is no delay in waking. */
+    LONGEST_WAKING_NS = 1000000,
+};
+
+struct process_context {
+    const struct process_metadata *metadata;
+    uint32_t index;
+    double event_ns, spawn_ns; /* calibrated costs, or 0 */
+    GQueue threads;            /* of thread_context: those that are alive */
+    bool stopped;              /* for a collection */
+    uint32_t next_stop;        /* an index in its world stops */
+    uint32_t gc_site;          /* what set off its latest collection */
+    bool outside_main;         /* its runtime is starting or exiting */
+    struct moment team_start;
+};
+
+struct thread_context {
+    struct process_context *process;
+    enum { THREAD_UNBORN, THREAD_ALIVE, THREAD_ENDED } life;
+    struct classification doing; /* by its own steps; a world stop overrides this */
+    struct thread_charges charges;
+    struct thread_strand strand;
+    GList among_process, among_spinners;
+};
+
+/* Something that happens without a step. */
+struct timer {
+    enum { TIMER_THREAD_END, TIMER_PROCESS_END, TIMER_WORLD, TIMER_TASK_READY } kind;
+    uint32_t index; /* of a thread or a process */
+    uint64_t task;
+};
+
+struct attributor {
+    const struct trace_metadata *metadata;
+    const struct graph *graph;
+    struct attribution *table;
+    struct division division;
+    struct backlog backlog;
+    struct thread_context *threads;
+    struct process_context *processes;
+    struct heap timers;
+    GQueue spinners; /* threads preempted in a wait that is not yet over, from the earliest */
+    uint32_t alive, awaiting_others; /* how many threads are */
+    uint32_t outside_main;           /* how many processes are */
+    uint32_t spawn_site;             /* the latest of any thread */
+    struct strands strands;
+};
+
+static void set_timer(struct attributor *attributor, int64_t time_ns, struct timer timer)
+{
+    heap_push(&attributor->timers, time_ns, g_memdup2(&timer, sizeof timer));
+}
+
+/* Why nothing ran, although nothing held any thread up. */
+static enum loss_kind kind_of_quiet(const struct attributor *attributor, int64_t length_ns)
+{
+    const struct range *range = &attributor->division.range;
+    if (attributor->outside_main > 0)
+        return LOSS_START_AND_EXIT;
+    if (attributor->alive == 0 || attributor->metadata->unseen.any_missing)
+        return LOSS_MISSING;
+    const int64_t longest_ns = MIN(LONGEST_WAKING_NS, (range->to_ns - range->from_ns) / 100);
+    return attributor->awaiting_others > 0 || length_ns <= longest_ns ? LOSS_WAKING : LOSS_ASLEEP;
+}
+
+/* Attributes the cores that were charged to no thread and to no strand. */
+static void attribute_unowned(struct attributor *attributor, int64_t from_ns, uint32_t thread)
+{
+    struct division *division = &attributor->division;
+    const enum loss_kind quiet = kind_of_quiet(attributor, division->now.time_ns - from_ns);
+    const uint32_t quiet_site =
+        quiet == LOSS_WAKING ? attributor->threads[thread].strand.sites.recent : 0;
+    struct loss losses[] = {
+        {.kind = LOSS_NO_THREAD, .site = attributor->spawn_site, .lost_ns = division->no_thread_ns},
+        {.kind = quiet, .site = quiet_site, .lost_ns = division->quiet_ns},
+    };
+    for (struct loss *loss = losses; loss < losses + G_N_ELEMENTS(losses); loss++) {
+        loss->thread = thread;
+        loss->count = 1;
+        loss->gain_ns = loss->lost_ns / division->cores;
+        loss->when = division_since(division, from_ns);
+        if (loss->lost_ns > 0)
+            attribution_add(attributor->table, loss, NULL);
+    }
+    division->no_thread_ns = division->quiet_ns = 0;
+}
+
+/* `thread` is the one that does something next. */
+G_ALWAYS_INLINE static inline void pass_time(struct attributor *attributor, int64_t to_ns,
+                                             uint32_t thread)
+{
+    const int64_t from_ns = attributor->division.now.time_ns;
+    division_advance(&attributor->division, to_ns);
+    if (G_UNLIKELY(attributor->division.no_thread_ns + attributor->division.quiet_ns > 0))
+        attribute_unowned(attributor, from_ns, thread);
+}
+
+static inline struct loss_sites sites_of_losses(const struct attributor *attributor,
+                                                const struct thread_context *thread)
+{
+    const struct classification *past = &thread->charges.doing;
+    const struct thread_sites *known = &thread->strand.sites;
+    struct loss_sites sites = {past->site, known->team != 0 ? known->team : known->creation,
+                               known->spawn};
+    if (past->loss == LOSS_SCHEDULING)
+        sites.main = past->demand == DEMAND_AVAILABLE && thread->doing.demand != DEMAND_WORK
+                         ? attributor->spawn_site
+                         : known->recent;
+    else if (past->loss == LOSS_PREEMPTED)
+        sites.main = sites.preempted;
+    else if (past->loss == LOSS_GC && past->site == 0)
+        sites.main = thread->process->gc_site;
+    return sites;
+}
+
+/* Counts a thread in, with `change` 1, or out, with -1, of those that wait for other threads. */
+static inline void count_waiter(struct attributor *attributor, struct thread_context *thread,
+                                const struct classification *doing, int32_t change)
+{
+    if (doing->demand == DEMAND_AVAILABLE && doing->loss == LOSS_PREEMPTED)
+        (change > 0 ? g_queue_push_tail_link : g_queue_unlink)(&attributor->spinners,
+                                                               &thread->among_spinners);
+    if (doing->awaiting == AWAITING_NOTHING)
+        return;
+    if (doing->awaiting == AWAITING_MESSAGE)
+        attributor->division.receivers += change;
+    else
+        attributor->awaiting_others += (uint32_t)change;
+    if (doing->awaiting == AWAITING_PREDECESSOR)
+        attributor->division.blocked_tasks += change;
+}
+
+/* Charges the thread for what it is doing from now on. During a world stop that is always the
+ * collection, unless its events are missing or the recorder holds it. */
+static void update_charges(struct attributor *attributor, struct thread_context *thread)
+{
+    /* No thread's own classification equals this, so the stop is a stretch of its own. */
+    static const struct classification stopped = {
+        .demand = DEMAND_GC, .loss = LOSS_GC, .strand = STRAND_WORKING};
+    const struct classification *next = &thread->doing;
+    if (thread->process->stopped && thread->life == THREAD_ALIVE &&
+        next->demand != DEMAND_UNKNOWN && next->demand != DEMAND_TRACING)
+        next = &stopped;
+    if (memcmp(next, &thread->charges.doing, sizeof *next) == 0)
+        return;
+    count_waiter(attributor, thread, &thread->charges.doing, -1);
+    count_waiter(attributor, thread, next, 1);
+    struct thread_strand *strand = &thread->strand;
+    if (next->demand == DEMAND_PREEMPTED && strand->state == STRAND_NONE &&
+        strand->preempted_since.time_ns == 0)
+        strand->preempted_since = attributor->division.now;
+    const struct loss_sites sites = sites_of_losses(attributor, thread);
+    charges_switch(&thread->charges, next, &sites);
+    strand->sites.current = next->site;
+}
+
+static void begin_thread(struct attributor *attributor, struct thread_context *thread,
+                         uint32_t index)
+{
+    thread->life = THREAD_ALIVE;
+    thread->charges.caught_up_ns = attributor->division.now.time_ns;
+    thread->strand.loop_start = attributor->division.now;
+    attributor->alive++;
+    g_queue_push_tail_link(&thread->process->threads, &thread->among_process);
+    set_timer(attributor, attributor->metadata->threads[index].end_ns,
+              (struct timer){TIMER_THREAD_END, index, 0});
+}
+
+static void end_thread(struct attributor *attributor, struct thread_context *thread)
+{
+    static const struct step end = {
+        .from_outside = true, .ends_thread = true, .boundary.cut = CUT_ALWAYS};
+    if (thread->life != THREAD_ALIVE)
+        return;
+    charges_catch_up(&thread->charges, &thread->strand.current);
+    strands_follow(&attributor->strands, &thread->strand, &end, attributor->division.now);
+    thread->life = THREAD_ENDED;
+    thread->doing = end.doing;
+    update_charges(attributor, thread);
+    if (charges_are_unresolved(&thread->charges))
+        charges_resolve(&thread->charges, &end);
+    attributor->alive--;
+    g_queue_unlink(&thread->process->threads, &thread->among_process);
+}
+
+static void set_world_timer(struct attributor *attributor, const struct process_context *process)
+{
+    const GArray *stops = process->metadata->world_stops;
+    if (process->next_stop == stops->len)
+        return;
+    const struct interval stop = g_array_index(stops, struct interval, process->next_stop);
+    set_timer(attributor, process->stopped ? stop.to_ns : stop.from_ns,
+              (struct timer){TIMER_WORLD, process->index, 0});
+}
+
+static void stop_or_start_world(struct attributor *attributor, struct process_context *process)
+{
+    process->next_stop += process->stopped;
+    process->stopped = !process->stopped;
+    attributor->division.world_stops += process->stopped ? 1 : UINT32_MAX;
+    for (const GList *link = process->threads.head; link != NULL; link = link->next) {
+        struct thread_context *thread = link->data;
+        charges_catch_up(&thread->charges, &thread->strand.current);
+        update_charges(attributor, thread);
+    }
+    set_world_timer(attributor, process);
+}
+
+/* A thread's steps at the instant of its end still count, so a timer waits for a later time. */
+static inline bool timer_is_due(const struct attributor *attributor, int64_t time_ns)
+{
+    return attributor->timers.count > 0 && attributor->timers.items[0].key < time_ns;
+}
+
+static void run_timers(struct attributor *attributor, int64_t until_ns, uint32_t thread)
+{
+    while (timer_is_due(attributor, until_ns)) {
+        const struct heap_entry entry = heap_pop(&attributor->timers);
+        g_autofree struct timer *timer = entry.item;
+        pass_time(attributor, entry.key, thread);
+        if (timer->kind == TIMER_THREAD_END)
+            end_thread(attributor, &attributor->threads[timer->index]);
+        else if (timer->kind == TIMER_PROCESS_END)
+            backlog_forget(&attributor->backlog, timer->index);
+        else if (timer->kind == TIMER_WORLD)
+            stop_or_start_world(attributor, &attributor->processes[timer->index]);
+        else
+            backlog_release(&attributor->backlog, timer->index, timer->task);
+    }
+}
+
+/* A spinner's wait is over once all that was under way when it lost its CPU has ended. From then on
+ * it lacks only a CPU. */
+static void promote_spinners(struct attributor *attributor)
+{
+    const int64_t oldest_ns = strands_oldest_ns(&attributor->strands);
+    struct thread_context *thread = NULL;
+    while ((thread = g_queue_peek_head(&attributor->spinners)) &&
+           thread->charges.since_ns < oldest_ns) {
+        charges_catch_up(&thread->charges, &thread->strand.current);
+        thread->doing.demand = DEMAND_PREEMPTED;
+        update_charges(attributor, thread);
+    }
+}
+
+static void enter_phase(struct attributor *attributor, struct process_context *process,
+                        const struct step *step)
+{
+    pass_time(attributor, step->time_ns, step->thread);
+    attributor->outside_main -= process->outside_main;
+    /* Where tasks were not recorded, it is not known that nothing ran. */
+    process->outside_main = step->outside_main && !(process->metadata->omitted & EMBER_CLASS_TASKS);
+    attributor->outside_main += process->outside_main;
+}
+
+static inline void spawn_task(struct attributor *attributor, struct thread_context *thread,
+                              const struct step *step)
+{
+    const uint32_t process = thread->process->index;
+    attributor->spawn_site = thread->strand.sites.spawn = step->site;
+    thread->charges.spawn_due_ns += thread->process->spawn_ns;
+    const int64_t ready_ns =
+        attributor->graph ? graph_ready_ns(attributor->graph, process, step->task) : 0;
+    const bool blocked = ready_ns > attributor->division.now.time_ns;
+    backlog_add(&attributor->backlog, process, step->task, blocked);
+    if (blocked && ready_ns != INT64_MAX)
+        set_timer(attributor, ready_ns, (struct timer){TIMER_TASK_READY, process, step->task});
+}
+
+static inline void count_task(const struct attributor *attributor, const struct step *step,
+                              uint32_t site)
+{
+    *attribution_tasks(attributor->table, site) +=
+        range_holds(&attributor->division.range, step->time_ns);
+}
+
+static void count_collection(const struct attributor *attributor, const struct step *step)
+{
+    const struct loss loss = {
+        .kind = LOSS_GC, .site = step->site, .thread = step->thread, .count = 1};
+    if (range_holds(&attributor->division.range, step->time_ns))
+        attribution_add(attributor->table, &loss, NULL);
+}
+
+/* What a step means beyond its own thread's strand. Returns when the work that it starts was ready.
+ */
+static inline struct moment apply_kind(struct attributor *attributor, struct thread_context *thread,
+                                       const struct step *step)
+{
+    const uint32_t process = thread->process->index;
+    switch (step->kind) {
+    case CHANGE_SPAWN:
+        spawn_task(attributor, thread, step);
+        break;
+    case CHANGE_RUN:
+        if (step->is_spark)
+            thread->strand.sites.recent = step->site;
+        if (step->is_spark && step->is_first_run)
+            count_task(attributor, step, step->site);
+        return backlog_take(&attributor->backlog, process, step->task, step->lacks_spawn);
+    case CHANGE_DISCARD:
+        backlog_take(&attributor->backlog, process, step->task, true);
+        break;
+    case CHANGE_SUSPEND:
+        backlog_suspend(&attributor->backlog, process, step, &thread->strand.current);
+        break;
+    case CHANGE_WAKE:
+        backlog_wake(&attributor->backlog, process, step->task);
+        break;
+    case CHANGE_GAP_END:
+        backlog_forget(&attributor->backlog, process);
+        break;
+    case CHANGE_LOOP_CHUNK:
+        count_task(attributor, step, step->doing.site);
+        break;
+    case CHANGE_GC_BEGIN:
+        thread->process->gc_site = step->site;
+        count_collection(attributor, step);
+        break;
+    case CHANGE_LOCK_HOLDER:
+        thread->charges.holder_site = step->site;
+        break;
+    case CHANGE_CPU:
+        thread->charges.cpus |= step->cpu >= 0 ? UINT64_C(1) << step->cpu % 64 : 0;
+        break;
+    default:
+        break;
+    }
+    return attributor->division.now;
+}
+
+void attribute_step(struct attributor *attributor, const struct step *step)
+{
+    struct thread_context *thread = &attributor->threads[step->thread];
+    if (G_UNLIKELY(timer_is_due(attributor, step->time_ns)))
+        run_timers(attributor, step->time_ns, step->thread);
+    if (G_UNLIKELY(step->kind == CHANGE_PHASE))
+        enter_phase(attributor, thread->process, step);
+    if (thread->life == THREAD_ENDED)
+        return;
+    pass_time(attributor, step->time_ns, step->thread);
+    if (G_UNLIKELY(thread->life == THREAD_UNBORN))
+        begin_thread(attributor, thread, step->thread);
+    charges_catch_up(&thread->charges, &thread->strand.current);
+    if (!step->from_outside)
+        thread->charges.event_due_ns += thread->process->event_ns;
+
+    strands_follow(&attributor->strands, &thread->strand, step,
+                   apply_kind(attributor, thread, step));
+    if (attributor->backlog.suspended.count > 0 && step->kind == CHANGE_RUN)
+        backlog_resume(&attributor->backlog, thread->process->index, step->task,
+                       &thread->strand.current);
+    if (step->reclassified) {
+        const bool was_preempted = thread->doing.demand == DEMAND_PREEMPTED;
+        thread->doing = step->doing;
+        if (was_preempted && step->doing.loss == LOSS_PREEMPTED)
+            thread->doing.demand = DEMAND_PREEMPTED; /* a promoted spinner stays so */
+        update_charges(attributor, thread);
+    }
+    if (G_UNLIKELY(charges_are_unresolved(&thread->charges)))
+        charges_resolve(&thread->charges, step);
+    if (G_UNLIKELY(attributor->spinners.length > 0))
+        promote_spinners(attributor);
+    if (G_UNLIKELY(step->ends_thread))
+        end_thread(attributor, thread);
+}
+
+void attribute_rest(struct attributor *attributor)
+{
+    run_timers(attributor, attributor->division.range.to_ns, 0);
+    pass_time(attributor, attributor->division.range.to_ns, 0);
+    for (uint32_t i = 0; i < attributor->metadata->thread_count; i++)
+        end_thread(attributor, &attributor->threads[i]);
+    backlog_close(&attributor->backlog);
+    g_assert(attributor->alive == 0 && attributor->awaiting_others == 0 &&
+             attributor->division.busy_weight == 0);
+    attributor->table->unknown_ns = attributor->division.unknown_ns;
+}
+
+static void init_process(struct attributor *attributor, uint32_t index)
+{
+    const struct process_metadata *metadata = &attributor->metadata->processes[index];
+    attributor->processes[index] = (struct process_context){
+        .metadata = metadata,
+        .index = index,
+        .event_ns = (double)metadata->cost_ps[EMBER_COST_EVENT] / 1000,
+        .spawn_ns = spawn_cost_ns(attributor->metadata, index),
+        .team_start.time_ns = -1,
+    };
+    if (metadata->cost_ps[EMBER_COST_SPAWN] == 0 && attributor->table->estimated_spawn_ns == 0)
+        attributor->table->estimated_spawn_ns = attributor->processes[index].spawn_ns;
+    set_world_timer(attributor, &attributor->processes[index]);
+    set_timer(attributor, metadata->info->end_ns, (struct timer){TIMER_PROCESS_END, index, 0});
+}
+
+static void init_thread(struct attributor *attributor, uint32_t index)
+{
+    const ember_thread_info *info = ember_trace_thread(attributor->metadata->trace, index);
+    struct process_context *process = &attributor->processes[info->process];
+    struct thread_context *thread = &attributor->threads[index];
+    *thread = (struct thread_context){
+        .process = process,
+        .life = info->id == EMBER_NO_THREAD ? THREAD_ENDED : THREAD_UNBORN,
+        .charges = {.division = &attributor->division,
+                    .table = attributor->table,
+                    .thread = index,
+                    .knows_wakeups = (process->metadata->capabilities & CAN_WAKEUPS) != 0},
+        .strand = {.thread = index,
+                   .team_start = &process->team_start,
+                   .sites.creation = attributor->metadata->threads[index].site},
+        .among_process.data = thread,
+        .among_spinners.data = thread,
+    };
+}
+
+struct attributor *attributor_create(struct attribution *table,
+                                     const struct trace_metadata *metadata, uint32_t cores,
+                                     const struct graph *graph)
+{
+    const ember_trace_info *info = ember_trace_describe(metadata->trace);
+    struct attributor *attributor = g_new0(struct attributor, 1);
+    attributor->metadata = metadata;
+    attributor->graph = graph;
+    attributor->table = table;
+    attributor->division = (struct division){
+        .range = table->options->range,
+        .cores = cores,
+        .gc_rendezvous = metadata_can(metadata, CAN_GC_RENDEZVOUS),
+        .keeps_periods = table->options->on_interval != NULL,
+        .now.time_ns = info->begin_ns,
+    };
+    attributor->strands.division = &attributor->division;
+    attributor->strands.table = table;
+    attributor->strands.least_ns =
+        MIN(LEAST_STRAND_NS, (info->end_ns - info->begin_ns) / FINE_STRANDS_A_RUN);
+    backlog_init(&attributor->backlog, &attributor->division, table, metadata->process_count);
+    attributor->processes = g_new(struct process_context, metadata->process_count);
+    for (uint32_t i = 0; i < metadata->process_count; i++)
+        init_process(attributor, i);
+    attributor->threads = g_new(struct thread_context, metadata->thread_count);
+    for (uint32_t i = 0; i < metadata->thread_count; i++)
+        init_thread(attributor, i);
+    return attributor;
+}
+
+void attributor_destroy(struct attributor *attributor)
+{
+    for (size_t i = 0; i < attributor->timers.count; i++)
+        g_free(attributor->timers.items[i].item);
+    free(attributor->timers.items);
+    for (uint32_t i = 0; i < attributor->metadata->thread_count; i++)
+        thread_strand_finish(&attributor->threads[i].strand);
+    backlog_finish(&attributor->backlog);
+    g_free(attributor->threads);
+    g_free(attributor->processes);
+    g_free(attributor);
+}

@@ -1,0 +1,92 @@
+/* The attribution table, which step 3 of explain fills in: useful work by site, and lost time by
+ * kind and site. */
+#ifndef ANALYZER_ANALYSIS_EXPLAIN_ATTRIBUTION_H
+#define ANALYZER_ANALYSIS_EXPLAIN_ATTRIBUTION_H
+
+#include "analysis/explain/divide.h"
+#include "analysis/explain/explain.h"
+
+/* One stretch of lost time. Fields that struct finding has too mean the same there. */
+struct loss {
+    enum loss_kind kind;
+    uint32_t site, thread, holder_site;
+    uint32_t count;
+    uint64_t cpus; /* a bit for each CPU, modulo 64, that the thread had run on */
+    double lost_ns;
+    double gain_ns; /* the elapsed time that would be saved without it */
+    struct interval when;
+
+    /* For a strand that idle cores waited for. */
+    double own_ns, beside_ns, delayed_ns;
+    int64_t strand_begin_ns;
+    bool resumed; /* the strand had given way, so an earlier part of it may have been added */
+};
+
+/* All the losses of one kind at one site. */
+struct attribution_entry {
+    struct loss worst;
+    double lost_ns, gain_ns, delayed_ns;
+    uint64_t count, cpus;
+    double *by_process; /* lost_ns by the process that was blamed; NULL if there is only one */
+    struct {
+        int64_t strand_begin_ns, from_ns;
+        double lost_ns;
+    } latest; /* the loss that was added last, with the earlier parts of its strand */
+};
+
+struct attribution {
+    const ember_trace *trace;
+    const struct explain_options *options; /* for its on_interval */
+    GArray *entries;                       /* of attribution_entry */
+    GArray *numbers;   /* of uint32_t, by site and kind: one past an entry's index, or 0 */
+    GArray *work;      /* of double, by site */
+    GArray *tasks;     /* of uint64_t, by site: how many tasks and loop chunks were started */
+    double unknown_ns; /* elapsed time in which some thread's state was unknown */
+    double estimated_spawn_ns; /* as in struct explanation */
+};
+
+void attribution_init(struct attribution *table, const ember_trace *trace,
+                      const struct explain_options *options);
+void attribution_finish(struct attribution *table);
+
+/* `idle` is the idle time that the loss is a part of, or NULL if the thread lost its own core. */
+void attribution_add(struct attribution *table, const struct loss *loss,
+                     const struct idle_time *idle);
+
+/* Adds a cost that has no place in time. It is inline, as nearly every event has one. */
+static inline void attribution_add_cost(struct attribution *table, enum loss_kind kind,
+                                        uint32_t site, uint32_t thread, struct charge cost)
+{
+    const uint32_t index = site * LOSS_KIND_COUNT + kind;
+    const uint32_t number =
+        index < table->numbers->len ? g_array_index(table->numbers, uint32_t, index) : 0;
+    if (G_UNLIKELY(number == 0)) {
+        const struct loss loss = {.kind = kind,
+                                  .site = site,
+                                  .thread = thread,
+                                  .lost_ns = cost.cores_ns,
+                                  .gain_ns = cost.gain_ns};
+        attribution_add(table, &loss, NULL);
+        return;
+    }
+    struct attribution_entry *entry =
+        &g_array_index(table->entries, struct attribution_entry, number - 1);
+    entry->lost_ns += cost.cores_ns;
+    entry->gain_ns += cost.gain_ns;
+}
+
+static inline double *attribution_work(struct attribution *table, uint32_t site)
+{
+    if (G_UNLIKELY(site >= table->work->len))
+        g_array_set_size(table->work, site + 1);
+    return &g_array_index(table->work, double, site);
+}
+
+static inline uint64_t *attribution_tasks(struct attribution *table, uint32_t site)
+{
+    if (G_UNLIKELY(site >= table->tasks->len))
+        g_array_set_size(table->tasks, site + 1);
+    return &g_array_index(table->tasks, uint64_t, site);
+}
+
+#endif

@@ -1,0 +1,444 @@
+#include "analysis/explain/classify.h"
+
+/* These leave a working thread as it is. */
+#define STEADY_CHANGES                                                                             \
+    (CHANGE_BIT(SPAWN) | CHANGE_BIT(JOIN) | CHANGE_BIT(SYNC) | CHANGE_BIT(DISCARD) |               \
+     CHANGE_BIT(POST) | CHANGE_BIT(AWAIT) | CHANGE_BIT(LOOP_CHUNK) | CHANGE_BIT(COUNTER) |         \
+     DEPENDENCE_CHANGES)
+
+_Static_assert(sizeof(struct classification) == 16, "a classification is compared as bytes");
+
+static const struct classification unknown = {.demand = DEMAND_UNKNOWN, .loss = LOSS_MISSING};
+
+static const ember_site_info *site_info(const struct classifier *classifier, uint32_t site)
+{
+    return ember_trace_site(classifier->metadata->trace, site);
+}
+
+static const struct task *running_task(const struct thread_state *thread)
+{
+    const struct activity *run = thread_task(thread);
+    return run != NULL ? run->task : NULL;
+}
+
+/* The innermost span, region or task that has a site, or else where the thread was created. */
+static inline uint32_t site_of_work(const struct classifier *classifier,
+                                    const struct thread_state *thread)
+{
+    const struct activity *run = thread_task(thread);
+    const struct task *task = run != NULL ? run->task : NULL;
+    uint32_t site = task != NULL && task->site != 0 ? task->site : classifier->thread_site;
+    int64_t since_ns = run != NULL ? run->begin_ns : 0;
+
+    const struct activity *region = thread_innermost(thread, EMBER_STACK_REGION);
+    if (region != NULL && region->begin_ns >= since_ns && region->site != 0 &&
+        (task == NULL || !task->spark)) {
+        site = region->site;
+        since_ns = region->begin_ns;
+    }
+    const struct activity *span = thread_innermost(thread, EMBER_STACK_SPAN);
+    return span != NULL && span->begin_ns >= since_ns ? span->site : site;
+}
+
+/* A wait, or a task's suspension, for that reason. */
+static struct classification classify_reason(uint64_t reason)
+{
+    switch (reason) {
+    case EMBER_REASON_JOIN:
+    case EMBER_REASON_BARRIER:
+    case EMBER_REASON_BLACK_HOLE:
+    case EMBER_REASON_YIELD:
+        return (struct classification){
+            .demand = DEMAND_AVAILABLE, .loss = LOSS_SCHEDULING, .awaiting = AWAITING_OTHERS};
+    case EMBER_REASON_MESSAGE:
+        return (struct classification){
+            .demand = DEMAND_BACKGROUND, .loss = LOSS_TRANSFER, .awaiting = AWAITING_MESSAGE};
+    case EMBER_REASON_CONDITION:
+    case EMBER_REASON_MVAR:
+    case EMBER_REASON_STM:
+        return (struct classification){.demand = DEMAND_CONDITION, .loss = LOSS_CONDITION};
+    case EMBER_REASON_LOCK:
+        return (struct classification){
+            .demand = DEMAND_CONTENTION, .loss = LOSS_LOCK, .strand = STRAND_HELD_UP};
+    default:
+        return (struct classification){.demand = DEMAND_IO,
+                                       .loss = reason == EMBER_REASON_SLEEP ? LOSS_SLEEP : LOSS_IO,
+                                       .strand = STRAND_HELD_UP};
+    }
+}
+
+/* A message library's calls wait for I/O, on no file, only when the job starts and ends. */
+static bool starts_or_ends_job(const struct classifier *classifier,
+                               const struct thread_state *thread, const struct activity *wait)
+{
+    const struct activity *call = thread_innermost(thread, EMBER_STACK_SPAN);
+    return (classifier->capabilities & CAN_MESSAGES) != 0 && wait->id == 0 && call != NULL &&
+           site_info(classifier, call->site)->line == 0;
+}
+
+static struct classification classify_wait(const struct classifier *classifier,
+                                           const struct thread_state *thread,
+                                           const struct activity *wait)
+{
+    /* It may be waiting for a rank that is not there to be seen. */
+    if (wait->variety == EMBER_REASON_MESSAGE && classifier->metadata->missing_ranks > 0)
+        return unknown;
+    struct classification doing = classify_reason(wait->variety);
+    if (doing.loss == LOSS_IO && starts_or_ends_job(classifier, thread, wait))
+        doing.loss = LOSS_START_AND_EXIT;
+    if (doing.demand != DEMAND_AVAILABLE) {
+        doing.site = wait->site != 0 ? wait->site : site_of_work(classifier, thread);
+    } else if (wait->variety == EMBER_REASON_JOIN) {
+        const struct task *task = running_task(thread);
+        if (task != NULL && task->spark && task->fate_thread == thread->index &&
+            classifier->spawn_ns < task->fate_ns)
+            doing.awaiting = AWAITING_PREDECESSOR;
+    }
+    return doing;
+}
+
+/* By the innermost activity alone, as if the thread had a CPU. */
+static inline struct classification classify_activity(const struct classifier *classifier,
+                                                      const struct thread_state *thread)
+{
+    const struct activity *top = thread_top(thread);
+    if (top != NULL ? top->kind == ACTIVITY_TASK : !thread->worker)
+        return (struct classification){.demand = DEMAND_WORK,
+                                       .strand = STRAND_WORKING,
+                                       .site = site_of_work(classifier, thread)};
+    if (top == NULL)
+        return (struct classification){.demand = DEMAND_OVERHEAD, .loss = LOSS_SCHEDULING};
+    if (top->kind == ACTIVITY_WAIT)
+        return classify_wait(classifier, thread, top);
+    if (top->kind == ACTIVITY_GC)
+        return (struct classification){
+            .demand = DEMAND_GC, .loss = LOSS_GC, .strand = STRAND_HELD_UP, .site = top->site};
+    return (struct classification){.demand = DEMAND_AVAILABLE, .loss = LOSS_SCHEDULING};
+}
+
+static void override(struct classification *doing, enum demand_kind demand, enum loss_kind loss,
+                     uint32_t site)
+{
+    doing->demand = (uint8_t)demand;
+    doing->loss = (uint8_t)loss;
+    doing->site = site;
+}
+
+/* The thread's state can override its activity: it may have no CPU, or be held by the recorder. */
+static inline void apply_state(struct classification *doing, const struct thread_state *thread)
+{
+    switch (thread->state) {
+    case STATE_RUNNING:
+    case STATE_OVERHEAD:
+        doing->preempted_ppm = thread->preempted_ppm;
+        doing->asleep_ppm = thread->asleep_ppm;
+        break;
+    case STATE_UNKNOWN:
+        *doing = unknown;
+        break;
+    case STATE_TRACING:
+        override(doing, DEMAND_TRACING, LOSS_STALL, 0);
+        break;
+    case STATE_GC:
+        if (doing->demand != DEMAND_GC)
+            override(doing, DEMAND_GC, LOSS_GC, 0);
+        break;
+    case STATE_PREEMPTED:
+        /* One that only spins loses nothing with its CPU, until there is something to do. */
+        if (doing->demand == DEMAND_AVAILABLE || doing->demand == DEMAND_BACKGROUND)
+            override(doing, DEMAND_AVAILABLE, LOSS_PREEMPTED, 0);
+        else if (doing->demand != DEMAND_UNKNOWN)
+            override(doing, DEMAND_PREEMPTED, LOSS_PREEMPTED, 0);
+        break;
+    default: /* idle, waiting or asleep */
+        if (doing->demand == DEMAND_WORK) {
+            override(doing, DEMAND_IO, LOSS_ASLEEP, doing->site);
+            doing->strand = STRAND_HELD_UP;
+        } else if (doing->demand == DEMAND_OVERHEAD) {
+            doing->demand = DEMAND_AVAILABLE;
+        }
+    }
+}
+
+static inline void reclassify(struct classifier *classifier, const struct thread_state *thread)
+{
+    struct classification *doing = &classifier->step.doing;
+    const bool was_in_strand = doing->strand != STRAND_NONE;
+    *doing = classify_activity(classifier, thread);
+    apply_state(doing, thread);
+    if (classifier->is_helper && thread->state != STATE_UNKNOWN && doing->demand != DEMAND_WORK &&
+        doing->demand != DEMAND_GC) {
+        doing->demand = doing->demand == DEMAND_AVAILABLE ? DEMAND_NONE : DEMAND_BACKGROUND;
+        doing->strand = STRAND_NONE;
+    }
+    if (doing->strand == STRAND_HELD_UP && !was_in_strand)
+        doing->strand = STRAND_NONE;
+    classifier->origin_is_stale = true;
+}
+
+static bool is_loop(const struct activity *region)
+{
+    return region->variety == EMBER_REGION_LOOP || region->variety == EMBER_REGION_SECTIONS;
+}
+
+/* Compilers give the loop of a `parallel for` the line of its `for`, just below the pragma. */
+static uint32_t site_of_loop(const struct classifier *classifier, const struct activity *region,
+                             const struct task *task)
+{
+    const uint32_t team_site = task != NULL ? task->site : 0;
+    const ember_site_info *loop = site_info(classifier, region->site);
+    const ember_site_info *team = site_info(classifier, team_site);
+    const bool combined = loop->line == team->line + 1 && strcmp(loop->file, team->file) == 0;
+    return region->site == 0 || combined ? team_site : region->site;
+}
+
+static inline void find_origin(struct classifier *classifier, const struct thread_state *thread)
+{
+    const struct activity *run = thread_task(thread);
+    const struct task *task = run != NULL ? run->task : NULL;
+    struct strand_origin *origin = &classifier->step.origin;
+    *origin = (struct strand_origin){.task_site = task != NULL ? task->site : 0};
+    classifier->origin_is_stale = false;
+    if (task != NULL && task->role == EMBER_ROLE_IMPLICIT)
+        origin->kind = STRAND_OF_TEAM;
+    else if (task != NULL && (task->spark || task->role == EMBER_ROLE_SPARK_THREAD))
+        origin->kind = STRAND_OF_TASK;
+
+    /* A region that was open before the task began is another task's. */
+    const struct activity *region = thread_innermost(thread, EMBER_STACK_REGION);
+    if (region == NULL || (task != NULL && task->spark) ||
+        (run != NULL && region->begin_ns < run->begin_ns))
+        return;
+    if (is_loop(region))
+        origin->loop_site = site_of_loop(classifier, region, task);
+    else if (region->variety == EMBER_REGION_SINGLE)
+        origin->single_site = region->site != 0 ? region->site : origin->task_site;
+}
+
+static struct boundary fork_at(uint32_t site, enum cut cut, uint8_t flags)
+{
+    return (struct boundary){site, (uint8_t)cut, LOSS_SERIAL_BEFORE, flags};
+}
+
+static struct boundary cut_if(bool condition, enum cut cut)
+{
+    return (struct boundary){.cut = (uint8_t)(condition ? cut : CUT_NEVER)};
+}
+
+static void take_spawn(struct classifier *classifier, const struct transition *spawn)
+{
+    struct step *step = &classifier->step;
+    /* A language's thread has a label, which is no place where work is made. */
+    step->boundary = fork_at(spawn->role == EMBER_ROLE_THREAD ? 0 : spawn->site, CUT_IF_ALONE, 0);
+    step->task = spawn->id;
+    step->site = spawn->site;
+    if (spawn->role == EMBER_ROLE_TASK)
+        classifier->spawn_ns = step->time_ns;
+    if (!spawn->spark)
+        step->kind = CHANGE_OTHER;
+}
+
+static void take_run(struct step *step, const struct transition *run)
+{
+    step->task = run->id;
+    step->site = run->task->site;
+    step->is_spark = run->task->spark;
+    step->is_first_run = run->task->fate_ns == step->time_ns;
+    step->lacks_spawn = !run->task->spawned;
+}
+
+/* A blocked task demands a core as a waiting thread would. But a language's own threads wait on
+ * each other in place of a join, and its runtime keeps some that sleep for ever, so those say
+ * little about an idle core while anything else goes on. */
+static void take_suspension(struct step *step, const struct transition *suspend)
+{
+    const uint64_t reason = suspend->reason;
+    const struct classification waiting = classify_reason(reason);
+    step->task = suspend->id;
+    step->site = suspend->task->site;
+    step->stays_ready = task_state(suspend->task) == TASK_READY;
+    step->keeps_strand = step->stays_ready || reason == EMBER_REASON_FOREIGN_CALL;
+    step->task_loss = waiting.loss;
+    step->task_demand = DEMAND_NONE;
+    if (step->stays_ready)
+        return;
+    if (suspend->task->role == EMBER_ROLE_TASK && waiting.demand != DEMAND_AVAILABLE)
+        step->task_demand = waiting.demand;
+    else if (reason == EMBER_REASON_IO || reason == EMBER_REASON_SLEEP)
+        step->task_demand = DEMAND_BACKGROUND;
+}
+
+static struct boundary boundary_of_region(const struct activity *region)
+{
+    if (region->variety == EMBER_REGION_PARALLEL)
+        return fork_at(region->site, CUT_ALWAYS, BOUNDARY_OPENS_REGION | BOUNDARY_OPENS_TEAM);
+    if (is_loop(region))
+        return fork_at(region->site, CUT_IF_ALONE, BOUNDARY_OPENS_REGION | BOUNDARY_OPENS_LOOP);
+    return (struct boundary){.cut = region->variety == EMBER_REGION_SINGLE ? CUT_ALWAYS : CUT_NEVER,
+                             .flags = BOUNDARY_OPENS_REGION};
+}
+
+/* A post without a line is often an arrival at a barrier, whose wait has one. */
+static struct boundary boundary_of_post(const struct message *post)
+{
+    const uint8_t flags = post->site == 0 ? BOUNDARY_LINE_FOLLOWS : 0;
+    if (post->scope != JOB_SCOPE)
+        return fork_at(post->site, CUT_IF_ALONE, flags);
+    return (struct boundary){post->site, CUT_ALWAYS, LOSS_SERIAL_UNTIL,
+                             flags | BOUNDARY_SENDS | BOUNDARY_MEETS};
+}
+
+static struct boundary boundary_of_wait(const struct activity *wait)
+{
+    if (wait->variety == EMBER_REASON_BARRIER)
+        return (struct boundary){wait->site, CUT_NEVER, LOSS_SERIAL_UNTIL, BOUNDARY_MEETS};
+    return (struct boundary){.site = wait->site,
+                             .flags = wait->variety == EMBER_REASON_MESSAGE ? BOUNDARY_SENDS : 0};
+}
+
+/* Sets the step's boundary, and the fields that belong to its kind. */
+static inline void take_change(struct classifier *classifier, const struct thread_state *thread,
+                               const struct change *change)
+{
+    struct step *step = &classifier->step;
+    const struct activity *activity = change->activity;
+    step->boundary = (struct boundary){0};
+    switch (change->kind) {
+    case CHANGE_SPAWN:
+        take_spawn(classifier, &change->transition);
+        break;
+    case CHANGE_RUN:
+        take_run(step, &change->transition);
+        step->boundary.cut = CUT_ALWAYS;
+        break;
+    case CHANGE_SUSPEND:
+        if (change->transition.suspension != NULL && activity != NULL)
+            take_suspension(step, &change->transition);
+        else
+            step->kind = CHANGE_OTHER;
+        step->boundary.cut = CUT_ALWAYS;
+        break;
+    case CHANGE_WAKE:
+    case CHANGE_DISCARD:
+        step->task = change->transition.id;
+        break;
+    case CHANGE_DONE:
+    case CHANGE_JOIN:
+    case CHANGE_SYNC:
+    case CHANGE_AWAIT:
+    case CHANGE_LOOP_CHUNK:
+        step->boundary.cut = CUT_ALWAYS;
+        break;
+    case CHANGE_POST:
+        step->boundary = boundary_of_post(&change->message);
+        break;
+    case CHANGE_WAIT_BEGIN:
+        step->boundary = boundary_of_wait(activity);
+        break;
+    case CHANGE_REGION_BEGIN:
+        step->boundary = boundary_of_region(activity);
+        if (is_loop(activity))
+            step->site = site_of_loop(classifier, activity, running_task(thread));
+        break;
+    case CHANGE_REGION_END:
+        /* A thread's shares of loops that follow each other without a barrier are one strand. */
+        step->boundary = cut_if(activity != NULL && !is_loop(activity), CUT_ALWAYS);
+        break;
+    case CHANGE_SPAN_BEGIN:
+        step->boundary = cut_if(site_info(classifier, activity->site)->line != 0, CUT_IF_ALONE);
+        break;
+    case CHANGE_SPAN_END:
+        if (activity != NULL && site_info(classifier, activity->site)->line != 0)
+            step->boundary = (struct boundary){activity->site, CUT_IF_ALONE, LOSS_SERIAL_INSIDE, 0};
+        break;
+    case CHANGE_WORKER_BEGIN:
+        /* A thread that turns worker is often about to open a region. */
+        step->boundary.flags = BOUNDARY_LINE_FOLLOWS;
+        break;
+    case CHANGE_GC_BEGIN:
+        if (activity != NULL && activity->variety != EMBER_SCOPE_HELPER)
+            step->site = activity->site;
+        else
+            step->kind = CHANGE_OTHER;
+        break;
+    case CHANGE_LOCK_HOLDER:
+        step->site = change->holder.site;
+        break;
+    case CHANGE_CPU:
+        step->cpu = thread->cpu;
+        break;
+    case CHANGE_PHASE:
+        step->outside_main = change->phase != EMBER_PHASE_MUT;
+        break;
+    default:
+        break;
+    }
+}
+
+void classify_change(struct classifier *classifier, const struct thread_state *thread,
+                     const struct change *change)
+{
+    struct step *step = &classifier->step;
+    const bool was_in_strand = step->doing.strand != STRAND_NONE;
+    classifier->has_begun = true;
+    step->time_ns = thread->now_ns;
+    step->kind = change->kind;
+    step->from_outside = change_is(change, SCHEDULER_CHANGES);
+    step->ends_thread = thread->ended;
+    step->reclassified = !change_is(change, STEADY_CHANGES) || step->doing.demand != DEMAND_WORK ||
+                         thread->state != STATE_RUNNING;
+    take_change(classifier, thread, change);
+    if (step->reclassified)
+        reclassify(classifier, thread);
+    if (classifier->origin_is_stale && step->doing.strand != STRAND_NONE &&
+        (step->boundary.cut != CUT_NEVER || !was_in_strand))
+        find_origin(classifier, thread);
+}
+
+bool classify_resume(struct classifier *classifier, const struct thread_state *thread)
+{
+    if (!classifier->has_begun)
+        return false;
+    classify_change(classifier, thread, &(struct change){.kind = CHANGE_OTHER});
+    classifier->step.from_outside = true;
+    classifier->step.boundary.cut = CUT_ALWAYS;
+    find_origin(classifier, thread);
+    return true;
+}
+
+static void add_slice(void *state_ns, const struct thread_state *thread, int64_t from_ns,
+                      int64_t to_ns, enum state state)
+{
+    (void)thread;
+    ((int64_t *)state_ns)[state] += to_ns - from_ns;
+}
+
+bool classifier_init(struct classifier *classifier, const struct model *model, uint32_t thread,
+                     ember_batch *batch, GError **error)
+{
+    const struct model_thread *own = &model->threads[thread];
+    const uint32_t capabilities = model->metadata->processes[own->info->process].capabilities;
+    *classifier = (struct classifier){
+        .step.thread = thread,
+        .metadata = model->metadata,
+        .capabilities = capabilities,
+        .thread_site = own->site,
+        .spawn_ns = -1,
+        .is_helper = own->dormant || (!own->was_worker && (capabilities & CAN_SCHEDULING) != 0),
+    };
+
+    /* On a busy machine, a thread that would be dormant can wait for a CPU for longer than it runs.
+     */
+    const int64_t life_ns = own->life.to_ns - own->life.from_ns;
+    int64_t state_ns[STATE_COUNT] = {0};
+    const struct observer observer = {.user = state_ns, .slice = add_slice};
+    for (uint32_t i = 0; i < own->info->chunk_count && classifier->is_helper && !own->dormant;
+         i++) {
+        if (!model_replay(model->metadata, own->info->first_chunk + i, batch, &observer, error))
+            return false;
+        const int64_t ran_ns =
+            state_ns[STATE_RUNNING] + state_ns[STATE_UNKNOWN] + state_ns[STATE_TRACING];
+        classifier->is_helper = ran_ns < life_ns / 100 && state_ns[STATE_PREEMPTED] < life_ns / 10;
+    }
+    return true;
+}

@@ -1,0 +1,118 @@
+/* Step 1 of explain: turns each of a thread's changes into a step, which says what the thread is
+ * doing from then on, and whether one strand of its work ends there.
+ *
+ * A strand is work that one thread does without meeting the others: a task, a chunk of a loop, a
+ * share of a parallel region, or what lies between two joins.
+ *
+ * A classifier sees one thread and writes only to itself, and a step holds no pointer. So threads
+ * can be classified side by side, and their steps merged by time for the next two steps. */
+#ifndef ANALYZER_ANALYSIS_EXPLAIN_CLASSIFY_H
+#define ANALYZER_ANALYSIS_EXPLAIN_CLASSIFY_H
+
+#include "analysis/explain/cause.h"
+#include "analysis/explain/divide.h"
+#include "model/model.h"
+
+/* A strand that is held up, by a lock or by I/O, is blamed only while no other is working. */
+enum strand_state { STRAND_NONE, STRAND_WORKING, STRAND_HELD_UP, STRAND_STATE_COUNT };
+
+/* What a thread is waiting for, when it takes no core by waiting. */
+enum awaiting {
+    AWAITING_NOTHING,
+    AWAITING_OTHERS,      /* at a join or a barrier */
+    AWAITING_PREDECESSOR, /* at a join, in a task that has spawned nothing */
+    AWAITING_MESSAGE,
+};
+
+/* What a thread is doing. All zero is nothing. It has no padding, and is compared as bytes. */
+struct classification {
+    uint8_t demand;   /* enum demand_kind */
+    uint8_t loss;     /* enum loss_kind: what a core that is charged to this demand is lost to */
+    uint8_t strand;   /* enum strand_state */
+    uint8_t awaiting; /* enum awaiting */
+    uint32_t site;    /* of the work or of the wait, or 0 */
+    uint32_t preempted_ppm, asleep_ppm; /* the parts of its working time that had no CPU */
+};
+
+enum cut {
+    CUT_NEVER,
+    /* What makes parallel work ends a serial strand, but may also lie within a parallel one. */
+    CUT_IF_ALONE,
+    CUT_ALWAYS,
+};
+
+enum boundary_flag {
+    BOUNDARY_SENDS = 1,        /* the site is a message's */
+    BOUNDARY_MEETS = 2,        /* the site is a barrier's */
+    BOUNDARY_LINE_FOLLOWS = 4, /* it has no site, but the thread's next step may give one */
+    BOUNDARY_OPENS_REGION = 8, /* of any kind */
+    BOUNDARY_OPENS_TEAM = 16,  /* a parallel region */
+    BOUNDARY_OPENS_LOOP = 32,  /* the step's `site` is the line to show for the loop */
+};
+
+/* What a step means for the strand before it. */
+struct boundary {
+    uint32_t site;
+    uint8_t cut;    /* enum cut */
+    uint8_t serial; /* enum loss_kind: the strand's, at `site`, should it prove serial; or none */
+    uint8_t flags;  /* of enum boundary_flag */
+};
+
+enum strand_kind { STRAND_OF_THREAD, STRAND_OF_TASK, STRAND_OF_TEAM, STRAND_OF_CHUNK };
+
+/* What a strand is part of. A site is 0 if it is in no such thing. */
+struct strand_origin {
+    enum strand_kind kind;
+    uint32_t task_site, loop_site, single_site;
+};
+
+struct step {
+    int64_t time_ns;
+    uint32_t thread;       /* an index */
+    enum change_kind kind; /* CHANGE_OTHER for a change that has no meaning here */
+    bool from_outside;     /* the thread did not write the event, which so cost it nothing */
+    bool reclassified;     /* if false, `doing` is as at the thread's previous step */
+    bool ends_thread;
+    struct classification doing;
+    struct boundary boundary;
+    struct strand_origin origin; /* of a strand that begins here */
+
+    /* The rest is set only for the kinds that are named. */
+    uint64_t task;       /* SPAWN, RUN, DISCARD, SUSPEND, WAKE */
+    uint32_t site;       /* SPAWN, RUN, SUSPEND, GC_BEGIN, LOCK_HOLDER, REGION_BEGIN */
+    int32_t cpu;         /* CPU: the one that it now has, or -1 */
+    bool is_spark;       /* RUN: any thread could have taken the task */
+    bool is_first_run;   /* RUN */
+    bool lacks_spawn;    /* RUN: by a clock's skew, the task's spawn may be still to come */
+    bool stays_ready;    /* SUSPEND: the task only gave way */
+    bool keeps_strand;   /* SUSPEND: its strand goes on when it runs again */
+    bool outside_main;   /* PHASE: the process's runtime is starting or exiting */
+    uint8_t task_demand; /* SUSPEND: the task's own enum demand_kind, while it is blocked */
+    uint8_t task_loss;   /* SUSPEND: and its enum loss_kind */
+};
+
+struct classifier {
+    struct step step; /* the latest */
+
+    /* Private. */
+    const struct trace_metadata *metadata;
+    uint32_t capabilities; /* of its process */
+    uint32_t thread_site;
+    int64_t spawn_ns; /* of its latest spawn, or -1 */
+    bool is_helper;   /* it hardly works, so the end of its waits would fill no core */
+    bool has_begun, origin_is_stale;
+};
+
+/* Reads as much of the thread as it takes to tell whether it is a helper. `batch` is for scratch.
+ */
+bool classifier_init(struct classifier *classifier, const struct model *model, uint32_t thread,
+                     ember_batch *batch, GError **error);
+
+/* Sets classifier->step, for an observer's `change`. */
+void classify_change(struct classifier *classifier, const struct thread_state *thread,
+                     const struct change *change);
+
+/* The same for an observer's `resume`. Returns false if there is no step, as before any change. */
+bool classify_resume(struct classifier *classifier, const struct thread_state *thread);
+
+#endif

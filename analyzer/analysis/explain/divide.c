@@ -1,0 +1,140 @@
+#include "analysis/explain/divide.h"
+
+/* Sets of kinds: those that lose time, and those of them that take a free core in any case. */
+enum {
+    LOSING_KINDS = (1 << DEMAND_KIND_COUNT) - (1 << DEMAND_UNKNOWN),
+    BUSY_LOSING_KINDS = (1 << DEMAND_CONDITION) - (1 << DEMAND_UNKNOWN),
+};
+
+/* With no work under way, the free cores are waiting for whatever else goes on. */
+static enum demand_kind last_resort(const struct division *division)
+{
+    static const enum demand_kind order[] = {DEMAND_UNKNOWN,   DEMAND_TRACING,    DEMAND_GC,
+                                             DEMAND_PREEMPTED, DEMAND_OVERHEAD,   DEMAND_CONTENTION,
+                                             DEMAND_IO,        DEMAND_BACKGROUND, DEMAND_CONDITION};
+    for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
+        if (division->weights[order[i]] > 0)
+            return order[i];
+    return DEMAND_NONE;
+}
+
+/* Charges a kind for `given` cores. Without it, the work would be spread over `sharing` cores. */
+static void charge(struct division *division, enum demand_kind kind, int64_t given, int64_t sharing,
+                   double elapsed_ns)
+{
+    const double each_ns = given == division->weights[kind]
+                               ? elapsed_ns
+                               : elapsed_ns * (double)given / (double)division->weights[kind];
+    division->totals[kind].cores_ns += each_ns;
+    /* A thread that waits at the rendezvous while another still works may have had no work. */
+    if (kind != DEMAND_GC || !division->gc_rendezvous || division->weights[DEMAND_WORK] == 0)
+        division->totals[kind].gain_ns += each_ns * WHOLE_CORE / (double)sharing;
+}
+
+static void add_period(struct idle_time *idle, struct idle_period period)
+{
+    if (idle->periods == NULL)
+        idle->periods = g_array_new(FALSE, FALSE, sizeof period);
+    const guint count = idle->periods->len;
+    struct idle_period *last =
+        count > 0 ? &g_array_index(idle->periods, struct idle_period, count - 1) : NULL;
+    if (last != NULL && last->when.to_ns == period.when.from_ns) {
+        last->when.to_ns = period.when.to_ns;
+        last->cores_ns += period.cores_ns;
+    } else {
+        g_array_append_vals(idle->periods, &period, 1);
+    }
+}
+
+static void leave_idle(struct division *division, int64_t left, double elapsed_ns)
+{
+    const double cores_ns = elapsed_ns * (double)left * (1.0 / WHOLE_CORE);
+    struct idle_time *idle = division->idle;
+    if (idle == NULL)
+        division->quiet_ns += cores_ns;
+    else if (division->blocked_tasks > 0)
+        idle->predecessor_ns += cores_ns;
+    else if (division->receivers > 0)
+        idle->message_ns += cores_ns;
+    else
+        idle->plain_ns += cores_ns;
+    if (idle != NULL && division->keeps_periods) {
+        const int64_t to_ns = MIN(division->now.time_ns, division->range.to_ns);
+        const int64_t length_ns = elapsed_ns < (double)to_ns ? (int64_t)elapsed_ns : to_ns;
+        add_period(idle, (struct idle_period){{to_ns - length_ns, to_ns}, cores_ns});
+    }
+}
+
+void division_divide(struct division *division, double elapsed_ns)
+{
+    const int64_t *weights = division->weights;
+    const int64_t cores = (int64_t)division->cores * WHOLE_CORE;
+    if (weights[DEMAND_UNKNOWN] > 0)
+        division->unknown_ns += elapsed_ns;
+    int64_t left = cores - weights[DEMAND_WORK];
+    if (left <= 0) {
+        division->totals[DEMAND_WORK].cores_ns +=
+            elapsed_ns * (double)cores / (double)weights[DEMAND_WORK];
+        return;
+    }
+    division->totals[DEMAND_WORK].cores_ns += elapsed_ns;
+
+    int64_t given[DEMAND_KIND_COUNT] = {0};
+    for (uint32_t kinds = division->kinds & BUSY_LOSING_KINDS; kinds != 0; kinds &= kinds - 1) {
+        const enum demand_kind kind = (enum demand_kind)__builtin_ctz(kinds);
+        const bool takes_all =
+            kind == DEMAND_GC && division->world_stops > 0 && weights[DEMAND_WORK] == 0;
+        given[kind] = takes_all ? left : MIN(left, weights[kind]);
+        left -= given[kind];
+    }
+    int64_t busy = cores - left;
+
+    given[DEMAND_CONDITION] = MIN(left, weights[DEMAND_CONDITION]);
+    left -= given[DEMAND_CONDITION];
+
+    /* A task that seems ready may have been taken by a thread whose events are missing. */
+    const int64_t untaken = MIN(left, division->ready_tasks * WHOLE_CORE);
+    left -= untaken;
+    if (weights[DEMAND_UNKNOWN] > 0) {
+        given[DEMAND_UNKNOWN] += untaken;
+        busy += untaken;
+    } else if (untaken > 0) {
+        given[DEMAND_AVAILABLE] = MIN(untaken, weights[DEMAND_AVAILABLE]);
+        division->no_thread_ns +=
+            elapsed_ns * (double)(untaken - given[DEMAND_AVAILABLE]) * (1.0 / WHOLE_CORE);
+    }
+
+    const enum demand_kind resort =
+        left > 0 && division->idle == NULL ? last_resort(division) : DEMAND_NONE;
+    if (resort != DEMAND_NONE) {
+        given[resort] += left;
+        busy += left;
+    } else if (left > 0) {
+        leave_idle(division, left, elapsed_ns);
+    }
+
+    for (uint32_t kinds = division->kinds & LOSING_KINDS; kinds != 0; kinds &= kinds - 1) {
+        const enum demand_kind kind = (enum demand_kind)__builtin_ctz(kinds);
+        if (given[kind] > 0)
+            charge(division, kind, given[kind], demand_is_busy(kind) ? busy : cores, elapsed_ns);
+    }
+}
+
+void idle_move(struct idle_time *to, struct idle_time *from)
+{
+    to->plain_ns += from->plain_ns;
+    to->predecessor_ns += from->predecessor_ns;
+    to->message_ns += from->message_ns;
+    if (to->periods == NULL)
+        to->periods = g_steal_pointer(&from->periods);
+    for (guint i = 0; from->periods != NULL && i < from->periods->len; i++)
+        add_period(to, g_array_index(from->periods, struct idle_period, i));
+    idle_clear(from);
+}
+
+void idle_clear(struct idle_time *idle)
+{
+    if (idle->periods != NULL)
+        g_array_unref(idle->periods);
+    *idle = (struct idle_time){0};
+}
