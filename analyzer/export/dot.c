@@ -86,7 +86,7 @@ static void put_node(const struct dot *dot, const struct node *node)
     add_title(dot, node, label);
     if (node->count > 1)
         g_string_append_printf(label, "\n%s times", units_count(node->count).text);
-    if (vertex->kind != VERTEX_GATE)
+    if (vertex->kind != VERTEX_SYNC)
         g_string_append_printf(label, "\n%s", units_time((double)vertex->work_ns).text);
     if (vertex->critical_ns > 0 && vertex->critical_ns != vertex->work_ns)
         g_string_append_printf(label, ", %s critical",
@@ -100,8 +100,8 @@ static void put_node(const struct dot *dot, const struct node *node)
             vertex_kind_name(vertex->kind), node->count, vertex->work_ns, vertex->critical_ns);
     if (vertex->kind == VERTEX_TASK && !dot->folded)
         fprintf(dot->stream, " task=%" G_GUINT64_FORMAT, vertex->id);
-    if (vertex->kind == VERTEX_THREAD || vertex->kind == VERTEX_GATE)
-        fputs(vertex->kind == VERTEX_GATE ? " shape=hexagon" : " shape=ellipse", dot->stream);
+    if (vertex->kind == VERTEX_THREAD || vertex->kind == VERTEX_SYNC)
+        fputs(vertex->kind == VERTEX_SYNC ? " shape=hexagon" : " shape=ellipse", dot->stream);
     put_ending(dot->stream, vertex->critical);
 }
 

@@ -55,7 +55,7 @@ static ember_event copy_event(const ember_event *event)
 
 static void found_clear(void *data)
 {
-    const ember_event *event = &((struct found *)data)->event;
+    const ember_event *event = &((struct found_event *)data)->event;
     const ember_event_spec *spec = ember_event_describe(event->type);
 
     for (uint32_t i = 0; i < spec->field_count; i++) {
@@ -79,12 +79,12 @@ static void search_batch(const struct nearby *query, const ember_batch *batch, u
             continue;
         guint at = found->len;
         while (at > 0 &&
-               comes_first(query, &place, &g_array_index(found, struct found, at - 1).place))
+               comes_first(query, &place, &g_array_index(found, struct found_event, at - 1).place))
             at--;
         if (at == query->limit ||
             (query->matches != NULL && !query->matches(query->user, thread, event)))
             continue;
-        const struct found one = {place, thread, copy_event(event)};
+        const struct found_event one = {place, thread, copy_event(event)};
         g_array_insert_val(found, at, one);
         g_array_set_size(found, MIN(found->len, query->limit));
     }
@@ -94,7 +94,7 @@ GArray *nearby_events(ember_trace *trace, const struct nearby *query,
                       const struct progress *progress, GError **error)
 {
     g_autoptr(GArray) candidates = list_candidates(trace, query);
-    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct found));
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct found_event));
     g_autoptr(ember_batch) batch = ember_batch_create();
     ember_error failure = {.message = "out of memory"};
 
@@ -104,7 +104,7 @@ GArray *nearby_events(ember_trace *trace, const struct nearby *query,
         if (found->len == query->limit &&
             next->distance_ns >
                 distance_to(query,
-                            g_array_index(found, struct found, found->len - 1).place.time_ns))
+                            g_array_index(found, struct found_event, found->len - 1).place.time_ns))
             break;
         if (!progress_report(progress, "searching", (double)i / candidates->len, error))
             return NULL;

@@ -21,7 +21,7 @@ static inline struct place place_after(int64_t time_ns)
     return (struct place){time_ns, UINT32_MAX, UINT32_MAX};
 }
 
-struct found {
+struct found_event {
     struct place place;
     uint32_t thread;
     ember_event event; /* a copy, which the array owns */

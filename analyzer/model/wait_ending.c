@@ -100,7 +100,7 @@ bool ending_find(const struct trace_metadata *metadata, uint32_t thread, struct 
     g_autoptr(GArray) found = nearby_events(trace, &query, progress, error);
     if (found == NULL || found->len == 0)
         return found != NULL;
-    const struct found *answer = &g_array_index(found, struct found, 0);
+    const struct found_event *answer = &g_array_index(found, struct found_event, 0);
     const ember_event *event = &answer->event;
     answers(&inquiry, answer->thread, event);
     *ending = (struct ending){inquiry.kind, event->time_ns, answer->thread, 0, 0};

@@ -35,9 +35,9 @@ struct build {
     uint32_t thread_count;
     struct overview overview;
     struct names names;
-    struct graphs *graphs;
-    struct stints *stints;
-    uint64_t stint_changes;
+    struct charts *charts;
+    struct extra_series *extra;
+    uint64_t extra_changes;
     GArray *stretches;
 
     const struct progress *progress;
@@ -108,8 +108,8 @@ static void seal(struct build *build, struct track *track)
     track->changed = false;
 }
 
-G_GNUC_NO_INLINE static void turn(struct build *build, struct track *track, int64_t from_ns,
-                                  int64_t to_ns, uint32_t channel)
+G_GNUC_NO_INLINE static void change_channel(struct build *build, struct track *track,
+                                            int64_t from_ns, int64_t to_ns, uint32_t channel)
 {
     write_open(build, track);
     track->open_from_ns = from_ns;
@@ -131,7 +131,7 @@ static void on_slice(void *user, const struct thread_state *thread, int64_t from
     if (channel == track->open_channel && to_ns != track->end_ns)
         track->open_to_ns = to_ns;
     else
-        turn(build, track, from_ns, to_ns, channel);
+        change_channel(build, track, from_ns, to_ns, channel);
 }
 
 static void add_bar(struct build *build, GArray *bars, struct bar bar)
@@ -189,10 +189,10 @@ static void on_change(void *user, const struct thread_state *thread, const struc
 {
     struct build *build = user;
 
-    if (change_is(change, GRAPH_CHANGES))
-        graphs_event(build->graphs, &build->names, thread, change);
-    if (change_is(change, build->stint_changes))
-        stints_event(build->stints, thread, change);
+    if (change_is(change, CHART_CHANGES))
+        charts_change(build->charts, &build->names, thread, change);
+    if (change_is(change, build->extra_changes))
+        extra_series_change(build->extra, thread, change);
     if (change->kind == CHANGE_MARK && !change->note.is_message)
         add_mark(build->index, thread, change->note.text);
     if (change->kind == CHANGE_STRETCH) {
@@ -206,15 +206,15 @@ static void on_change(void *user, const struct thread_state *thread, const struc
 static void on_steps(void *user, const struct thread_state *thread, const ember_event *first,
                      const ember_event *end)
 {
-    graphs_steps(((struct build *)user)->graphs, thread, first, end);
+    charts_steps(((struct build *)user)->charts, thread, first, end);
 }
 
 static void on_task(void *user, const struct task *task)
 {
     struct build *build = user;
-    graphs_task(build->graphs, task);
+    charts_task(build->charts, task);
     if (task->role != EMBER_ROLE_TASK)
-        stints_task(build->stints, &build->names, task);
+        extra_series_task(build->extra, &build->names, task);
 }
 
 /* Fills in what a preview and the finished index both have, short of the rows. */
@@ -224,7 +224,7 @@ static void list_so_far(struct build *build, struct index *index)
         seal(build, &build->threads[i]);
         g_array_append_val(index->part[PART_SERIES], build->threads[i].series);
     }
-    graphs_list(build->graphs, index);
+    charts_list(build->charts, index);
     overview_sum(&build->overview, index->part[PART_OVERVIEW]);
     index->facts.overview_shift = build->overview.shift;
 }
@@ -268,7 +268,7 @@ static void conclude(struct build *build, const struct model *model)
             series->site = add_site(index, &(ember_site_info){model->threads[i].name, "", 0});
     }
     list_so_far(build, index);
-    stints_list(build->stints, index);
+    extra_series_list(build->extra, index);
     rows_pack(index, build->metadata);
     rows_pack_stretches(index, build->stretches);
     bars_sort(index->part[PART_BARS]);
@@ -303,9 +303,9 @@ struct index *index_build(const struct trace_metadata *metadata, index_previewer
         .index = index_create_empty(),
         .threads = g_new0(struct track, info->thread_count),
         .thread_count = info->thread_count,
-        .graphs = graphs_create(trace),
-        .stints = stints_create(metadata),
-        .stint_changes = CPU_ROW_CHANGES | (has_thread_tasks ? TASK_ROW_CHANGES : 0),
+        .charts = charts_create(trace),
+        .extra = extra_series_create(metadata),
+        .extra_changes = CPU_ROW_CHANGES | (has_thread_tasks ? TASK_ROW_CHANGES : 0),
         .stretches = g_array_new(FALSE, FALSE, sizeof(struct bar)),
         .progress = progress,
         .preview = preview,
@@ -322,7 +322,7 @@ struct index *index_build(const struct trace_metadata *metadata, index_previewer
 
     const struct observer observer = {
         .user = &build,
-        .wants = (GRAPH_CHANGES & ~CHANGE_BIT(SPAWN)) | build.stint_changes | CHANGE_BIT(STRETCH),
+        .wants = (CHART_CHANGES & ~CHANGE_BIT(SPAWN)) | build.extra_changes | CHANGE_BIT(STRETCH),
         .change = on_change,
         .spark_steps = on_steps,
         .slice = on_slice,
@@ -349,8 +349,8 @@ struct index *index_build(const struct trace_metadata *metadata, index_previewer
         pyramid_writer_finish(&build.threads[i].writer);
     g_free(build.threads);
     overview_finish(&build.overview);
-    graphs_destroy(build.graphs);
-    stints_destroy(build.stints);
+    charts_destroy(build.charts);
+    extra_series_destroy(build.extra);
     g_array_unref(build.names.sites);
     g_array_unref(build.stretches);
     return build.index;

@@ -10,19 +10,19 @@ static int64_t edge_at(int64_t origin_ns, double offset_ns)
     return offset > INT64_MAX - origin_ns ? INT64_MAX : origin_ns + offset;
 }
 
-static void cut(struct columns *columns, struct cutting cutting, uint32_t count)
+static void cut(struct columns *columns, struct column_grid grid, uint32_t count)
 {
-    const double step_ns = cutting.span_ns / count;
+    const double step_ns = grid.span_ns / count;
     int64_t *edges_ns = g_renew(int64_t, columns->edges_ns, count + 1);
 
     *columns = (struct columns){.at = g_renew(struct column, columns->at, count),
                                 .count = count,
                                 .step_ns = INT64_MAX,
-                                .cutting = cutting,
+                                .grid = grid,
                                 .edges_ns = edges_ns};
-    edges_ns[0] = edge_at(cutting.origin_ns, floor(cutting.offset_ns));
+    edges_ns[0] = edge_at(grid.origin_ns, floor(grid.offset_ns));
     for (uint32_t i = 1; i <= count; i++) {
-        edges_ns[i] = edge_at(cutting.origin_ns, ceil(cutting.offset_ns + step_ns * i));
+        edges_ns[i] = edge_at(grid.origin_ns, ceil(grid.offset_ns + step_ns * i));
         if (edges_ns[i] > edges_ns[i - 1])
             columns->step_ns = MIN(columns->step_ns, edges_ns[i] - edges_ns[i - 1]);
     }
@@ -31,9 +31,9 @@ static void cut(struct columns *columns, struct cutting cutting, uint32_t count)
 void columns_reset(struct columns *columns, int64_t origin_ns, double offset_ns, double span_ns,
                    uint32_t count)
 {
-    if (count != columns->count || origin_ns != columns->cutting.origin_ns ||
-        offset_ns != columns->cutting.offset_ns || span_ns != columns->cutting.span_ns)
-        cut(columns, (struct cutting){origin_ns, offset_ns, span_ns}, count);
+    if (count != columns->count || origin_ns != columns->grid.origin_ns ||
+        offset_ns != columns->grid.offset_ns || span_ns != columns->grid.span_ns)
+        cut(columns, (struct column_grid){origin_ns, offset_ns, span_ns}, count);
     columns->rough = false;
     columns->cursor = 0;
     memset(columns->at, 0, count * sizeof *columns->at);

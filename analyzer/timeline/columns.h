@@ -23,7 +23,7 @@ struct column {
     uint32_t tag; /* that of its longest piece: a CPU's thread or a task's reason, plus one */
 };
 
-struct cutting {
+struct column_grid {
     int64_t origin_ns;
     double offset_ns, span_ns;
 };
@@ -36,7 +36,7 @@ struct columns {
     uint32_t cursor;
 
     /* Kept from one reset to the next, as each row of a frame has the same. */
-    struct cutting cutting;
+    struct column_grid grid;
     int64_t *edges_ns;
 };
 

@@ -19,7 +19,7 @@ struct slot {
     struct detail *detail;
     GList link; /* in `loaded` */
     size_t size_bytes;
-    gint turn; /* the last that asked for it; atomic, as the decoders read it */
+    gint redraw; /* the last that asked for it; atomic, as the decoders read it */
     bool queued;
 };
 
@@ -33,7 +33,7 @@ struct details {
     struct slot *slots; /* by chunk */
     GQueue loaded;      /* the most recently used first */
     size_t loaded_bytes, asked_bytes;
-    gint turn; /* atomic */
+    gint redraw; /* atomic */
     uint32_t queued_count;
 
     GThreadPool *decoders;
@@ -170,7 +170,7 @@ static void decode_for_later(void *data, void *user)
     struct arrival *arrival = g_new0(struct arrival, 1);
 
     arrival->slot = data;
-    if (g_atomic_int_get(&details->turn) - g_atomic_int_get(&arrival->slot->turn) <= 1)
+    if (g_atomic_int_get(&details->redraw) - g_atomic_int_get(&arrival->slot->redraw) <= 1)
         arrival->detail = decode(details, arrival->slot);
     g_async_queue_push(details->arrivals, arrival);
 
@@ -190,7 +190,7 @@ struct details *details_create(const struct trace_metadata *metadata, void (*arr
 
     details->metadata = metadata;
     details->slots = g_new0(struct slot, ember_trace_describe(metadata->trace)->chunk_count);
-    details->turn = 1;
+    details->redraw = 1;
     details->arrivals = g_async_queue_new();
     details->batches = g_async_queue_new_full((GDestroyNotify)ember_batch_destroy);
     details->arrived = arrived;
@@ -246,26 +246,26 @@ void details_destroy(struct details *details)
     g_free(details);
 }
 
-void details_turn(struct details *details)
+void details_begin_redraw(struct details *details)
 {
     take_arrivals(details);
     /* What the last frame used stays, or it would be asked for again, without end. */
     while (details->loaded_bytes > BUDGET_BYTES &&
-           ((const struct slot *)details->loaded.tail->data)->turn != details->turn)
+           ((const struct slot *)details->loaded.tail->data)->redraw != details->redraw)
         drop_oldest(details);
     details->asked_bytes = 0;
-    g_atomic_int_inc(&details->turn);
+    g_atomic_int_inc(&details->redraw);
 }
 
 const struct detail *details_get(struct details *details, uint32_t chunk)
 {
     struct slot *slot = &details->slots[chunk];
-    if (slot->turn == details->turn)
+    if (slot->redraw == details->redraw)
         return slot->detail;
     if (details->asked_bytes > BUDGET_BYTES)
         return NULL;
 
-    g_atomic_int_set(&slot->turn, details->turn);
+    g_atomic_int_set(&slot->redraw, details->redraw);
     if (slot->detail != NULL) {
         g_queue_unlink(&details->loaded, &slot->link);
         g_queue_push_head_link(&details->loaded, &slot->link);

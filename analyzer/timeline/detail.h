@@ -24,15 +24,15 @@ bool detail_spawn_site(const struct detail *detail, uint64_t task, uint32_t *sit
 
 struct details;
 
-/* `arrived` is called, on any thread, when there is more for details_turn() to take in. Without it,
- * details_get() decodes on the spot. */
+/* `arrived` is called, on any thread, when there is more for details_begin_redraw() to take in.
+ * Without it, details_get() decodes on the spot. */
 struct details *details_create(const struct trace_metadata *metadata, void (*arrived)(void *user),
                                void *user);
 void details_destroy(struct details *details);
 
 /* Starts a frame: what was got before is no longer valid, and what was asked for and is not asked
  * for again will not be decoded. */
-void details_turn(struct details *details);
+void details_begin_redraw(struct details *details);
 
 /* NULL if it has yet to arrive, or if this frame has asked for more than the budget holds. */
 const struct detail *details_get(struct details *details, uint32_t chunk);

@@ -11,7 +11,7 @@ struct index *index_create_empty(void)
         [PART_ROWS] = sizeof(struct index_row),
         [PART_MEMBERS] = sizeof(uint32_t),
         [PART_BARS] = sizeof(struct bar),
-        [PART_GRAPHS] = sizeof(struct index_graph),
+        [PART_CHARTS] = sizeof(struct index_chart),
         [PART_POINTS] = sizeof(struct point),
         [PART_MARKS] = sizeof(struct index_mark),
         [PART_OVERVIEW] = sizeof(struct overview_totals),
@@ -43,11 +43,11 @@ ember_site_info index_site(const struct index *index, ember_trace *trace, uint32
     return (ember_site_info){index_text(index, own->name), index_text(index, own->file), own->line};
 }
 
-struct plot index_plot(const struct index *index, uint32_t graph)
+struct point_list index_points(const struct index *index, uint32_t chart)
 {
-    const struct index_graph *found = index_at(index, PART_GRAPHS, struct index_graph, graph);
-    return (struct plot){index_at(index, PART_POINTS, struct point, found->first), found->count,
-                         found->grain_ns};
+    const struct index_chart *found = index_at(index, PART_CHARTS, struct index_chart, chart);
+    return (struct point_list){index_at(index, PART_POINTS, struct point, found->first),
+                               found->count, found->grain_ns};
 }
 
 const uint32_t *index_members(const struct index *index, const struct index_row *row,

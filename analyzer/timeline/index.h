@@ -8,7 +8,7 @@
 
 #include "model/model.h"
 #include "timeline/pyramid.h"
-#include "timeline/tally.h"
+#include "timeline/time_series.h"
 
 #define INDEX_NONE UINT32_MAX
 
@@ -19,9 +19,9 @@ enum {
     INDEX_MAX_DEPTH = 32, /* deeper frames are not shown */
     INDEX_MAX_MARKS = 10000,
     INDEX_MAX_BARS = 2 << 20,
-    INDEX_MAX_GRAPHS = 4096,    /* of counters, the heap and threads' sparks */
+    INDEX_MAX_CHARTS = 4096,    /* of counters, the heap and threads' sparks */
     INDEX_MAX_TASKS = 200000,   /* that are threads of a runtime, and have a row */
-    INDEX_MAX_STINTS = 4 << 20, /* changes on the rows of CPUs and tasks */
+    INDEX_MAX_SLICES = 4 << 20, /* changes on the rows of CPUs and tasks */
 };
 
 /* A site of the index's own has this bit. Without it, a number is the reader's. */
@@ -41,7 +41,7 @@ struct series {
     uint64_t id;      /* the T of the text form, the task's id or the CPU's number */
     uint32_t process; /* for a CPU, the first on its host */
     uint32_t site;    /* its name, or 0 */
-    uint32_t ticks;   /* a graph, or INDEX_NONE */
+    uint32_t ticks;   /* a chart, or INDEX_NONE */
     uint8_t kind;     /* enum series_kind */
     bool worker;
     uint8_t depth[EMBER_STACK_COUNT + 1]; /* lanes of bars in each stack, BAR_STRETCHES included */
@@ -69,13 +69,13 @@ struct bar {
     uint8_t variety; /* a wait's reason, a collection's generation, a region's or stretch's kind */
 };
 
-enum graph_kind {
-    GRAPH_SPARKS, /* counts by enum fate, with SPARKS_POOLED in place of FATE_REMAINING */
-    GRAPH_POOL,
-    GRAPH_HEAP_SIZE,
-    GRAPH_HEAP_LIVE,
-    GRAPH_COUNTER,
-    GRAPH_TICKS, /* counts by enum tick */
+enum chart_kind {
+    CHART_SPARKS, /* counts by enum fate, with SPARKS_POOLED in place of FATE_REMAINING */
+    CHART_POOL,
+    CHART_HEAP_SIZE,
+    CHART_HEAP_LIVE,
+    CHART_COUNTER,
+    CHART_TICKS, /* counts by enum tick */
 };
 
 _Static_assert((int)SPARK_COUNTERS == POINT_VALUES, "a point holds every count of sparks");
@@ -90,12 +90,12 @@ enum tick {
     TICK_COUNT,
 };
 
-struct index_graph {
+struct index_chart {
     int64_t grain_ns;
     uint32_t first, count; /* in PART_POINTS */
     uint32_t owner; /* a thread for ticks and sparks without ids, else a process or INDEX_NONE */
     uint32_t site;  /* of a counter */
-    uint8_t kind;   /* enum graph_kind */
+    uint8_t kind;   /* enum chart_kind */
 };
 
 struct index_mark {
@@ -111,7 +111,7 @@ enum index_part {
     PART_ROWS,     /* index_row */
     PART_MEMBERS,  /* uint32_t: series */
     PART_BARS,     /* bar, by thread, stack, depth and time */
-    PART_GRAPHS,   /* index_graph */
+    PART_CHARTS,   /* index_chart */
     PART_POINTS,   /* point */
     PART_MARKS,    /* index_mark, by time; without messages */
     PART_OVERVIEW, /* overview_totals */
@@ -122,8 +122,8 @@ enum index_part {
 enum {
     INDEX_CUT_MARKS = 1,
     INDEX_CUT_BARS = 2,
-    INDEX_CUT_GRAPHS = 4,
-    INDEX_CUT_STINTS = 8,
+    INDEX_CUT_CHARTS = 4,
+    INDEX_CUT_SLICES = 8,
     INDEX_CUT_TASKS = 16
 };
 
@@ -167,7 +167,7 @@ static inline const char *index_text(const struct index *index, uint32_t place)
 /* Either kind of site. */
 ember_site_info index_site(const struct index *index, ember_trace *trace, uint32_t site);
 
-struct plot index_plot(const struct index *index, uint32_t graph);
+struct point_list index_points(const struct index *index, uint32_t chart);
 
 /* The members of a row from the first that ends after a time, and how many they are. */
 const uint32_t *index_members(const struct index *index, const struct index_row *row,

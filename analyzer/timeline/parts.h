@@ -13,38 +13,38 @@ struct names {
 
 uint32_t names_site(struct names *names, uint32_t site);
 
-/* Sparks, the heap, counters and ticks (graphs.c). */
-struct graphs;
+/* Sparks, the heap, counters and ticks (charts.c). */
+struct charts;
 
-struct graphs *graphs_create(const ember_trace *trace);
-void graphs_destroy(struct graphs *graphs);
-#define GRAPH_CHANGES                                                                              \
+struct charts *charts_create(const ember_trace *trace);
+void charts_destroy(struct charts *charts);
+#define CHART_CHANGES                                                                              \
     (TICK_CHANGES | CHANGE_BIT(COUNTER) | CHANGE_BIT(HEAP_SIZE) | CHANGE_BIT(HEAP_LIVE) |          \
      CHANGE_BIT(SPARK_TOTALS) | SPARK_STEP_CHANGES)
-void graphs_event(struct graphs *graphs, struct names *names, const struct thread_state *thread,
-                  const struct change *change);
-void graphs_steps(struct graphs *graphs, const struct thread_state *thread,
+void charts_change(struct charts *charts, struct names *names, const struct thread_state *thread,
+                   const struct change *change);
+void charts_steps(struct charts *charts, const struct thread_state *thread,
                   const ember_event *first, const ember_event *end);
-void graphs_task(struct graphs *graphs, const struct task *task);
+void charts_task(struct charts *charts, const struct task *task);
 
 /* Lists them as they are now, in an index that has its threads' series. */
-void graphs_list(const struct graphs *graphs, struct index *index);
+void charts_list(const struct charts *charts, struct index *index);
 
-/* The rows of CPUs, and of tasks that are a runtime's own threads (stints.c). */
-struct stints;
+/* The rows of CPUs, and of tasks that are a runtime's own threads (extra_series.c). */
+struct extra_series;
 
-struct stints *stints_create(const struct trace_metadata *metadata);
-void stints_destroy(struct stints *stints);
+struct extra_series *extra_series_create(const struct trace_metadata *metadata);
+void extra_series_destroy(struct extra_series *extra);
 #define CPU_ROW_CHANGES (CHANGE_BIT(CPU) | CHANGE_BIT(GAP_BEGIN))
 #define TASK_ROW_CHANGES                                                                           \
     (CHANGE_BIT(SPAWN) | CHANGE_BIT(RUN) | CHANGE_BIT(SUSPEND) | CHANGE_BIT(WAKE) |                \
      CHANGE_BIT(DONE))
-void stints_event(struct stints *stints, const struct thread_state *thread,
-                  const struct change *change);
-void stints_task(struct stints *stints, struct names *names, const struct task *task);
+void extra_series_change(struct extra_series *extra, const struct thread_state *thread,
+                         const struct change *change);
+void extra_series_task(struct extra_series *extra, struct names *names, const struct task *task);
 
 /* Appends their series, once, at the end. */
-void stints_list(struct stints *stints, struct index *index);
+void extra_series_list(struct extra_series *extra, struct index *index);
 
 /* Puts the series into rows, and the stretches among unsorted bars into lanes (rows.c). */
 void rows_pack(struct index *index, const struct trace_metadata *metadata);

@@ -3,26 +3,26 @@
 /* In a process with more threads than this, those that live for under half of it share rows. */
 enum { UNSHARED_ROWS = 24 };
 
-struct tenant {
+struct lifetime {
     int64_t from_ns, to_ns;
     uint32_t number, row;
 };
 
 static int by_start(const void *a, const void *b)
 {
-    const struct tenant *left = a, *right = b;
+    const struct lifetime *left = a, *right = b;
     return (left->from_ns > right->from_ns) - (left->from_ns < right->from_ns);
 }
 
 static int by_end(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 {
-    const struct tenant *left = a, *right = b;
+    const struct lifetime *left = a, *right = b;
     return (left->to_ns > right->to_ns) - (left->to_ns < right->to_ns);
 }
 
 static int by_row(const void *a, const void *b)
 {
-    const struct tenant *left = a, *right = b;
+    const struct lifetime *left = a, *right = b;
     return (left->row > right->row) - (left->row < right->row);
 }
 
@@ -31,34 +31,34 @@ static int by_number(const void *a, const void *b, void *unused G_GNUC_UNUSED)
     return (a > b) - (a < b);
 }
 
-/* Gives each tenant the first row that is free, and sorts them by row and time. */
-static void share_rows(GArray *tenants)
+/* Gives each lifetime the first row that is free, and sorts them by row and time. */
+static void share_rows(GArray *lives)
 {
     g_autoptr(GSequence) taken = g_sequence_new(NULL);
     g_autoptr(GSequence) free_rows = g_sequence_new(NULL);
     uint32_t row_count = 0;
 
-    g_array_sort(tenants, by_start);
-    for (guint i = 0; i < tenants->len; i++) {
-        struct tenant *tenant = &g_array_index(tenants, struct tenant, i);
+    g_array_sort(lives, by_start);
+    for (guint i = 0; i < lives->len; i++) {
+        struct lifetime *lifetime = &g_array_index(lives, struct lifetime, i);
         while (!g_sequence_is_empty(taken)) {
             GSequenceIter *soonest = g_sequence_get_begin_iter(taken);
-            const struct tenant *leaver = g_sequence_get(soonest);
-            if (leaver->to_ns > tenant->from_ns)
+            const struct lifetime *leaver = g_sequence_get(soonest);
+            if (leaver->to_ns > lifetime->from_ns)
                 break;
             g_sequence_insert_sorted(free_rows, GUINT_TO_POINTER(leaver->row), by_number, NULL);
             g_sequence_remove(soonest);
         }
         if (g_sequence_is_empty(free_rows)) {
-            tenant->row = row_count++;
+            lifetime->row = row_count++;
         } else {
             GSequenceIter *first = g_sequence_get_begin_iter(free_rows);
-            tenant->row = GPOINTER_TO_UINT(g_sequence_get(first));
+            lifetime->row = GPOINTER_TO_UINT(g_sequence_get(first));
             g_sequence_remove(first);
         }
-        g_sequence_insert_sorted(taken, tenant, by_end, NULL);
+        g_sequence_insert_sorted(taken, lifetime, by_end, NULL);
     }
-    g_array_sort(tenants, by_row);
+    g_array_sort(lives, by_row);
 }
 
 static void add_member(struct index *index, uint32_t number, bool in_new_row)
@@ -85,22 +85,22 @@ static void pack_group(struct index *index, const ember_trace *trace, uint32_t f
     const struct series *lead = index_series(index, first);
     const ember_process_info *process = ember_trace_process(trace, lead->process);
     const bool crowded = end - first > UNSHARED_ROWS && lead->kind != SERIES_CPU;
-    g_autoptr(GArray) tenants = g_array_new(FALSE, FALSE, sizeof(struct tenant));
+    g_autoptr(GArray) lives = g_array_new(FALSE, FALSE, sizeof(struct lifetime));
 
     for (uint32_t i = first; i < end; i++) {
         const struct pyramid *life = &index_series(index, i)->pyramid;
-        const struct tenant tenant = {life->from_ns, life->to_ns, i, 0};
+        const struct lifetime lifetime = {life->from_ns, life->to_ns, i, 0};
         if (life->root == 0)
             continue;
         if (crowded && life->to_ns - life->from_ns < (process->end_ns - process->begin_ns) / 2)
-            g_array_append_val(tenants, tenant);
+            g_array_append_val(lives, lifetime);
         else
             add_member(index, i, true);
     }
-    share_rows(tenants);
-    for (guint i = 0; i < tenants->len; i++) {
-        const struct tenant *tenant = &g_array_index(tenants, struct tenant, i);
-        add_member(index, tenant->number, i == 0 || tenant[-1].row != tenant->row);
+    share_rows(lives);
+    for (guint i = 0; i < lives->len; i++) {
+        const struct lifetime *lifetime = &g_array_index(lives, struct lifetime, i);
+        add_member(index, lifetime->number, i == 0 || lifetime[-1].row != lifetime->row);
     }
 }
 
@@ -126,29 +126,29 @@ static int by_thread(const void *a, const void *b)
 
 void rows_pack_stretches(struct index *index, GArray *stretches)
 {
-    g_autoptr(GArray) tenants = g_array_new(FALSE, FALSE, sizeof(struct tenant));
+    g_autoptr(GArray) lives = g_array_new(FALSE, FALSE, sizeof(struct lifetime));
 
     g_array_sort(stretches, by_thread);
     for (guint i = 0; i < stretches->len; i++) {
         const struct bar *last = &g_array_index(stretches, struct bar, i);
-        const struct tenant next = {last->from_ns, last->to_ns, i, 0};
-        g_array_append_val(tenants, next);
+        const struct lifetime next = {last->from_ns, last->to_ns, i, 0};
+        g_array_append_val(lives, next);
         if (i + 1 < stretches->len && last[1].thread == last->thread)
             continue;
 
-        share_rows(tenants);
-        for (guint j = 0; j < tenants->len; j++) {
-            const struct tenant *tenant = &g_array_index(tenants, struct tenant, j);
-            struct bar bar = g_array_index(stretches, struct bar, tenant->number);
-            if (tenant->row == INDEX_MAX_DEPTH) {
+        share_rows(lives);
+        for (guint j = 0; j < lives->len; j++) {
+            const struct lifetime *lifetime = &g_array_index(lives, struct lifetime, j);
+            struct bar bar = g_array_index(stretches, struct bar, lifetime->number);
+            if (lifetime->row == INDEX_MAX_DEPTH) {
                 index->facts.cut |= INDEX_CUT_BARS;
                 break;
             }
-            bar.depth = (uint8_t)tenant->row;
+            bar.depth = (uint8_t)lifetime->row;
             g_array_append_val(index->part[PART_BARS], bar);
             index_at(index, PART_SERIES, struct series, bar.thread)->depth[BAR_STRETCHES] =
                 (uint8_t)(bar.depth + 1);
         }
-        g_array_set_size(tenants, 0);
+        g_array_set_size(lives, 0);
     }
 }

@@ -15,9 +15,9 @@ static double paint_activity(struct painter *painter, struct document *document,
                              double from_ns, double visible_ns, float (*threads)[CHANNEL_ABSENT])
 {
     const uint32_t count = painter->layout->columns;
-    float top = (float)MAX(document->lens.index->facts.cores, 1);
+    float top = (float)MAX(document->viewport.index->facts.cores, 1);
 
-    lens_activity(&document->lens, from_ns, visible_ns, count, threads);
+    viewport_activity(&document->viewport, from_ns, visible_ns, count, threads);
     for (uint32_t i = 0; i < count; i++)
         top = MAX(top, threads[i][STATE_RUNNING] + threads[i][STATE_OVERHEAD]);
     top = ceilf(top - 0.05F);
@@ -48,7 +48,7 @@ struct label draw_activity(struct painter *painter, const struct placed_track *p
 {
     const struct view *view = painter->view;
     const struct rect band = placed->band;
-    const uint32_t cores = placed->document->lens.index->facts.cores;
+    const uint32_t cores = placed->document->viewport.index->facts.cores;
     g_autofree void *memory = g_malloc_n(painter->layout->columns, sizeof(float[CHANNEL_ABSENT]));
     float(*threads)[CHANNEL_ABSENT] = memory;
 
@@ -132,7 +132,7 @@ struct label draw_sparks(struct painter *painter, const struct placed_track *pla
                                           (uint8_t)(COLOUR_FATE + values[2])};
     const int64_t bin_ns =
         round_step(MAX(view->visible_ns * BIN_POINTS / painter->layout->plot.w,
-                       (double)track_grain_ns(placed->track, document->lens.index)));
+                       (double)track_grain_ns(placed->track, document->viewport.index)));
     double counts[POINT_VALUES], top = 0;
     int64_t bin = -1;
 
@@ -142,7 +142,7 @@ struct label draw_sparks(struct painter *painter, const struct placed_track *pla
         if (from_ns != bin) {
             const int64_t start_ns =
                 document->loaded->begin_ns + MIN(from_ns, document->loaded->elapsed_ns + 1);
-            track_count(placed->track, document->lens.index, start_ns,
+            track_count(placed->track, document->viewport.index, start_ns,
                         start_ns + MIN(bin_ns, INT64_MAX - start_ns), counts);
             top = MAX(top, counts[values[0]] + counts[values[1]] + counts[values[2]]);
             bin = from_ns;
@@ -178,7 +178,7 @@ static void add_level_tooltip(struct painter *painter, const struct track *track
 {
     const int64_t most = values->level[LEVEL_MOST], least = values->level[LEVEL_LEAST];
 
-    const int64_t grain_ns = track_grain_ns(track, painter->hit.placed->document->lens.index);
+    const int64_t grain_ns = track_grain_ns(track, painter->hit.placed->document->viewport.index);
 
     if (!values->known)
         return;
@@ -201,7 +201,7 @@ struct label draw_level(struct painter *painter, const struct placed_track *plac
     static const uint8_t colours[] = {COLOUR_LEVEL, COLOUR_LEVEL_PALE, COLOUR_LEVEL};
     const struct track *track = placed->track;
     const struct loaded_trace *loaded = placed->document->loaded;
-    const struct index *index = placed->document->lens.index;
+    const struct index *index = placed->document->viewport.index;
     g_autofree struct level_column *all_values =
         g_new0(struct level_column, painter->layout->columns);
     double bottom = 0, top = 0, before = 0;

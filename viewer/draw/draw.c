@@ -39,7 +39,7 @@ void view_draw(struct view *view, struct canvas *canvas, cairo_surface_t *surfac
 
     g_array_set_size(view->hotspots, 0);
     for (uint32_t i = 0; i < view->document_count; i++)
-        lens_turn(&view->documents[i]->lens);
+        viewport_begin_redraw(&view->documents[i]->viewport);
     hit_test_pointer(&painter);
 
     canvas_begin(canvas, surface, view->scale, view->theme);

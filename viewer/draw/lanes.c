@@ -58,21 +58,21 @@ static uint32_t colour_of(struct view *view, const struct bar *bar, ember_site_i
 
 static ember_site_info site_of(struct document *document, const struct bar *bar)
 {
-    struct lens *lens = &document->lens;
+    struct viewport *viewport = &document->viewport;
 
-    return index_site(lens->index, lens->trace, lens_bar_site(lens, bar));
+    return index_site(viewport->index, viewport->trace, viewport_bar_site(viewport, bar));
 }
 
 /* A task that has a row of its own, as a Haskell thread does, is named as that row is. */
 static struct label name_of(const struct document *document, const struct bar *bar,
                             ember_site_info site)
 {
-    const struct lens *lens = &document->lens;
-    const uint32_t process = ember_trace_thread(lens->trace, bar->thread)->process;
+    const struct viewport *viewport = &document->viewport;
+    const uint32_t process = ember_trace_thread(viewport->trace, bar->thread)->process;
     const uint32_t series =
-        bar_is_task(bar) ? index_find_task(lens->index, process, bar->id) : INDEX_NONE;
+        bar_is_task(bar) ? index_find_task(viewport->index, process, bar->id) : INDEX_NONE;
 
-    return series != INDEX_NONE ? series_label(lens->index, lens->trace, series)
+    return series != INDEX_NONE ? series_label(viewport->index, viewport->trace, series)
                                 : bar_label(bar, site);
 }
 
@@ -124,8 +124,8 @@ static void gather_from(struct lane_painter *lanes, const GArray *bars, int64_t 
         const int64_t reach_ns = MAX(bar.from_ns, lanes->done_ns) + lanes->least_ns;
 
         if (bar.to_ns >= until_ns) /* it goes on in the next chunk */
-            lens_bar_at(&lanes->document->lens, lanes->thread, lanes->stack, lanes->depth,
-                        until_ns - 1, lanes->painter->columns.step_ns, &bar);
+            viewport_bar_at(&lanes->document->viewport, lanes->thread, lanes->stack, lanes->depth,
+                            until_ns - 1, lanes->painter->columns.step_ns, &bar);
 
         const bool shown = !lanes->wide_only || view_shows_deep_bar(lanes->painter->view, &bar);
 
@@ -152,7 +152,7 @@ static bool gather(struct lane_painter *lanes)
         gather_from(lanes, chunk->detail->bars, chunk->until_ns);
     }
     lanes->done_ns = columns_from_ns(&lanes->painter->columns);
-    gather_from(lanes, lanes->document->lens.index->part[PART_BARS], INT64_MAX);
+    gather_from(lanes, lanes->document->viewport.index->part[PART_BARS], INT64_MAX);
     return lanes->bars->len > before;
 }
 
@@ -200,7 +200,8 @@ static void draw_bar(const struct lane_painter *lanes, const struct bar *bar, st
 /* Draws what has been gathered, and forgets it. */
 static void draw_gathered(struct lane_painter *lanes, double y)
 {
-    const struct pyramid *life = &index_series(lanes->document->lens.index, lanes->thread)->pyramid;
+    const struct pyramid *life =
+        &index_series(lanes->document->viewport.index, lanes->thread)->pyramid;
     const bool bounded = lanes->stack != BAR_STRETCHES;
     const uint32_t count = lanes->painter->layout->columns;
     const uint32_t last = bounded ? MIN(column_at(lanes, life->to_ns) + 1, count) : count;
@@ -236,19 +237,20 @@ static void draw_dense(const struct lane_painter *lanes, uint32_t first, uint32_
  * dotted fill over the other chunks that have bars. */
 static void read_chunks(const struct lane_painter *lanes, double last_lane_y)
 {
-    struct lens *lens = &lanes->document->lens;
+    struct viewport *viewport = &lanes->document->viewport;
     const int64_t step_ns = lanes->painter->columns.step_ns;
     const int64_t end_ns =
-        MIN(lanes->to_ns, index_series(lens->index, lanes->thread)->pyramid.to_ns);
+        MIN(lanes->to_ns, index_series(viewport->index, lanes->thread)->pyramid.to_ns);
     const uint64_t opening = change_event_types(BAR_CHANGES);
     uint32_t dense_first = 0, dense_end = 0;
 
     for (int64_t time_ns = columns_from_ns(&lanes->painter->columns); time_ns < end_ns;) {
-        const uint32_t chunk = chunk_at(lens->trace, lanes->thread, time_ns);
-        const ember_chunk_info *info = ember_trace_chunk(lens->trace, chunk);
-        const struct chunk_detail got = {
-            lens_is_close(lens, chunk, step_ns) ? details_get(lens->details, chunk) : NULL,
-            index_chunk_until(lens->trace, chunk)};
+        const uint32_t chunk = chunk_at(viewport->trace, lanes->thread, time_ns);
+        const ember_chunk_info *info = ember_trace_chunk(viewport->trace, chunk);
+        const struct chunk_detail got = {viewport_is_close(viewport, chunk, step_ns)
+                                             ? details_get(viewport->details, chunk)
+                                             : NULL,
+                                         index_chunk_until(viewport->trace, chunk)};
 
         time_ns = MAX(got.until_ns, time_ns + (got.detail == NULL ? LEAST_GAP_WIDTH * step_ns : 0));
         if (got.detail != NULL) {
@@ -287,7 +289,7 @@ static void draw_thread(struct lane_painter *lanes, const struct placed_track *p
 
 static void draw_members(struct lane_painter *lanes, const struct placed_track *placed)
 {
-    const struct index *index = placed->document->lens.index;
+    const struct index *index = placed->document->viewport.index;
     const struct columns *columns = &lanes->painter->columns;
     uint32_t count;
     const uint32_t *members =

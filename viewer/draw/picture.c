@@ -127,20 +127,21 @@ static void draw(struct view *view, struct canvas *canvas, cairo_surface_t *surf
 {
     const bool was_picture = view->is_picture;
     const double scroll = view->scroll;
-    struct lens lenses[MAX_DOCUMENTS];
+    struct viewport viewports[MAX_DOCUMENTS];
     const uint32_t count = view->document_count;
 
     for (uint32_t i = 0; i < count; i++) {
         struct document *document = view->documents[i];
-        lenses[i] = document->lens;
-        lens_init(&document->lens, document->loaded->metadata, lenses[i].index, NULL, NULL);
+        viewports[i] = document->viewport;
+        viewport_init(&document->viewport, document->loaded->metadata, viewports[i].index, NULL,
+                      NULL);
     }
     view->is_picture = true;
     view_lay_out(view);
     view_draw(view, canvas, surface);
     for (uint32_t i = 0; i < count; i++) {
-        lens_finish(&view->documents[i]->lens);
-        view->documents[i]->lens = lenses[i];
+        viewport_finish(&view->documents[i]->viewport);
+        view->documents[i]->viewport = viewports[i];
     }
     view->is_picture = was_picture;
     view->scroll = scroll;

@@ -80,16 +80,16 @@ static void draw_ticks(struct painter *painter, const struct placed_track *place
     /* Where one pixel has several kinds of tick, the one that comes first here is drawn. */
     static const uint8_t order[TICK_COUNT] = {TICK_MARK,   TICK_MIGRATION,     TICK_CREATION,
                                               TICK_WAKING, TICK_SEQUENTIAL_GC, TICK_PARALLEL_GC};
-    struct lens *lens = &placed->document->lens;
+    struct viewport *viewport = &placed->document->viewport;
     g_autofree uint8_t *ticks = g_malloc0(painter->columns.count);
     uint32_t count;
-    const uint32_t *members =
-        index_members(lens->index, placed->track->row, columns_from_ns(&painter->columns), &count);
+    const uint32_t *members = index_members(viewport->index, placed->track->row,
+                                            columns_from_ns(&painter->columns), &count);
 
-    for (uint32_t i = 0; i < count && index_series(lens->index, members[i])->pyramid.from_ns <
+    for (uint32_t i = 0; i < count && index_series(viewport->index, members[i])->pyramid.from_ns <
                                           columns_to_ns(&painter->columns);
          i++)
-        lens_ticks(lens, members[i], &painter->columns, ticks);
+        viewport_ticks(viewport, members[i], &painter->columns, ticks);
     for (uint32_t i = 0; i < painter->columns.count; i++) {
         uint32_t first = 0;
         while (ticks[i] != 0 && (ticks[i] >> order[first] & 1) == 0)
@@ -119,17 +119,18 @@ static uint32_t tag_in(const struct painter *painter, const struct placed_track 
 
 static struct label tag_label(const struct placed_track *placed, uint32_t tag)
 {
-    const struct lens *lens = &placed->document->lens;
+    const struct viewport *viewport = &placed->document->viewport;
     if (placed->track->row->kind != SERIES_CPU)
         return reason_label(tag - 1);
 
     const struct trace_metadata *metadata = placed->document->loaded->metadata;
-    const struct label name = series_label(lens->index, lens->trace, tag - 1);
+    const struct label name = series_label(viewport->index, viewport->trace, tag - 1);
 
     return metadata->process_count == 1
                ? name
-               : label_of("%s of %s", name.text,
-                          metadata->processes[index_series(lens->index, tag - 1)->process].command);
+               : label_of(
+                     "%s of %s", name.text,
+                     metadata->processes[index_series(viewport->index, tag - 1)->process].command);
 }
 
 static void draw_tags(struct painter *painter, const struct placed_track *placed)
@@ -149,7 +150,7 @@ static void draw_tags(struct painter *painter, const struct placed_track *placed
 /* Threads that share a row are told apart by a gap. */
 static void draw_members(struct painter *painter, const struct placed_track *placed)
 {
-    const struct index *index = placed->document->lens.index;
+    const struct index *index = placed->document->viewport.index;
     uint32_t count;
     const uint32_t *members =
         index_members(index, placed->track->row, columns_from_ns(&painter->columns), &count);
@@ -172,7 +173,7 @@ static guint seek_stretch(const GArray *stretches, uint32_t thread, int64_t time
 
     while (low < high) {
         const guint middle = low + (high - low) / 2;
-        const struct graph_stretch *at = &g_array_index(stretches, struct graph_stretch, middle);
+        const struct graph_interval *at = &g_array_index(stretches, struct graph_interval, middle);
         if (at->thread < thread || (at->thread == thread && at->to_ns <= time_ns))
             low = middle + 1;
         else
@@ -186,14 +187,15 @@ static bool is_critical(const struct painter *painter, const struct placed_track
 {
     const struct column *column = columns_shown(&painter->columns, index);
     const GArray *stretches = placed->document->critical;
-    const struct index *whole = placed->document->lens.index;
+    const struct index *whole = placed->document->viewport.index;
     uint32_t count;
     const uint32_t *members = index_members(whole, placed->track->row, column->from_ns, &count);
 
     for (uint32_t i = 0;
          i < count && index_series(whole, members[i])->pyramid.from_ns < column->to_ns; i++) {
         const guint at = seek_stretch(stretches, members[i], column->from_ns);
-        const struct graph_stretch *next = &g_array_index(stretches, struct graph_stretch, 0) + at;
+        const struct graph_interval *next =
+            &g_array_index(stretches, struct graph_interval, 0) + at;
         if (at < stretches->len && next->thread == members[i] && next->from_ns < column->to_ns)
             return true;
     }
@@ -222,13 +224,13 @@ static void draw_critical(struct painter *painter, const struct placed_track *pl
 static void add_column_tooltip(struct painter *painter, const struct placed_track *placed)
 {
     const struct column *column = columns_shown(&painter->columns, painter->hit_column);
-    const struct lens *lens = &placed->document->lens;
+    const struct viewport *viewport = &placed->document->viewport;
     const bool is_cpu = placed->track->row->kind == SERIES_CPU;
 
     if (painter->hit.series == INDEX_NONE)
         return;
     tooltip_add(painter, FONT_BOLD, COLOUR_NONE,
-                series_label(lens->index, lens->trace, painter->hit.series).text, "");
+                series_label(viewport->index, viewport->trace, painter->hit.series).text, "");
     for (uint32_t part = 0; part < CHANNEL_ABSENT; part++) {
         const uint32_t channel = channels[part];
         const bool tagged = column->tag != 0 && channel == (is_cpu ? STATE_RUNNING : STATE_WAITING);
@@ -249,7 +251,7 @@ void draw_row(struct painter *painter, const struct placed_track *placed)
     const struct index_row *row = placed->track->row;
 
     painter_reset_columns(painter, placed->document);
-    lens_row(&placed->document->lens, row, &painter->columns);
+    viewport_row(&placed->document->viewport, row, &painter->columns);
     draw_band(painter, placed);
     if (painter->hit.placed == placed && !painter->hit.in_lane)
         add_column_tooltip(painter, placed);

@@ -15,7 +15,7 @@ struct label document_facts(const struct document *document)
     const ember_trace_info *info = ember_trace_describe(document->loaded->trace);
     if (info->event_count == 0)
         return (struct label){"no events"};
-    const uint32_t cores = document->lens.index->facts.cores;
+    const uint32_t cores = document->viewport.index->facts.cores;
     const struct label where =
         cores > 0 ? label_of(" on %u core%s", cores, cores == 1 ? "" : "s") : (struct label){""};
 

@@ -80,7 +80,7 @@ static int by_x(const void *a, const void *b)
 
 static GArray *list_flags(const struct painter *painter, const struct document *document)
 {
-    const struct index *index = document->lens.index;
+    const struct index *index = document->viewport.index;
     GArray *flags = g_array_new(FALSE, FALSE, sizeof(struct flag));
     double last_x = painter->layout->plot.x - 2;
 
@@ -174,7 +174,7 @@ static double draw_thread_dot(struct painter *painter, const struct placed_track
     canvas_card(painter->canvas,
                 (struct rect){painter->layout->plot.x - 15,
                               placed->band.y + (placed->band.h - size) / 2, size, size},
-                thread_colour(*index_at(placed->document->lens.index, PART_MEMBERS, uint32_t,
+                thread_colour(*index_at(placed->document->viewport.index, PART_MEMBERS, uint32_t,
                                         track->row->first)),
                 COLOUR_NONE);
     return 11;

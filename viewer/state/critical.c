@@ -23,8 +23,8 @@ static bool run(struct job *job, GError **error)
     path->work_ns = graph->work_ns;
     path->span_ns = graph->span_ns;
     if (graph->exists)
-        path->stretches = graph_stretches(graph, exact ? 0 : loaded->elapsed_ns / MOST_STRETCHES,
-                                          &job->progress, error);
+        path->stretches = graph_critical_intervals(
+            graph, exact ? 0 : loaded->elapsed_ns / MOST_STRETCHES, &job->progress, error);
     else
         error_set(
             error, ERROR_FAILED,

@@ -59,7 +59,7 @@ static void show_index(struct view *view, struct document *document, const struc
         }
         tracks_finish(&document->tracks);
     }
-    document->lens.index = index;
+    document->viewport.index = index;
     tracks_init(&document->tracks, index, document->loaded->metadata);
     for (guint i = 0; g_hash_table_size(toggled) > 0 && i < document->tracks.all->len; i++) {
         g_autofree char *key = key_of(tracks_at(&document->tracks, i));
@@ -72,7 +72,7 @@ static void drop_trace(struct document *document)
 {
     if (document->loaded == NULL)
         return;
-    lens_finish(&document->lens);
+    viewport_finish(&document->viewport);
     g_clear_pointer(&document->loaded, loaded_trace_unref);
     g_clear_pointer(&document->preview, index_destroy);
     g_clear_pointer(&document->critical, g_array_unref);
@@ -87,7 +87,7 @@ static void take_trace(struct view *view, struct document *document, struct load
     document->loaded = loaded;
     document->preview = index_create_empty();
     document->bookmarks = bookmarks_load(document);
-    lens_init(&document->lens, loaded->metadata, NULL, view->jobs.wake, view->jobs.user);
+    viewport_init(&document->viewport, loaded->metadata, NULL, view->jobs.wake, view->jobs.user);
     show_index(view, document, document->preview);
 }
 
@@ -302,7 +302,7 @@ void document_destroy(struct document *document)
 
 const struct track *document_track_of(const struct document *document, uint32_t series)
 {
-    if (series >= document->lens.index->part[PART_SERIES]->len ||
+    if (series >= document->viewport.index->part[PART_SERIES]->len ||
         document->tracks.row_of[series] == INDEX_NONE)
         return NULL;
     return tracks_at(&document->tracks, document->tracks.row_of[series]);
@@ -312,9 +312,9 @@ uint32_t document_member_at(const struct document *document, const struct index_
                             int64_t time_ns)
 {
     uint32_t count;
-    const uint32_t *next = index_members(document->lens.index, row, time_ns, &count);
+    const uint32_t *next = index_members(document->viewport.index, row, time_ns, &count);
 
-    return count > 0 && index_series(document->lens.index, *next)->pyramid.from_ns <= time_ns
+    return count > 0 && index_series(document->viewport.index, *next)->pyramid.from_ns <= time_ns
                ? *next
                : INDEX_NONE;
 }

@@ -6,7 +6,7 @@
 #include "state/loaded_trace.h"
 #include "state/notices.h"
 #include "state/tracks.h"
-#include "timeline/lens.h"
+#include "timeline/viewport.h"
 
 struct view;
 
@@ -24,12 +24,12 @@ struct document {
     char *path, *name;
     uint32_t number; /* its place in view.documents */
     struct loaded_trace *loaded;
-    struct index *preview; /* a partial index, shown until the whole one is built */
-    struct lens lens;      /* reads the index that is shown: the preview or the whole */
+    struct index *preview;    /* a partial index, shown until the whole one is built */
+    struct viewport viewport; /* reads the index that is shown: the preview or the whole */
     struct tracks tracks;
     GArray *bookmarks; /* of bookmark, by time */
     struct notices notices;
-    GArray *critical; /* of graph_stretch, once it has been asked for */
+    GArray *critical; /* of graph_interval, once it has been asked for */
 
     struct file_stamp stamp;
     int64_t next_poll_us; /* with --follow, the file is not read again before this */

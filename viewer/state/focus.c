@@ -19,7 +19,7 @@ static void focus_finish(struct focus *focus)
 {
     sheet_destroy(focus->sheet);
     g_clear_pointer(&focus->arrows, g_array_unref);
-    life_destroy(focus->life);
+    task_life_destroy(focus->life);
     *focus = (struct focus){0};
 }
 
@@ -54,7 +54,7 @@ static bool find_neighbour(struct focus_job *inspection, GError **error)
     if (found->len == 0)
         return error_set(error, ERROR_FAILED, "This is the %s task of its site.",
                          query.backwards ? "first" : "last");
-    const struct found *spawn = &g_array_index(found, struct found, 0);
+    const struct found_event *spawn = &g_array_index(found, struct found_event, 0);
     inspection->process = ember_trace_thread(trace, spawn->thread)->process;
     return event_names_task(&spawn->event, &inspection->task, &inspection->site);
 }
@@ -70,8 +70,8 @@ static bool run(struct job *job, GError **error)
         return selection_describe_bar(focus, job->loaded, &job->progress, error);
     if (inspection->site != 0 && !find_neighbour(inspection, error))
         return false;
-    focus->life = life_create(job->loaded->metadata, inspection->process, inspection->task,
-                              &job->progress, error);
+    focus->life = task_life_create(job->loaded->metadata, inspection->process, inspection->task,
+                                   &job->progress, error);
     return focus->life != NULL &&
            selection_describe_task(focus, job->loaded, &job->progress, error);
 }
@@ -134,7 +134,7 @@ void focus_bar(struct view *view, const struct bar *bar, enum focus_move move)
 
 void focus_step(struct view *view, enum action action)
 {
-    const struct life *life = view->focus.life;
+    const struct task_life *life = view->focus.life;
 
     if (life == NULL)
         view_set_message(view, "Click a task first.");

@@ -7,7 +7,7 @@
 #include "state/labels.h"
 #include "state/loaded_trace.h"
 #include "state/sheet.h"
-#include "timeline/life.h"
+#include "timeline/task_life.h"
 
 /* An instant on a thread, in the trace's own time. */
 struct thread_instant {
@@ -25,7 +25,7 @@ struct focus {
     struct sheet *sheet;
     GArray *arrows;
     struct target extent;
-    struct life *life; /* of the selected task; NULL if `bar` is selected instead */
+    struct task_life *life; /* of the selected task; NULL if `bar` is selected instead */
     struct bar bar;
 };
 

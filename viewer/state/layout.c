@@ -99,7 +99,7 @@ static bool is_shown(const struct view *view, const struct document *document,
                      const struct track *track)
 {
     if (track->kind == TRACK_MARKS &&
-        document->lens.index->part[PART_MARKS]->len + document->bookmarks->len == 0)
+        document->viewport.index->part[PART_MARKS]->len + document->bookmarks->len == 0)
         return false;
     /* A picture leaves out the heading of a folded group, since it cannot be clicked. */
     if (view->is_picture && track->folded != track->toggled && track->kind == TRACK_HEADING)

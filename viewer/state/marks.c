@@ -40,7 +40,7 @@ void marks_remove(struct view *view)
 /* The nearest mark or bookmark after a time, or before it. Its name is NULL if there is none. */
 static struct bookmark mark_beyond(const struct document *document, int64_t time_ns, bool backwards)
 {
-    const struct index *index = document->lens.index;
+    const struct index *index = document->viewport.index;
     const guint own = document->bookmarks->len;
     struct bookmark nearest = {0};
 

@@ -30,7 +30,7 @@ const struct hotspot *pointer_hotspot(const struct view *view)
 static void hit_test_bar(const struct view *view, struct hit *hit, double y)
 {
     const struct placed_track *placed = hit->placed;
-    struct lens *lens = &placed->document->lens;
+    struct viewport *viewport = &placed->document->viewport;
     const int64_t step_ns = (int64_t)MAX(1, view->visible_ns / view->layout.columns);
     uint32_t lane = (uint32_t)MAX(0, (y - placed->lanes_y) / LANE_HEIGHT);
 
@@ -41,16 +41,16 @@ static void hit_test_bar(const struct view *view, struct hit *hit, double y)
             for (uint32_t depth = lane + 1 == placed->lanes[stack] ? placed->depth[stack]
                                                                    : lane + 1;
                  !hit->has_bar && depth-- > lane;)
-                hit->has_bar = lens_bar_at(lens, hit->series, stack, depth, hit->time_ns, step_ns,
-                                           &hit->bar) &&
+                hit->has_bar = viewport_bar_at(viewport, hit->series, stack, depth, hit->time_ns,
+                                               step_ns, &hit->bar) &&
                                (depth == lane || view_shows_deep_bar(view, &hit->bar));
             return;
         }
         lane -= placed->lanes[stack];
     }
     for (uint32_t depth = placed->track->depth[EMBER_STACK_STATE]; !hit->has_bar && depth-- > 0;)
-        hit->has_bar = lens_bar_at(lens, hit->series, EMBER_STACK_STATE, depth, hit->time_ns,
-                                   step_ns, &hit->bar);
+        hit->has_bar = viewport_bar_at(viewport, hit->series, EMBER_STACK_STATE, depth,
+                                       hit->time_ns, step_ns, &hit->bar);
 }
 
 struct hit hit_test(const struct view *view, double x, double y)
@@ -158,7 +158,7 @@ static void click_plot(struct view *view, uint32_t clicks)
     const struct hit hit = hit_test(view, view->pointer.x, view->pointer.y);
     const struct document *document = hit.placed->document;
     const struct series *series =
-        hit.series != INDEX_NONE ? index_series(document->lens.index, hit.series) : NULL;
+        hit.series != INDEX_NONE ? index_series(document->viewport.index, hit.series) : NULL;
     const enum focus_move move = clicks > 1 ? FOCUS_ZOOM : FOCUS_IN_PLACE;
 
     view_set_cursor(view, view_instant(view, view->pointer.x));

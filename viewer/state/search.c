@@ -82,7 +82,7 @@ static void finish(struct job *job, struct view *view)
         view_set_message(view, "Nothing is named '%s'.", search->sought);
         return;
     }
-    const struct found *found = &g_array_index(search->found, struct found, 0);
+    const struct found_event *found = &g_array_index(search->found, struct found_event, 0);
     const ember_event *event = &found->event;
     const struct target target = target_time(event->time_ns, event->time_ns, found->thread);
     g_autofree char *text = event_text(job->loaded->trace, event);

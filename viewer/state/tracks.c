@@ -170,19 +170,19 @@ static void add_rows(struct track_list_builder *list, enum series_kind kind, enu
     }
 }
 
-static const struct index_graph *graph_at(const struct index *index, uint32_t graph)
+static const struct index_chart *graph_at(const struct index *index, uint32_t graph)
 {
-    return index_at(index, PART_GRAPHS, struct index_graph, graph);
+    return index_at(index, PART_CHARTS, struct index_chart, graph);
 }
 
 /* A bit for each count that is not zero in a chart. The last point holds the totals. */
 static uint32_t counted_values(const struct index *index, uint32_t graph)
 {
-    const struct plot plot = index_plot(index, graph);
+    const struct point_list points = index_points(index, graph);
     uint32_t values = 0;
 
-    for (uint32_t i = 0; plot.count > 0 && i < POINT_VALUES; i++)
-        values |= (uint32_t)(plot.points[plot.count - 1].value[i] != 0) << i;
+    for (uint32_t i = 0; points.count > 0 && i < POINT_VALUES; i++)
+        values |= (uint32_t)(points.points[points.count - 1].value[i] != 0) << i;
     return values;
 }
 
@@ -195,12 +195,12 @@ static int by_owner(const void *a, const void *b, void *index)
 
 /* The numbers of the index's charts of one kind, sorted by owner. `owner` picks one thread or
  * process, or is INDEX_NONE for all. */
-static GArray *graphs_of(const struct index *index, enum graph_kind kind, uint32_t owner)
+static GArray *graphs_of(const struct index *index, enum chart_kind kind, uint32_t owner)
 {
     GArray *graphs = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
-    for (uint32_t i = 0; i < index->part[PART_GRAPHS]->len; i++) {
-        const struct index_graph *graph = graph_at(index, i);
+    for (uint32_t i = 0; i < index->part[PART_CHARTS]->len; i++) {
+        const struct index_chart *graph = graph_at(index, i);
         if (graph->kind == kind && (owner == INDEX_NONE || graph->owner == owner))
             g_array_append_val(graphs, i);
     }
@@ -218,7 +218,7 @@ static uint32_t spark_values(const struct index *index, const GArray *graphs)
 
 static void add_spark_tracks(struct track_list_builder *list, uint32_t owner)
 {
-    g_autoptr(GArray) counts = graphs_of(list->index, GRAPH_SPARKS, owner);
+    g_autoptr(GArray) counts = graphs_of(list->index, CHART_SPARKS, owner);
     const uint32_t values = spark_values(list->index, counts);
 
     for (enum track_kind kind = TRACK_CREATION; kind <= TRACK_POOL; kind++) {
@@ -228,13 +228,13 @@ static void add_spark_tracks(struct track_list_builder *list, uint32_t owner)
                                                              : "pool size");
         track->colours = values;
         track->charts =
-            kind == TRACK_POOL ? graphs_of(list->index, GRAPH_POOL, owner) : g_array_ref(counts);
+            kind == TRACK_POOL ? graphs_of(list->index, CHART_POOL, owner) : g_array_ref(counts);
     }
 }
 
 static void add_sparks(struct track_list_builder *list)
 {
-    g_autoptr(GArray) all = graphs_of(list->index, GRAPH_SPARKS, INDEX_NONE);
+    g_autoptr(GArray) all = graphs_of(list->index, CHART_SPARKS, INDEX_NONE);
 
     if (spark_values(list->index, all) == 0)
         return;
@@ -244,7 +244,7 @@ static void add_sparks(struct track_list_builder *list)
 
 static void add_sparks_by_thread(struct track_list_builder *list)
 {
-    g_autoptr(GArray) all = graphs_of(list->index, GRAPH_SPARKS, INDEX_NONE);
+    g_autoptr(GArray) all = graphs_of(list->index, CHART_SPARKS, INDEX_NONE);
 
     for (guint i = 0; all->len > 1 && i < all->len; i++) {
         const uint32_t graph = g_array_index(all, uint32_t, i);
@@ -257,10 +257,10 @@ static void add_sparks_by_thread(struct track_list_builder *list)
     }
 }
 
-static void add_levels(struct track_list_builder *list, enum graph_kind kind)
+static void add_levels(struct track_list_builder *list, enum chart_kind kind)
 {
     g_autoptr(GArray) graphs = graphs_of(list->index, kind, INDEX_NONE);
-    const bool heap = kind == GRAPH_HEAP_SIZE;
+    const bool heap = kind == CHART_HEAP_SIZE;
     const enum layer layer = heap ? LAYER_HEAP : LAYER_COUNTERS;
 
     list->heading = 0;
@@ -268,12 +268,12 @@ static void add_levels(struct track_list_builder *list, enum graph_kind kind)
         add_heading(list, layer, layer_meaning(layer));
     for (guint i = 0; i < graphs->len; i++) {
         const uint32_t number = g_array_index(graphs, uint32_t, i);
-        const struct index_graph *graph = graph_at(list->index, number);
+        const struct index_chart *graph = graph_at(list->index, number);
         const char *name =
             heap ? "Heap" : index_site(list->index, list->metadata->trace, graph->site).name;
         struct track *track = add(list, heap ? TRACK_HEAP : TRACK_COUNTER, layer,
                                   of_process(list, name, graph->owner).text);
-        track->charts = heap ? graphs_of(list->index, GRAPH_HEAP_LIVE, graph->owner)
+        track->charts = heap ? graphs_of(list->index, CHART_HEAP_LIVE, graph->owner)
                              : g_array_new(FALSE, FALSE, sizeof(uint32_t));
         g_array_prepend_val(track->charts, number);
     }
@@ -298,8 +298,8 @@ static uint32_t colours_in(const struct index *index)
 
     for (uint32_t channel = 0; channel < CHANNEL_ABSENT; channel++)
         colours |= (uint32_t)(all->ns[channel] != 0) << channel;
-    for (uint32_t i = 0; i < index->part[PART_GRAPHS]->len; i++) {
-        if (graph_at(index, i)->kind == GRAPH_TICKS)
+    for (uint32_t i = 0; i < index->part[PART_CHARTS]->len; i++) {
+        if (graph_at(index, i)->kind == CHART_TICKS)
             colours |= counted_values(index, i) << COLOUR_TICK;
     }
     return colours;
@@ -331,8 +331,8 @@ void tracks_init(struct tracks *tracks, const struct index *index,
     add_rows(&list, SERIES_THREAD, LAYER_THREADS);
     add_rows(&list, SERIES_CPU, LAYER_CPUS);
     add_sparks(&list);
-    add_levels(&list, GRAPH_HEAP_SIZE);
-    add_levels(&list, GRAPH_COUNTER);
+    add_levels(&list, CHART_HEAP_SIZE);
+    add_levels(&list, CHART_COUNTER);
     add_rows(&list, SERIES_TASK, LAYER_OWN_THREADS);
     add_sparks_by_thread(&list);
     note_far_depths(tracks, index->part[PART_BARS]);
@@ -352,9 +352,10 @@ const uint8_t *track_spark_values(const struct track *track)
     return track->kind == TRACK_CREATION ? created : left;
 }
 
-static struct plot plot_of(const struct track *track, const struct index *index, guint which)
+static struct point_list points_of(const struct track *track, const struct index *index,
+                                   guint which)
 {
-    return index_plot(index, g_array_index(track->charts, uint32_t, which));
+    return index_points(index, g_array_index(track->charts, uint32_t, which));
 }
 
 void track_count(const struct track *track, const struct index *index, int64_t from_ns,
@@ -362,8 +363,8 @@ void track_count(const struct track *track, const struct index *index, int64_t f
 {
     memset(counts, 0, POINT_VALUES * sizeof *counts);
     for (guint i = 0; i < track->charts->len; i++) {
-        const struct plot plot = plot_of(track, index, i);
-        plot_count(&plot, from_ns, to_ns, counts);
+        const struct point_list points = points_of(track, index, i);
+        points_count(&points, from_ns, to_ns, counts);
     }
 }
 
@@ -374,9 +375,9 @@ bool track_level(const struct track *track, const struct index *index, int64_t f
     bool any = false;
 
     for (guint i = 0; i < count; i++) {
-        const struct plot plot = plot_of(track, index, i);
+        const struct point_list points = points_of(track, index, i);
         int64_t one[3];
-        if (!plot_level(&plot, from_ns, to_ns, one))
+        if (!points_level(&points, from_ns, to_ns, one))
             continue;
         if (any) { /* two pools need not peak together, so peaks are not added */
             one[LEVEL_LAST] = (int64_t)((uint64_t)one[LEVEL_LAST] + (uint64_t)level[LEVEL_LAST]);
@@ -394,10 +395,10 @@ int64_t track_grain_ns(const struct track *track, const struct index *index)
     int64_t grain_ns = 0;
 
     for (guint i = 0; i < track->charts->len; i++) {
-        const struct plot plot = plot_of(track, index, i);
+        const struct point_list points = points_of(track, index, i);
 
-        if (plot.grain_ns < INT64_MAX) /* INT64_MAX: its points are not evenly spaced */
-            grain_ns = MAX(grain_ns, plot.grain_ns);
+        if (points.grain_ns < INT64_MAX) /* INT64_MAX: its points are not evenly spaced */
+            grain_ns = MAX(grain_ns, points.grain_ns);
     }
     return grain_ns;
 }
@@ -407,6 +408,6 @@ bool track_live(const struct track *track, const struct index *index, int64_t fr
 {
     if (track->kind != TRACK_HEAP || track->charts->len < 2)
         return false;
-    const struct plot plot = plot_of(track, index, 1);
-    return plot_level(&plot, from_ns, to_ns, level);
+    const struct point_list points = points_of(track, index, 1);
+    return points_level(&points, from_ns, to_ns, level);
 }

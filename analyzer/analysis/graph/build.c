@@ -3,29 +3,29 @@
 #include "analysis/graph/prune.h"
 #include "model/spawn_cost.h"
 
-/* One unbroken stay of a vertex on a thread. */
-struct stay {
+/* One unbroken slice of a vertex on a thread. */
+struct task_slice {
     uint32_t vertex;
-    uint32_t first, last; /* its nodes so far */
-    uint32_t barrier;     /* in an implicit task: the gate that it passed last; else 0 */
+    uint32_t first, last; /* its strands so far */
+    uint32_t barrier;     /* in an implicit task: the sync node that it passed last; else 0 */
     uint32_t singles;     /* how many `single` regions it is in */
     struct unpruned unpruned;
     bool chunk, task;
     uint64_t id;
     int64_t begin_ns;
-    int64_t work_ns, work_begin_ns; /* since its last node */
+    int64_t work_ns, work_begin_ns; /* since its last strand */
     int64_t waiting_ns;
 };
 
-/* A finished stay of a task that may have others, on threads that have not been read as far. */
+/* A finished slice of a task that may have others, on threads that have not been read as far. */
 struct fragment {
     int64_t begin_ns, end_ns;
     uint32_t vertex, thread, first, last;
     bool suspended;
 };
 
-struct track {
-    struct stay *stays; /* the thread's own, and then outermost first */
+struct thread_build {
+    struct task_slice *slices; /* the thread's own, and then outermost first */
     uint32_t depth, capacity;
 
     int64_t overhead_ns; /* since it last did anything else */
@@ -34,7 +34,7 @@ struct track {
     bool owes_join;    /* it has waited to join, and taken no such edge since that began */
 };
 
-/* The spaces of ids that a process has among the gates. Space 0 is the job's keys. */
+/* The spaces of ids that a process has among the sync nodes. Space 0 is the job's keys. */
 enum { SPACE_KEY = 1, SPACE_FORK, SPACE_TEAM, SPACES = SPACE_TEAM };
 
 struct build {
@@ -45,8 +45,8 @@ struct build {
     struct range range;
     const struct progress *progress;
 
-    struct track *tracks;
-    struct idmap gates;
+    struct thread_build *threads;
+    struct idmap sync_nodes;
     struct store fragments;
     GHashTable *accesses; /* from a parent vertex to its access table */
     bool suspends, dependences;
@@ -68,7 +68,7 @@ static uint32_t task_of(struct build *build, const struct thread_state *thread, 
 {
     uint32_t *slot = idmap_slot(&build->dag->tasks, thread->process, id);
     if (*slot == PRUNED)
-        build->pruner->spoiled = true;
+        build->pruner->invalid = true;
     if (*slot == 0 || *slot == PRUNED) {
         *slot = add_vertex(build, VERTEX_TASK, id, thread->index);
         build->unspawned++;
@@ -76,82 +76,84 @@ static uint32_t task_of(struct build *build, const struct thread_state *thread, 
     return *slot;
 }
 
-static uint32_t gate_of(struct build *build, const struct thread_state *thread, uint32_t space,
-                        uint64_t id)
+static uint32_t sync_node_of(struct build *build, const struct thread_state *thread, uint32_t space,
+                             uint64_t id)
 {
     uint32_t *slot =
-        idmap_slot(&build->gates, space == 0 ? 0 : thread->process * SPACES + space, id);
+        idmap_slot(&build->sync_nodes, space == 0 ? 0 : thread->process * SPACES + space, id);
     if (*slot == 0)
-        *slot = add_vertex(build, VERTEX_GATE, id, thread->index);
+        *slot = add_vertex(build, VERTEX_SYNC, id, thread->index);
     return *slot;
 }
 
-static struct stay *top_stay(const struct build *build, const struct thread_state *thread)
+static struct task_slice *top_slice(const struct build *build, const struct thread_state *thread)
 {
-    const struct track *track = &build->tracks[thread->index];
-    return &track->stays[track->depth - 1];
+    const struct thread_build *own = &build->threads[thread->index];
+    return &own->slices[own->depth - 1];
 }
 
-static struct stay *push_stay(struct track *track, uint32_t vertex, int64_t now_ns)
+static struct task_slice *push_slice(struct thread_build *own, uint32_t vertex, int64_t now_ns)
 {
-    if (track->depth == track->capacity) {
-        track->capacity = track->capacity * 2 + 1;
-        track->stays = g_renew(struct stay, track->stays, track->capacity);
+    if (own->depth == own->capacity) {
+        own->capacity = own->capacity * 2 + 1;
+        own->slices = g_renew(struct task_slice, own->slices, own->capacity);
     }
-    track->stays[track->depth] = (struct stay){.vertex = vertex, .begin_ns = now_ns};
-    return &track->stays[track->depth++];
+    own->slices[own->depth] = (struct task_slice){.vertex = vertex, .begin_ns = now_ns};
+    return &own->slices[own->depth++];
 }
 
-/* Returns a node to fill in, of which `loaded` must say whether there are bytes. */
-static inline uint32_t add_node(struct build *build, struct cargo cargo)
+/* Returns a strand to fill in, of which `loaded` must say whether there are bytes. */
+static inline uint32_t add_strand(struct build *build, struct payload payload)
 {
-    if (cargo.bytes == 0)
-        return store_take(&build->dag->nodes, 1);
-    const uint32_t number = store_take(&build->dag->nodes, 2);
-    memcpy(dag_node(build->dag, number + 1), &cargo, sizeof cargo);
+    if (payload.bytes == 0)
+        return store_take(&build->dag->strands, 1);
+    const uint32_t number = store_take(&build->dag->strands, 2);
+    memcpy(dag_strand(build->dag, number + 1), &payload, sizeof payload);
     return number;
 }
 
-/* Ends the stay's current work with an action. */
-G_ALWAYS_INLINE static inline void act_with(struct build *build, struct stay *stay, int64_t now_ns,
-                                            enum action action, uint32_t target, struct cargo cargo)
+/* Ends the slice's current work with an action. */
+G_ALWAYS_INLINE static inline void act_with(struct build *build, struct task_slice *slice,
+                                            int64_t now_ns, enum action action, uint32_t target,
+                                            struct payload payload)
 {
-    const bool divisible = stay->barrier != 0 && stay->singles == 0;
-    const uint32_t number = add_node(build, cargo);
-    *dag_node(build->dag, number) = (struct node){
-        .work_ns = (uint64_t)MIN(stay->work_ns, NODE_MAX_WORK_NS) & NODE_MAX_WORK_NS,
+    const bool divisible = slice->barrier != 0 && slice->singles == 0;
+    const uint32_t number = add_strand(build, payload);
+    *dag_strand(build->dag, number) = (struct strand){
+        .work_ns = (uint64_t)MIN(slice->work_ns, STRAND_MAX_WORK_NS) & STRAND_MAX_WORK_NS,
         .action = action & 15,
-        .loaded = cargo.bytes != 0,
+        .has_payload = payload.bytes != 0,
         .divisible = divisible,
-        .time_ns = stay->work_ns > 0 ? stay->work_begin_ns : now_ns,
+        .time_ns = slice->work_ns > 0 ? slice->work_begin_ns : now_ns,
         .target = target,
     };
     if (divisible)
-        build->graph->unshown_loop_ns += stay->work_ns;
-    *(stay->last != 0 ? &dag_node(build->dag, stay->last)->next : &stay->first) = number;
-    stay->last = number;
-    stay->work_ns = 0;
+        build->graph->unshown_loop_ns += slice->work_ns;
+    *(slice->last != 0 ? &dag_strand(build->dag, slice->last)->next : &slice->first) = number;
+    slice->last = number;
+    slice->work_ns = 0;
 
     if (action == ACTION_POST)
         dag_vertex(build->dag, target)->posts++;
     else if (action == ACTION_AWAIT && dag_vertex(build->dag, target)->awaiter == 0)
-        dag_vertex(build->dag, target)->awaiter = stay->vertex;
+        dag_vertex(build->dag, target)->awaiter = slice->vertex;
     if (build->pruner != NULL)
-        pruner_extend(build->pruner, &stay->unpruned, stay->vertex, number, action, target, now_ns);
+        pruner_extend(build->pruner, &slice->unpruned, slice->vertex, number, action, target,
+                      now_ns);
 }
 
 static void act(struct build *build, const struct thread_state *thread, enum action action,
                 uint32_t target)
 {
-    act_with(build, top_stay(build, thread), thread->now_ns, action, target, (struct cargo){0});
+    act_with(build, top_slice(build, thread), thread->now_ns, action, target, (struct payload){0});
 }
 
-static void append_nodes(struct dag *dag, uint32_t number, uint32_t first, uint32_t last)
+static void append_strands(struct dag *dag, uint32_t number, uint32_t first, uint32_t last)
 {
     if (first == 0)
         return;
     struct vertex *vertex = dag_vertex(dag, number);
-    *(vertex->last != 0 ? &dag_node(dag, vertex->last)->next : &vertex->first) = first;
+    *(vertex->last != 0 ? &dag_strand(dag, vertex->last)->next : &vertex->first) = first;
     vertex->last = last;
 }
 
@@ -163,45 +165,45 @@ static void note_end(struct build *build, uint32_t vertex, int64_t now_ns)
     }
 }
 
-static void close_stay(struct build *build, struct track *track, uint32_t index, int64_t now_ns,
-                       bool suspended)
+static void close_slice(struct build *build, struct thread_build *own, uint32_t index,
+                        int64_t now_ns, bool suspended)
 {
-    struct stay *stay = &track->stays[index];
-    if (stay->barrier != 0) {
-        const uint32_t team = dag_vertex(build->dag, stay->vertex)->team;
-        act_with(build, stay, now_ns, ACTION_SYNC_SCOPE, 0, (struct cargo){0});
-        act_with(build, stay, now_ns, ACTION_POST, team, (struct cargo){0});
-    } else if (stay->work_ns > 0) {
-        act_with(build, stay, now_ns, ACTION_NONE, 0, (struct cargo){0});
+    struct task_slice *slice = &own->slices[index];
+    if (slice->barrier != 0) {
+        const uint32_t team = dag_vertex(build->dag, slice->vertex)->team;
+        act_with(build, slice, now_ns, ACTION_SYNC_SCOPE, 0, (struct payload){0});
+        act_with(build, slice, now_ns, ACTION_POST, team, (struct payload){0});
+    } else if (slice->work_ns > 0) {
+        act_with(build, slice, now_ns, ACTION_NONE, 0, (struct payload){0});
     }
-    dag_vertex(build->dag, stay->vertex)->waiting_ns += stay->waiting_ns;
-    note_end(build, stay->vertex, now_ns);
+    dag_vertex(build->dag, slice->vertex)->waiting_ns += slice->waiting_ns;
+    note_end(build, slice->vertex, now_ns);
     if (build->dependences && !suspended)
-        g_hash_table_remove(build->accesses, GUINT_TO_POINTER(stay->vertex));
+        g_hash_table_remove(build->accesses, GUINT_TO_POINTER(slice->vertex));
 
-    if (build->suspends && stay->first != 0) {
+    if (build->suspends && slice->first != 0) {
         const uint32_t number = store_add(&build->fragments, 1);
         ((struct fragment *)build->fragments.items)[number] = (struct fragment){
-            stay->begin_ns, now_ns,     stay->vertex, (uint32_t)(track - build->tracks),
-            stay->first,    stay->last, suspended};
+            slice->begin_ns, now_ns,      slice->vertex, (uint32_t)(own - build->threads),
+            slice->first,    slice->last, suspended};
     } else {
-        append_nodes(build->dag, stay->vertex, stay->first, stay->last);
+        append_strands(build->dag, slice->vertex, slice->first, slice->last);
     }
     if (build->pruner != NULL)
         pruner_offer(build->pruner,
-                     (struct program_part){stay->vertex, stay->unpruned.first, stay->last,
-                                           stay->unpruned.first == stay->first},
+                     (struct program_part){slice->vertex, slice->unpruned.first, slice->last,
+                                           slice->unpruned.first == slice->first},
                      now_ns);
-    if (index < --track->depth)
-        memmove(stay, stay + 1, (track->depth - index) * sizeof *stay);
+    if (index < --own->depth)
+        memmove(slice, slice + 1, (own->depth - index) * sizeof *slice);
 }
 
 static bool close_chunk(struct build *build, const struct thread_state *thread)
 {
-    struct track *track = &build->tracks[thread->index];
-    if (!top_stay(build, thread)->chunk)
+    struct thread_build *own = &build->threads[thread->index];
+    if (!top_slice(build, thread)->chunk)
         return false;
-    close_stay(build, track, track->depth - 1, thread->now_ns, false);
+    close_slice(build, own, own->depth - 1, thread->now_ns, false);
     return true;
 }
 
@@ -216,14 +218,14 @@ static void open_chunk(struct build *build, const struct thread_state *thread,
     chunk->spawned = chunk->seen = true;
     build->dag->startable++;
     act(build, thread, ACTION_SPAWN, number);
-    push_stay(&build->tracks[thread->index], number, thread->now_ns)->chunk = true;
+    push_slice(&build->threads[thread->index], number, thread->now_ns)->chunk = true;
 }
 
 /* The parent of what is spawned here, as the program sees it. */
 static void *parent_key(const struct build *build, const struct thread_state *thread)
 {
-    const struct stay *stay = top_stay(build, thread);
-    return GUINT_TO_POINTER(stay->chunk ? stay[-1].vertex : stay->vertex);
+    const struct task_slice *slice = top_slice(build, thread);
+    return GUINT_TO_POINTER(slice->chunk ? slice[-1].vertex : slice->vertex);
 }
 
 static void spawn(struct build *build, const struct thread_state *thread,
@@ -245,9 +247,9 @@ static void spawn(struct build *build, const struct thread_state *thread,
     build->dag->startable++;
 
     if (implicit && region != 0) {
-        build->tracks[thread->index].implicit_id = task->id;
-        build->tracks[thread->index].implicit_region = region;
-        act(build, thread, ACTION_AWAIT, gate_of(build, thread, SPACE_FORK, region));
+        build->threads[thread->index].implicit_id = task->id;
+        build->threads[thread->index].implicit_region = region;
+        act(build, thread, ACTION_AWAIT, sync_node_of(build, thread, SPACE_FORK, region));
     }
     act(build, thread, ACTION_SPAWN, number);
 }
@@ -257,7 +259,7 @@ static void spawn(struct build *build, const struct thread_state *thread,
 static void time_start(struct build *build, const struct thread_state *thread,
                        const struct vertex *task)
 {
-    const int64_t overhead_ns = build->tracks[thread->index].overhead_ns;
+    const int64_t overhead_ns = build->threads[thread->index].overhead_ns;
     if (task->implicit || !range_holds(&build->range, thread->now_ns))
         return;
     if (task->spawned && task->thread == thread->index)
@@ -268,7 +270,7 @@ static void time_start(struct build *build, const struct thread_state *thread,
 
 static void open_task(struct build *build, const struct thread_state *thread, uint32_t number)
 {
-    struct track *track = &build->tracks[thread->index];
+    struct thread_build *own = &build->threads[thread->index];
     struct vertex *task = dag_vertex(build->dag, number);
     const uint64_t id = task->id;
     if (!task->seen)
@@ -276,19 +278,19 @@ static void open_task(struct build *build, const struct thread_state *thread, ui
     task->seen = true;
     if (build->pruner != NULL)
         pruner_note_run(build->pruner, number);
-    struct stay *stay = push_stay(track, number, thread->now_ns);
-    stay->task = true;
-    stay->id = id;
+    struct task_slice *slice = push_slice(own, number, thread->now_ns);
+    slice->task = true;
+    slice->id = id;
 
-    if (track->implicit_region != 0 && track->implicit_id == id) {
-        stay->barrier = gate_of(build, thread, SPACE_TEAM, track->implicit_region);
-        dag_vertex(build->dag, number)->team = stay->barrier;
-        track->implicit_region = 0;
+    if (own->implicit_region != 0 && own->implicit_id == id) {
+        slice->barrier = sync_node_of(build, thread, SPACE_TEAM, own->implicit_region);
+        dag_vertex(build->dag, number)->team = slice->barrier;
+        own->implicit_region = 0;
         act(build, thread, ACTION_SCOPE_BEGIN, 0);
     }
 }
 
-/* Where tasks suspend, a stay is closed before it is known to be the task's last. */
+/* Where tasks suspend, a slice is closed before it is known to be the task's last. */
 static void end_suspensions(struct build *build, const struct thread_state *thread, uint64_t id)
 {
     const uint32_t task = idmap_find(&build->dag->tasks, thread->process, id);
@@ -313,12 +315,12 @@ static void depend(struct build *build, const struct thread_state *thread, uint3
                    uint32_t after, uint64_t bytes)
 {
     struct vertex *task = dag_vertex(build->dag, after);
-    const uint32_t number = add_node(build, (struct cargo){.bytes = bytes});
-    *dag_node(build->dag, number) = (struct node){.action = ACTION_DEPEND,
-                                                  .loaded = bytes != 0,
-                                                  .time_ns = thread->now_ns,
-                                                  .next = task->first,
-                                                  .target = before};
+    const uint32_t number = add_strand(build, (struct payload){.bytes = bytes});
+    *dag_strand(build->dag, number) = (struct strand){.action = ACTION_DEPEND,
+                                                      .has_payload = bytes != 0,
+                                                      .time_ns = thread->now_ns,
+                                                      .next = task->first,
+                                                      .target = before};
     task->first = number;
     if (task->last == 0)
         task->last = task->first;
@@ -337,7 +339,7 @@ static void access_address(struct build *build, const struct thread_state *threa
     for (uint32_t i = 0; i < before->len; i++) {
         const uint32_t other = g_array_index(before, uint32_t, i);
         const uint32_t head = dag_vertex(build->dag, task)->first;
-        if (other != task && (head == 0 || dag_node(build->dag, head)->target != other))
+        if (other != task && (head == 0 || dag_strand(build->dag, head)->target != other))
             depend(build, thread, other, task, 0);
     }
 }
@@ -345,20 +347,20 @@ static void access_address(struct build *build, const struct thread_state *threa
 static void pass_barrier(struct build *build, const struct thread_state *thread)
 {
     close_chunk(build, thread);
-    struct stay *stay = top_stay(build, thread);
-    if (stay->barrier == 0)
+    struct task_slice *slice = top_slice(build, thread);
+    if (slice->barrier == 0)
         return;
-    uint32_t gate = dag_vertex(build->dag, stay->barrier)->last;
-    if (gate == 0) {
-        gate = add_vertex(build, VERTEX_GATE, dag_vertex(build->dag, stay->barrier)->id,
-                          thread->index);
-        dag_vertex(build->dag, gate)->site = thread->last_wait.site;
-        dag_vertex(build->dag, stay->barrier)->last = gate;
+    uint32_t sync_node = dag_vertex(build->dag, slice->barrier)->last;
+    if (sync_node == 0) {
+        sync_node = add_vertex(build, VERTEX_SYNC, dag_vertex(build->dag, slice->barrier)->id,
+                               thread->index);
+        dag_vertex(build->dag, sync_node)->site = thread->last_wait.site;
+        dag_vertex(build->dag, slice->barrier)->last = sync_node;
     }
-    stay->barrier = gate;
+    slice->barrier = sync_node;
     act(build, thread, ACTION_SYNC_SCOPE, 0);
-    act(build, thread, ACTION_POST, gate);
-    act(build, thread, ACTION_AWAIT, gate);
+    act(build, thread, ACTION_POST, sync_node);
+    act(build, thread, ACTION_AWAIT, sync_node);
 }
 
 static void sync_with(struct build *build, const struct thread_state *thread, uint64_t with)
@@ -376,15 +378,15 @@ static void open_region(struct build *build, const struct thread_state *thread,
 {
     const uint32_t kind = region->variety;
     if (kind == EMBER_REGION_PARALLEL && region->id != 0) {
-        const uint32_t fork = gate_of(build, thread, SPACE_FORK, region->id);
-        const uint32_t team = gate_of(build, thread, SPACE_TEAM, region->id);
+        const uint32_t fork = sync_node_of(build, thread, SPACE_FORK, region->id);
+        const uint32_t team = sync_node_of(build, thread, SPACE_TEAM, region->id);
         dag_vertex(build->dag, fork)->site = dag_vertex(build->dag, team)->site = region->site;
         act(build, thread, ACTION_POST, fork);
     } else if (kind == EMBER_REGION_TASKGROUP) {
         act(build, thread, ACTION_SCOPE_BEGIN, 0);
     } else if (kind == EMBER_REGION_SINGLE) {
         act(build, thread, ACTION_NONE, 0);
-        top_stay(build, thread)->singles++;
+        top_slice(build, thread)->singles++;
     }
 }
 
@@ -393,22 +395,22 @@ static void close_region(struct build *build, const struct thread_state *thread,
 {
     const uint32_t kind = region->variety;
     if (kind == EMBER_REGION_PARALLEL && region->id != 0) {
-        act(build, thread, ACTION_AWAIT, gate_of(build, thread, SPACE_TEAM, region->id));
+        act(build, thread, ACTION_AWAIT, sync_node_of(build, thread, SPACE_TEAM, region->id));
     } else if (kind == EMBER_REGION_TASKGROUP) {
         act(build, thread, ACTION_SCOPE_END, 0);
-    } else if (kind == EMBER_REGION_SINGLE && top_stay(build, thread)->singles > 0) {
+    } else if (kind == EMBER_REGION_SINGLE && top_slice(build, thread)->singles > 0) {
         act(build, thread, ACTION_NONE, 0);
-        top_stay(build, thread)->singles--;
+        top_slice(build, thread)->singles--;
     } else if ((kind == EMBER_REGION_LOOP || kind == EMBER_REGION_SECTIONS) &&
                close_chunk(build, thread)) {
         act(build, thread, ACTION_SYNC_CHILDREN, 0);
     }
 }
 
-static uint32_t key_gate(struct build *build, const struct thread_state *thread,
-                         const struct message *message)
+static uint32_t message_node(struct build *build, const struct thread_state *thread,
+                             const struct message *message)
 {
-    return gate_of(build, thread, message->scope == JOB_SCOPE ? 0 : SPACE_KEY, message->key);
+    return sync_node_of(build, thread, message->scope == JOB_SCOPE ? 0 : SPACE_KEY, message->key);
 }
 
 static uint64_t bytes_in_range(const struct build *build, const struct thread_state *thread,
@@ -417,41 +419,41 @@ static uint64_t bytes_in_range(const struct build *build, const struct thread_st
     return range_holds(&build->range, thread->now_ns) ? bytes : 0;
 }
 
-static void count_bare_join(struct build *build, struct track *track)
+static void count_bare_join(struct build *build, struct thread_build *own)
 {
-    build->graph->bare_joins += track->owes_join;
-    track->owes_join = false;
+    build->graph->bare_joins += own->owes_join;
+    own->owes_join = false;
 }
 
 static void on_change(void *user, const struct thread_state *thread, const struct change *change)
 {
     struct build *build = user;
-    struct track *track = &build->tracks[thread->index];
+    struct thread_build *own = &build->threads[thread->index];
     const struct transition *transition = &change->transition;
     if (change_is(change, WAIT_ENDING_CHANGES)) {
-        track->joined_ns = thread->now_ns;
-        track->owes_join = false;
+        own->joined_ns = thread->now_ns;
+        own->owes_join = false;
     }
     switch (change->kind) {
     case CHANGE_WAIT_END:
-        count_bare_join(build, track);
+        count_bare_join(build, own);
         /* OpenMP also waits so before a task that it runs at once, whose clauses are the edges. */
-        track->owes_join =
-            change->activity != NULL && change->activity->variety == EMBER_REASON_JOIN &&
-            track->joined_ns <= change->activity->begin_ns &&
-            !(build->metadata->processes[thread->process].capabilities & CAN_REGIONS);
+        own->owes_join = change->activity != NULL &&
+                         change->activity->variety == EMBER_REASON_JOIN &&
+                         own->joined_ns <= change->activity->begin_ns &&
+                         !(build->metadata->processes[thread->process].capabilities & CAN_REGIONS);
         break;
     case CHANGE_SPAWN:
-        count_bare_join(build, track);
+        count_bare_join(build, own);
         spawn(build, thread, transition);
         break;
     case CHANGE_RUN: {
-        const struct stay *stay = top_stay(build, thread);
-        if (stay->task && stay->id == transition->id)
+        const struct task_slice *slice = top_slice(build, thread);
+        if (slice->task && slice->id == transition->id)
             break;
         const uint32_t task = task_of(build, thread, transition->id);
         time_start(build, thread, dag_vertex(build->dag, task));
-        track->overhead_ns = 0;
+        own->overhead_ns = 0;
         open_task(build, thread, task);
         break;
     }
@@ -473,21 +475,21 @@ static void on_change(void *user, const struct thread_state *thread, const struc
         break;
     }
     case CHANGE_JOIN:
-        act_with(build, top_stay(build, thread), thread->now_ns, ACTION_JOIN,
+        act_with(build, top_slice(build, thread), thread->now_ns, ACTION_JOIN,
                  task_of(build, thread, change->join.task),
-                 (struct cargo){bytes_in_range(build, thread, change->join.bytes), 0});
+                 (struct payload){bytes_in_range(build, thread, change->join.bytes), 0});
         break;
     case CHANGE_POST:
-        act_with(build, top_stay(build, thread), thread->now_ns, ACTION_POST,
-                 key_gate(build, thread, &change->message),
-                 (struct cargo){bytes_in_range(build, thread, change->message.bytes),
-                                change->message.site});
+        act_with(build, top_slice(build, thread), thread->now_ns, ACTION_POST,
+                 message_node(build, thread, &change->message),
+                 (struct payload){bytes_in_range(build, thread, change->message.bytes),
+                                  change->message.site});
         break;
     case CHANGE_AWAIT: {
-        const uint32_t gate = key_gate(build, thread, &change->message);
-        if (dag_vertex(build->dag, gate)->awaiter == 0)
-            dag_vertex(build->dag, gate)->site = thread->last_wait.site;
-        act(build, thread, ACTION_AWAIT, gate);
+        const uint32_t sync_node = message_node(build, thread, &change->message);
+        if (dag_vertex(build->dag, sync_node)->awaiter == 0)
+            dag_vertex(build->dag, sync_node)->site = thread->last_wait.site;
+        act(build, thread, ACTION_AWAIT, sync_node);
         break;
     }
     case CHANGE_REGION_BEGIN:
@@ -508,36 +510,36 @@ static void on_slice(void *user, const struct thread_state *thread, int64_t from
                      enum state state)
 {
     struct build *build = user;
-    struct track *track = &build->tracks[thread->index];
-    struct stay *stay = top_stay(build, thread);
-    track->overhead_ns = state == STATE_OVERHEAD ? track->overhead_ns + (to_ns - from_ns) : 0;
+    struct thread_build *own = &build->threads[thread->index];
+    struct task_slice *slice = top_slice(build, thread);
+    own->overhead_ns = state == STATE_OVERHEAD ? own->overhead_ns + (to_ns - from_ns) : 0;
     if (state == STATE_RUNNING) {
-        if (stay->work_ns == 0)
-            stay->work_begin_ns = from_ns;
-        stay->work_ns += to_ns - from_ns;
+        if (slice->work_ns == 0)
+            slice->work_begin_ns = from_ns;
+        slice->work_ns += to_ns - from_ns;
         build->graph->work_ns += to_ns - from_ns;
     } else if (state == STATE_WAITING) {
         const struct activity *top = thread_top(thread);
         if (top != NULL && top->kind == ACTIVITY_WAIT && top->variety == EMBER_REASON_JOIN)
-            stay->waiting_ns += to_ns - from_ns;
+            slice->waiting_ns += to_ns - from_ns;
     }
 }
 
 static void on_closed(void *user, const struct thread_state *thread, const struct activity *closed)
 {
     struct build *build = user;
-    struct track *track = &build->tracks[thread->index];
+    struct thread_build *own = &build->threads[thread->index];
     if (closed->kind == ACTIVITY_REGION) {
         close_region(build, thread, closed);
     } else if (closed->kind == ACTIVITY_TASK) {
-        uint32_t index = track->depth - 1;
-        while (index > 0 && !(track->stays[index].task && track->stays[index].id == closed->id))
+        uint32_t index = own->depth - 1;
+        while (index > 0 && !(own->slices[index].task && own->slices[index].id == closed->id))
             index--;
         if (index == 0)
             return;
-        if (index + 1 < track->depth && track->stays[index + 1].chunk)
-            close_stay(build, track, index + 1, thread->now_ns, false);
-        close_stay(build, track, index, thread->now_ns, build->suspends);
+        if (index + 1 < own->depth && own->slices[index + 1].chunk)
+            close_slice(build, own, index + 1, thread->now_ns, false);
+        close_slice(build, own, index, thread->now_ns, build->suspends);
     }
 }
 
@@ -545,7 +547,7 @@ static void on_resume(void *user, const struct thread_state *thread)
 {
     struct build *build = user;
     const struct activity_stack *stack = &thread->stacks[EMBER_STACK_STATE];
-    if (build->tracks[thread->index].depth > 1)
+    if (build->threads[thread->index].depth > 1)
         return;
     for (uint32_t i = 0; i < stack->count; i++) {
         if (stack->items[i].kind == ACTIVITY_TASK)
@@ -561,7 +563,7 @@ static void on_watermark(void *user, int64_t watermark_ns)
 static bool on_progress(void *user, const char *stage, double share)
 {
     const struct build *build = user;
-    return build->dag->pool.error == NULL && (build->pruner == NULL || !build->pruner->spoiled) &&
+    return build->dag->pool.error == NULL && (build->pruner == NULL || !build->pruner->invalid) &&
            progress_report(build->progress, stage, share, NULL);
 }
 
@@ -576,15 +578,15 @@ static int compare_fragments(const void *left, const void *right)
                                         : (a->first > b->first) - (a->first < b->first);
 }
 
-/* Once every thread has been read: puts each task's stays in order, and finds the roots. */
+/* Once every thread has been read: puts each task's slices in order, and finds the roots. */
 static void finish_programs(struct build *build, uint32_t thread_count)
 {
     struct dag *dag = build->dag;
     for (uint32_t thread = 0; thread < thread_count; thread++) {
-        struct track *track = &build->tracks[thread];
-        count_bare_join(build, track);
-        while (track->depth > 0)
-            close_stay(build, track, track->depth - 1, build->range.to_ns, false);
+        struct thread_build *own = &build->threads[thread];
+        count_bare_join(build, own);
+        while (own->depth > 0)
+            close_slice(build, own, own->depth - 1, build->range.to_ns, false);
         const uint32_t root = thread + 1;
         g_array_append_val(dag->roots, root);
     }
@@ -592,18 +594,19 @@ static void finish_programs(struct build *build, uint32_t thread_count)
     struct fragment *fragments = (struct fragment *)build->fragments.items + 1;
     qsort(fragments, build->fragments.last, sizeof *fragments, compare_fragments);
     for (uint32_t i = 0; i < build->fragments.last; i++)
-        append_nodes(dag, fragments[i].vertex, fragments[i].first, fragments[i].last);
+        append_strands(dag, fragments[i].vertex, fragments[i].first, fragments[i].last);
 
-    uint32_t trodden = 0;
+    uint32_t scanned = 0;
     for (uint32_t number = 1; build->unspawned > 0 && number <= dag->vertices.last; number++) {
-        dag_tread(dag, &trodden);
+        dag_release_pages(dag, &scanned);
         const struct vertex *vertex = dag_vertex(dag, number);
         if (vertex->kind != VERTEX_TASK || vertex->spawned)
             continue;
         build->unspawned--;
         if (vertex->seen)
             g_array_append_val(dag->roots, number);
-        for (uint32_t node = vertex->first; !vertex->seen && node; node = dag_node(dag, node)->next)
+        for (uint32_t strand = vertex->first; !vertex->seen && strand;
+             strand = dag_strand(dag, strand)->next)
             build->graph->unknown_edges++;
     }
     dag->startable += dag->roots->len;
@@ -647,19 +650,19 @@ bool graph_build(struct graph *graph, const struct trace_metadata *metadata, str
         .metadata = metadata,
         .range = range,
         .progress = progress,
-        .tracks = g_new0(struct track, info->thread_count),
+        .threads = g_new0(struct thread_build, info->thread_count),
         .accesses = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
         .suspends = metadata_holds(metadata, HOLDS_SUSPENSIONS),
         .dependences = metadata_holds(metadata, HOLDS_DEPENDENCES),
     };
-    idmap_init(&build.gates, 2, &dag->pool);
+    idmap_init(&build.sync_nodes, 2, &dag->pool);
     store_init(&build.fragments, sizeof(struct fragment), &dag->pool);
     for (uint32_t thread = 0; thread < info->thread_count; thread++) {
         const uint32_t id = ember_trace_thread(metadata->trace, thread)->id;
         const uint32_t vertex = add_vertex(&build, VERTEX_THREAD, id, thread);
         dag_vertex(dag, vertex)->seen = true;
         dag_vertex(dag, vertex)->site = metadata->threads[thread].site;
-        push_stay(&build.tracks[thread], vertex, 0);
+        push_slice(&build.threads[thread], vertex, 0);
     }
 
     const struct observer observer = {
@@ -689,10 +692,10 @@ bool graph_build(struct graph *graph, const struct trace_metadata *metadata, str
     }
 
     for (uint32_t thread = 0; thread < info->thread_count; thread++)
-        g_free(build.tracks[thread].stays);
-    g_free(build.tracks);
+        g_free(build.threads[thread].slices);
+    g_free(build.threads);
     g_hash_table_unref(build.accesses);
-    idmap_finish(&build.gates);
+    idmap_finish(&build.sync_nodes);
     store_finish(&build.fragments);
     histogram_finish(&build.local_starts);
     histogram_finish(&build.stolen_starts);

@@ -1,6 +1,6 @@
 /* The graph as it is stored, for this folder alone.
  *
- * Each vertex is a little program: a chain of nodes, each of them some work and then one action.
+ * Each vertex is a little program: a chain of strands, each of them some work and then one action.
  * build.c writes the programs, in whatever order the threads are read. replay.c runs them, and so
  * finds an order in which every cause comes before its effect, whatever the clocks said. */
 #ifndef ANALYZER_ANALYSIS_GRAPH_DAG_H
@@ -12,7 +12,7 @@
 enum action {
     ACTION_NONE,
     ACTION_SPAWN,  /* starts the target */
-    ACTION_POST,   /* to the target, a gate, which is done once it has had all its posts */
+    ACTION_POST,   /* to the target, a sync node, which is done once it has had all its posts */
     ACTION_DEPEND, /* these three wait until the target is done */
     ACTION_JOIN,
     ACTION_AWAIT,
@@ -22,21 +22,22 @@ enum action {
     ACTION_SCOPE_END,
 };
 
-#define NODE_MAX_WORK_NS ((INT64_C(1) << 55) - 1) /* over a year */
+#define STRAND_MAX_WORK_NS ((INT64_C(1) << 55) - 1) /* over a year */
 
-struct node {
+struct strand {
     uint64_t work_ns : 55;
     uint64_t action : 4;
-    uint64_t loaded : 1;    /* the next item is its struct cargo */
-    uint64_t divisible : 1; /* the work is a share of a loop that was not shown */
-    uint64_t won : 1;       /* what it waited for had the longer span, and is now the target */
-    uint64_t critical : 1;  /* the critical path takes its edge */
-    uint64_t cut : 1;       /* its edge closed a cycle */
-    int64_t time_ns;        /* when its work began in the trace */
+    uint64_t has_payload : 1;              /* the next item is its struct payload */
+    uint64_t divisible : 1;                /* the work is a share of a loop that was not shown */
+    uint64_t has_critical_predecessor : 1; /* what it waited for had the longer span, and is now the
+                                              target */
+    uint64_t critical : 1;                 /* the critical path takes its edge */
+    uint64_t cut : 1;                      /* its edge closed a cycle */
+    int64_t time_ns;                       /* when its work began in the trace */
     uint32_t next, target;
 };
 
-struct cargo {
+struct payload {
     uint64_t bytes;
     uint32_t site; /* of a post */
 };
@@ -50,19 +51,19 @@ struct vertex {
     };
     uint32_t site, thread;
     union {
-        uint32_t first; /* node */
-        uint32_t posts; /* of a gate */
+        uint32_t first; /* strand */
+        uint32_t posts; /* of a sync node */
     };
-    uint32_t source;       /* what spawned it; of a gate, the poster with the longest span */
-    uint32_t source_entry; /* the last node that the source had won by then, or 0 */
+    uint32_t source;       /* what spawned it; of a sync node, the poster with the longest span */
+    uint32_t source_entry; /* the last strand that the source had won by then, or 0 */
     union {
-        uint32_t last;       /* node, as built; of a team's gate, that of its next barrier */
-        uint32_t exit_entry; /* the last node that it won, or 0 */
+        uint32_t last;       /* strand, as built; of a team's sync node, that of its next barrier */
+        uint32_t exit_entry; /* the last strand that it won, or 0 */
     };
     union {
         uint32_t scope_owner; /* the vertex whose scope it ended in, or 0 */
-        uint32_t team;        /* of an implicit task: the gate at its region's end */
-        uint32_t awaiter;     /* of a gate: the first, or 0 */
+        uint32_t team;        /* of an implicit task: the sync node at its region's end */
+        uint32_t awaiter;     /* of a sync node: the first, or 0 */
     };
     uint32_t kind : 2;
     uint32_t implicit : 1, spawned : 1, seen : 1; /* `seen`: it ran, or was discarded */
@@ -70,7 +71,7 @@ struct vertex {
     uint32_t critical : 1, critical_sync : 1;     /* the second: the path leaves it by a sync */
 };
 
-struct step {
+struct path_step {
     int64_t work_ns;
     int64_t from_ns, to_ns; /* the vertex did that work between these times */
     uint32_t vertex;
@@ -78,7 +79,7 @@ struct step {
 
 /* The first vertices are the trace's threads, in their order. */
 struct dag {
-    struct store nodes, vertices;
+    struct store strands, vertices;
     struct store steps;    /* the critical path, from its end */
     struct store ends;     /* of int64_t by vertex: when it ended. Only if there are dependences */
     struct idmap tasks;    /* by process */
@@ -89,9 +90,9 @@ struct dag {
     struct store_pool pool;
 };
 
-static inline struct node *dag_node(const struct dag *dag, uint32_t node)
+static inline struct strand *dag_strand(const struct dag *dag, uint32_t strand)
 {
-    return (struct node *)dag->nodes.items + node;
+    return (struct strand *)dag->strands.items + strand;
 }
 
 static inline struct vertex *dag_vertex(const struct dag *dag, uint32_t vertex)
@@ -99,22 +100,22 @@ static inline struct vertex *dag_vertex(const struct dag *dag, uint32_t vertex)
     return (struct vertex *)dag->vertices.items + vertex;
 }
 
-static inline struct cargo node_cargo(const struct node *node)
+static inline struct payload strand_payload(const struct strand *strand)
 {
-    struct cargo cargo = {0};
-    if (node->loaded)
-        memcpy(&cargo, node + 1, sizeof cargo);
-    return cargo;
+    struct payload payload = {0};
+    if (strand->has_payload)
+        memcpy(&payload, strand + 1, sizeof payload);
+    return payload;
 }
 
-static inline bool node_waits_for_target(const struct node *node)
+static inline bool strand_waits_for_target(const struct strand *strand)
 {
-    return node->action >= ACTION_DEPEND && node->action <= ACTION_AWAIT;
+    return strand->action >= ACTION_DEPEND && strand->action <= ACTION_AWAIT;
 }
 
 static inline bool vertex_is_known(const struct vertex *vertex)
 {
-    return vertex->kind == VERTEX_GATE ? vertex->posts > 0 : vertex->spawned || vertex->seen;
+    return vertex->kind == VERTEX_SYNC ? vertex->posts > 0 : vertex->spawned || vertex->seen;
 }
 
 /* Whether it counts in the table of depths. */
@@ -130,11 +131,11 @@ static inline bool vertex_recurs(const struct vertex *parent, const struct verte
 }
 
 /* To be called at each item of a scan. Now and then it releases the pages, and returns true. */
-static inline bool dag_tread(const struct dag *dag, uint32_t *items)
+static inline bool dag_release_pages(const struct dag *dag, uint32_t *items)
 {
     if (G_LIKELY(++*items % (1U << 21) != 0))
         return false;
-    store_release(&dag->nodes);
+    store_release(&dag->strands);
     store_release(&dag->vertices);
     store_release(&dag->steps);
     return true;

@@ -24,9 +24,9 @@ static struct graph *graph_new(const struct trace_metadata *metadata)
 {
     struct dag *dag = g_new0(struct dag, 1);
     dag->pool.room_bytes = MEMORY_BYTES;
-    store_init(&dag->nodes, sizeof(struct node), &dag->pool);
+    store_init(&dag->strands, sizeof(struct strand), &dag->pool);
     store_init(&dag->vertices, sizeof(struct vertex), &dag->pool);
-    store_init(&dag->steps, sizeof(struct step), &dag->pool);
+    store_init(&dag->steps, sizeof(struct path_step), &dag->pool);
     store_init(&dag->ends, sizeof(int64_t), &dag->pool);
     idmap_init(&dag->tasks, TASK_PAGE_BITS, &dag->pool);
     dag->roots = g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -76,7 +76,7 @@ struct graph *graph_create_pruned(const struct trace_metadata *metadata, struct 
     struct graph *graph = graph_new(metadata);
     const struct pruner *pruner = graph->dag->pruner = pruner_create(graph, metadata->trace);
     const bool built = graph_build(graph, metadata, range, progress, error);
-    if (pruner == NULL || !pruner->spoiled)
+    if (pruner == NULL || !pruner->invalid)
         return graph_complete(graph, built, progress, error);
     g_clear_error(error);
     graph_destroy(graph);
@@ -88,7 +88,7 @@ void graph_destroy(struct graph *graph)
     if (graph == NULL)
         return;
     struct dag *dag = graph->dag;
-    store_finish(&dag->nodes);
+    store_finish(&dag->strands);
     store_finish(&dag->vertices);
     store_finish(&dag->steps);
     store_finish(&dag->ends);
@@ -119,8 +119,8 @@ const char *edge_kind_name(enum edge_kind kind)
 struct graph_vertex graph_vertex(const struct graph *graph, uint32_t vertex)
 {
     const struct dag *dag = graph->dag;
-    uint32_t trodden = vertex;
-    dag_tread(dag, &trodden);
+    uint32_t scanned = vertex;
+    dag_release_pages(dag, &scanned);
     const struct vertex *stored = dag_vertex(dag, vertex);
     struct graph_vertex shown = {
         .kind = stored->kind,
@@ -131,11 +131,11 @@ struct graph_vertex graph_vertex(const struct graph *graph, uint32_t vertex)
         .critical_ns = stored->critical ? stored->critical_ns : 0,
         .critical = stored->critical,
         .unknown =
-            !vertex_is_known(stored) || (stored->kind == VERTEX_GATE && stored->awaiter == 0),
+            !vertex_is_known(stored) || (stored->kind == VERTEX_SYNC && stored->awaiter == 0),
     };
-    if (stored->kind != VERTEX_GATE) {
-        for (uint32_t node = stored->first; node != 0; node = dag_node(dag, node)->next)
-            shown.work_ns += (int64_t)dag_node(dag, node)->work_ns;
+    if (stored->kind != VERTEX_SYNC) {
+        for (uint32_t strand = stored->first; strand != 0; strand = dag_strand(dag, strand)->next)
+            shown.work_ns += (int64_t)dag_strand(dag, strand)->work_ns;
     }
     return shown;
 }
@@ -152,14 +152,14 @@ int64_t graph_ready_ns(const struct graph *graph, uint32_t process, uint64_t id)
     int64_t ready_ns = 0;
     if (task == 0)
         return ready_ns;
-    uint32_t trodden = task;
-    dag_tread(dag, &trodden);
-    for (const struct node *node = dag_node(dag, dag_vertex(dag, task)->first);
-         node->action == ACTION_DEPEND; node = dag_node(dag, node->next)) {
-        const struct vertex *before = dag_vertex(dag, node->target);
-        if (!node->cut && vertex_is_known(before))
+    uint32_t scanned = task;
+    dag_release_pages(dag, &scanned);
+    for (const struct strand *strand = dag_strand(dag, dag_vertex(dag, task)->first);
+         strand->action == ACTION_DEPEND; strand = dag_strand(dag, strand->next)) {
+        const struct vertex *before = dag_vertex(dag, strand->target);
+        if (!strand->cut && vertex_is_known(before))
             ready_ns = MAX(ready_ns,
-                           before->seen ? ((int64_t *)dag->ends.items)[node->target] : INT64_MAX);
+                           before->seen ? ((int64_t *)dag->ends.items)[strand->target] : INT64_MAX);
     }
     return ready_ns;
 }
@@ -168,7 +168,7 @@ struct edge_walk {
     const struct dag *dag;
     bool (*visit)(void *user, const struct graph_edge *edge);
     void *user;
-    uint32_t trodden;
+    uint32_t scanned;
 };
 
 /* A sync names no task, so its edges are shown from the spawns that it follows. */
@@ -185,30 +185,30 @@ static bool visit_program(struct edge_walk *walk, uint32_t vertex)
     const struct dag *dag = walk->dag;
     const uint32_t first = dag_vertex(dag, vertex)->first;
     uint32_t syncs_left = 0;
-    for (uint32_t number = first; number != 0; number = dag_node(dag, number)->next) {
-        dag_tread(dag, &walk->trodden);
-        syncs_left += dag_node(dag, number)->action == ACTION_SYNC_CHILDREN;
+    for (uint32_t number = first; number != 0; number = dag_strand(dag, number)->next) {
+        dag_release_pages(dag, &walk->scanned);
+        syncs_left += dag_strand(dag, number)->action == ACTION_SYNC_CHILDREN;
     }
 
     bool going = true;
-    for (uint32_t number = first; going && number != 0; number = dag_node(dag, number)->next) {
-        dag_tread(dag, &walk->trodden);
-        const struct node *node = dag_node(dag, number);
-        const struct vertex *other = dag_vertex(dag, node->target);
-        struct graph_edge edge = {vertex, node->target, EDGE_SPAWN, node_cargo(node).bytes,
-                                  node->critical};
-        syncs_left -= node->action == ACTION_SYNC_CHILDREN;
-        if (node->action == ACTION_SPAWN) {
+    for (uint32_t number = first; going && number != 0; number = dag_strand(dag, number)->next) {
+        dag_release_pages(dag, &walk->scanned);
+        const struct strand *strand = dag_strand(dag, number);
+        const struct vertex *other = dag_vertex(dag, strand->target);
+        struct graph_edge edge = {vertex, strand->target, EDGE_SPAWN, strand_payload(strand).bytes,
+                                  strand->critical};
+        syncs_left -= strand->action == ACTION_SYNC_CHILDREN;
+        if (strand->action == ACTION_SPAWN) {
             going = visit_spawn(walk, edge, syncs_left > 0);
-        } else if (node->action == ACTION_POST && other->awaiter != 0) {
+        } else if (strand->action == ACTION_POST && other->awaiter != 0) {
             edge.kind = EDGE_POST;
             going = walk->visit(walk->user, &edge);
-        } else if (node_waits_for_target(node) && vertex_is_known(other)) {
-            edge.from = node->target;
+        } else if (strand_waits_for_target(strand) && vertex_is_known(other)) {
+            edge.from = strand->target;
             edge.to = vertex;
-            edge.kind = node->action == ACTION_DEPEND ? EDGE_DEPEND
-                        : node->action == ACTION_JOIN ? EDGE_JOIN
-                                                      : EDGE_AWAIT;
+            edge.kind = strand->action == ACTION_DEPEND ? EDGE_DEPEND
+                        : strand->action == ACTION_JOIN ? EDGE_JOIN
+                                                        : EDGE_AWAIT;
             going = walk->visit(walk->user, &edge);
         }
     }
@@ -221,7 +221,7 @@ bool graph_each_edge(const struct graph *graph,
     struct edge_walk walk = {graph->dag, visit, user, 0};
     for (uint32_t number = 1; number <= graph->vertex_count; number++) {
         const struct vertex *vertex = dag_vertex(graph->dag, number);
-        if (vertex->kind != VERTEX_GATE && vertex_is_known(vertex) && !visit_program(&walk, number))
+        if (vertex->kind != VERTEX_SYNC && vertex_is_known(vertex) && !visit_program(&walk, number))
             return false;
     }
     return true;

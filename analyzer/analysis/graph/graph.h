@@ -9,7 +9,7 @@ enum vertex_kind {
     VERTEX_TASK,
     VERTEX_THREAD, /* what a thread does outside every task */
     VERTEX_CHUNK,  /* iterations of a loop, which any thread could have taken */
-    VERTEX_GATE,   /* where posts meet awaits: a key, a barrier, a region's start or end */
+    VERTEX_SYNC,   /* where posts meet awaits: a key, a barrier, a region's start or end */
 };
 
 enum edge_kind { EDGE_SPAWN, EDGE_DEPEND, EDGE_JOIN, EDGE_POST, EDGE_AWAIT };
@@ -17,7 +17,7 @@ enum edge_kind { EDGE_SPAWN, EDGE_DEPEND, EDGE_JOIN, EDGE_POST, EDGE_AWAIT };
 /* Vertices are numbered from 1 to graph.vertex_count. Threads and processes are indexes. */
 struct graph_vertex {
     enum vertex_kind kind;
-    uint64_t id; /* a task's id, a thread's T, or a gate's key */
+    uint64_t id; /* a task's id, a thread's T, or a sync node's key */
     uint32_t process;
     uint32_t thread; /* where it first ran, or else where it was first named */
     uint32_t site;   /* or 0 */
@@ -34,7 +34,7 @@ struct graph_edge {
     bool critical;
 };
 
-/* A stay of the critical path in one vertex. */
+/* A slice of the critical path in one vertex. */
 struct graph_step {
     uint32_t vertex;
     int64_t work_ns;
@@ -44,7 +44,7 @@ struct graph_step {
 };
 
 /* Running time that is on the critical path. */
-struct graph_stretch {
+struct graph_interval {
     int64_t from_ns, to_ns;
     uint32_t thread;
 };
@@ -124,9 +124,9 @@ GArray *graph_edges_of(const struct graph *graph, uint32_t vertex, uint32_t limi
 /* The critical path in order, for `index` below step_count. The steps' work adds up to the span. */
 struct graph_step graph_step(const struct graph *graph, uint32_t index);
 
-/* The critical path on the timeline (graph_stretch), by thread and then time. Stretches less than
+/* The critical path on the timeline (graph_interval), by thread and then time. Intervals less than
  * `gap_ns` apart are merged, which bounds their number. It reads the trace again. */
-GArray *graph_stretches(const struct graph *graph, int64_t gap_ns, const struct progress *progress,
-                        GError **error);
+GArray *graph_critical_intervals(const struct graph *graph, int64_t gap_ns,
+                                 const struct progress *progress, GError **error);
 
 #endif

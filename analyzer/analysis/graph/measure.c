@@ -7,32 +7,34 @@ struct measure {
     uint32_t last; /* the vertex with the longest span so far */
 };
 
-static void count_bytes(struct measure *measure, const struct run *run, const struct node *node)
+static void count_bytes(struct measure *measure, const struct vertex_run *run,
+                        const struct strand *strand)
 {
     const struct dag *dag = measure->graph->dag;
     const struct vertex *here = dag_vertex(dag, run->vertex),
-                        *other = dag_vertex(dag, node->target);
-    const struct cargo cargo = node_cargo(node);
-    if (node->action != ACTION_POST)
-        graph_count_flow(measure->graph, other->site, here->site, cargo.bytes);
+                        *other = dag_vertex(dag, strand->target);
+    const struct payload payload = strand_payload(strand);
+    if (strand->action != ACTION_POST)
+        graph_count_flow(measure->graph, other->site, here->site, payload.bytes);
     else if (other->awaiter != 0)
-        graph_count_flow(measure->graph, cargo.site != 0 ? cargo.site : here->site,
+        graph_count_flow(measure->graph, payload.site != 0 ? payload.site : here->site,
                          other->site != 0 ? other->site : dag_vertex(dag, other->awaiter)->site,
-                         cargo.bytes);
+                         payload.bytes);
 }
 
-static void count_node(struct measure *measure, struct run *run, const struct node *node)
+static void count_strand(struct measure *measure, struct vertex_run *run,
+                         const struct strand *strand)
 {
-    run->span_ns += (int64_t)node->work_ns;
-    run->work_ns += (int64_t)node->work_ns;
-    if (node_waits_for_target(node) &&
-        !vertex_is_known(dag_vertex(measure->graph->dag, node->target)))
+    run->span_ns += (int64_t)strand->work_ns;
+    run->work_ns += (int64_t)strand->work_ns;
+    if (strand_waits_for_target(strand) &&
+        !vertex_is_known(dag_vertex(measure->graph->dag, strand->target)))
         measure->graph->unknown_edges++;
-    else if (node->loaded)
-        count_bytes(measure, run, node);
+    else if (strand->has_payload)
+        count_bytes(measure, run, strand);
 }
 
-static void count_end(struct measure *measure, const struct run *run)
+static void count_end(struct measure *measure, const struct vertex_run *run)
 {
     struct graph *graph = measure->graph;
     if (run->span_ns > graph->span_ns) {
@@ -56,26 +58,26 @@ static bool run_all(struct measure *measure, struct replay *replay, const struct
                     GError **error)
 {
     const struct dag *dag = replay->dag;
-    const double total = (double)dag->nodes.last + dag->vertices.last;
-    uint32_t trodden = 0;
-    struct run *run = NULL;
+    const double total = (double)dag->strands.last + dag->vertices.last;
+    uint32_t scanned = 0;
+    struct vertex_run *run = NULL;
     while (run != NULL || (run = replay_take(replay)) != NULL || replay_unblock(replay)) {
         if (run == NULL)
             continue;
-        if (dag_tread(dag, &trodden) &&
-            !progress_report(progress, "Measuring the graph", trodden / total, error))
+        if (dag_release_pages(dag, &scanned) &&
+            !progress_report(progress, "Measuring the graph", scanned / total, error))
             return false;
-        const struct node *node = dag_node(dag, run->node);
-        if (run->node != 0)
-            count_node(measure, run, node);
+        const struct strand *strand = dag_strand(dag, run->strand);
+        if (run->strand != 0)
+            count_strand(measure, run, strand);
         else
             count_end(measure, run);
 
-        struct run *before = replay->runnable;
+        struct vertex_run *before = replay->runnable;
         if (!replay_act(replay, run)) {
             run = NULL;
-        } else if (node->action == ACTION_SPAWN && replay->runnable != before) {
-            struct run *child = replay_take(replay);
+        } else if (strand->action == ACTION_SPAWN && replay->runnable != before) {
+            struct vertex_run *child = replay_take(replay);
             replay_put(replay, run);
             run = child;
         }

@@ -2,43 +2,43 @@
  */
 #include "analysis/graph/dag.h"
 
-/* The stay in a vertex from `entry` to the node that sets `successor` going, or to the end if that
- * is 0. It holds no other node that was won, so no node is walked twice. */
-static struct step walk_stay(struct graph *graph, uint32_t vertex, uint32_t entry,
-                             uint32_t successor, uint32_t *trodden)
+/* The slice in a vertex from `entry` to the strand that sets `successor` going, or to the end if
+ * that is 0. It holds no other strand that was won, so no strand is walked twice. */
+static struct path_step walk_step(struct graph *graph, uint32_t vertex, uint32_t entry,
+                                  uint32_t successor, uint32_t *scanned)
 {
     const struct dag *dag = graph->dag;
-    uint32_t number = entry != 0 ? dag_node(dag, entry)->next : dag_vertex(dag, vertex)->first;
-    struct step step = {.vertex = vertex};
-    struct node *leaving = NULL;
+    uint32_t number = entry != 0 ? dag_strand(dag, entry)->next : dag_vertex(dag, vertex)->first;
+    struct path_step step = {.vertex = vertex};
+    struct strand *leaving = NULL;
     const int64_t unshown_before_ns = graph->unshown_span_ns;
     for (int64_t work_ns = 0, unshown_ns = 0; number != 0;) {
-        dag_tread(dag, trodden);
-        struct node *node = dag_node(dag, number);
+        dag_release_pages(dag, scanned);
+        struct strand *strand = dag_strand(dag, number);
         if (work_ns == 0)
-            step.from_ns = node->time_ns;
-        work_ns += (int64_t)node->work_ns;
-        unshown_ns += node->divisible ? (int64_t)node->work_ns : 0;
-        const bool releases = node->action == ACTION_SPAWN || node->action == ACTION_POST;
-        if (successor == 0 || (releases && node->target == successor)) {
-            leaving = node;
+            step.from_ns = strand->time_ns;
+        work_ns += (int64_t)strand->work_ns;
+        unshown_ns += strand->divisible ? (int64_t)strand->work_ns : 0;
+        const bool releases = strand->action == ACTION_SPAWN || strand->action == ACTION_POST;
+        if (successor == 0 || (releases && strand->target == successor)) {
+            leaving = strand;
             step.work_ns = work_ns;
             graph->unshown_span_ns = unshown_before_ns + unshown_ns;
         }
-        number = node->won ? 0 : node->next;
+        number = strand->has_critical_predecessor ? 0 : strand->next;
     }
     if (leaving == NULL)
         return step;
     if (successor != 0)
         leaving->critical = true;
-    step.to_ns = leaving->next != 0 ? dag_node(dag, leaving->next)->time_ns
+    step.to_ns = leaving->next != 0 ? dag_strand(dag, leaving->next)->time_ns
                  : dag_vertex(dag, vertex)->kind == VERTEX_CHUNK
                      ? leaving->time_ns + (int64_t)leaving->work_ns
                      : INT64_MAX;
     return step;
 }
 
-static void add_step(struct graph *graph, struct step step)
+static void add_step(struct graph *graph, struct path_step step)
 {
     struct dag *dag = graph->dag;
     const uint32_t site = dag_vertex(dag, step.vertex)->site;
@@ -48,13 +48,13 @@ static void add_step(struct graph *graph, struct step step)
     total->site = site;
     total->critical_ns += step.work_ns;
 
-    struct step *later = (struct step *)dag->steps.items + dag->steps.last;
+    struct path_step *later = (struct path_step *)dag->steps.items + dag->steps.last;
     if (later->vertex == step.vertex) {
         later->work_ns += step.work_ns;
         later->from_ns = step.from_ns;
     } else {
         const uint32_t number = store_add(&dag->steps, 1);
-        ((struct step *)dag->steps.items)[number] = step;
+        ((struct path_step *)dag->steps.items)[number] = step;
     }
 }
 
@@ -67,16 +67,16 @@ static int compare_sites(const void *left, const void *right)
 void graph_trace_path(struct graph *graph, uint32_t last)
 {
     const struct dag *dag = graph->dag;
-    uint32_t entry = dag_vertex(dag, last)->exit_entry, successor = 0, trodden = 0;
+    uint32_t entry = dag_vertex(dag, last)->exit_entry, successor = 0, scanned = 0;
     for (uint32_t number = last; number != 0;) {
         struct vertex *vertex = dag_vertex(dag, number);
         if (!vertex->critical)
             vertex->critical_ns = 0;
         vertex->critical = true;
-        if (vertex->kind == VERTEX_GATE) {
+        if (vertex->kind == VERTEX_SYNC) {
             entry = 0;
         } else {
-            const struct step step = walk_stay(graph, number, entry, successor, &trodden);
+            const struct path_step step = walk_step(graph, number, entry, successor, &scanned);
             vertex->critical_ns += step.work_ns;
             if (step.work_ns > 0)
                 add_step(graph, step);
@@ -87,7 +87,7 @@ void graph_trace_path(struct graph *graph, uint32_t last)
             entry = vertex->source_entry;
             number = vertex->source;
         } else {
-            struct node *wait = dag_node(dag, entry);
+            struct strand *wait = dag_strand(dag, entry);
             wait->critical = true;
             successor = 0;
             number = wait->target;
@@ -106,9 +106,10 @@ void graph_trace_path(struct graph *graph, uint32_t last)
 
 struct graph_step graph_step(const struct graph *graph, uint32_t index)
 {
-    uint32_t trodden = index;
-    dag_tread(graph->dag, &trodden);
-    const struct step *step = (struct step *)graph->dag->steps.items + graph->step_count - index;
+    uint32_t scanned = index;
+    dag_release_pages(graph->dag, &scanned);
+    const struct path_step *step =
+        (struct path_step *)graph->dag->steps.items + graph->step_count - index;
     const struct vertex *vertex = dag_vertex(graph->dag, step->vertex);
     return (struct graph_step){
         .vertex = step->vertex,
@@ -120,84 +121,84 @@ struct graph_step graph_step(const struct graph *graph, uint32_t index)
     };
 }
 
-struct lighting {
+struct interval_finder {
     const struct graph *graph;
     int64_t gap_ns;
     GArray *steps;     /* by vertex and then time, with a chunk under the vertex that took it */
-    GArray *stretches; /* as they are found */
-    uint32_t *latest;  /* by thread: one past the index of its latest stretch */
+    GArray *intervals; /* as they are found */
+    uint32_t *latest;  /* by thread: one past the index of its latest interval */
 };
 
 static int compare_steps(const void *left, const void *right)
 {
-    const struct step *a = left, *b = right;
+    const struct path_step *a = left, *b = right;
     if (a->vertex != b->vertex)
         return a->vertex < b->vertex ? -1 : 1;
     return (a->to_ns > b->to_ns) - (a->to_ns < b->to_ns);
 }
 
-static int compare_stretches(const void *left, const void *right)
+static int compare_intervals(const void *left, const void *right)
 {
-    const struct graph_stretch *a = left, *b = right;
+    const struct graph_interval *a = left, *b = right;
     if (a->thread != b->thread)
         return a->thread < b->thread ? -1 : 1;
     return (a->from_ns > b->from_ns) - (a->from_ns < b->from_ns);
 }
 
-static void light(struct lighting *lighting, struct graph_stretch stretch)
+static void add_interval(struct interval_finder *finder, struct graph_interval interval)
 {
-    uint32_t *latest = &lighting->latest[stretch.thread];
+    uint32_t *latest = &finder->latest[interval.thread];
     if (*latest != 0) {
-        struct graph_stretch *before =
-            &g_array_index(lighting->stretches, struct graph_stretch, *latest - 1);
-        if (stretch.from_ns - before->to_ns < MAX(lighting->gap_ns, 1)) {
-            before->to_ns = stretch.to_ns;
+        struct graph_interval *before =
+            &g_array_index(finder->intervals, struct graph_interval, *latest - 1);
+        if (interval.from_ns - before->to_ns < MAX(finder->gap_ns, 1)) {
+            before->to_ns = interval.to_ns;
             return;
         }
     }
-    *latest = g_array_append_val(lighting->stretches, stretch)->len;
+    *latest = g_array_append_val(finder->intervals, interval)->len;
 }
 
 static void on_slice(void *user, const struct thread_state *thread, int64_t from_ns, int64_t to_ns,
                      enum state state)
 {
-    struct lighting *lighting = user;
+    struct interval_finder *finder = user;
     if (state != STATE_RUNNING)
         return;
     const struct activity *task = thread_task(thread);
-    const struct step key = {
-        .vertex = task != NULL ? graph_find_task(lighting->graph, thread->process, task->id)
+    const struct path_step key = {
+        .vertex = task != NULL ? graph_find_task(finder->graph, thread->process, task->id)
                                : thread->index + 1,
         .to_ns = from_ns,
     };
-    const struct step *steps = (struct step *)(void *)lighting->steps->data;
+    const struct path_step *steps = (struct path_step *)(void *)finder->steps->data;
     uint32_t low = 0;
-    BINARY_SEARCH(low, lighting->steps->len, compare_steps(&steps[low], &key) <= 0);
-    for (; low < lighting->steps->len && steps[low].vertex == key.vertex &&
-           steps[low].from_ns < to_ns;
+    BINARY_SEARCH(low, finder->steps->len, compare_steps(&steps[low], &key) <= 0);
+    for (;
+         low < finder->steps->len && steps[low].vertex == key.vertex && steps[low].from_ns < to_ns;
          low++)
-        light(lighting, (struct graph_stretch){MAX(from_ns, steps[low].from_ns),
-                                               MIN(to_ns, steps[low].to_ns), thread->index});
+        add_interval(finder, (struct graph_interval){MAX(from_ns, steps[low].from_ns),
+                                                     MIN(to_ns, steps[low].to_ns), thread->index});
 }
 
-GArray *graph_stretches(const struct graph *graph, int64_t gap_ns, const struct progress *progress,
-                        GError **error)
+GArray *graph_critical_intervals(const struct graph *graph, int64_t gap_ns,
+                                 const struct progress *progress, GError **error)
 {
-    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct step));
+    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct path_step));
     for (uint32_t i = 1; i <= graph->step_count; i++) {
-        struct step step = ((struct step *)graph->dag->steps.items)[i];
+        struct path_step step = ((struct path_step *)graph->dag->steps.items)[i];
         if (dag_vertex(graph->dag, step.vertex)->kind == VERTEX_CHUNK)
             step.vertex = dag_vertex(graph->dag, step.vertex)->source;
         g_array_append_val(steps, step);
     }
     g_array_sort(steps, compare_steps);
 
-    g_autoptr(GArray) stretches = g_array_new(FALSE, FALSE, sizeof(struct graph_stretch));
+    g_autoptr(GArray) intervals = g_array_new(FALSE, FALSE, sizeof(struct graph_interval));
     g_autofree uint32_t *latest = g_new0(uint32_t, graph->model->thread_count);
-    struct lighting lighting = {graph, gap_ns, steps, stretches, latest};
+    struct interval_finder finder = {graph, gap_ns, steps, intervals, latest};
     const struct model_options options = {
         .range = graph->model->range,
-        .observers = &(struct observer){.user = &lighting, .slice = on_slice},
+        .observers = &(struct observer){.user = &finder, .slice = on_slice},
         .observer_count = 1,
         .progress = progress,
     };
@@ -205,6 +206,6 @@ GArray *graph_stretches(const struct graph *graph, int64_t gap_ns, const struct 
     if (model == NULL)
         return NULL;
     model_destroy(model);
-    g_array_sort(stretches, compare_stretches);
-    return g_steal_pointer(&stretches);
+    g_array_sort(intervals, compare_intervals);
+    return g_steal_pointer(&intervals);
 }

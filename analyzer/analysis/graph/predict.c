@@ -8,10 +8,10 @@ enum {
     /* With so many runs ready, one that spawns gives way to them, as under a real runtime. */
     READY_LIMIT = 1 << 16,
     /* A loop is not cut finer than this, so that many short loops on many cores replay quickly. */
-    LEAST_PIECE_NS = 1000,
-    MOST_PIECES = 1024,
+    LEAST_PART_NS = 1000,
+    MOST_PARTS = 1024,
     /* Each step of a search is a replay, which a larger graph takes seconds for. */
-    FINELY_SEARCHED_NODES = 1 << 20,
+    FINELY_SEARCHED_STRANDS = 1 << 20,
 };
 
 struct schedule {
@@ -19,38 +19,38 @@ struct schedule {
     const struct graph_costs *costs;
     uint32_t cores;
     int64_t now_ns;
-    struct heap ready; /* of runs, by their recorded order: one entry for each piece of a node */
+    struct heap ready; /* of runs, by their recorded order: one entry for each part of a strand */
     struct heap busy;  /* of cores, by when their work ends */
-    struct run **on_core;
+    struct vertex_run **on_core;
     uint32_t *idle, idle_count;
 };
 
 /* A share of a loop that the runtime did not show is cut up, unless the team is as it was. */
-static inline uint32_t pieces_of(const struct schedule *schedule, const struct run *run)
+static inline uint32_t parts_of(const struct schedule *schedule, const struct vertex_run *run)
 {
     const struct dag *dag = schedule->replay.dag;
-    const struct node *node = dag_node(dag, run->node);
-    if (!node->divisible ||
+    const struct strand *strand = dag_strand(dag, run->strand);
+    if (!strand->divisible ||
         dag_vertex(dag, dag_vertex(dag, run->vertex)->team)->posts == schedule->cores)
         return 1;
-    const uint64_t most = MIN(schedule->cores, (uint32_t)MOST_PIECES);
-    return (uint32_t)CLAMP((uint64_t)node->work_ns / LEAST_PIECE_NS, 1, most);
+    const uint64_t most = MIN(schedule->cores, (uint32_t)MOST_PARTS);
+    return (uint32_t)CLAMP((uint64_t)strand->work_ns / LEAST_PART_NS, 1, most);
 }
 
-static void make_ready(struct schedule *schedule, struct run *run)
+static void make_ready(struct schedule *schedule, struct vertex_run *run)
 {
-    run->pieces = pieces_of(schedule, run);
+    run->parts = parts_of(schedule, run);
     const int64_t recorded_ns = replay_recorded_ns(&schedule->replay, run);
-    for (uint32_t i = 0; i < run->pieces; i++)
+    for (uint32_t i = 0; i < run->parts; i++)
         heap_push(&schedule->ready, recorded_ns, run);
 }
 
-static void occupy(struct schedule *schedule, uint32_t core, struct run *run, double cost_ns)
+static void occupy(struct schedule *schedule, uint32_t core, struct vertex_run *run, double cost_ns)
 {
-    const struct node *node = dag_node(schedule->replay.dag, run->node);
-    const int64_t pieces = node->divisible ? pieces_of(schedule, run) : 1;
+    const struct strand *strand = dag_strand(schedule->replay.dag, run->strand);
+    const int64_t parts = strand->divisible ? parts_of(schedule, run) : 1;
     const int64_t work_ns =
-        pieces > 1 ? ((int64_t)node->work_ns + pieces - 1) / pieces : (int64_t)node->work_ns;
+        parts > 1 ? ((int64_t)strand->work_ns + parts - 1) / parts : (int64_t)strand->work_ns;
     schedule->on_core[core] = run;
     run->core = core;
     heap_push(&schedule->busy, schedule->now_ns + work_ns + (int64_t)(cost_ns + 0.5),
@@ -60,31 +60,31 @@ static void occupy(struct schedule *schedule, uint32_t core, struct run *run, do
 static void dispatch(struct schedule *schedule)
 {
     const struct dag *dag = schedule->replay.dag;
-    for (struct run *run; (run = replay_take(&schedule->replay)) != NULL;)
+    for (struct vertex_run *run; (run = replay_take(&schedule->replay)) != NULL;)
         make_ready(schedule, run);
     while (schedule->idle_count > 0 && schedule->ready.count > 0) {
-        struct run *run = heap_pop(&schedule->ready).item;
+        struct vertex_run *run = heap_pop(&schedule->ready).item;
         const uint32_t core = schedule->idle[--schedule->idle_count];
         const struct vertex *vertex = dag_vertex(dag, run->vertex);
         double cost_ns = 0;
         if (vertex_is_explicit_task(vertex) && vertex->seen)
-            cost_ns = (run->node == vertex->first ? schedule->costs->start_ns
-                                                  : schedule->costs->join_ns) +
+            cost_ns = (run->strand == vertex->first ? schedule->costs->start_ns
+                                                    : schedule->costs->join_ns) +
                       (run->core != core ? schedule->costs->steal_ns : 0);
         occupy(schedule, core, run, cost_ns);
     }
 }
 
-/* A run keeps its core from node to node until it waits or ends. */
+/* A run keeps its core from strand to strand until it waits or ends. */
 static void complete_next(struct schedule *schedule)
 {
     const struct heap_entry entry = heap_pop(&schedule->busy);
-    struct run **place = entry.item, *run = *place;
+    struct vertex_run **place = entry.item, *run = *place;
     const uint32_t core = (uint32_t)(place - schedule->on_core);
     schedule->now_ns = entry.key;
-    if (--run->pieces == 0 && replay_act(&schedule->replay, run)) {
-        if (schedule->ready.count < READY_LIMIT && pieces_of(schedule, run) == 1) {
-            run->pieces = 1;
+    if (--run->parts == 0 && replay_act(&schedule->replay, run)) {
+        if (schedule->ready.count < READY_LIMIT && parts_of(schedule, run) == 1) {
+            run->parts = 1;
             occupy(schedule, core, run, 0);
             return;
         }
@@ -115,7 +115,7 @@ int64_t predict_elapsed_ns(const struct graph *graph, uint32_t cores,
     struct schedule schedule = {
         .costs = &graph->costs,
         .cores = cores,
-        .on_core = g_new(struct run *, cores),
+        .on_core = g_new(struct vertex_run *, cores),
         .idle = g_new(uint32_t, cores),
     };
     while (schedule.idle_count < cores) {
@@ -124,8 +124,8 @@ int64_t predict_elapsed_ns(const struct graph *graph, uint32_t cores,
     }
     replay_init(&schedule.replay, graph->dag, false);
 
-    const double total = (double)graph->dag->nodes.last + graph->dag->vertices.last;
-    uint32_t trodden = 0;
+    const double total = (double)graph->dag->strands.last + graph->dag->vertices.last;
+    uint32_t scanned = 0;
     bool going = true;
     while (going) {
         dispatch(&schedule);
@@ -133,8 +133,8 @@ int64_t predict_elapsed_ns(const struct graph *graph, uint32_t cores,
             complete_next(&schedule);
         else if (!replay_unblock(&schedule.replay))
             break;
-        if (dag_tread(graph->dag, &trodden))
-            going = progress_report(progress, "Replaying", MIN(trodden / total, 0.99), error);
+        if (dag_release_pages(graph->dag, &scanned))
+            going = progress_report(progress, "Replaying", MIN(scanned / total, 0.99), error);
     }
     replay_finish(&schedule.replay);
     free(schedule.ready.items);
@@ -173,7 +173,7 @@ uint32_t predict_enough_cores(const struct graph *graph, const struct progress *
     /* Fewer cores than this cannot do the work in time. */
     const double least = (double)graph->work_ns / (goal_ns - (double)predict_stopped_ns(graph));
     uint32_t too_few = (uint32_t)CLAMP(ceil(least), 1, enough) - 1;
-    const uint32_t fineness = graph->dag->nodes.last < FINELY_SEARCHED_NODES ? 32 : 1;
+    const uint32_t fineness = graph->dag->strands.last < FINELY_SEARCHED_STRANDS ? 32 : 1;
     while (enough - too_few > 1 + too_few / fineness) {
         const uint32_t cores = MIN(too_few * 2 + 1, too_few + (enough - too_few) / 2);
         const int64_t elapsed_ns = predict_elapsed_ns(graph, cores, progress, error);

@@ -14,7 +14,7 @@ int64_t predict_elapsed_ns(const struct graph *graph, uint32_t cores,
 
 /* A number of cores that comes within 2% of any larger one, or PREDICT_MAX_CORES if more always
  * gain. It is at most 3% above the fewest that do, or twice as many for a graph of over a million
- * nodes. It takes several replays. Fails, with 0, only if cancelled. */
+ * strands. It takes several replays. Fails, with 0, only if cancelled. */
 uint32_t predict_enough_cores(const struct graph *graph, const struct progress *progress,
                               GError **error);
 

@@ -6,7 +6,7 @@ enum { MOST_TRIES = 8 };
 #define NO_CHILD UINT32_MAX
 
 /* The pruned tasks at one depth under a vertex. */
-struct row {
+struct depth_row {
     uint32_t deeper;
     struct graph_depth depth;
 };
@@ -23,8 +23,8 @@ struct child {
 struct chains {
     int64_t span_ns;
     uint32_t first_child, first_unsynced;
-    uint32_t entry, latest; /* children: as above, and the one that ends last */
-    bool strangers;         /* a sync would also wait for children that are not among these */
+    uint32_t entry, latest;  /* children: as above, and the one that ends last */
+    bool has_other_children; /* a sync would also wait for children that are not among these */
     bool closed;
 };
 
@@ -35,7 +35,7 @@ struct deferral {
 };
 
 /* A vertex to remove, and the row above its own: 0 for a child of the part's vertex. */
-struct doom {
+struct removal {
     uint32_t vertex, above;
 };
 
@@ -48,10 +48,10 @@ struct pruner *pruner_create(struct graph *graph, const ember_trace *trace)
         .graph = graph,
         .trace = trace,
         .joins = trace_has(trace, CHANGE_BIT(JOIN)),
-        .doomed = g_array_new(FALSE, FALSE, sizeof(struct doom)),
+        .removals = g_array_new(FALSE, FALSE, sizeof(struct removal)),
     };
-    store_init(&pruner->marks, sizeof(struct mark), &graph->dag->pool);
-    store_init(&pruner->rows, sizeof(struct row), &graph->dag->pool);
+    store_init(&pruner->marks, sizeof(struct prune_mark), &graph->dag->pool);
+    store_init(&pruner->rows, sizeof(struct depth_row), &graph->dag->pool);
     return pruner;
 }
 
@@ -65,13 +65,13 @@ void pruner_destroy(struct pruner *pruner)
     store_finish(&pruner->marks);
     store_finish(&pruner->rows);
     g_free(pruner->children);
-    g_array_unref(pruner->doomed);
+    g_array_unref(pruner->removals);
     g_free(pruner);
 }
 
-static struct row *row_at(const struct pruner *pruner, uint32_t row)
+static struct depth_row *row_at(const struct pruner *pruner, uint32_t row)
 {
-    return (struct row *)pruner->rows.items + row;
+    return (struct depth_row *)pruner->rows.items + row;
 }
 
 static uint32_t *link_below(const struct pruner *pruner, uint32_t owner, uint32_t above)
@@ -84,7 +84,7 @@ static uint32_t row_below(struct pruner *pruner, uint32_t owner, uint32_t above)
     uint32_t row = *link_below(pruner, owner, above);
     if (row == 0) {
         row = store_take(&pruner->rows, 1);
-        *row_at(pruner, row) = (struct row){0};
+        *row_at(pruner, row) = (struct depth_row){0};
         *link_below(pruner, owner, above) = row;
     }
     return row;
@@ -94,7 +94,7 @@ static uint32_t row_below(struct pruner *pruner, uint32_t owner, uint32_t above)
 static void merge_rows(struct pruner *pruner, uint32_t *link, uint32_t other)
 {
     while (other != 0 && *link != 0) {
-        const struct row spent = *row_at(pruner, other);
+        const struct depth_row spent = *row_at(pruner, other);
         store_give_back(&pruner->rows, other, 1);
         graph_depth_add(&row_at(pruner, *link)->depth, spent.depth);
         link = &row_at(pruner, *link)->deeper;
@@ -111,62 +111,63 @@ void pruner_count_depths(const struct pruner *pruner, uint32_t vertex, uint32_t 
         graph_depth_add(graph_depth_at(pruner->graph, depth++), row_at(pruner, row)->depth);
 }
 
-/* Counts what the measuring replay would have at a node that names a child. */
+/* Counts what the measuring replay would have at a strand that names a child. */
 static void count_edge(const struct pruner *pruner, const struct vertex *parent,
-                       const struct node *node)
+                       const struct strand *strand)
 {
-    const struct vertex *child = dag_vertex(pruner->graph->dag, node->target);
-    if (node->loaded)
-        graph_count_flow(pruner->graph, child->site, parent->site, node_cargo(node).bytes);
-    else if (node->action == ACTION_SPAWN)
+    const struct vertex *child = dag_vertex(pruner->graph->dag, strand->target);
+    if (strand->has_payload)
+        graph_count_flow(pruner->graph, child->site, parent->site, strand_payload(strand).bytes);
+    else if (strand->action == ACTION_SPAWN)
         pruner->graph->recursive |= vertex_recurs(parent, child);
 }
 
-/* Frees a closed vertex and its nodes. Returns one of its children, or 0, and dooms the others. */
-static struct doom remove_vertex(struct pruner *pruner, uint32_t owner, struct doom doom)
+/* Frees a closed vertex and its strands. Returns one of its children, or 0, and dooms the others.
+ */
+static struct removal remove_vertex(struct pruner *pruner, uint32_t owner, struct removal removal)
 {
     struct dag *dag = pruner->graph->dag;
-    struct vertex *vertex = dag_vertex(dag, doom.vertex);
+    struct vertex *vertex = dag_vertex(dag, removal.vertex);
     const bool task = vertex->kind == VERTEX_TASK;
-    const uint32_t row = task ? row_below(pruner, owner, doom.above) : doom.above;
+    const uint32_t row = task ? row_below(pruner, owner, removal.above) : removal.above;
     struct graph_depth own = {.tasks = vertex->counted, .waiting_ns = vertex->waiting_ns};
-    struct doom next = {0, row};
+    struct removal next = {0, row};
     for (uint32_t number = vertex->first; number != 0;) {
-        const struct node *node = dag_node(dag, number);
-        own.work_ns += (int64_t)node->work_ns;
-        count_edge(pruner, vertex, node);
-        if (node->action == ACTION_SPAWN) {
+        const struct strand *strand = dag_strand(dag, number);
+        own.work_ns += (int64_t)strand->work_ns;
+        count_edge(pruner, vertex, strand);
+        if (strand->action == ACTION_SPAWN) {
             if (next.vertex != 0)
-                g_array_append_val(pruner->doomed, next);
-            next.vertex = node->target;
+                g_array_append_val(pruner->removals, next);
+            next.vertex = strand->target;
         }
         const uint32_t spent = number;
-        number = node->next;
-        store_give_back(&dag->nodes, spent, 1U + node->loaded);
+        number = strand->next;
+        store_give_back(&dag->strands, spent, 1U + strand->has_payload);
     }
 
-    struct mark *mark = pruner_mark(pruner, doom.vertex);
+    struct prune_mark *mark = pruner_mark(pruner, removal.vertex);
     merge_rows(pruner, link_below(pruner, owner, row), mark->rows);
-    *mark = (struct mark){0};
+    *mark = (struct prune_mark){0};
     if (task) {
         graph_depth_add(&row_at(pruner, row)->depth, own);
         *idmap_slot(&dag->tasks, ember_trace_thread(pruner->trace, vertex->thread)->process,
                     vertex->id) = PRUNED;
     }
-    *vertex = (struct vertex){.kind = VERTEX_GATE}; /* with no posts, it is nothing */
-    store_give_back(&dag->vertices, doom.vertex, 1);
+    *vertex = (struct vertex){.kind = VERTEX_SYNC}; /* with no posts, it is nothing */
+    store_give_back(&dag->vertices, removal.vertex, 1);
     dag->startable--;
     return next;
 }
 
 static void remove_child(struct pruner *pruner, uint32_t owner, uint32_t child)
 {
-    GArray *doomed = pruner->doomed;
-    for (struct doom doom = {child, 0}; doom.vertex != 0;) {
-        doom = remove_vertex(pruner, owner, doom);
-        if (doom.vertex == 0 && doomed->len > 0) {
-            doom = g_array_index(doomed, struct doom, doomed->len - 1);
-            g_array_set_size(doomed, doomed->len - 1);
+    GArray *removals = pruner->removals;
+    for (struct removal removal = {child, 0}; removal.vertex != 0;) {
+        removal = remove_vertex(pruner, owner, removal);
+        if (removal.vertex == 0 && removals->len > 0) {
+            removal = g_array_index(removals, struct removal, removals->len - 1);
+            g_array_set_size(removals, removals->len - 1);
         }
     }
 }
@@ -186,7 +187,7 @@ static void add_child(struct pruner *pruner, struct chains *chains, uint32_t ver
         pruner->child_capacity = pruner->child_capacity * 2 + 16;
         pruner->children = g_renew(struct child, pruner->children, pruner->child_capacity);
     }
-    struct mark *mark = pruner_mark(pruner, vertex);
+    struct prune_mark *mark = pruner_mark(pruner, vertex);
     const int64_t end_ns = chains->span_ns + mark->length_ns;
     mark->place = pruner->child_count++;
     pruner->children[mark->place] =
@@ -228,25 +229,25 @@ static void end_chains(const struct pruner *pruner, struct chains *chains)
             chains->closed = false;
         }
     }
-    chains->strangers |= chains->first_unsynced < pruner->child_count;
+    chains->has_other_children |= chains->first_unsynced < pruner->child_count;
     chains->first_child = chains->first_unsynced = pruner->child_count;
     chains->entry = chains->latest = NO_CHILD;
 }
 
-/* False if the node's action ties the program to something other than its closed children. */
-static bool follow(struct pruner *pruner, struct chains *chains, const struct node *node)
+/* False if the strand's action ties the program to something other than its closed children. */
+static bool follow(struct pruner *pruner, struct chains *chains, const struct strand *strand)
 {
-    switch (node->action) {
+    switch (strand->action) {
     case ACTION_NONE:
         return true;
     case ACTION_SPAWN:
-        if (pruner_mark(pruner, node->target)->closure != CLOSURE_CLOSED ||
-            dag_vertex(pruner->graph->dag, node->target)->implicit)
+        if (pruner_mark(pruner, strand->target)->closure != CLOSURE_CLOSED ||
+            dag_vertex(pruner->graph->dag, strand->target)->implicit)
             return false;
-        add_child(pruner, chains, node->target);
+        add_child(pruner, chains, strand->target);
         return true;
     case ACTION_JOIN: {
-        const uint32_t child = find_child(pruner, node->target, chains->first_child);
+        const uint32_t child = find_child(pruner, strand->target, chains->first_child);
         if (child == NO_CHILD)
             return false;
         pruner->children[child].joined = true;
@@ -254,7 +255,7 @@ static bool follow(struct pruner *pruner, struct chains *chains, const struct no
         return true;
     }
     case ACTION_SYNC_CHILDREN:
-        if (chains->strangers)
+        if (chains->has_other_children)
             return false;
         wait_for(pruner, chains, chains->latest);
         chains->first_unsynced = pruner->child_count;
@@ -264,80 +265,82 @@ static bool follow(struct pruner *pruner, struct chains *chains, const struct no
     }
 }
 
-/* Fills in the children. If `patient`, it returns false at one whose closure is pending. */
-static bool compare_children(struct pruner *pruner, struct program_part part, bool patient,
+/* Fills in the children. If `may_defer`, it returns false at one whose closure is pending. */
+static bool compare_children(struct pruner *pruner, struct program_part part, bool may_defer,
                              struct chains *chains)
 {
     const struct dag *dag = pruner->graph->dag;
     pruner->child_count = 0;
     for (uint32_t number = part.first; number != 0;) {
-        const struct node *node = dag_node(dag, number);
-        chains->span_ns += (int64_t)node->work_ns;
-        if (!follow(pruner, chains, node)) {
-            const bool spawns = node->action == ACTION_SPAWN;
-            if (spawns && patient && pruner_mark(pruner, node->target)->closure == CLOSURE_PENDING)
+        const struct strand *strand = dag_strand(dag, number);
+        chains->span_ns += (int64_t)strand->work_ns;
+        if (!follow(pruner, chains, strand)) {
+            const bool spawns = strand->action == ACTION_SPAWN;
+            if (spawns && may_defer &&
+                pruner_mark(pruner, strand->target)->closure == CLOSURE_PENDING)
                 return false;
             end_chains(pruner, chains);
             chains->closed = false;
-            chains->strangers =
-                spawns || (chains->strangers && node->action != ACTION_SYNC_CHILDREN);
+            chains->has_other_children =
+                spawns || (chains->has_other_children && strand->action != ACTION_SYNC_CHILDREN);
         }
-        number = number != part.last ? node->next : 0;
+        number = number != part.last ? strand->next : 0;
     }
     end_chains(pruner, chains);
     return true;
 }
 
-/* Takes the actions that name dropped children out of a part. Their work goes to the next node. */
+/* Takes the actions that name dropped children out of a part. Their work goes to the next strand.
+ */
 static void drop_edges(const struct pruner *pruner, struct program_part part)
 {
     struct dag *dag = pruner->graph->dag;
     const struct vertex *parent = dag_vertex(dag, part.vertex);
-    struct node *before = NULL;
+    struct strand *before = NULL;
     for (uint32_t number = part.first, following = 0; number != 0; number = following) {
-        struct node *node = dag_node(dag, number);
-        const uint32_t items = 1U + node->loaded;
-        following = number != part.last ? node->next : 0;
-        const uint32_t child = node->action == ACTION_SPAWN || node->action == ACTION_JOIN
-                                   ? find_child(pruner, node->target, 0)
+        struct strand *strand = dag_strand(dag, number);
+        const uint32_t items = 1U + strand->has_payload;
+        following = number != part.last ? strand->next : 0;
+        const uint32_t child = strand->action == ACTION_SPAWN || strand->action == ACTION_JOIN
+                                   ? find_child(pruner, strand->target, 0)
                                    : NO_CHILD;
         if (child != NO_CHILD && !pruner->children[child].kept) {
-            count_edge(pruner, parent, node);
-            node->action = ACTION_NONE;
-            node->loaded = false;
-            node->target = 0;
+            count_edge(pruner, parent, strand);
+            strand->action = ACTION_NONE;
+            strand->has_payload = false;
+            strand->target = 0;
         }
 
-        struct node *next = dag_node(dag, following);
-        const uint64_t work_ns = (uint64_t)node->work_ns + next->work_ns;
-        if (node->action != ACTION_NONE || before == NULL || following == 0 ||
-            node->divisible != next->divisible || work_ns > NODE_MAX_WORK_NS) {
-            before = node;
+        struct strand *next = dag_strand(dag, following);
+        const uint64_t work_ns = (uint64_t)strand->work_ns + next->work_ns;
+        if (strand->action != ACTION_NONE || before == NULL || following == 0 ||
+            strand->divisible != next->divisible || work_ns > STRAND_MAX_WORK_NS) {
+            before = strand;
             continue;
         }
-        next->work_ns = work_ns & NODE_MAX_WORK_NS;
-        next->time_ns -= (int64_t)node->work_ns;
+        next->work_ns = work_ns & STRAND_MAX_WORK_NS;
+        next->time_ns -= (int64_t)strand->work_ns;
         before->next = following;
-        store_give_back(&dag->nodes, number, items);
+        store_give_back(&dag->strands, number, items);
     }
 }
 
 /* False if it is to be tried again. */
-static bool try_part(struct pruner *pruner, struct program_part part, bool patient)
+static bool try_part(struct pruner *pruner, struct program_part part, bool may_defer)
 {
-    struct mark *mark = pruner_mark(pruner, part.vertex);
+    struct prune_mark *mark = pruner_mark(pruner, part.vertex);
     const bool whole = part.whole && mark->closure == CLOSURE_PENDING;
     struct chains chains = {
-        .entry = NO_CHILD, .latest = NO_CHILD, .strangers = !whole, .closed = whole};
-    if (!compare_children(pruner, part, patient, &chains))
+        .entry = NO_CHILD, .latest = NO_CHILD, .has_other_children = !whole, .closed = whole};
+    if (!compare_children(pruner, part, may_defer, &chains))
         return false;
 
     /* Bytes and recursion go by a task's site, which comes with its spawn. */
     const struct vertex *vertex = dag_vertex(pruner->graph->dag, part.vertex);
     if (pruner->child_count > 0 && vertex->kind == VERTEX_TASK && !vertex->spawned) {
-        if (!patient)
+        if (!may_defer)
             mark->closure = CLOSURE_OPEN;
-        return !patient;
+        return !may_defer;
     }
     mark->closure = chains.closed ? CLOSURE_CLOSED : CLOSURE_OPEN;
     mark->length_ns = chains.span_ns;
@@ -359,13 +362,13 @@ static bool try_part(struct pruner *pruner, struct program_part part, bool patie
 
 static bool is_sound(const struct pruner *pruner)
 {
-    return !pruner->spoiled && pruner->graph->dag->pool.error == NULL;
+    return !pruner->invalid && pruner->graph->dag->pool.error == NULL;
 }
 
 void pruner_offer(struct pruner *pruner, struct program_part part, int64_t now_ns)
 {
-    struct mark *mark = pruner_mark(pruner, part.vertex);
-    const struct node *first = dag_node(pruner->graph->dag, part.first);
+    struct prune_mark *mark = pruner_mark(pruner, part.vertex);
+    const struct strand *first = dag_strand(pruner->graph->dag, part.first);
     if (!part.whole) {
         mark->closure = CLOSURE_OPEN;
     } else if (part.first == part.last && first->action == ACTION_NONE &&

@@ -6,7 +6,7 @@
  * closed children can so be compared with each other, and the shorter chains dropped.
  *
  * That assumes that no more is heard of a task that its parent has waited for. If more is heard,
- * the pruner is `spoiled`, and the graph must be built again without one. */
+ * the pruner is `invalid`, and the graph must be built again without one. */
 #ifndef ANALYZER_ANALYSIS_GRAPH_PRUNE_H
 #define ANALYZER_ANALYSIS_GRAPH_PRUNE_H
 
@@ -19,7 +19,7 @@
 enum closure { CLOSURE_PENDING, CLOSURE_CLOSED, CLOSURE_OPEN };
 
 /* What is known of a vertex. */
-struct mark {
+struct prune_mark {
     int64_t length_ns; /* of a closed one */
     uint32_t spawner;
     uint32_t rows;  /* the first, for its pruned children; or 0 */
@@ -33,16 +33,16 @@ struct pruner {
     struct graph *graph;
     const ember_trace *trace;
     bool joins; /* the trace has joins by id, so a child that no one has waited for is kept */
-    bool spoiled;
+    bool invalid;
     struct store marks; /* by vertex */
     struct store rows;
     struct heap deferred; /* parts whose children may be in chunks that are yet to be read */
     struct child *children;
     uint32_t child_count, child_capacity;
-    GArray *doomed;
+    GArray *removals;
 };
 
-/* Consecutive nodes of a vertex's program. The first and the last keep their numbers. */
+/* Consecutive strands of a vertex's program. The first and the last keep their numbers. */
 struct program_part {
     uint32_t vertex, first, last;
     bool whole; /* the vertex has ended, and has no others */
@@ -50,9 +50,9 @@ struct program_part {
 
 /* A long program is offered in parts. Children that will be joined by id are kept if a part ends
  * before their joins, so it may then grow longer. */
-enum { PART_NODES = 1 << 12, PART_NODES_WITH_CHILDREN = 1 << 16 };
+enum { PART_STRANDS = 1 << 12, PART_STRANDS_WITH_CHILDREN = 1 << 16 };
 
-/* The nodes at the end of a program that have not been offered. All zero is none. */
+/* The strands at the end of a program that have not been offered. All zero is none. */
 struct unpruned {
     uint32_t first, count;
     uint32_t unjoined; /* children, roughly */
@@ -62,42 +62,43 @@ struct unpruned {
 struct pruner *pruner_create(struct graph *graph, const ember_trace *trace);
 void pruner_destroy(struct pruner *pruner);
 
-static inline struct mark *pruner_mark(const struct pruner *pruner, uint32_t vertex)
+static inline struct prune_mark *pruner_mark(const struct pruner *pruner, uint32_t vertex)
 {
-    return (struct mark *)pruner->marks.items + vertex;
+    return (struct prune_mark *)pruner->marks.items + vertex;
 }
 
 static inline void pruner_note_run(struct pruner *pruner, uint32_t task)
 {
-    struct mark *mark = pruner_mark(pruner, task);
-    pruner->spoiled |= mark->settled;
+    struct prune_mark *mark = pruner_mark(pruner, task);
+    pruner->invalid |= mark->settled;
     if (mark->ran)
         mark->closure = CLOSURE_OPEN;
     mark->ran = true;
 }
 
-/* Each node is offered once at most. */
+/* Each strand is offered once at most. */
 void pruner_offer(struct pruner *pruner, struct program_part part, int64_t now_ns);
 
-/* Notes a node that was added to a vertex's program, and offers the latest once they are many. */
+/* Notes a strand that was added to a vertex's program, and offers the latest once they are many. */
 static inline void pruner_extend(struct pruner *pruner, struct unpruned *unpruned, uint32_t vertex,
-                                 uint32_t node, enum action action, uint32_t target, int64_t now_ns)
+                                 uint32_t strand, enum action action, uint32_t target,
+                                 int64_t now_ns)
 {
-    struct mark *mark = pruner_mark(pruner, target);
+    struct prune_mark *mark = pruner_mark(pruner, target);
     if (action == ACTION_SPAWN) {
         mark->spawner = vertex;
         unpruned->unjoined += pruner->joins;
     } else if (action == ACTION_JOIN) {
-        pruner->spoiled |= mark->settled;
+        pruner->invalid |= mark->settled;
         if (mark->joined || mark->spawner != vertex)
             mark->closure = CLOSURE_OPEN;
         mark->joined = true;
         unpruned->unjoined -= unpruned->unjoined > 0;
     }
     if (unpruned->count++ == 0)
-        unpruned->first = node;
-    if (unpruned->count >= (unpruned->unjoined > 0 ? PART_NODES_WITH_CHILDREN : PART_NODES)) {
-        pruner_offer(pruner, (struct program_part){vertex, unpruned->first, node, false}, now_ns);
+        unpruned->first = strand;
+    if (unpruned->count >= (unpruned->unjoined > 0 ? PART_STRANDS_WITH_CHILDREN : PART_STRANDS)) {
+        pruner_offer(pruner, (struct program_part){vertex, unpruned->first, strand, false}, now_ns);
         unpruned->first = unpruned->count = 0;
     }
 }

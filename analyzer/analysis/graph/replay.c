@@ -6,33 +6,33 @@ enum { RUNS_IN_BLOCK = 256 };
 /* A task group, or an implicit task's share of a region. All that is spawned in it, at any depth,
  * is counted in it until it ends. */
 struct scope {
-    struct tally tally;
+    struct countdown countdown;
     struct scope *outer;
-    struct run *owner; /* NULL once it is closed */
+    struct vertex_run *owner; /* NULL once it is closed */
     uint32_t owner_vertex;
 };
 
-/* A vertex that runs wait for, or a gate that has had some of its posts. */
-struct meeting {
-    struct run *waiters;
+/* A vertex that runs wait for, or a sync node that has had some of its posts. */
+struct wait_list {
+    struct vertex_run *waiters;
     uint32_t posts;
 };
 
-static struct run *new_run(struct replay *replay)
+static struct vertex_run *new_run(struct replay *replay)
 {
     if (replay->spare == NULL) {
-        struct run *block = g_new0(struct run, RUNS_IN_BLOCK);
+        struct vertex_run *block = g_new0(struct vertex_run, RUNS_IN_BLOCK);
         g_ptr_array_add(replay->blocks, block);
         for (uint32_t i = 0; i + 1 < RUNS_IN_BLOCK; i++)
             block[i].next = &block[i + 1];
         replay->spare = block;
     }
-    struct run *run = replay->spare;
+    struct vertex_run *run = replay->spare;
     replay->spare = run->next;
     return run;
 }
 
-static void retire_if_unused(struct replay *replay, struct run *run)
+static void retire_if_unused(struct replay *replay, struct vertex_run *run)
 {
     if (run->over && run->children.pending == 0) {
         run->next = replay->spare;
@@ -40,15 +40,15 @@ static void retire_if_unused(struct replay *replay, struct run *run)
     }
 }
 
-static void start(struct replay *replay, uint32_t number, struct run *parent)
+static void start(struct replay *replay, uint32_t number, struct vertex_run *parent)
 {
     if (replay->states[number] & STARTED)
         return;
     replay->states[number] |= STARTED;
     replay->started++;
     struct vertex *vertex = dag_vertex(replay->dag, number);
-    struct run *run = new_run(replay);
-    *run = (struct run){.vertex = number, .node = vertex->first, .parent = parent};
+    struct vertex_run *run = new_run(replay);
+    *run = (struct vertex_run){.vertex = number, .strand = vertex->first, .parent = parent};
     replay_put(replay, run);
     if (parent == NULL)
         return;
@@ -60,7 +60,7 @@ static void start(struct replay *replay, uint32_t number, struct run *parent)
     run->scope = parent->scope;
     parent->children.pending++;
     if (run->scope != NULL)
-        run->scope->tally.pending++;
+        run->scope->countdown.pending++;
     if (replay->measuring) {
         vertex->source = parent->vertex;
         vertex->source_entry = parent->entry;
@@ -73,7 +73,7 @@ void replay_init(struct replay *replay, struct dag *dag, bool measuring)
         .dag = dag,
         .measuring = measuring,
         .states = g_new0(uint8_t, (size_t)dag->vertices.last + 1),
-        .meetings = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .wait_lists = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .blocks = g_ptr_array_new_with_free_func(g_free),
         .unstarted_from = 1,
     };
@@ -82,26 +82,26 @@ void replay_init(struct replay *replay, struct dag *dag, bool measuring)
 }
 
 /* Moves a run past a wait for `other`, which ended with that span. */
-static void pass(struct replay *replay, struct run *run, uint32_t other, int64_t span_ns)
+static void pass(struct replay *replay, struct vertex_run *run, uint32_t other, int64_t span_ns)
 {
-    struct node *node = dag_node(replay->dag, run->node);
+    struct strand *strand = dag_strand(replay->dag, run->strand);
     if (replay->measuring && span_ns > run->span_ns) {
         run->span_ns = span_ns;
-        run->entry = run->node;
-        node->won = true;
-        node->target = other;
+        run->entry = run->strand;
+        strand->has_critical_predecessor = true;
+        strand->target = other;
     }
-    run->node = node->next;
+    run->strand = strand->next;
 }
 
-static struct meeting *meeting_at(struct replay *replay, uint32_t vertex)
+static struct wait_list *wait_list_at(struct replay *replay, uint32_t vertex)
 {
     if (replay->states[vertex] & WATCHED)
-        return g_hash_table_lookup(replay->meetings, GUINT_TO_POINTER(vertex));
-    struct meeting *meeting = g_new0(struct meeting, 1);
-    g_hash_table_insert(replay->meetings, GUINT_TO_POINTER(vertex), meeting);
+        return g_hash_table_lookup(replay->wait_lists, GUINT_TO_POINTER(vertex));
+    struct wait_list *wait_list = g_new0(struct wait_list, 1);
+    g_hash_table_insert(replay->wait_lists, GUINT_TO_POINTER(vertex), wait_list);
     replay->states[vertex] |= WATCHED;
-    return meeting;
+    return wait_list;
 }
 
 static void mark_done(struct replay *replay, uint32_t vertex)
@@ -109,103 +109,105 @@ static void mark_done(struct replay *replay, uint32_t vertex)
     replay->states[vertex] |= DONE;
     if (!(replay->states[vertex] & WATCHED))
         return;
-    struct run *next = NULL;
-    for (struct run *run = meeting_at(replay, vertex)->waiters; run != NULL; run = next) {
+    struct vertex_run *next = NULL;
+    for (struct vertex_run *run = wait_list_at(replay, vertex)->waiters; run != NULL; run = next) {
         next = run->next;
         run->previous = NULL;
         pass(replay, run, vertex, dag_vertex(replay->dag, vertex)->span_ns);
         replay_put(replay, run);
     }
-    g_hash_table_remove(replay->meetings, GUINT_TO_POINTER(vertex));
+    g_hash_table_remove(replay->wait_lists, GUINT_TO_POINTER(vertex));
 }
 
-int64_t replay_recorded_ns(const struct replay *replay, const struct run *run)
+int64_t replay_recorded_ns(const struct replay *replay, const struct vertex_run *run)
 {
     /* A dependence has the time of its declaration, which may be long before the task ran. */
-    const struct node *node = dag_node(replay->dag, run->node);
-    while (node->action == ACTION_DEPEND && node->next != 0)
-        node = dag_node(replay->dag, node->next);
-    return node->time_ns;
+    const struct strand *strand = dag_strand(replay->dag, run->strand);
+    while (strand->action == ACTION_DEPEND && strand->next != 0)
+        strand = dag_strand(replay->dag, strand->next);
+    return strand->time_ns;
 }
 
-static void suspect(struct replay *replay, struct run *run)
+static void suspect(struct replay *replay, struct vertex_run *run)
 {
-    const struct node *node = dag_node(replay->dag, run->node);
-    heap_push(&replay->suspects, replay_recorded_ns(replay, run) + (int64_t)node->work_ns, run);
+    const struct strand *strand = dag_strand(replay->dag, run->strand);
+    heap_push(&replay->suspects, replay_recorded_ns(replay, run) + (int64_t)strand->work_ns, run);
 }
 
-static bool wait_for_vertex(struct replay *replay, struct run *run, const struct node *node)
+static bool wait_for_vertex(struct replay *replay, struct vertex_run *run,
+                            const struct strand *strand)
 {
-    const struct vertex *other = dag_vertex(replay->dag, node->target);
-    if (node->cut || !vertex_is_known(other)) {
-        run->node = node->next;
+    const struct vertex *other = dag_vertex(replay->dag, strand->target);
+    if (strand->cut || !vertex_is_known(other)) {
+        run->strand = strand->next;
         return true;
     }
-    if (replay->states[node->target] & DONE) {
-        pass(replay, run, node->target, other->span_ns);
+    if (replay->states[strand->target] & DONE) {
+        pass(replay, run, strand->target, other->span_ns);
         return true;
     }
-    struct meeting *meeting = meeting_at(replay, node->target);
-    run->next = meeting->waiters;
+    struct wait_list *wait_list = wait_list_at(replay, strand->target);
+    run->next = wait_list->waiters;
     if (run->next != NULL)
         run->next->previous = run;
     run->previous = run; /* the head of a list of waiters points to itself */
-    meeting->waiters = run;
+    wait_list->waiters = run;
     if (replay->stuck)
         suspect(replay, run);
     return false;
 }
 
-static bool wait_for_tally(struct replay *replay, struct run *run, const struct tally *tally)
+static bool wait_for_countdown(struct replay *replay, struct vertex_run *run,
+                               const struct countdown *countdown)
 {
-    if (tally->pending > 0) {
-        run->awaited = tally;
+    if (countdown->pending > 0) {
+        run->awaited = countdown;
         return false;
     }
-    pass(replay, run, tally->latest, tally->span_ns);
+    pass(replay, run, countdown->latest, countdown->span_ns);
     return true;
 }
 
-static void count_off(struct replay *replay, struct tally *tally, struct run *owner,
-                      const struct run *ended)
+static void count_off(struct replay *replay, struct countdown *countdown, struct vertex_run *owner,
+                      const struct vertex_run *ended)
 {
-    if (ended->span_ns > tally->span_ns) {
-        tally->span_ns = ended->span_ns;
-        tally->latest = ended->vertex;
+    if (ended->span_ns > countdown->span_ns) {
+        countdown->span_ns = ended->span_ns;
+        countdown->latest = ended->vertex;
     }
-    if (--tally->pending == 0 && owner != NULL && owner->awaited == tally) {
+    if (--countdown->pending == 0 && owner != NULL && owner->awaited == countdown) {
         owner->awaited = NULL;
-        pass(replay, owner, tally->latest, tally->span_ns);
+        pass(replay, owner, countdown->latest, countdown->span_ns);
         replay_put(replay, owner);
     }
 }
 
-static void post(struct replay *replay, const struct run *run, uint32_t number)
+static void post(struct replay *replay, const struct vertex_run *run, uint32_t number)
 {
-    struct vertex *gate = dag_vertex(replay->dag, number);
-    if (gate->awaiter == 0)
+    struct vertex *sync_node = dag_vertex(replay->dag, number);
+    if (sync_node->awaiter == 0)
         return;
-    if (replay->measuring && run->span_ns > gate->span_ns) {
-        gate->span_ns = run->span_ns;
-        gate->source = run->vertex;
-        gate->source_entry = run->entry;
+    if (replay->measuring && run->span_ns > sync_node->span_ns) {
+        sync_node->span_ns = run->span_ns;
+        sync_node->source = run->vertex;
+        sync_node->source_entry = run->entry;
     }
-    if (gate->posts == 1 || ++meeting_at(replay, number)->posts == gate->posts)
+    if (sync_node->posts == 1 || ++wait_list_at(replay, number)->posts == sync_node->posts)
         mark_done(replay, number);
 }
 
-static bool owns_scope(const struct run *run)
+static bool owns_scope(const struct vertex_run *run)
 {
     return run->scope != NULL && run->scope->owner == run;
 }
 
 static void free_scope_if_unused(struct scope *scope)
 {
-    if (scope->owner == NULL && scope->tally.pending == 0)
+    if (scope->owner == NULL && scope->countdown.pending == 0)
         g_free(scope);
 }
 
-static void close_scope(struct run *run)
+static void close_scope(struct vertex_run *run)
 {
     struct scope *scope = run->scope;
     run->scope = scope->outer;
@@ -213,7 +215,7 @@ static void close_scope(struct run *run)
     free_scope_if_unused(scope);
 }
 
-static void end(struct replay *replay, struct run *run)
+static void end(struct replay *replay, struct vertex_run *run)
 {
     while (owns_scope(run))
         close_scope(run);
@@ -226,7 +228,7 @@ static void end(struct replay *replay, struct run *run)
     }
     mark_done(replay, run->vertex);
     if (run->scope != NULL) {
-        count_off(replay, &run->scope->tally, run->scope->owner, run);
+        count_off(replay, &run->scope->countdown, run->scope->owner, run);
         free_scope_if_unused(run->scope);
     }
     if (run->parent != NULL) {
@@ -238,29 +240,29 @@ static void end(struct replay *replay, struct run *run)
     retire_if_unused(replay, run);
 }
 
-bool replay_act(struct replay *replay, struct run *run)
+bool replay_act(struct replay *replay, struct vertex_run *run)
 {
-    if (run->node == 0) {
+    if (run->strand == 0) {
         end(replay, run);
         return false;
     }
-    const struct node *node = dag_node(replay->dag, run->node);
-    switch ((enum action)node->action) {
+    const struct strand *strand = dag_strand(replay->dag, run->strand);
+    switch ((enum action)strand->action) {
     case ACTION_DEPEND:
     case ACTION_JOIN:
     case ACTION_AWAIT:
-        return wait_for_vertex(replay, run, node);
+        return wait_for_vertex(replay, run, strand);
     case ACTION_SYNC_CHILDREN:
-        return wait_for_tally(replay, run, &run->children);
+        return wait_for_countdown(replay, run, &run->children);
     case ACTION_SYNC_SCOPE:
         if (owns_scope(run))
-            return wait_for_tally(replay, run, &run->scope->tally);
+            return wait_for_countdown(replay, run, &run->scope->countdown);
         break;
     case ACTION_SPAWN:
-        start(replay, node->target, run);
+        start(replay, strand->target, run);
         break;
     case ACTION_POST:
-        post(replay, run, node->target);
+        post(replay, run, strand->target);
         break;
     case ACTION_SCOPE_BEGIN: {
         struct scope *scope = g_new(struct scope, 1);
@@ -275,21 +277,21 @@ bool replay_act(struct replay *replay, struct run *run)
     case ACTION_NONE:
         break;
     }
-    run->node = node->next;
+    run->strand = strand->next;
     return true;
 }
 
-static void cut(struct replay *replay, struct run *run)
+static void cut(struct replay *replay, struct vertex_run *run)
 {
-    struct node *node = dag_node(replay->dag, run->node);
+    struct strand *strand = dag_strand(replay->dag, run->strand);
     const bool head = run->previous == run;
-    *(head ? &meeting_at(replay, node->target)->waiters : &run->previous->next) = run->next;
+    *(head ? &wait_list_at(replay, strand->target)->waiters : &run->previous->next) = run->next;
     if (run->next != NULL)
         run->next->previous = head ? run->next : run->previous;
     run->previous = NULL;
     if (replay->measuring)
-        node->cut = true;
-    run->node = node->next;
+        strand->cut = true;
+    run->strand = strand->next;
     replay_put(replay, run);
 }
 
@@ -300,19 +302,20 @@ static bool cut_earliest_wait(struct replay *replay)
     if (!replay->stuck) {
         GHashTableIter iter;
         void *value = NULL;
-        g_hash_table_iter_init(&iter, replay->meetings);
+        g_hash_table_iter_init(&iter, replay->wait_lists);
         while (g_hash_table_iter_next(&iter, NULL, &value)) {
-            for (struct run *run = ((struct meeting *)value)->waiters; run; run = run->next)
+            for (struct vertex_run *run = ((struct wait_list *)value)->waiters; run;
+                 run = run->next)
                 suspect(replay, run);
         }
         replay->stuck = true;
     }
     while (replay->suspects.count > 0) {
         const struct heap_entry entry = heap_pop(&replay->suspects);
-        struct run *run = entry.item;
+        struct vertex_run *run = entry.item;
         if (run->previous != NULL &&
             entry.key == replay_recorded_ns(replay, run) +
-                             (int64_t)dag_node(replay->dag, run->node)->work_ns) {
+                             (int64_t)dag_strand(replay->dag, run->strand)->work_ns) {
             cut(replay, run);
             return true;
         }
@@ -346,14 +349,14 @@ void replay_finish(struct replay *replay)
     /* Only a replay that was cancelled still has scopes. */
     g_autoptr(GHashTable) scopes = g_hash_table_new_full(NULL, NULL, g_free, NULL);
     for (uint32_t i = 0; i < replay->blocks->len * RUNS_IN_BLOCK; i++) {
-        const struct run *block = replay->blocks->pdata[i / RUNS_IN_BLOCK];
-        const struct run *run = &block[i % RUNS_IN_BLOCK];
+        const struct vertex_run *block = replay->blocks->pdata[i / RUNS_IN_BLOCK];
+        const struct vertex_run *run = &block[i % RUNS_IN_BLOCK];
         for (struct scope *scope = run->scope; scope != NULL;
              scope = scope->owner == run ? scope->outer : NULL)
             g_hash_table_add(scopes, scope);
     }
     g_ptr_array_unref(replay->blocks);
-    g_hash_table_unref(replay->meetings);
+    g_hash_table_unref(replay->wait_lists);
     free(replay->suspects.items);
     g_free(replay->states);
 }

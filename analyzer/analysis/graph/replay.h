@@ -14,31 +14,31 @@
 #include "base/heap.h"
 
 /* Something to wait for that is made of several things. */
-struct tally {
+struct countdown {
     uint32_t pending;
     uint32_t latest; /* of those that are done, the vertex with the longest span */
     int64_t span_ns;
 };
 
 /* A vertex that has started. Node 0 is past the end of its program. */
-struct run {
-    uint32_t vertex, node;
-    uint32_t entry; /* the last node that it won, or 0 */
+struct vertex_run {
+    uint32_t vertex, strand;
+    uint32_t entry; /* the last strand that it won, or 0 */
     uint32_t depth; /* among tasks that are not implicit */
     int64_t span_ns, work_ns;
-    uint32_t core, pieces; /* for the driver; a child starts with its parent's core */
+    uint32_t core, parts; /* for the driver; a child starts with its parent's core */
 
     /* For replay.c alone. */
-    struct run *next, *previous, *parent;
+    struct vertex_run *next, *previous, *parent;
     struct scope *scope;
-    struct tally children;
-    const struct tally *awaited;
+    struct countdown children;
+    const struct countdown *awaited;
     bool over;
 };
 
 struct replay {
     struct dag *dag;
-    struct run *runnable; /* the latest first */
+    struct vertex_run *runnable; /* the latest first */
 
     /* The first replay of a graph measures it: it leaves spans and winners in the vertices, and
      * cuts the cycles. Later ones write nothing. */
@@ -47,9 +47,9 @@ struct replay {
 
     /* For replay.c alone. */
     uint8_t *states;
-    GHashTable *meetings;
+    GHashTable *wait_lists;
     GPtrArray *blocks;
-    struct run *spare;
+    struct vertex_run *spare;
     struct heap suspects;
     uint32_t started, unstarted_from;
     bool stuck;
@@ -58,28 +58,28 @@ struct replay {
 void replay_init(struct replay *replay, struct dag *dag, bool measuring);
 void replay_finish(struct replay *replay);
 
-static inline struct run *replay_take(struct replay *replay)
+static inline struct vertex_run *replay_take(struct replay *replay)
 {
-    struct run *run = replay->runnable;
+    struct vertex_run *run = replay->runnable;
     if (run != NULL)
         replay->runnable = run->next;
     return run;
 }
 
-static inline void replay_put(struct replay *replay, struct run *run)
+static inline void replay_put(struct replay *replay, struct vertex_run *run)
 {
     run->next = replay->runnable;
     replay->runnable = run;
 }
 
-/* Does the action of the run's node, whose work is done. Returns true if the run is at its next
- * node. Otherwise it is no longer the driver's: it waits, or it was at node 0 and has ended. */
-bool replay_act(struct replay *replay, struct run *run);
+/* Does the action of the run's strand, whose work is done. Returns true if the run is at its next
+ * strand. Otherwise it is no longer the driver's: it waits, or it was at strand 0 and has ended. */
+bool replay_act(struct replay *replay, struct vertex_run *run);
 
 /* When nothing is runnable and the driver holds nothing: breaks a cycle, or returns false. */
 bool replay_unblock(struct replay *replay);
 
 /* Where the run stands in the recorded order. */
-int64_t replay_recorded_ns(const struct replay *replay, const struct run *run);
+int64_t replay_recorded_ns(const struct replay *replay, const struct vertex_run *run);
 
 #endif

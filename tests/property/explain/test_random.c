@@ -75,11 +75,11 @@ static void check_simulations(bool suspends, int32_t skew_ns)
         expect(graph->cycles + graph->unknown_edges == 0);
         check_graph(graph);
 
-        g_autoptr(GArray) stretches = graph_stretches(graph, 0, NULL, NULL);
+        g_autoptr(GArray) stretches = graph_critical_intervals(graph, 0, NULL, NULL);
         int64_t lit_ns = 0;
         for (uint32_t i = 0; i < stretches->len; i++) {
-            const struct graph_stretch *stretch =
-                &g_array_index(stretches, struct graph_stretch, i);
+            const struct graph_interval *stretch =
+                &g_array_index(stretches, struct graph_interval, i);
             lit_ns += stretch->to_ns - stretch->from_ns;
         }
         expect(lit_ns == truth.span_ns);

@@ -1,4 +1,5 @@
-/* Each column that the lens fills equals a slow count between the column's edges, at any zoom. */
+/* Each column that the viewport fills equals a slow count between the column's edges, at any zoom.
+ */
 #include <fcntl.h>
 #include <math.h>
 #include <unistd.h>
@@ -6,8 +7,8 @@
 #include "import/builder.h"
 #include "support.h"
 #include "timeline/cache.h"
-#include "timeline/lens.h"
 #include "timeline/overview.h"
+#include "timeline/viewport.h"
 
 enum { SEEDS = 12, VIEWS = 30, MOST_THREADS = 60, MOST_DEPTH = 5, START_NS = 1000 };
 
@@ -235,10 +236,10 @@ static void check_views(struct schedule *schedule, const struct trace_metadata *
 {
     const double extent_ns = (double)(schedule->end_ns - START_NS);
     struct columns columns = {0};
-    struct lens lens;
+    struct viewport viewport;
 
     assert_int_equal(index->part[PART_MEMBERS]->len, schedule->thread_count);
-    lens_init(&lens, metadata, index, NULL, NULL);
+    viewport_init(&viewport, metadata, index, NULL, NULL);
     for (uint32_t view = 0; view < VIEWS; view++) {
         const double span_ns = extent_ns * pow(10 / extent_ns, view / (VIEWS - 1.0));
         const GArray *busy = schedule->slices[0];
@@ -251,7 +252,7 @@ static void check_views(struct schedule *schedule, const struct trace_metadata *
             const struct index_row *row = index_at(index, PART_ROWS, struct index_row, i);
 
             columns_reset(&columns, START_NS, window.offset_ns, span_ns, window.count);
-            lens_row(&lens, row, &columns);
+            viewport_row(&viewport, row, &columns);
             check(schedule, &window, &columns, index_at(index, PART_MEMBERS, uint32_t, row->first),
                   row->count);
         }
@@ -261,7 +262,7 @@ static void check_views(struct schedule *schedule, const struct trace_metadata *
             check(schedule, &window, &columns, index_at(index, PART_MEMBERS, uint32_t, 0),
                   schedule->thread_count);
     }
-    lens_finish(&lens);
+    viewport_finish(&viewport);
     columns_finish(&columns);
 }
 

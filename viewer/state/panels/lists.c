@@ -4,7 +4,7 @@
 #include "state/panels/parts.h"
 
 static void add_event(struct sheet *sheet, const struct loaded_trace *loaded,
-                      const struct found *found, bool highlighted)
+                      const struct found_event *found, bool highlighted)
 {
     g_autofree char *text = event_text(loaded->trace, &found->event);
     struct sheet_row *row = sheet_row(sheet, instant_label(loaded, found->event.time_ns).text,
@@ -20,7 +20,8 @@ static void add_event(struct sheet *sheet, const struct loaded_trace *loaded,
 static void add_more(struct sheet *sheet, const char *text, const GArray *events)
 {
     if (events->len == MOST_ROWS) {
-        const int64_t time_ns = g_array_index(events, struct found, events->len - 1).event.time_ns;
+        const int64_t time_ns =
+            g_array_index(events, struct found_event, events->len - 1).event.time_ns;
         sheet_row(sheet, text)->target = target_time(time_ns, time_ns, INDEX_NONE);
     }
 }
@@ -42,9 +43,9 @@ bool make_events(struct job *job, GError **error)
     sheet_section(sheet, SECTION_CODE, "", "lll", NULL);
     add_more(sheet, "earlier…", before);
     for (guint i = before->len; i-- > 0;)
-        add_event(sheet, job->loaded, &g_array_index(before, struct found, i), false);
+        add_event(sheet, job->loaded, &g_array_index(before, struct found_event, i), false);
     for (guint i = 0; i < after->len; i++)
-        add_event(sheet, job->loaded, &g_array_index(after, struct found, i), i == 0);
+        add_event(sheet, job->loaded, &g_array_index(after, struct found_event, i), i == 0);
     add_more(sheet, "later…", after);
     return true;
 }

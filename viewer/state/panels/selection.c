@@ -106,7 +106,7 @@ static struct label step_label(const struct life_step *step)
 }
 
 static void add_steps(struct sheet *sheet, const struct loaded_trace *loaded,
-                      const struct life *life)
+                      const struct task_life *life)
 {
     const guint shown = MIN(life->steps->len, MOST_ROWS);
 
@@ -127,7 +127,7 @@ static void add_steps(struct sheet *sheet, const struct loaded_trace *loaded,
 }
 
 static void add_children(struct sheet *sheet, const struct loaded_trace *loaded,
-                         const struct life *life)
+                         const struct task_life *life)
 {
     if (life->child_count == 0)
         return;
@@ -141,7 +141,7 @@ static void add_children(struct sheet *sheet, const struct loaded_trace *loaded,
     add_more_row(sheet, life->child_count, life->children->len);
 }
 
-static struct thread_instant end_of(const struct life *life)
+static struct thread_instant end_of(const struct task_life *life)
 {
     struct thread_instant end = {life->task.end_ns, life->task.fate_thread};
 
@@ -190,12 +190,12 @@ static bool add_links(struct focus *focus, struct loaded_trace *loaded,
     sheet_section(focus->sheet, SECTION_TABLE, "Dependences", "llr", NULL);
     for (guint i = 0; i < MIN(links->len, MOST_LINKS); i++) {
         const struct link *link = &g_array_index(links, struct link, i);
-        struct life *other =
-            life_create(loaded->metadata, link->other.process, link->other.id, progress, error);
+        struct task_life *other = task_life_create(loaded->metadata, link->other.process,
+                                                   link->other.id, progress, error);
         if (other == NULL)
             return false;
 
-        const struct life *first = link->before ? other : focus->life;
+        const struct task_life *first = link->before ? other : focus->life;
         const struct task *second = link->before ? &focus->life->task : &other->task;
         sheet_row(focus->sheet, link->before ? "after" : "before",
                   task_label(loaded, link->other.id, link->other.site).text,
@@ -205,7 +205,7 @@ static bool add_links(struct focus *focus, struct loaded_trace *loaded,
             add_arrow(focus, end_of(first),
                       (struct thread_instant){second->fate_ns, second->fate_thread},
                       (struct label){""});
-        life_destroy(other);
+        task_life_destroy(other);
     }
     add_more_row(focus->sheet, links->len, MOST_LINKS);
     return true;

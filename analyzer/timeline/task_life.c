@@ -1,16 +1,16 @@
-#include "timeline/life.h"
+#include "timeline/task_life.h"
 
 #include <inttypes.h>
 
 struct follower {
-    struct life *life;
+    struct task_life *life;
     uint32_t process;
     uint64_t id;
     bool over;
     const struct progress *progress;
 };
 
-static void add_step(struct life *life, struct life_step step)
+static void add_step(struct task_life *life, struct life_step step)
 {
     if (life->step_count++ < LIFE_MAX_STEPS)
         g_array_append_val(life->steps, step);
@@ -20,7 +20,7 @@ static void on_spawn(struct follower *follower, const struct thread_state *threa
                      const struct transition *spawn)
 {
     const struct activity *running = thread_task(thread);
-    struct life *life = follower->life;
+    struct task_life *life = follower->life;
     const struct life_child child = {thread->now_ns, spawn->id, spawn->site};
 
     if (running == NULL)
@@ -75,10 +75,10 @@ static bool on_progress(void *user, const char *stage, double share)
     return !follower->over && progress_report(follower->progress, stage, share, NULL);
 }
 
-struct life *life_create(const struct trace_metadata *metadata, uint32_t process, uint64_t id,
-                         const struct progress *progress, GError **error)
+struct task_life *task_life_create(const struct trace_metadata *metadata, uint32_t process,
+                                   uint64_t id, const struct progress *progress, GError **error)
 {
-    struct life *life = g_new0(struct life, 1);
+    struct task_life *life = g_new0(struct task_life, 1);
     life->spawn = spawn_find(metadata->trace, process, id, &life->task.site);
     life->steps = g_array_new(FALSE, FALSE, sizeof(struct life_step));
     life->children = g_array_new(FALSE, FALSE, sizeof(struct life_child));
@@ -106,7 +106,7 @@ struct life *life_create(const struct trace_metadata *metadata, uint32_t process
             g_propagate_error(error, g_steal_pointer(&failure));
         else
             error_set(error, ERROR_FAILED, "the trace has no task %" PRIu64, id);
-        life_destroy(life);
+        task_life_destroy(life);
         return NULL;
     }
     if (life->parent != 0)
@@ -116,7 +116,7 @@ struct life *life_create(const struct trace_metadata *metadata, uint32_t process
     return life;
 }
 
-void life_destroy(struct life *life)
+void task_life_destroy(struct task_life *life)
 {
     if (life == NULL)
         return;

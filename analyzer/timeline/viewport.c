@@ -1,4 +1,4 @@
-#include "timeline/lens.h"
+#include "timeline/viewport.h"
 
 #include "timeline/overview.h"
 
@@ -9,35 +9,35 @@ enum {
     LOOK_UP_CHUNKS = 1 << 18, /* headers that a frame may search for spawns */
 };
 
-void lens_init(struct lens *lens, const struct trace_metadata *metadata, const struct index *index,
-               void (*arrived)(void *user), void *user)
+void viewport_init(struct viewport *viewport, const struct trace_metadata *metadata,
+                   const struct index *index, void (*arrived)(void *user), void *user)
 {
-    *lens = (struct lens){.trace = metadata->trace,
-                          .index = index,
-                          .details = details_create(metadata, arrived, user),
+    *viewport = (struct viewport){.trace = metadata->trace,
+                                  .index = index,
+                                  .details = details_create(metadata, arrived, user),
 
-                          .waits = arrived == NULL};
-    task_map_init(&lens->task_sites, sizeof(uint32_t));
+                                  .waits = arrived == NULL};
+    task_map_init(&viewport->task_sites, sizeof(uint32_t));
 }
 
-void lens_finish(struct lens *lens)
+void viewport_finish(struct viewport *viewport)
 {
-    details_destroy(lens->details);
-    task_map_finish(&lens->task_sites);
+    details_destroy(viewport->details);
+    task_map_finish(&viewport->task_sites);
 }
 
-void lens_turn(struct lens *lens)
+void viewport_begin_redraw(struct viewport *viewport)
 {
-    details_turn(lens->details);
-    lens->look_ups_left = LOOK_UP_CHUNKS;
-    if (lens->task_sites.count > MAX_TASK_SITES)
-        TASK_MAP_FOR_EACH (uint32_t, site, &lens->task_sites)
-            task_map_remove(&lens->task_sites, site);
+    details_begin_redraw(viewport->details);
+    viewport->look_ups_left = LOOK_UP_CHUNKS;
+    if (viewport->task_sites.count > MAX_TASK_SITES)
+        TASK_MAP_FOR_EACH (uint32_t, site, &viewport->task_sites)
+            task_map_remove(&viewport->task_sites, site);
 }
 
 /* Where the last leaf of a thread left off, as the next mostly goes on from there. */
 struct refining {
-    struct lens *lens;
+    struct viewport *viewport;
     uint32_t thread;
     const struct detail *detail;
     uint32_t slice;
@@ -49,11 +49,11 @@ static bool refine(void *user, int64_t from_ns, int64_t to_ns, struct columns *c
     struct refining *at = user;
 
     if (from_ns < at->from_ns || from_ns >= at->until_ns) {
-        const uint32_t chunk = chunk_at(at->lens->trace, at->thread, from_ns);
-        at->detail = details_get(at->lens->details, chunk);
+        const uint32_t chunk = chunk_at(at->viewport->trace, at->thread, from_ns);
+        at->detail = details_get(at->viewport->details, chunk);
         at->slice = 0;
-        at->from_ns = ember_trace_chunk(at->lens->trace, chunk)->begin_ns;
-        at->until_ns = index_chunk_until(at->lens->trace, chunk);
+        at->from_ns = ember_trace_chunk(at->viewport->trace, chunk)->begin_ns;
+        at->until_ns = index_chunk_until(at->viewport->trace, chunk);
     }
     const struct detail *detail = at->detail;
     if (detail == NULL || detail->ends->len == 0)
@@ -74,19 +74,20 @@ static bool refine(void *user, int64_t from_ns, int64_t to_ns, struct columns *c
     return true;
 }
 
-void lens_row(struct lens *lens, const struct index_row *row, struct columns *columns)
+void viewport_row(struct viewport *viewport, const struct index_row *row, struct columns *columns)
 {
     uint32_t count;
-    const uint32_t *members = index_members(lens->index, row, columns_from_ns(columns), &count);
+    const uint32_t *members = index_members(viewport->index, row, columns_from_ns(columns), &count);
 
-    if (lens->waits) /* nothing has to stay for a later frame, so each row has the whole budget */
-        lens_turn(lens);
+    if (viewport
+            ->waits) /* nothing has to stay for a later frame, so each row has the whole budget */
+        viewport_begin_redraw(viewport);
     for (uint32_t i = 0; i < count; i++) {
-        const struct pyramid *pyramid = &index_series(lens->index, members[i])->pyramid;
+        const struct pyramid *pyramid = &index_series(viewport->index, members[i])->pyramid;
         if (pyramid->from_ns >= columns_to_ns(columns))
             break;
-        pyramid_read(pyramid, &lens->index->nodes, columns, refine,
-                     &(struct refining){.lens = lens, .thread = members[i]});
+        pyramid_read(pyramid, &viewport->index->nodes, columns, refine,
+                     &(struct refining){.viewport = viewport, .thread = members[i]});
     }
 }
 
@@ -103,11 +104,11 @@ static void add_shares(const struct columns *columns, float (*threads)[CHANNEL_A
     }
 }
 
-bool lens_activity(struct lens *lens, double offset_ns, double span_ns, uint32_t count,
-                   float (*threads)[CHANNEL_ABSENT])
+bool viewport_activity(struct viewport *viewport, double offset_ns, double span_ns, uint32_t count,
+                       float (*threads)[CHANNEL_ABSENT])
 {
-    const struct index *index = lens->index;
-    const int64_t begin_ns = ember_trace_describe(lens->trace)->begin_ns;
+    const struct index *index = viewport->index;
+    const int64_t begin_ns = ember_trace_describe(viewport->trace)->begin_ns;
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
     struct columns columns = {0};
     bool rough = false;
@@ -124,7 +125,7 @@ bool lens_activity(struct lens *lens, double offset_ns, double span_ns, uint32_t
     }
 
     const uint32_t affordable =
-        lens->waits ? count : MIN(count, MAX(ACTIVITY_COLUMNS / MAX(rows->len, 1), 8));
+        viewport->waits ? count : MIN(count, MAX(ACTIVITY_COLUMNS / MAX(rows->len, 1), 8));
     const double buckets = span_ns / (double)((UINT64_C(1) << index->facts.overview_shift) + 1);
     uint32_t used = (uint32_t)CLAMP(buckets, affordable, count);
     columns_reset(&columns, begin_ns, offset_ns, span_ns, used);
@@ -135,7 +136,7 @@ bool lens_activity(struct lens *lens, double offset_ns, double span_ns, uint32_t
         used = affordable;
         for (guint i = 0; i < rows->len; i++) {
             columns_reset(&columns, begin_ns, offset_ns, span_ns, used);
-            lens_row(lens, rows->pdata[i], &columns);
+            viewport_row(viewport, rows->pdata[i], &columns);
             add_shares(&columns, threads);
             rough |= columns.rough;
         }
@@ -146,63 +147,64 @@ bool lens_activity(struct lens *lens, double offset_ns, double span_ns, uint32_t
     return !rough;
 }
 
-bool lens_is_close(const struct lens *lens, uint32_t chunk, int64_t step_ns)
+bool viewport_is_close(const struct viewport *viewport, uint32_t chunk, int64_t step_ns)
 {
-    const ember_chunk_info *info = ember_trace_chunk(lens->trace, chunk);
-    const int64_t until_ns = index_chunk_until(lens->trace, chunk);
+    const ember_chunk_info *info = ember_trace_chunk(viewport->trace, chunk);
+    const int64_t until_ns = index_chunk_until(viewport->trace, chunk);
     const int64_t end_ns =
         until_ns < INT64_MAX
             ? until_ns
-            : ember_trace_process(lens->trace,
-                                  ember_trace_thread(lens->trace, info->thread)->process)
+            : ember_trace_process(viewport->trace,
+                                  ember_trace_thread(viewport->trace, info->thread)->process)
                   ->end_ns;
     /* A small chunk is read once it is a few columns wide, with the quiet time after it. */
-    return index_leaf_ns(lens->trace, chunk) >= step_ns * (info->event_count > 256 ? 1 : 4) ||
+    return index_leaf_ns(viewport->trace, chunk) >= step_ns * (info->event_count > 256 ? 1 : 4) ||
            (info->event_count <= 256 && (end_ns - info->begin_ns) / 8 >= step_ns);
 }
 
-bool lens_bar_at(struct lens *lens, uint32_t thread, uint32_t stack, uint32_t depth,
-                 int64_t time_ns, int64_t step_ns, struct bar *bar)
+bool viewport_bar_at(struct viewport *viewport, uint32_t thread, uint32_t stack, uint32_t depth,
+                     int64_t time_ns, int64_t step_ns, struct bar *bar)
 {
-    struct bar_lane lane = bars_find(lens->index->part[PART_BARS], thread, stack, depth, time_ns);
+    struct bar_lane lane =
+        bars_find(viewport->index->part[PART_BARS], thread, stack, depth, time_ns);
     if (lane.count > 0 && lane.at->from_ns <= time_ns) {
         *bar = *lane.at;
         return true;
     }
 
-    uint32_t chunk = chunk_at(lens->trace, thread, time_ns);
-    if (stack == BAR_STRETCHES || !lens_is_close(lens, chunk, step_ns))
+    uint32_t chunk = chunk_at(viewport->trace, thread, time_ns);
+    if (stack == BAR_STRETCHES || !viewport_is_close(viewport, chunk, step_ns))
         return false;
     bool found = false;
-    for (const struct detail *detail; (detail = details_get(lens->details, chunk)) != NULL;
+    for (const struct detail *detail; (detail = details_get(viewport->details, chunk)) != NULL;
          chunk++) {
         lane = bars_find(detail->bars, thread, stack, depth, time_ns);
         if (lane.count == 0 || lane.at->from_ns > time_ns)
             break;
         *bar = *lane.at;
         found = true;
-        if (bar->to_ns < index_chunk_until(lens->trace, chunk))
+        if (bar->to_ns < index_chunk_until(viewport->trace, chunk))
             break;
     }
     return found;
 }
 
 /* False if that takes a chunk that is not here yet. */
-static bool look_up_spawn(struct lens *lens, uint32_t owner, uint64_t id, uint32_t *site)
+static bool look_up_spawn(struct viewport *viewport, uint32_t owner, uint64_t id, uint32_t *site)
 {
-    const ember_process_info *process = ember_trace_process(lens->trace, owner);
+    const ember_process_info *process = ember_trace_process(viewport->trace, owner);
     const ember_thread_info *last =
-        ember_trace_thread(lens->trace, process->first_thread + process->thread_count - 1);
-    const uint32_t first = ember_trace_thread(lens->trace, process->first_thread)->first_chunk;
+        ember_trace_thread(viewport->trace, process->first_thread + process->thread_count - 1);
+    const uint32_t first = ember_trace_thread(viewport->trace, process->first_thread)->first_chunk;
     const uint32_t end = last->first_chunk + last->chunk_count;
 
-    if (lens->look_ups_left == 0 && !lens->waits)
+    if (viewport->look_ups_left == 0 && !viewport->waits)
         return false;
-    lens->look_ups_left -= MIN(lens->look_ups_left, end - first);
+    viewport->look_ups_left -= MIN(viewport->look_ups_left, end - first);
     for (uint32_t chunk = first; chunk < end; chunk++) {
-        if (!chunk_may_spawn(ember_trace_chunk(lens->trace, chunk), id))
+        if (!chunk_may_spawn(ember_trace_chunk(viewport->trace, chunk), id))
             continue;
-        const struct detail *detail = details_get(lens->details, chunk);
+        const struct detail *detail = details_get(viewport->details, chunk);
         if (detail == NULL)
             return false;
         if (detail_spawn_site(detail, id, site))
@@ -211,47 +213,47 @@ static bool look_up_spawn(struct lens *lens, uint32_t owner, uint64_t id, uint32
     return true;
 }
 
-uint32_t lens_bar_site(struct lens *lens, const struct bar *bar)
+uint32_t viewport_bar_site(struct viewport *viewport, const struct bar *bar)
 {
     if (!bar_is_task(bar))
         return bar->site;
 
-    const uint32_t process = ember_trace_thread(lens->trace, bar->thread)->process;
-    const uint32_t series = index_find_task(lens->index, process, bar->id);
+    const uint32_t process = ember_trace_thread(viewport->trace, bar->thread)->process;
+    const uint32_t series = index_find_task(viewport->index, process, bar->id);
     if (series != INDEX_NONE)
-        return index_series(lens->index, series)->site;
+        return index_series(viewport->index, series)->site;
     if (bar->site != 0)
         return bar->site;
 
-    const uint32_t *known = task_map_find(&lens->task_sites, process, bar->id);
+    const uint32_t *known = task_map_find(&viewport->task_sites, process, bar->id);
     if (known != NULL)
         return *known;
     /* Most tasks run where, and soon after, they were spawned. */
-    const uint32_t near = chunk_at(lens->trace, bar->thread, bar->from_ns);
+    const uint32_t near = chunk_at(viewport->trace, bar->thread, bar->from_ns);
     uint32_t site = 0;
-    if (chunk_may_spawn(ember_trace_chunk(lens->trace, near), bar->id)) {
-        const struct detail *detail = details_get(lens->details, near);
+    if (chunk_may_spawn(ember_trace_chunk(viewport->trace, near), bar->id)) {
+        const struct detail *detail = details_get(viewport->details, near);
         if (detail == NULL || detail_spawn_site(detail, bar->id, &site))
             return site;
     }
-    if (look_up_spawn(lens, process, bar->id, &site))
-        *(uint32_t *)task_map_add(&lens->task_sites, process, bar->id) = site;
+    if (look_up_spawn(viewport, process, bar->id, &site))
+        *(uint32_t *)task_map_add(&viewport->task_sites, process, bar->id) = site;
     return site;
 }
 
 /* False if the view is too wide for that, or a chunk is not here yet. */
-static bool ticks_from_chunks(struct lens *lens, uint32_t thread, struct columns *columns,
+static bool ticks_from_chunks(struct viewport *viewport, uint32_t thread, struct columns *columns,
                               uint8_t *ticks)
 {
-    const uint32_t first = chunk_at(lens->trace, thread, columns_from_ns(columns) - 1);
-    const uint32_t last = chunk_at(lens->trace, thread, columns_to_ns(columns));
+    const uint32_t first = chunk_at(viewport->trace, thread, columns_from_ns(columns) - 1);
+    const uint32_t last = chunk_at(viewport->trace, thread, columns_to_ns(columns));
 
     for (uint32_t chunk = first; chunk <= last; chunk++) {
-        if (!lens_is_close(lens, chunk, columns->step_ns))
+        if (!viewport_is_close(viewport, chunk, columns->step_ns))
             return false;
     }
     for (uint32_t chunk = first; chunk <= last; chunk++) {
-        const struct detail *detail = details_get(lens->details, chunk);
+        const struct detail *detail = details_get(viewport->details, chunk);
         if (detail == NULL)
             return false;
         for (guint i = 0; i < detail->ticks->len; i++) {
@@ -264,17 +266,18 @@ static bool ticks_from_chunks(struct lens *lens, uint32_t thread, struct columns
     return true;
 }
 
-void lens_ticks(struct lens *lens, uint32_t thread, struct columns *columns, uint8_t *ticks)
+void viewport_ticks(struct viewport *viewport, uint32_t thread, struct columns *columns,
+                    uint8_t *ticks)
 {
-    const uint32_t graph = index_series(lens->index, thread)->ticks;
-    if (graph == INDEX_NONE)
+    const uint32_t chart = index_series(viewport->index, thread)->ticks;
+    if (chart == INDEX_NONE)
         return;
-    const struct plot plot = index_plot(lens->index, graph);
-    if (plot.grain_ns > columns->step_ns && ticks_from_chunks(lens, thread, columns, ticks))
+    const struct point_list list = index_points(viewport->index, chart);
+    if (list.grain_ns > columns->step_ns && ticks_from_chunks(viewport, thread, columns, ticks))
         return;
 
-    for (uint32_t i = plot_seek(&plot, columns_from_ns(columns)); i < plot.count; i++) {
-        const struct point *point = &plot.points[i];
+    for (uint32_t i = points_seek(&list, columns_from_ns(columns)); i < list.count; i++) {
+        const struct point *point = &list.points[i];
         const uint32_t column = columns_seek(columns, point->time_ns);
         if (column == columns->count)
             break;

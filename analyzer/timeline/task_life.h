@@ -1,6 +1,6 @@
 /* The life of one task, from the part of the trace that it lasts. */
-#ifndef ANALYZER_TIMELINE_LIFE_H
-#define ANALYZER_TIMELINE_LIFE_H
+#ifndef ANALYZER_TIMELINE_TASK_LIFE_H
+#define ANALYZER_TIMELINE_TASK_LIFE_H
 
 #include "model/nearby.h"
 
@@ -19,7 +19,7 @@ struct life_child {
     uint32_t site;
 };
 
-struct life {
+struct task_life {
     struct task task;   /* as the model tells it */
     struct place spawn; /* if it was spawned */
     uint64_t parent;    /* 0 if none */
@@ -30,8 +30,8 @@ struct life {
 };
 
 /* Fails if the trace does not know the task. `process` is an index. */
-struct life *life_create(const struct trace_metadata *metadata, uint32_t process, uint64_t id,
-                         const struct progress *progress, GError **error);
-void life_destroy(struct life *life);
+struct task_life *task_life_create(const struct trace_metadata *metadata, uint32_t process,
+                                   uint64_t id, const struct progress *progress, GError **error);
+void task_life_destroy(struct task_life *life);
 
 #endif
