@@ -1,4 +1,5 @@
 subdir('summary')
 subdir('graph')
 subdir('explain')
+subdir('profile')
 subdir('scaling')

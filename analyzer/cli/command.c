@@ -140,3 +140,16 @@ GArray *command_parse_counts(const char *option, const char *text, uint32_t most
               text, FORECAST_MOST_COUNTS, most);
     return NULL;
 }
+
+bool command_parse_choice(const char *option, const char *text, const char *const *choices,
+                          uint32_t *index, GError **error)
+{
+    if (text == NULL)
+        return true;
+    g_autofree char *word = g_strstrip(g_strdup(text));
+    for (*index = 0; choices[*index] != NULL; ++*index)
+        if (g_ascii_strcasecmp(word, choices[*index]) == 0)
+            return true;
+    g_autofree char *list = g_strjoinv(", ", (char **)choices);
+    return error_set(error, ERROR_USAGE, "%s cannot be '%s'; it is one of %s", option, text, list);
+}

@@ -45,6 +45,11 @@ void command_line_finish(struct command_line *line);
 /* Reads a list such as "2,4,64" into an array of uint32_t, in rising order without repeats. */
 GArray *command_parse_counts(const char *option, const char *text, uint32_t most, GError **error);
 
+/* Finds `text` among `choices`, which end with NULL, in any letter case. A NULL text leaves `index`
+ * as it is. */
+bool command_parse_choice(const char *option, const char *text, const char *const *choices,
+                          uint32_t *index, GError **error);
+
 /* An open trace, and the part of it that was asked for. All zero is closed. */
 struct session {
     char *name; /* for messages */

@@ -6,6 +6,7 @@ commands = []
 subdir('record')
 subdir('stats')
 subdir('explain')
+subdir('profile')
 subdir('view')
 subdir('export')
 
@@ -15,6 +16,7 @@ cli_dep = declare_dependency(
     'cli',
     'command.c',
     'messages.c',
+    'profile_filters.c',
     'session.c',
     dependencies: analyzer_dep,
   ),

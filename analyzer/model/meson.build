@@ -12,6 +12,7 @@ analyzer_sources += files(
   'wait_ending.c',
   'sites.c',
   'slices.c',
+  'stacks.c',
   'tasks.c',
   'unseen.c',
   'walk.c',

@@ -1,6 +1,7 @@
 #include "report/place.h"
 
 #include "base/escape.h"
+#include "import/text/print.h"
 
 static bool has_line(const ember_site_info *info)
 {
@@ -37,9 +38,33 @@ void place_cell(struct table *table, const ember_trace *trace, uint32_t site)
         table_cell(table, "%s", info->name[0] != '\0' ? info->name : "(outside tasks)");
 }
 
+/* Among several processes, a thread without a name goes by its program's. */
+void place_thread_cell(struct table *table, const struct trace_metadata *metadata, uint32_t index)
+{
+    const char *name = metadata->threads[index].name;
+    const char *command =
+        metadata->processes[ember_trace_thread(metadata->trace, index)->process].command;
+    g_autofree char *path = g_strndup(command, strcspn(command, " "));
+    if (name == NULL && metadata->process_count > 1)
+        name = strrchr(path, '/') != NULL ? strrchr(path, '/') + 1 : path;
+
+    g_autoptr(GString) number = g_string_new(NULL);
+    text_print_thread(number, metadata->trace, index);
+    if (name == NULL || name[0] == '\0')
+        table_cell(table, "%s", number->str);
+    else if (strrchr(name, ' ') != NULL && strcmp(strrchr(name, ' ') + 1, number->str) == 0)
+        table_cell(table, "%s", name); /* as in "capability 3" */
+    else
+        table_cell(table, "%s %s", number->str, name);
+}
+
 void place_write_json(struct json *json, const ember_trace *trace, uint32_t site)
 {
-    const ember_site_info *info = ember_trace_site(trace, site);
+    place_write_info(json, ember_trace_site(trace, site));
+}
+
+void place_write_info(struct json *json, const ember_site_info *info)
+{
     json_text(json, "name", info->name[0] != '\0' ? info->name : NULL);
     json_text(json, "file", info->file[0] != '\0' ? info->file : NULL);
     if (info->line != 0)

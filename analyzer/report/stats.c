@@ -5,9 +5,9 @@
 
 #include "base/escape.h"
 #include "base/units.h"
-#include "import/text/print.h"
 #include "read/array.h"
 #include "report/layout.h"
+#include "report/place.h"
 #include "report/unseen.h"
 
 enum { THREAD_ROWS = 32, SITE_ROWS = 20, BAR_COLUMNS = 30, NOTE_LINES = 8 };
@@ -158,32 +158,12 @@ static struct table *thread_table(const struct summary *summary, const GArray *r
     return table;
 }
 
-/* Among several processes, a thread without a name goes by its program's. */
-static void add_thread_name(struct table *table, const struct model *model, uint32_t index)
-{
-    const struct trace_metadata *metadata = model->metadata;
-    const char *name = model->threads[index].name;
-    const char *command = metadata->processes[model->threads[index].info->process].command;
-    g_autofree char *path = g_strndup(command, strcspn(command, " "));
-    if (name == NULL && metadata->process_count > 1)
-        name = strrchr(path, '/') != NULL ? strrchr(path, '/') + 1 : path;
-
-    g_autoptr(GString) number = g_string_new(NULL);
-    text_print_thread(number, metadata->trace, index);
-    if (name == NULL || name[0] == '\0')
-        table_cell(table, "%s", number->str);
-    else if (strrchr(name, ' ') != NULL && strcmp(strrchr(name, ' ') + 1, number->str) == 0)
-        table_cell(table, "%s", name); /* as in "capability 3" */
-    else
-        table_cell(table, "%s %s", number->str, name);
-}
-
 static void add_thread(struct table *table, const struct summary *summary, uint32_t index,
                        const struct thread_columns *columns)
 {
     const struct model_thread *thread = &summary->model->threads[index];
     const struct summary_thread *totals = &summary->threads[index];
-    add_thread_name(table, summary->model, index);
+    place_thread_cell(table, summary->model->metadata, index);
     for (uint32_t state = 0; state < STATE_COUNT; state++)
         if (columns->state[state])
             table_cell(table, "%s", stats_time(thread->state_ns[state]).text);

@@ -8,7 +8,7 @@
 #include "read/error.h"
 #include "read/hash.h"
 
-enum { PAGE_SITES = 1024, BUCKETS = 1 << 22 };
+enum { PAGE_SITES = 1024, FIRST_BUCKET_COUNT = 1024 };
 
 struct entry {
     ember_site_info site; /* `name` owns both strings */
@@ -22,7 +22,8 @@ struct ember_sites {
     uint32_t overflow_number; /* 0 until a limit is reached */
     size_t string_bytes;
     struct entry *pages[(EMBER_READ_SITE_LIMIT + 1) / PAGE_SITES + 1];
-    uint32_t buckets[BUCKETS];
+    uint32_t *buckets;
+    uint32_t bucket_count; /* a power of two */
 };
 
 static struct entry *entry_at(const struct ember_sites *sites, uint32_t number)
@@ -33,8 +34,13 @@ static struct entry *entry_at(const struct ember_sites *sites, uint32_t number)
 struct ember_sites *ember_sites_create(uint32_t limit)
 {
     struct ember_sites *sites = calloc(1, sizeof *sites);
-    if (sites == NULL)
+    uint32_t *buckets = sites != NULL ? calloc(FIRST_BUCKET_COUNT, sizeof *buckets) : NULL;
+    if (buckets == NULL) {
+        free(sites);
         return NULL;
+    }
+    sites->buckets = buckets;
+    sites->bucket_count = FIRST_BUCKET_COUNT;
     pthread_mutex_init(&sites->lock, NULL);
     sites->limit = limit < EMBER_READ_SITE_LIMIT ? limit : EMBER_READ_SITE_LIMIT;
     return sites;
@@ -48,8 +54,23 @@ void ember_sites_destroy(struct ember_sites *sites)
         free((void *)entry_at(sites, number)->site.name);
     for (size_t page = 0; page <= (sites->last_number + 1) / PAGE_SITES; page++)
         free(sites->pages[page]);
+    free(sites->buckets);
     pthread_mutex_destroy(&sites->lock);
     free(sites);
+}
+
+static uint32_t hash_of(const ember_site_info *site)
+{
+    const uint32_t hash = ember_hash_bytes(site->line, site->name, strlen(site->name));
+    return ember_hash_bytes(hash, site->file, strlen(site->file));
+}
+
+static void link_site(struct ember_sites *sites, uint32_t number)
+{
+    struct entry *entry = entry_at(sites, number);
+    uint32_t *bucket = &sites->buckets[hash_of(&entry->site) & (sites->bucket_count - 1)];
+    entry->next = *bucket;
+    *bucket = number;
 }
 
 static bool append(struct ember_sites *sites, const ember_site_info *site, uint32_t *bucket,
@@ -105,12 +126,14 @@ bool ember_sites_add(struct ember_sites *sites, const ember_site_info *site, uin
     *number = 0;
     if (site->name[0] == '\0' && site->file[0] == '\0' && site->line == 0)
         return true;
-    const uint32_t hash =
-        ember_hash_bytes(ember_hash_bytes(site->line, site->name, strlen(site->name)), site->file,
-                         strlen(site->file));
-    uint32_t *bucket = &sites->buckets[hash % BUCKETS];
+    const uint32_t hash = hash_of(site);
 
     pthread_mutex_lock(&sites->lock);
+    if (sites->last_number >= sites->bucket_count &&
+        ember_double_buckets(&sites->buckets, &sites->bucket_count))
+        for (uint32_t known = 1; known <= sites->last_number; known++)
+            link_site(sites, known);
+    uint32_t *bucket = &sites->buckets[hash & (sites->bucket_count - 1)];
     for (*number = *bucket; *number != 0; *number = entry_at(sites, *number)->next) {
         const ember_site_info *known = &entry_at(sites, *number)->site;
         if (known->line == site->line && strcmp(known->name, site->name) == 0 &&

@@ -122,19 +122,6 @@ static void link_entry(struct ember_stacks *stacks, uint32_t number)
     *bucket = number;
 }
 
-/* Without memory for more buckets, the chains only grow longer. */
-static void grow_buckets(struct ember_stacks *stacks)
-{
-    uint32_t *const buckets = calloc(2 * (size_t)stacks->bucket_count, sizeof *buckets);
-    if (buckets == NULL)
-        return;
-    free(stacks->buckets);
-    stacks->buckets = buckets;
-    stacks->bucket_count *= 2;
-    for (uint32_t number = EMBER_FIRST_ENTRY; number < stacks->entries.count; number++)
-        link_entry(stacks, number);
-}
-
 static const char *text_at(const struct ember_stacks *stacks, uint32_t number)
 {
     return number == 0 ? "" : stacks->entries.items[number].text;
@@ -221,8 +208,10 @@ static uint32_t intern(struct ember_stacks *stacks, const struct ember_table_ent
     }
     stacks->entries.count++;
     link_entry(stacks, number);
-    if (stacks->entries.count > stacks->bucket_count)
-        grow_buckets(stacks);
+    if (stacks->entries.count > stacks->bucket_count &&
+        ember_double_buckets(&stacks->buckets, &stacks->bucket_count))
+        for (uint32_t known = EMBER_FIRST_ENTRY; known <= number; known++)
+            link_entry(stacks, known);
     return number;
 }
 

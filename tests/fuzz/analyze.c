@@ -26,8 +26,27 @@ static void check_figures(const struct summary *summary)
     g_assert_cmpuint(fates, ==, model->sparks.created + model->sparks.inherited);
 }
 
+static void check_profile(const struct trace_metadata *metadata, struct profile_options options)
+{
+    struct profile *profile = profile_create(metadata, &options, NULL);
+    if (profile == NULL)
+        return;
+    const struct callgraph *graph = profile->graph;
+    struct weight sum = {0};
+    for (size_t i = 0; i < graph->functions.count; i++) {
+        weight_add(&sum, &graph->functions.items[i].self);
+        g_assert_cmpint(graph->functions.items[i].total_ns, <=, graph->total.time_ns);
+    }
+    g_assert_cmpint(sum.time_ns, ==, graph->total.time_ns);
+    g_assert_cmpint(graph->nodes.items[0].total_ns, ==, graph->total.time_ns);
+    g_array_unref(profile_groups(profile, GROUP_BY_OWNER));
+    profile_destroy(profile);
+}
+
 static void summarize(const struct trace_metadata *metadata, struct range range)
 {
+    check_profile(metadata, (struct profile_options){.range = range, .state = PROFILE_RUNNING});
+    check_profile(metadata, (struct profile_options){.range = range, .state = PROFILE_WAITING});
     struct summary *summary =
         summary_create(metadata, &(struct model_options){.range = range}, NULL);
     if (summary == NULL)

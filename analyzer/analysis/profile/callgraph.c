@@ -1,0 +1,333 @@
+#include "analysis/profile/callgraph.h"
+
+#include <string.h>
+
+enum mark { MARK_NO_STACK, MARK_BROKEN, MARK_CUT };
+
+static const char *const mark_names[] = {"(no stack)", "(broken stack)", "(deeper calls)"};
+
+/* While the graph is made, symbols are apart in memory, so that tables can point to them. */
+struct draft_symbol {
+    struct callgraph_symbol symbol;
+    struct draft_symbol *function; /* of a line */
+    size_t counted_for;            /* the last stack that added to its total, from 1 */
+    uint32_t index;                /* its place when sorted */
+};
+
+struct draft_node {
+    struct draft_node *parent;
+    struct draft_symbol *function;
+    struct weight self;
+    uint32_t depth;
+    uint32_t index;
+};
+
+struct draft {
+    const ember_trace *trace;
+    struct callgraph *graph;
+    GHashTable *functions, *lines; /* sets of draft_symbol */
+    GHashTable *line_of_frame;     /* by the address of the trace's frame */
+    GHashTable *nodes;             /* a set of draft_node */
+    GPtrArray *node_list;          /* parents first */
+    GPtrArray *path;               /* one stack's lines, innermost first */
+};
+
+static void add_time(int64_t *sum_ns, int64_t more_ns)
+{
+    if (__builtin_add_overflow(*sum_ns, more_ns, sum_ns))
+        *sum_ns = INT64_MAX;
+}
+
+void weight_add(struct weight *sum, const struct weight *more)
+{
+    add_time(&sum->time_ns, more->time_ns);
+    add_time(&sum->system_ns, more->system_ns);
+    sum->samples += more->samples;
+    if (__builtin_add_overflow(sum->faults, more->faults, &sum->faults))
+        sum->faults = UINT64_MAX;
+}
+
+static int by_name(const struct callgraph_symbol *a, const struct callgraph_symbol *b)
+{
+    int order = strcmp(a->name, b->name);
+    order = order != 0 ? order : strcmp(a->file, b->file);
+    order = order != 0 ? order : strcmp(a->module, b->module);
+    order = order != 0 ? order : EMBER_ORDER(a->line, b->line);
+    return order != 0 ? order : EMBER_ORDER(a->is_mark, b->is_mark);
+}
+
+static guint symbol_hash(const void *key)
+{
+    const struct callgraph_symbol *symbol = key;
+    return (g_str_hash(symbol->name) * 31 + g_str_hash(symbol->file)) * 31 +
+           g_str_hash(symbol->module) + symbol->line * 0x9e3779b1U;
+}
+
+static gboolean symbol_equal(const void *a, const void *b)
+{
+    return by_name(a, b) == 0;
+}
+
+static struct draft_symbol *find_symbol(GHashTable *set, const struct callgraph_symbol *key)
+{
+    struct draft_symbol *found = g_hash_table_lookup(set, key);
+    if (found == NULL) {
+        found = g_new0(struct draft_symbol, 1);
+        found->symbol = *key;
+        g_hash_table_add(set, found);
+    }
+    found->symbol.system &= key->system;
+    return found;
+}
+
+static const char *name_or_unknown(const char *name)
+{
+    return name[0] != '\0' ? name : "(unknown)";
+}
+
+static struct draft_symbol *find_line(struct draft *draft, const ember_frame_info *frame,
+                                      bool is_mark)
+{
+    struct callgraph_symbol key = {.name = name_or_unknown(frame->name),
+                                   .file = frame->file,
+                                   .module = frame->module,
+                                   .system = frame->system,
+                                   .is_mark = is_mark};
+    struct draft_symbol *function = find_symbol(draft->functions, &key);
+    key.line = frame->line;
+    struct draft_symbol *line = find_symbol(draft->lines, &key);
+    line->function = function;
+    return line;
+}
+
+static ember_frame_info frame_of_mark(enum mark mark)
+{
+    return (ember_frame_info){.name = mark_names[mark], .file = "", .module = "", .system = true};
+}
+
+static ember_frame_info frame_of_site(const ember_trace *trace, uint32_t number)
+{
+    const ember_site_info *site = ember_trace_site(trace, number);
+    return (ember_frame_info){
+        .name = name_or_unknown(site->name), .file = site->file, .module = "", .line = site->line};
+}
+
+ember_frame_info weighted_stack_frame(const ember_trace *trace, const struct weighted_stack *stack)
+{
+    const ember_stack_info *const innermost = ember_trace_stack(trace, stack->stack);
+    if (innermost->depth == 0)
+        return stack->site != 0 ? frame_of_site(trace, stack->site) : frame_of_mark(MARK_NO_STACK);
+    const ember_stack_info *at = innermost;
+    while (at->depth > 0 && at->frame->system)
+        at = ember_trace_stack(trace, at->caller);
+    ember_frame_info frame = *(at->depth > 0 ? at : innermost)->frame;
+    frame.name = name_or_unknown(frame.name);
+    return frame;
+}
+
+/* Fills draft->path, which is then never empty. */
+static void trace_path(struct draft *draft, const struct weighted_stack *weighted)
+{
+    const ember_stack_info *stack = ember_trace_stack(draft->trace, weighted->stack);
+    g_ptr_array_set_size(draft->path, 0);
+    if (stack->depth == 0) {
+        const ember_frame_info frame = weighted_stack_frame(draft->trace, weighted);
+        g_ptr_array_add(draft->path, find_line(draft, &frame, weighted->site == 0));
+        if (weighted->site == 0)
+            weight_add(&draft->graph->broken, &weighted->weight);
+        return;
+    }
+    for (; stack->depth > 0; stack = ember_trace_stack(draft->trace, stack->caller)) {
+        struct draft_symbol *line = g_hash_table_lookup(draft->line_of_frame, stack->frame);
+        if (line == NULL) {
+            line = find_line(draft, stack->frame, false);
+            g_hash_table_insert(draft->line_of_frame, (void *)stack->frame, line);
+        }
+        g_ptr_array_add(draft->path, line);
+    }
+    if (stack->unwind != EMBER_UNWIND_WHOLE) {
+        const bool is_cut = stack->unwind == EMBER_UNWIND_CUT;
+        const ember_frame_info mark = frame_of_mark(is_cut ? MARK_CUT : MARK_BROKEN);
+        g_ptr_array_add(draft->path, find_line(draft, &mark, true));
+        weight_add(is_cut ? &draft->graph->cut : &draft->graph->broken, &weighted->weight);
+    }
+}
+
+static guint node_hash(const void *key)
+{
+    const struct draft_node *node = key;
+    return g_direct_hash(node->parent) * 0x9e3779b1U + g_direct_hash(node->function);
+}
+
+static gboolean node_equal(const void *left, const void *right)
+{
+    const struct draft_node *a = left, *b = right;
+    return a->parent == b->parent && a->function == b->function;
+}
+
+static struct draft_node *find_child(struct draft *draft, struct draft_node *parent,
+                                     struct draft_symbol *function)
+{
+    const struct draft_node key = {.parent = parent, .function = function};
+    struct draft_node *child = g_hash_table_lookup(draft->nodes, &key);
+    if (child == NULL) {
+        child = g_memdup2(&key, sizeof key);
+        child->depth = parent->depth + 1;
+        child->index = draft->node_list->len;
+        g_ptr_array_add(draft->node_list, child);
+        g_hash_table_add(draft->nodes, child);
+    }
+    return child;
+}
+
+static void count_once(struct draft_symbol *symbol, size_t serial, int64_t time_ns)
+{
+    if (symbol->counted_for != serial)
+        add_time(&symbol->symbol.total_ns, time_ns);
+    symbol->counted_for = serial;
+}
+
+static void add_stack(struct draft *draft, const struct weighted_stack *stack, size_t serial)
+{
+    const struct weight *weight = &stack->weight;
+    trace_path(draft, stack);
+    struct draft_node *node = draft->node_list->pdata[0];
+    struct draft_symbol *charged = NULL;
+    for (guint i = draft->path->len; i-- > 0;) {
+        struct draft_symbol *line = draft->path->pdata[i];
+        count_once(line, serial, weight->time_ns);
+        count_once(line->function, serial, weight->time_ns);
+        node = find_child(draft, node, line->function);
+        charged = line->symbol.system ? charged : line;
+    }
+    struct draft_symbol *innermost = draft->path->pdata[0];
+    weight_add(&innermost->symbol.self, weight);
+    weight_add(&innermost->function->symbol.self, weight);
+    weight_add(&node->self, weight);
+    weight_add(&draft->graph->total, weight);
+    if (charged != NULL) {
+        add_time(&charged->symbol.charged_ns, weight->time_ns);
+        add_time(&charged->function->symbol.charged_ns, weight->time_ns);
+    }
+}
+
+static int costliest_first(const void *left, const void *right)
+{
+    const struct callgraph_symbol *a = *(const void *const *)left, *b = *(const void *const *)right;
+    if (a->self.time_ns != b->self.time_ns)
+        return EMBER_ORDER(b->self.time_ns, a->self.time_ns);
+    return a->total_ns != b->total_ns ? EMBER_ORDER(b->total_ns, a->total_ns) : by_name(a, b);
+}
+
+/* Free the result, but not the symbols. */
+static struct draft_symbol **sort_symbols(GHashTable *set, guint *count)
+{
+    struct draft_symbol **sorted =
+        (struct draft_symbol **)g_hash_table_get_keys_as_array(set, count);
+    qsort((void *)sorted, *count, sizeof *sorted, costliest_first);
+    for (guint i = 0; i < *count; i++)
+        sorted[i]->index = i;
+    return sorted;
+}
+
+static void finish_symbols(const struct draft *draft)
+{
+    struct callgraph *graph = draft->graph;
+    guint function_count = 0, line_count = 0;
+    g_autofree struct draft_symbol **functions = sort_symbols(draft->functions, &function_count);
+    g_autofree struct draft_symbol **lines = sort_symbols(draft->lines, &line_count);
+    for (guint i = 0; i < function_count; i++) {
+        functions[i]->symbol.function = i;
+        *array_push(&graph->functions) = functions[i]->symbol;
+    }
+    for (guint i = 0; i < line_count; i++) {
+        struct callgraph_symbol *function = &graph->functions.items[lines[i]->function->index];
+        function->line = function->line != 0 ? function->line : lines[i]->symbol.line;
+        lines[i]->symbol.function = function->function;
+        *array_push(&graph->lines) = lines[i]->symbol;
+    }
+}
+
+static int last_name_first(const void *left, const void *right)
+{
+    const struct draft_node *a = *(const void *const *)left, *b = *(const void *const *)right;
+    return by_name(&b->function->symbol, &a->function->symbol);
+}
+
+static void finish_nodes(const struct draft *draft)
+{
+    struct callgraph *graph = draft->graph;
+    struct draft_node **list = (struct draft_node **)draft->node_list->pdata;
+    const guint count = draft->node_list->len;
+    *array_push(&graph->nodes) = (struct callgraph_node){0};
+    for (guint i = 1; i < count; i++)
+        *array_push(&graph->nodes) = (struct callgraph_node){.function = list[i]->function->index,
+                                                             .parent = list[i]->parent->index,
+                                                             .depth = list[i]->depth,
+                                                             .self = list[i]->self,
+                                                             .total_ns = list[i]->self.time_ns};
+    struct callgraph_node *nodes = graph->nodes.items;
+    for (guint i = count - 1; i > 0; i--) {
+        g_assert(nodes[i].parent < i);
+        add_time(&nodes[nodes[i].parent].total_ns, nodes[i].total_ns);
+    }
+    /* Each node goes to the front of its siblings, so the last by name goes first. */
+    qsort((void *)(list + 1), count - 1, sizeof *list, last_name_first);
+    for (guint i = 1; i < count; i++) {
+        struct callgraph_node *parent = &nodes[list[i]->parent->index];
+        nodes[list[i]->index].next_sibling = parent->first_child;
+        parent->first_child = list[i]->index;
+    }
+}
+
+static int by_stack(const void *left, const void *right)
+{
+    const struct weighted_stack *a = left, *b = right;
+    return a->stack != b->stack ? EMBER_ORDER(a->stack, b->stack) : EMBER_ORDER(a->site, b->site);
+}
+
+/* Walks each different stack once, however many threads had it. */
+static void add_stacks(struct draft *draft, const void *stacks, size_t count, size_t stride_bytes)
+{
+    g_autofree struct weighted_stack *sorted = g_new(struct weighted_stack, count + 1);
+    for (size_t i = 0; i < count; i++)
+        memcpy(&sorted[i], (const char *)stacks + i * stride_bytes, sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, by_stack);
+    for (size_t i = 0; i < count; i++) {
+        if (i + 1 < count && by_stack(&sorted[i], &sorted[i + 1]) == 0)
+            weight_add(&sorted[i + 1].weight, &sorted[i].weight);
+        else
+            add_stack(draft, &sorted[i], i + 1);
+    }
+}
+
+struct callgraph *callgraph_create(const ember_trace *trace, const void *stacks, size_t count,
+                                   size_t stride_bytes)
+{
+    g_autoptr(GHashTable) functions =
+        g_hash_table_new_full(symbol_hash, symbol_equal, g_free, NULL);
+    g_autoptr(GHashTable) lines = g_hash_table_new_full(symbol_hash, symbol_equal, g_free, NULL);
+    g_autoptr(GHashTable) line_of_frame = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) nodes = g_hash_table_new(node_hash, node_equal);
+    g_autoptr(GPtrArray) node_list = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) path = g_ptr_array_new();
+    struct draft draft = {
+        trace, g_new0(struct callgraph, 1), functions, lines, line_of_frame, nodes, node_list,
+        path};
+    g_ptr_array_add(node_list, g_new0(struct draft_node, 1));
+
+    add_stacks(&draft, stacks, count, stride_bytes);
+    finish_symbols(&draft);
+    finish_nodes(&draft);
+    return draft.graph;
+}
+
+void callgraph_destroy(struct callgraph *graph)
+{
+    if (graph == NULL)
+        return;
+    free(graph->functions.items);
+    free(graph->lines.items);
+    free(graph->nodes.items);
+    g_free(graph);
+}

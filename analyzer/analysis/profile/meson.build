@@ -1,0 +1,1 @@
+analyzer_sources += files('callgraph.c', 'cause_times.c', 'collect.c', 'profile.c')
