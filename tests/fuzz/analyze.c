@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "analysis/profile/profile.h"
 #include "import/import.h"
 #include "import/text/print.h"
 #include "report/stats.h"
