@@ -28,8 +28,9 @@ static const char *const folder_parts[] = {
 };
 
 static const char *const functions[] = {
-    "std::",  "<std::",  "core::", "<core::", "alloc::", "<alloc::", "__gnu_cxx::", "__gthread_",
-    "__cxa_", "__libc_", "__kmp",  "GOMP_",   "gomp_",   "GC_",      NULL,
+    "std::",       "<std::",     "core::",         "<core::",         "alloc::", "<alloc::",
+    "__gnu_cxx::", "__gthread_", "__cxa_",         "__libc_",         "__kmp",   "GOMP_",
+    "gomp_",       "GC_",        "__interceptor_", "___interceptor_", NULL,
 };
 
 static bool starts_with_any(const char *text, const char *const *prefixes)

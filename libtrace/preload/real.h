@@ -6,7 +6,7 @@
  *
  * A preload must not make a program believe that it has a library that it lacks. Export a wrapper
  * for anything outside libc with REAL_EXPORT_AS(), which only a caller that was linked against the
- * real library can see. */
+ * real library can see. For a library without symbol versions, see imports.h. */
 #ifndef EMBER_PRELOAD_REAL_H
 #define EMBER_PRELOAD_REAL_H
 

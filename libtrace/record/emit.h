@@ -1,5 +1,5 @@
-/* What the preloads need of the recorder, beyond emberline.h. They link libemberline.so, so that a
- * process has one recorder. These symbols have a private version, and may change in any release.
+/* What the preloads need of the recorder, beyond emberline.h. They link libemberline-recorder.so:
+ * see host/forward.h. These symbols have a private version, and may change in any release.
  *
  * Use emberline.h's inline calls wherever one fits. Any thread may call any of this, also from a
  * signal handler unless noted. Nothing here changes errno, is a cancellation point or calls malloc.
@@ -13,6 +13,7 @@
 
 #include <emberline.h>
 #include <emberline/events.h>
+#include <stddef.h>
 
 #ifndef EMBER_STATIC_
 #pragma GCC visibility push(default)
@@ -36,6 +37,9 @@ void ember_emit_fields(uint64_t ticks, uint32_t type, const uint64_t *fields, ui
 
 /* An `info` event. The key is cut at 255 bytes. */
 void ember_emit_info(const char *key, const char *value);
+
+/* An `unseen` event, for when a preload has to stand back. `what` is cut at 255 bytes. */
+void ember_emit_unseen(const char *what, const char *advice);
 
 /* A task_spawn with every field. ember_task_spawn() and ember_task_create() are cheaper. */
 ember_task ember_emit_spawn(ember_site site, bool spark, uint32_t role, uint64_t region);
@@ -77,6 +81,30 @@ void ember_process_end(int status);
 /* Call before an exec, and again if it returns. */
 void ember_exec_begin(void);
 void ember_exec_failed(void);
+
+/* Calls work(argument) on a spare stack of 32 kB, with signals blocked. It is for anything that
+ * needs more than a few hundred bytes, since the thread's stack may be nearly full or a small
+ * fiber's. It costs two system calls, and it nests. Under Valgrind, or with no memory for a
+ * spare stack, it is a plain call. */
+void ember_on_side_stack(void (*work)(void *), void *argument);
+
+/* Blocks of one size, without malloc or a lock. They are never unmapped. Leak checkers and
+ * collectors do not scan them, so they must not hold the only pointer to something. */
+struct ember_pool {
+    size_t block_bytes;
+    uint64_t free_blocks; /* starts as 0 */
+};
+
+/* A block with any contents, or NULL if there is no memory. */
+void *ember_pool_take(struct ember_pool *pool);
+void ember_pool_give(struct ember_pool *pool, void *block);
+
+/* Says that the recorder's calls to libc now go past the program's sanitizer. The recorder then
+ * never calls the sanitizer, and so may run on a thread that the sanitizer has not set up. */
+void ember_bypass_sanitizer(void);
+
+/* Asks Helgrind and DRD to report no race in the variables of the module that holds an address. */
+void ember_hide_from_valgrind(const void *in_module);
 
 enum ember_code {
     EMBER_CODE_RETURN, /* return addresses, innermost first: the place is a call */

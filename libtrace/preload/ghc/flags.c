@@ -20,7 +20,7 @@ static const char *log_path;
 static char *find_variable(const char *name)
 {
     const size_t length = strlen(name);
-    for (char **entry = environ; entry != NULL && *entry != NULL; entry++) {
+    for (char **entry = environ; length > 0 && entry != NULL && *entry != NULL; entry++) {
         if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
             return *entry + length + 1;
     }

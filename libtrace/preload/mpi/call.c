@@ -3,11 +3,10 @@
 #include <stdlib.h>
 
 #include "preload/mpi/fortran.h"
-#include "preload/mpi/spin.h"
+#include "preload/mpi/thread.h"
 
 /* Relaxed: a program orders its other calls after MPI_Init, and before MPI_Finalize. */
 static atomic_bool following;
-static __thread bool in_call;
 
 void calls_follow(bool follow)
 {
@@ -27,10 +26,10 @@ static ember_site name_of(const char *function, _Atomic ember_site *cache)
 
 struct call call_begin(const char *function, _Atomic ember_site *name, const void *caller)
 {
-    library_note_caller(caller);
-    if (in_call || !atomic_load_explicit(&following, memory_order_relaxed))
+    if (!atomic_load_explicit(&following, memory_order_relaxed) ||
+        (this_thread != NULL ? this_thread->in_call : !this_thread_create()))
         return (struct call){0};
-    in_call = true;
+    this_thread->in_call = true;
     if (function == NULL) {
         spin_enter(caller);
         return (struct call){.followed = true, .polling = true};
@@ -39,6 +38,12 @@ struct call call_begin(const char *function, _Atomic ember_site *name, const voi
     const ember_site site = fortran_site_behind(caller);
     EMBER_EMIT(SPAN_BEGIN, name_of(function, name));
     return (struct call){.followed = true, .site = site};
+}
+
+void call_follow_nested(const struct call *call, bool follow)
+{
+    if (call->followed)
+        this_thread->in_call = !follow;
 }
 
 void call_post(const struct call *call, uint64_t key, uint64_t bytes)
@@ -50,7 +55,7 @@ void call_wait(struct call *call, uint32_t reason)
 {
     call->waiting = call->followed;
     if (call->waiting)
-        EMBER_EMIT(WAIT_BEGIN, call->meeting ? EMBER_REASON_BARRIER : reason, 0, call->site);
+        EMBER_EMIT(WAIT_BEGIN, call->is_barrier ? EMBER_REASON_BARRIER : reason, 0, call->site);
 }
 
 void call_await(struct call *call, uint64_t key)
@@ -67,20 +72,20 @@ void call_await(struct call *call, uint64_t key)
     keys->at[keys->count++] = key;
 }
 
-void call_meet(struct call *call, uint64_t key, uint64_t bytes)
+void call_post_and_await(struct call *call, uint64_t key, uint64_t bytes)
 {
-    call->meeting = true;
+    call->is_barrier = true;
     call_post(call, key, bytes);
     call_await(call, key);
 }
 
-void call_settle(struct call *call, int result)
+void call_end_wait(struct call *call, int result)
 {
     if (call->waiting)
         EMBER_EMIT(WAIT_END);
     for (size_t i = 0; result == MPI_SUCCESS && i < call->awaits.count; i++)
         EMBER_EMIT(AWAIT, call->awaits.at[i], EMBER_REACH_JOB);
-    call->waiting = call->meeting = false;
+    call->waiting = call->is_barrier = false;
     call->awaits.count = 0;
 }
 
@@ -90,11 +95,11 @@ int call_end(struct call *call, int result)
         return result;
     if (call->polling)
         spin_leave(call->found);
-    call_settle(call, result);
+    call_end_wait(call, result);
     if (!call->polling)
         EMBER_EMIT(SPAN_END);
     free(call->awaits.at);
-    in_call = false;
+    this_thread->in_call = false;
     return result;
 }
 

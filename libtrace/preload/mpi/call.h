@@ -8,8 +8,9 @@
 #ifndef EMBER_PRELOAD_MPI_CALL_H
 #define EMBER_PRELOAD_MPI_CALL_H
 
+#include "preload/common.h"
 #include "preload/mpi/library.h"
-#include "record/emit.h"
+#include "preload/mpi/redirect.h"
 
 struct keys {
     uint64_t *at;
@@ -17,11 +18,13 @@ struct keys {
 };
 
 struct call {
-    /* False outside MPI_Init and MPI_Finalize, under another MPI, and inside another call. Then the
-     * arguments must not be looked at, and all that takes a call does nothing. */
+    /* False before MPI_Init, after MPI_Finalize, and inside another call. Then the wrapper must not
+     * look at its arguments, and each function that takes this call does nothing. */
     bool followed;
-    bool waiting, meeting;
-    bool polling, found;
+    bool waiting;    /* its wait is open */
+    bool is_barrier; /* every rank waits for every other */
+    bool polling;    /* it is MPI_Test or the like */
+    bool found;      /* the poll found something */
     ember_site site;
     struct keys awaits;
 };
@@ -29,7 +32,7 @@ struct call {
 /* Starts and stops the following of calls. */
 void calls_follow(bool follow);
 
-/* In a wrapper's own body. */
+/* Begins the call. It must stand in the wrapper's own body, to get its name and return address. */
 #define CALL_BEGIN()                                                                               \
     __extension__({                                                                                \
         static _Atomic ember_site call_name;                                                       \
@@ -48,17 +51,20 @@ static inline bool call_found(struct call *call, int flag)
     return call->found;
 }
 
+/* Calls made during a call are not followed, unless this says that they are the program's own. */
+void call_follow_nested(const struct call *call, bool follow);
+
 void call_post(const struct call *call, uint64_t key, uint64_t bytes);
 void call_wait(struct call *call, uint32_t reason);
 
-/* The await is written when the call ends. */
+/* Adds a key to those that are awaited when the call's wait ends. */
 void call_await(struct call *call, uint64_t key);
 
 /* Posts and awaits a key, as every rank does. The call's wait is then one at a barrier. */
-void call_meet(struct call *call, uint64_t key, uint64_t bytes);
+void call_post_and_await(struct call *call, uint64_t key, uint64_t bytes);
 
 /* Ends the wait, and writes the awaits if `result` is MPI_SUCCESS. The call may then wait again. */
-void call_settle(struct call *call, int result);
+void call_end_wait(struct call *call, int result);
 
 /* Settles the call and ends it. Returns `result`. */
 int call_end(struct call *call, int result);

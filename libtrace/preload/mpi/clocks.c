@@ -1,29 +1,21 @@
 #include "preload/mpi/clocks.h"
 
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "record/emit.h"
+#include "preload/common.h"
 
 /* The quickest round trip is the one that counts. A rank makes as many as it can in a millisecond,
  * which bounds the delay of a large job, but never so few that one hiccup could spoil them all. */
 enum { LEAST_TRIPS = 16, TRIPS_NS = 1000000, HOST_BYTES = 256 };
 enum { TAG_MORE, TAG_LAST };
 
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static void answer(MPI_Comm comm, int rank)
 {
     MPI_Status status = {.MPI_TAG = TAG_MORE};
     while (status.MPI_TAG == TAG_MORE) {
         NEXT(PMPI_Recv)(NULL, 0, MPI_BYTE, rank, MPI_ANY_TAG, comm, &status);
-        const int64_t time_ns = now_ns();
+        const int64_t time_ns = monotonic_ns();
         NEXT(PMPI_Send)(&time_ns, 1, MPI_INT64_T, rank, 0, comm);
     }
 }
@@ -41,14 +33,14 @@ static struct bounds ask(MPI_Comm comm)
     int64_t began_ns = 0;
     for (int trip = 1, tag = TAG_MORE; tag == TAG_MORE; trip++) {
         int64_t theirs_ns = 0;
-        const int64_t asked_ns = now_ns();
+        const int64_t asked_ns = monotonic_ns();
         if (trip == 2) /* The first waits for rank 0 to be free. */
             began_ns = asked_ns;
         if (trip >= LEAST_TRIPS && asked_ns - began_ns >= TRIPS_NS)
             tag = TAG_LAST;
         NEXT(PMPI_Send)(NULL, 0, MPI_BYTE, 0, tag, comm);
         NEXT(PMPI_Recv)(&theirs_ns, 1, MPI_INT64_T, 0, 0, comm, MPI_STATUS_IGNORE);
-        const int64_t answered_ns = now_ns();
+        const int64_t answered_ns = monotonic_ns();
         if (answered_ns - asked_ns < best.most_ns - best.least_ns)
             best = (struct bounds){theirs_ns - answered_ns, theirs_ns - asked_ns, ember_now()};
     }
@@ -84,6 +76,7 @@ void clocks_compare(MPI_Comm comm)
     for (int other = 1; rank == 0 && other < ranks; other++)
         answer(comm, other);
 
-    /* Or the ranks that were served first would start early, and seem to wait for the others. */
+    /* Without this, the ranks that were served first would start early, and seem to wait for the
+     * rest. */
     NEXT(PMPI_Barrier)(comm);
 }

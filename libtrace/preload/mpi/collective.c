@@ -10,7 +10,7 @@ struct round {
     int rank, size;
 };
 
-/* False if the call is to have no edges. Between two groups, it is only a wait. */
+/* Returns whether the call has edges. On an intercommunicator it has none, and is only a wait. */
 static bool round_begin(struct round *round, struct call *call, MPI_Comm handle)
 {
     struct comm *comm = comm_of(call, handle);
@@ -77,7 +77,7 @@ static void all_to_all(const struct round *round, struct amounts amounts)
 {
     const uint64_t bytes = bytes_for_all(round, amounts);
     if (bytes > 0)
-        call_meet(round->call, round->key, bytes);
+        call_post_and_await(round->call, round->key, bytes);
 }
 
 static void all_gather(const struct round *round, struct amounts in)
@@ -137,12 +137,10 @@ static void scan(const struct round *round, struct amounts amounts)
         take(round, key_between(round, round->rank - 1, round->rank), bytes);
 }
 
-#define SPREAD(...) __VA_ARGS__
-
 /* A collective's blocking and immediate forms. The communicator, which comes last, is left out of
  * the lists. `edges` is a statement that may use `round` and the parameters. */
 #define COLLECTIVE(blocking, immediate, parameters, arguments, edges)                              \
-    REAL_EXPORT int blocking(SPREAD parameters MPI_Comm comm)                                      \
+    WRAPPER(blocking)(SPREAD parameters MPI_Comm comm)                                             \
     {                                                                                              \
         struct call call = CALL_BEGIN();                                                           \
         struct round round;                                                                        \
@@ -151,7 +149,7 @@ static void scan(const struct round *round, struct amounts amounts)
         call_wait(&call, EMBER_REASON_MESSAGE);                                                    \
         return call_end(&call, NEXT(blocking)(SPREAD arguments comm));                             \
     }                                                                                              \
-    REAL_EXPORT int immediate(SPREAD parameters MPI_Comm comm, MPI_Request *handle)                \
+    WRAPPER(immediate)(SPREAD parameters MPI_Comm comm, MPI_Request * handle)                      \
     {                                                                                              \
         struct call call = CALL_BEGIN();                                                           \
         struct round round;                                                                        \
@@ -167,7 +165,7 @@ static void scan(const struct round *round, struct amounts amounts)
 #define INS void *in, const int in_counts[], const int in_places[], MPI_Datatype in_type
 #define FOLD const void *out, void *in, int count, MPI_Datatype type, MPI_Op op
 
-COLLECTIVE(MPI_Barrier, MPI_Ibarrier, (), (), call_meet(&call, round.key, 0))
+COLLECTIVE(MPI_Barrier, MPI_Ibarrier, (), (), call_post_and_await(&call, round.key, 0))
 COLLECTIVE(MPI_Bcast, MPI_Ibcast, (void *buffer, int count, MPI_Datatype type, int root,),
            (buffer, count, type, root,),
            broadcast(&round, root, same(count, type)))
@@ -224,7 +222,7 @@ COLLECTIVE(MPI_Exscan, MPI_Iexscan, (FOLD,), (out, in, count, type, op,),
 
 /* These spin as the others do, but have no edges. */
 #define WAIT_ONLY(function, parameters, arguments)                                                 \
-    REAL_EXPORT int function parameters                                                            \
+    WRAPPER(function) parameters                                                            \
     {                                                                                              \
         struct call call = CALL_BEGIN();                                                           \
         call_wait(&call, EMBER_REASON_MESSAGE);                                                    \

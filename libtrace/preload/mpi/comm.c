@@ -7,7 +7,7 @@
 static struct table comms; /* of struct comm, by handle; one without peers has no name */
 static uint64_t job_hash;
 
-/* Frees the group. Returns 0 if the members cannot be told. */
+/* Hashes the members' ranks in the job, and frees the group. 0 if one is of another job. */
 static uint64_t hash_members(MPI_Group group, int *size)
 {
     MPI_Group world = NULL;
@@ -76,7 +76,7 @@ void comms_begin(uint64_t job)
 {
     job_hash = job | 1;
 
-    /* Described here because hashing its members would take time in the square of their number. */
+    /* Not by describe(): if each rank hashed all members, the job would take quadratic time. */
     struct comm world = {.outward = job_hash, .inward = job_hash};
     NEXT(PMPI_Comm_rank)(MPI_COMM_WORLD, &world.rank);
     NEXT(PMPI_Comm_size)(MPI_COMM_WORLD, &world.peers);
@@ -89,7 +89,7 @@ struct comm *comm_of(const struct call *call, MPI_Comm handle)
         return NULL;
     tables_lock();
     struct comm *comm = lookup(handle);
-    if (comm == NULL) /* Made by a call that is not wrapped: its members alone must do. */
+    if (comm == NULL) /* It was made by a call that is not wrapped, so only its members name it. */
         comm = adopt(handle, describe(handle, 0));
     tables_unlock();
     return comm != NULL && comm->peers > 0 ? comm : NULL;
@@ -101,17 +101,17 @@ uint64_t comm_next_round(struct comm *comm)
 }
 
 /* The members of a new communicator must agree on its context, so each waits for all. */
-static uint64_t begin_making(struct call *call, MPI_Comm parent)
+static uint64_t begin_creating(struct call *call, MPI_Comm parent)
 {
     struct comm *comm = comm_of(call, parent);
     const uint64_t round = comm != NULL ? comm_next_round(comm) : 0;
     if (comm != NULL)
-        call_meet(call, round, 0);
+        call_post_and_await(call, round, 0);
     call_wait(call, EMBER_REASON_MESSAGE);
     return round;
 }
 
-static int end_making(struct call *call, int result, const MPI_Comm *made, uint64_t round)
+static int end_creating(struct call *call, int result, const MPI_Comm *made, uint64_t round)
 {
     if (call->followed && result == MPI_SUCCESS && *made != MPI_COMM_NULL) {
         tables_lock();
@@ -121,25 +121,25 @@ static int end_making(struct call *call, int result, const MPI_Comm *made, uint6
     return call_end(call, result);
 }
 
-#define MAKER(function, parameters, ...)                                                           \
-    REAL_EXPORT int function parameters                                                            \
+#define WRAP_CREATOR(function, parameters, ...)                                                    \
+    WRAPPER(function) parameters                                                                   \
     {                                                                                              \
         struct call call = CALL_BEGIN();                                                           \
-        const uint64_t round = begin_making(&call, parent);                                        \
-        return end_making(&call, NEXT(function)(parent, __VA_ARGS__), made, round);                \
+        const uint64_t round = begin_creating(&call, parent);                                      \
+        return end_creating(&call, NEXT(function)(parent, __VA_ARGS__), made, round);              \
     }
 
 /* clang-format off */
-MAKER(MPI_Comm_dup, (MPI_Comm parent, MPI_Comm *made), made)
-MAKER(MPI_Comm_dup_with_info, (MPI_Comm parent, MPI_Info info, MPI_Comm *made), info, made)
-MAKER(MPI_Comm_create, (MPI_Comm parent, MPI_Group group, MPI_Comm *made), group, made)
-MAKER(MPI_Comm_split, (MPI_Comm parent, int color, int key, MPI_Comm *made), color, key, made)
-MAKER(MPI_Comm_split_type, (MPI_Comm parent, int type, int key, MPI_Info info, MPI_Comm *made),
+WRAP_CREATOR(MPI_Comm_dup, (MPI_Comm parent, MPI_Comm *made), made)
+WRAP_CREATOR(MPI_Comm_dup_with_info, (MPI_Comm parent, MPI_Info info, MPI_Comm *made), info, made)
+WRAP_CREATOR(MPI_Comm_create, (MPI_Comm parent, MPI_Group group, MPI_Comm *made), group, made)
+WRAP_CREATOR(MPI_Comm_split, (MPI_Comm parent, int color, int key, MPI_Comm *made), color, key, made)
+WRAP_CREATOR(MPI_Comm_split_type, (MPI_Comm parent, int type, int key, MPI_Info info, MPI_Comm *made),
       type, key, info, made)
-MAKER(MPI_Intercomm_merge, (MPI_Comm parent, int high, MPI_Comm *made), high, made)
-MAKER(MPI_Cart_create, (MPI_Comm parent, int rank, const int sizes[], const int periods[],
+WRAP_CREATOR(MPI_Intercomm_merge, (MPI_Comm parent, int high, MPI_Comm *made), high, made)
+WRAP_CREATOR(MPI_Cart_create, (MPI_Comm parent, int rank, const int sizes[], const int periods[],
                         int reorder, MPI_Comm *made), rank, sizes, periods, reorder, made)
-MAKER(MPI_Cart_sub, (MPI_Comm parent, const int kept[], MPI_Comm *made), kept, made)
+WRAP_CREATOR(MPI_Cart_sub, (MPI_Comm parent, const int kept[], MPI_Comm *made), kept, made)
 /* clang-format on */
 
 static int release(struct call *call, int (*next)(MPI_Comm *), MPI_Comm *handle)
@@ -154,13 +154,13 @@ static int release(struct call *call, int (*next)(MPI_Comm *), MPI_Comm *handle)
     return call_end(call, next(handle));
 }
 
-REAL_EXPORT int MPI_Comm_free(MPI_Comm *handle)
+WRAPPER(MPI_Comm_free)(MPI_Comm *handle)
 {
     struct call call = CALL_BEGIN();
     return release(&call, NEXT(MPI_Comm_free), handle);
 }
 
-REAL_EXPORT int MPI_Comm_disconnect(MPI_Comm *handle)
+WRAPPER(MPI_Comm_disconnect)(MPI_Comm *handle)
 {
     struct call call = CALL_BEGIN();
     call_wait(&call, EMBER_REASON_MESSAGE);

@@ -6,7 +6,8 @@
 #include "preload/mpi/call.h"
 
 struct comm {
-    /* For messages from here, and to here. They differ only between two groups. */
+    /* Its name in the keys of messages that this rank sends, and receives. The two differ only for
+     * an intercommunicator. */
     uint64_t outward, inward;
     uint64_t rounds; /* collective calls so far */
     int rank;

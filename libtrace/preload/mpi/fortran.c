@@ -1,49 +1,27 @@
 #include "preload/mpi/fortran.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <pthread.h>
 #include <string.h>
 
-#include "preload/threads/imports.h"
-#include "preload/threads/site.h"
+#include "preload/mpi/thread.h"
 
-/* Set before MPI_Init returns, and so before any other call is followed. */
+/* Set as the library is loaded, and so before any call comes through it. */
 static uintptr_t library_begin, library_bytes;
 
-static int find_library(struct dl_phdr_info *module, size_t size, void *found)
+bool fortran_is_library(const struct dl_phdr_info *module)
 {
-    (void)size;
-    if (strstr(module->dlpi_name, "_mpifh.so") == NULL)
-        return 0;
-    *(struct dl_phdr_info *)found = *module;
-    return 1;
+    return strstr(module->dlpi_name, "_mpifh.so") != NULL;
 }
 
-static void *wrapper_for(const char *name, void *preload)
+void fortran_note_library(const struct dl_phdr_info *module)
 {
-    return strncmp(name, "PMPI_", strlen("PMPI_")) == 0 ? dlsym(preload, name + 1) : NULL;
+    library_begin = module->dlpi_addr;
+    for (size_t i = 0; i < module->dlpi_phnum; i++)
+        if (module->dlpi_phdr[i].p_type == PT_LOAD) /* They come in the order of their addresses. */
+            library_bytes = module->dlpi_phdr[i].p_vaddr + module->dlpi_phdr[i].p_memsz;
 }
 
-__attribute__((constructor)) void fortran_redirect(void)
-{
-    struct dl_phdr_info library;
-    Dl_info self;
-    if (library_bytes != 0 || dl_iterate_phdr(find_library, &library) == 0 ||
-        dladdr(&library_begin, &self) == 0)
-        return;
-    void *preload = dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    if (preload != NULL)
-        imports_redirect_in(&library, wrapper_for, preload);
-    dlerror();
-
-    library_begin = library.dlpi_addr;
-    for (size_t i = 0; i < library.dlpi_phnum; i++)
-        if (library.dlpi_phdr[i].p_type == PT_LOAD) /* They come in the order of their addresses. */
-            library_bytes = library.dlpi_phdr[i].p_vaddr + library.dlpi_phdr[i].p_memsz;
-}
-
-static void learn_stack(void)
+static void learn_stack(struct site_cache *sites)
 {
     pthread_attr_t attributes;
     void *bottom = NULL;
@@ -51,17 +29,16 @@ static void learn_stack(void)
     if (pthread_getattr_np(pthread_self(), &attributes) != 0)
         return;
     if (pthread_attr_getstack(&attributes, &bottom, &size_bytes) == 0)
-        site_set_stack((uintptr_t)bottom + size_bytes, size_bytes);
+        site_set_stack(sites, (uintptr_t)bottom + size_bytes, size_bytes);
     pthread_attr_destroy(&attributes);
 }
 
 ember_site fortran_site_behind(const void *caller)
 {
-    static __thread bool knows_stack;
     if ((uintptr_t)caller - library_begin >= library_bytes)
         return ember_site_of_code(EMBER_CODE_RETURN, caller);
-    if (!knows_stack)
-        learn_stack();
-    knows_stack = true;
-    return site_of_call(caller, NULL);
+    if (!this_thread->knows_stack)
+        learn_stack(&this_thread->sites);
+    this_thread->knows_stack = true;
+    return site_of_call(&this_thread->sites, caller, NULL);
 }

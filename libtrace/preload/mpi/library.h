@@ -1,23 +1,29 @@
 /* Reaches the program's MPI library, which this preload does not link: a process without MPI must
- * not get it loaded, and one with another MPI must keep its own.
- *
- * The wrappers are built against Open MPI, whose handles are pointers. Those of other libraries are
- * no wider, so they pass through unharmed as long as nothing looks into them. */
+ * not get it loaded, and one with another MPI must keep its own. */
 #ifndef EMBER_PRELOAD_MPI_LIBRARY_H
 #define EMBER_PRELOAD_MPI_LIBRARY_H
 
 #include <mpi.h>
-#include <stdbool.h>
 
+#include "preload/imports.h"
 #include "preload/real.h"
 
-/* Tells where a call came from, since a plugin's libraries can be found only through the plugin. */
-void library_note_caller(const void *caller);
+/* Searches the loaded modules for the library, and returns whether there is one. The first call
+ * must come before any dlopen(). The functions below answer for the latest search. */
+bool library_find(void);
 
-/* The next definition of a function, or a variable as the program sees it. NULL if there is none.
- */
+/* The wrappers are built against Open MPI, and must not look at another library's handles. */
+bool library_is_open_mpi(void);
+
+/* Keeps the library loaded, so that addresses within it stay valid. */
+void library_pin(void);
+
+/* The function that a wrapper passes its call on to: the library's, or that of a profiling tool
+ * which the program was linked against. NULL if there is none. */
 void *library_function(const char *name);
-void *library_variable(const char *name);
+
+/* The first definition in any module, which for a variable may be the executable's copy. */
+void *library_first_definition(const char *name);
 
 static inline void *library_cached(void *_Atomic *cache, void *(*find)(const char *),
                                    const char *name)
@@ -43,11 +49,7 @@ static inline void *library_cached(void *_Atomic *cache, void *(*find)(const cha
 
 /* MPI_COMM_WORLD and its like are addresses of the library's variables. */
 #undef OMPI_PREDEFINED_GLOBAL
-#define OMPI_PREDEFINED_GLOBAL(type, global) ((type)LIBRARY_CACHED(library_variable, #global))
-
-static inline bool library_is_open_mpi(void)
-{
-    return MPI_COMM_WORLD != NULL;
-}
+#define OMPI_PREDEFINED_GLOBAL(type, global)                                                       \
+    ((type)LIBRARY_CACHED(library_first_definition, #global))
 
 #endif

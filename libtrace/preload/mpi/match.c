@@ -64,7 +64,7 @@ void match_abandon(struct receive *receive)
     *(receive->later != NULL ? &receive->later->earlier : &last_listed) = receive->earlier;
 }
 
-void match_tell(struct receive *receive, const MPI_Status *status)
+void match_set_status(struct receive *receive, const MPI_Status *status)
 {
     if (!receive->listed)
         return;
@@ -94,7 +94,7 @@ static void ask(struct receive *receive)
     int done = 0;
     MPI_Status status;
     if (NEXT(PMPI_Request_get_status)(receive->request, &done, &status) == MPI_SUCCESS && done)
-        match_tell(receive, &status);
+        match_set_status(receive, &status);
 }
 
 static uint64_t channel_to(const struct receive *receive)
@@ -113,8 +113,9 @@ static void count_one(struct receive *receive)
     match_abandon(receive);
 }
 
-/* An earlier receive that would have accepted this message did not, so it had one already. Counts
- * those that had one from the same channel. A wildcard that cannot say yet is passed over. */
+/* MPI gives a message to the earliest receive that accepts it. So an earlier receive that would
+ * have accepted this message must have had one already. This counts those whose message came on the
+ * same channel. A wildcard receive whose source is not known yet is passed over. */
 static void count_earlier(const struct receive *message)
 {
     struct receive *next = first_listed;

@@ -28,10 +28,10 @@ struct receive match_describe(const struct comm *comm, int source, int tag);
 void match_start(struct receive *receive);
 void match_abandon(struct receive *receive);
 
-/* Says what a receive got. Tell all that complete together before counting any. */
-void match_tell(struct receive *receive, const MPI_Status *status);
+/* Notes what a receive got. Do this for all that complete together before counting any of them. */
+void match_set_status(struct receive *receive, const MPI_Status *status);
 
-/* Counts a receive that has been told, and awaits its message. */
+/* Counts a receive whose status has been set, and awaits its message. */
 void match_count(struct call *call, struct receive *receive);
 
 /* Awaits a message that a probe saw and left, in place of the receive that will take it. */

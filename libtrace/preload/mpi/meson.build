@@ -4,6 +4,7 @@ pmix_dep = dependency('pmix', required: get_option('mpi'), include_type: 'system
 have_mpi = mpi_dep.found() and pmix_dep.found()
 
 if have_mpi
+  mpi_preload_versions = meson.current_source_dir() / 'versions.map'
   preloads += shared_module(
     'emberline-mpi',
     'call.c',
@@ -11,18 +12,19 @@ if have_mpi
     'collective.c',
     'comm.c',
     'fortran.c',
+    'handshake.c',
     'job.c',
     'library.c',
     'match.c',
     'point.c',
+    'redirect.c',
     'request.c',
-    'roll.c',
     'spin.c',
     'table.c',
-    '../threads/imports.c',
-    '../threads/site.c',
-    c_args: '-ftls-model=initial-exec',
-    link_args: '-static-libgcc', # for the reason that the threads' preload has
+    'thread.c',
+    backtrace_sources,
+    link_args: [backtrace_link_args, '-Wl,-z,now', '-Wl,--version-script=' + mpi_preload_versions],
+    link_depends: mpi_preload_versions,
     dependencies: [
       preload_dep,
       emberline_preload_dep,

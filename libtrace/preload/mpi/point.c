@@ -15,21 +15,21 @@ static void post_message(const struct call *call, int count, MPI_Datatype type, 
 
 /* One mode of sending: blocking, immediate and persistent. */
 #define SENDS(blocking, immediate, persistent)                                                     \
-    REAL_EXPORT int blocking(SEND_PARAMETERS)                                                      \
+    WRAPPER(blocking)(SEND_PARAMETERS)                                                             \
     {                                                                                              \
         struct call call = CALL_BEGIN();                                                           \
         post_message(&call, count, type, destination, tag, comm);                                  \
         call_wait(&call, EMBER_REASON_MESSAGE);                                                    \
         return call_end(&call, NEXT(blocking)(buffer, count, type, destination, tag, comm));       \
     }                                                                                              \
-    REAL_EXPORT int immediate(SEND_PARAMETERS, MPI_Request *handle)                                \
+    WRAPPER(immediate)(SEND_PARAMETERS, MPI_Request * handle)                                      \
     {                                                                                              \
         struct call call = CALL_BEGIN();                                                           \
         post_message(&call, count, type, destination, tag, comm);                                  \
         return call_end(&call,                                                                     \
                         NEXT(immediate)(buffer, count, type, destination, tag, comm, handle));     \
     }                                                                                              \
-    REAL_EXPORT int persistent(SEND_PARAMETERS, MPI_Request *handle)                               \
+    WRAPPER(persistent)(SEND_PARAMETERS, MPI_Request * handle)                                     \
     {                                                                                              \
         struct call call = CALL_BEGIN();                                                           \
         const uint64_t channel = match_channel(&call, comm, destination, tag);                     \
@@ -44,52 +44,53 @@ SENDS(MPI_Ssend, MPI_Issend, MPI_Ssend_init)
 SENDS(MPI_Rsend, MPI_Irsend, MPI_Rsend_init)
 
 /* A receive that lasts one call. */
-struct receipt {
+struct blocking_receive {
     struct receive receive;
     MPI_Status own_status;
 };
 
 /* Returns the status to pass on. */
-static MPI_Status *receipt_begin(struct call *call, struct receipt *receipt, int source, int tag,
-                                 MPI_Comm comm, MPI_Status *status)
+static MPI_Status *receive_begin(struct call *call, struct blocking_receive *blocking, int source,
+                                 int tag, MPI_Comm comm, MPI_Status *status)
 {
-    receipt->receive = match_describe(comm_of(call, comm), source, tag);
-    if (receipt->receive.comm == 0)
+    blocking->receive = match_describe(comm_of(call, comm), source, tag);
+    if (blocking->receive.comm == 0)
         return status;
     tables_lock();
-    match_start(&receipt->receive);
+    match_start(&blocking->receive);
     tables_unlock();
-    return status != MPI_STATUS_IGNORE ? status : &receipt->own_status;
+    return status != MPI_STATUS_IGNORE ? status : &blocking->own_status;
 }
 
-static int receipt_end(struct call *call, struct receipt *receipt, int result, bool took,
+static int receive_end(struct call *call, struct blocking_receive *blocking, int result, bool took,
                        const MPI_Status *status)
 {
-    if (receipt->receive.comm != 0) {
+    if (blocking->receive.comm != 0) {
         tables_lock();
         if (took && (result == MPI_SUCCESS || result == MPI_ERR_TRUNCATE)) {
-            match_tell(&receipt->receive, status);
-            match_count(call, &receipt->receive);
+            match_set_status(&blocking->receive, status);
+            match_count(call, &blocking->receive);
         }
-        match_abandon(&receipt->receive);
+        match_abandon(&blocking->receive);
         tables_unlock();
     }
     return call_end(call, result);
 }
 
-REAL_EXPORT int MPI_Recv(void *buffer, int count, MPI_Datatype type, int source, int tag,
-                         MPI_Comm comm, MPI_Status *status)
+WRAPPER(MPI_Recv)
+(void *buffer, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm, MPI_Status *status)
 {
     struct call call = CALL_BEGIN();
-    struct receipt receipt;
-    status = receipt_begin(&call, &receipt, source, tag, comm, status);
+    struct blocking_receive blocking;
+    status = receive_begin(&call, &blocking, source, tag, comm, status);
     call_wait(&call, EMBER_REASON_MESSAGE);
     const int result = NEXT(MPI_Recv)(buffer, count, type, source, tag, comm, status);
-    return receipt_end(&call, &receipt, result, true, status);
+    return receive_end(&call, &blocking, result, true, status);
 }
 
-REAL_EXPORT int MPI_Irecv(void *buffer, int count, MPI_Datatype type, int source, int tag,
-                          MPI_Comm comm, MPI_Request *handle)
+WRAPPER(MPI_Irecv)
+(void *buffer, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+ MPI_Request *handle)
 {
     struct call call = CALL_BEGIN();
     const struct receive receive = match_describe(comm_of(&call, comm), source, tag);
@@ -97,8 +98,9 @@ REAL_EXPORT int MPI_Irecv(void *buffer, int count, MPI_Datatype type, int source
     return request_keep_receive(&call, result, handle, receive, false);
 }
 
-REAL_EXPORT int MPI_Recv_init(void *buffer, int count, MPI_Datatype type, int source, int tag,
-                              MPI_Comm comm, MPI_Request *handle)
+WRAPPER(MPI_Recv_init)
+(void *buffer, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+ MPI_Request *handle)
 {
     struct call call = CALL_BEGIN();
     const struct receive receive = match_describe(comm_of(&call, comm), source, tag);
@@ -106,66 +108,65 @@ REAL_EXPORT int MPI_Recv_init(void *buffer, int count, MPI_Datatype type, int so
     return request_keep_receive(&call, result, handle, receive, true);
 }
 
-REAL_EXPORT int MPI_Sendrecv(const void *out, int out_count, MPI_Datatype out_type, int destination,
-                             int out_tag, void *in, int in_count, MPI_Datatype in_type, int source,
-                             int in_tag, MPI_Comm comm, MPI_Status *status)
+WRAPPER(MPI_Sendrecv)
+(const void *out, int out_count, MPI_Datatype out_type, int destination, int out_tag, void *in,
+ int in_count, MPI_Datatype in_type, int source, int in_tag, MPI_Comm comm, MPI_Status *status)
 {
     struct call call = CALL_BEGIN();
-    struct receipt receipt;
-    status = receipt_begin(&call, &receipt, source, in_tag, comm, status);
+    struct blocking_receive blocking;
+    status = receive_begin(&call, &blocking, source, in_tag, comm, status);
     post_message(&call, out_count, out_type, destination, out_tag, comm);
     call_wait(&call, EMBER_REASON_MESSAGE);
     const int result = NEXT(MPI_Sendrecv)(out, out_count, out_type, destination, out_tag, in,
                                           in_count, in_type, source, in_tag, comm, status);
-    return receipt_end(&call, &receipt, result, true, status);
+    return receive_end(&call, &blocking, result, true, status);
 }
 
-REAL_EXPORT int MPI_Sendrecv_replace(void *buffer, int count, MPI_Datatype type, int destination,
-                                     int out_tag, int source, int in_tag, MPI_Comm comm,
-                                     MPI_Status *status)
+WRAPPER(MPI_Sendrecv_replace)
+(void *buffer, int count, MPI_Datatype type, int destination, int out_tag, int source, int in_tag,
+ MPI_Comm comm, MPI_Status *status)
 {
     struct call call = CALL_BEGIN();
-    struct receipt receipt;
-    status = receipt_begin(&call, &receipt, source, in_tag, comm, status);
+    struct blocking_receive blocking;
+    status = receive_begin(&call, &blocking, source, in_tag, comm, status);
     post_message(&call, count, type, destination, out_tag, comm);
     call_wait(&call, EMBER_REASON_MESSAGE);
     const int result = NEXT(MPI_Sendrecv_replace)(buffer, count, type, destination, out_tag, source,
                                                   in_tag, comm, status);
-    return receipt_end(&call, &receipt, result, true, status);
+    return receive_end(&call, &blocking, result, true, status);
 }
 
 /* A matching probe takes its message, so MPI_Mrecv has nothing left to await. */
-REAL_EXPORT int MPI_Mprobe(int source, int tag, MPI_Comm comm, MPI_Message *message,
-                           MPI_Status *status)
+WRAPPER(MPI_Mprobe)(int source, int tag, MPI_Comm comm, MPI_Message *message, MPI_Status *status)
 {
     struct call call = CALL_BEGIN();
-    struct receipt receipt;
-    status = receipt_begin(&call, &receipt, source, tag, comm, status);
+    struct blocking_receive blocking;
+    status = receive_begin(&call, &blocking, source, tag, comm, status);
     call_wait(&call, EMBER_REASON_MESSAGE);
     const int result = NEXT(MPI_Mprobe)(source, tag, comm, message, status);
-    return receipt_end(&call, &receipt, result, true, status);
+    return receive_end(&call, &blocking, result, true, status);
 }
 
-REAL_EXPORT int MPI_Improbe(int source, int tag, MPI_Comm comm, int *found, MPI_Message *message,
-                            MPI_Status *status)
+WRAPPER(MPI_Improbe)
+(int source, int tag, MPI_Comm comm, int *found, MPI_Message *message, MPI_Status *status)
 {
     struct call call = CALL_BEGIN_POLL();
-    struct receipt receipt;
-    status = receipt_begin(&call, &receipt, source, tag, comm, status);
+    struct blocking_receive blocking;
+    status = receive_begin(&call, &blocking, source, tag, comm, status);
     const int result = NEXT(MPI_Improbe)(source, tag, comm, found, message, status);
     const bool took = result == MPI_SUCCESS && call_found(&call, *found);
-    return receipt_end(&call, &receipt, result, took, status);
+    return receive_end(&call, &blocking, result, took, status);
 }
 
-REAL_EXPORT int MPI_Mrecv(void *buffer, int count, MPI_Datatype type, MPI_Message *message,
-                          MPI_Status *status)
+WRAPPER(MPI_Mrecv)
+(void *buffer, int count, MPI_Datatype type, MPI_Message *message, MPI_Status *status)
 {
     struct call call = CALL_BEGIN();
     call_wait(&call, EMBER_REASON_MESSAGE);
     return call_end(&call, NEXT(MPI_Mrecv)(buffer, count, type, message, status));
 }
 
-REAL_EXPORT int MPI_Probe(int source, int tag, MPI_Comm comm, MPI_Status *status)
+WRAPPER(MPI_Probe)(int source, int tag, MPI_Comm comm, MPI_Status *status)
 {
     struct call call = CALL_BEGIN();
     MPI_Status own_status;
@@ -178,7 +179,7 @@ REAL_EXPORT int MPI_Probe(int source, int tag, MPI_Comm comm, MPI_Status *status
     return call_end(&call, result);
 }
 
-REAL_EXPORT int MPI_Iprobe(int source, int tag, MPI_Comm comm, int *found, MPI_Status *status)
+WRAPPER(MPI_Iprobe)(int source, int tag, MPI_Comm comm, int *found, MPI_Status *status)
 {
     struct call call = CALL_BEGIN_POLL();
     MPI_Status own_status;

@@ -88,7 +88,7 @@ int request_keep_send(struct call *call, int result, const MPI_Request *handle, 
                 (struct request){.channel = channel, .bytes = bytes, .persistent = true});
 }
 
-/* The known requests among those that a call was given. */
+/* A call that completes or starts requests, with those among them that we have an entry for. */
 struct watch {
     struct call call;
     const MPI_Request *handles;
@@ -140,7 +140,7 @@ static void watch_complete(struct watch *watch, int count, const int *indexes,
         if (index < 0 || watch->known[index] == NULL)
             continue;
         watch->known[index]->completed = true;
-        match_tell(&watch->known[index]->receive, &statuses[i]);
+        match_set_status(&watch->known[index]->receive, &statuses[i]);
     }
     tables_unlock();
 }
@@ -195,27 +195,27 @@ static void watch_start(struct watch *watch)
     }
 }
 
-REAL_EXPORT int MPI_Start(MPI_Request *handle)
+WRAPPER(MPI_Start)(MPI_Request *handle)
 {
     struct watch watch = watch_begin(CALL_BEGIN(), 1, handle);
     watch_start(&watch);
     return watch_end(&watch, NEXT(MPI_Start)(handle));
 }
 
-REAL_EXPORT int MPI_Startall(int count, MPI_Request handles[])
+WRAPPER(MPI_Startall)(int count, MPI_Request handles[])
 {
     struct watch watch = watch_begin(CALL_BEGIN(), count, handles);
     watch_start(&watch);
     return watch_end(&watch, NEXT(MPI_Startall)(count, handles));
 }
 
-REAL_EXPORT int MPI_Request_free(MPI_Request *handle)
+WRAPPER(MPI_Request_free)(MPI_Request *handle)
 {
     struct watch watch = watch_begin(CALL_BEGIN(), 1, handle);
     return watch_end(&watch, NEXT(MPI_Request_free)(handle));
 }
 
-REAL_EXPORT int MPI_Wait(MPI_Request *handle, MPI_Status *status)
+WRAPPER(MPI_Wait)(MPI_Request *handle, MPI_Status *status)
 {
     struct watch watch = watch_begin(CALL_BEGIN(), 1, handle);
     status = watch_statuses(&watch, status, 1);
@@ -226,7 +226,7 @@ REAL_EXPORT int MPI_Wait(MPI_Request *handle, MPI_Status *status)
     return watch_end(&watch, result);
 }
 
-REAL_EXPORT int MPI_Test(MPI_Request *handle, int *done, MPI_Status *status)
+WRAPPER(MPI_Test)(MPI_Request *handle, int *done, MPI_Status *status)
 {
     struct watch watch = watch_begin(CALL_BEGIN_POLL(), 1, handle);
     status = watch_statuses(&watch, status, 1);
@@ -236,7 +236,7 @@ REAL_EXPORT int MPI_Test(MPI_Request *handle, int *done, MPI_Status *status)
     return watch_end(&watch, result);
 }
 
-REAL_EXPORT int MPI_Waitall(int count, MPI_Request handles[], MPI_Status statuses[])
+WRAPPER(MPI_Waitall)(int count, MPI_Request handles[], MPI_Status statuses[])
 {
     struct watch watch = watch_begin(CALL_BEGIN(), count, handles);
     statuses = watch_statuses(&watch, statuses, count);
@@ -247,7 +247,7 @@ REAL_EXPORT int MPI_Waitall(int count, MPI_Request handles[], MPI_Status statuse
     return watch_end(&watch, result);
 }
 
-REAL_EXPORT int MPI_Testall(int count, MPI_Request handles[], int *done, MPI_Status statuses[])
+WRAPPER(MPI_Testall)(int count, MPI_Request handles[], int *done, MPI_Status statuses[])
 {
     struct watch watch = watch_begin(CALL_BEGIN_POLL(), count, handles);
     statuses = watch_statuses(&watch, statuses, count);
@@ -257,7 +257,7 @@ REAL_EXPORT int MPI_Testall(int count, MPI_Request handles[], int *done, MPI_Sta
     return watch_end(&watch, result);
 }
 
-REAL_EXPORT int MPI_Waitany(int count, MPI_Request handles[], int *index, MPI_Status *status)
+WRAPPER(MPI_Waitany)(int count, MPI_Request handles[], int *index, MPI_Status *status)
 {
     struct watch watch = watch_begin(CALL_BEGIN(), count, handles);
     status = watch_statuses(&watch, status, 1);
@@ -268,8 +268,7 @@ REAL_EXPORT int MPI_Waitany(int count, MPI_Request handles[], int *index, MPI_St
     return watch_end(&watch, result);
 }
 
-REAL_EXPORT int MPI_Testany(int count, MPI_Request handles[], int *index, int *done,
-                            MPI_Status *status)
+WRAPPER(MPI_Testany)(int count, MPI_Request handles[], int *index, int *done, MPI_Status *status)
 {
     struct watch watch = watch_begin(CALL_BEGIN_POLL(), count, handles);
     status = watch_statuses(&watch, status, 1);
@@ -279,8 +278,8 @@ REAL_EXPORT int MPI_Testany(int count, MPI_Request handles[], int *index, int *d
     return watch_end(&watch, result);
 }
 
-REAL_EXPORT int MPI_Waitsome(int count, MPI_Request handles[], int *done, int indexes[],
-                             MPI_Status statuses[])
+WRAPPER(MPI_Waitsome)
+(int count, MPI_Request handles[], int *done, int indexes[], MPI_Status statuses[])
 {
     struct watch watch = watch_begin(CALL_BEGIN(), count, handles);
     statuses = watch_statuses(&watch, statuses, count);
@@ -291,8 +290,8 @@ REAL_EXPORT int MPI_Waitsome(int count, MPI_Request handles[], int *done, int in
     return watch_end(&watch, result);
 }
 
-REAL_EXPORT int MPI_Testsome(int count, MPI_Request handles[], int *done, int indexes[],
-                             MPI_Status statuses[])
+WRAPPER(MPI_Testsome)
+(int count, MPI_Request handles[], int *done, int indexes[], MPI_Status statuses[])
 {
     struct watch watch = watch_begin(CALL_BEGIN_POLL(), count, handles);
     statuses = watch_statuses(&watch, statuses, count);

@@ -1,51 +1,47 @@
 #include "preload/mpi/spin.h"
 
 #include "preload/mpi/fortran.h"
+#include "preload/mpi/thread.h"
 
-/* Polls make a spin while the time between two is less than the quickest takes. Longer gaps, as an
- * interrupt makes, may add up to a hundredth of the spin. */
+/* Polls count as one spin while the time between two is less than the quickest poll takes. Longer
+ * gaps, such as an interrupt makes, may add up to a hundredth of the spin. */
 enum { LEAST_POLLS = 8, GAP_SHARE = 100 };
-
-/* Times are in ticks. */
-static __thread struct {
-    uint64_t polls;
-    uint64_t began, entered, left;
-    uint64_t quickest, long_gaps;
-    ember_site site;
-} spin;
 
 void spin_end(void)
 {
-    if (spin.polls >= LEAST_POLLS) {
-        EMBER_EMIT_AT(spin.began, WAIT_BEGIN, EMBER_REASON_MESSAGE, 0, spin.site);
-        EMBER_EMIT_AT(spin.left, WAIT_END);
+    struct spin *const spin = &this_thread->spin;
+    if (spin->polls >= LEAST_POLLS) {
+        EMBER_EMIT_AT(spin->began, WAIT_BEGIN, EMBER_REASON_MESSAGE, 0, spin->site);
+        EMBER_EMIT_AT(spin->left, WAIT_END);
     }
-    spin.polls = 0;
+    spin->polls = 0;
 }
 
 void spin_enter(const void *caller)
 {
-    spin.entered = ember_now();
-    if (spin.polls == LEAST_POLLS - 1)
-        spin.site = fortran_site_behind(caller);
-    if (spin.polls > 0 && spin.entered - spin.left > spin.quickest) {
-        spin.long_gaps += spin.entered - spin.left;
-        if (spin.long_gaps > (spin.left - spin.began) / GAP_SHARE)
+    struct spin *const spin = &this_thread->spin;
+    spin->entered = ember_now();
+    if (spin->polls == LEAST_POLLS - 1)
+        spin->site = fortran_site_behind(caller);
+    if (spin->polls > 0 && spin->entered - spin->left > spin->quickest) {
+        spin->long_gaps += spin->entered - spin->left;
+        if (spin->long_gaps > (spin->left - spin->began) / GAP_SHARE)
             spin_end();
     }
-    if (spin.polls == 0) {
-        spin.began = spin.entered;
-        spin.quickest = UINT64_MAX;
-        spin.long_gaps = 0;
+    if (spin->polls == 0) {
+        spin->began = spin->entered;
+        spin->quickest = UINT64_MAX;
+        spin->long_gaps = 0;
     }
 }
 
 void spin_leave(bool found)
 {
-    spin.left = ember_now();
-    if (spin.left - spin.entered < spin.quickest)
-        spin.quickest = spin.left - spin.entered;
-    spin.polls = spin.entered != 0 ? spin.polls + 1 : 0;
+    struct spin *const spin = &this_thread->spin;
+    spin->left = ember_now();
+    if (spin->left - spin->entered < spin->quickest)
+        spin->quickest = spin->left - spin->entered;
+    spin->polls = spin->entered != 0 ? spin->polls + 1 : 0;
     if (found)
         spin_end();
 }

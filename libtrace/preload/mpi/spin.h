@@ -3,7 +3,15 @@
 #ifndef EMBER_PRELOAD_MPI_SPIN_H
 #define EMBER_PRELOAD_MPI_SPIN_H
 
-#include <stdbool.h>
+#include "record/emit.h"
+
+/* A thread's latest run of polls. Times are in ticks. */
+struct spin {
+    uint64_t polls;
+    uint64_t began, entered, left;
+    uint64_t quickest, long_gaps;
+    ember_site site;
+};
 
 /* Around each poll. */
 void spin_enter(const void *caller);

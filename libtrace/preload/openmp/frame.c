@@ -1,31 +1,34 @@
 #include "preload/openmp/frame.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
-THREAD_LOCAL struct frames frames;
+#include "preload/exit_key.h"
+#include "preload/openmp/runtime.h"
 
-static pthread_key_t exit_key;
-static bool has_exit_key;
+THREAD_LOCAL struct frames frames;
 
 static void free_frames(void *unused)
 {
     (void)unused;
-    for (struct frame *frame = frames.base.above, *next; frame != NULL; frame = next) {
+    for (struct frame *frame = frames.thread->base.above, *next; frame != NULL; frame = next) {
         next = frame->above;
         free(frame);
     }
+    free(frames.thread);
     frames = (struct frames){0};
 }
 
-static void create_exit_key(void)
+void frames_create(void)
 {
-    has_exit_key = pthread_key_create(&exit_key, free_frames) == 0;
+    static struct exit_key key = {.destructor = free_frames};
+    struct omp_thread *const thread = runtime_allocate(sizeof *thread);
+    *thread = (struct omp_thread){0};
+    frames = (struct frames){&thread->base, thread, 0};
+    exit_key_set(&key, thread);
 }
 
 struct frame *frame_grow(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct frame *frame = frames.unpushed == 0 ? calloc(1, sizeof *frame) : NULL;
     if (frame == NULL) {
         frames.unpushed++;
@@ -33,8 +36,5 @@ struct frame *frame_grow(void)
     }
     frame->below = frame_top();
     frame->below->above = frame;
-    pthread_once(&once, create_exit_key);
-    if (has_exit_key)
-        pthread_setspecific(exit_key, &frames);
     return frame;
 }

@@ -1,51 +1,52 @@
-/* What OpenMP has open on a thread: regions that it forked, its shares of them, and tasks.
+/* Each thread's stack of open OpenMP constructs. A frame is pushed when the thread opens a parallel
+ * region, starts its implicit task in one, or starts an explicit task. The lowest frame stands for
+ * the thread itself.
  *
- * All of it is the thread's own. It is kept whichever classes of event are recorded, so that it is
- * right whenever recording starts. */
+ * Only the thread itself uses its frames. They are kept whichever classes of event are recorded, so
+ * that they are right whenever recording starts. */
 #ifndef EMBER_PRELOAD_OPENMP_FRAME_H
 #define EMBER_PRELOAD_OPENMP_FRAME_H
 
 #include <stddef.h>
 #include <string.h>
 
-#include "record/emit.h"
+#include "preload/common.h"
 
-/* The default model would cost a call at each use. */
-#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+enum frame_kind { FRAME_THREAD, FRAME_FORK, FRAME_IMPLICIT_TASK, FRAME_TASK };
 
-enum frame_kind { FRAME_THREAD, FRAME_FORK, FRAME_SHARE, FRAME_TASK };
-
-/* These travel with an explicit task, in the bits that its id leaves free. */
+/* Flags of an explicit task. They are kept in the top bits of its id, which are otherwise 0. */
 #define TASK_FINAL (UINT64_C(1) << 60)
-#define TASK_UNDEFERRED (UINT64_C(1) << 61) /* by the program's word, so its parent joins it */
+#define TASK_UNDEFERRED (UINT64_C(1) << 61) /* the program asked for that; its parent joins it */
 #define TASK_UNTIED (UINT64_C(1) << 62)
 #define TASK_ID_MASK (TASK_FINAL - 1)
 
-/* The thread that opens a parallel region, while that lasts. */
+/* A parallel region, as the thread that opened it sees it. */
 struct fork {
     uint64_t ticks, region;
-    const void *code; /* as the runtime named it */
-    bool begun, made_worker;
+    const void *code; /* the return address that OMPT gave for the region, or NULL */
+    bool begun;       /* its region_begin has been written */
+    bool made_worker; /* the thread is a worker only for the length of this region */
 };
 
 /* One thread's implicit task in a parallel region. */
-struct share {
+struct implicit_task {
     uint64_t singles;     /* a bit for each open region, innermost lowest: whether it is `single` */
     uint32_t regions;     /* how many are open */
     uint32_t threads;     /* in the team */
     uint64_t start, step; /* of the open loop */
-    bool in_loop, shows_chunks, downward, pooled;
+    bool in_loop, shows_chunks, downward;
+    bool pooled; /* the thread is from the runtime's pool, and did not open the region */
 };
 
-/* What a frame has spawned since it last waited for it all. */
-struct brood {
+/* The tasks that a frame has spawned since its last taskwait or barrier. */
+struct children {
     ember_task first, last; /* 0 if tasks are not recorded */
-    uint64_t away;          /* how many have not been seen to end on top of the frame */
-    bool exists;
+    uint64_t unfinished;    /* how many have not been seen to end on top of the frame */
+    bool any;
 
-    /* Some task with an id between those may not be a child that is ready to run and to end. */
+    /* Normally each id from `first` to `last` is a child that can run at once and ends when its
+     * body returns, which lets task_begin() save a read of the clock. Dependences, detached or
+     * untied tasks, and unfinished grandchildren break that rule, and set this. */
     bool irregular;
 };
 
@@ -53,38 +54,68 @@ struct frame {
     uint64_t task; /* its id, with the TASK_ bits */
     ember_site site;
     uint8_t kind;
-    bool is_child; /* a task: of the frame below, for certain */
-    bool metered;  /* a task: it runs inside its own spawn, which is being timed */
+    bool is_child; /* this task is known to be a child of the frame below */
+    bool timed;    /* this task runs inside its own spawn, and has paused the cost timer */
 
-    /* A push clears these, up to `awaited`. */
-    struct brood brood;
+    /* frame_push() clears the fields from here to just before `awaited`. */
+    struct children children;
     const void *next_body; /* the function of the construct that it is about to start, or NULL */
-    uint64_t lull_ticks;   /* in a taskwait: when that began, or a task in it ended; else 0 */
+    uint64_t gap_ticks;    /* in a taskwait: when that began, or a task in it ended; else 0 */
     ember_site loop_site;  /* of the task loop that it is spawning, or 0 */
     uint8_t nest;          /* the depth of its doacross loop, or 0 if not known */
     bool waiting;
 
-    ember_task awaited; /* while it waits for dependences: the task that stands for that */
+    ember_task awaited; /* the empty task that stands for an open wait for dependences */
     struct frame *below, *above;
     union {
         struct fork fork;
-        struct share share;
+        struct implicit_task implicit;
     };
 };
 
+/* What a thread keeps apart from its frames, and does not need for each task. */
+struct omp_thread {
+    struct frame base; /* the lowest frame */
+
+    /* lock.c */
+    struct thread_locks {
+        /* A bit for each critical section that the thread is in: whether a region was begun. */
+        uint64_t shown;
+        uint32_t nested; /* holds of nestable locks */
+        ember_site site; /* of the open wait */
+        bool waiting;
+    } locks;
+
+    /* gomp_parallel.c: the regions opened in the manner of GCC before 4.9, innermost first. */
+    struct launch *started;
+
+    /* ompt_task.c: the wait for dependences that has been reported, but not yet its addresses. */
+    ember_task unlisted_wait;
+};
+
 struct frames {
-    struct frame *top; /* NULL until first used */
-    uint32_t unpushed; /* for want of memory; they share the top frame */
-    struct frame base;
+    struct frame *top;         /* NULL until first used */
+    struct omp_thread *thread; /* on the heap; NULL when `top` is */
+    uint32_t unpushed;         /* frames that found no memory, and so share the top one */
 };
 
 extern THREAD_LOCAL struct frames frames;
 
+/* Gives the thread its lowest frame. */
+__attribute__((cold)) void frames_create(void);
+
 static inline struct frame *frame_top(void)
 {
     if (UNLIKELY(frames.top == NULL))
-        frames.top = &frames.base;
+        frames_create();
     return frames.top;
+}
+
+static inline struct omp_thread *omp_thread(void)
+{
+    if (UNLIKELY(frames.thread == NULL))
+        frames_create();
+    return frames.thread;
 }
 
 /* Adds a spare frame above the top one. Without memory, the top one has to serve again. */
@@ -98,8 +129,8 @@ static inline struct frame *frame_push(const struct frame *top, enum frame_kind 
     frame->task = task;
     frame->site = site;
     frame->kind = (uint8_t)kind;
-    memset((char *)frame + offsetof(struct frame, brood), 0,
-           offsetof(struct frame, awaited) - offsetof(struct frame, brood));
+    memset((char *)frame + offsetof(struct frame, children), 0,
+           offsetof(struct frame, awaited) - offsetof(struct frame, children));
     return frames.top = frame;
 }
 
@@ -112,14 +143,14 @@ static inline struct frame *frame_pop(struct frame *top)
     return top;
 }
 
-/* A frame has one wait at most. `ticks` is from ember_now(). */
+/* Begins a wait. A frame can have only one open. `ticks` is from ember_now(). */
 static inline void frame_wait(struct frame *frame, uint64_t ticks, uint32_t reason, ember_site site)
 {
     frame->waiting = true;
     EMBER_EMIT_AT(ticks, WAIT_BEGIN, reason, 0, site);
 }
 
-/* Does nothing unless the frame waits. */
+/* Ends the frame's wait, if it has one. */
 static inline void frame_resume(struct frame *frame, uint64_t ticks)
 {
     if (frame->waiting)

@@ -64,7 +64,7 @@ enum { MAX_NEST = 64 };
                  (start, step, !up)
 #define NEST(type) type, (unsigned depth, type *counts), (depth, counts), (0, note_nest(depth), false)
 
-/* How its schedule is passed. Each takes a name, a version, a schedule and one of the above. */
+/* The three ways in which a schedule is passed. Each takes a name, and one of the forms above. */
 #define CHUNKED(...) CHUNKED_(__VA_ARGS__)
 #define CHUNKED_(name, version, schedule, type, parameters, arguments, shape)                      \
     WRAP_START(name, version, (SPREAD parameters, type chunk, type *from, type *to),               \
@@ -135,13 +135,13 @@ CODED(GOMP_loop_ull_doacross_start, NEST(ullong))
         for (uint32_t i = 0; i + 1 < depth; i++)                                                   \
             rest[i] = va_arg(list, type);                                                          \
         va_end(list);                                                                              \
-        turn_wanted(REAL_CALLER);                                                                  \
+        ordered_wait_begin(REAL_CALLER);                                                           \
         if (depth <= 8)                                                                            \
             real(first, EIGHT(rest, 0));                                                           \
         else                                                                                       \
             real(first, EIGHT(rest, 0), EIGHT(rest, 8), EIGHT(rest, 16), EIGHT(rest, 24),          \
                  EIGHT(rest, 32), EIGHT(rest, 40), EIGHT(rest, 48), EIGHT(rest, 56));              \
-        turn_taken();                                                                              \
+        ordered_wait_end();                                                                        \
     }
 
 WRAP_DOACROSS_WAIT(GOMP_doacross_wait, long)
@@ -150,9 +150,9 @@ WRAP_DOACROSS_WAIT(GOMP_doacross_ull_wait, ullong)
 WRAPPER(void, GOMP_ordered_start, "GOMP_1.0", (void))
 {
     FIND_GOMP(GOMP_ordered_start, ());
-    turn_wanted(REAL_CALLER);
+    ordered_wait_begin(REAL_CALLER);
     real();
-    turn_taken();
+    ordered_wait_end();
 }
 
 /* Sections are numbered from 1, and 0 says that none is left. */

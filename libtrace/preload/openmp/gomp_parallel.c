@@ -15,9 +15,6 @@ struct launch {
     struct launch *outer;
 };
 
-/* The regions that this thread has opened in the manner of GCC before 4.9, innermost first. */
-static THREAD_LOCAL struct launch *started;
-
 static const struct loop no_loop = {.kind = EMBER_REGION_PARALLEL};
 
 static struct launch open_region(const struct runtime *runtime, body_function body, void *data,
@@ -26,26 +23,26 @@ static struct launch open_region(const struct runtime *runtime, body_function bo
     const ember_site site = site_of_body((const void *)body);
     loop.schedule =
         loop.kind == EMBER_REGION_LOOP ? runtime_schedule(runtime, loop.schedule) : loop.schedule;
-    return (struct launch){NULL, body, data, runtime, fork_begin(site, NULL), site, loop, started};
+    return (struct launch){NULL, body, data, runtime, fork_begin(site, NULL), site, loop, NULL};
 }
 
 static void join_team(const struct launch *launch)
 {
     const struct runtime *runtime = launch->runtime;
-    share_begin(launch->region, launch->site, (uint32_t)runtime->team_size(),
-                runtime->thread_number() == 0);
+    implicit_task_begin(launch->region, launch->site, (uint32_t)runtime->team_size(),
+                        runtime->thread_number() == 0);
     if (launch->loop.kind != EMBER_REGION_PARALLEL)
         loop_begin(&launch->loop, launch->site);
 }
 
-static void run_share(void *pointer)
+static void run_implicit_task(void *pointer)
 {
     const struct launch *launch = pointer;
     const struct runtime *outer = runtime_here;
     runtime_here = launch->runtime;
     join_team(launch);
     launch->body(launch->data);
-    share_end();
+    implicit_task_end();
     runtime_here = outer;
 }
 
@@ -54,7 +51,7 @@ static void run_share(void *pointer)
     {                                                                                              \
         FIND_GOMP_WITH_BODY(name, (body, data, SPREAD arguments));                                 \
         struct launch launch = open_region(runtime, body, data, loop);                             \
-        real(run_share, &launch, SPREAD arguments);                                                \
+        real(run_implicit_task, &launch, SPREAD arguments);                                        \
         fork_end();                                                                                \
     }
 
@@ -65,22 +62,23 @@ static void run_share(void *pointer)
         FIND_GOMP_WITH_BODY(name, (body, data, SPREAD arguments));                                 \
         struct launch *launch = runtime_allocate(sizeof *launch);                                  \
         *launch = open_region(runtime, body, data, loop);                                          \
-        started = launch;                                                                          \
-        real(run_share, launch, SPREAD arguments);                                                 \
+        launch->outer = omp_thread()->started;                                                     \
+        omp_thread()->started = launch;                                                            \
+        real(run_implicit_task, launch, SPREAD arguments);                                         \
         join_team(launch);                                                                         \
     }
 
 WRAPPER(void, GOMP_parallel_end, "GOMP_1.0", (void))
 {
-    struct launch *launch = started;
+    struct launch *launch = omp_thread()->started;
     FIND_REAL(FAMILY_GOMP, GOMP_parallel_end,
               launch != NULL ? (const void *)launch->body : REAL_CALLER);
     if (launch == NULL || runtime->has_ompt)
         return real();
-    share_end();
+    implicit_task_end();
     real();
     fork_end();
-    started = launch->outer;
+    omp_thread()->started = launch->outer;
     free(launch);
 }
 
@@ -90,7 +88,7 @@ WRAPPER(unsigned, GOMP_parallel_reductions, "GOMP_5.0",
     FIND_GOMP_WITH_BODY(GOMP_parallel_reductions, (body, data, threads, flags));
     struct launch launch = open_region(runtime, body, data, no_loop);
     launch.reductions = *(void **)data;
-    const unsigned size = real(run_share, &launch, threads, flags);
+    const unsigned size = real(run_implicit_task, &launch, threads, flags);
     fork_end();
     return size;
 }

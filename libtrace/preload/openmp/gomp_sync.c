@@ -89,7 +89,7 @@ WRAP_LOCK(GOMP_critical_name_start, GOMP_critical_name_end, "GOMP_1.0", (void **
             return ompt_try_lock(real, lock);                                                      \
         const int taken = real(lock);                                                              \
         if (taken)                                                                                 \
-            lock_snatched(kind, (uintptr_t)lock, REAL_CALLER);                                     \
+            lock_taken_by_try(kind, (uintptr_t)lock, REAL_CALLER);                                 \
         return taken;                                                                              \
     }
 

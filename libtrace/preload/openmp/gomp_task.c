@@ -1,6 +1,7 @@
-/* libgomp's tasks. It copies a task's data for us, so a label in front of the data reaches
- * whichever thread runs it. No copy function is added where there was none: that would keep the
- * task from being cancelled, and put all of a task loop's data on the stack at once. */
+/* libgomp's tasks. libgomp copies a task's data to wherever the task will run. So the wrappers put
+ * a header with the task's id and real body in front of that data, and give libgomp a body of ours
+ * that reads it. No copy function is added where there was none: that would keep the task from
+ * being cancelled, and put all of a task loop's data on the stack at once. */
 #include <alloca.h>
 #include <string.h>
 
@@ -22,22 +23,22 @@ enum {
     FLAG_STRICT = 1 << 14,
 };
 
-struct label {
+struct header {
     body_function body;
     uint64_t task; /* of a loop: the first */
     ember_site site;
     uint32_t data_offset;
 };
 
-/* libgomp itself uses the first words of the data, so each kind of label starts with room for them.
- * For a detached task it writes the event there, before it copies. */
-struct task_label {
+/* libgomp itself uses the first words of the data, so each kind of header starts with room for
+ * them. For a detached task it writes the event there, before it copies. */
+struct task_header {
     void *event;
-    struct label label;
+    struct header header;
 };
 
 /* For a loop's task it reads the reductions, and writes the bounds after it copies. */
-struct loop_label {
+struct loop_header {
     union {
         struct {
             long from, to;
@@ -48,7 +49,7 @@ struct loop_label {
             void *reductions;
         } ull_head;
     };
-    struct label label;
+    struct header header;
 
     /* The iterations are dealt out in order, and the first `longer` tasks get one more. */
     uint64_t start, step, each, longer;
@@ -56,7 +57,7 @@ struct loop_label {
 };
 
 /* The arguments that describe a task's data. */
-struct parcel {
+struct task_data {
     void *data;
     copy_function copy;
     long size, align;
@@ -65,44 +66,45 @@ struct parcel {
 /* What the runtime copies from, if the program has a copy function. */
 struct source {
     union {
-        struct task_label task;
-        struct loop_label loop;
-    } label;
-    size_t label_bytes;
-    struct parcel plain;
+        struct task_header task;
+        struct loop_header loop;
+    } header;
+    size_t header_bytes;
+    struct task_data plain;
     bool detached;
 };
 
-static inline size_t alignment_of(struct parcel plain)
+static inline size_t alignment_of(struct task_data plain)
 {
     return (size_t)plain.align > _Alignof(struct source) ? (size_t)plain.align
                                                          : _Alignof(struct source);
 }
 
-static inline uint32_t data_offset(size_t label_bytes, struct parcel plain)
+static inline uint32_t data_offset(size_t header_bytes, struct task_data plain)
 {
-    return (uint32_t)((label_bytes + alignment_of(plain) - 1) & -alignment_of(plain));
+    return (uint32_t)((header_bytes + alignment_of(plain) - 1) & -alignment_of(plain));
 }
 
-static void copy_labelled(void *to, void *from)
+static void copy_with_header(void *to, void *from)
 {
     const struct source *source = from;
     if (source->detached)
-        *(void **)source->plain.data = source->label.task.event;
-    memcpy(to, &source->label, source->label_bytes);
-    source->plain.copy((char *)to + data_offset(source->label_bytes, source->plain),
+        *(void **)source->plain.data = source->header.task.event;
+    memcpy(to, &source->header, source->header_bytes);
+    source->plain.copy((char *)to + data_offset(source->header_bytes, source->plain),
                        source->plain.data);
 }
 
 /* Data without a copy function is a few scalars and pointers, and fits the stack twice. */
-static inline size_t room_for(size_t label_bytes, struct parcel plain)
+static inline size_t room_for(size_t header_bytes, struct task_data plain)
 {
     return plain.copy != NULL
                ? sizeof(struct source)
-               : data_offset(label_bytes, plain) + (size_t)plain.size + alignment_of(plain);
+               : data_offset(header_bytes, plain) + (size_t)plain.size + alignment_of(plain);
 }
 
-/* Word by word. The program has only just stored these, and a wider load would stall on that. */
+/* Copies 4 bytes at a time. The program has only just stored these, and a wider load would stall.
+ */
 static inline void copy_fresh(char *to, const char *from, size_t size_bytes)
 {
     size_t at = 0;
@@ -115,35 +117,35 @@ static inline void copy_fresh(char *to, const char *from, size_t size_bytes)
         memcpy(to + at, from + at, size_bytes - at);
 }
 
-/* The result's data starts with room for the label. */
-static inline struct parcel labelled(void *room, size_t label_bytes, struct parcel plain,
-                                     bool detached)
+/* The result's data starts with room for the header. */
+static inline struct task_data with_header(void *room, size_t header_bytes, struct task_data plain,
+                                           bool detached)
 {
-    const size_t align = alignment_of(plain), offset = data_offset(label_bytes, plain);
-    struct parcel parcel = {room, NULL, (long)offset + plain.size, (long)align};
+    const size_t align = alignment_of(plain), offset = data_offset(header_bytes, plain);
+    struct task_data passed = {room, NULL, (long)offset + plain.size, (long)align};
     if (UNLIKELY(plain.copy != NULL)) {
         *(struct source *)room =
-            (struct source){.label_bytes = label_bytes, .plain = plain, .detached = detached};
-        parcel.copy = copy_labelled;
+            (struct source){.header_bytes = header_bytes, .plain = plain, .detached = detached};
+        passed.copy = copy_with_header;
     } else {
-        parcel.data = (char *)room + (-(uintptr_t)room & (align - 1));
-        copy_fresh((char *)parcel.data + offset, plain.data, (size_t)plain.size);
+        passed.data = (char *)room + (-(uintptr_t)room & (align - 1));
+        copy_fresh((char *)passed.data + offset, plain.data, (size_t)plain.size);
     }
-    return parcel;
+    return passed;
 }
 
 static void run_task(void *pointer)
 {
-    const struct label *label = &((const struct task_label *)pointer)->label;
-    struct frame *frame = task_begin(frame_top(), label->task, label->site);
-    label->body((char *)pointer + label->data_offset);
+    const struct header *header = &((const struct task_header *)pointer)->header;
+    struct frame *frame = task_begin(frame_top(), header->task, header->site);
+    header->body((char *)pointer + header->data_offset);
     task_end(frame);
 }
 
 static void run_detached_task(void *pointer)
 {
-    const struct task_label *task = pointer;
-    *(void **)((char *)pointer + task->label.data_offset) = task->event;
+    const struct task_header *task = pointer;
+    *(void **)((char *)pointer + task->header.data_offset) = task->event;
     run_task(pointer);
 }
 
@@ -190,41 +192,41 @@ static inline uint64_t bits_of(unsigned flags, bool deferrable)
 static inline __attribute__((always_inline)) void spawn(TASK_PARAMETERS,
                                                         void (*real)(TASK_PARAMETERS), void *room)
 {
-    const struct parcel plain = {data, copy, size, align};
+    const struct task_data plain = {data, copy, size, align};
     const bool detached = (flags & FLAG_DETACH) != 0 && data != NULL;
-    const size_t label_bytes = sizeof(struct task_label);
-    const struct parcel parcel = labelled(room, label_bytes, plain, detached);
+    const size_t header_bytes = sizeof(struct task_header);
+    const struct task_data passed = with_header(room, header_bytes, plain, detached);
     const ember_site site = site_of_body((const void *)body);
     struct frame *frame = frame_top();
     const uint64_t ticks = ember_now();
     const uint64_t task = task_spawn(frame, ticks, site, bits_of(flags, deferrable));
-    ((struct task_label *)parcel.data)->label =
-        (struct label){body, task, site, data_offset(label_bytes, plain)};
+    ((struct task_header *)passed.data)->header =
+        (struct header){body, task, site, data_offset(header_bytes, plain)};
 
     /* When it has too many tasks, libgomp runs this one now, and so waits for all that it needs. */
     const bool may_block = (flags & (FLAG_DEPEND | FLAG_DETACH)) != 0;
-    meter_enter_spawn();
+    cost_timer_enter_spawn();
     if (may_block) {
-        meter_leave_spawn(); /* None of this spawn shows as work. */
-        frame->brood.irregular = true;
+        cost_timer_leave_spawn(); /* None of this spawn shows as work. */
+        frame->children.irregular = true;
         if ((flags & FLAG_DEPEND) != 0 && depend != NULL)
             record_accesses(ticks, task, depend);
         frame_wait(frame, ticks, EMBER_REASON_JOIN, site);
     } else if (copy == NULL) {
-        offer = (struct offer){task, ticks};
+        open_spawn = (struct open_spawn){task, ticks};
     }
-    real(detached && copy == NULL ? run_detached_task : run_task, parcel.data, parcel.copy,
-         parcel.size, parcel.align, deferrable, flags, depend, priority, event);
-    offer.task = 0;
-    meter_leave_spawn();
+    real(detached && copy == NULL ? run_detached_task : run_task, passed.data, passed.copy,
+         passed.size, passed.align, deferrable, flags, depend, priority, event);
+    open_spawn.task = 0;
+    cost_timer_leave_spawn();
     if (may_block)
         frame_resume(frame, ember_now());
 }
 
 __attribute__((noinline)) static void spawn_any(TASK_PARAMETERS, void (*real)(TASK_PARAMETERS))
 {
-    const struct parcel plain = {data, copy, size, align};
-    spawn(TASK_ARGUMENTS, real, alloca(room_for(sizeof(struct task_label), plain)));
+    const struct task_data plain = {data, copy, size, align};
+    spawn(TASK_ARGUMENTS, real, alloca(room_for(sizeof(struct task_header), plain)));
 }
 
 /* Most tasks have a few scalars and no clause. The compiler can then leave out half of spawn(). */
@@ -233,7 +235,7 @@ WRAPPER(void, GOMP_task, "GOMP_2.0", (TASK_PARAMETERS))
     FIND_GOMP_WITH_BODY(GOMP_task, (TASK_ARGUMENTS));
     enum { WORD = _Alignof(struct source), FEW_BYTES = 96 };
     enum { RARE = FLAG_FINAL | FLAG_DEPEND | FLAG_DETACH };
-    _Alignas(WORD) char room[sizeof(struct task_label) + FEW_BYTES];
+    _Alignas(WORD) char room[sizeof(struct task_header) + FEW_BYTES];
     if (LIKELY(copy == NULL && size <= FEW_BYTES && align <= WORD && deferrable &&
                (flags & RARE) == 0))
         spawn(body, data, NULL, size, WORD, true, flags & ~(unsigned)RARE, NULL, priority, NULL,
@@ -244,9 +246,9 @@ WRAPPER(void, GOMP_task, "GOMP_2.0", (TASK_PARAMETERS))
 
 static void run_loop_task(void *pointer)
 {
-    const struct loop_label *loop = pointer;
-    const struct label *label = &loop->label;
-    void *data = (char *)pointer + label->data_offset;
+    const struct loop_header *loop = pointer;
+    const struct header *header = &loop->header;
+    void *data = (char *)pointer + header->data_offset;
     memcpy(data, loop, loop->ull ? 2 * sizeof(ullong) : 2 * sizeof(long));
 
     const uint64_t from = loop->ull ? loop->ull_head.from : (uint64_t)loop->head.from;
@@ -254,15 +256,15 @@ static void run_loop_task(void *pointer)
     const uint64_t index = before < loop->longer * (loop->each + 1)
                                ? before / (loop->each + 1)
                                : (before - loop->longer) / loop->each;
-    const uint64_t task = label->task + ((label->task & TASK_ID_MASK) != 0 ? index : 0);
-    struct frame *frame = task_begin(frame_top(), task, label->site);
-    label->body(data);
+    const uint64_t task = header->task + ((header->task & TASK_ID_MASK) != 0 ? index : 0);
+    struct frame *frame = task_begin(frame_top(), task, header->site);
+    header->body(data);
     task_end(frame);
 }
 
 /* Divides the iterations as libgomp will, and returns the number of tasks. `hint` is the grain size
  * or the number of tasks that the program asked for. */
-static uint64_t divide(struct loop_label *loop, uint64_t iterations, unsigned flags, uint64_t hint)
+static uint64_t divide(struct loop_header *loop, uint64_t iterations, unsigned flags, uint64_t hint)
 {
     if ((flags & FLAG_GRAINSIZE) && (flags & FLAG_STRICT)) {
         loop->each = hint;
@@ -276,16 +278,16 @@ static uint64_t divide(struct loop_label *loop, uint64_t iterations, unsigned fl
 }
 
 /* Spawns all of a loop's tasks, since libgomp makes them and waits for them in one call. */
-static void begin_loop(struct loop_label *loop, uint64_t end, unsigned flags, uint64_t hint)
+static void begin_loop(struct loop_header *loop, uint64_t end, unsigned flags, uint64_t hint)
 {
-    const ember_site site = loop->label.site;
+    const ember_site site = loop->header.site;
     const uint64_t distance = loop->downward ? loop->start - end : end - loop->start;
     const uint64_t tasks = divide(loop, (distance - 1) / loop->step + 1, flags, hint);
     if (!(flags & FLAG_NOGROUP))
         taskgroup_begin(site);
     const uint64_t ticks = ember_now();
     region_begin(ticks, EMBER_REGION_TASKLOOP, site);
-    loop->label.task = task_spawn_many(ticks, site, bits_of(flags, flags & FLAG_IF), tasks);
+    loop->header.task = task_spawn_many(ticks, site, bits_of(flags, flags & FLAG_IF), tasks);
     if (!(flags & FLAG_NOGROUP))
         taskgroup_wait(site);
 }
@@ -307,13 +309,14 @@ static void end_loop(unsigned flags)
         const bool downward = is_downward;                                                         \
         if (step == 0 || (downward ? start <= end : start >= end))                                 \
             return real(body, data, copy, size, align, flags, hint, priority, start, end, step);   \
-        const struct parcel plain = {data, copy, size, align};                                     \
-        const size_t label_bytes = sizeof(struct loop_label);                                      \
-        const struct parcel parcel =                                                               \
-            labelled(alloca(room_for(label_bytes, plain)), label_bytes, plain, false);             \
-        struct loop_label *const loop = parcel.data;                                               \
-        *loop = (struct loop_label){                                                               \
-            .label = {body, 0, site_of_body((const void *)body), data_offset(label_bytes, plain)}, \
+        const struct task_data plain = {data, copy, size, align};                                  \
+        const size_t header_bytes = sizeof(struct loop_header);                                    \
+        const struct task_data passed =                                                            \
+            with_header(alloca(room_for(header_bytes, plain)), header_bytes, plain, false);        \
+        struct loop_header *const loop = passed.data;                                              \
+        *loop = (struct loop_header){                                                              \
+            .header = {body, 0, site_of_body((const void *)body),                                  \
+                       data_offset(header_bytes, plain)},                                          \
             .start = (uint64_t)start,                                                              \
             .step = downward ? -(uint64_t)step : (uint64_t)step,                                   \
             .downward = downward,                                                                  \
@@ -322,7 +325,7 @@ static void end_loop(unsigned flags)
         if (flags & FLAG_REDUCTION)                                                                \
             memcpy(&loop->head_name, data, sizeof loop->head_name);                                \
         begin_loop(loop, (uint64_t)end, flags, hint > 0 ? hint : (uint64_t)runtime->team_size());  \
-        real(run_loop_task, parcel.data, parcel.copy, parcel.size, parcel.align, flags, hint,      \
+        real(run_loop_task, passed.data, passed.copy, passed.size, passed.align, flags, hint,      \
              priority, start, end, step);                                                          \
         end_loop(flags);                                                                           \
     }

@@ -15,24 +15,24 @@ KMP_WRAPPER(void *, __kmpc_omp_task_alloc,
 {
     FIND_REAL(FAMILY_KMP, __kmpc_omp_task_alloc, body);
     frame_top()->next_body = body;
-    meter_enter_spawn();
+    cost_timer_enter_spawn();
     return real(place, thread, flags, size, shared_size, body);
 }
 
-#define WRAP_OFFER(name, parameters, arguments)                                                    \
+#define WRAP_SPAWN(name, parameters, arguments)                                                    \
     KMP_WRAPPER(int32_t, name, parameters)                                                         \
     {                                                                                              \
         FIND_REAL(FAMILY_KMP, name, place);                                                        \
-        ompt_hints.offering = true;                                                                \
+        ompt_hints.spawning = true;                                                                \
         const int32_t result = real arguments;                                                     \
-        ompt_hints.offering = false;                                                               \
-        offer.task = 0;                                                                            \
-        meter_leave_spawn();                                                                       \
+        ompt_hints.spawning = false;                                                               \
+        open_spawn.task = 0;                                                                       \
+        cost_timer_leave_spawn();                                                                  \
         return result;                                                                             \
     }
 
-WRAP_OFFER(__kmpc_omp_task, (HEAD, void *task), (place, thread, task))
-WRAP_OFFER(__kmpc_omp_task_with_deps,
+WRAP_SPAWN(__kmpc_omp_task, (HEAD, void *task), (place, thread, task))
+WRAP_SPAWN(__kmpc_omp_task_with_deps,
            (HEAD, void *task, int32_t count, void *list, int32_t unaliased_count, void *unaliased),
            (place, thread, task, count, list, unaliased_count, unaliased))
 
@@ -87,9 +87,9 @@ WRAP_DISPATCH(8u, uint64_t, int64_t)
 KMP_WRAPPER(void, __kmpc_doacross_wait, (HEAD, const int64_t *iteration))
 {
     FIND_REAL(FAMILY_KMP, __kmpc_doacross_wait, place);
-    turn_wanted(REAL_CALLER);
+    ordered_wait_begin(REAL_CALLER);
     real(place, thread, iteration);
-    turn_taken();
+    ordered_wait_end();
 }
 
 /* The same names are wrapped for libgomp, under another version. */

@@ -6,74 +6,71 @@
 
 enum { BUCKET_BITS = 10 };
 
-/* Locks that share a bucket can make a short wait out of none, but cannot hide one. All is relaxed,
- * since the lock itself orders one holder's note before the next holder's reading. */
+/* When two locks share a bucket, a free one can seem taken, which records a very short wait. A real
+ * wait is never missed. All accesses are relaxed, since the lock itself orders what one holder
+ * stores here before what the next one reads. */
 static struct bucket {
     _Alignas(64) _Atomic uint32_t users;
 
-    /* The latest to take a lock. It has a site, or else a caller to make one from. */
+    /* The thread that last took a lock. Its line is that of `caller`, or else `site`. */
     _Atomic uint32_t thread, site;
-    _Atomic uintptr_t lock;
+    _Atomic uint64_t lock_hash;
     const void *_Atomic caller;
 } buckets[1 << BUCKET_BITS];
-
-static THREAD_LOCAL struct {
-    uint64_t shown;  /* a bit for each critical section that it is in: whether that has a region */
-    uint32_t nested; /* holds of nestable locks */
-    ember_site site; /* of the open wait */
-    bool waiting;
-} own;
 
 #define LOAD(place) atomic_load_explicit(&(place), memory_order_relaxed)
 #define STORE(place, value) atomic_store_explicit(&(place), value, memory_order_relaxed)
 
 static struct bucket *bucket_of(uintptr_t lock)
 {
-    return &buckets[lock * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
+    return &buckets[hash_address(lock) >> (64 - BUCKET_BITS)];
 }
 
 void lock_wanted(enum lock_kind kind, uintptr_t lock, const void *caller)
 {
+    struct thread_locks *const own = &omp_thread()->locks;
     struct bucket *bucket = bucket_of(lock);
-    if (atomic_fetch_add_explicit(&bucket->users, 1, memory_order_relaxed) == 0 || own.waiting)
+    if (atomic_fetch_add_explicit(&bucket->users, 1, memory_order_relaxed) == 0 || own->waiting)
         return;
-    if (kind == LOCK_NESTED && own.nested > 0 && LOAD(bucket->lock) == lock &&
+    if (kind == LOCK_NESTED && own->nested > 0 && LOAD(bucket->lock_hash) == hash_address(lock) &&
         LOAD(bucket->thread) == ember_thread_number())
         return;
-    own.waiting = true;
-    own.site = site_of_call(caller);
-    EMBER_EMIT(WAIT_BEGIN, EMBER_REASON_LOCK, lock, own.site);
+    own->waiting = true;
+    own->site = site_of_call(caller);
+    EMBER_EMIT(WAIT_BEGIN, EMBER_REASON_LOCK, lock, own->site);
 }
 
 static void end_wait(const struct bucket *bucket, enum lock_kind kind, uintptr_t lock)
 {
+    struct thread_locks *const own = &omp_thread()->locks;
     const uint64_t ticks = ember_now();
     const uint32_t holder = LOAD(bucket->thread);
     const void *caller = LOAD(bucket->caller);
-    if (LOAD(bucket->lock) == lock && holder != ember_thread_number())
+    if (LOAD(bucket->lock_hash) == hash_address(lock) && holder != ember_thread_number())
         EMBER_EMIT_AT(ticks, LOCK_HOLDER, holder,
                       caller != NULL ? site_of_call(caller) : LOAD(bucket->site));
     EMBER_EMIT_AT(ticks, WAIT_END);
     if (kind == LOCK_CRITICAL)
-        EMBER_EMIT_AT(ticks, REGION_BEGIN, EMBER_REGION_CRITICAL, 0, own.site);
-    own.waiting = false;
+        EMBER_EMIT_AT(ticks, REGION_BEGIN, EMBER_REGION_CRITICAL, 0, own->site);
+    own->waiting = false;
 }
 
 void lock_taken(enum lock_kind kind, uintptr_t lock, const void *caller)
 {
+    struct thread_locks *const own = &omp_thread()->locks;
     struct bucket *bucket = bucket_of(lock);
-    own.nested += kind == LOCK_NESTED;
+    own->nested += kind == LOCK_NESTED;
     if (kind == LOCK_CRITICAL)
-        own.shown = own.shown << 1 | own.waiting;
-    if (own.waiting)
+        own->shown = own->shown << 1 | own->waiting;
+    if (own->waiting)
         end_wait(bucket, kind, lock);
-    STORE(bucket->lock, lock);
+    STORE(bucket->lock_hash, hash_address(lock));
     STORE(bucket->thread, ember_thread_number());
     STORE(bucket->site, frame_top()->site);
     STORE(bucket->caller, site_is_programs(caller) ? caller : NULL);
 }
 
-void lock_snatched(enum lock_kind kind, uintptr_t lock, const void *caller)
+void lock_taken_by_try(enum lock_kind kind, uintptr_t lock, const void *caller)
 {
     atomic_fetch_add_explicit(&bucket_of(lock)->users, 1, memory_order_relaxed);
     lock_taken(kind, lock, caller);
@@ -81,23 +78,24 @@ void lock_snatched(enum lock_kind kind, uintptr_t lock, const void *caller)
 
 void lock_released(enum lock_kind kind, uintptr_t lock)
 {
+    struct thread_locks *const own = &omp_thread()->locks;
     atomic_fetch_sub_explicit(&bucket_of(lock)->users, 1, memory_order_relaxed);
-    own.nested -= kind == LOCK_NESTED && own.nested > 0;
+    own->nested -= kind == LOCK_NESTED && own->nested > 0;
     if (kind == LOCK_CRITICAL) {
-        if (own.shown & 1)
+        if (own->shown & 1)
             EMBER_EMIT(REGION_END);
-        own.shown >>= 1;
+        own->shown >>= 1;
     }
 }
 
-void turn_wanted(const void *caller)
+void ordered_wait_begin(const void *caller)
 {
     struct frame *frame = frame_top();
-    if (frame->kind == FRAME_SHARE && frame->share.threads > 1)
+    if (frame->kind == FRAME_IMPLICIT_TASK && frame->implicit.threads > 1)
         frame_wait(frame, ember_now(), EMBER_REASON_LOCK, site_of_call(caller));
 }
 
-void turn_taken(void)
+void ordered_wait_end(void)
 {
     struct frame *frame = frame_top();
     if (frame->waiting)

@@ -13,13 +13,13 @@ enum lock_kind { LOCK_PLAIN, LOCK_NESTED, LOCK_CRITICAL };
 void lock_wanted(enum lock_kind kind, uintptr_t lock, const void *caller);
 void lock_taken(enum lock_kind kind, uintptr_t lock, const void *caller);
 
-/* After a try that succeeded. */
-void lock_snatched(enum lock_kind kind, uintptr_t lock, const void *caller);
+/* Call after omp_test_lock() has taken the lock. */
+void lock_taken_by_try(enum lock_kind kind, uintptr_t lock, const void *caller);
 
 void lock_released(enum lock_kind kind, uintptr_t lock);
 
 /* Around the wait of an `ordered` construct for the iterations before it. */
-void turn_wanted(const void *caller);
-void turn_taken(void);
+void ordered_wait_begin(const void *caller);
+void ordered_wait_end(void);
 
 #endif

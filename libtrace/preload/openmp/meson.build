@@ -2,6 +2,7 @@ openmp_preload_versions = meson.current_source_dir() / 'versions.map'
 
 preloads += shared_module(
   'emberline-openmp',
+  'cost.c',
   'frame.c',
   'gomp_loop.c',
   'gomp_parallel.c',
@@ -9,18 +10,26 @@ preloads += shared_module(
   'gomp_task.c',
   'kmp.c',
   'lock.c',
-  'meter.c',
   'ompt.c',
+  'ompt_chain.c',
+  'ompt_search.c',
+  'ompt_start.c',
   'ompt_task.c',
+  'ompt_words.c',
   'runtime.c',
   'site.c',
   'task.c',
   'team.c',
   c_args: cc.get_supported_arguments('-mprfchw'), # lets x86 prefetch for a write
-  # libomp unloads a tool that it loaded, while threads still have its destructors to run.
-  link_args: ['-Wl,-z,now,-z,nodelete', '-Wl,--version-script=' + openmp_preload_versions],
+  link_args: ['-Wl,-z,now', '-Wl,--version-script=' + openmp_preload_versions],
   link_depends: openmp_preload_versions,
   dependencies: [preload_dep, emberline_preload_dep],
-  override_options: ['b_lto=false'], # which would part a wrapper from its version
+  kwargs: preload_options,
+)
+
+preloads += shared_module(
+  'emberline-ompt',
+  'ompt_listed.c',
+  dependencies: preload_dep,
   kwargs: preload_options,
 )

@@ -1,14 +1,8 @@
-/* Starts the OMPT tool, and has its callbacks for regions, waits and locks. */
+/* OMPT's callbacks for regions, waits and locks. */
 #include "preload/openmp/ompt.h"
-
-#include <dlfcn.h>
-#include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 
 #include "preload/openmp/lock.h"
 #include "preload/openmp/task.h"
-#include "preload/real.h"
 
 /* A region's word has its id in the low bits, its site above, and the top bit set. */
 enum { REGION_BITS = 39 };
@@ -16,18 +10,23 @@ enum { REGION_BITS = 39 };
 
 THREAD_LOCAL struct ompt_hints ompt_hints;
 
+uint64_t ompt_region_word(const struct frame *fork)
+{
+    return REGION_KNOWN | (uint64_t)fork->site << REGION_BITS | fork->fork.region;
+}
+
 static void on_parallel_begin(ompt_data *task, const void *task_frame, ompt_data *region,
                               unsigned requested, int flags, const void *code)
 {
     (void)task, (void)task_frame, (void)requested, (void)flags;
-    const ember_site site = site_of_next(frame_top(), code);
-    region->value = REGION_KNOWN | (uint64_t)site << REGION_BITS | fork_begin(site, code);
+    fork_begin(site_of_next(frame_top(), code), code);
+    region->value = ompt_region_word(frame_top());
 }
 
 static void on_parallel_end(ompt_data *region, ompt_data *task, int flags, const void *code)
 {
     (void)region, (void)task, (void)flags, (void)code;
-    ompt_drop_vanished(NULL);
+    ompt_suspend_departed(NULL);
     fork_end();
 }
 
@@ -37,12 +36,12 @@ static void on_implicit_task(int endpoint, ompt_data *region, ompt_data *task, u
     (void)task, (void)flags;
     if (endpoint == OMPT_SCOPE_BEGIN && region != NULL && region->value != 0) {
         const uint64_t word = region->value & ~REGION_KNOWN;
-        share_begin(word & ((UINT64_C(1) << REGION_BITS) - 1), (ember_site)(word >> REGION_BITS),
-                    threads, index == 0);
+        implicit_task_begin(word & ((UINT64_C(1) << REGION_BITS) - 1),
+                            (ember_site)(word >> REGION_BITS), threads, index == 0);
     } else if (endpoint == OMPT_SCOPE_END && index != 0) {
-        ompt_drop_vanished(NULL);
-        if (frame_top()->kind == FRAME_SHARE && frame_top()->share.pooled)
-            share_end();
+        ompt_suspend_departed(NULL);
+        if (frame_top()->kind == FRAME_IMPLICIT_TASK && frame_top()->implicit.pooled)
+            implicit_task_end();
     }
 }
 
@@ -61,7 +60,7 @@ static void on_sync_wait(int kind, int endpoint, ompt_data *region, ompt_data *t
 {
     (void)region;
     if (endpoint == OMPT_SCOPE_END) {
-        ompt_drop_vanished(task);
+        ompt_suspend_departed(task);
         if (kind == OMPT_SYNC_TASKWAIT)
             taskwait_end(frame_top());
         else if (kind != OMPT_SYNC_TASKGROUP)
@@ -71,7 +70,7 @@ static void on_sync_wait(int kind, int endpoint, ompt_data *region, ompt_data *t
     } else if (kind == OMPT_SYNC_TASKGROUP) {
         taskgroup_wait(site_of_call(code));
     } else if (is_last_barrier(kind, code)) {
-        share_end();
+        implicit_task_end();
     } else {
         barrier_begin(code);
     }
@@ -139,26 +138,24 @@ static enum lock_kind lock_kind_of(int kind)
     return kind == OMPT_MUTEX_CRITICAL ? LOCK_CRITICAL : LOCK_PLAIN;
 }
 
-/* Whether the lock that the thread asked for last was only tried. */
-static THREAD_LOCAL bool tried;
-
 static void on_mutex_acquire(int kind, unsigned hint, unsigned implementation, uint64_t lock,
                              const void *code)
 {
     (void)hint, (void)implementation;
-    tried = ompt_hints.trying || kind == OMPT_MUTEX_TEST_LOCK || kind == OMPT_MUTEX_TEST_NEST_LOCK;
+    ompt_hints.tried =
+        ompt_hints.trying || kind == OMPT_MUTEX_TEST_LOCK || kind == OMPT_MUTEX_TEST_NEST_LOCK;
     if (kind == OMPT_MUTEX_ORDERED)
-        turn_wanted(code);
-    else if (!tried)
+        ordered_wait_begin(code);
+    else if (!ompt_hints.tried)
         lock_wanted(lock_kind_of(kind), (uintptr_t)lock, code);
 }
 
 static void on_mutex_acquired(int kind, uint64_t lock, const void *code)
 {
     if (kind == OMPT_MUTEX_ORDERED)
-        turn_taken();
-    else if (tried)
-        lock_snatched(lock_kind_of(kind), (uintptr_t)lock, code);
+        ordered_wait_end();
+    else if (ompt_hints.tried)
+        lock_taken_by_try(lock_kind_of(kind), (uintptr_t)lock, code);
     else
         lock_taken(lock_kind_of(kind), (uintptr_t)lock, code);
 }
@@ -179,13 +176,8 @@ static void on_nest_lock(int endpoint, uint64_t lock, const void *code)
         on_mutex_released(OMPT_MUTEX_NEST_LOCK, lock, code);
 }
 
-static int initialize(ompt_lookup lookup, int initial_device, ompt_data *data)
+void ompt_watch(ompt_set_callback set)
 {
-    (void)initial_device, (void)data;
-    const ompt_set_callback set = (ompt_set_callback)lookup("ompt_set_callback");
-    if (set == NULL)
-        return false;
-    site_exclude_runtime((const void *)set);
     set(OMPT_ON_PARALLEL_BEGIN, (ompt_function)on_parallel_begin);
     set(OMPT_ON_PARALLEL_END, (ompt_function)on_parallel_end);
     set(OMPT_ON_IMPLICIT_TASK, (ompt_function)on_implicit_task);
@@ -198,40 +190,4 @@ static int initialize(ompt_lookup lookup, int initial_device, ompt_data *data)
     set(OMPT_ON_MUTEX_RELEASED, (ompt_function)on_mutex_released);
     set(OMPT_ON_NEST_LOCK, (ompt_function)on_nest_lock);
     ompt_watch_tasks(set);
-    ember_emit_info("runtime", "libomp");
-    return true;
-}
-
-static void finalize(ompt_data *data)
-{
-    (void)data;
-}
-
-REAL_EXPORT struct ompt_tool *ompt_start_tool(unsigned openmp_version, const char *runtime_version)
-{
-    (void)openmp_version, (void)runtime_version;
-    static struct ompt_tool tool = {initialize, finalize, {0}};
-    if (!ember_start())
-        return NULL;
-    const char *others = getenv("OMP_TOOL_LIBRARIES");
-    if (others != NULL && *others != '\0' && strstr(others, "libemberline-openmp") == NULL)
-        ember_emit_info("note", "libomp has room for one tool, so the one in OMP_TOOL_LIBRARIES "
-                                "did not run while the program was recorded.");
-    return &tool;
-}
-
-/* Says so if libomp is here and will never start the tool. */
-__attribute__((constructor)) static void check_tool_can_start(void)
-{
-    if (!ember_start() || real_next("__kmpc_fork_call", NULL) == NULL)
-        return;
-    const char *setting = getenv("OMP_TOOL");
-    const void *first = dlsym(RTLD_DEFAULT, "ompt_start_tool");
-    if (setting != NULL && *setting != '\0' && strcasecmp(setting, "enabled") != 0)
-        ember_emit_info("note", "OMP_TOOL kept OpenMP from being recorded, so its threads seem "
-                                "idle. Unset OMP_TOOL and record again.");
-    else if (!site_is_own(first) &&
-             first != real_beside("ompt_start_tool", NULL, real_next("__kmpc_fork_call", NULL)))
-        ember_emit_info("note", "The program has an OMPT tool of its own. If that starts, OpenMP "
-                                "is not recorded and its threads seem idle.");
 }

@@ -6,10 +6,11 @@
 #include "preload/openmp/ompt_abi.h"
 #include "preload/openmp/team.h"
 
-/* The wrapped call that this thread is in. */
+/* What the wrappers in kmp.c tell the callbacks about the call that this thread is in. */
 struct ompt_hints {
-    bool offering;    /* a task that the runtime may defer; cleared once that is reported */
+    bool spawning;    /* a task that the runtime may defer; cleared once that is reported */
     bool trying;      /* a lock: before version 17, libomp reports a try as it does a wait */
+    bool tried;       /* the lock that the thread asked for last was only tried */
     bool dispatching; /* a loop that the wrapper reports */
 };
 
@@ -23,16 +24,23 @@ static inline int ompt_try_lock(int (*try_lock)(void *), void *lock)
     return taken;
 }
 
+/* Registers the callbacks: all of them, or those for explicit tasks. */
+void ompt_watch(ompt_set_callback set);
 void ompt_watch_tasks(ompt_set_callback set);
+
+/* What the callbacks keep in the word of the region that a FRAME_FORK opened. */
+uint64_t ompt_region_word(const struct frame *fork);
+
 void ompt_taskloop(bool begins, const void *code);
 
-void ompt_drop_untied(const ompt_data *current);
+void ompt_suspend_untied(const ompt_data *current);
 
-/* Call when a wait ends, in case a task that ran in it left without a word. */
-static inline void ompt_drop_vanished(const ompt_data *current)
+/* Call when a wait ends. An untied task that ran in it may have moved to another thread without a
+ * callback, and this suspends it here. `current` is the task that goes on, or NULL. */
+static inline void ompt_suspend_departed(const ompt_data *current)
 {
     if (UNLIKELY(frame_top()->task & TASK_UNTIED))
-        ompt_drop_untied(current);
+        ompt_suspend_untied(current);
 }
 
 #endif

@@ -27,7 +27,12 @@ struct ompt_tool {
     ompt_data data;
 };
 
-struct ompt_tool *ompt_start_tool(unsigned openmp_version, const char *runtime_version);
+typedef int (*ompt_get_callback)(int event, ompt_function *callback);
+typedef int (*ompt_get_task_info)(int ancestor_level, int *flags, ompt_data **task, void **frame,
+                                  ompt_data **region, int *thread_number);
+
+/* The type of ompt_start_tool(), by which a runtime finds a tool. NULL means that it declines. */
+typedef struct ompt_tool *ompt_starter(unsigned openmp_version, const char *runtime_version);
 
 enum {
     OMPT_ON_PARALLEL_BEGIN = 3,
@@ -44,6 +49,7 @@ enum {
     OMPT_ON_MUTEX_ACQUIRE = 26,
     OMPT_ON_MUTEX_ACQUIRED = 27,
     OMPT_ON_NEST_LOCK = 28,
+    OMPT_EVENT_LIMIT = 64, /* above all that the standard has numbered */
 };
 
 enum { OMPT_SCOPE_BEGIN = 1, OMPT_SCOPE_END = 2 };

@@ -1,7 +1,8 @@
 /* OMPT's callbacks for explicit tasks.
  *
- * Only an explicit task's word is ever written. libomp 14 copies an implicit task's word to where
- * it keeps that of a wait for dependences, and aborts if it later finds anything there. */
+ * The runtime keeps a word for the tool in each task (ompt_data), where we store the task's id and
+ * flags. Only an explicit task's word is ever written: libomp 14 copies an implicit task's word to
+ * where it keeps that of a wait for dependences, and aborts if it later finds anything there. */
 #include <stdlib.h>
 
 #include "preload/openmp/ompt.h"
@@ -15,9 +16,6 @@ struct loop_task {
 };
 
 #define LOOP_TASK (UINT64_C(1) << 63)
-
-/* The wait for dependences that has been reported, but not yet its addresses. */
-static THREAD_LOCAL ember_task unlisted_wait;
 
 static struct loop_task *loop_task_of(const ompt_data *data)
 {
@@ -42,7 +40,7 @@ static void give_site(ompt_data *data, ember_site site)
 
 void ompt_taskloop(bool begins, const void *code)
 {
-    meter_leave_spawn();
+    cost_timer_leave_spawn();
     struct frame *frame = frame_top();
     frame->loop_site = begins ? site_of_next(frame, code) : 0;
     if (begins)
@@ -55,39 +53,39 @@ static inline __attribute__((always_inline)) void
 create(struct frame *frame, ompt_data *data, int flags, int has_dependences, const void *code)
 {
     if (UNLIKELY(flags & OMPT_TASK_TASKWAIT)) {
-        meter_leave_spawn();
-        unlisted_wait = frame->awaited = depend_wait_begin(code);
+        cost_timer_leave_spawn();
+        omp_thread()->unlisted_wait = frame->awaited = depend_wait_begin(code);
         return;
     }
-    const bool offered = ompt_hints.offering;
-    const bool metered = meter_runs() && offered;
-    ompt_hints.offering = false;
-    if (UNLIKELY(metered))
-        meter_pause();
+    const bool deferrable = ompt_hints.spawning;
+    const bool timed = cost_timer_runs() && deferrable;
+    ompt_hints.spawning = false;
+    if (UNLIKELY(timed))
+        cost_timer_pause();
     else
-        meter_leave_spawn();
+        cost_timer_leave_spawn();
 
-    /* libomp also calls every task of a team of one undeferred. One that the program marked so is
-     * prepared like any other, and then never offered. */
-    const bool prepared = frame->next_body != NULL;
+    /* libomp marks every task of a team of one as undeferred. A task that the program itself made
+     * undeferred is allocated like any other, but never passes through __kmpc_omp_task(). */
+    const bool allocated = frame->next_body != NULL;
     const bool undeferred = flags & OMPT_TASK_UNDEFERRED;
     const uint64_t bits = (flags & OMPT_TASK_FINAL ? TASK_FINAL : 0) |
                           (flags & OMPT_TASK_UNTIED ? TASK_UNTIED : 0) |
-                          (undeferred && prepared && !offered ? TASK_UNDEFERRED : 0);
-    const bool of_loop = !prepared && (frame->loop_site != 0 || !site_is_programs(code));
+                          (undeferred && allocated && !deferrable ? TASK_UNDEFERRED : 0);
+    const bool of_loop = !allocated && (frame->loop_site != 0 || !site_is_programs(code));
     const ember_site site = !of_loop                ? site_of_next(frame, code)
                             : frame->loop_site != 0 ? frame->loop_site
                                                     : frame->site;
     const uint64_t ticks = ember_now();
     data->value = task_spawn(frame, ticks, site, bits);
-    if (!has_dependences && (offered || undeferred))
-        offer = (struct offer){data->value, ticks};
+    if (!has_dependences && (deferrable || undeferred))
+        open_spawn = (struct open_spawn){data->value, ticks};
     if (UNLIKELY(has_dependences || of_loop || (bits & TASK_UNTIED)))
-        frame->brood.irregular = true;
+        frame->children.irregular = true;
     if (UNLIKELY(of_loop))
         give_site(data, site);
-    if (UNLIKELY(metered))
-        meter_resume();
+    if (UNLIKELY(timed))
+        cost_timer_resume();
 }
 
 __attribute__((noinline)) static void create_any(ompt_data *data, int flags, int has_dependences,
@@ -104,7 +102,7 @@ __attribute__((hot)) static void on_task_create(ompt_data *parent, const void *p
     (void)parent, (void)parent_frame;
     struct frame *top = frames.top;
     if (LIKELY((flags & (OMPT_TASK_TASKWAIT | OMPT_TASK_FINAL | OMPT_TASK_UNTIED)) == 0 &&
-               !has_dependences && ompt_hints.offering && !meter_runs() && top != NULL &&
+               !has_dependences && ompt_hints.spawning && !cost_timer_runs() && top != NULL &&
                top->next_body != NULL))
         create(top, data, 0, false, code);
     else
@@ -113,9 +111,10 @@ __attribute__((hot)) static void on_task_create(ompt_data *parent, const void *p
 
 static void on_dependences(ompt_data *data, const struct ompt_dependence *list, int count)
 {
-    const uint64_t task = unlisted_wait != 0 ? unlisted_wait : task_of(data);
+    struct omp_thread *const thread = omp_thread();
+    const uint64_t task = thread->unlisted_wait != 0 ? thread->unlisted_wait : task_of(data);
     const uint64_t ticks = ember_now();
-    unlisted_wait = 0;
+    thread->unlisted_wait = 0;
     for (int i = 0; i < count; i++) {
         const int type = list[i].type;
         if (type != OMPT_DEPEND_SOURCE && type != OMPT_DEPEND_SINK)
@@ -137,14 +136,14 @@ static void suspend_top(void)
     struct frame *frame = frame_top();
     if ((frame->task & TASK_ID_MASK) != 0)
         ember_task_suspend(frame->task & TASK_ID_MASK, EMBER_YIELD);
-    frame_pop(frame)->brood.irregular = true;
-    if (frame->metered)
-        meter_resume();
+    frame_pop(frame)->children.irregular = true;
+    if (frame->timed)
+        cost_timer_resume();
 }
 
 /* The last part of an untied task can end before the call that queued it has returned on another
  * thread. libomp then reports the end there, and nothing here. */
-void ompt_drop_untied(const ompt_data *current)
+void ompt_suspend_untied(const ompt_data *current)
 {
     while ((frame_top()->task & TASK_UNTIED) && frame_top()->task != task_of(current))
         suspend_top();
@@ -157,7 +156,7 @@ static void begin(const ompt_data *data)
         task_begin(frame_top(), task, data->value & LOOP_TASK ? loop_task_of(data)->site : 0);
     if (task & TASK_UNTIED) {
         frame->is_child = false;
-        frame->brood.irregular = true; /* An earlier part may have spawned. */
+        frame->children.irregular = true; /* An earlier part may have spawned. */
     }
 }
 
@@ -167,7 +166,7 @@ static void switch_untied(const ompt_data *prior, const ompt_data *next)
 {
     const uint64_t from = task_of(prior), to = task_of(next);
     if (from != to || !is_on_top(from))
-        ompt_drop_vanished(from == to ? NULL : prior);
+        ompt_suspend_departed(from == to ? NULL : prior);
     if (is_on_top(from) && (to == 0 || to == from || to == frame_top()->below->task))
         suspend_top();
     else if (to != 0)
@@ -180,7 +179,7 @@ static void end_elsewhere(const ompt_data *data, const ompt_data *next, int stat
     const ember_task id = task & TASK_ID_MASK;
     for (const struct frame *frame = frame_top(); frame != NULL; frame = frame->below) {
         if (frame->kind == FRAME_TASK && frame->task == task) {
-            ompt_drop_vanished(data);
+            ompt_suspend_departed(data);
             if (is_on_top(task))
                 task_end(frame_top());
             return;
@@ -188,7 +187,7 @@ static void end_elsewhere(const ompt_data *data, const ompt_data *next, int stat
         if (!(frame->task & TASK_UNTIED))
             break;
     }
-    ompt_drop_vanished(next);
+    ompt_suspend_departed(next);
     if (id != 0 && status == OMPT_STATUS_CANCEL) {
         ember_task_discard(id, EMBER_GCD);
     } else if (id != 0) {
@@ -211,7 +210,7 @@ __attribute__((noinline)) static void schedule_any(ompt_data *prior, int status,
     case OMPT_STATUS_COMPLETE:
     case OMPT_STATUS_CANCEL:
         if (UNLIKELY(status == OMPT_STATUS_DETACH))
-            frame_top()->brood.irregular = true; /* Its parent may yet wait for the event. */
+            frame_top()->children.irregular = true; /* Its parent may yet wait for the event. */
         if (is_on_top(task_of(prior)))
             task_end(frame_top());
         else

@@ -7,9 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "preload/imports.h"
 #include "preload/openmp/site.h"
-
-enum { MAX_MODULES = 4096 }; /* searched for a runtime that no caller leads to */
 
 /* A module that has called, and its own runtime if it has one. Another module that takes its place
  * after dlclose is told apart by where its dynamic section and its end lie. */
@@ -29,7 +28,7 @@ THREAD_LOCAL const struct runtime *runtime_here;
 static const struct runtime *_Atomic runtimes[FAMILY_COUNT];
 static const struct client *_Atomic clients;
 
-/* The call cannot be made. This is how the loader, or a runtime without memory, would end. */
+/* Ends the program when a call cannot be passed on, as the loader or the runtime itself would. */
 static _Noreturn void give_up(const char *why, const char *name)
 {
     dprintf(STDERR_FILENO, "emberline: cannot call %s: %s\n", name, why);
@@ -113,34 +112,14 @@ static const struct runtime *runtime_of_module(enum family family, const void *c
     return client.runtime;
 }
 
-struct modules {
-    const void **addresses;
-    size_t count;
-};
-
-static int list_module(struct dl_phdr_info *info, size_t size, void *user)
-{
-    (void)size;
-    struct modules *modules = user;
-    modules->addresses[modules->count++] = info->dlpi_phdr;
-    return modules->count == MAX_MODULES;
-}
-
 static const struct runtime *any_runtime(enum family family)
 {
     const struct runtime *runtime = atomic_load(&runtimes[family]);
-    if (runtime != NULL)
-        return runtime;
-    /* They are listed first, since nothing may be opened during the walk. */
-    struct modules modules = {calloc(MAX_MODULES, sizeof(void *)), 0};
-    if (modules.addresses != NULL)
-        dl_iterate_phdr(list_module, &modules);
-    while (runtime == NULL && modules.count > 0) {
-        const void *module = modules.addresses[--modules.count];
-        const void *address = real_beside(signatures[family], NULL, module);
+    struct dl_phdr_info module;
+    for (size_t i = 0; runtime == NULL && module_numbered(i, &module); i++) {
+        const void *address = real_beside(signatures[family], NULL, module.dlpi_phdr);
         runtime = address != NULL ? runtime_at(family, address, false) : NULL;
     }
-    free(modules.addresses);
     return runtime;
 }
 
@@ -165,6 +144,15 @@ const struct runtime *runtime_find(enum family family, const void *code)
     if (runtime == NULL)
         give_up("no OpenMP runtime is loaded", signatures[family]);
     return runtime;
+}
+
+bool runtime_with_ompt_was_called(void)
+{
+    for (size_t family = 0; family < FAMILY_COUNT; family++)
+        for (const struct runtime *at = atomic_load(&runtimes[family]); at != NULL; at = at->next)
+            if (at->has_ompt)
+                return true;
+    return false;
 }
 
 void *runtime_find_missing(const char *name, const void *code)

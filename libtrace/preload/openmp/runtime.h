@@ -16,7 +16,7 @@ enum family { FAMILY_GOMP, FAMILY_KMP, FAMILY_COUNT };
 struct runtime {
     const void *address; /* of the function by which its family is recognised */
     const struct runtime *next;
-    bool has_ompt; /* so it reports by itself, and GCC's entry points must not */
+    bool has_ompt; /* it reports through OMPT, so the wrappers of GCC's entry points only pass on */
     int (*thread_number)(void);
     int (*team_size)(void);
     void (*get_schedule)(uint32_t *kind, int *chunk);
@@ -39,6 +39,9 @@ static inline const struct runtime *runtime_of(enum family family, const void *c
         atomic_load_explicit(&runtime_shared[family], memory_order_acquire);
     return UNLIKELY(runtime == NULL) ? runtime_find(family, code) : runtime;
 }
+
+/* Whether the program has called a wrapper for a runtime that reports through OMPT. */
+bool runtime_with_ompt_was_called(void);
 
 /* Ends the program if there is no memory, as the runtime would in the same call. */
 void *runtime_allocate(size_t size_bytes);
@@ -86,9 +89,6 @@ static inline void *runtime_function(const struct runtime *runtime, const char *
     FIND_REAL(FAMILY_GOMP, name, (const void *)body);                                              \
     if (UNLIKELY(runtime->has_ompt))                                                               \
     return frame_top()->next_body = (const void *)body, real arguments
-
-/* For a list in parentheses that a macro takes as one argument. */
-#define SPREAD(...) __VA_ARGS__
 
 typedef void (*body_function)(void *data);
 

@@ -2,7 +2,7 @@
 
 #include "preload/openmp/team.h"
 
-THREAD_LOCAL struct offer offer;
+THREAD_LOCAL struct open_spawn open_spawn;
 
 uint64_t task_spawn_many(uint64_t ticks, ember_site site, uint64_t bits, uint64_t count)
 {
@@ -10,7 +10,7 @@ uint64_t task_spawn_many(uint64_t ticks, ember_site site, uint64_t bits, uint64_
     const ember_task first = wanted ? ember_reserve_tasks((uint32_t)count) : 0;
     for (uint64_t i = 0; first != 0 && i < count; i++)
         EMBER_EMIT_AT(ticks, TASK_SPAWN, first + i, site);
-    frame_top()->brood.irregular = true;
+    frame_top()->children.irregular = true;
     return task_adopt(frame_top(), first, bits);
 }
 

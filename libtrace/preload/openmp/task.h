@@ -3,27 +3,27 @@
 #ifndef EMBER_PRELOAD_OPENMP_TASK_H
 #define EMBER_PRELOAD_OPENMP_TASK_H
 
-#include "preload/openmp/meter.h"
+#include "preload/openmp/cost.h"
 #include "preload/openmp/site.h"
 
 enum { PREFETCH_BYTES = 1024 };
 
 /* The spawn that this thread is in, while the runtime may yet choose to run that task at once. */
-struct offer {
+struct open_spawn {
     uint64_t task, ticks;
 };
 
-extern THREAD_LOCAL struct offer offer;
+extern THREAD_LOCAL struct open_spawn open_spawn;
 
 /* Notes a new child of `parent`, the top frame. Returns its id, with `bits` and those that it
  * inherits. */
 static inline uint64_t task_adopt(struct frame *parent, ember_task id, uint64_t bits)
 {
-    if (!parent->brood.exists)
-        parent->brood.first = id;
-    parent->brood.last = id;
-    parent->brood.exists = true;
-    parent->brood.away++;
+    if (!parent->children.any)
+        parent->children.first = id;
+    parent->children.last = id;
+    parent->children.any = true;
+    parent->children.unfinished++;
     return id | bits | (UNLIKELY(parent->task & TASK_FINAL) ? TASK_FINAL | TASK_UNDEFERRED : 0);
 }
 
@@ -41,7 +41,7 @@ task_spawn(struct frame *parent, uint64_t ticks, ember_site site, uint64_t bits)
     return task_adopt(parent, ember_spawn_at(ticks, site), bits);
 }
 
-/* The same for the first of `count` tasks, whose ids follow each other. */
+/* Spawns `count` tasks with consecutive ids, and returns the first with its bits. */
 uint64_t task_spawn_many(uint64_t ticks, ember_site site, uint64_t bits, uint64_t count);
 
 static inline void task_access(uint64_t ticks, uint64_t task, const void *address, uint32_t mode)
@@ -50,29 +50,30 @@ static inline void task_access(uint64_t ticks, uint64_t task, const void *addres
         EMBER_EMIT_AT(ticks, TASK_ACCESS, task & TASK_ID_MASK, (uintptr_t)address, mode);
 }
 
-/* The runtime does not wait while it has a task to run. So one that runs inside its own spawn, or
- * inside its parent's taskwait with nothing to depend on, starts at the time of the event before.
- * The meter accounts for what lies between. */
+/* Starts a task on top of `below`, and returns its frame. The runtime does not wait while it has a
+ * task to run. So a task that runs inside its own spawn, or inside its parent's taskwait with
+ * nothing to depend on, reuses the time of the event before. The cost timer covers the difference.
+ */
 static inline __attribute__((always_inline)) struct frame *
 task_begin(const struct frame *below, uint64_t task, ember_site site)
 {
     const ember_task id = task & TASK_ID_MASK;
     uint64_t ticks = 0;
     bool is_child = true;
-    if (offer.task == task)
-        ticks = offer.ticks;
-    else if (id != 0 && id >= below->brood.first && id <= below->brood.last &&
-             !below->brood.irregular)
-        ticks = below->lull_ticks;
+    if (open_spawn.task == task)
+        ticks = open_spawn.ticks;
+    else if (id != 0 && id >= below->children.first && id <= below->children.last &&
+             !below->children.irregular)
+        ticks = below->gap_ticks;
     else
         is_child = false;
-    offer.task = 0;
+    open_spawn.task = 0;
 
     struct frame *frame = frame_push(below, FRAME_TASK, task, site);
     frame->is_child = is_child;
-    frame->metered = false;
-    if (meter_runs())
-        frame->metered = meter_interrupt(ticks != 0);
+    frame->timed = false;
+    if (cost_timer_runs())
+        frame->timed = cost_timer_interrupt(ticks != 0);
     if (LIKELY(id != 0))
         EMBER_EMIT_AT(ticks != 0 ? ticks : ember_now(), TASK_RUN, id);
     return frame;
@@ -89,39 +90,39 @@ static inline __attribute__((always_inline)) void task_end(struct frame *frame)
             EMBER_EMIT_AT(ticks, TASK_JOIN, id);
     }
     struct frame *below = frame_pop(frame);
-    below->brood.away -= frame->is_child;
-    if (UNLIKELY(frame->brood.irregular || frame->brood.away > 0))
-        below->brood.irregular = true;
-    if (below->lull_ticks != 0) {
-        below->lull_ticks = ticks;
-        meter_enter_lull();
-    } else if (UNLIKELY(frame->metered)) {
-        meter_resume();
+    below->children.unfinished -= frame->is_child;
+    if (UNLIKELY(frame->children.irregular || frame->children.unfinished > 0))
+        below->children.irregular = true;
+    if (below->gap_ticks != 0) {
+        below->gap_ticks = ticks;
+        cost_timer_enter_gap();
+    } else if (UNLIKELY(frame->timed)) {
+        cost_timer_resume();
     }
 }
 
 static inline void taskwait_begin(struct frame *frame, const void *caller)
 {
-    if (frame->brood.away > 0 || frame->brood.irregular) {
+    if (frame->children.unfinished > 0 || frame->children.irregular) {
         const ember_site site = site_of_call(caller);
-        frame->lull_ticks = ember_now();
-        frame_wait(frame, frame->lull_ticks, EMBER_REASON_JOIN, site);
-        meter_enter_lull();
+        frame->gap_ticks = ember_now();
+        frame_wait(frame, frame->gap_ticks, EMBER_REASON_JOIN, site);
+        cost_timer_enter_gap();
     }
 }
 
 static inline void taskwait_end(struct frame *frame)
 {
-    if (!frame->brood.exists && !frame->waiting)
+    if (!frame->children.any && !frame->waiting)
         return;
     const bool ran_all =
-        frame->lull_ticks != 0 && frame->brood.away == 0 && !frame->brood.irregular;
-    meter_leave_lull(ran_all);
-    const uint64_t ticks = ran_all ? frame->lull_ticks : ember_now();
+        frame->gap_ticks != 0 && frame->children.unfinished == 0 && !frame->children.irregular;
+    cost_timer_leave_gap(ran_all);
+    const uint64_t ticks = ran_all ? frame->gap_ticks : ember_now();
     frame_resume(frame, ticks);
     EMBER_EMIT_AT(ticks, TASK_SYNC, EMBER_SYNC_CHILDREN);
-    frame->lull_ticks = 0;
-    frame->brood = (struct brood){.irregular = frame->brood.irregular};
+    frame->gap_ticks = 0;
+    frame->children = (struct children){.irregular = frame->children.irregular};
 }
 
 void taskgroup_begin(ember_site site);

@@ -5,124 +5,126 @@
 const struct loop numbered_sections = {
     .kind = EMBER_REGION_SECTIONS, .schedule = SCHEDULE_DYNAMIC, .start = 1, .step = 1};
 
-static struct share *open_share(void)
+static struct implicit_task *open_implicit_task(void)
 {
     struct frame *frame = frame_top();
-    return frame->kind == FRAME_SHARE ? &frame->share : NULL;
+    return frame->kind == FRAME_IMPLICIT_TASK ? &frame->implicit : NULL;
 }
 
-static void pop_region(struct share *share, uint64_t ticks)
+static void pop_region(struct implicit_task *implicit, uint64_t ticks)
 {
-    share->singles >>= 1;
-    share->regions--;
+    implicit->singles >>= 1;
+    implicit->regions--;
     EMBER_EMIT_AT(ticks, REGION_END);
 }
 
 void region_begin(uint64_t ticks, uint32_t kind, ember_site site)
 {
-    struct share *share = open_share();
-    if (share != NULL) {
-        share->singles = share->singles << 1 | (kind == EMBER_REGION_SINGLE);
-        share->regions++;
+    struct implicit_task *implicit = open_implicit_task();
+    if (implicit != NULL) {
+        implicit->singles = implicit->singles << 1 | (kind == EMBER_REGION_SINGLE);
+        implicit->regions++;
     }
     EMBER_EMIT_AT(ticks, REGION_BEGIN, kind, 0, site);
 }
 
 void region_end(uint64_t ticks)
 {
-    struct share *share = open_share();
-    if (share == NULL)
+    struct implicit_task *implicit = open_implicit_task();
+    if (implicit == NULL)
         EMBER_EMIT_AT(ticks, REGION_END);
-    else if (share->regions > 0)
-        pop_region(share, ticks);
+    else if (implicit->regions > 0)
+        pop_region(implicit, ticks);
 }
 
 void single_end(uint64_t ticks)
 {
-    struct share *share = open_share();
-    if (share != NULL && (share->singles & 1) != 0)
-        pop_region(share, ticks);
+    struct implicit_task *implicit = open_implicit_task();
+    if (implicit != NULL && (implicit->singles & 1) != 0)
+        pop_region(implicit, ticks);
 }
 
 /* A cancelled loop has no end of its own either. */
-static void end_division(struct share *share, uint64_t ticks)
+static void end_worksharing(struct implicit_task *implicit, uint64_t ticks)
 {
     single_end(ticks);
-    if (share->in_loop)
+    if (implicit->in_loop)
         region_end(ticks);
-    share->in_loop = share->shows_chunks = false;
+    implicit->in_loop = implicit->shows_chunks = false;
 }
 
 void single_begin(ember_site site)
 {
-    struct share *share = open_share();
-    if (share == NULL)
+    struct implicit_task *implicit = open_implicit_task();
+    if (implicit == NULL)
         return;
     const uint64_t ticks = ember_now();
-    end_division(share, ticks);
+    end_worksharing(implicit, ticks);
     region_begin(ticks, EMBER_REGION_SINGLE, site);
 }
 
 void loop_begin(const struct loop *loop, ember_site site)
 {
-    struct share *share = open_share();
-    if (share == NULL)
+    struct implicit_task *implicit = open_implicit_task();
+    if (implicit == NULL)
         return;
     const uint64_t ticks = ember_now();
-    end_division(share, ticks);
+    end_worksharing(implicit, ticks);
     region_begin(ticks, loop->kind, site);
-    share->in_loop = true;
-    share->start = loop->start;
-    share->step = loop->downward ? -loop->step : loop->step;
-    share->downward = loop->downward;
+    implicit->in_loop = true;
+    implicit->start = loop->start;
+    implicit->step = loop->downward ? -loop->step : loop->step;
+    implicit->downward = loop->downward;
 
     /* A chunk is what another thread could have taken instead, and could not have split. */
-    const bool whole = share->threads == 1 && (loop->merges || loop->schedule == SCHEDULE_GUIDED);
-    share->shows_chunks = !whole && share->step != 0 &&
-                          (loop->schedule == SCHEDULE_DYNAMIC || loop->schedule == SCHEDULE_GUIDED);
+    const bool whole =
+        implicit->threads == 1 && (loop->merges || loop->schedule == SCHEDULE_GUIDED);
+    implicit->shows_chunks =
+        !whole && implicit->step != 0 &&
+        (loop->schedule == SCHEDULE_DYNAMIC || loop->schedule == SCHEDULE_GUIDED);
 }
 
 void loop_chunk(uint64_t from, uint64_t to)
 {
-    const struct share *share = open_share();
-    if (share == NULL || !share->shows_chunks)
+    const struct implicit_task *implicit = open_implicit_task();
+    if (implicit == NULL || !implicit->shows_chunks)
         return;
-    uint64_t first = share->downward ? share->start - from : from - share->start;
-    uint64_t count = share->downward ? from - to : to - from;
-    if (share->step != 1) {
-        first /= share->step;
-        count = (count - 1) / share->step + 1;
+    uint64_t first = implicit->downward ? implicit->start - from : from - implicit->start;
+    uint64_t count = implicit->downward ? from - to : to - from;
+    if (implicit->step != 1) {
+        first /= implicit->step;
+        count = (count - 1) / implicit->step + 1;
     }
     EMBER_EMIT(LOOP_CHUNK, first, count);
 }
 
 void loop_end(void)
 {
-    struct share *share = open_share();
-    if (share != NULL && share->in_loop)
-        end_division(share, ember_now());
+    struct implicit_task *implicit = open_implicit_task();
+    if (implicit != NULL && implicit->in_loop)
+        end_worksharing(implicit, ember_now());
 }
 
 void barrier_begin(const void *caller)
 {
-    struct share *share = open_share();
-    if (share == NULL)
+    struct implicit_task *implicit = open_implicit_task();
+    if (implicit == NULL)
         return;
     const uint64_t ticks = ember_now();
-    end_division(share, ticks);
+    end_worksharing(implicit, ticks);
     frame_wait(frame_top(), ticks, EMBER_REASON_BARRIER, site_of_call(caller));
 }
 
 void barrier_end(bool met)
 {
     struct frame *frame = frame_top();
-    if (frame->kind != FRAME_SHARE || !frame->waiting)
+    if (frame->kind != FRAME_IMPLICIT_TASK || !frame->waiting)
         return;
     const uint64_t ticks = ember_now();
     frame_resume(frame, ticks);
     if (met) {
         EMBER_EMIT_AT(ticks, TASK_SYNC, EMBER_SYNC_TEAM);
-        frame->brood = (struct brood){0};
+        frame->children = (struct children){0};
     }
 }
 
@@ -141,8 +143,8 @@ uint64_t fork_begin(ember_site site, const void *code)
 
 void fork_end(void)
 {
-    if (open_share() != NULL && !open_share()->pooled)
-        share_end();
+    if (open_implicit_task() != NULL && !open_implicit_task()->pooled)
+        implicit_task_end();
     struct frame *frame = frame_top();
     if (frame->kind != FRAME_FORK)
         return;
@@ -155,7 +157,7 @@ void fork_end(void)
     frame_pop(frame);
 }
 
-void share_begin(uint64_t region, ember_site site, uint32_t threads, bool opener)
+void implicit_task_begin(uint64_t region, ember_site site, uint32_t threads, bool opener)
 {
     struct frame *below = frame_top();
     if (!opener) {
@@ -170,25 +172,25 @@ void share_begin(uint64_t region, ember_site site, uint32_t threads, bool opener
                       threads);
     }
     const ember_task task = ember_emit_spawn(site, false, EMBER_ROLE_IMPLICIT, region);
-    frame_push(below, FRAME_SHARE, task, site)->share =
-        (struct share){.threads = threads, .pooled = !opener};
+    frame_push(below, FRAME_IMPLICIT_TASK, task, site)->implicit =
+        (struct implicit_task){.threads = threads, .pooled = !opener};
     if (task != 0)
         ember_task_run(task);
 }
 
-void share_end(void)
+void implicit_task_end(void)
 {
     struct frame *frame = frame_top();
-    if (frame->kind != FRAME_SHARE)
+    if (frame->kind != FRAME_IMPLICIT_TASK)
         return;
     const uint64_t ticks = ember_now();
     frame_resume(frame, ticks);
-    while (frame->share.regions > 0)
-        pop_region(&frame->share, ticks);
+    while (frame->implicit.regions > 0)
+        pop_region(&frame->implicit, ticks);
     if (frame->task != 0)
         EMBER_EMIT_AT(ticks, TASK_DONE, frame->task);
     frame_pop(frame);
-    if (frame->share.pooled)
+    if (frame->implicit.pooled)
         EMBER_EMIT_AT(ticks, IDLE_BEGIN);
     else if (frame_top()->kind == FRAME_FORK)
         frame_wait(frame_top(), ticks, EMBER_REASON_BARRIER, frame->site);

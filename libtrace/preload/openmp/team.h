@@ -5,16 +5,16 @@
 
 #include "preload/openmp/frame.h"
 
-/* On the thread that opens a parallel region. Returns the region's id. */
+/* Call on the thread that opens a parallel region. fork_begin() returns the region's id. */
 uint64_t fork_begin(ember_site site, const void *code);
 void fork_end(void);
 
-/* On each thread of the team. A share ends when its thread reaches the region's last barrier: no
- * runtime tells a pooled thread when that barrier is over, so it is idle from there. */
-void share_begin(uint64_t region, ember_site site, uint32_t threads, bool opener);
-void share_end(void);
+/* Call on each thread of the team. An implicit task ends when its thread reaches the region's last
+ * barrier. No runtime tells a pooled thread when that barrier is over, so it is idle from there. */
+void implicit_task_begin(uint64_t region, ember_site site, uint32_t threads, bool opener);
+void implicit_task_end(void);
 
-/* A construct inside a task or a share. */
+/* Opens and closes a construct inside an explicit or implicit task. */
 void region_begin(uint64_t ticks, uint32_t kind, ember_site site);
 void region_end(uint64_t ticks);
 

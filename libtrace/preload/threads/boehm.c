@@ -4,9 +4,9 @@
 #include <semaphore.h>
 #include <string.h>
 
-#include "preload/threads/imports.h"
+#include "preload/imports.h"
 #include "preload/threads/runtime.h"
-#include "preload/threads/site.h"
+#include "preload/threads/self.h"
 
 /* GC_EventType, as in gc.h since 7.6. The preload builds without the collector. */
 enum collection_event {
@@ -36,11 +36,9 @@ static atomic_bool marking;
 
 /* Guarded by the collector's own lock. */
 static struct {
-    bool open, seen_one;
+    bool open, seen_one, is_in_callback;
     ember_site site;
 } collection;
-
-static THREAD_LOCAL enum { NO_MARKER, RESTING, HELPING } marker;
 
 static bool is_ours_to_report(void)
 {
@@ -62,8 +60,8 @@ static void end(void)
     collection.open = false;
 }
 
-/* Also where the program reports its own collections, since the API has no call for this; and at
- * exit, since a heap can grow without one. */
+/* Records the heap's size, even if the program reports its own collections, since the API has no
+ * call for this. It runs at exit too, since a heap can grow without a collection. */
 __attribute__((destructor)) static void tell_heap_size(void)
 {
     const size_t size_bytes = heap_size != NULL ? heap_size() : 0;
@@ -75,7 +73,8 @@ static void follow(enum collection_event event, bool has_own_callback, const voi
 {
     switch (event) {
     case PRE_STOP_WORLD:
-        collection.site = is_ours_to_report() ? site_of_call(caller, NULL) : 0;
+        collection.site =
+            is_ours_to_report() && self_ensure() ? site_of_call(&self->sites, caller, NULL) : 0;
         site_freeze(true);
         /* Give the program one chance to report the collection itself once the world has stopped.
          */
@@ -109,17 +108,16 @@ static void follow(enum collection_event event, bool has_own_callback, const voi
 
 static void on_collection_event(enum collection_event event)
 {
+    const collection_callback own = atomic_load(&programs_callback);
     /* A plugin that was loaded too late to be redirected may have put itself in front, and its
      * chain could lead back here. */
-    static THREAD_LOCAL bool inside;
-    if (inside)
+    if (collection.is_in_callback)
         return;
-    inside = true;
-    const collection_callback own = atomic_load(&programs_callback);
+    collection.is_in_callback = true;
     if (own != NULL)
         own(event);
     follow(event, own != NULL, REAL_CALLER);
-    inside = false;
+    collection.is_in_callback = false;
 }
 
 static void set_programs_callback(collection_callback callback)
@@ -140,9 +138,7 @@ static void *find(const char *name, const void *collector)
 static int has_roots(const char *module, void *start, size_t size_bytes)
 {
     (void)start, (void)size_bytes;
-    const char *const slash = strrchr(module, '/');
-    const char *const name = slash != NULL ? slash + 1 : module;
-    return strstr(name, "libemberline-") != name && strstr(name, "libemberline.so") != name;
+    return !runtime_is_emberline(module);
 }
 
 /* The collector scans every library's variables, and the more there are, the less often it
@@ -178,8 +174,9 @@ void boehm_attach_if_linked(void)
     attach(NULL);
 }
 
-/* The collector makes a semaphore while it is initialized, before its first collection and without
- * its lock. Wrapping dlopen instead would change which folders a plugin is looked for in. */
+/* Notices a collector that came with a plugin. The collector makes a semaphore while it starts up,
+ * before its first collection and without its lock. Wrapping dlopen instead would change which
+ * folders a plugin is looked for in. */
 REAL_EXPORT int sem_init(sem_t *semaphore, int shared, unsigned value)
 {
     if (!atomic_load(&attached) && runtime_at(REAL_CALLER) == RUNTIME_BOEHM && ember_start())
@@ -194,22 +191,23 @@ bool boehm_is_marker(const void *routine, const void *argument)
 
 void boehm_marker_begins(void)
 {
-    marker = RESTING;
+    if (self_exists())
+        self->marker = MARKER_RESTING;
     ember_idle_begin();
 }
 
 void boehm_marker_wakes(void)
 {
-    if (marker == RESTING && atomic_load(&marking)) {
-        marker = HELPING;
+    if (self_exists() && self->marker == MARKER_RESTING && atomic_load(&marking)) {
+        self->marker = MARKER_HELPING;
         EMBER_EMIT(GC_BEGIN, 0, EMBER_SCOPE_HELPER);
     }
 }
 
 void boehm_marker_rests(void)
 {
-    if (marker == HELPING) {
-        marker = RESTING;
+    if (self_exists() && self->marker == MARKER_HELPING) {
+        self->marker = MARKER_RESTING;
         ember_gc_end();
     }
 }

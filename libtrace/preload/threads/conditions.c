@@ -4,8 +4,8 @@
 #include <threads.h>
 
 #include "preload/threads/boehm.h"
-#include "preload/threads/ledger.h"
 #include "preload/threads/locks.h"
+#include "preload/threads/objects.h"
 #include "preload/threads/wait.h"
 #include "preload/threads/wakes.h"
 
@@ -47,18 +47,22 @@
     }                                                                                              \
     export(name)
 
-/* A look, and not sem_trywait(), which is no cancellation point. */
-static bool is_empty(sem_t *semaphore)
+/* Reads glibc's count, which is the low half of the first word where that has 64 bits, and else
+ * lies above one flag. Not sem_trywait(), which is no cancellation point; and not sem_getvalue(),
+ * which ThreadSanitizer takes for an ordering between threads. */
+static bool is_empty(const sem_t *semaphore)
 {
-    int value = 0;
-    return wait_recording() && sem_getvalue(semaphore, &value) == 0 && value <= 0;
+    const unsigned long word =
+        (unsigned long)__atomic_load_n(&semaphore->__align, __ATOMIC_RELAXED);
+    return (sizeof word == sizeof(uint64_t) ? (uint32_t)word : word >> 1) == 0;
 }
 
-#define WRAP_SEMAPHORE_WAIT(name, parameters, arguments)                                           \
+/* With a bad deadline, the real function fails before it touches the semaphore. */
+#define WRAP_SEMAPHORE_WAIT(name, parameters, arguments, is_valid)                                 \
     REAL_EXPORT int name parameters                                                                \
     {                                                                                              \
         __typeof__(&(name)) const real = REAL(name);                                               \
-        if (!is_empty(object) || !wait_is_programs(REAL_CALLER))                                   \
+        if (!(is_valid) || !is_empty(object) || !wait_is_programs(REAL_CALLER))                    \
             return real arguments;                                                                 \
         const struct waiter waiter = waiter_begin(EMBER_REASON_CONDITION, object, REAL_CALLER);    \
         const int result = real arguments;                                                         \
@@ -85,10 +89,11 @@ WRAP_CONDITION_WAIT(cnd_timedwait, (cnd_t *object, mtx_t *mutex, const struct ti
 WRAP_WAKE(cnd_signal, cnd_t, false, NULL, EXPORT_PLAIN)
 WRAP_WAKE(cnd_broadcast, cnd_t, true, NULL, EXPORT_PLAIN)
 
-WRAP_SEMAPHORE_WAIT(sem_wait, (sem_t *object), (object))
-WRAP_SEMAPHORE_WAIT(sem_timedwait, (sem_t *object, const struct timespec *until), (object, until))
+WRAP_SEMAPHORE_WAIT(sem_wait, (sem_t *object), (object), true)
+WRAP_SEMAPHORE_WAIT(sem_timedwait, (sem_t *object, const struct timespec *until), (object, until),
+                    deadline_is_valid(CLOCK_REALTIME, until))
 WRAP_SEMAPHORE_WAIT(sem_clockwait, (sem_t *object, clockid_t clock, const struct timespec *until),
-                    (object, clock, until))
+                    (object, clock, until), deadline_is_valid(clock, until))
 WRAP_WAKE(sem_post, sem_t, false, NULL, EXPORT_PLAIN)
 /* clang-format on */
 
@@ -104,15 +109,15 @@ REAL_EXPORT int pthread_barrier_init(pthread_barrier_t *barrier, const pthread_b
     int sharing = PTHREAD_PROCESS_PRIVATE;
     if (attr != NULL)
         pthread_barrierattr_getpshared(attr, &sharing);
-    ledger_put((uintptr_t)barrier, ledger_fresh_number(),
-               sharing == PTHREAD_PROCESS_PRIVATE ? count : 0);
+    objects_put((uintptr_t)barrier, objects_fresh_number(),
+                sharing == PTHREAD_PROCESS_PRIVATE ? count : 0);
     return 0;
 }
 
 /* The key of the round that this arrival belongs to, or 0. Unrecorded arrivals count too. */
 static uint64_t arrive(const pthread_barrier_t *barrier)
 {
-    struct ledger_entry *entry = ledger_find((uintptr_t)barrier);
+    struct known_object *entry = objects_find((uintptr_t)barrier);
     const uint32_t parties = entry != NULL ? atomic_load(&entry->parties) : 0;
     if (parties == 0)
         return 0;
@@ -123,15 +128,15 @@ static uint64_t arrive(const pthread_barrier_t *barrier)
 REAL_EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier)
 {
     const uint64_t key = arrive(barrier);
-    const bool is_news = wait_is_programs(REAL_CALLER);
+    const bool is_recorded = wait_is_programs(REAL_CALLER);
     if (key != 0 && wait_recording())
         ember_post(key, 0);
-    if (is_news)
+    if (is_recorded)
         wait_begin(EMBER_REASON_BARRIER, (uintptr_t)barrier, REAL_CALLER);
     const int result = REAL(pthread_barrier_wait)(barrier);
-    if (is_news)
+    if (is_recorded)
         wait_end();
-    if (key != 0 && is_news)
+    if (key != 0 && is_recorded)
         ember_await(key);
     return result;
 }

@@ -5,30 +5,45 @@
 #include <sys/single_threaded.h>
 #include <threads.h>
 
+#include "preload/threads/checkers.h"
 #include "preload/threads/runtime.h"
 #include "preload/threads/wait.h"
 #include "preload/threads/wakes.h"
 
 enum {
-    HELD_BITS = 3,
     /* In glibc's __kind: robust, priority-inheriting and priority-protected mutexes. */
     SPECIAL_KINDS = 16 | 32 | 64,
+    /* In glibc's __readers: the bit for a writer that holds the lock, and the count of readers. */
+    WRITE_LOCKED = 2,
+    READERS_SHIFT = 3,
 };
 
-/* Where this thread last asked for a few locks. */
-static THREAD_LOCAL struct taking {
-    const void *lock, *caller;
-} takings[1 << HELD_BITS];
-
-static struct taking *taking_of(const void *lock)
+static struct recent_lock *recent_lock_for(uint64_t lock_hash)
 {
-    return &takings[hash_address((uintptr_t)lock) >> (64 - HELD_BITS)];
+    return &self->recent_locks[lock_hash >> (64 - RECENT_LOCK_BITS)];
+}
+
+static inline void remember_caller(const void *lock, const void *caller)
+{
+    const uint64_t hash = hash_address((uintptr_t)lock);
+    if (self_exists())
+        *recent_lock_for(hash) = (struct recent_lock){hash, caller};
+}
+
+/* Or else a later trylock, which is not wrapped, would get the line of this locking. */
+static inline void forget_caller(const void *lock)
+{
+    if (self_exists())
+        recent_lock_for(hash_address((uintptr_t)lock))->lock_hash = 0;
 }
 
 __attribute__((noinline)) static void tell_waiters(const void *lock, const void *caller)
 {
-    struct taking *taking = taking_of(lock);
-    wake_release(lock, caller, taking->lock == lock ? taking->caller : NULL);
+    if (!wait_recording())
+        return;
+    const uint64_t hash = hash_address((uintptr_t)lock);
+    const struct recent_lock *recent = recent_lock_for(hash);
+    wake_release(lock, caller, recent->lock_hash == hash ? recent->caller : NULL);
 }
 
 void lock_releasing(const void *lock, const void *caller)
@@ -37,8 +52,57 @@ void lock_releasing(const void *lock, const void *caller)
         tell_waiters(lock, caller);
 }
 
-/* What a look at a lock found, if it is not a trylock's own result. */
+/* A peek reads a lock's state without changing it, and returns EBUSY or this. */
 enum { SEEMS_FREE = -1 };
+
+static int peek_at_mutex(pthread_mutex_t *mutex)
+{
+    return __atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED) != 0 ? EBUSY : SEEMS_FREE;
+}
+
+static int peek_to_read(pthread_rwlock_t *lock)
+{
+    const unsigned state = __atomic_load_n(&lock->__data.__readers, __ATOMIC_RELAXED);
+    return (state & WRITE_LOCKED) != 0 ? EBUSY : SEEMS_FREE;
+}
+
+static int peek_to_write(pthread_rwlock_t *lock)
+{
+    const unsigned state = __atomic_load_n(&lock->__data.__readers, __ATOMIC_RELAXED);
+    return (state & WRITE_LOCKED) != 0 || state >> READERS_SHIFT != 0 ? EBUSY : SEEMS_FREE;
+}
+
+static int peek_at_spin_lock(pthread_spinlock_t *lock)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    const int when_free = 1;
+#else
+    const int when_free = 0;
+#endif
+    return __atomic_load_n(lock, __ATOMIC_RELAXED) != when_free ? EBUSY : SEEMS_FREE;
+}
+
+/* How each kind of lock is tested: by a peek, or by its real trylock once that is known to be safe.
+ * Relaxed: either will do. */
+static struct {
+    __typeof__(&pthread_mutex_trylock) _Atomic mutex;
+    __typeof__(&pthread_rwlock_tryrdlock) _Atomic read, write;
+    __typeof__(&pthread_spin_trylock) _Atomic spin;
+} attempts = {peek_at_mutex, peek_to_read, peek_to_write, peek_at_spin_lock};
+
+#define ATTEMPT(kind) atomic_load_explicit(&attempts.kind, memory_order_relaxed)
+
+/* A tool between us and libc must see the call that the program made. ThreadSanitizer, for one,
+ * does not check the order of locks that were only tried. */
+void locks_start(void)
+{
+    if (!is_in_libc((const void *)REAL(pthread_mutex_lock)))
+        return;
+    attempts.mutex = REAL(pthread_mutex_trylock);
+    attempts.read = REAL(pthread_rwlock_tryrdlock);
+    attempts.write = REAL(pthread_rwlock_trywrlock);
+    attempts.spin = REAL(pthread_spin_trylock);
+}
 
 static inline int try_mutex(pthread_mutex_t *mutex)
 {
@@ -46,8 +110,8 @@ static inline int try_mutex(pthread_mutex_t *mutex)
      * special mutex can have effects of its own. */
     if (__libc_single_threaded ||
         (__atomic_load_n(&mutex->__data.__kind, __ATOMIC_RELAXED) & SPECIAL_KINDS) != 0)
-        return __atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED) != 0 ? EBUSY : SEEMS_FREE;
-    return REAL(pthread_mutex_trylock)(mutex);
+        return peek_at_mutex(mutex);
+    return ATTEMPT(mutex)(mutex);
 }
 
 static int try_mtx(mtx_t *mutex)
@@ -55,21 +119,31 @@ static int try_mtx(mtx_t *mutex)
     return try_mutex((pthread_mutex_t *)mutex);
 }
 
-/* A bad clock or deadline can be an error even when the lock is free. */
-static bool is_sound(clockid_t clock, const struct timespec *deadline)
+static bool clock_can_time_waits(clockid_t clock)
 {
-    return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) &&
-           (deadline == NULL || (deadline->tv_nsec >= 0 && deadline->tv_nsec < 1000000000));
+    return clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC;
 }
 
-/* Boehm's allocation lock is the program's to wait for. An OpenMP runtime's locks are overhead. */
+bool deadline_is_valid(clockid_t clock, const struct timespec *deadline)
+{
+    return clock_can_time_waits(clock) && deadline != NULL && deadline->tv_nsec >= 0 &&
+           deadline->tv_nsec < 1000000000;
+}
+
+/* A bad deadline is an error even when a read-write lock is free. A free mutex is taken without a
+ * look at the deadline, which may then be any pointer at all. */
+#define MUTEX_ACCEPTS(clock, deadline) clock_can_time_waits(clock)
+#define RWLOCK_ACCEPTS(clock, deadline) deadline_is_valid(clock, deadline)
+
+/* A wait for Boehm's allocation lock is the program's. One for an OpenMP runtime's lock is
+ * overhead. */
 static bool is_contention(const void *caller)
 {
-    return wait_is_news() && runtime_at(caller) != RUNTIME_OPENMP;
+    return wait_is_wanted() && runtime_at(caller) != RUNTIME_OPENMP;
 }
 
 /* The slow part is a function of its own, so that the fast one saves no registers for it. */
-#define WRAP_LOCK(name, parameters, arguments, sound, attempt)                                     \
+#define WRAP_LOCK(name, parameters, arguments, is_valid, attempt)                                  \
     __attribute__((noinline)) static int contended_##name(SPREAD parameters, const void *caller)   \
     {                                                                                              \
         if (!is_contention(caller))                                                                \
@@ -81,8 +155,8 @@ static bool is_contention(const void *caller)
     }                                                                                              \
     REAL_EXPORT int name parameters                                                                \
     {                                                                                              \
-        if (ember_wants(EMBER_CLASS_WAITS) && (sound)) {                                           \
-            *taking_of((const void *)lock) = (struct taking){(const void *)lock, REAL_CALLER};     \
+        if (ember_wants(EMBER_CLASS_WAITS) && (is_valid)) {                                        \
+            remember_caller((const void *)lock, REAL_CALLER);                                      \
             const int tried = attempt(lock);                                                       \
             if (tried == 0)                                                                        \
                 return 0;                                                                          \
@@ -93,39 +167,38 @@ static bool is_contention(const void *caller)
     }
 
 /* A lock with its two forms that have a deadline. */
-#define WRAP_LOCKS(plain, timed, clocked, type, attempt)                                           \
+#define WRAP_LOCKS(plain, timed, clocked, type, accepts, attempt)                                  \
     WRAP_LOCK(plain, (type * lock), (lock), true, attempt)                                         \
     WRAP_LOCK(timed, (type * lock, const struct timespec *deadline), (lock, deadline),             \
-              is_sound(CLOCK_REALTIME, deadline), attempt)                                         \
+              accepts(CLOCK_REALTIME, deadline), attempt)                                          \
     WRAP_LOCK(clocked, (type * lock, clockid_t clock, const struct timespec *deadline),            \
-              (lock, clock, deadline), is_sound(clock, deadline), attempt)
+              (lock, clock, deadline), accepts(clock, deadline), attempt)
 
-/* A lock that a try took is known by where it is released, and not by an earlier taking. */
 #define WRAP_UNLOCK(name, type)                                                                    \
     REAL_EXPORT int name(type *lock)                                                               \
     {                                                                                              \
         lock_releasing((const void *)lock, REAL_CALLER);                                           \
-        taking_of((const void *)lock)->lock = NULL;                                                \
+        forget_caller((const void *)lock);                                                         \
         return REAL(name)(lock);                                                                   \
     }
 
 /* clang-format off */
 WRAP_LOCKS(pthread_mutex_lock, pthread_mutex_timedlock, pthread_mutex_clocklock,
-           pthread_mutex_t, try_mutex)
+           pthread_mutex_t, MUTEX_ACCEPTS, try_mutex)
 WRAP_UNLOCK(pthread_mutex_unlock, pthread_mutex_t)
 
 WRAP_LOCKS(pthread_rwlock_rdlock, pthread_rwlock_timedrdlock, pthread_rwlock_clockrdlock,
-           pthread_rwlock_t, REAL(pthread_rwlock_tryrdlock))
+           pthread_rwlock_t, RWLOCK_ACCEPTS, ATTEMPT(read))
 WRAP_LOCKS(pthread_rwlock_wrlock, pthread_rwlock_timedwrlock, pthread_rwlock_clockwrlock,
-           pthread_rwlock_t, REAL(pthread_rwlock_trywrlock))
+           pthread_rwlock_t, RWLOCK_ACCEPTS, ATTEMPT(write))
 WRAP_UNLOCK(pthread_rwlock_unlock, pthread_rwlock_t)
 
-WRAP_LOCK(pthread_spin_lock, (pthread_spinlock_t *lock), (lock), true, REAL(pthread_spin_trylock))
+WRAP_LOCK(pthread_spin_lock, (pthread_spinlock_t *lock), (lock), true, ATTEMPT(spin))
 WRAP_UNLOCK(pthread_spin_unlock, pthread_spinlock_t)
 
 _Static_assert(thrd_success == 0, "a try's success is returned as it is");
 WRAP_LOCK(mtx_lock, (mtx_t *lock), (lock), true, try_mtx)
 WRAP_LOCK(mtx_timedlock, (mtx_t *lock, const struct timespec *deadline), (lock, deadline),
-          is_sound(CLOCK_REALTIME, deadline), try_mtx)
+          true, try_mtx)
 WRAP_UNLOCK(mtx_unlock, mtx_t)
 /* clang-format on */

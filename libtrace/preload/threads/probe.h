@@ -1,8 +1,8 @@
 /* Finds out whether an I/O call blocks. Most only copy to or from the page cache, which is work.
  *
- * A call was a wait if it was slow and the kernel counted a voluntary switch. The count from before
- * it is kept for a while, so a stream of quick calls pays two clock reads each and no system call.
- */
+ * A call was a wait if it was slow and the kernel's count of the thread's voluntary switches went
+ * up. A reading of that count is reused for a while, so a stream of quick calls pays two clock
+ * reads each and no system call. */
 #ifndef EMBER_PRELOAD_THREADS_PROBE_H
 #define EMBER_PRELOAD_THREADS_PROBE_H
 
@@ -19,7 +19,8 @@ struct probe {
 struct probe probe_begin(int fd, bool needs_input, const void *caller);
 void probe_end(const struct probe *probe);
 
-/* From now on, makes no system call: the program has a filter, which might kill it for one. */
+/* Stops all probing, for good. The program has a seccomp filter, which might kill it for our calls.
+ */
 void probe_stop(void);
 
 /* Defines a wrapper that is probed if `may_block` holds. The probing is a function of its own, so

@@ -8,10 +8,13 @@
 #include <unistd.h>
 
 #include "preload/threads/boehm.h"
+#include "preload/threads/checkers.h"
+#include "preload/threads/locks.h"
 #include "preload/threads/runtime.h"
-#include "preload/threads/site.h"
+#include "preload/threads/self.h"
 
-/* However high its limit, the kernel maps nothing else this near the first thread's stack. */
+/* The kernel maps nothing else within this distance of the first thread's stack, whatever its
+ * limit. */
 #define SURE_STACK_BYTES ((rlim_t)128 << 20)
 
 /* The recorder would notice a fork only at the child's first wait, and miss its work until then. */
@@ -25,10 +28,12 @@ __attribute__((constructor)) static void start(void)
     real_find_all();
     if (!ember_start())
         return;
+    checkers_hide_emberline();
+    locks_start();
     struct rlimit stack;
     /* The kernel's random bytes lie just above the first frame. */
-    if (gettid() == getpid() && getrlimit(RLIMIT_STACK, &stack) == 0)
-        site_set_stack(getauxval(AT_RANDOM),
+    if (gettid() == getpid() && getrlimit(RLIMIT_STACK, &stack) == 0 && self_ensure())
+        site_set_stack(&self->sites, getauxval(AT_RANDOM),
                        stack.rlim_cur < SURE_STACK_BYTES ? stack.rlim_cur : SURE_STACK_BYTES);
     pthread_atfork(NULL, NULL, begin_child);
     boehm_attach_if_linked();
@@ -51,15 +56,20 @@ REAL_EXPORT int dlclose(void *module)
     }
 
 #define WRAP_EXEC(name, parameters, arguments)                                                     \
-    REAL_EXPORT int name parameters                                                                \
+    static int call_##name parameters                                                              \
     {                                                                                              \
         ember_exec_begin();                                                                        \
         const int result = REAL(name) arguments;                                                   \
         ember_exec_failed();                                                                       \
         return result;                                                                             \
+    }                                                                                              \
+    REAL_EXPORT int name parameters                                                                \
+    {                                                                                              \
+        return call_##name arguments;                                                              \
     }
 
-/* A list of arguments cannot be passed on, so it goes to the form that takes an array. */
+/* A list of arguments cannot be passed on, so it goes to the form that takes an array. The list is
+ * read as glibc reads it: the first word, which may be NULL, and then up to the next NULL. */
 #define WRAP_EXEC_LIST(name, call)                                                                 \
     REAL_EXPORT int name(const char *path, const char *first, ...)                                 \
     {                                                                                              \
@@ -90,7 +100,7 @@ WRAP_EXEC(execvpe, (const char *path, char *const *words, char *const *env), (pa
 WRAP_EXEC(fexecve, (int fd, char *const *words, char *const *env), (fd, words, env))
 WRAP_EXEC(execveat, (int fd, const char *path, char *const *words, char *const *env, int flags),
           (fd, path, words, env, flags))
-WRAP_EXEC_LIST(execl, execv(path, words))
-WRAP_EXEC_LIST(execlp, execvp(path, words))
-WRAP_EXEC_LIST(execle, execve(path, words, va_arg(list, char *const *)))
+WRAP_EXEC_LIST(execl, call_execv(path, words))
+WRAP_EXEC_LIST(execlp, call_execvp(path, words))
+WRAP_EXEC_LIST(execle, call_execve(path, words, va_arg(list, char *const *)))
 /* clang-format on */

@@ -6,14 +6,15 @@
 #include <stdint.h>
 #include <string.h>
 
-/* A span of code is one word, so that no thread or signal handler can see half of it. */
+/* A range of code is packed into one word, so that no thread or signal handler can see half of it.
+ */
 enum { PAGE_BITS = 12, LENGTH_BITS = 19 };
 #define MOST_PAGES ((UINT64_C(1) << LENGTH_BITS) - 1)
 
 /* Where each runtime was last found: its first page, above its length in pages. A collector asks
  * while the world is stopped and the caches are cold, when a look-up by name takes a microsecond.
  * Relaxed: dlclose orders the threads that care. */
-static _Atomic uint64_t spans[RUNTIME_COUNT];
+static _Atomic uint64_t ranges[RUNTIME_COUNT];
 
 static const struct {
     const char *stem;
@@ -25,10 +26,17 @@ static const struct {
     {"libgc", RUNTIME_BOEHM},
 };
 
+bool runtime_is_emberline(const char *path)
+{
+    const char *const name = basename(path);
+    return strncmp(name, "libemberline.so", strlen("libemberline.so")) == 0 ||
+           (strncmp(name, "libemberline-", strlen("libemberline-")) == 0 &&
+            strstr(name, "-reader") == NULL);
+}
+
 static enum runtime runtime_named(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    const char *name = slash != NULL ? slash + 1 : path;
+    const char *const name = basename(path);
 
     /* A bundled copy has a name like libgomp-a34b3233.so.1. */
     const size_t length = strcspn(name, ".-");
@@ -41,8 +49,8 @@ static enum runtime runtime_named(const char *path)
 enum runtime runtime_known_at(const void *code)
 {
     for (enum runtime runtime = RUNTIME_NONE + 1; runtime < RUNTIME_COUNT; runtime++) {
-        const uint64_t span = atomic_load_explicit(&spans[runtime], memory_order_relaxed);
-        if (((uintptr_t)code >> PAGE_BITS) - (span >> LENGTH_BITS) < (span & MOST_PAGES))
+        const uint64_t range = atomic_load_explicit(&ranges[runtime], memory_order_relaxed);
+        if (((uintptr_t)code >> PAGE_BITS) - (range >> LENGTH_BITS) < (range & MOST_PAGES))
             return runtime;
     }
     return RUNTIME_NONE;
@@ -57,7 +65,8 @@ static enum runtime look_up(const void *code)
     const uint64_t first = (uintptr_t)found.dlfo_map_start >> PAGE_BITS;
     const uint64_t length = ((uintptr_t)found.dlfo_map_end >> PAGE_BITS) - first;
     if (runtime != RUNTIME_NONE && length <= MOST_PAGES)
-        atomic_store_explicit(&spans[runtime], first << LENGTH_BITS | length, memory_order_relaxed);
+        atomic_store_explicit(&ranges[runtime], first << LENGTH_BITS | length,
+                              memory_order_relaxed);
     return runtime;
 }
 
@@ -70,5 +79,5 @@ enum runtime runtime_at(const void *code)
 void runtime_forget_all(void)
 {
     for (size_t i = 0; i < RUNTIME_COUNT; i++)
-        atomic_store_explicit(&spans[i], 0, memory_order_relaxed);
+        atomic_store_explicit(&ranges[i], 0, memory_order_relaxed);
 }

@@ -15,15 +15,17 @@ size_t __fread_unlocked_chk(void *to, size_t room, size_t size, size_t count, FI
 char *__fgets_chk(char *to, size_t room, int size, FILE *stream);
 
 /* These are the fields that getc_unlocked() and putc_unlocked() compile to. They are read without
- * the stream's lock: a stale answer costs a probe, or misses a wait. */
+ * the stream's lock: a stale answer costs a probe, or misses a wait. A call with nothing to
+ * transfer returns before it touches the stream, which may then be NULL. */
 static bool must_read(const FILE *stream, size_t bytes)
 {
-    return (uintptr_t)stream->_IO_read_end - (uintptr_t)stream->_IO_read_ptr < bytes;
+    return bytes != 0 && (uintptr_t)stream->_IO_read_end - (uintptr_t)stream->_IO_read_ptr < bytes;
 }
 
 static bool must_write(const FILE *stream, size_t bytes)
 {
-    return (uintptr_t)stream->_IO_write_ptr + bytes > (uintptr_t)stream->_IO_write_end;
+    return bytes != 0 &&
+           (uintptr_t)stream->_IO_write_ptr + bytes > (uintptr_t)stream->_IO_write_end;
 }
 
 #define WRAP_READ(type, name, parameters, arguments, bytes)                                        \
@@ -40,7 +42,7 @@ static bool must_write(const FILE *stream, size_t bytes)
                 false)
 #define WRAP_GETDELIM(name)                                                                        \
     WRAP_READ(ssize_t, name, (char **to, size_t *size, int end, FILE *stream),                     \
-              (to, size, end, stream), 1)
+              (to, size, end, stream), to != NULL && size != NULL)
 #define WRAP_FFLUSH(name)                                                                          \
     WRAP_PROBED(int, name, (FILE * stream), (stream), true, stream ? stream->_fileno : -1, false)
 
@@ -53,10 +55,11 @@ WRAP_FFLUSH(fflush)
 WRAP_FFLUSH(fflush_unlocked)
 WRAP_GETDELIM(getdelim)
 WRAP_GETDELIM(__getdelim)
-WRAP_READ(ssize_t, getline, (char **to, size_t *size, FILE *stream), (to, size, stream), 1)
-WRAP_READ(char *, fgets, (char *to, int size, FILE *stream), (to, size, stream), 1)
+WRAP_READ(ssize_t, getline, (char **to, size_t *size, FILE *stream), (to, size, stream),
+          to != NULL && size != NULL)
+WRAP_READ(char *, fgets, (char *to, int size, FILE *stream), (to, size, stream), size > 1)
 WRAP_READ(char *, __fgets_chk, (char *to, size_t room, int size, FILE *stream),
-          (to, room, size, stream), 1)
+          (to, room, size, stream), size > 1)
 
 /* What getc_unlocked() and putc_unlocked() call at the end of the buffer. */
 WRAP_PROBED(int, __uflow, (FILE *stream), (stream), true, stream->_fileno, true)

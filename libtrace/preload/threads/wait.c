@@ -3,49 +3,46 @@
 #include <setjmp.h>
 
 #include "preload/threads/runtime.h"
-#include "preload/threads/site.h"
+#include "preload/threads/wakes.h"
 
 /* A signal handler runs below the wrapper that it interrupted by at least the kernel's frame. */
 enum { SIGNAL_FRAME_BYTES = 512 };
 
-THREAD_LOCAL uint32_t wait_count;
-
-/* The stack's height when the open wait began, or 0. */
-static THREAD_LOCAL uintptr_t open_at;
-
-bool wait_is_news(void)
+bool wait_is_wanted(void)
 {
     if (!wait_recording())
         return false;
-    /* A cancellation or an exception unwinds the wrapper without a word. */
-    if (open_at != 0 && (uintptr_t)__builtin_frame_address(0) + SIGNAL_FRAME_BYTES > open_at)
+    /* A cancellation or an exception may have unwound the wrapper whose wait is open. */
+    if (self->open_at != 0 &&
+        (uintptr_t)__builtin_frame_address(0) + SIGNAL_FRAME_BYTES > self->open_at)
         wait_end();
-    return open_at == 0 && !ember_is_waiting();
+    return self->open_at == 0 && !ember_is_waiting();
 }
 
 bool wait_is_programs(const void *caller)
 {
-    return runtime_known_at(caller) == RUNTIME_NONE && wait_is_news() &&
+    return runtime_known_at(caller) == RUNTIME_NONE && wait_is_wanted() &&
            runtime_at(caller) == RUNTIME_NONE;
 }
 
 void wait_begin(uint32_t reason, uintptr_t object, const void *caller)
 {
-    EMBER_EMIT(WAIT_BEGIN, reason, object, site_of_call(caller, NULL));
-    open_at = (uintptr_t)__builtin_frame_address(0);
-    wait_count++;
+    EMBER_EMIT(WAIT_BEGIN, reason, object, site_of_call(&self->sites, caller, NULL));
+    self->open_at = (uintptr_t)__builtin_frame_address(0);
+    self->wait_count++;
 }
 
 void wait_since(uint64_t ticks, uint32_t reason, uintptr_t object, const void *caller)
 {
-    EMBER_EMIT_AT(ticks, WAIT_BEGIN, reason, object, site_of_call(caller, NULL));
+    EMBER_EMIT_AT(ticks, WAIT_BEGIN, reason, object, site_of_call(&self->sites, caller, NULL));
     ember_wait_end();
 }
 
 void wait_end(void)
 {
-    if (open_at != 0) {
-        open_at = 0;
+    if (self_exists() && self->open_at != 0) {
+        waiter_leave_bucket();
+        self->open_at = 0;
         ember_wait_end();
     }
 }

@@ -2,22 +2,24 @@
 #ifndef EMBER_PRELOAD_THREADS_WAIT_H
 #define EMBER_PRELOAD_THREADS_WAIT_H
 
-#include "preload/threads/common.h"
+#include "preload/threads/self.h"
 
-/* Whether wrappers have anything to do. Edges between threads are in the class of tasks. */
+/* Whether wrappers have anything to record. Edges between threads are in the class of tasks. When
+ * this is true, `self` exists. */
 static inline bool wait_recording(void)
 {
-    return ember_wants(EMBER_CLASS_WAITS | EMBER_CLASS_TASKS) && !ember_inside;
+    return ember_wants(EMBER_CLASS_WAITS | EMBER_CLASS_TASKS) && !ember_inside && self_ensure();
 }
 
-/* Whether a wait here would be news: not inside one that the program or another preload announced.
- */
-bool wait_is_news(void);
+/* Whether to record a wait that begins now. It is not recorded inside another wait, such as one
+ * that the program or another preload announced. */
+bool wait_is_wanted(void);
 
-/* The same, and not a runtime's own way to park or wake its threads. It is for what runtimes call.
- * Sleeps and I/O do without, since a task's tail call seems to come from the runtime too. */
+/* The same, and also false if the caller is a runtime that parks or wakes its own threads. Sleeps
+ * and I/O do not use this test, since a task's tail call seems to come from the runtime too. */
 bool wait_is_programs(const void *caller);
 
+/* These two need wait_is_wanted() to have been true. */
 void wait_begin(uint32_t reason, uintptr_t object, const void *caller);
 
 /* A wait that proved to be one only when it was over. It began at `ticks`. */
@@ -27,15 +29,12 @@ void wait_since(uint64_t ticks, uint32_t reason, uintptr_t object, const void *c
  */
 void wait_end(void);
 
-/* How many waits this thread has begun. */
-extern THREAD_LOCAL uint32_t wait_count;
-
 /* Defines a wrapper whose call is a wait if `blocks` holds. */
 #define WRAP_WAIT(type, name, parameters, arguments, blocks, reason, object)                       \
     REAL_EXPORT type name parameters                                                               \
     {                                                                                              \
         __typeof__(&(name)) const real = REAL(name);                                               \
-        if (!(blocks) || !wait_is_news())                                                          \
+        if (!(blocks) || !wait_is_wanted())                                                        \
             return real arguments;                                                                 \
         wait_begin(reason, object, REAL_CALLER);                                                   \
         const type result = real arguments;                                                        \

@@ -1,9 +1,9 @@
-/* Tells a waiter who let it go, without a lock and without touching the object that it waits on.
+/* Tells a waiter which thread woke it, without a lock and without touching the program's object.
  *
- * A waiter enters before it blocks. A waker that finds someone entered leaves a note before it
- * makes the real call. The waiter then takes the oldest note for its object that was left since it
- * entered. Notes share small rings, so one can be overwritten: its edge is then missing, but never
- * wrong. */
+ * Objects are hashed into buckets. Before a waiter blocks, it adds itself to its bucket's count. A
+ * waker that finds that count above 0 leaves a numbered note in the bucket before it makes the real
+ * call. The woken thread then takes the oldest note for its object that was left since it began to
+ * wait. A bucket keeps only its latest notes, so an edge can be missing, but it is never wrong. */
 #ifndef EMBER_PRELOAD_THREADS_WAKES_H
 #define EMBER_PRELOAD_THREADS_WAKES_H
 
@@ -12,15 +12,16 @@
 enum { WAKE_BUCKET_BITS = 7, WAKE_NOTES = 16, WAKE_COUNT_BITS = 32 };
 
 struct wake_note {
-    _Atomic uint64_t stamp; /* the ticket and flags; 0 while it is written */
-    _Atomic uintptr_t object;
+    _Atomic uint64_t stamp; /* the note's number and flags; 0 while it is being written */
+    _Atomic uint64_t object_hash;
     _Atomic uint32_t thread, site;
 };
 
 struct wake_bucket {
-    /* The number of waiters, under a bit for the hash of each object that they wait on. */
+    /* The low half counts the waiters. The high half has a bit for the hash of each one's object.
+     */
     _Alignas(64) _Atomic uint64_t waiters;
-    _Atomic uint64_t next_ticket, ticket_at_last_entry;
+    _Atomic uint64_t next_ticket, ticket_at_last_wait;
     struct wake_note notes[WAKE_NOTES];
 };
 
@@ -37,8 +38,8 @@ static inline uint64_t wake_bit_of(const void *object)
     return UINT64_C(1) << (WAKE_COUNT_BITS + hash % 32);
 }
 
-/* Whether anyone may be waiting. This load is all that an uncontended call pays. Relaxed: a waiter
- * that enters too late to be seen does not block either. */
+/* Whether any thread may be waiting on an object. This load is all that an uncontended call pays.
+ * Relaxed: a waiter that is counted too late to be seen here does not block either. */
 static inline bool wake_awaited(const void *object)
 {
     return (atomic_load_explicit(&wake_bucket_of(object)->waiters, memory_order_relaxed) &
@@ -57,10 +58,14 @@ struct waiter {
     uint32_t reason;
 };
 
-/* Enters, and begins a wait. */
+/* Counts this thread as a waiter on `object`, and begins a wait. */
 struct waiter waiter_begin(uint32_t reason, const void *object, const void *caller);
 
-/* Ends the wait, with the lock's holder or, if it was `woken`, with an await. */
+/* Ends the wait. It records the lock's holder or, if the thread was `woken`, who woke it. */
 void waiter_end(const struct waiter *waiter, bool woken);
+
+/* Stops counting this thread as a waiter, if it is counted. wait_end() calls this for a thread that
+ * was cancelled or jumped out of its wait, and so never came to waiter_end(). */
+void waiter_leave_bucket(void);
 
 #endif

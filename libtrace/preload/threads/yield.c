@@ -1,5 +1,5 @@
 /* A loop around sched_yield() is a spinning wait. It can make millions of calls a second, so calls
- * that follow each other closely are written as one wait, a stretch at a time. */
+ * that follow each other closely are joined, and one wait is written for each 0.1 ms of them. */
 #include <sched.h>
 #include <threads.h>
 
@@ -10,21 +10,17 @@ enum {
     STRETCH_NS = 100000,   /* a spin's last stretch, if shorter than this, is not written */
 };
 
-static THREAD_LOCAL struct {
-    uint64_t begin_ticks, begin_ns, latest_ns;
-} spin;
-
-static void yielded(uint64_t call_ticks, uint64_t call_ns, const void *caller)
+static void yielded(uint64_t call_ticks, int64_t call_ns, const void *caller)
 {
-    if (call_ns - spin.latest_ns > LONGEST_GAP_NS || spin.begin_ticks == 0) {
-        spin.begin_ticks = call_ticks;
-        spin.begin_ns = call_ns;
+    if (call_ns - self->yields.latest_ns > LONGEST_GAP_NS || self->yields.begin_ticks == 0) {
+        self->yields.begin_ticks = call_ticks;
+        self->yields.begin_ns = call_ns;
     }
-    if (monotonic_ns() - spin.begin_ns >= STRETCH_NS) {
-        wait_since(spin.begin_ticks, EMBER_REASON_YIELD, 0, caller);
-        spin.begin_ticks = 0;
+    if (monotonic_ns() - self->yields.begin_ns >= STRETCH_NS) {
+        wait_since(self->yields.begin_ticks, EMBER_REASON_YIELD, 0, caller);
+        self->yields.begin_ticks = 0;
     }
-    spin.latest_ns = monotonic_ns();
+    self->yields.latest_ns = monotonic_ns();
 }
 
 static int yield(const void *caller)
@@ -32,7 +28,7 @@ static int yield(const void *caller)
     if (!wait_is_programs(caller))
         return REAL(sched_yield)();
     const uint64_t call_ticks = ember_now();
-    const uint64_t call_ns = monotonic_ns();
+    const int64_t call_ns = monotonic_ns();
     const int result = REAL(sched_yield)();
     yielded(call_ticks, call_ns, caller);
     return result;

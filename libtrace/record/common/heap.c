@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "record/common/valgrind.h"
+
 enum { OFFSET_BITS = 40, EXTENTS_PER_DOUBLING = 4 };
 
 static uint64_t extent_bytes(const struct ember_heap *heap, uint64_t index)
@@ -25,6 +27,7 @@ static uint8_t *extend_frontier(struct ember_heap *heap, size_t size_bytes)
         mremap(heap->frontier, EMBER_PAGE_BYTES, size_bytes + EMBER_PAGE_BYTES, MREMAP_MAYMOVE);
     if (start == MAP_FAILED)
         return NULL;
+    ember_valgrind_ignore(start, size_bytes);
     heap->frontier = start + size_bytes;
     return start;
 }

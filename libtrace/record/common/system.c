@@ -11,6 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "record/common/valgrind.h"
+
 atomic_bool ember_is_filtered;
 
 int64_t ember_monotonic_ns(void)
@@ -73,6 +75,7 @@ void *ember_map(size_t size_bytes)
         return NULL;
     /* A huge page would make the first touch cost 2 MB. */
     madvise(memory, size_bytes, MADV_NOHUGEPAGE);
+    ember_valgrind_ignore(memory, size_bytes);
     return memory;
 }
 
@@ -83,6 +86,7 @@ void *ember_map_file(int fd, uint64_t offset, size_t size_bytes)
     if (memory == MAP_FAILED)
         return NULL;
     madvise(memory, size_bytes, MADV_DONTDUMP);
+    ember_valgrind_ignore(memory, size_bytes);
     return memory;
 }
 

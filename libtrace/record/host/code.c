@@ -72,8 +72,8 @@ static struct module find_module(const void *address)
     return module;
 }
 
-/* With the lock held. The loader has no name for the program, and a relative one for some plugins.
- */
+/* Finds or adds the module's site, with the lock held. The loader has no name for the program, and
+ * only a relative one for some plugins. */
 static ember_site add_module(const struct module *module)
 {
     static char program[PATH_MAX], path[PATH_MAX], folder[PATH_MAX];
@@ -95,31 +95,38 @@ static ember_site add_module(const struct module *module)
         .kind = EMBER_SITE_MODULE, .text = {module->name[0] == 0 ? program : path, build_id}});
 }
 
-__attribute__((noinline)) static ember_site add_code(enum ember_code kind,
-                                                     const void *const *addresses, uint32_t count)
+struct new_code {
+    enum ember_code kind;
+    uint32_t count;
+    const void *const *addresses;
+    ember_site site; /* the result */
+};
+
+static void add_code(void *pointer)
 {
+    struct new_code *const code = pointer;
     struct ember_entry entry;
     ember_host_enter(&entry);
     struct ember_site_frame frames[EMBER_MAX_FRAMES] = {0};
-    for (uint32_t i = 0; i < count; i++) {
-        const struct module module = find_module(addresses[i]);
+    for (uint32_t i = 0; i < code->count; i++) {
+        const struct module module = find_module(code->addresses[i]);
         frames[i] = (struct ember_site_frame){module.address - module.bias, add_module(&module)};
     }
     const char *const path = ember_area_site(&ember_setup.shared, frames[0].module).text[0];
     char name[128];
     snprintf(name, sizeof name, "%.100s%s0x%" PRIx64, basename(path), path[0] != 0 ? "+" : "",
              frames[0].offset);
-    const ember_site site = ember_sites_add(&(struct ember_site_view){
-        .kind = kind == EMBER_CODE_ENTRY ? EMBER_SITE_ENTRY : EMBER_SITE_RETURN,
-        .frame_count = count,
+    code->site = ember_sites_add(&(struct ember_site_view){
+        .kind = code->kind == EMBER_CODE_ENTRY ? EMBER_SITE_ENTRY : EMBER_SITE_RETURN,
+        .frame_count = code->count,
         .frames = frames,
         .text = {name, ""},
     });
     ember_host_leave(&entry);
-    return site;
 }
 
-/* A full set loses its last way. */
+/* A backtrace may be in any of CACHE_WAYS slots in a row. When all are taken, it replaces the last.
+ */
 ember_site ember_site_of_frames(enum ember_code kind, const void *const *frames, uint32_t count)
 {
     count = count < EMBER_MAX_FRAMES ? count : EMBER_MAX_FRAMES;
@@ -135,10 +142,11 @@ ember_site ember_site_of_frames(enum ember_code kind, const void *const *frames,
     }
     if (count == 0 || !ember_host_is_recording())
         return 0;
-    const ember_site site = add_code(kind, frames, count);
+    struct new_code code = {kind, count, frames, 0};
+    ember_on_side_stack(add_code, &code);
     /* Releases the site to the look-ups, here and in emit.h. */
-    __atomic_store_n(slot, hash - hash % EMBER_MAX_SITES + site, __ATOMIC_RELEASE);
-    return site;
+    __atomic_store_n(slot, hash - hash % EMBER_MAX_SITES + code.site, __ATOMIC_RELEASE);
+    return code.site;
 }
 
 void ember_forget_code(void)

@@ -183,6 +183,11 @@ void ember_emit_info(const char *key, const char *value)
     put_texts(EMBER_EV_INFO, key, value);
 }
 
+void ember_emit_unseen(const char *what, const char *advice)
+{
+    put_texts(EMBER_EV_UNSEEN, what, advice);
+}
+
 void ember_gc_v1(uint32_t generation, uint32_t scope)
 {
     EMBER_FORWARD(gc, generation, scope);

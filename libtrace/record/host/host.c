@@ -107,8 +107,9 @@ static bool begin_image(void)
     return has_begun;
 }
 
-static bool make_ready(void)
+static void begin_image_once(void *unused)
 {
+    (void)unused;
     struct ember_host *const host = ember_setup.host;
     struct ember_entry entry;
     ember_host_enter(&entry);
@@ -119,7 +120,12 @@ static bool make_ready(void)
             turn_off();
     }
     ember_host_leave(&entry);
-    return !atomic_load(&host->has_stopped);
+}
+
+static bool make_ready(void)
+{
+    ember_on_side_stack(begin_image_once, NULL);
+    return !atomic_load(&ember_setup.host->has_stopped);
 }
 
 bool ember_host_is_recording(void)
@@ -202,6 +208,16 @@ static void at_quick(void)
     end_process(-1, false);
 }
 
+static void sign_off(void *ticks)
+{
+    *(uint64_t *)ticks = ember_thread_sign_off(&ember_setup.shared.area->exec_usage);
+}
+
+static void note_usage_at_exec(void *area)
+{
+    ((struct ember_area *)area)->exec_usage = ember_thread_usage();
+}
+
 /* `record` can read the rings afterwards, but must ask the kernel about the threads beforehand. A
  * lone thread, such as a shell's child, answers for itself and need not wait. */
 void ember_exec_begin(void)
@@ -210,11 +226,12 @@ void ember_exec_begin(void)
         return;
     const int error = errno;
     struct ember_area *const area = ember_setup.shared.area;
-    const uint64_t signed_off =
-        ember_setup.is_remote ? ember_thread_sign_off(&area->exec_usage) : 0;
+    uint64_t signed_off = 0;
+    if (ember_setup.is_remote)
+        ember_on_side_stack(sign_off, &signed_off);
     if (signed_off == 0) {
         ember_flush_rings();
-        area->exec_usage = ember_thread_usage();
+        ember_on_side_stack(note_usage_at_exec, area);
     }
     area->exec_ns = ember_monotonic_ns();
     atomic_store(&area->exec_ticks, signed_off != 0 ? signed_off : ember_read_clock());
@@ -244,6 +261,7 @@ static uint64_t ring_budget_bytes(void)
 
 static bool set_up(const char *trace, const char *recorder)
 {
+    ember_hide_own_variables();
     ember_warn_init();
     ember_settings_read(&ember_setup.settings, ember_warn);
     ember_setup.clock =

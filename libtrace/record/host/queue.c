@@ -19,7 +19,9 @@ static void open_segment(struct ember_queue_writer *queue, struct ember_segment 
     segment->host_address = (uintptr_t)segment->words;
     queue->segment = segment;
     queue->end = segment->words + ember_segment_words(segment_bytes) - EMBER_SEGMENT_RESERVED_WORDS;
-    queue->writer.limit = ember_setup.clock == EMBER_CLOCK_COUNTER ? (uintptr_t)queue->end : 0;
+    const bool writes_inline =
+        ember_setup.clock == EMBER_CLOCK_COUNTER && !ember_sanitizer_is_bypassed();
+    queue->writer.limit = writes_inline ? (uintptr_t)queue->end : 0;
 }
 
 static void set_limit(struct ember_queue_writer *queue, int64_t segment_count)
@@ -79,18 +81,24 @@ static bool has_free_segment(void *user)
     return segment_at(queue->free_top) != NULL;
 }
 
-static ember_position allocate_segment(const struct ember_queue_writer *queue)
+struct allocation {
+    const struct ember_queue_writer *queue;
+    ember_position position; /* the result, or 0 */
+};
+
+static void allocate_segment(void *pointer)
 {
+    struct allocation *const allocation = pointer;
     struct ember_heap *const heap = &ember_setup.shared.rings;
     struct ember_entry entry;
     ember_host_enter(&entry);
-    const bool is_allowed = queue->segment_count < EMBER_MIN_SEGMENTS ||
+    const bool is_allowed = allocation->queue->segment_count < EMBER_MIN_SEGMENTS ||
                             heap->mapped_bytes < ember_setup.ring_budget_bytes;
     const ember_position position = is_allowed ? ember_heap_allocate(heap, EMBER_SEGMENT_BYTES) : 0;
     if (position != 0)
         ember_hide_memory(segment_at(position), EMBER_SEGMENT_BYTES);
     ember_host_leave(&entry);
-    return position;
+    allocation->position = position;
 }
 
 /* Adds a free segment, if the limit and the memory allow. */
@@ -98,7 +106,9 @@ static bool grow(struct ember_queue_writer *queue)
 {
     if (queue->segment_count >= queue->segment_limit)
         return false;
-    const ember_position position = allocate_segment(queue);
+    struct allocation allocation = {queue, 0};
+    ember_on_side_stack(allocate_segment, &allocation);
+    const ember_position position = allocation.position;
     if (position == 0) {
         set_limit(queue, queue->segment_count);
         return false;

@@ -1,13 +1,16 @@
-/* A program's ThreadSanitizer sees the inline path and the recorder's calls to libc, but not the
- * recorder's lock or atomics, and would report races. To tell it of those would hide races of the
- * program's own, so it is asked to look away. Without it, these do nothing. */
+/* Keeps the recorder out of the reports of a sanitizer that the program was built with.
+ *
+ * ThreadSanitizer sees the inline path and the recorder's calls to libc, but not the recorder's
+ * lock or atomics. To tell it of that lock would order the program's threads, and so hide the
+ * program's own races. So it is asked to ignore the recorder instead. Without a sanitizer, these
+ * calls do nothing. For Valgrind, see common/valgrind.h. */
 #ifndef EMBER_RECORD_SANITIZER_H
 #define EMBER_RECORD_SANITIZER_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* A recorder that is itself built with the sanitizer hides nothing from it. */
+/* A recorder that is itself built with ThreadSanitizer hides nothing from it. */
 #if defined(__SANITIZE_THREAD__)
 #define EMBER_IS_SANITIZED true
 #elif defined(__has_feature)
@@ -16,23 +19,17 @@
 #define EMBER_IS_SANITIZED false
 #endif
 
-void AnnotateIgnoreWritesBegin(const char *file, int line) __attribute__((weak));
-void AnnotateIgnoreWritesEnd(const char *file, int line) __attribute__((weak));
-void AnnotateBenignRaceSized(const char *file, int line, const void *start, size_t size_bytes,
-                             const char *reason) __attribute__((weak));
+/* Hides what this thread does between a call with true and one with false. */
+void ember_hide_thread(bool hides);
 
-/* For what this thread does between a call with true and one with false. */
-static inline void ember_hide_thread(bool hides)
-{
-    if (!EMBER_IS_SANITIZED && AnnotateIgnoreWritesBegin != NULL)
-        (hides ? AnnotateIgnoreWritesBegin : AnnotateIgnoreWritesEnd)(__FILE__, __LINE__);
-}
+/* Call for memory that the inline path uses, and that may pass from one thread to another. */
+void ember_hide_memory(const void *start, size_t size_bytes);
 
-/* For memory that goes from one of the program's threads to another. */
-static inline void ember_hide_memory(const void *start, size_t size_bytes)
-{
-    if (!EMBER_IS_SANITIZED && AnnotateBenignRaceSized != NULL)
-        AnnotateBenignRaceSized(__FILE__, __LINE__, start, size_bytes, "emberline");
-}
+/* Whether ember_bypass_sanitizer() has been called. The sanitizer then hears of no new ring, so the
+ * program's own instrumented code must not write to one: keep the inline path closed. */
+bool ember_sanitizer_is_bypassed(void);
+
+/* Hides the variables of a shared recorder from Valgrind. */
+void ember_hide_own_variables(void);
 
 #endif

@@ -137,22 +137,32 @@ bool ember_sites_begin(struct ember_shared *parent)
     return true;
 }
 
+struct new_site {
+    struct ember_site_view view;
+    ember_site number; /* the result */
+};
+
+static void add_with_lock(void *pointer)
+{
+    struct new_site *const site = pointer;
+    struct ember_entry entry;
+    ember_host_enter(&entry);
+    site->number = ember_sites_add(&site->view);
+    ember_host_leave(&entry);
+}
+
 ember_site ember_site_v1(const char *name, const char *file, uint32_t line)
 {
     EMBER_FORWARD_RESULT(site, name, file, line);
     if (!ember_host_is_recording())
         return 0;
-    const struct ember_site_view site = {
-        .kind = EMBER_SITE_PLACE,
-        .line = line,
-        .text = {name != NULL ? name : "", file != NULL ? file : ""},
+    struct new_site site = {
+        .view.kind = EMBER_SITE_PLACE,
+        .view.line = line,
+        .view.text = {name != NULL ? name : "", file != NULL ? file : ""},
     };
-    ember_site number = find(&site, chain_of(&site));
-    if (number == 0) {
-        struct ember_entry entry;
-        ember_host_enter(&entry);
-        number = ember_sites_add(&site);
-        ember_host_leave(&entry);
-    }
-    return number;
+    site.number = find(&site.view, chain_of(&site.view));
+    if (site.number == 0)
+        ember_on_side_stack(add_with_lock, &site);
+    return site.number;
 }

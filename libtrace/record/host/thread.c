@@ -154,13 +154,15 @@ bool ember_thread_begin_first(void)
     return begin(ember_setup.host, 0, usage, ember_read_clock());
 }
 
-static struct ember_thread *self_created_at(ember_site site)
+static bool may_begin_self(void)
 {
-    if (standing != RECORDED || !ember_host_is_recording())
-        return NULL;
-    if (ember_thread_if_begun() != NULL)
-        return self;
+    return standing == RECORDED && ember_host_is_recording() && ember_thread_if_begun() == NULL;
+}
 
+/* `created_at` points at a site. */
+static void begin_self(void *created_at)
+{
+    const ember_site site = *(const ember_site *)created_at;
     const int error = errno;
     const struct ember_usage usage = ember_thread_usage();
     const uint64_t ticks = ember_read_clock();
@@ -178,13 +180,14 @@ static struct ember_thread *self_created_at(ember_site site)
     if (ember_setup.is_remote || ember_setup.settings.scheduler == EMBER_SCHEDULER_SWITCHES)
         ember_area_wake_drainer(&ember_setup.shared);
     errno = error;
-    return ember_thread_if_begun();
 }
 
 struct ember_thread *ember_thread_self(void)
 {
-    struct ember_thread *const thread = ember_thread_if_begun();
-    return thread != NULL ? thread : self_created_at(0);
+    /* A thread's first event may come when its stack is nearly full. */
+    if (ember_thread_if_begun() == NULL && may_begin_self())
+        ember_on_side_stack(begin_self, &(ember_site){0});
+    return ember_thread_if_begun();
 }
 
 void ember_thread_count_unrecorded(void)
@@ -195,7 +198,9 @@ void ember_thread_count_unrecorded(void)
 
 void ember_thread_begin(ember_site created_at, uint64_t key)
 {
-    struct ember_thread *const thread = self_created_at(created_at);
+    if (may_begin_self())
+        begin_self(&created_at);
+    struct ember_thread *const thread = ember_thread_if_begun();
     if (thread != NULL)
         thread->end_key = key;
 }

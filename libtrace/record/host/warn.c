@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "record/common/system.h"
+#include "record/emit.h"
 
 static struct stat first_stderr;
 
@@ -34,15 +35,18 @@ static void write_quietly(const char *line, size_t length)
     ember_restore_signals(&saved);
 }
 
-void ember_warn(const char *format, ...)
+struct message {
+    const char *format;
+    va_list arguments;
+};
+
+static void print(void *pointer)
 {
-    const int error = errno;
+    struct message *const message = pointer;
     char line[512] = "emberline: ";
     const size_t prefix = strlen(line);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line + prefix, sizeof line - prefix, format, arguments);
-    va_end(arguments);
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): ember_warn() has started it */
+    vsnprintf(line + prefix, sizeof line - prefix, message->format, message->arguments);
 
     size_t length = 0;
     for (; line[length] != 0; length++)
@@ -53,5 +57,12 @@ void ember_warn(const char *format, ...)
     struct stat now;
     if (fstat(STDERR_FILENO, &now) == 0 && ember_is_same_file(&now, &first_stderr))
         write_quietly(line, length);
-    errno = error;
+}
+
+void ember_warn(const char *format, ...)
+{
+    struct message message = {.format = format};
+    va_start(message.arguments, format);
+    ember_on_side_stack(print, &message);
+    va_end(message.arguments);
 }

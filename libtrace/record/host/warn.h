@@ -1,4 +1,5 @@
-/* The recorder's one way to speak: a line on the standard error that the process started with. */
+/* The recorder's only output to the user: a line on the standard error that the process began with.
+ */
 #ifndef EMBER_RECORD_WARN_H
 #define EMBER_RECORD_WARN_H
 

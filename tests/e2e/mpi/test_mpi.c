@@ -186,6 +186,56 @@ static void a_job_runs_with_only_some_ranks_recorded(void **state)
     assert_contains(stats.err, "lacks ranks 2-3 of 4\n");
 }
 
+#define SOURCES "$SOURCE/tests/e2e/mpi/"
+
+static void a_plugin_may_bring_mpi(void **state)
+{
+    (void)state;
+    require_program("python3");
+    write_file("host.py", "import ctypes, os\nplugin = ctypes.CDLL('./plugin.so')\nplugin.begin()\n"
+                          "os.write(1, b'%d' % plugin.add_ranks())\nplugin.end()\n");
+    shell_ok("mpicc -O2 -shared -fPIC " SOURCES "plugin.c -o plugin.so");
+    assert_string_equal(shell_ok(MPIRUN "-n 2 " RECORD "python3 host.py"), "11");
+    assert_int_equal(deliver(read_job()).bytes, 2 * sizeof(int));
+}
+
+static void callbacks_may_communicate_as_mpi_ends(void **state)
+{
+    (void)state;
+    shell_ok("mpicc " SOURCES "farewell.c -o farewell");
+    assert_string_equal(shell_ok(MPIRUN "-n 2 " RECORD "./farewell"), "bye\n");
+    shell_ok("emberline check run-*.ember");
+    assert_string_equal(deliver(read_job()).sizes, "4\n");
+    assert_string_equal(shell_ok("emberline dump run-1.ember | grep -c clock_sync"), "2\n");
+}
+
+static void a_profiling_tool_keeps_its_calls(void **state)
+{
+    (void)state;
+    write_file("tool.c", "#include <mpi.h>\n#include <stdio.h>\n"
+                         "int MPI_Finalize(void) { puts(\"seen\"); return PMPI_Finalize(); }");
+    shell_ok("mpicc -shared -fPIC tool.c -o tool.so && mpicc " SOURCES "farewell.c -o plain && "
+             "mpicc " SOURCES "farewell.c ./tool.so -o linked");
+    const char *const commands[] = {text_of("env LD_PRELOAD=./tool.so " RECORD "./plain"),
+                                    text_of(RECORD "./linked")};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        assert_string_equal(shell_ok(MPIRUN "-n 2 %s | sort", commands[i]), "bye\nseen\nseen\n");
+        assert_string_equal(deliver(read_job()).sizes, "4\n");
+    }
+}
+
+static void another_mpi_library_is_left_alone(void **state)
+{
+    (void)state;
+    write_file("other.c", "int PMPI_Init(void) { return 0; } int MPI_Init(void) { return 3; }\n"
+                          "int MPI_Barrier(int comm) { return comm; }");
+    write_file("main.c", "int MPI_Init(void), MPI_Barrier(int);\n"
+                         "int main(void) { return MPI_Init() + MPI_Barrier(4); }");
+    shell_ok("gcc -shared -fPIC other.c -o other.so && gcc main.c ./other.so -o main");
+    assert_int_equal(shell("emberline record --quiet -- ./main").status, 7);
+    assert_contains(shell_ok("emberline dump trace.ember | grep unseen"), "not Open MPI");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -196,6 +246,10 @@ int main(void)
         SCENARIO(threads_may_call_at_once),
         SCENARIO(fortran_is_recorded_with_its_lines),
         SCENARIO(a_job_runs_with_only_some_ranks_recorded),
+        SCENARIO(a_plugin_may_bring_mpi),
+        SCENARIO(callbacks_may_communicate_as_mpi_ends),
+        SCENARIO(a_profiling_tool_keeps_its_calls),
+        SCENARIO(another_mpi_library_is_left_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,7 @@
 openmp_trial_lib = static_library('trial', 'trial.c', dependencies: support_dep)
 
 # A sanitizer's runtime must be loaded before any preload, so these need a plain build.
-foreach name : ['hosts', 'tasks', 'teams', 'times']
+foreach name : ['hosts', 'tasks', 'teams', 'times', 'tools']
   test(
     'openmp-' + name,
     executable(

@@ -54,9 +54,8 @@ static void the_api_and_pthreads_share_the_trace(void **state)
 static void variables_alone_record(void **state)
 {
     (void)state;
-    const char *way = is_gcc() ? "LD_PRELOAD" : "OMP_TOOL_LIBRARIES";
     const char *run =
-        text_of("OMP_NUM_THREADS=2 %s=\"" PRELOAD "\" %s recursive", way, built("tasks.c"));
+        text_of("OMP_NUM_THREADS=2 LD_PRELOAD=\"" PRELOAD "\" %s recursive", built("tasks.c"));
     assert_string_equal(shell_ok("%s && ls -A . | grep -c ember || true", run), "610\n0\n");
     assert_string_equal(shell_ok("EMBERLINE_TRACE=trace.ember %s", run), "610\n");
     shell_ok("emberline check trace.ember");

@@ -1,9 +1,10 @@
 threads_programs = []
-foreach name : ['host', 'known', 'manners', 'waits', 'without_perf']
+foreach name : ['arguments', 'host', 'known', 'manners', 'stack_use', 'waits', 'without_perf']
   threads_programs += executable(
     name,
     'programs' / name + '.c',
     c_args: '-g',
+    link_args: '-Wl,-z,now', # Binding a symbol at its first call takes kilobytes of stack.
     dependencies: threads_dep,
   )
 endforeach
@@ -11,7 +12,7 @@ endforeach
 recording_lib = static_library('recording', 'recording.c', dependencies: support_dep)
 
 # A sanitizer's runtime must be loaded before any preload, so these need a plain build.
-foreach name : ['boehm', 'manners', 'stubs', 'times', 'waits']
+foreach name : ['boehm', 'checkers', 'footprint', 'manners', 'stubs', 'times', 'waits']
   test(
     'threads-' + name,
     executable(

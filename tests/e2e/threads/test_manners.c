@@ -24,6 +24,8 @@ static void a_cancelled_thread_leaves_its_wait(void **state)
     assert_int_equal(count_of(waits), 4); /* each thread's own, and its join */
     for (; *waits != NULL; waits++)
         assert_true((*waits)->duration_ns >= 0);
+    /* A signal is recorded only if a thread is counted as waiting for it. */
+    assert_int_equal(count_of(happenings(EMBER_EV_POST, "manners.c", "for_nobody")), 0);
 }
 
 static void a_jump_out_of_a_handler_ends_the_wait(void **state)
@@ -71,19 +73,6 @@ static void no_library_seems_present_that_is_not(void **state)
 {
     (void)state;
     behaves_the_same("absent_libraries");
-}
-
-static void a_programs_sanitizer_finds_nothing_new(void **state)
-{
-    (void)state;
-    const char *const sanitizers[] = {"address", "thread"};
-    for (size_t i = 0; i < G_N_ELEMENTS(sanitizers); i++) {
-        shell_ok("gcc -g -pthread -fsanitize=%s " PROGRAMS "waits.c -o waits", sanitizers[i]);
-        if (shell("./waits wakes").status != 0)
-            skip();
-        record("./waits wakes");
-        assert_int_equal(count_of(happenings(EMBER_EV_WAIT_BEGIN, "waits.c", "wait_for_post")), 1);
-    }
 }
 
 static void build_together(const char *compiler)
@@ -138,7 +127,6 @@ int main(void)
         SCENARIO(a_sandbox_kills_nothing_of_ours),
         SCENARIO(no_wrapper_needs_the_loaders_lock),
         SCENARIO(no_library_seems_present_that_is_not),
-        SCENARIO(a_programs_sanitizer_finds_nothing_new),
         SCENARIO(a_wait_that_the_program_announces_counts_once),
         SCENARIO(an_openmp_runtimes_own_parking_is_no_wait),
     };

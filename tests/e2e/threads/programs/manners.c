@@ -109,6 +109,7 @@ static void cancellation(void)
         pthread_cancel(two[i].thread);
         CHECK(pthread_join(two[i].thread, &result) == 0 && result == PTHREAD_CANCELED);
     }
+    pthread_cond_signal(&condition); /* @for_nobody */
     take_and_release_mutex();
 }
 

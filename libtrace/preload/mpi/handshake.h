@@ -3,16 +3,17 @@
  *
  * In MPI_Init, the ranks publish their addresses to each other through PMIx. A rank with the
  * preload adds one entry of its own to that exchange. */
-#ifndef EMBER_PRELOAD_MPI_ROLL_H
-#define EMBER_PRELOAD_MPI_ROLL_H
+#ifndef EMBER_PRELOAD_MPI_HANDSHAKE_H
+#define EMBER_PRELOAD_MPI_HANDSHAKE_H
 
 #include <stdbool.h>
 
-/* Before and after the real MPI_Init. All ranks that have the preload get the same answer. */
-void roll_open(void);
-bool roll_is_full(int ranks);
+/* Before and after the real MPI_Init. The second returns whether every rank has the preload, and
+ * all ranks that have it get the same answer. */
+void handshake_begin(void);
+bool handshake_end(int ranks);
 
 /* The name that the launcher gave the job, or an empty one. */
-const char *roll_job_name(void);
+const char *handshake_job_name(void);
 
 #endif
