@@ -34,8 +34,6 @@ def layer(path: str) -> str | None:
 
 
 def may_include(own: str, other: str | None) -> bool:
-    if (own, other) == ("analyzer/recorder", "analyzer/cli"):  # still prints its own warnings
-        return True
     return other is not None and (other == own or ROW[other] < ROW[own])
 
 

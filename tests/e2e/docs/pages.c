@@ -29,10 +29,11 @@ static GStrv matches(const char *pattern, const char *text)
     return g_strv_builder_end(found);
 }
 
-static const char *block_of(const char *page, const char *language)
+/* The first block in a language whose text begins with `start`. */
+static const char *block_of(const char *page, const char *language, const char *start)
 {
     const char *text = read_file(text_of("%s/docs/%s", getenv("SOURCE"), page), NULL);
-    g_auto(GStrv) blocks = matches(text_of("(?s)^```%s\n(.*?)^```", language), text);
+    g_auto(GStrv) blocks = matches(text_of("(?s)^```%s\n(%s.*?)^```", language, start), text);
 
     assert_non_null(blocks[0]);
     return text_of("%s", blocks[0]);
@@ -81,14 +82,25 @@ static void the_text_trace_and_the_reader_work(void **state)
 {
     (void)state;
     install();
-    write_file("trace.txt", block_of("text-form.md", "text"));
-    write_file("count.c", block_of("reader.md", "c"));
+    write_file("trace.txt", block_of("text-form.md", "text", ""));
+    write_file("count.c", block_of("reader.md", "c", ""));
     const char *counts = shell_ok("emberline check trace.txt && "
                                   "emberline export trace.txt -o trace.ember && "
                                   "cc count.c $(pkg-config --cflags --libs emberline-reader) && "
                                   "./a.out trace.ember");
     assert_contains(counts, "task_spawn 2\n");
     assert_contains(counts, "idle_end 1\n");
+}
+
+static void the_worked_example_has_the_figures_given(void **state)
+{
+    (void)state;
+    write_file("trace.txt", block_of("architecture.md", "text", "emberline-text"));
+    const char *json = shell_ok("emberline explain --json trace.txt");
+    assert_near(json_at(json, "useful"), 10.0 / 16, 1e-6);
+    assert_near(json_at(json, "losses.imbalance"), 4.0 / 16, 1e-6);
+    assert_near(json_at(json, "losses.serial"), 2.0 / 16, 1e-6);
+    assert_contains(json_text_at(json, "unseen.0.what"), "preempted");
 }
 
 /* An anchor is its heading in lower case, with hyphens for spaces and no other punctuation. */
@@ -124,6 +136,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCENARIO(the_commands_run),
         SCENARIO(the_text_trace_and_the_reader_work),
+        SCENARIO(the_worked_example_has_the_figures_given),
         SCENARIO(the_links_lead_somewhere),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
