@@ -150,7 +150,7 @@ static void add_vertex(struct dot *dot, uint32_t number)
 
 static uint32_t folded_number(struct dot *dot, uint32_t number)
 {
-    const struct graph_vertex vertex = graph_vertex(dot->graph, number);
+    const struct graph_vertex vertex = graph_vertex_without_work(dot->graph, number);
     const struct node *node = folded_node(dot, &vertex);
     return node->count > 0 ? node->number : number;
 }

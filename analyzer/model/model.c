@@ -126,11 +126,15 @@ struct model *model_create(const struct trace_metadata *metadata,
             .was_worker = (info->types & EMBER_BIT(WORKER_BEGIN)) != 0,
         };
     }
-    if (interpret_trace(model, options, error) &&
-        (options->states_only || cores_count(model, error)))
-        return model;
-    model_destroy(model);
-    return NULL;
+    if (!interpret_trace(model, options, error) ||
+        (!options->states_only && !cores_count(model, error))) {
+        model_destroy(model);
+        return NULL;
+    }
+    const uint64_t source_events = ember_trace_describe(metadata->trace)->source_event_count;
+    if (source_events != 0 && range_is_whole(&model->range, metadata->trace))
+        model->events = source_events;
+    return model;
 }
 
 bool model_thread_is_shown(const struct model *model, uint32_t thread)

@@ -71,7 +71,9 @@ struct model {
     const struct trace_metadata *metadata; /* not owned */
     struct range range;
     uint32_t cores;
+    /* For the whole of a converted trace, `events` counts them in the form that was recorded. */
     uint64_t events, skipped_events, lost_events;
+    bool ids_recur; /* an id names several tasks in turn, which only a walk by time tells apart */
 
     struct model_thread *threads; /* as the trace indexes them */
     uint32_t thread_count;

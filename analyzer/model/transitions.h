@@ -52,6 +52,7 @@ HOT_INLINE void on_task_spawn(struct thread_state *thread, struct change *change
             thread_oddity(thread, ODDITY_RESPAWNED_TASK);
         if (task->open_runs > 0)
             return;
+        thread->interpreter->model->ids_recur = true;
         tasks_retire(thread->interpreter, task);
         task = task_of(thread, change);
     }
@@ -81,6 +82,7 @@ G_GNUC_NO_INLINE static const struct suspension *run_again(const struct thread_s
         (thread->now_ns == task->fate_ns && task->spawned && task->spawn_thread == thread->index);
     if (!task->ran || task->inferred || is_earlier)
         take_first_run(task, thread, fate);
+    thread->interpreter->model->ids_recur |= task->done && !task->inferred;
     task->inferred = false;
     return tasks_end_suspension(thread->interpreter, task, thread->now_ns);
 }

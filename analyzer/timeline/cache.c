@@ -8,14 +8,11 @@
 #include "base/output.h"
 #include "format/crc32c.h"
 
-/* Raise this with any change to what an index holds, or to what the model makes of a trace. */
-enum { CACHE_VERSION = 3 };
-
 #define SUFFIX ".index"
 
 /* The parts follow, and then the nodes' pages. */
 struct cache_head {
-    uint64_t version, fingerprint, trace_bytes;
+    uint64_t program, fingerprint, trace_bytes;
     uint64_t part_bytes[PART_COUNT];
     uint64_t node_bytes;
     struct index_facts facts;
@@ -43,10 +40,19 @@ static uint64_t mix(uint64_t sum, const void *bytes, size_t size)
     return (sum + ember_crc32c(bytes, size)) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
+/* What an index holds, and what the model makes of a trace, may change with any build. So an index
+ * belongs to the very program that made it. This is 0 if the program cannot read itself. */
+static uint64_t program_checksum(void)
+{
+    g_autoptr(GMappedFile) self = g_mapped_file_new("/proc/self/exe", FALSE, NULL);
+    const size_t size = self != NULL ? g_mapped_file_get_length(self) : 0;
+    return size > 0 ? mix(size << 32, g_mapped_file_get_contents(self), size) : 0;
+}
+
 static struct cache_head head_of(const ember_trace *trace, const struct index *index)
 {
     const ember_trace_info *info = ember_trace_describe(trace);
-    struct cache_head head = {.version = CACHE_VERSION,
+    struct cache_head head = {.program = program_checksum(),
                               .fingerprint = info->fingerprint,
                               .trace_bytes = info->size_bytes,
                               .node_bytes = index->nodes.size_bytes,
@@ -103,7 +109,7 @@ struct index *cache_load(const char *folder, const ember_trace *trace)
         read(fd, &stored, sizeof stored) == sizeof stored && read_index(fd, &stored, index);
     if (sound) {
         const struct cache_head expected = head_of(trace, index);
-        sound = memcmp(&stored, &expected, sizeof stored) == 0;
+        sound = expected.program != 0 && memcmp(&stored, &expected, sizeof stored) == 0;
     }
     if (sound)
         futimens(fd, NULL); /* it is now the last to be removed */

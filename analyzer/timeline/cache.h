@@ -1,5 +1,5 @@
-/* Keeps indexes in files, so that a large trace opens again at once. A file is used only if it is
- * of this release and this trace, and passes its checksums. Nothing here is ever an error. */
+/* Keeps indexes in files, so that a large trace opens again at once. A file is used only if this
+ * very program made it, from this trace, and it passes its checksums. Nothing here is an error. */
 #ifndef ANALYZER_TIMELINE_CACHE_H
 #define ANALYZER_TIMELINE_CACHE_H
 

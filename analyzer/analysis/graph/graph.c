@@ -30,7 +30,7 @@ static struct graph *graph_new(const struct trace_metadata *metadata)
     store_init(&dag->ends, sizeof(int64_t), &dag->pool);
     idmap_init(&dag->tasks, TASK_PAGE_BITS, &dag->pool);
     dag->roots = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    dag->flows = graph_flow_table_create();
+    task_map_init(&dag->flows, sizeof(struct graph_flow));
 
     struct graph *graph = g_new(struct graph, 1);
     *graph = (struct graph){
@@ -62,25 +62,34 @@ static struct graph *graph_complete(struct graph *graph, bool built,
     return NULL;
 }
 
+/* Builds in the cheapest way that is allowed, and again if the trace turns out to forbid that. */
+static struct graph *build_and_measure(const struct trace_metadata *metadata, struct range range,
+                                       bool prunes, const struct progress *progress, GError **error)
+{
+    for (bool ids_recur = false;; prunes = false) {
+        struct graph *graph = graph_new(metadata);
+        struct dag *dag = graph->dag;
+        dag->pruner = prunes ? pruner_create(graph, metadata->trace) : NULL;
+        dag->ids_recur = ids_recur;
+        const bool built = graph_build(graph, metadata, range, progress, error);
+        if (dag->ids_recur == ids_recur && (dag->pruner == NULL || !dag->pruner->invalid))
+            return graph_complete(graph, built, progress, error);
+        ids_recur = dag->ids_recur;
+        g_clear_error(error);
+        graph_destroy(graph);
+    }
+}
+
 struct graph *graph_create(const struct trace_metadata *metadata, struct range range,
                            const struct progress *progress, GError **error)
 {
-    struct graph *graph = graph_new(metadata);
-    const bool built = graph_build(graph, metadata, range, progress, error);
-    return graph_complete(graph, built, progress, error);
+    return build_and_measure(metadata, range, false, progress, error);
 }
 
 struct graph *graph_create_pruned(const struct trace_metadata *metadata, struct range range,
                                   const struct progress *progress, GError **error)
 {
-    struct graph *graph = graph_new(metadata);
-    const struct pruner *pruner = graph->dag->pruner = pruner_create(graph, metadata->trace);
-    const bool built = graph_build(graph, metadata, range, progress, error);
-    if (pruner == NULL || !pruner->invalid)
-        return graph_complete(graph, built, progress, error);
-    g_clear_error(error);
-    graph_destroy(graph);
-    return graph_create(metadata, range, progress, error);
+    return build_and_measure(metadata, range, true, progress, error);
 }
 
 void graph_destroy(struct graph *graph)
@@ -94,7 +103,7 @@ void graph_destroy(struct graph *graph)
     store_finish(&dag->ends);
     idmap_finish(&dag->tasks);
     g_array_unref(dag->roots);
-    g_hash_table_unref(dag->flows);
+    task_map_finish(&dag->flows);
     pruner_destroy(dag->pruner);
     g_free(dag);
     g_clear_pointer(&graph->model, model_destroy);
@@ -116,13 +125,14 @@ const char *edge_kind_name(enum edge_kind kind)
     return names[kind];
 }
 
-struct graph_vertex graph_vertex(const struct graph *graph, uint32_t vertex)
+struct graph_vertex graph_vertex_without_work(const struct graph *graph, uint32_t vertex)
 {
     const struct dag *dag = graph->dag;
+    g_assert(vertex >= 1 && vertex <= graph->vertex_count);
     uint32_t scanned = vertex;
     dag_release_pages(dag, &scanned);
     const struct vertex *stored = dag_vertex(dag, vertex);
-    struct graph_vertex shown = {
+    return (struct graph_vertex){
         .kind = stored->kind,
         .id = stored->id,
         .process = graph->model->threads[stored->thread].info->process,
@@ -131,17 +141,22 @@ struct graph_vertex graph_vertex(const struct graph *graph, uint32_t vertex)
         .critical_ns = stored->critical ? stored->critical_ns : 0,
         .critical = stored->critical,
         .unknown =
-            !vertex_is_known(stored) || (stored->kind == VERTEX_SYNC && stored->awaiter == 0),
+            !vertex_is_known(stored) || (stored->kind == VERTEX_SYNC && stored->sync.awaiter == 0),
     };
-    if (stored->kind != VERTEX_SYNC) {
-        for (uint32_t strand = stored->first; strand != 0; strand = dag_strand(dag, strand)->next)
-            shown.work_ns += (int64_t)dag_strand(dag, strand)->work_ns;
-    }
+}
+
+struct graph_vertex graph_vertex(const struct graph *graph, uint32_t vertex)
+{
+    struct graph_vertex shown = graph_vertex_without_work(graph, vertex);
+    uint32_t strand = shown.kind != VERTEX_SYNC ? dag_vertex(graph->dag, vertex)->program.first : 0;
+    for (; strand != 0; strand = dag_strand(graph->dag, strand)->next)
+        shown.work_ns += (int64_t)dag_strand(graph->dag, strand)->work_ns;
     return shown;
 }
 
 uint32_t graph_find_task(const struct graph *graph, uint32_t process, uint64_t id)
 {
+    g_assert(graph->dag->pruner == NULL);
     return graph->exists ? idmap_find(&graph->dag->tasks, process, id) : 0;
 }
 
@@ -154,7 +169,7 @@ int64_t graph_ready_ns(const struct graph *graph, uint32_t process, uint64_t id)
         return ready_ns;
     uint32_t scanned = task;
     dag_release_pages(dag, &scanned);
-    for (const struct strand *strand = dag_strand(dag, dag_vertex(dag, task)->first);
+    for (const struct strand *strand = dag_strand(dag, dag_vertex(dag, task)->program.first);
          strand->action == ACTION_DEPEND; strand = dag_strand(dag, strand->next)) {
         const struct vertex *before = dag_vertex(dag, strand->target);
         if (!strand->cut && vertex_is_known(before))
@@ -175,7 +190,7 @@ struct edge_walk {
 static bool visit_spawn(struct edge_walk *walk, struct graph_edge spawn, bool synced)
 {
     const struct vertex *child = dag_vertex(walk->dag, spawn.to);
-    const uint32_t joiner = child->implicit ? 0 : synced ? spawn.from : child->scope_owner;
+    const uint32_t joiner = child->implicit ? 0 : synced ? spawn.from : child->program.joiner;
     const struct graph_edge join = {spawn.to, joiner, EDGE_JOIN, 0, child->critical_sync};
     return walk->visit(walk->user, &spawn) && (joiner == 0 || walk->visit(walk->user, &join));
 }
@@ -183,7 +198,7 @@ static bool visit_spawn(struct edge_walk *walk, struct graph_edge spawn, bool sy
 static bool visit_program(struct edge_walk *walk, uint32_t vertex)
 {
     const struct dag *dag = walk->dag;
-    const uint32_t first = dag_vertex(dag, vertex)->first;
+    const uint32_t first = dag_vertex(dag, vertex)->program.first;
     uint32_t syncs_left = 0;
     for (uint32_t number = first; number != 0; number = dag_strand(dag, number)->next) {
         dag_release_pages(dag, &walk->scanned);
@@ -200,7 +215,7 @@ static bool visit_program(struct edge_walk *walk, uint32_t vertex)
         syncs_left -= strand->action == ACTION_SYNC_CHILDREN;
         if (strand->action == ACTION_SPAWN) {
             going = visit_spawn(walk, edge, syncs_left > 0);
-        } else if (strand->action == ACTION_POST && other->awaiter != 0) {
+        } else if (strand->action == ACTION_POST && other->sync.awaiter != 0) {
             edge.kind = EDGE_POST;
             going = walk->visit(walk->user, &edge);
         } else if (strand_waits_for_target(strand) && vertex_is_known(other)) {

@@ -9,7 +9,7 @@ enum vertex_kind {
     VERTEX_TASK,
     VERTEX_THREAD, /* what a thread does outside every task */
     VERTEX_CHUNK,  /* iterations of a loop, which any thread could have taken */
-    VERTEX_SYNC,   /* where posts meet awaits: a key, a barrier, a region's start or end */
+    VERTEX_SYNC,   /* a sync node, or "gate", where posts meet awaits: as at a key or a barrier */
 };
 
 enum edge_kind { EDGE_SPAWN, EDGE_DEPEND, EDGE_JOIN, EDGE_POST, EDGE_AWAIT };
@@ -34,7 +34,7 @@ struct graph_edge {
     bool critical;
 };
 
-/* A slice of the critical path in one vertex. */
+/* The critical path's way through one vertex. */
 struct graph_step {
     uint32_t vertex;
     int64_t work_ns;
@@ -108,7 +108,9 @@ void graph_destroy(struct graph *graph);
 const char *vertex_kind_name(enum vertex_kind kind); /* "task" */
 const char *edge_kind_name(enum edge_kind kind);     /* "spawn" */
 
+/* The first adds up the vertex's work, which takes as long as its program is. */
 struct graph_vertex graph_vertex(const struct graph *graph, uint32_t vertex);
+struct graph_vertex graph_vertex_without_work(const struct graph *graph, uint32_t vertex);
 uint32_t graph_find_task(const struct graph *graph, uint32_t process, uint64_t id); /* or 0 */
 
 /* When the last of a task's predecessors ended: 0 if it has none, INT64_MAX if one never ran. */

@@ -1,5 +1,6 @@
 /* From an id, within a numbered space, to a vertex. Ids that lie near each other share a page, so a
- * recorder's counters cost four bytes each and seldom a search. Nothing is ever removed. */
+ * recorder's counters cost four bytes each and seldom a search. Nothing is ever removed. Unlike
+ * the task map of base/, it can hold billions of ids, as it spills to a file with the graph. */
 #ifndef ANALYZER_ANALYSIS_GRAPH_IDMAP_H
 #define ANALYZER_ANALYSIS_GRAPH_IDMAP_H
 

@@ -16,9 +16,10 @@ static void count_bytes(struct measure *measure, const struct vertex_run *run,
     const struct payload payload = strand_payload(strand);
     if (strand->action != ACTION_POST)
         graph_count_flow(measure->graph, other->site, here->site, payload.bytes);
-    else if (other->awaiter != 0)
+    else if (other->sync.awaiter != 0)
         graph_count_flow(measure->graph, payload.site != 0 ? payload.site : here->site,
-                         other->site != 0 ? other->site : dag_vertex(dag, other->awaiter)->site,
+                         other->site != 0 ? other->site
+                                          : dag_vertex(dag, other->sync.awaiter)->site,
                          payload.bytes);
 }
 
@@ -48,7 +49,7 @@ static void count_end(struct measure *measure, const struct vertex_run *run)
     if (!task)
         return;
     graph_depth_add(graph_depth_at(graph, run->depth),
-                    (struct graph_depth){vertex->counted, run->work_ns, vertex->waiting_ns});
+                    (struct graph_depth){vertex->counted, run->work_ns, vertex->built.waiting_ns});
     if (!graph->recursive && run->depth > 0)
         graph->recursive = vertex_recurs(dag_vertex(graph->dag, vertex->source), vertex);
 }

@@ -1,5 +1,4 @@
 analyzer_sources += files(
-  'access.c',
   'build.c',
   'graph.c',
   'idmap.c',
@@ -7,6 +6,7 @@ analyzer_sources += files(
   'path.c',
   'predict.c',
   'prune.c',
+  'regions.c',
   'replay.c',
   'store.c',
   'totals.c',

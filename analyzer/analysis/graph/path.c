@@ -1,14 +1,16 @@
-/* The critical path: found from the winners that the first replay left, and laid on the timeline.
- */
+/* The critical path. It is traced back along the critical predecessors that the measuring replay
+ * left, and can then be laid on the timeline. */
 #include "analysis/graph/dag.h"
 
-/* The slice in a vertex from `entry` to the strand that sets `successor` going, or to the end if
- * that is 0. It holds no other strand that was won, so no strand is walked twice. */
+/* The path's way through a vertex: from the strand after `entry` to the one that sets `successor`
+ * going, or to the end if that is 0. It stops at the next strand with a critical predecessor, so no
+ * strand is walked twice. */
 static struct path_step walk_step(struct graph *graph, uint32_t vertex, uint32_t entry,
                                   uint32_t successor, uint32_t *scanned)
 {
     const struct dag *dag = graph->dag;
-    uint32_t number = entry != 0 ? dag_strand(dag, entry)->next : dag_vertex(dag, vertex)->first;
+    uint32_t number =
+        entry != 0 ? dag_strand(dag, entry)->next : dag_vertex(dag, vertex)->program.first;
     struct path_step step = {.vertex = vertex};
     struct strand *leaving = NULL;
     const int64_t unshown_before_ns = graph->unshown_span_ns;
@@ -61,13 +63,13 @@ static void add_step(struct graph *graph, struct path_step step)
 static int compare_sites(const void *left, const void *right)
 {
     const struct graph_site *a = left, *b = right;
-    return (a->critical_ns < b->critical_ns) - (a->critical_ns > b->critical_ns);
+    return EMBER_ORDER(b->critical_ns, a->critical_ns);
 }
 
 void graph_trace_path(struct graph *graph, uint32_t last)
 {
     const struct dag *dag = graph->dag;
-    uint32_t entry = dag_vertex(dag, last)->exit_entry, successor = 0, scanned = 0;
+    uint32_t entry = dag_vertex(dag, last)->measured.exit_entry, successor = 0, scanned = 0;
     for (uint32_t number = last; number != 0;) {
         struct vertex *vertex = dag_vertex(dag, number);
         if (!vertex->critical)
@@ -91,7 +93,7 @@ void graph_trace_path(struct graph *graph, uint32_t last)
             wait->critical = true;
             successor = 0;
             number = wait->target;
-            entry = dag_vertex(dag, number)->exit_entry;
+            entry = dag_vertex(dag, number)->measured.exit_entry;
             dag_vertex(dag, number)->critical_sync = wait->action >= ACTION_SYNC_CHILDREN;
         }
     }
@@ -106,6 +108,7 @@ void graph_trace_path(struct graph *graph, uint32_t last)
 
 struct graph_step graph_step(const struct graph *graph, uint32_t index)
 {
+    g_assert(index < graph->step_count);
     uint32_t scanned = index;
     dag_release_pages(graph->dag, &scanned);
     const struct path_step *step =
@@ -132,17 +135,15 @@ struct interval_finder {
 static int compare_steps(const void *left, const void *right)
 {
     const struct path_step *a = left, *b = right;
-    if (a->vertex != b->vertex)
-        return a->vertex < b->vertex ? -1 : 1;
-    return (a->to_ns > b->to_ns) - (a->to_ns < b->to_ns);
+    return a->vertex != b->vertex ? EMBER_ORDER(a->vertex, b->vertex)
+                                  : EMBER_ORDER(a->to_ns, b->to_ns);
 }
 
 static int compare_intervals(const void *left, const void *right)
 {
     const struct graph_interval *a = left, *b = right;
-    if (a->thread != b->thread)
-        return a->thread < b->thread ? -1 : 1;
-    return (a->from_ns > b->from_ns) - (a->from_ns < b->from_ns);
+    return a->thread != b->thread ? EMBER_ORDER(a->thread, b->thread)
+                                  : EMBER_ORDER(a->from_ns, b->from_ns);
 }
 
 static void add_interval(struct interval_finder *finder, struct graph_interval interval)

@@ -31,7 +31,8 @@ static inline uint32_t parts_of(const struct schedule *schedule, const struct ve
     const struct dag *dag = schedule->replay.dag;
     const struct strand *strand = dag_strand(dag, run->strand);
     if (!strand->divisible ||
-        dag_vertex(dag, dag_vertex(dag, run->vertex)->team)->posts == schedule->cores)
+        dag_vertex(dag, dag_vertex(dag, run->vertex)->program.joiner)->sync.posts ==
+            schedule->cores)
         return 1;
     const uint64_t most = MIN(schedule->cores, (uint32_t)MOST_PARTS);
     return (uint32_t)CLAMP((uint64_t)strand->work_ns / LEAST_PART_NS, 1, most);
@@ -68,8 +69,8 @@ static void dispatch(struct schedule *schedule)
         const struct vertex *vertex = dag_vertex(dag, run->vertex);
         double cost_ns = 0;
         if (vertex_is_explicit_task(vertex) && vertex->seen)
-            cost_ns = (run->strand == vertex->first ? schedule->costs->start_ns
-                                                    : schedule->costs->join_ns) +
+            cost_ns = (run->strand == vertex->program.first ? schedule->costs->start_ns
+                                                            : schedule->costs->join_ns) +
                       (run->core != core ? schedule->costs->steal_ns : 0);
         occupy(schedule, core, run, cost_ns);
     }
@@ -112,6 +113,7 @@ int64_t predict_stopped_ns(const struct graph *graph)
 int64_t predict_elapsed_ns(const struct graph *graph, uint32_t cores,
                            const struct progress *progress, GError **error)
 {
+    g_assert(graph->exists && graph->dag->pruner == NULL && cores > 0);
     struct schedule schedule = {
         .costs = &graph->costs,
         .cores = cores,

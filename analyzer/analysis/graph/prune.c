@@ -16,7 +16,8 @@ struct child {
     int64_t end_ns;
     uint32_t vertex;
     uint32_t entry; /* the child that the longest chain to its spawn came through last */
-    bool joined, kept, free;
+    bool joined, kept;
+    bool free; /* nothing more can wait for it */
 };
 
 /* The longest chains since the last action that tied the program to anything else. */
@@ -48,7 +49,7 @@ struct pruner *pruner_create(struct graph *graph, const ember_trace *trace)
         .graph = graph,
         .trace = trace,
         .joins = trace_has(trace, CHANGE_BIT(JOIN)),
-        .removals = g_array_new(FALSE, FALSE, sizeof(struct removal)),
+
     };
     store_init(&pruner->marks, sizeof(struct prune_mark), &graph->dag->pool);
     store_init(&pruner->rows, sizeof(struct depth_row), &graph->dag->pool);
@@ -64,8 +65,8 @@ void pruner_destroy(struct pruner *pruner)
     free(pruner->deferred.items);
     store_finish(&pruner->marks);
     store_finish(&pruner->rows);
-    g_free(pruner->children);
-    g_array_unref(pruner->removals);
+    free(pruner->children.items);
+    free(pruner->removals.items);
     g_free(pruner);
 }
 
@@ -90,7 +91,8 @@ static uint32_t row_below(struct pruner *pruner, uint32_t owner, uint32_t above)
     return row;
 }
 
-/* It takes as long as the shorter list, whose rows it frees: so in all, a step for each task. */
+/* Adds one list of rows to another. That takes as long as the shorter list, whose rows are freed,
+ * so all the merges together take one step for each task. */
 static void merge_rows(struct pruner *pruner, uint32_t *link, uint32_t other)
 {
     while (other != 0 && *link != 0) {
@@ -122,7 +124,7 @@ static void count_edge(const struct pruner *pruner, const struct vertex *parent,
         pruner->graph->recursive |= vertex_recurs(parent, child);
 }
 
-/* Frees a closed vertex and its strands. Returns one of its children, or 0, and dooms the others.
+/* Frees a closed vertex and its strands. Returns one of its children, or 0, and queues the others.
  */
 static struct removal remove_vertex(struct pruner *pruner, uint32_t owner, struct removal removal)
 {
@@ -130,15 +132,15 @@ static struct removal remove_vertex(struct pruner *pruner, uint32_t owner, struc
     struct vertex *vertex = dag_vertex(dag, removal.vertex);
     const bool task = vertex->kind == VERTEX_TASK;
     const uint32_t row = task ? row_below(pruner, owner, removal.above) : removal.above;
-    struct graph_depth own = {.tasks = vertex->counted, .waiting_ns = vertex->waiting_ns};
+    struct graph_depth own = {.tasks = vertex->counted, .waiting_ns = vertex->built.waiting_ns};
     struct removal next = {0, row};
-    for (uint32_t number = vertex->first; number != 0;) {
+    for (uint32_t number = vertex->program.first; number != 0;) {
         const struct strand *strand = dag_strand(dag, number);
         own.work_ns += (int64_t)strand->work_ns;
         count_edge(pruner, vertex, strand);
         if (strand->action == ACTION_SPAWN) {
             if (next.vertex != 0)
-                g_array_append_val(pruner->removals, next);
+                *array_push(&pruner->removals) = next;
             next.vertex = strand->target;
         }
         const uint32_t spent = number;
@@ -162,13 +164,11 @@ static struct removal remove_vertex(struct pruner *pruner, uint32_t owner, struc
 
 static void remove_child(struct pruner *pruner, uint32_t owner, uint32_t child)
 {
-    GArray *removals = pruner->removals;
+
     for (struct removal removal = {child, 0}; removal.vertex != 0;) {
         removal = remove_vertex(pruner, owner, removal);
-        if (removal.vertex == 0 && removals->len > 0) {
-            removal = g_array_index(removals, struct removal, removals->len - 1);
-            g_array_set_size(removals, removals->len - 1);
-        }
+        if (removal.vertex == 0 && pruner->removals.count > 0)
+            removal = pruner->removals.items[--pruner->removals.count];
     }
 }
 
@@ -176,39 +176,36 @@ static void remove_child(struct pruner *pruner, uint32_t owner, uint32_t child)
 static uint32_t find_child(const struct pruner *pruner, uint32_t vertex, uint32_t first)
 {
     const uint32_t place = pruner_mark(pruner, vertex)->place;
-    return place >= first && place < pruner->child_count && pruner->children[place].vertex == vertex
+    return place >= first && place < pruner->children.count &&
+                   pruner->children.items[place].vertex == vertex
                ? place
                : NO_CHILD;
 }
 
 static void add_child(struct pruner *pruner, struct chains *chains, uint32_t vertex)
 {
-    if (pruner->child_count == pruner->child_capacity) {
-        pruner->child_capacity = pruner->child_capacity * 2 + 16;
-        pruner->children = g_renew(struct child, pruner->children, pruner->child_capacity);
-    }
     struct prune_mark *mark = pruner_mark(pruner, vertex);
     const int64_t end_ns = chains->span_ns + mark->length_ns;
-    mark->place = pruner->child_count++;
-    pruner->children[mark->place] =
+    mark->place = (uint32_t)pruner->children.count;
+    *array_push(&pruner->children) =
         (struct child){.end_ns = end_ns, .vertex = vertex, .entry = chains->entry};
-    if (chains->latest == NO_CHILD || end_ns > pruner->children[chains->latest].end_ns)
+    if (chains->latest == NO_CHILD || end_ns > pruner->children.items[chains->latest].end_ns)
         chains->latest = mark->place;
 }
 
 static void wait_for(const struct pruner *pruner, struct chains *chains, uint32_t child)
 {
-    if (child != NO_CHILD && pruner->children[child].end_ns > chains->span_ns) {
-        chains->span_ns = pruner->children[child].end_ns;
+    if (child != NO_CHILD && pruner->children.items[child].end_ns > chains->span_ns) {
+        chains->span_ns = pruner->children.items[child].end_ns;
         chains->entry = child;
     }
 }
 
 static void keep_chain(const struct pruner *pruner, uint32_t child)
 {
-    for (; child != NO_CHILD && !pruner->children[child].kept;
-         child = pruner->children[child].entry)
-        pruner->children[child].kept = true;
+    for (; child != NO_CHILD && !pruner->children.items[child].kept;
+         child = pruner->children.items[child].entry)
+        pruner->children.items[child].kept = true;
 }
 
 /* Keeps the chains that anything outside may go on from, and starts afresh. Of the children that
@@ -216,12 +213,13 @@ static void keep_chain(const struct pruner *pruner, uint32_t child)
 static void end_chains(const struct pruner *pruner, struct chains *chains)
 {
     keep_chain(pruner, chains->entry);
-    if (chains->latest != NO_CHILD && pruner->children[chains->latest].end_ns > chains->span_ns) {
+    if (chains->latest != NO_CHILD &&
+        pruner->children.items[chains->latest].end_ns > chains->span_ns) {
         keep_chain(pruner, chains->latest);
         chains->closed = false;
     }
-    for (uint32_t i = chains->first_child; i < pruner->child_count; i++) {
-        struct child *child = &pruner->children[i];
+    for (uint32_t i = chains->first_child; i < pruner->children.count; i++) {
+        struct child *child = &pruner->children.items[i];
         child->free = child->joined || (!pruner_mark(pruner, child->vertex)->joined &&
                                         (i < chains->first_unsynced || !pruner->joins));
         if (!child->free) {
@@ -229,8 +227,8 @@ static void end_chains(const struct pruner *pruner, struct chains *chains)
             chains->closed = false;
         }
     }
-    chains->has_other_children |= chains->first_unsynced < pruner->child_count;
-    chains->first_child = chains->first_unsynced = pruner->child_count;
+    chains->has_other_children |= chains->first_unsynced < pruner->children.count;
+    chains->first_child = chains->first_unsynced = (uint32_t)pruner->children.count;
     chains->entry = chains->latest = NO_CHILD;
 }
 
@@ -250,7 +248,7 @@ static bool follow(struct pruner *pruner, struct chains *chains, const struct st
         const uint32_t child = find_child(pruner, strand->target, chains->first_child);
         if (child == NO_CHILD)
             return false;
-        pruner->children[child].joined = true;
+        pruner->children.items[child].joined = true;
         wait_for(pruner, chains, child);
         return true;
     }
@@ -258,19 +256,20 @@ static bool follow(struct pruner *pruner, struct chains *chains, const struct st
         if (chains->has_other_children)
             return false;
         wait_for(pruner, chains, chains->latest);
-        chains->first_unsynced = pruner->child_count;
+        chains->first_unsynced = (uint32_t)pruner->children.count;
         return true;
     default:
         return false;
     }
 }
 
-/* Fills in the children. If `may_defer`, it returns false at one whose closure is pending. */
+/* Lists the closed children that a part spawns, and marks those to keep. With `may_defer`, it gives
+ * up and returns false at a child whose closure is pending. */
 static bool compare_children(struct pruner *pruner, struct program_part part, bool may_defer,
                              struct chains *chains)
 {
     const struct dag *dag = pruner->graph->dag;
-    pruner->child_count = 0;
+    pruner->children.count = 0;
     for (uint32_t number = part.first; number != 0;) {
         const struct strand *strand = dag_strand(dag, number);
         chains->span_ns += (int64_t)strand->work_ns;
@@ -304,7 +303,7 @@ static void drop_edges(const struct pruner *pruner, struct program_part part)
         const uint32_t child = strand->action == ACTION_SPAWN || strand->action == ACTION_JOIN
                                    ? find_child(pruner, strand->target, 0)
                                    : NO_CHILD;
-        if (child != NO_CHILD && !pruner->children[child].kept) {
+        if (child != NO_CHILD && !pruner->children.items[child].kept) {
             count_edge(pruner, parent, strand);
             strand->action = ACTION_NONE;
             strand->has_payload = false;
@@ -325,7 +324,7 @@ static void drop_edges(const struct pruner *pruner, struct program_part part)
     }
 }
 
-/* False if it is to be tried again. */
+/* Prunes what it can of a part. False if the part is to be tried again later. */
 static bool try_part(struct pruner *pruner, struct program_part part, bool may_defer)
 {
     struct prune_mark *mark = pruner_mark(pruner, part.vertex);
@@ -337,7 +336,7 @@ static bool try_part(struct pruner *pruner, struct program_part part, bool may_d
 
     /* Bytes and recursion go by a task's site, which comes with its spawn. */
     const struct vertex *vertex = dag_vertex(pruner->graph->dag, part.vertex);
-    if (pruner->child_count > 0 && vertex->kind == VERTEX_TASK && !vertex->spawned) {
+    if (pruner->children.count > 0 && vertex->kind == VERTEX_TASK && !vertex->spawned) {
         if (!may_defer)
             mark->closure = CLOSURE_OPEN;
         return !may_defer;
@@ -346,16 +345,17 @@ static bool try_part(struct pruner *pruner, struct program_part part, bool may_d
     mark->length_ns = chains.span_ns;
 
     bool drops = false;
-    for (uint32_t i = 0; i < pruner->child_count; i++) {
-        pruner_mark(pruner, pruner->children[i].vertex)->settled = pruner->children[i].free;
-        drops |= !pruner->children[i].kept;
+    for (uint32_t i = 0; i < pruner->children.count; i++) {
+        pruner_mark(pruner, pruner->children.items[i].vertex)->settled =
+            pruner->children.items[i].free;
+        drops |= !pruner->children.items[i].kept;
     }
     if (!drops)
         return true;
     drop_edges(pruner, part);
-    for (uint32_t i = 0; i < pruner->child_count; i++) {
-        if (!pruner->children[i].kept)
-            remove_child(pruner, part.vertex, pruner->children[i].vertex);
+    for (uint32_t i = 0; i < pruner->children.count; i++) {
+        if (!pruner->children.items[i].kept)
+            remove_child(pruner, part.vertex, pruner->children.items[i].vertex);
     }
     return true;
 }

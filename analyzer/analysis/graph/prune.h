@@ -16,17 +16,18 @@
 /* In dag.tasks, in place of a vertex that is gone. */
 #define PRUNED UINT32_MAX
 
+/* Whether a task is closed, in the sense above. While it is pending, it may yet become so. */
 enum closure { CLOSURE_PENDING, CLOSURE_CLOSED, CLOSURE_OPEN };
 
-/* What is known of a vertex. */
+/* What the pruner knows of a vertex. */
 struct prune_mark {
     int64_t length_ns; /* of a closed one */
     uint32_t spawner;
-    uint32_t rows;  /* the first, for its pruned children; or 0 */
+    uint32_t rows;  /* the depth row of its pruned children, or 0 */
     uint32_t place; /* in pruner.children, if it is there */
     uint8_t closure;
     bool ran, joined;
-    bool settled; /* it was compared as one that its parent alone waits for, and kept */
+    bool settled; /* it was kept on the assumption that only its parent waits for it */
 };
 
 struct pruner {
@@ -37,9 +38,8 @@ struct pruner {
     struct store marks; /* by vertex */
     struct store rows;
     struct heap deferred; /* parts whose children may be in chunks that are yet to be read */
-    struct child *children;
-    uint32_t child_count, child_capacity;
-    GArray *removals;
+    EMBER_ARRAY(struct child) children;   /* of the part in hand */
+    EMBER_ARRAY(struct removal) removals; /* vertices that are still to be freed */
 };
 
 /* Consecutive strands of a vertex's program. The first and the last keep their numbers. */
@@ -76,7 +76,8 @@ static inline void pruner_note_run(struct pruner *pruner, uint32_t task)
     mark->ran = true;
 }
 
-/* Each strand is offered once at most. */
+/* Prunes the children that a part spawns, now or once they have been read. Each strand is offered
+ * once at most. */
 void pruner_offer(struct pruner *pruner, struct program_part part, int64_t now_ns);
 
 /* Notes a strand that was added to a vertex's program, and offers the latest once they are many. */
@@ -103,7 +104,7 @@ static inline void pruner_extend(struct pruner *pruner, struct unpruned *unprune
     }
 }
 
-/* Every event before that time has been read. */
+/* Tries the deferred parts again, now that every event before the watermark has been read. */
 void pruner_advance(struct pruner *pruner, int64_t watermark_ns);
 
 /* Adds a vertex's pruned descendants to the table of depths. Its children are at `depth`. */

@@ -48,7 +48,7 @@ static void start(struct replay *replay, uint32_t number, struct vertex_run *par
     replay->started++;
     struct vertex *vertex = dag_vertex(replay->dag, number);
     struct vertex_run *run = new_run(replay);
-    *run = (struct vertex_run){.vertex = number, .strand = vertex->first, .parent = parent};
+    *run = (struct vertex_run){.vertex = number, .strand = vertex->program.first, .parent = parent};
     replay_put(replay, run);
     if (parent == NULL)
         return;
@@ -113,7 +113,7 @@ static void mark_done(struct replay *replay, uint32_t vertex)
     for (struct vertex_run *run = wait_list_at(replay, vertex)->waiters; run != NULL; run = next) {
         next = run->next;
         run->previous = NULL;
-        pass(replay, run, vertex, dag_vertex(replay->dag, vertex)->span_ns);
+        pass(replay, run, vertex, dag_vertex(replay->dag, vertex)->measured.span_ns);
         replay_put(replay, run);
     }
     g_hash_table_remove(replay->wait_lists, GUINT_TO_POINTER(vertex));
@@ -143,7 +143,7 @@ static bool wait_for_vertex(struct replay *replay, struct vertex_run *run,
         return true;
     }
     if (replay->states[strand->target] & DONE) {
-        pass(replay, run, strand->target, other->span_ns);
+        pass(replay, run, strand->target, other->measured.span_ns);
         return true;
     }
     struct wait_list *wait_list = wait_list_at(replay, strand->target);
@@ -175,6 +175,7 @@ static void count_off(struct replay *replay, struct countdown *countdown, struct
         countdown->span_ns = ended->span_ns;
         countdown->latest = ended->vertex;
     }
+    g_assert(countdown->pending > 0);
     if (--countdown->pending == 0 && owner != NULL && owner->awaited == countdown) {
         owner->awaited = NULL;
         pass(replay, owner, countdown->latest, countdown->span_ns);
@@ -185,14 +186,15 @@ static void count_off(struct replay *replay, struct countdown *countdown, struct
 static void post(struct replay *replay, const struct vertex_run *run, uint32_t number)
 {
     struct vertex *sync_node = dag_vertex(replay->dag, number);
-    if (sync_node->awaiter == 0)
+    if (sync_node->sync.awaiter == 0)
         return;
-    if (replay->measuring && run->span_ns > sync_node->span_ns) {
-        sync_node->span_ns = run->span_ns;
+    if (replay->measuring && run->span_ns > sync_node->measured.span_ns) {
+        sync_node->measured.span_ns = run->span_ns;
         sync_node->source = run->vertex;
         sync_node->source_entry = run->entry;
     }
-    if (sync_node->posts == 1 || ++wait_list_at(replay, number)->posts == sync_node->posts)
+    if (sync_node->sync.posts == 1 ||
+        ++wait_list_at(replay, number)->posts == sync_node->sync.posts)
         mark_done(replay, number);
 }
 
@@ -221,10 +223,10 @@ static void end(struct replay *replay, struct vertex_run *run)
         close_scope(run);
     if (replay->measuring) {
         struct vertex *vertex = dag_vertex(replay->dag, run->vertex);
-        vertex->span_ns = run->span_ns;
-        vertex->exit_entry = run->entry;
+        vertex->measured.span_ns = run->span_ns;
+        vertex->measured.exit_entry = run->entry;
         if (run->scope != NULL && !vertex->implicit)
-            vertex->scope_owner = run->scope->owner_vertex;
+            vertex->program.joiner = run->scope->owner_vertex;
     }
     mark_done(replay, run->vertex);
     if (run->scope != NULL) {

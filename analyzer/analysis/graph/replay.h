@@ -13,17 +13,17 @@
 #include "analysis/graph/dag.h"
 #include "base/heap.h"
 
-/* Something to wait for that is made of several things. */
+/* Vertices that are waited for together: the children of one, or all that a scope holds. */
 struct countdown {
     uint32_t pending;
     uint32_t latest; /* of those that are done, the vertex with the longest span */
     int64_t span_ns;
 };
 
-/* A vertex that has started. Node 0 is past the end of its program. */
+/* A vertex that has started. Strand 0 is past the end of its program. */
 struct vertex_run {
     uint32_t vertex, strand;
-    uint32_t entry; /* the last strand that it won, or 0 */
+    uint32_t entry; /* its last strand with a critical predecessor, or 0 */
     uint32_t depth; /* among tasks that are not implicit */
     int64_t span_ns, work_ns;
     uint32_t core, parts; /* for the driver; a child starts with its parent's core */
@@ -40,7 +40,7 @@ struct replay {
     struct dag *dag;
     struct vertex_run *runnable; /* the latest first */
 
-    /* The first replay of a graph measures it: it leaves spans and winners in the vertices, and
+    /* The first replay of a graph measures it: it sets the spans and the critical predecessors, and
      * cuts the cycles. Later ones write nothing. */
     bool measuring;
     uint64_t cycles;

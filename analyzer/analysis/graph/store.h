@@ -37,7 +37,7 @@ static inline uint32_t store_add(struct store *store, uint32_t count)
     return store->last - count + 1;
 }
 
-/* As store_add(), for one or two items, but they may be ones given back, and not zeros. */
+/* As store_add(), for one or two items. They may be ones that were given back, and so not zeros. */
 static inline uint32_t store_take(struct store *store, uint32_t count)
 {
     const uint32_t number = store->spare[count - 1];
@@ -48,7 +48,7 @@ static inline uint32_t store_take(struct store *store, uint32_t count)
     return number;
 }
 
-/* It writes over the first four bytes. */
+/* Keeps one item, or a pair, for store_take(). This writes over their first four bytes. */
 static inline void store_give_back(struct store *store, uint32_t number, uint32_t count)
 {
     memcpy((char *)store->items + number * store->item_bytes, &store->spare[count - 1],

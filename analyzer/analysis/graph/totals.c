@@ -3,50 +3,24 @@
 
 enum { MAX_DEPTHS = 1024 };
 
-static guint hash_flow(const void *key)
-{
-    const struct graph_flow *flow = key;
-    return flow->from_site * 0x9e3779b1U + flow->to_site;
-}
-
-static gboolean equal_flows(const void *left, const void *right)
-{
-    const struct graph_flow *a = left, *b = right;
-    return a->from_site == b->from_site && a->to_site == b->to_site;
-}
-
 static int compare_flows(const void *left, const void *right)
 {
     const struct graph_flow *a = left, *b = right;
-    if (a->bytes != b->bytes)
-        return a->bytes > b->bytes ? -1 : 1;
-    if (a->from_site != b->from_site)
-        return a->from_site < b->from_site ? -1 : 1;
-    return (a->to_site > b->to_site) - (a->to_site < b->to_site);
-}
-
-GHashTable *graph_flow_table_create(void)
-{
-    return g_hash_table_new_full(hash_flow, equal_flows, g_free, NULL);
+    int order = EMBER_ORDER(b->bytes, a->bytes);
+    order = order != 0 ? order : EMBER_ORDER(a->from_site, b->from_site);
+    return order != 0 ? order : EMBER_ORDER(a->to_site, b->to_site);
 }
 
 void graph_count_flow(struct graph *graph, uint32_t from_site, uint32_t to_site, uint64_t bytes)
 {
-    const struct graph_flow key = {.from_site = from_site, .to_site = to_site};
-    struct graph_flow *flow = g_hash_table_lookup(graph->dag->flows, &key);
-    if (flow == NULL)
-        g_hash_table_add(graph->dag->flows, flow = g_memdup2(&key, sizeof key));
-    flow->edges++;
-    flow->bytes += bytes;
+    struct graph_flow *flow = task_map_get(&graph->dag->flows, from_site, to_site);
+    *flow = (struct graph_flow){from_site, to_site, flow->edges + 1, flow->bytes + bytes};
     graph->bytes += bytes;
 }
 
 void graph_list_flows(struct graph *graph)
 {
-    GHashTableIter iter;
-    void *flow = NULL;
-    g_hash_table_iter_init(&iter, graph->dag->flows);
-    while (g_hash_table_iter_next(&iter, &flow, NULL))
+    TASK_MAP_FOR_EACH (struct graph_flow, flow, &graph->dag->flows)
         g_array_append_vals(graph->flows, flow, 1);
     g_array_sort(graph->flows, compare_flows);
 }

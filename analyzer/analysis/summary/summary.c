@@ -68,11 +68,8 @@ static void add_up(struct summary *summary)
 {
     const struct model *model = summary->model;
     const struct trace_metadata *metadata = model->metadata;
-    const uint64_t source_events = ember_trace_describe(metadata->trace)->source_event_count;
     summary->complete = metadata_is_complete(metadata);
-    summary->events = source_events != 0 && range_is_whole(&model->range, metadata->trace)
-                          ? source_events
-                          : model->events;
+    summary->events = model->events;
     summary->scheduler = find_scheduler(metadata);
     summary->elapsed_ns = model->range.to_ns - model->range.from_ns;
 
@@ -103,7 +100,16 @@ struct summary *summary_create(const struct trace_metadata *metadata,
     summary->has_gc = (omitted & EMBER_CLASS_GC) == 0;
 
     struct interval middle;
-    if (gather(summary, metadata, options, error)) {
+    const bool gathered = gather(summary, metadata, options, error);
+    /* Another's observers cannot be taken through the trace a second time. */
+    if (gathered && summary->model->ids_recur && options->order != WALK_BY_TIME &&
+        options->observer_count == 0) {
+        struct model_options by_time = *options;
+        by_time.order = WALK_BY_TIME;
+        summary_destroy(summary);
+        return summary_create(metadata, &by_time, error);
+    }
+    if (gathered) {
         add_up(summary);
         if (summary_measure_phases(summary, &middle, error) &&
             summary_share_out_cpu(summary, middle, error))

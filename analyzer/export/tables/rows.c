@@ -188,8 +188,8 @@ static struct cell task_id(const struct graph_vertex *vertex)
 static bool put_edge(void *user, const struct graph_edge *edge)
 {
     const struct rows *rows = user;
-    const struct graph_vertex from = graph_vertex(rows->graph, edge->from);
-    const struct graph_vertex to = graph_vertex(rows->graph, edge->to);
+    const struct graph_vertex from = graph_vertex_without_work(rows->graph, edge->from);
+    const struct graph_vertex to = graph_vertex_without_work(rows->graph, edge->to);
     ROW(rows, TABLE_EDGES, text(edge_kind_name(edge->kind)), count(edge->from), count(edge->to),
         task_id(&from), task_id(&to), count(edge->bytes), count(edge->critical));
     return true;

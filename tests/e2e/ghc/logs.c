@@ -125,6 +125,21 @@ static void outside_logs_match_their_reports(void **state)
     }
 }
 
+static void every_report_gives_one_count_of_events(void **state)
+{
+    (void)state;
+    const char *log = "$SOURCE/tests/e2e/ghc/logs/blocking.eventlog";
+    const double events = json_at(shell_ok("emberline stats --json %s", log), "events");
+    const char *const others[] = {"check", "stats --from 0 --to 1000s"};
+    shell_ok("emberline export %s -o converted.ember", log);
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
+        assert_near(json_at(shell_ok("emberline %s --json %s", others[i], log), "events"), events,
+                    0);
+        assert_near(json_at(shell_ok("emberline %s --json converted.ember", others[i]), "events"),
+                    events, 0);
+    }
+}
+
 static void logs_of_other_versions_give_their_counts(void **state)
 {
     (void)state;
@@ -152,6 +167,7 @@ int main(void)
         SCENARIO(messages_make_spans_and_marks),
         SCENARIO(a_cut_log_is_read_with_a_warning),
         SCENARIO(outside_logs_match_their_reports),
+        SCENARIO(every_report_gives_one_count_of_events),
         SCENARIO(logs_of_other_versions_give_their_counts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

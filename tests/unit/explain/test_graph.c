@@ -72,7 +72,7 @@ static void a_task_may_be_joined_after_its_parent_has_ended(void **state)
     assert_string_equal(json_text_at(json, "critical_path.0.name"), "short");
 }
 
-static void the_stay_in_which_a_task_ends_is_its_last(void **state)
+static void the_slice_in_which_a_task_ends_is_its_last(void **state)
 {
     (void)state;
     const char *json = json_of("graph",
@@ -223,6 +223,51 @@ static void a_trace_without_ids_has_no_graph(void **state)
     assert_contains(words_of("graph"), "has no graph");
 }
 
+/* Task 2 waits 300 for task 1, and then takes 400. */
+static void a_stray_wake_changes_nothing(void **state)
+{
+    (void)state;
+    const char *chain = "0 1 worker_begin\n"
+                        "0 2 worker_begin\n"
+                        "0 2 idle_begin\n"
+                        "0 1 task_spawn task=1 name=\"first\"\n"
+                        "0 1 task_spawn task=2 name=\"second\"\n"
+                        "0 1 task_depend before=1 after=2\n"
+                        "0 1 task_run task=1\n"
+                        "300 1 task_done task=1\n"
+                        "300 1 task_run task=2\n"
+                        "700 1 task_done task=2\n";
+    const char *woken = text_of("%s700 1 task_wake task=2 thread=1\n", chain);
+    assert_ns(json_of("graph", woken, 700), "span_s", 700);
+    assert_string_equal(json_of("graph", woken, 700), json_of("graph", chain, 700));
+    assert_near(json_at(json_of("explain", woken, 700), "losses.dependency"),
+                json_at(json_of("explain", chain, 700), "losses.dependency"), 0);
+    assert_near(json_at(json_of("explain", woken, 700), "losses.dependency"), 300.0 / 1400, 1e-9);
+    assert_lacks(shell("emberline explain t.txt").err, "CRITICAL");
+}
+
+/* Three tasks of 100, 200 and 300 share an id. Whichever thread is read first, each is a task. */
+static void a_reused_id_names_a_new_task(void **state)
+{
+    (void)state;
+    const uint32_t spawners[] = {1, 1, 2}, runners[] = {1, 2, 1};
+    for (size_t i = 0; i < G_N_ELEMENTS(spawners); i++) {
+        const char *lines = "0 1 worker_begin\n0 2 worker_begin\n";
+        for (uint32_t k = 1, at_ns = 0; k <= 3; at_ns += 100 * k++ + 1)
+            lines = text_of("%s%u %u task_spawn task=7 name=\"job %u\"\n"
+                            "%u %u task_run task=7\n%u %u task_done task=7\n",
+                            lines, at_ns, spawners[i], k, at_ns, runners[i], at_ns + 100 * k,
+                            runners[i]);
+        const char *graph = json_of("graph", lines, 700), *stats = json_of("stats", lines, 700);
+        assert_near(json_at(graph, "tasks"), 3, 0);
+        assert_near(json_at(graph, "parallelism"), 600.0 / 300, 1e-9);
+        assert_string_equal(json_text_at(graph, "critical_path.0.name"), "job 3");
+        assert_near(json_at(stats, "sparks.converted"), 3, 0);
+        assert_string_equal(json_text_at(stats, "sites.0.name"), "job 3");
+        assert_ns(stats, "sites.0.total_s", 300);
+    }
+}
+
 static void bad_core_counts_are_refused(void **state)
 {
     (void)state;
@@ -241,7 +286,7 @@ int main(void)
         SCENARIO(a_fork_and_its_join),
         SCENARIO(a_range_clips_work_and_span),
         SCENARIO(a_task_may_be_joined_after_its_parent_has_ended),
-        SCENARIO(the_stay_in_which_a_task_ends_is_its_last),
+        SCENARIO(the_slice_in_which_a_task_ends_is_its_last),
         SCENARIO(a_claimed_task_is_not_ordered_with_its_host),
         SCENARIO(addresses_order_siblings),
         SCENARIO(a_loop_that_is_not_shown_divides_evenly),
@@ -250,6 +295,8 @@ int main(void)
         SCENARIO(a_join_without_an_edge_is_reported),
         SCENARIO(missing_events_make_bounds),
         SCENARIO(a_trace_without_ids_has_no_graph),
+        SCENARIO(a_stray_wake_changes_nothing),
+        SCENARIO(a_reused_id_names_a_new_task),
         SCENARIO(bad_core_counts_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

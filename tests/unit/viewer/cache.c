@@ -1,6 +1,9 @@
 /* A cached index is used only if it is sound and of its trace. */
-#include "timeline/cache.h"
+#include <stdio.h>
+
+#include "import/import.h"
 #include "support.h"
+#include "timeline/cache.h"
 
 /* Traces of one size, which differ in one time. */
 static ember_trace *trace_number(int number)
@@ -43,6 +46,20 @@ static void another_traces_index_is_refused(void **state G_GNUC_UNUSED)
     save("other", old, CACHE_MAX_BYTES);
     shell_ok("cp other/* %s", only_file());
     assert_false(is_cached(changed));
+}
+
+/* Run with an argument, this program only says whether it can use the index of that trace. */
+static void another_builds_index_is_refused(void **state G_GNUC_UNUSED)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+
+    write_file("t.txt", "emberline-text 1\n0 1 idle_begin\n10 1 idle_end\n");
+    shell_ok("emberline export t.txt -o t.ember && cp %s same && cp same other && echo >> other",
+             self);
+    g_autoptr(ember_trace) trace = ember_trace_open("t.ember", &(ember_error){0});
+    save("cache", trace, CACHE_MAX_BYTES);
+    assert_string_equal(shell_ok("./same t.ember"), "cached\n");
+    assert_string_equal(shell_ok("./other t.ember"), "not cached\n");
 }
 
 static void a_damaged_index_is_refused(void **state G_GNUC_UNUSED)
@@ -95,10 +112,15 @@ static void the_least_used_index_makes_room(void **state G_GNUC_UNUSED)
     shell_ok("test -e cache/keep.txt");
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc > 1) {
+        g_autoptr(ember_trace) trace = ember_trace_open(argv[1], &(ember_error){0});
+        return puts(is_cached(trace) ? "cached" : "not cached") < 0;
+    }
     const struct CMUnitTest tests[] = {
         SCENARIO(another_traces_index_is_refused),
+        SCENARIO(another_builds_index_is_refused),
         SCENARIO(a_damaged_index_is_refused),
         SCENARIO(a_folder_that_cannot_be_made_is_no_error),
         SCENARIO(the_least_used_index_makes_room),
