@@ -19,6 +19,8 @@
 /* A process is checked for an exec ever more seldom as it ages, and for its death if it has no
  * pidfd. */
 #define LONGEST_CHECK_NS EMBER_SECOND
+#define CONNECTED_CHECK_NS (200 * EMBER_MS) /* the least, where the recorder tells of most execs   \
+                                             */
 #define DEATH_CHECK_NS (50 * EMBER_MS)
 #define LEAST_READING_GAP_NS (100 * EMBER_MS)
 
@@ -53,7 +55,7 @@ struct tree {
     struct new_ids new_ids;
     struct death_watch deaths;
     guint timer;
-    int64_t timer_ns, alert_until_ns;
+    int64_t timer_ns, alert_until_ns, rest_until_ns;
     bool must_reap_again, is_stopped;
 
     uint32_t root;
@@ -86,6 +88,7 @@ static void wake_by(struct tree *tree, int64_t time_ns)
     if (tree->timer != 0 && tree->timer_ns <= time_ns)
         return;
     g_clear_handle_id(&tree->timer, g_source_remove);
+    time_ns = MAX(time_ns, tree->rest_until_ns);
     const int64_t left_ns = MAX(time_ns - ember_monotonic_ns(), 0);
     tree->timer = g_timeout_add((guint)((left_ns + EMBER_MS - 1) / EMBER_MS), on_timer, tree);
     tree->timer_ns = time_ns;
@@ -140,22 +143,33 @@ static void on_death(void *user, uint32_t pid)
         bury(user, member, death_wait_status(pid, member->pidfd));
 }
 
+static bool is_polled(const struct member *member)
+{
+    return member->pidfd < 0 && !member->is_child;
+}
+
+static void plan_check(struct member *member, int64_t now_ns)
+{
+    const bool is_connected = member->process.is_connected && !process_needs_look(&member->process);
+    const int64_t gap_ns =
+        MAX((now_ns - member->changed_ns) / 4, is_connected ? CONNECTED_CHECK_NS : GRACE_NS);
+    member->next_check_ns =
+        now_ns + MIN(gap_ns, is_polled(member) ? DEATH_CHECK_NS : LONGEST_CHECK_NS);
+}
+
 static void check(struct tree *tree, struct member *member, int64_t now_ns)
 {
     struct process_stat stat;
     const bool is_there = procfs_read_stat(member->process.pid, &stat);
-    const bool is_polled = member->pidfd < 0 && !member->is_child;
     /* /proc may hide a live process that has become another user's. */
-    if (is_polled &&
+    if (is_polled(member) &&
         (is_there ? stat.is_zombie : kill((pid_t)member->process.pid, 0) != 0 && errno == ESRCH)) {
         bury(tree, member, is_there ? stat.wait_status : -1);
         return;
     }
     if (is_there)
         process_look(&member->process, &stat);
-    const int64_t age_ns = now_ns - member->changed_ns;
-    member->next_check_ns =
-        now_ns + CLAMP(age_ns / 4, GRACE_NS, is_polled ? DEATH_CHECK_NS : LONGEST_CHECK_NS);
+    plan_check(member, now_ns);
     if (member->process.image != NULL && !member->process.is_connected) {
         tree->alert_until_ns = MAX(tree->alert_until_ns, member->changed_ns + ALERT_NS);
         wake_by(tree, member->next_check_ns);
@@ -299,8 +313,13 @@ static gboolean on_timer(void *user)
     if (tree->audit != NULL && now_ns >= tree->next_reading_ns)
         take_reading(tree);
 
+    /* In a very large tree, looking must leave time to answer the processes that connect. */
+    const int64_t done_ns = ember_monotonic_ns();
+    tree->rest_until_ns = done_ns + MIN(done_ns - now_ns, LONGEST_CHECK_NS);
+    const int64_t asked_ns = tree->timer != 0 ? tree->timer_ns : INT64_MAX;
+    g_clear_handle_id(&tree->timer, g_source_remove);
     const bool is_alert = now_ns < tree->alert_until_ns || new_ids_are_waiting(&tree->new_ids);
-    wake_by(tree, tree->new_ids.seen_ns + (is_alert ? GRACE_NS : CALM_LOOK_NS));
+    wake_by(tree, MIN(asked_ns, tree->new_ids.seen_ns + (is_alert ? GRACE_NS : CALM_LOOK_NS)));
     if (tree->audit != NULL && !tree->has_reading)
         wake_by(tree, tree->next_reading_ns);
     return G_SOURCE_REMOVE;
