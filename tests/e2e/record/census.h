@@ -6,10 +6,14 @@
 
 #define SUBJECT "\"$BUILD\"/tests/e2e/record/subject"
 #define STATIC_SUBJECT SUBJECT "-static"
+#define PLAIN "\"$BUILD\"/tests/e2e/record/plain"
+#define STATIC_PLAIN PLAIN "-static"
+#define PLAIN_PLUGIN "\"$BUILD\"/tests/e2e/record/libplain.so"
 
 /* Put one before a program, and it is recorded in t.ember. */
 #define BY_VARIABLE "env EMBERLINE_TRACE=t.ember "
 #define BY_RECORD "emberline record -q -o t.ember -- "
+#define BY_RECORD_ALOUD "emberline record -o t.ember -- "
 #define EACH_WAY(way)                                                                              \
     for (const char *way = BY_VARIABLE; way != NULL; way = way[1] == 'n' ? BY_RECORD : NULL)
 

@@ -27,6 +27,15 @@ record_programs = [
   shared_module('plugin-static', 'programs/plugin.c', dependencies: emberline_static_dep),
 ]
 
+# No sanitizer can be linked statically, and no test of these runs under one.
+if get_option('b_sanitize') == 'none'
+  record_programs += [
+    executable('plain', 'programs/plain.c', dependencies: [threads_dep, cc.find_library('dl')]),
+    executable('plain-static', 'programs/plain.c', c_args: '-DSTATIC', link_args: '-static'),
+    shared_module('plain', 'programs/plain.c', dependencies: threads_dep),
+  ]
+endif
+
 census_library = static_library('census', 'census.c', dependencies: support_dep)
 
 # The sanitizers need memory, descriptors and signals of their own, and a program built with them.
@@ -37,8 +46,11 @@ foreach name, suites : {
   'flight': [],
   'host': ['no-sanitizer'],
   'life': [],
+  'limits': ['no-sanitizer'],
   'pressure': ['no-sanitizer'],
   'races': ['threads'],
+  'signals': ['no-sanitizer'],
+  'tree': ['no-sanitizer'],
 }
   test(
     'record-' + name,
