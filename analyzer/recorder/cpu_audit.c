@@ -7,6 +7,8 @@
 
 #define PROCESS_NAME "(not seen)"
 
+enum { MOST_INTERVALS = 32 }; /* each may add threads to every report */
+
 struct cpu_audit {
     GArray *readings;
 };
@@ -60,64 +62,70 @@ int64_t cpu_audit_missing_ns(const struct cpu_audit *audit)
     return missing_ns > doubt_ns ? missing_ns : 0;
 }
 
-/* The missing time between each reading and the one before it. The trace's total lags, so a reading
- * can show a shortfall that a later one does not: only what stays missing counts. Time that its
- * interval has no room for, on all the CPUs, was used earlier and reported late, as a child's is
- * when its parent waits for it. */
-static int64_t *spread_missing_time(const struct cpu_audit *audit, uint32_t cpus)
+/* A stretch of the run, and the time that is missing in it. */
+struct interval {
+    int64_t from_ns, to_ns, missing_ns;
+};
+
+/* The trace's total lags, so a reading can show a shortfall that a later one does not: only what
+ * stays missing counts. Time that its interval has no room for, on all the CPUs, was used earlier
+ * and reported late, as a child's is when its parent waits for it. Returns how many there are. */
+static guint spread_missing_time(const struct cpu_audit *audit, uint32_t cpus,
+                                 struct interval *intervals)
 {
-    int64_t *const missing_ns = g_new0(int64_t, audit->readings->len);
+    const guint last = audit->readings->len - 1, count = MIN(last, MOST_INTERVALS);
     int64_t left_ns = cpu_audit_missing_ns(audit);
-    for (guint i = audit->readings->len - 1; i > 0; i--) {
-        const int64_t length_ns = reading_at(audit, i)->time_ns - reading_at(audit, i - 1)->time_ns;
-        const int64_t earlier_ns = CLAMP(shortfall_ns(audit, i - 1), 0, left_ns);
-        missing_ns[i] = MIN(left_ns - earlier_ns, length_ns * cpus);
-        left_ns -= missing_ns[i];
+    for (guint i = count; i-- > 0;) {
+        const guint from = i * last / count, to = (i + 1) * last / count;
+        struct interval *const interval = &intervals[i];
+        interval->from_ns = reading_at(audit, from)->time_ns;
+        interval->to_ns = reading_at(audit, to)->time_ns;
+        const int64_t earlier_ns = CLAMP(shortfall_ns(audit, from), 0, left_ns);
+        interval->missing_ns =
+            MIN(left_ns - earlier_ns, (interval->to_ns - interval->from_ns) * cpus);
+        left_ns -= interval->missing_ns;
     }
-    return missing_ns;
+    return count;
 }
 
-/* One thread takes as much of each interval's missing time as fits, and is idle in between. Returns
- * false if there was none left to take. */
-static bool write_thread(const struct cpu_audit *audit, int64_t *missing_ns,
-                         struct ember_output *output, struct ember_track *track)
+/* A thread whose whole life is a gap. */
+static void write_thread(struct ember_output *output, struct ember_track *track, int64_t from_ns,
+                         int64_t to_ns)
 {
-    ember_value totals[EMBER_FIELDS_CPU_TOTALS] = {0};
     const ember_value none[EMBER_MAX_FIELDS] = {0};
-    int64_t *const cpu_ns = &totals[EMBER_F_CPU_TOTALS_CPU_NS].i;
-    for (guint i = 1; i < audit->readings->len; i++) {
-        const int64_t to_ns = reading_at(audit, i)->time_ns;
-        const int64_t taken_ns = MIN(missing_ns[i], to_ns - reading_at(audit, i - 1)->time_ns);
-        if (taken_ns <= 0)
-            continue;
-        if (*cpu_ns == 0) {
-            ember_output_add(output, track, EMBER_EV_THREAD_BEGIN, to_ns - taken_ns, none);
-            ember_output_add(output, track, EMBER_EV_THREAD_NAME, to_ns - taken_ns,
-                             &(ember_value){.text = PROCESS_NAME});
-        }
-        missing_ns[i] -= taken_ns;
-        *cpu_ns += taken_ns;
-        ember_output_add(output, track, EMBER_EV_LOSS_BEGIN, to_ns - taken_ns, none);
-        ember_output_add(output, track, EMBER_EV_LOSS_END, to_ns, none);
-        ember_output_add(output, track, EMBER_EV_CPU_TOTALS, to_ns, totals);
-        ember_output_add(output, track, EMBER_EV_IDLE_BEGIN, to_ns, none);
-    }
-    if (*cpu_ns != 0)
-        ember_output_add(output, track, EMBER_EV_THREAD_END, track->last_ns, none);
+    const ember_value totals[EMBER_FIELDS_CPU_TOTALS] = {[EMBER_F_CPU_TOTALS_CPU_NS].i =
+                                                             to_ns - from_ns};
+    track->last_ns = from_ns;
+    ember_output_add(output, track, EMBER_EV_THREAD_BEGIN, from_ns, none);
+    ember_output_add(output, track, EMBER_EV_THREAD_NAME, from_ns,
+                     &(ember_value){.text = PROCESS_NAME});
+    ember_output_add(output, track, EMBER_EV_LOSS_BEGIN, from_ns, none);
+    ember_output_add(output, track, EMBER_EV_LOSS_END, to_ns, none);
+    ember_output_add(output, track, EMBER_EV_CPU_TOTALS, to_ns, totals);
+    ember_output_add(output, track, EMBER_EV_THREAD_END, to_ns, none);
     ember_output_end_chunk(output);
-    return *cpu_ns != 0;
 }
 
+/* Each thread takes as much as fits of an interval's missing time, and goes on through those before
+ * it for as long as it fills them. */
 static void write_missing_time(const struct cpu_audit *audit, uint32_t cpus,
                                struct ember_output *output)
 {
-    g_autofree int64_t *missing_ns = spread_missing_time(audit, cpus);
+    struct interval intervals[MOST_INTERVALS];
     g_autofree struct ember_track *track = g_new(struct ember_track, 1);
-    for (uint32_t thread = 1;; thread++) {
-        track->last_ns = 0;
-        ember_thread_cursor_init(&track->cursor, thread);
-        if (!write_thread(audit, missing_ns, output, track))
-            break;
+    uint32_t thread_count = 0;
+    for (guint last = spread_missing_time(audit, cpus, intervals); last-- > 0;) {
+        while (intervals[last].missing_ns > 0) {
+            int64_t from_ns = intervals[last].to_ns;
+            for (guint i = last + 1; i-- > 0 && from_ns == intervals[i].to_ns;) {
+                const int64_t taken_ns =
+                    MIN(intervals[i].missing_ns, from_ns - intervals[i].from_ns);
+                intervals[i].missing_ns -= taken_ns;
+                from_ns -= taken_ns;
+            }
+            ember_thread_cursor_init(&track->cursor, ++thread_count);
+            write_thread(output, track, from_ns, intervals[last].to_ns);
+        }
     }
 }
 
@@ -127,7 +135,7 @@ static int write_block(void *destination, const uint8_t *bytes, size_t size_byte
 }
 
 void cpu_audit_write(const struct cpu_audit *audit, struct destination *destination, uint64_t run,
-                     const GArray *unseen)
+                     uint32_t process, const GArray *unseen)
 {
     struct ember_output output = {.write = write_block, .user = destination};
     if (audit->readings->len == 0 || unseen->len == 0 ||
@@ -143,6 +151,7 @@ void cpu_audit_write(const struct cpu_audit *audit, struct destination *destinat
     ember_thread_cursor_init(&track->cursor, EMBER_NO_THREAD);
     const int64_t begin_ns = reading_at(audit, 0)->time_ns;
     ember_output_init(&output, run, facts.clock_id);
+    output.stream.facts.process = process;
     ember_output_begin(&output);
     ember_describe_begin(&output, track, begin_ns, &facts, "", EMBER_ALL_CLASSES);
     ember_describe_info(&output, track, begin_ns, "capabilities", "scheduling");

@@ -29,8 +29,8 @@ void cpu_audit_forget_before(struct cpu_audit *audit, int64_t time_ns);
 int64_t cpu_audit_missing_ns(const struct cpu_audit *audit);
 
 /* Writes the missing time, with these `unseen` events (struct ember_unseen), unless there are none.
- */
+ * `process` is its number in the trace, which should come after all the others. */
 void cpu_audit_write(const struct cpu_audit *audit, struct destination *destination, uint64_t run,
-                     const GArray *unseen);
+                     uint32_t process, const GArray *unseen);
 
 #endif

@@ -99,7 +99,7 @@ struct obstacle obstacle_known(const char *name, const char *reason, const char 
     return (struct obstacle){{g_intern_string(what), g_intern_string(advice), false}, true};
 }
 
-struct obstacle obstacle_find(uint32_t pid, const char *name, const char *program)
+static struct obstacle examine(uint32_t pid, const char *name, const char *program)
 {
     g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
     const bool is_alive = access(link, F_OK) == 0;
@@ -131,4 +131,15 @@ struct obstacle obstacle_find(uint32_t pid, const char *name, const char *progra
         "directly to learn which.");
     unknown.is_certain = false;
     return unknown;
+}
+
+/* A process that has ended gives no clue, but an earlier one of the same name may have. */
+struct obstacle obstacle_find(uint32_t pid, const char *name, const char *program)
+{
+    static GData *by_name;
+    const struct obstacle found = examine(pid, name, program);
+    const struct obstacle *const earlier = g_datalist_get_data(&by_name, name);
+    if (found.is_certain && earlier == NULL)
+        g_datalist_set_data_full(&by_name, name, g_memdup2(&found, sizeof found), g_free);
+    return found.is_certain || earlier == NULL ? found : (struct obstacle){earlier->unseen, false};
 }

@@ -302,6 +302,7 @@ static void write_audit(struct recording *recording, const struct ember_unseen *
         g_array_append_vals(recording->unseen, survivors, 1);
     if (destination_size_bytes(recording->destination) > 0)
         cpu_audit_write(recording->audit, recording->destination, recording->run,
+                        recording->images != NULL ? images_totals(recording->images).count + 1 : 2,
                         recording->unseen);
 }
 

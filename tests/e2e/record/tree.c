@@ -149,7 +149,8 @@ static void time_that_was_not_seen_is_unknown(void **state)
     assert_near(sum_over_threads(stats, "cpu_s"), kernel_s, 0.05 * kernel_s);
     assert_true(sum_over_threads(stats, "unknown_s") > 0.05);
     assert_contains(shell_ok("emberline explain --json t.ember"), "were not seen");
-    assert_int_not_equal(shell("emberline check t.ember").status, 0);
+    assert_contains(shell_ok("emberline check t.ember"), "but incomplete");
+    assert_contains(shell_ok("emberline stats t.ember | head -n 1"), " time ");
 }
 
 static void a_daemon_is_called_missing(void **state)
