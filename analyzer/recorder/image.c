@@ -269,11 +269,11 @@ static bool queue_thread(struct image *image, uint32_t tid, int64_t seen_ns,
 {
     struct ember_found_thread found = {.tid = tid, .begin_ns = seen_ns};
     /* A thread that has yet to get a CPU has no times. */
-    ember_sample_times(image->pid, tid, &found.sample);
-    if (!ember_sample_status(image->pid, tid, &found.sample))
+    ember_read_thread_times(image->pid, tid, &found.reading);
+    if (!ember_read_thread_status(image->pid, tid, &found.reading))
         return false;
-    found.sample_ns = ember_monotonic_ns();
-    found.base = base != NULL ? *base : found.sample.usage;
+    found.reading_ns = ember_monotonic_ns();
+    found.base = base != NULL ? *base : found.reading.usage;
     pthread_mutex_lock(&image->lock);
     g_queue_push_tail(&image->found_threads, g_memdup2(&found, sizeof found));
     pthread_mutex_unlock(&image->lock);

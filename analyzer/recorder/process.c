@@ -15,17 +15,18 @@
 
 static struct ember_usage first_thread_usage(const struct process *process)
 {
-    struct ember_thread_sample sample = {0};
-    ember_sample_times(process->pid, process->pid, &sample);
-    ember_sample_status(process->pid, process->pid, &sample);
-    return sample.usage;
+    struct ember_thread_reading reading = {0};
+    ember_read_thread_times(process->pid, process->pid, &reading);
+    ember_read_thread_status(process->pid, process->pid, &reading);
+    return reading.usage;
 }
 
 static void end_images(struct process *process, struct ember_ending ending)
 {
     if (process->image != NULL)
         image_end(g_steal_pointer(&process->image), ending);
-    for (; process->others != NULL; process->others = g_slist_delete_link(process->others, process->others))
+    for (; process->others != NULL;
+         process->others = g_slist_delete_link(process->others, process->others))
         image_end(process->others->data, ending);
 }
 
@@ -43,9 +44,9 @@ static void end_image_by_exec(struct process *process, bool is_same_program)
         const struct ember_usage usage = first_thread_usage(process);
         const bool is_idle = usage.cpu_ns - process->next.base.cpu_ns < IDLE_IMAGE_CPU_NS;
         if (!process->is_connected && (is_same_program || is_idle) && image_withdraw(image)) {
- process->image = NULL;
+            process->image = NULL;
             return;
-}
+        }
         process->next = (struct image_start){.base = usage, .exec_ns = now_ns};
     }
     end_images(process, (struct ember_ending){.time_ns = now_ns, .status = -1, .exec = true});
@@ -57,7 +58,8 @@ bool process_connect(struct process *process, int connection)
 {
     struct process_stat stat = {0};
     procfs_read_stat(process->pid, &stat);
-    const bool is_same_program = process->image != NULL && !procfs_shows_exec(&process->stat, &stat) &&
+    const bool is_same_program = process->image != NULL &&
+                                 !procfs_shows_exec(&process->stat, &stat) &&
                                  !image_is_leaving_by_exec(process->image, NULL);
     if (is_same_program && process->is_connected) {
         const struct image_start now = {.base.cpu_ns = INT64_MAX};
@@ -172,6 +174,7 @@ void process_end(struct process *process, int wait_status)
 void process_leave(struct process *process, const struct ember_unseen *unseen)
 {
     const int64_t now_ns = ember_monotonic_ns();
-    end_images(process, (struct ember_ending){now_ns, .status = -1, .continues = true, .unseen = unseen});
+    end_images(process,
+               (struct ember_ending){now_ns, .status = -1, .continues = true, .unseen = unseen});
     process->images = NULL;
 }

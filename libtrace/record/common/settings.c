@@ -10,7 +10,7 @@
 
 #define BLANKS " \t\r\n"
 
-/* What a stretch of time may take, so that memory is fixed however fast the events come. */
+/* What a period of time may take, so that memory is fixed however fast the events come. */
 enum { KEEP_BYTES_FOR_A_TIME = 256 << 20 };
 
 struct word {

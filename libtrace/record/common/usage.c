@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
-static bool read_schedstat(const char *path, struct ember_thread_sample *sample)
+static bool read_schedstat(const char *path, struct ember_thread_reading *reading)
 {
     char text[96];
     ember_read_file(path, text, sizeof text);
@@ -16,22 +16,22 @@ static bool read_schedstat(const char *path, struct ember_thread_sample *sample)
     /* A kernel that keeps no such statistics prints zeros. */
     if (timeslices <= 0)
         return false;
-    sample->usage.cpu_ns = cpu_ns;
-    sample->usage.ready_ns = ready_ns;
-    sample->timeslices = timeslices;
+    reading->usage.cpu_ns = cpu_ns;
+    reading->usage.ready_ns = ready_ns;
+    reading->timeslices = timeslices;
     return true;
 }
 
 struct ember_usage ember_own_usage(void)
 {
-    struct ember_thread_sample sample = {.usage.ready_ns = -1};
-    read_schedstat("/proc/thread-self/schedstat", &sample);
+    struct ember_thread_reading reading = {.usage.ready_ns = -1};
+    read_schedstat("/proc/thread-self/schedstat", &reading);
 
     struct rusage usage = {0};
     struct timespec cpu = {0};
     getrusage(RUSAGE_THREAD, &usage);
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
-    return (struct ember_usage){cpu.tv_sec * EMBER_SECOND + cpu.tv_nsec, sample.usage.ready_ns,
+    return (struct ember_usage){cpu.tv_sec * EMBER_SECOND + cpu.tv_nsec, reading.usage.ready_ns,
                                 usage.ru_nvcsw, usage.ru_nivcsw};
 }
 
@@ -55,12 +55,12 @@ static struct task_path task_path(uint32_t pid, uint32_t tid, const char *file)
     return path;
 }
 
-bool ember_sample_times(uint32_t pid, uint32_t tid, struct ember_thread_sample *sample)
+bool ember_read_thread_times(uint32_t pid, uint32_t tid, struct ember_thread_reading *reading)
 {
-    return read_schedstat(task_path(pid, tid, "schedstat").text, sample);
+    return read_schedstat(task_path(pid, tid, "schedstat").text, reading);
 }
 
-bool ember_sample_status(uint32_t pid, uint32_t tid, struct ember_thread_sample *sample)
+bool ember_read_thread_status(uint32_t pid, uint32_t tid, struct ember_thread_reading *reading)
 {
     char text[16384]; /* the masks of CPUs and nodes come before the switches */
     ember_read_file(task_path(pid, tid, "status").text, text, sizeof text);
@@ -68,19 +68,19 @@ bool ember_sample_status(uint32_t pid, uint32_t tid, struct ember_thread_sample 
     const int64_t involuntary = ember_number_after(text, "\nnonvoluntary_ctxt_switches:");
     if (voluntary < 0 || involuntary < 0 || strncmp(text, "Name:\t", 6) != 0)
         return false;
-    sample->usage.voluntary = voluntary;
-    sample->usage.involuntary = involuntary;
-    sample->runnable = strstr(text, "\nState:\tR") != NULL;
+    reading->usage.voluntary = voluntary;
+    reading->usage.involuntary = involuntary;
+    reading->runnable = strstr(text, "\nState:\tR") != NULL;
 
     /* The kernel escapes a newline and a backslash. */
     size_t length = 0;
     for (const char *at = text + 6; *at != '\n' && *at != 0 && length < EMBER_COMM_BYTES - 1; at++)
-        sample->comm[length++] = *at == '\\' && *++at == 'n' ? '\n' : *at;
-    sample->comm[length] = 0;
+        reading->comm[length++] = *at == '\\' && *++at == 'n' ? '\n' : *at;
+    reading->comm[length] = 0;
     return true;
 }
 
-int64_t ember_sample_stat(uint32_t pid, uint32_t tid, enum ember_stat_field wanted)
+int64_t ember_read_thread_stat(uint32_t pid, uint32_t tid, enum ember_stat_field wanted)
 {
     enum { NAME_FIELD = 2 };
     char text[1024];

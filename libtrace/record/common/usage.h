@@ -8,7 +8,7 @@
 struct ember_usage ember_own_usage(void);
 
 /* Another thread, as /proc shows it. While it runs, its CPU time lags by up to a scheduler tick. */
-struct ember_thread_sample {
+struct ember_thread_reading {
     struct ember_usage usage;
     int64_t timeslices;
     bool runnable;
@@ -16,15 +16,15 @@ struct ember_thread_sample {
 };
 
 /* The first is the cheaper, and fills in the times and `timeslices`. The second fills in the rest.
- * On failure they leave the sample as it was. */
-bool ember_sample_times(uint32_t pid, uint32_t tid, struct ember_thread_sample *sample);
-bool ember_sample_status(uint32_t pid, uint32_t tid, struct ember_thread_sample *sample);
+ * On failure they leave the reading as it was. */
+bool ember_read_thread_times(uint32_t pid, uint32_t tid, struct ember_thread_reading *reading);
+bool ember_read_thread_status(uint32_t pid, uint32_t tid, struct ember_thread_reading *reading);
 
 /* The CPU time of all the threads that a process has had, also as a zombie. 0 once it is gone. */
 int64_t ember_process_cpu_ns(uint32_t pid);
 
 /* A field of the thread's `stat`, by its number in proc_pid_stat(5), or -1. */
 enum ember_stat_field { EMBER_STAT_CPU = 39 };
-int64_t ember_sample_stat(uint32_t pid, uint32_t tid, enum ember_stat_field wanted);
+int64_t ember_read_thread_stat(uint32_t pid, uint32_t tid, enum ember_stat_field wanted);
 
 #endif

@@ -7,8 +7,8 @@
 #ifndef EMBER_RECORD_DRAIN_H
 #define EMBER_RECORD_DRAIN_H
 
-#include "format/stack_block.h"
 #include "format/encoder.h"
+#include "format/stack_block.h"
 #include "record/common/usage.h"
 
 /* A thread that `record` has found through the kernel. It may have a ring, or may never get one. */
@@ -16,8 +16,8 @@ struct ember_found_thread {
     uint32_t tid;
     int64_t begin_ns;
     struct ember_usage base; /* its totals at that time */
-    int64_t sample_ns;
-    struct ember_thread_sample sample;
+    int64_t reading_ns;
+    struct ember_thread_reading reading;
 };
 
 /* The fields of an `unseen` event. */

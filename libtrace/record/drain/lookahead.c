@@ -75,14 +75,13 @@ struct ember_waiting ember_lookahead_waiting(struct ember_lookahead *lookahead,
     ember_slots_refresh(slots);
 
     struct ember_waiting waiting = {0};
-    struct ember_time_piece piece = {0};
+    struct ember_time_line line = {0};
     int64_t at_ns = from_ns;
-    for (const uint64_t *end; (end = ember_slots_stretch(slots)) != NULL;) {
+    for (const uint64_t *end; (end = ember_slots_run_end(slots)) != NULL;) {
         const uint64_t *const slot = slots->next;
         if (lookahead->state.nesting == 0 && (slots->next = skip_tasks(slot, end)) != slot)
             continue;
-        const int64_t time_ns =
-            ember_timebase_follow(timebase, &piece, slot[0] >> EMBER_HEAD_BITS_);
+        const int64_t time_ns = ember_timebase_follow(timebase, &line, slot[0] >> EMBER_HEAD_BITS_);
         const size_t words = ember_slot_words(slot);
         if (time_ns > to_ns || words > (size_t)(end - slot))
             break;

@@ -12,7 +12,7 @@ struct ember_lookahead {
     uint64_t reason;            /* of the innermost wait, until anything is nested in it */
 };
 
-/* `written` is how far the queue has been read, and `open` what is open there. Each stretch of time
+/* `written` is how far the queue has been read, and `open` what is open there. Each interval
  * must come after the one before. */
 struct ember_waiting ember_lookahead_waiting(struct ember_lookahead *lookahead,
                                              const struct ember_slots *written,

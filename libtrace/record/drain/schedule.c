@@ -7,7 +7,7 @@ enum { SPARE_EVENTS = 16 };
 
 /* The most that the kernel's CPU time for a running thread is behind, at 250 ticks a second. */
 #define LAG_NS (4 * EMBER_MS)
-#define SHORT_SAMPLES_NS (50 * EMBER_MS)
+#define SHORT_READINGS_NS (50 * EMBER_MS)
 
 /* Asking /proc is the larger part of a tick's cost. With switch records, it is needed only for a
  * new name and to correct their sum, so it is done ever more seldom as a thread ages. A sum of many
@@ -23,9 +23,10 @@ static bool has_room(const struct ember_schedule *schedule)
 void ember_schedule_begin(struct ember_schedule *schedule, int64_t begin_ns,
                           struct ember_usage usage)
 {
-    schedule->base = schedule->told = schedule->sample.usage = usage;
-    schedule->sample.runnable = true;
-    schedule->begin_ns = schedule->asked_ns = schedule->sample_ns = schedule->covered_ns = begin_ns;
+    schedule->base = schedule->told = schedule->reading.usage = usage;
+    schedule->reading.runnable = true;
+    schedule->begin_ns = schedule->asked_ns = schedule->reading_ns = schedule->covered_ns =
+        begin_ns;
 }
 
 void ember_schedule_finish(struct ember_schedule *schedule)
@@ -33,30 +34,30 @@ void ember_schedule_finish(struct ember_schedule *schedule)
     ember_switches_close(&schedule->switches);
 }
 
-/* Adds the thread's state since the last record or sample to its totals. */
+/* Adds the thread's state since the last record or reading to its totals. */
 static void count_until(struct ember_schedule *schedule, int64_t time_ns)
 {
     if (time_ns <= schedule->counted_ns)
         return;
     if (schedule->on_cpu)
-        schedule->unsampled.cpu_ns += time_ns - schedule->counted_ns;
+        schedule->since_reading.cpu_ns += time_ns - schedule->counted_ns;
     else if (schedule->preempted)
-        schedule->unsampled.ready_ns += time_ns - schedule->counted_ns;
+        schedule->since_reading.ready_ns += time_ns - schedule->counted_ns;
     schedule->counted_ns = time_ns;
 }
 
-static void carry_sample_forward(struct ember_schedule *schedule, int64_t now_ns)
+static void carry_reading_forward(struct ember_schedule *schedule, int64_t now_ns)
 {
-    struct ember_usage *const usage = &schedule->sample.usage;
+    struct ember_usage *const usage = &schedule->reading.usage;
     if (schedule->is_gone)
         return;
     count_until(schedule, now_ns);
-    usage->cpu_ns += schedule->unsampled.cpu_ns;
-    usage->ready_ns += usage->ready_ns >= 0 ? schedule->unsampled.ready_ns : 0;
-    usage->voluntary += schedule->unsampled.voluntary;
-    usage->involuntary += schedule->unsampled.involuntary;
-    schedule->unsampled = (struct ember_usage){0};
-    schedule->sample_ns = schedule->counted_ns;
+    usage->cpu_ns += schedule->since_reading.cpu_ns;
+    usage->ready_ns += usage->ready_ns >= 0 ? schedule->since_reading.ready_ns : 0;
+    usage->voluntary += schedule->since_reading.voluntary;
+    usage->involuntary += schedule->since_reading.involuntary;
+    schedule->since_reading = (struct ember_usage){0};
+    schedule->reading_ns = schedule->counted_ns;
 }
 
 static void add_leave(struct ember_schedule *schedule, int64_t time_ns, bool preempted)
@@ -90,7 +91,7 @@ static void set_share(struct ember_schedule *schedule, int64_t time_ns, double p
 static void divide(struct ember_schedule *schedule, int64_t now_ns, int64_t off_ns,
                    int64_t asleep_ns, bool slept, struct ember_waiting waiting)
 {
-    const int64_t wall_ns = now_ns - schedule->sample_ns;
+    const int64_t wall_ns = now_ns - schedule->reading_ns;
     const int64_t waiting_ns = waiting.blocking_ns + waiting.yielding_ns + waiting.other_ns;
     const int64_t parked_ns = waiting.yielding_ns + (slept ? waiting.blocking_ns : 0);
     const int64_t busy_ns = wall_ns - waiting_ns;
@@ -109,18 +110,18 @@ static void divide(struct ember_schedule *schedule, int64_t now_ns, int64_t off_
 }
 
 /* It has been given a CPU once more than it has left one. */
-static bool is_on_cpu(const struct ember_thread_sample *sample)
+static bool is_on_cpu(const struct ember_thread_reading *reading)
 {
-    return sample->timeslices > sample->usage.voluntary + sample->usage.involuntary;
+    return reading->timeslices > reading->usage.voluntary + reading->usage.involuntary;
 }
 
-/* The kernel's totals lag, so a sample can hold more than its stretch had room for: that is carried
- * into the next. */
-static void add_share(struct ember_schedule *schedule, const struct ember_thread_sample *after,
+/* The kernel's totals lag, so a reading can hold more than its interval had room for: that is
+ * carried into the next. */
+static void add_share(struct ember_schedule *schedule, const struct ember_thread_reading *after,
                       int64_t now_ns)
 {
-    const struct ember_thread_sample *const before = &schedule->sample;
-    const int64_t wall_ns = now_ns - schedule->sample_ns;
+    const struct ember_thread_reading *const before = &schedule->reading;
+    const int64_t wall_ns = now_ns - schedule->reading_ns;
     if (wall_ns <= 0)
         return;
     const int64_t cpu_ns = after->usage.cpu_ns - before->usage.cpu_ns;
@@ -138,11 +139,11 @@ static void add_share(struct ember_schedule *schedule, const struct ember_thread
     const int64_t owed_off_ns = schedule->spare_off_ns + wall_ns - cpu_ns;
     int64_t off_ns = left_cpu ? ember_clamp(owed_off_ns, 0, wall_ns) : 0;
     const struct ember_waiting waiting =
-        off_ns > 0 ? schedule->waiting(schedule->user, schedule->sample_ns, now_ns)
+        off_ns > 0 ? schedule->waiting(schedule->user, schedule->reading_ns, now_ns)
                    : (struct ember_waiting){0};
-    /* A first sample is often shorter than the lag, and the last before switch records. But if the
+    /* A first reading is often shorter than the lag, and the last before switch records. But if the
      * thread is on a CPU at both its ends, all its waits for one are counted. */
-    if (schedule->sample_ns == schedule->begin_ns && is_on_cpu(after))
+    if (schedule->reading_ns == schedule->begin_ns && is_on_cpu(after))
         off_ns = ember_clamp(new_ready_ns + (slept ? waiting.blocking_ns + waiting.other_ns : 0),
                              ember_clamp(off_ns - LAG_NS, 0, off_ns), off_ns);
     schedule->spare_off_ns = ember_clamp(owed_off_ns - off_ns, -EMBER_SECOND, LAG_NS);
@@ -153,47 +154,48 @@ static void add_share(struct ember_schedule *schedule, const struct ember_thread
     divide(schedule, now_ns, off_ns, off_ns - ready_ns, slept, waiting);
 }
 
-static void accept_sample(struct ember_schedule *schedule, const struct ember_thread_sample *sample,
-                          int64_t now_ns, bool as_share)
+static void accept_reading(struct ember_schedule *schedule,
+                           const struct ember_thread_reading *reading, int64_t now_ns,
+                           bool as_share)
 {
     if (as_share) {
-        add_share(schedule, sample, now_ns);
+        add_share(schedule, reading, now_ns);
         schedule->covered_ns = now_ns;
     }
-    const int64_t wall_ns = now_ns - schedule->sample_ns;
+    const int64_t wall_ns = now_ns - schedule->reading_ns;
     if (wall_ns > 0) {
-        /* The kernel's lag makes one short sample a poor guide, so the one before counts too. */
+        /* The kernel's lag makes one short reading a poor guide, so the one before counts too. */
         const int64_t earlier_ns = schedule->cpu_rate > 0 ? 2 * LAG_NS : 0;
-        const double cpu_ns = (double)(sample->usage.cpu_ns - schedule->sample.usage.cpu_ns);
+        const double cpu_ns = (double)(reading->usage.cpu_ns - schedule->reading.usage.cpu_ns);
         schedule->cpu_rate =
             (cpu_ns + schedule->cpu_rate * (double)earlier_ns) / (double)(wall_ns + earlier_ns);
     }
-    schedule->sample = *sample;
-    schedule->sample_ns = schedule->asked_ns = schedule->counted_ns = now_ns;
-    schedule->unsampled = (struct ember_usage){0};
-    schedule->sampled_switch_count = schedule->switch_count;
+    schedule->reading = *reading;
+    schedule->reading_ns = schedule->asked_ns = schedule->counted_ns = now_ns;
+    schedule->since_reading = (struct ember_usage){0};
+    schedule->switch_count_at_reading = schedule->switch_count;
 }
 
 void ember_schedule_add_start(struct ember_schedule *schedule,
-                              const struct ember_thread_sample *sample, int64_t now_ns)
+                              const struct ember_thread_reading *reading, int64_t now_ns)
 {
-    accept_sample(schedule, sample, now_ns, true);
+    accept_reading(schedule, reading, now_ns, true);
     schedule->begin_ns = now_ns;
 }
 
-static void take_sample(struct ember_schedule *schedule, int64_t now_ns, bool thorough,
-                        bool as_share)
+static void take_reading(struct ember_schedule *schedule, int64_t now_ns, bool thorough,
+                         bool as_share)
 {
-    struct ember_thread_sample sample = schedule->sample;
-    schedule->is_gone = !ember_sample_times(schedule->pid, schedule->tid, &sample);
+    struct ember_thread_reading reading = schedule->reading;
+    schedule->is_gone = !ember_read_thread_times(schedule->pid, schedule->tid, &reading);
     if (schedule->is_gone)
         return;
     /* The status costs three times as much. A thread that has not been switched in again has either
      * slept on, or run on, or has only just stopped. */
     const bool is_as_before =
-        sample.timeslices == schedule->sample.timeslices && (sample.runnable ? !thorough : true);
-    if (is_as_before || ember_sample_status(schedule->pid, schedule->tid, &sample))
-        accept_sample(schedule, &sample, now_ns, as_share);
+        reading.timeslices == schedule->reading.timeslices && (reading.runnable ? !thorough : true);
+    if (is_as_before || ember_read_thread_status(schedule->pid, schedule->tid, &reading))
+        accept_reading(schedule, &reading, now_ns, as_share);
 }
 
 /* Returns whether some may have been lost after these. */
@@ -208,8 +210,8 @@ static bool take_switches(struct ember_schedule *schedule, int64_t until_ns)
         if (!record.leaves && schedule->on_cpu)
             add_leave(schedule, schedule->covered_ns, true);
         if (record.leaves && record.time_ns > schedule->counted_ns)
-            ++*(record.preempted ? &schedule->unsampled.involuntary
-                                 : &schedule->unsampled.voluntary);
+            ++*(record.preempted ? &schedule->since_reading.involuntary
+                                 : &schedule->since_reading.voluntary);
         count_until(schedule, record.time_ns);
         if (record.leaves)
             add_leave(schedule, record.time_ns, record.preempted);
@@ -223,15 +225,15 @@ static bool take_switches(struct ember_schedule *schedule, int64_t until_ns)
     return is_full;
 }
 
-/* Goes from shares to switch records, at the latest sample. */
+/* Goes from shares to switch records, at the latest reading. */
 static void start_switches(struct ember_schedule *schedule, int64_t now_ns)
 {
     set_share(schedule, now_ns, 0, 0);
     schedule->covered_ns = now_ns;
     schedule->spare_ready_ns = schedule->spare_off_ns = schedule->spare_cpu_ns = 0;
-    if (schedule->sample.runnable)
+    if (schedule->reading.runnable)
         add_enter(schedule, now_ns,
-                  ember_sample_stat(schedule->pid, schedule->tid, EMBER_STAT_CPU));
+                  ember_read_thread_stat(schedule->pid, schedule->tid, EMBER_STAT_CPU));
     else
         add_leave(schedule, now_ns, false);
 }
@@ -239,11 +241,11 @@ static void start_switches(struct ember_schedule *schedule, int64_t now_ns)
 /* No record tells of a thread's death, so one that seems to run on and on is asked after. */
 static bool should_ask(const struct ember_schedule *schedule, int64_t now_ns)
 {
-    if (schedule->on_cpu && schedule->covered_ns <= schedule->sample_ns)
+    if (schedule->on_cpu && schedule->covered_ns <= schedule->reading_ns)
         return true;
     return now_ns - schedule->asked_ns >=
                ember_clamp(schedule->asked_ns - schedule->begin_ns, 0, LONGEST_UNASKED_NS) ||
-           schedule->switch_count - schedule->sampled_switch_count > MOST_UNASKED_SWITCHES;
+           schedule->switch_count - schedule->switch_count_at_reading > MOST_UNASKED_SWITCHES;
 }
 
 void ember_schedule_advance(struct ember_schedule *schedule, int64_t now_ns,
@@ -253,15 +255,15 @@ void ember_schedule_advance(struct ember_schedule *schedule, int64_t now_ns,
     if (!has_room(schedule))
         return;
     if (schedule->switches.page == NULL) {
-        take_sample(schedule, now_ns, thorough, true);
+        take_reading(schedule, now_ns, thorough, true);
     } else if (take_switches(schedule, now_ns)) {
-        take_sample(schedule, now_ns, true, true);
+        take_reading(schedule, now_ns, true, true);
         start_switches(schedule, now_ns);
     } else if (thorough) {
         if (freshness == EMBER_FRESH_FROM_KERNEL || should_ask(schedule, now_ns))
-            take_sample(schedule, now_ns, true, false);
+            take_reading(schedule, now_ns, true, false);
         else
-            carry_sample_forward(schedule, now_ns);
+            carry_reading_forward(schedule, now_ns);
     }
 }
 
@@ -272,25 +274,25 @@ void ember_schedule_end(struct ember_schedule *schedule, int64_t end_ns,
         return;
     const bool has_gap = schedule->switches.page == NULL || take_switches(schedule, end_ns);
     if (usage != NULL && has_room(schedule)) {
-        const struct ember_thread_sample sample = {.usage = *usage, .runnable = true};
-        accept_sample(schedule, &sample, end_ns, has_gap);
+        const struct ember_thread_reading reading = {.usage = *usage, .runnable = true};
+        accept_reading(schedule, &reading, end_ns, has_gap);
     } else if (!has_gap) {
-        carry_sample_forward(schedule, end_ns);
+        carry_reading_forward(schedule, end_ns);
     }
 }
 
 int64_t ember_schedule_likely_tail_ns(const struct ember_schedule *schedule, int64_t end_ns)
 {
-    const int64_t gap_ns = ember_max(end_ns - schedule->sample_ns, 0);
-    const int64_t lag_ns = schedule->sample.runnable ? LAG_NS / 2 : 0;
+    const int64_t gap_ns = ember_max(end_ns - schedule->reading_ns, 0);
+    const int64_t lag_ns = schedule->reading.runnable ? LAG_NS / 2 : 0;
     const double rate = schedule->cpu_rate < 1 ? schedule->cpu_rate : 1;
     return (int64_t)(rate * (double)(gap_ns + lag_ns));
 }
 
 void ember_schedule_add_tail(struct ember_schedule *schedule, int64_t end_ns, int64_t cpu_ns)
 {
-    const int64_t gap_ns = ember_max(end_ns - schedule->sample_ns, 0);
-    schedule->sample.usage.cpu_ns += ember_clamp(cpu_ns, 0, gap_ns + LAG_NS);
+    const int64_t gap_ns = ember_max(end_ns - schedule->reading_ns, 0);
+    schedule->reading.usage.cpu_ns += ember_clamp(cpu_ns, 0, gap_ns + LAG_NS);
     schedule->is_settled = true;
 }
 
@@ -303,14 +305,14 @@ void ember_schedule_add_teardown(struct ember_schedule *schedule, int64_t exit_n
     if (cpu_ns > 0 && schedule->switches.page != NULL && !schedule->on_cpu)
         add_enter(schedule, from_ns, -1);
     set_share(schedule, from_ns, 0, cpu_ns > 0 ? 0 : 1);
-    schedule->sample.usage.cpu_ns += cpu_ns;
+    schedule->reading.usage.cpu_ns += cpu_ns;
     schedule->is_settled = true;
 }
 
-bool ember_schedule_wants_short_samples(const struct ember_schedule *schedule)
+bool ember_schedule_wants_short_readings(const struct ember_schedule *schedule)
 {
     return schedule->switches.page == NULL && schedule->spun_ns != 0 &&
-           schedule->sample_ns - schedule->spun_ns < SHORT_SAMPLES_NS;
+           schedule->reading_ns - schedule->spun_ns < SHORT_READINGS_NS;
 }
 
 bool ember_schedule_watch(struct ember_schedule *schedule)
@@ -318,7 +320,7 @@ bool ember_schedule_watch(struct ember_schedule *schedule)
     if (!has_room(schedule) || !ember_switches_open(&schedule->switches, schedule->tid))
         return false;
     const int64_t now_ns = ember_monotonic_ns();
-    take_sample(schedule, now_ns, true, true);
+    take_reading(schedule, now_ns, true, true);
     start_switches(schedule, now_ns);
     return true;
 }
@@ -330,7 +332,7 @@ static uint64_t since(int64_t total, int64_t base)
 
 void ember_schedule_tell_totals(struct ember_schedule *schedule, int64_t now_ns, bool always)
 {
-    const struct ember_usage *const usage = &schedule->sample.usage, *const base = &schedule->base;
+    const struct ember_usage *const usage = &schedule->reading.usage, *const base = &schedule->base;
     if (!has_room(schedule) || (!always && memcmp(usage, &schedule->told, sizeof *usage) == 0))
         return;
     schedule->told = *usage;

@@ -1,5 +1,5 @@
 /* Says what the kernel did with one thread: from its switch records where they can be had, and for
- * any stretch that they do not cover, as shares worked out from its totals. */
+ * any interval that they do not cover, as shares worked out from its totals. */
 #ifndef EMBER_RECORD_SCHEDULE_H
 #define EMBER_RECORD_SCHEDULE_H
 
@@ -28,18 +28,18 @@ struct ember_schedule {
     void *user;
 
     struct ember_usage base, told; /* at its first event, and in its latest cpu_totals */
-    struct ember_thread_sample sample;
-    int64_t sample_ns;
-    int64_t begin_ns, asked_ns; /* the second: when the kernel itself last gave a sample */
+    struct ember_thread_reading reading;
+    int64_t reading_ns;
+    int64_t begin_ns, asked_ns; /* the second: when the kernel itself last gave a reading */
     int64_t covered_ns;         /* the events so far account for the time up to here */
     int64_t spare_ready_ns, spare_off_ns, spare_cpu_ns; /* what did not fit into earlier shares */
     uint64_t preempted_ppm, asleep_ppm;                 /* the share in force */
-    int64_t spun_ns; /* the latest sample in which it both spun and lacked a CPU, or 0 */
+    int64_t spun_ns; /* the latest reading in which it both spun and lacked a CPU, or 0 */
 
     struct ember_switches switches;
-    uint64_t switch_count, sampled_switch_count;
+    uint64_t switch_count, switch_count_at_reading;
     bool on_cpu, preempted;
-    struct ember_usage unsampled; /* what the records add to `sample`, up to `counted_ns` */
+    struct ember_usage since_reading; /* what the records add to `reading`, up to `counted_ns` */
     int64_t counted_ns;
     bool is_gone;    /* the kernel did not answer when it was last asked */
     bool is_settled; /* its totals are final */
@@ -51,11 +51,11 @@ void ember_schedule_begin(struct ember_schedule *schedule, int64_t begin_ns,
                           struct ember_usage usage);
 void ember_schedule_finish(struct ember_schedule *schedule);
 
-/* Accounts for the time from the thread's begin to a first sample that someone else took. */
+/* Accounts for the time from the thread's begin to a first reading that someone else took. */
 void ember_schedule_add_start(struct ember_schedule *schedule,
-                              const struct ember_thread_sample *sample, int64_t now_ns);
+                              const struct ember_thread_reading *reading, int64_t now_ns);
 
-/* Accounts for the time up to now, and leaves `sample` at least that fresh. */
+/* Accounts for the time up to now, and leaves `reading` at least that fresh. */
 void ember_schedule_advance(struct ember_schedule *schedule, int64_t now_ns,
                             enum ember_freshness freshness);
 
@@ -65,21 +65,21 @@ void ember_schedule_end(struct ember_schedule *schedule, int64_t end_ns,
                         const struct ember_usage *usage);
 
 /* For a thread that is gone without a word: the CPU time that it has probably used since its last
- * sample, and the call that adds such an estimate, as far as the time allows, to its totals. */
+ * reading, and the call that adds such an estimate, as far as the time allows, to its totals. */
 int64_t ember_schedule_likely_tail_ns(const struct ember_schedule *schedule, int64_t end_ns);
 void ember_schedule_add_tail(struct ember_schedule *schedule, int64_t end_ns, int64_t cpu_ns);
 
 /* From its process's exit, the thread ran for `cpu_ns` in the kernel, or not at all. */
 void ember_schedule_add_teardown(struct ember_schedule *schedule, int64_t exit_ns, int64_t cpu_ns);
 
-/* A sample that takes in the end of a spinning wait on a shared CPU cannot tell on which side the
- * CPU time fell. So for a while after such spinning, samples should be short. */
-bool ember_schedule_wants_short_samples(const struct ember_schedule *schedule);
+/* A reading that takes in the end of a spinning wait on a shared CPU cannot tell on which side the
+ * CPU time fell. So for a while after such spinning, readings should be short. */
+bool ember_schedule_wants_short_readings(const struct ember_schedule *schedule);
 
 /* Asks for switch records from now on, and says whether they were granted. */
 bool ember_schedule_watch(struct ember_schedule *schedule);
 
-/* Adds a cpu_totals for the latest sample if it has changed, or `always`. */
+/* Adds a cpu_totals for the latest reading if it has changed, or `always`. */
 void ember_schedule_tell_totals(struct ember_schedule *schedule, int64_t now_ns, bool always);
 
 #endif

@@ -134,13 +134,13 @@ static bool read_one(struct ember_slots *slots, const uint64_t *end, int64_t tim
     return true;
 }
 
-/* How many of a piece's ticks are surely not past `until_ns`. */
-static uint64_t span_until(const struct ember_time_piece *piece, int64_t until_ns)
+/* How many of a line's ticks are surely not past `until_ns`. */
+static uint64_t ticks_until(const struct ember_time_line *line, int64_t until_ns)
 {
-    const double room_ns = (double)(until_ns - piece->from.ns);
-    return room_ns < (double)piece->span * piece->ns_per_tick
-               ? (uint64_t)(room_ns / piece->ns_per_tick)
-               : piece->span;
+    const double room_ns = (double)(until_ns - line->from.ns);
+    return room_ns < (double)line->tick_count * line->ns_per_tick
+               ? (uint64_t)(room_ns / line->ns_per_tick)
+               : line->tick_count;
 }
 
 #define PUT(name, ...)                                                                             \
@@ -151,9 +151,9 @@ static uint64_t span_until(const struct ember_time_piece *piece, int64_t until_n
     } while (0)
 
 /* The same for the plain events of one or two slots, which are nearly all of a busy thread's. Stops
- * at any other, and at the end of the piece. The commonest are encoded in place. */
+ * at any other, and at the end of the line. The commonest are encoded in place. */
 __attribute__((noinline)) static void read_plain(struct ember_slots *slots, const uint64_t *end,
-                                                 const struct ember_time_piece piece,
+                                                 const struct ember_time_line line,
                                                  struct ember_output *output)
 {
     struct ember_chunk *const chunk = ember_encoder_chunk(output->encoder);
@@ -166,10 +166,10 @@ __attribute__((noinline)) static void read_plain(struct ember_slots *slots, cons
         /* A copy, as the program may write over the slot between its check and its use. */
         const uint64_t first[2] = {slot[0], slot[1]};
         const uint64_t offset =
-            (first[0] - (piece.from.ticks << EMBER_HEAD_BITS_)) >> EMBER_HEAD_BITS_;
-        if (offset >= piece.span)
+            (first[0] - (line.from.ticks << EMBER_HEAD_BITS_)) >> EMBER_HEAD_BITS_;
+        if (offset >= line.tick_count)
             break;
-        int64_t time_ns = ember_piece_ns(&piece, offset);
+        int64_t time_ns = ember_line_ns(&line, offset);
         time_ns = time_ns > tail.time_ns ? time_ns : tail.time_ns;
         ember_slot_prefetch(slot);
 
@@ -223,7 +223,7 @@ static void follow_link(struct ember_slots *slots)
     }
 }
 
-const uint64_t *ember_slots_stretch(struct ember_slots *slots)
+const uint64_t *ember_slots_run_end(struct ember_slots *slots)
 {
     while (!slots->is_damaged) {
         /* The last slot of a segment can only hold the stamp of 0 that ends it. */
@@ -249,19 +249,18 @@ const uint64_t *ember_slots_stretch(struct ember_slots *slots)
 int64_t ember_slots_read(struct ember_slots *slots, const struct ember_timebase *timebase,
                          int64_t until_ns, struct ember_output *output, struct ember_track *track)
 {
-    struct ember_time_piece piece = {0};
-    for (const uint64_t *end; (end = ember_slots_stretch(slots)) != NULL;) {
+    struct ember_time_line line = {0};
+    for (const uint64_t *end; (end = ember_slots_run_end(slots)) != NULL;) {
         const uint64_t *const slot = slots->next;
-        const int64_t time_ns =
-            ember_timebase_follow(timebase, &piece, slot[0] >> EMBER_HEAD_BITS_);
+        const int64_t time_ns = ember_timebase_follow(timebase, &line, slot[0] >> EMBER_HEAD_BITS_);
         if (time_ns > until_ns || output->is_full)
             return time_ns;
 
         if (ember_output_is_open(output, track))
-            read_plain(slots, end,
-                       (struct ember_time_piece){piece.from, span_until(&piece, until_ns),
-                                                 piece.ns_per_tick},
-                       output);
+            read_plain(
+                slots, end,
+                (struct ember_time_line){line.from, ticks_until(&line, until_ns), line.ns_per_tick},
+                output);
         if (slots->next == slot && !read_one(slots, end, time_ns, output, track))
             slots->is_damaged = true;
     }

@@ -31,7 +31,7 @@ bool ember_slots_are_due(const struct ember_slots *slots);
 void ember_slots_refresh(struct ember_slots *slots);
 
 /* The end of the slots that follow `next` without a break, or NULL if there are no more. */
-const uint64_t *ember_slots_stretch(struct ember_slots *slots);
+const uint64_t *ember_slots_run_end(struct ember_slots *slots);
 
 /* Slots come from another core, or after a backlog from memory. */
 static inline void ember_slot_prefetch(const uint64_t *slot)

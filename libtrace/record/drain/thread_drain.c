@@ -6,11 +6,11 @@
  */
 enum { HELD_LIMIT = 4096 };
 
-/* The kernel forgets a thread when it ends, so a ringless thread's time after its last sample is an
- * estimate. Samples come often enough to keep that to a small part of its life. */
-enum { SAMPLES_PER_LIFE = 32 };
-#define LEAST_SAMPLE_GAP_NS (4 * EMBER_MS)
-#define MOST_SAMPLE_GAP_NS (64 * EMBER_MS)
+/* The kernel forgets a thread when it ends, so a ringless thread's time after its last reading is
+ * an estimate. Readings come often enough to keep that to a small part of its life. */
+enum { READINGS_PER_LIFE = 32 };
+#define LEAST_READING_GAP_NS (4 * EMBER_MS)
+#define MOST_READING_GAP_NS (64 * EMBER_MS)
 
 /* A thread that the wrappers start has used far less than this when it takes its ring. */
 #define LATE_RING_CPU_NS EMBER_MS
@@ -37,7 +37,7 @@ static struct ember_waiting waiting_between(void *user, int64_t from_ns, int64_t
 
 static void count_cpu(struct ember_thread_drain *thread)
 {
-    const int64_t cpu_ns = thread->schedule.sample.usage.cpu_ns;
+    const int64_t cpu_ns = thread->schedule.reading.usage.cpu_ns;
     atomic_fetch_add_explicit(&thread->context->cpu_ns, cpu_ns - thread->counted_cpu_ns,
                               memory_order_relaxed);
     thread->counted_cpu_ns = cpu_ns;
@@ -105,7 +105,7 @@ void ember_thread_drain_begin(struct ember_thread_drain *thread, bool is_first, 
         begin_ns = ember_min(begin_ns, options->begin_ns);
     begin(thread, ring->tid, ember_clamp(begin_ns, options->exec_ns, ring_ns), base);
     ember_schedule_add_start(&thread->schedule,
-                             &(struct ember_thread_sample){.usage = usage, .runnable = true},
+                             &(struct ember_thread_reading){.usage = usage, .runnable = true},
                              ring_ns);
 }
 
@@ -113,11 +113,11 @@ void ember_thread_drain_begin_ringless(struct ember_thread_drain *thread,
                                        const struct ember_found_thread *found)
 {
     const int64_t begin_ns = ember_min(
-        found->begin_ns, latest_begin_ns(&found->base, &found->sample.usage, found->sample_ns));
+        found->begin_ns, latest_begin_ns(&found->base, &found->reading.usage, found->reading_ns));
     thread->is_on_probation = true;
     begin(thread, found->tid, ember_max(begin_ns, thread->context->options.exec_ns), found->base);
-    ember_schedule_add_start(&thread->schedule, &found->sample, found->sample_ns);
-    thread->next_sample_ns = found->sample_ns + LEAST_SAMPLE_GAP_NS;
+    ember_schedule_add_start(&thread->schedule, &found->reading, found->reading_ns);
+    thread->next_reading_ns = found->reading_ns + LEAST_READING_GAP_NS;
 }
 
 void ember_thread_drain_accept(struct ember_thread_drain *thread)
@@ -129,7 +129,7 @@ void ember_thread_drain_accept(struct ember_thread_drain *thread)
 
 void ember_thread_drain_forget(struct ember_thread_drain *thread)
 {
-    thread->schedule.sample.usage = thread->schedule.base;
+    thread->schedule.reading.usage = thread->schedule.base;
     count_cpu(thread);
     thread->is_live = thread->is_on_probation = false;
 }
@@ -139,7 +139,7 @@ void ember_thread_drain_reopen(struct ember_thread_drain *thread, int64_t now_ns
     /* A thread on probation still holds what came before the window. */
     ember_held_finish(&thread->held);
     hold_thread_begin(thread, now_ns);
-    thread->schedule.base = thread->schedule.sample.usage;
+    thread->schedule.base = thread->schedule.reading.usage;
     if (wants_schedule(thread->context))
         ember_schedule_tell_totals(&thread->schedule, now_ns, true);
 }
@@ -219,14 +219,14 @@ static bool is_due(const struct ember_thread_drain *thread)
     return ember_held_count(&thread->held) > HELD_LIMIT && !thread->is_on_probation;
 }
 
-/* The times are multiples of a power of two, so that many threads are sampled in one step. */
-static void plan_next_sample(struct ember_thread_drain *thread, int64_t now_ns)
+/* The times are multiples of a power of two, so that many threads are read in one step. */
+static void plan_next_reading(struct ember_thread_drain *thread, int64_t now_ns)
 {
-    int64_t gap_ns = LEAST_SAMPLE_GAP_NS;
-    while (gap_ns < MOST_SAMPLE_GAP_NS &&
-           2 * gap_ns * SAMPLES_PER_LIFE <= now_ns - thread->begin_ns)
+    int64_t gap_ns = LEAST_READING_GAP_NS;
+    while (gap_ns < MOST_READING_GAP_NS &&
+           2 * gap_ns * READINGS_PER_LIFE <= now_ns - thread->begin_ns)
         gap_ns *= 2;
-    thread->next_sample_ns = (now_ns / gap_ns + 1) * gap_ns;
+    thread->next_reading_ns = (now_ns / gap_ns + 1) * gap_ns;
     if (thread->schedule.is_gone && thread->gone_ns == 0)
         thread->gone_ns = now_ns;
 }
@@ -246,20 +246,21 @@ static void ask_kernel(struct ember_thread_drain *thread, int64_t now_ns, enum e
     if (atomic_load(&context->area->state) == EMBER_AREA_EXITING) {
         const int64_t exit_ns = ember_timebase_ns(&context->timebase, context->area->exit_ticks);
         now_ns = ember_min(
-            now_ns, ember_max(exit_ns, ember_max(schedule->sample_ns, schedule->covered_ns)));
+            now_ns, ember_max(exit_ns, ember_max(schedule->reading_ns, schedule->covered_ns)));
     }
-    if (thread->ring == NULL && (is_tick || now_ns >= thread->next_sample_ns)) {
+    if (thread->ring == NULL && (is_tick || now_ns >= thread->next_reading_ns)) {
         ember_schedule_advance(schedule, now_ns, EMBER_FRESH_FROM_KERNEL);
-        plan_next_sample(thread, now_ns);
+        plan_next_reading(thread, now_ns);
     } else if (wants_schedule(context)) {
         ember_schedule_advance(schedule, now_ns, needs[visit]);
-    } else if (is_tick && ember_sample_times(context->pid, schedule->tid, &schedule->sample)) {
-        ember_sample_status(context->pid, schedule->tid, &schedule->sample);
+    } else if (is_tick &&
+               ember_read_thread_times(context->pid, schedule->tid, &schedule->reading)) {
+        ember_read_thread_status(context->pid, schedule->tid, &schedule->reading);
     }
     count_cpu(thread);
     if (is_tick && (wants_schedule(context) || is_keeping))
         ember_schedule_tell_totals(schedule, now_ns, is_keeping);
-    follow_name(thread, schedule->sample.comm, now_ns);
+    follow_name(thread, schedule->reading.comm, now_ns);
 }
 
 /* The time is taken before the queues are looked at, so that all the thread's events up to it are
@@ -275,7 +276,7 @@ static void visit_now(struct ember_thread_drain *thread, enum ember_visit visit)
     if (context->pid != 0 && thread->gone_ns == 0 && atomic_load(&context->area->exec_ticks) == 0)
         ask_kernel(thread, now_ns, visit, is_keeping);
     else if (thread->ring == NULL)
-        plan_next_sample(thread, now_ns);
+        plan_next_reading(thread, now_ns);
     if (!is_tick && !is_due(thread))
         return;
 
@@ -294,11 +295,11 @@ static void visit_now(struct ember_thread_drain *thread, enum ember_visit visit)
 void ember_thread_drain_visit(struct ember_thread_drain *thread, enum ember_visit visit)
 {
     if (visit != EMBER_VISIT_IF_DUE || is_due(thread) || thread->schedule.switches.page != NULL ||
-        ember_schedule_wants_short_samples(&thread->schedule) ||
-        (thread->ring == NULL && ember_monotonic_ns() >= thread->next_sample_ns))
+        ember_schedule_wants_short_readings(&thread->schedule) ||
+        (thread->ring == NULL && ember_monotonic_ns() >= thread->next_reading_ns))
         visit_now(thread, visit);
     if (thread->ring == NULL)
-        ember_drain_wake_by(thread->context, thread->next_sample_ns);
+        ember_drain_wake_by(thread->context, thread->next_reading_ns);
 }
 
 static void write_the_rest(struct ember_thread_drain *thread, int64_t end_ns, bool thread_ends)
@@ -352,11 +353,11 @@ void ember_thread_drain_end(struct ember_thread_drain *thread)
     write_the_rest(thread, end_ns, true);
 }
 
-/* It ended between the last sign of its life and the first sample that failed. */
+/* It ended between the last sign of its life and the first reading that failed. */
 void ember_thread_drain_end_ringless(struct ember_thread_drain *thread)
 {
     struct ember_schedule *const schedule = &thread->schedule;
-    const int64_t alive_ns = ember_max(schedule->sample_ns, schedule->covered_ns);
+    const int64_t alive_ns = ember_max(schedule->reading_ns, schedule->covered_ns);
     const int64_t end_ns = alive_ns + ember_max(thread->gone_ns - alive_ns, 0) / 2;
     ember_schedule_add_tail(schedule, end_ns, ember_schedule_likely_tail_ns(schedule, end_ns));
     take_last_totals(thread, end_ns, NULL);

@@ -18,7 +18,7 @@ struct ember_thread_drain {
     int64_t counted_cpu_ns; /* the kernel's total when it was last added to the context's */
 
     /* For a ringless thread: when to ask the kernel again, and when it first had no answer. */
-    int64_t next_sample_ns, gone_ns;
+    int64_t next_reading_ns, gone_ns;
 
     char comm[EMBER_COMM_BYTES];
     struct ember_slots slots[EMBER_QUEUE_COUNT];

@@ -83,8 +83,9 @@ static void pass_probation(struct ember_thread_set *set, struct ember_thread_dra
 static bool has_run_without_ring(const struct ember_thread_drain *thread)
 {
     const struct ember_schedule *const schedule = &thread->schedule;
-    return schedule->sample.usage.cpu_ns >= EMBER_MS ||
-           (!schedule->sample.runnable && schedule->sample_ns - thread->begin_ns >= 20 * EMBER_MS);
+    return schedule->reading.usage.cpu_ns >= EMBER_MS ||
+           (!schedule->reading.runnable &&
+            schedule->reading_ns - thread->begin_ns >= 20 * EMBER_MS);
 }
 
 /* Returns whether the thread is in the trace, or else forgets it. */
@@ -261,7 +262,7 @@ void ember_thread_set_visit(struct ember_thread_set *set, enum ember_visit visit
                 pass_probation(set, thread);
             ember_thread_drain_visit(thread, visit);
             measure_fill(set, thread, visit);
-            if (ember_schedule_wants_short_samples(&thread->schedule))
+            if (ember_schedule_wants_short_readings(&thread->schedule))
                 ember_drain_wake_by(set->context, now_ns + EMBER_BUSY_POLL_NS);
             if (visit != EMBER_VISIT_LAST)
                 consider_switch_records(set, thread, now_ns);
@@ -289,7 +290,7 @@ void ember_thread_set_add_teardown(struct ember_thread_set *set, uint32_t tid, i
                                         thread->schedule.tid == tid ? teardown_ns : 0);
 }
 
-/* Each thread is taken to have gone on as in its last sample. If the kernel has told the process's
+/* Each thread is taken to have gone on as in its last reading. If the kernel has told the process's
  * total, what is left of that is shared out in the same proportions. */
 void ember_thread_set_estimate_tails(struct ember_thread_set *set,
                                      const struct ember_ending *ending)

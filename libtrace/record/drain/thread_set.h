@@ -8,7 +8,7 @@
 
 #include "record/drain/thread_drain.h"
 
-/* The shortest time between two collections of switch records, and how long a short sample is. */
+/* The shortest time between two collections of switch records, and how long a short reading is. */
 #define EMBER_BUSY_POLL_NS (8 * EMBER_MS)
 
 enum { EMBER_ENDED_TIDS = 256 };
@@ -47,7 +47,7 @@ void ember_thread_set_reopen(struct ember_thread_set *set, int64_t now_ns);
 void ember_thread_set_add_teardown(struct ember_thread_set *set, uint32_t tid, int64_t exit_ns,
                                    int64_t teardown_ns);
 
-/* For a process that died unannounced: accounts for each thread's time since its last sample. */
+/* For a process that died unannounced: accounts for each thread's time since its last reading. */
 void ember_thread_set_estimate_tails(struct ember_thread_set *set,
                                      const struct ember_ending *ending);
 

@@ -59,23 +59,23 @@ int64_t ember_timebase_advance(struct ember_timebase *timebase, struct ember_clo
     return now.ns;
 }
 
-static struct ember_time_piece between(struct ember_clock_pair from, struct ember_clock_pair to)
+static struct ember_time_line between(struct ember_clock_pair from, struct ember_clock_pair to)
 {
-    return (struct ember_time_piece){from, to.ticks - from.ticks, rate(from, to)};
+    return (struct ember_time_line){from, to.ticks - from.ticks, rate(from, to)};
 }
 
-struct ember_time_piece ember_timebase_piece(const struct ember_timebase *timebase, uint64_t ticks)
+struct ember_time_line ember_timebase_line(const struct ember_timebase *timebase, uint64_t ticks)
 {
     const int64_t ahead =
         (int64_t)((ticks - timebase->latest_ticks) << EMBER_HEAD_BITS_) >> EMBER_HEAD_BITS_;
     ticks = timebase->latest_ticks + (uint64_t)ahead;
     if ((int64_t)(ticks - timebase->first.ticks) < 0)
-        return (struct ember_time_piece){{ticks, timebase->first.ns}, 1, 0};
+        return (struct ember_time_line){{ticks, timebase->first.ns}, 1, 0};
 
     uint64_t index = timebase->knot_count - 1;
     if (ticks >= knot(timebase, index).ticks)
-        return (struct ember_time_piece){knot(timebase, index), UINT64_C(1) << 50,
-                                         timebase->ns_per_tick};
+        return (struct ember_time_line){knot(timebase, index), UINT64_C(1) << 50,
+                                        timebase->ns_per_tick};
     for (; index > 0 && timebase->knot_count - index < EMBER_TIMEBASE_KNOTS; index--)
         if (ticks >= knot(timebase, index - 1).ticks)
             return between(knot(timebase, index - 1), knot(timebase, index));
@@ -84,6 +84,6 @@ struct ember_time_piece ember_timebase_piece(const struct ember_timebase *timeba
 
 int64_t ember_timebase_ns(const struct ember_timebase *timebase, uint64_t ticks)
 {
-    const struct ember_time_piece piece = ember_timebase_piece(timebase, ticks);
-    return ember_piece_ns(&piece, ember_piece_offset(&piece, ticks));
+    const struct ember_time_line line = ember_timebase_line(timebase, ticks);
+    return ember_line_ns(&line, ember_line_offset(&line, ticks));
 }

@@ -93,7 +93,7 @@ void ember_flusher_tell_descendants(void)
 
 /* Returns 0, an errno, EBUSY for a file that another run is writing, or EEXIST for one that is no
  * trace. */
-static int claim(uint32_t pid)
+static int reserve_file(uint32_t pid)
 {
     if (!ember_expand_path(trace.pattern, pid, trace.path, sizeof trace.path))
         return ENAMETOOLONG;
@@ -131,13 +131,13 @@ bool ember_flusher_open(uint32_t pid)
 {
     memset(&flusher, 0, sizeof flusher);
     flusher.fd = -1;
-    int error = claim(pid);
+    int error = reserve_file(pid);
     if (error == EBUSY) {
         const size_t length = strlen(trace.pattern);
         ember_warn("%.200s is in use, so this run is recorded in %.200s.%u", trace.path, trace.path,
                    pid);
         snprintf(trace.pattern + length, sizeof trace.pattern - length, ".%u", pid);
-        error = claim(pid);
+        error = reserve_file(pid);
     }
     if (error == EEXIST) {
         ember_warn("not recording: %.300s is not a trace, and is left as it is; move it away, or "

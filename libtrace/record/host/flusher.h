@@ -10,7 +10,7 @@
 /* Before the host exists. Those that can fail have warned when they do. */
 bool ember_flusher_configure(const char *pattern);
 
-/* Claims the file, and fills in `ember_setup.shared`. */
+/* Locks the file, and fills in `ember_setup.shared`. */
 bool ember_flusher_open(uint32_t pid);
 
 /* Once the area is ready. Returns when the stream's first block is in the file. */
