@@ -345,14 +345,18 @@ struct interval metadata_thread_life(const struct trace_metadata *metadata, uint
                                                  : metadata->threads[thread].end_ns};
 }
 
-bool metadata_is_intact(const struct trace_metadata *metadata)
+bool metadata_is_undamaged(const struct trace_metadata *metadata)
 {
     for (uint32_t i = 0; i < metadata->process_count; i++)
         if (!metadata->processes[i].ended || metadata->processes[i].info->repaired)
             return false;
     ember_problem problem;
-    return metadata->process_count > 0 && metadata->missing_ranks == 0 &&
-           !ember_trace_problem(metadata->trace, 0, &problem);
+    return metadata->process_count > 0 && !ember_trace_problem(metadata->trace, 0, &problem);
+}
+
+bool metadata_is_intact(const struct trace_metadata *metadata)
+{
+    return metadata_is_undamaged(metadata) && metadata->missing_ranks == 0;
 }
 
 bool metadata_is_complete(const struct trace_metadata *metadata)

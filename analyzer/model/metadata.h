@@ -74,8 +74,10 @@ uint32_t metadata_stop_after(const struct process_metadata *process, int64_t tim
 /* From a thread's first event to its thread_end, or else to the end of its process. */
 struct interval metadata_thread_life(const struct trace_metadata *metadata, uint32_t thread);
 
-/* Whether every process is there and has its end, and no problem has been found in what has been
- * read. */
+/* Whether every process has its end, and no problem has been found in what has been read. */
+bool metadata_is_undamaged(const struct trace_metadata *metadata);
+
+/* Whether it is undamaged, and no rank of its job is missing. */
 bool metadata_is_intact(const struct trace_metadata *metadata);
 
 /* Whether it is intact, and nothing that ran is missing: no event, thread or process. */

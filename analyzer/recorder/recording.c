@@ -5,11 +5,11 @@
 
 #include "base/output.h"
 #include "base/units.h"
-#include "import/ghc/launch.h"
 #include "recorder/child.h"
 #include "recorder/collector.h"
 #include "recorder/preload.h"
 #include "recorder/shared_file.h"
+#include "runtimes/runtime.h"
 
 /* A helper often ends just after the program, when it sees its pipe close. */
 #define SURVIVOR_PATIENCE_NS (100 * EMBER_MS)
@@ -23,7 +23,7 @@ struct recording {
     struct destination *destination;
     struct images *images;
     struct collector *collector;
-    struct ghc_launch *launch;
+    struct launch *launch;
     struct cpu_audit *audit;
     struct tree *tree;
     struct signals signals;
@@ -54,18 +54,18 @@ static bool create_images(struct recording *recording, GError **error)
     return recording->collector != NULL;
 }
 
-static struct ghc_launch *prepare_runtime(const struct recording *recording)
+static struct launch *prepare_runtime(const struct recording *recording)
 {
     const struct recording_request *const request = &recording->request;
     g_autofree char *advice = NULL;
-    struct ghc_launch *const launch = ghc_launch_create(request->program, &advice);
+    struct launch *const launch = runtimes_launch(request->program, &advice);
     if (advice != NULL)
         request->warn("%s", advice);
     if (launch != NULL && (has_window(request) || recording->settings.keep_bytes != 0 ||
                            recording->settings.classes != EMBER_ALL_CLASSES))
-        request->warn(
-            "a Haskell program is recorded whole: --delay, --duration, EMBERLINE_KEEP and "
-            "EMBERLINE_EVENTS do not apply");
+        request->warn("%s is recorded whole: --delay, --duration, EMBERLINE_KEEP and "
+                      "EMBERLINE_EVENTS do not apply",
+                      launch->program_noun);
     return launch;
 }
 
@@ -88,7 +88,7 @@ static char **prepare_launch(struct recording *recording)
     if (recording->destination != NULL)
         recording->launch = prepare_runtime(recording);
     if (recording->launch != NULL)
-        return g_strdupv(ghc_launch_environment(recording->launch));
+        return g_strdupv(recording->launch->environment);
 
     char **envp = g_environ_unsetenv(g_get_environ(), EMBER_TRACE_VARIABLE);
     envp = g_environ_unsetenv(envp, EMBER_RUN_VARIABLE);
@@ -132,7 +132,7 @@ static int launch_program(struct recording *recording)
 {
     g_auto(GStrv) envp = prepare_launch(recording);
     char *const *const argv =
-        recording->launch != NULL ? ghc_launch_argv(recording->launch) : recording->request.program;
+        recording->launch != NULL ? recording->launch->argv : recording->request.program;
     recording->tree = tree_create();
     const pid_t pid = child_launch(argv, envp, &recording->signals.given);
     if (pid < 0)
@@ -257,9 +257,10 @@ static void run_while(const struct recording *recording, bool (*holds)(const str
 static bool convert_log(const struct recording *recording, GError **error)
 {
     const int fd = output_scratch_fd(error);
-    g_autoptr(GMappedFile) trace = fd >= 0 && ghc_launch_convert(recording->launch, fd, error)
-                                       ? g_mapped_file_new_from_fd(fd, FALSE, error)
-                                       : NULL;
+    g_autoptr(GMappedFile) trace =
+        fd >= 0 && recording->launch->convert(recording->launch, fd, error)
+            ? g_mapped_file_new_from_fd(fd, FALSE, error)
+            : NULL;
     if (fd >= 0)
         close(fd);
     if (trace == NULL)
@@ -360,7 +361,9 @@ void recording_destroy(struct recording *recording)
     int wait_status = -1;
     const bool has_ended =
         recording->tree != NULL && recording_has_program_ended(recording, &wait_status);
-    g_clear_pointer(&recording->launch, ghc_launch_destroy);
+    if (recording->launch != NULL)
+        recording->launch->destroy(recording->launch);
+    recording->launch = NULL;
     collector_destroy(recording->collector);
     tree_destroy(recording->tree);
     images_destroy(recording->images);

@@ -36,7 +36,13 @@ static void add_missing(GArray *list, const struct trace_metadata *metadata)
         g_autofree char *what =
             g_strdup_printf("%s events were lost, so the figures are lower bounds.",
                             units_count(metadata->lost_events).text);
-        unseen_list_add(list, what, "To lose none, record with EMBERLINE_WHEN_FULL=wait.", true);
+        /* In a repaired trace, it may be the damage that lost them. */
+        bool repaired = false;
+        for (uint32_t i = 0; i < metadata->process_count; i++)
+            repaired |= metadata->processes[i].info->repaired;
+        unseen_list_add(list, what,
+                        repaired ? NULL : "To lose none, record with EMBERLINE_WHEN_FULL=wait.",
+                        true);
     } else if (metadata->has_gaps && !metadata->unseen.any_missing) {
         unseen_list_add(list, "For part of the run, the trace does not say what a thread did.",
                         NULL, true);
@@ -47,7 +53,8 @@ static void add_missing(GArray *list, const struct trace_metadata *metadata)
                             "unknown, as those ranks may have caused them.",
                             units_count(metadata->missing_ranks).text);
         unseen_list_add(list, what, "Name every rank's trace.", true);
-    } else if (!metadata_is_intact(metadata)) {
+    }
+    if (!metadata_is_undamaged(metadata)) {
         unseen_list_add(list,
                         "The trace is cut off or damaged. The figures are for the part that is "
                         "there, and lower bounds for the whole run.",

@@ -1,8 +1,7 @@
 /* GHC's runtime. It writes an eventlog of its own, which import/ghc converts. */
 #include "base/escape.h"
 #include "base/units.h"
-#include "import/ghc/launch.h"
-#include "runtimes/runtime.h"
+#include "runtimes/ghc/launch.h"
 
 enum {
     /* A handful of sparks that fizzle is how `par` is meant to work. */
@@ -165,38 +164,10 @@ static bool detect(const struct process_metadata *process)
     return runtime != NULL && g_ascii_strncasecmp(runtime, "ghc", 3) == 0;
 }
 
-struct wrapped_launch {
-    struct launch launch; /* first, so that it leads to the whole */
-    struct ghc_launch *ghc;
-};
-
-static bool convert(const struct launch *launch, int out_fd, GError **error)
-{
-    return ghc_launch_convert(((const struct wrapped_launch *)launch)->ghc, out_fd, error);
-}
-
-static void destroy(struct launch *launch)
-{
-    ghc_launch_destroy(((struct wrapped_launch *)launch)->ghc);
-    g_free(launch);
-}
-
-static struct launch *launch(char *const *argv, char **warning)
-{
-    struct ghc_launch *ghc = ghc_launch_create(argv, warning);
-    if (ghc == NULL)
-        return NULL;
-    struct wrapped_launch *wrapped = g_new(struct wrapped_launch, 1);
-    *wrapped = (struct wrapped_launch){
-        {"a Haskell program", ghc_launch_argv(ghc), ghc_launch_environment(ghc), convert, destroy},
-        ghc};
-    return &wrapped->launch;
-}
-
 const struct runtime ghc_runtime = {
     .name = "GHC",
     .detect = detect,
-    .launch = launch,
+    .launch = ghc_launch_create,
     .worker_noun = "capability",
     .how_to_scale = "link with -threaded and run with +RTS -N",
     .unseen = "An eventlog has no source lines, no links between sparks and no CPU times, so it "

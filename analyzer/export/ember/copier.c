@@ -149,11 +149,27 @@ static void note_unaligned(struct copier *copier, uint32_t process)
     copier_add_to_process(copier, process, &(ember_event){end_ns, note, EMBER_EV_INFO});
 }
 
+/* What the recording could not see bears on every part of it, wherever that was said. */
+static void repeat_unseen(struct copier *copier, uint32_t process)
+{
+    const struct export_job *job = copier->job;
+    const int64_t end_ns = MIN(job->metadata->processes[process].info->end_ns, job->range.to_ns);
+    for (uint32_t i = 0; i < job->metadata->unseen.kept->len; i++) {
+        const struct unseen *unseen = &g_array_index(job->metadata->unseen.kept, struct unseen, i);
+        const ember_value field[EMBER_FIELDS_UNSEEN] = {
+            {.text = unseen->what},
+            {.text = unseen->advice ? unseen->advice : ""},
+            {unseen->missing}};
+        copier_add_to_process(copier, process, &(ember_event){end_ns, field, EMBER_EV_UNSEEN});
+    }
+}
+
 bool copier_close(struct copier *copier, GError **error)
 {
     const struct export_job *job = copier->job;
     const ember_trace *trace = job->metadata->trace;
     bool unaligned = ember_trace_describe(trace)->clock_error_ns < 0;
+    bool lacks_unseen = !range_is_whole(&job->range, trace);
     const bool suspect = has_unplaced_problem(copier);
     uint64_t source_events =
         range_is_whole(&job->range, trace) ? ember_trace_describe(trace)->source_event_count : 0;
@@ -164,7 +180,9 @@ bool copier_close(struct copier *copier, GError **error)
             continue;
         if (unaligned)
             note_unaligned(copier, i);
-        unaligned = false;
+        if (lacks_unseen)
+            repeat_unseen(copier, i);
+        unaligned = lacks_unseen = false;
         const bool cut_off = !process->ended && process->info->end_ns <= job->range.last_ns;
         struct ember_stream_facts *facts = builder_facts(copier->builder, process->info->id);
         facts->repaired = process->info->repaired || copier->damaged[i] || cut_off || suspect;

@@ -4,6 +4,7 @@
 #include "analysis/graph/graph.h"
 #include "export/tables/tables.h"
 #include "export/timeline/items.h"
+#include "report/unseen.h"
 
 struct rows {
     const struct export_job *job;
@@ -114,6 +115,11 @@ static void put_totals(void *user, const struct model *model)
     for (uint32_t i = 0; i < model->site_count; i++) {
         put_site(rows, i, "task", &model->sites[i].tasks);
         put_site(rows, i, "span", &model->sites[i].spans);
+    }
+    g_autoptr(GArray) list = unseen_list(metadata);
+    for (uint32_t i = 0; i < list->len; i++) {
+        const struct unseen *unseen = &g_array_index(list, struct unseen, i);
+        ROW(rows, TABLE_UNSEEN, text(unseen->what), text(unseen->advice), count(unseen->missing));
     }
 }
 

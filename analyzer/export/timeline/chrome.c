@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "export/timeline/items.h"
+#include "report/unseen.h"
 
 /* JavaScript would round a larger number. */
 #define MAX_EXACT_NUMBER (UINT64_C(1) << 53)
@@ -238,6 +239,10 @@ bool export_chrome(const struct export_job *job, FILE *stream, GError **error)
     json_array_begin(chrome.json, "traceEvents");
     const bool done = timeline_run(job, &sink, error);
     json_array_end(chrome.json);
+    g_autoptr(GArray) unseen = unseen_list(job->metadata);
+    json_object_begin(chrome.json, "otherData");
+    unseen_write_json(unseen, chrome.json);
+    json_object_end(chrome.json);
     json_object_end(chrome.json);
     json_destroy(chrome.json);
     return done;

@@ -161,6 +161,9 @@ void process_convert_shared(struct conversion *conversion, struct builder_thread
 }
 
 /* Writes the process's events, with its phases and its spans in their places among them. */
+/* What every eventlog can tell, unless its class of event was left out. */
+#define CAPABILITIES "waits idling collections gc_rendezvous"
+
 struct process {
     struct conversion *conversion;
     struct builder_thread *thread;
@@ -261,8 +264,8 @@ static void write_beginning(const struct process *process)
                  (lacks_gc ? EMBER_CLASS_GC : 0U));
     GHC_EMIT(process->thread, 0, INFO, {.text = "runtime"},
              {.text = conversion->runtime != NULL ? conversion->runtime : "GHC"});
-    if (!conversion->has_spark_counts)
-        GHC_EMIT(process->thread, 0, INFO, {.text = "sparks"}, {.text = "not counted"});
+    GHC_EMIT(process->thread, 0, INFO, {.text = "capabilities"},
+             {.text = conversion->has_spark_counts ? CAPABILITIES " sparks" : CAPABILITIES});
 }
 
 static void write_note(const struct process *process, const char *note)

@@ -3,7 +3,7 @@
  * On the command line, flags would stop a program linked with -rtsopts=none, and reach one linked
  * with -rtsopts=ignore as arguments. GHCRTS does neither, but every Haskell child would inherit it.
  * So the flags answer the runtime's one look at GHCRTS, and are never in the environment by that
- * name. See analyzer/import/ghc/launch.c for the other side. */
+ * name. See analyzer/runtimes/ghc/launch.c for the other side. */
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>

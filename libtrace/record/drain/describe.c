@@ -77,6 +77,8 @@ void ember_describe_image(struct ember_drain_context *context, struct ember_trac
         [EMBER_F_COST_PS].u = event_cost_ps(clock),
     };
     ember_output_add(output, track, EMBER_EV_COST, time_ns, cost);
+    ember_describe_info(output, track, time_ns, "capabilities",
+                        "scheduling waits edges collections sparks lines");
 }
 
 void ember_describe_shortfalls(struct ember_drain_context *context, struct ember_track *track,

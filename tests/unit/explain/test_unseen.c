@@ -19,6 +19,19 @@ static void every_report_names_what_is_missing(void **state)
     assert_lacks(words_of("check"), "sound");
 }
 
+static void exports_name_it_too(void **state)
+{
+    (void)state;
+    write_trace("t.txt", CHILD_IS_MISSING, 10000);
+    shell_ok(
+        "emberline export t.txt -o t.json && emberline export t.txt --table unseen -o t.csv && "
+        "emberline export t.txt --from 1us --to 2us -o cut.ember");
+    assert_string_equal(json_text_at(read_file("t.json", NULL), "otherData.unseen.0.what"),
+                        "A child was not recorded.");
+    assert_contains(read_file("t.csv", NULL), "A child was not recorded.,Run it directly.,1");
+    assert_near(json_at(shell_ok("emberline stats --json cut.ember"), "complete"), 0, 0);
+}
+
 static void only_what_ran_makes_a_trace_incomplete(void **state)
 {
     (void)state;
@@ -117,6 +130,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENARIO(every_report_names_what_is_missing),
+        SCENARIO(exports_name_it_too),
         SCENARIO(only_what_ran_makes_a_trace_incomplete),
         SCENARIO(repeats_are_one_and_the_list_is_bounded),
         SCENARIO(a_wait_for_what_is_missing_is_unknown),

@@ -1,6 +1,6 @@
 /* Tells, without running it, whether an executable is a Haskell program that can write a log. */
-#ifndef ANALYZER_IMPORT_GHC_EXECUTABLE_H
-#define ANALYZER_IMPORT_GHC_EXECUTABLE_H
+#ifndef ANALYZER_RUNTIMES_GHC_EXECUTABLE_H
+#define ANALYZER_RUNTIMES_GHC_EXECUTABLE_H
 
 #include <stdbool.h>
 

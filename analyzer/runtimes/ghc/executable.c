@@ -1,4 +1,4 @@
-#include "import/ghc/executable.h"
+#include "runtimes/ghc/executable.h"
 
 #include <fcntl.h>
 #include <gelf.h>

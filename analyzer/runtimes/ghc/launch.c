@@ -1,4 +1,4 @@
-#include "import/ghc/launch.h"
+#include "runtimes/ghc/launch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,11 +9,11 @@
 #include "base/output.h"
 #include "import/form.h"
 #include "import/ghc/conversion.h"
-#include "import/ghc/executable.h"
 #include "preload/ghc/flags.h"
+#include "runtimes/ghc/executable.h"
 
 struct ghc_launch {
-    char **argv, **environment;
+    struct launch base; /* first, so that it leads to the whole */
     char *log_path;
     int scratch_fd, preload_fd;
 };
@@ -50,7 +50,7 @@ static char *chosen_log(char *const *argv, enum ghc_flag_policy policy)
 
 static void set_variable(struct ghc_launch *launch, const char *name, const char *value)
 {
-    launch->environment = g_environ_setenv(launch->environment, name, value, true);
+    launch->base.environment = g_environ_setenv(launch->base.environment, name, value, true);
 }
 
 /* The user's own flags come later, and so prevail. */
@@ -72,14 +72,14 @@ static bool flag_by_preload(struct ghc_launch *launch, const char *log_flag, GEr
 static void flag_by_arguments(struct ghc_launch *launch, const char *log_flag)
 {
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
-    g_strv_builder_add(argv, launch->argv[0]);
+    g_strv_builder_add(argv, launch->base.argv[0]);
     const char *const flags[] = {"+RTS", "-l", log_flag, "-RTS"};
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
         g_strv_builder_add(argv, flags[i]);
-    for (char **word = launch->argv + 1; *word != NULL; word++)
+    for (char **word = launch->base.argv + 1; *word != NULL; word++)
         g_strv_builder_add(argv, *word);
-    g_strfreev(launch->argv);
-    launch->argv = g_strv_builder_end(argv);
+    g_strfreev(launch->base.argv);
+    launch->base.argv = g_strv_builder_end(argv);
 }
 
 static bool prepare(struct ghc_launch *launch, const struct ghc_executable *executable,
@@ -93,7 +93,7 @@ static bool prepare(struct ghc_launch *launch, const struct ghc_executable *exec
         return error_set(error, ERROR_FAILED, "rebuild it with `ghc -rtsopts`%s",
                          executable->is_dynamic ? "" : ", and do not strip it");
 
-    g_autofree char *chosen = chosen_log(launch->argv, executable->policy);
+    g_autofree char *chosen = chosen_log(launch->base.argv, executable->policy);
     if (chosen == NULL && (launch->scratch_fd = output_scratch_fd(error)) < 0)
         return false;
     launch->log_path = chosen != NULL ? g_strdup(chosen) : path_of(launch->scratch_fd);
@@ -105,53 +105,17 @@ static bool prepare(struct ghc_launch *launch, const struct ghc_executable *exec
     return true;
 }
 
-struct ghc_launch *ghc_launch_create(char *const *argv, char **advice)
+static void destroy(struct launch *base)
 {
-    *advice = NULL;
-    g_autofree char *path = g_find_program_in_path(argv[0]);
-    if (path == NULL)
-        return NULL;
-    const struct ghc_executable executable = ghc_executable_inspect(path);
-    if (!executable.is_haskell)
-        return NULL;
-
-    struct ghc_launch *launch = g_new(struct ghc_launch, 1);
-    *launch = (struct ghc_launch){.argv = g_strdupv((char **)argv),
-                                  .environment = g_get_environ(),
-                                  .scratch_fd = -1,
-                                  .preload_fd = -1};
-    g_autoptr(GError) error = NULL;
-    if (prepare(launch, &executable, &error))
-        return launch;
-    *advice =
-        g_strdup_printf("%s is a Haskell program, but cannot be made to write an eventlog: %s",
-                        argv[0], error->message);
-    ghc_launch_destroy(launch);
-    return NULL;
-}
-
-void ghc_launch_destroy(struct ghc_launch *launch)
-{
-    if (launch == NULL)
-        return;
+    struct ghc_launch *launch = (struct ghc_launch *)base;
     if (launch->scratch_fd >= 0)
         close(launch->scratch_fd);
     if (launch->preload_fd >= 0)
         close(launch->preload_fd);
-    g_strfreev(launch->argv);
-    g_strfreev(launch->environment);
+    g_strfreev(launch->base.argv);
+    g_strfreev(launch->base.environment);
     g_free(launch->log_path);
     g_free(launch);
-}
-
-char **ghc_launch_argv(const struct ghc_launch *launch)
-{
-    return launch->argv;
-}
-
-char **ghc_launch_environment(const struct ghc_launch *launch)
-{
-    return launch->environment;
 }
 
 static bool convert_file(const struct ghc_launch *launch, int fd, int out_fd, GError **error)
@@ -164,14 +128,14 @@ static bool convert_file(const struct ghc_launch *launch, int fd, int out_fd, GE
         return error_set(error, ERROR_FAILED,
                          "%s wrote no eventlog: it died before its runtime wrote any events, or "
                          "must be rebuilt with `ghc -rtsopts`",
-                         launch->argv[0]);
+                         launch->base.argv[0]);
     struct builder *builder = builder_create(out_fd);
     bool converted = ghc_form.convert(fd, (uint64_t)status.st_size, builder, NULL, error);
     if (converted && builder_facts(builder, GHC_PROCESS)->source_event_count == 0)
         converted = error_set(error, ERROR_FAILED,
                               "%s died before its runtime wrote any events; to stop a Haskell "
                               "program and keep them, use Ctrl-C or SIGINT",
-                              launch->argv[0]);
+                              launch->base.argv[0]);
     /* The problems stay behind with the log. The trace says only that it is not whole. */
     builder_facts(builder, GHC_PROCESS)->repaired = builder_problems(builder)->len > 0;
     const bool done = converted && builder_finish(builder, error);
@@ -179,11 +143,36 @@ static bool convert_file(const struct ghc_launch *launch, int fd, int out_fd, GE
     return done;
 }
 
-bool ghc_launch_convert(const struct ghc_launch *launch, int out_fd, GError **error)
+static bool convert(const struct launch *base, int out_fd, GError **error)
 {
+    const struct ghc_launch *launch = (const struct ghc_launch *)base;
     const int fd = open(launch->log_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     const bool done = convert_file(launch, fd, out_fd, error);
     if (fd >= 0)
         close(fd);
     return done;
+}
+
+struct launch *ghc_launch_create(char *const *argv, char **warning)
+{
+    g_autofree char *path = g_find_program_in_path(argv[0]);
+    if (path == NULL)
+        return NULL;
+    const struct ghc_executable executable = ghc_executable_inspect(path);
+    if (!executable.is_haskell)
+        return NULL;
+
+    struct ghc_launch *launch = g_new(struct ghc_launch, 1);
+    *launch = (struct ghc_launch){
+        .base = {"a Haskell program", g_strdupv((char **)argv), g_get_environ(), convert, destroy},
+        .scratch_fd = -1,
+        .preload_fd = -1};
+    g_autoptr(GError) error = NULL;
+    if (prepare(launch, &executable, &error))
+        return &launch->base;
+    *warning =
+        g_strdup_printf("%s is a Haskell program, but cannot be made to write an eventlog: %s",
+                        argv[0], error->message);
+    destroy(&launch->base);
+    return NULL;
 }
