@@ -21,7 +21,7 @@ enum {
     LEAST_LABEL_GAP = 22,
 };
 
-#define INK "#222"
+#define TEXT_COLOUR "#222"
 #define FAINT "#999"
 #define GRID "#e4e4e4"
 #define MEASURED "#1b7837"
@@ -74,7 +74,7 @@ static void draw_grid(FILE *out, int32_t left, int32_t right, double top, double
 {
     for (int32_t i = 0; i * step <= top * 1.001; i++) {
         const int32_t y = height_of(i * step / top);
-        line(out, left, y, right, y, i == 0 ? INK : GRID, "");
+        line(out, left, y, right, y, i == 0 ? TEXT_COLOUR : GRID, "");
         number(out, left - 8, y + 4, "end", i * step, unit);
     }
     label(out, left, TOP - 20, "start", title);
@@ -192,7 +192,8 @@ void scale_plot(const struct scaling *scaling, const char *command, FILE *stream
 {
     fprintf(stream,
             "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' viewBox='0 0 %d %d' "
-            "font-family='sans-serif' font-size='13' fill='" INK "'>\n<!-- " OUTPUT_MARK " -->\n",
+            "font-family='sans-serif' font-size='13' fill='" TEXT_COLOUR "'>\n<!-- " OUTPUT_MARK
+            " -->\n",
             WIDTH, HEIGHT, WIDTH, HEIGHT);
     box(stream, 0, 0, WIDTH, HEIGHT, "white");
     g_autofree char *title = g_strchomp(escape_to_width(command, TITLE_COLUMNS));

@@ -34,7 +34,7 @@ static void add_missing(GArray *list, const struct trace_metadata *metadata)
     add_recorded(list, metadata, true);
     if (metadata->lost_events > 0) {
         g_autofree char *what =
-            g_strdup_printf("%s events were lost, so the figures are lower bounds.",
+            g_strdup_printf("In all, %s events were lost, so the figures are lower bounds.",
                             units_count(metadata->lost_events).text);
         /* In a repaired trace, it may be the damage that lost them. */
         bool repaired = false;
@@ -48,10 +48,9 @@ static void add_missing(GArray *list, const struct trace_metadata *metadata)
                         NULL, true);
     }
     if (metadata->missing_ranks > 0) {
-        g_autofree char *what =
-            g_strdup_printf("Ranks of the job that have no trace here: %s. Waits for messages are "
-                            "unknown, as those ranks may have caused them.",
-                            units_count(metadata->missing_ranks).text);
+        g_autofree char *what = g_strdup_printf("The trace lacks %s. Waits for messages are "
+                                                "unknown, as a missing rank may have caused them.",
+                                                metadata->missing_ranks_text);
         unseen_list_add(list, what, "Name every rank's trace.", true);
     }
     if (!metadata_is_undamaged(metadata)) {

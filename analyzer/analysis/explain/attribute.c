@@ -146,7 +146,7 @@ static inline void count_waiter(struct attributor *attributor, struct thread_con
  * collection, unless its events are missing or the recorder holds it. */
 static void update_charges(struct attributor *attributor, struct thread_context *thread)
 {
-    /* No thread's own classification equals this, so the stop is a stretch of its own. */
+    /* No thread's own classification equals this, so the stop is an interval of its own. */
     static const struct classification stopped = {
         .demand = DEMAND_GC, .loss = LOSS_GC, .strand = STRAND_WORKING};
     const struct classification *next = &thread->doing;

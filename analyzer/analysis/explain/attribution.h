@@ -6,7 +6,7 @@
 #include "analysis/explain/divide.h"
 #include "analysis/explain/explain.h"
 
-/* One stretch of lost time. Fields that struct finding has too mean the same there. */
+/* One interval of lost time. Fields that struct finding has too mean the same there. */
 struct loss {
     enum loss_kind kind;
     uint32_t site, thread, holder_site;

@@ -30,7 +30,7 @@ enum demand_kind {
     DEMAND_KIND_COUNT,
 };
 
-/* Weights are in millionths of a core, as sampled scheduling splits a thread among kinds. */
+/* Weights are in millionths of a core, as polled CPU shares split a thread among kinds. */
 enum { WHOLE_CORE = 1000000 };
 
 struct charge {

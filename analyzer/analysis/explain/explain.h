@@ -25,7 +25,7 @@ struct finding {
     int64_t predicted_ns; /* the elapsed time if this alone is fixed; -1 if the trace cannot say */
     uint64_t count;       /* of waits, steps or collections */
 
-    /* The costliest unbroken stretch, which is empty if the loss has no place in time. */
+    /* The costliest unbroken interval, which is empty if the loss has no place in time. */
     struct interval worst;
     uint32_t worst_thread; /* the index of the thread to look at then */
 

@@ -100,6 +100,7 @@ static int end_starting(struct call *call, int result)
     NEXT(PMPI_Query_thread)(&threads);
     if (threads == MPI_THREAD_MULTIPLE)
         tables_share();
+    ember_emit_info("capabilities", "messages");
     comms_begin(job_hash());
     arrange_end_of_job();
 

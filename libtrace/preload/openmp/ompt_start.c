@@ -33,6 +33,7 @@ static int initialize(ompt_lookup lookup, int initial_device, ompt_data *data)
         ompt_watch(set);
     atomic_store(&is_settled, true);
     ember_emit_info("runtime", "libomp");
+    ember_emit_info("capabilities", "regions");
     return true;
 }
 

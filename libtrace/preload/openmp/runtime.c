@@ -77,8 +77,10 @@ static const struct runtime *runtime_at(enum family family, const void *address,
     do
         runtime->next = head;
     while (!atomic_compare_exchange_weak(&runtimes[family], &head, runtime));
-    if (ember_start() && !runtime->has_ompt)
+    if (ember_start() && !runtime->has_ompt) {
         ember_emit_info("runtime", "libgomp");
+        ember_emit_info("capabilities", "regions");
+    }
     return runtime;
 }
 

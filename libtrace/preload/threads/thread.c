@@ -91,6 +91,10 @@ static struct launch *announce(struct entry entry, const pthread_attr_t *attr, c
         launch->role = ROLE_GC_MARKER;
     launch->site = self_ensure() ? site_of_call(&self->sites, caller, NULL) : 0;
     if (launch->role == ROLE_PROGRAM) {
+        static atomic_flag has_declared = ATOMIC_FLAG_INIT;
+        /* Only wake-ups within a process are seen, so there are none until it has two threads. */
+        if (!atomic_flag_test_and_set(&has_declared))
+            ember_emit_info("capabilities", "wakeups");
         launch->number = objects_fresh_number();
         EMBER_EMIT(POST, start_key(launch->number), 0, EMBER_REACH_PROCESS, launch->site);
     }

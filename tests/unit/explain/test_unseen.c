@@ -43,7 +43,7 @@ static void only_what_ran_makes_a_trace_incomplete(void **state)
         {"5 1 info key=\"note\" value=\"No lines.\"\n", "No lines.", true},
         {"5 1 loss_begin\n9 1 loss_end count=3\n", "3 events were lost", false},
         {"5 1 loss_begin\n9 1 loss_end count=0\n", "does not say what a thread did", false},
-        {"5 1 clock_sync offset_ns=0 error_ns=0 ranks=2\n", "Ranks of the job", false},
+        {"5 1 clock_sync offset_ns=0 error_ns=0 ranks=2\n", "lacks 1 of its job's ranks", false},
         {"5 2/1 process_begin cpus=2 command=\"q\"\n", "cut off", false},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
