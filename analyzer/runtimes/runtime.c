@@ -1,13 +1,13 @@
 #include "runtimes/runtime.h"
 
-extern const struct runtime ghc_runtime, mpi_runtime, openmp_runtime;
+#include "runtimes/runtime_rows.h" /* made by meson.build */
 
-const struct runtime *const runtimes[] = {
-    &ghc_runtime,
-    &mpi_runtime,
-    &openmp_runtime,
-    NULL,
-};
+#define RUNTIME(name) extern const struct runtime name##_runtime;
+RUNTIMES
+#undef RUNTIME
+
+#define RUNTIME(name) &name##_runtime,
+const struct runtime *const runtimes[] = {RUNTIMES NULL};
 
 bool runtime_is_used(const struct runtime *runtime, const struct trace_metadata *metadata)
 {

@@ -1,8 +1,8 @@
 /* What is special about each language or library that runs parallel work: how to recognise it, how
  * to launch a program that uses it, and what to call and advise in its terms.
  *
- * To add a runtime, write a file here that defines a `struct runtime`, and give it a row in
- * runtime.c and in meson.build. Only `name` and `detect` are required. A process may use several
+ * To add a runtime, write NAME.c here with a `const struct runtime NAME_runtime`, and add NAME to
+ * the list in meson.build. Only `name` and `detect` are required. A process may use several
  * runtimes, such as MPI and OpenMP. */
 #ifndef ANALYZER_RUNTIMES_RUNTIME_H
 #define ANALYZER_RUNTIMES_RUNTIME_H
