@@ -22,7 +22,7 @@ LAYERS = [
     ["viewer/state"],
     ["viewer/draw"],
     ["viewer/window"],
-    ["viewer/main.c"],
+    ["viewer/commands"],
 ]
 ROW = {folder: row for row, folders in enumerate(LAYERS) for folder in folders}
 TREES = {Path(folder).parts[0] for folder in ROW}

@@ -19,6 +19,8 @@ viewer_dep = declare_dependency(
     'draw/canvas.c',
     'draw/charts.c',
     'draw/draw.c',
+    'draw/flame.c',
+    'draw/flame_picture.c',
     'draw/lanes.c',
     'draw/overlay.c',
     'draw/panel.c',
@@ -33,6 +35,7 @@ viewer_dep = declare_dependency(
     'state/bookmarks.c',
     'state/critical.c',
     'state/document.c',
+    'state/flame.c',
     'state/focus.c',
     'state/jobs.c',
     'state/labels.c',
@@ -61,7 +64,9 @@ viewer_dep = declare_dependency(
 
 viewer = executable(
   'emberline-viewer',
-  'main.c',
+  'commands/flame.c',
+  'commands/main.c',
+  'commands/options.c',
   'window/input.c',
   'window/window.c',
   dependencies: [viewer_dep, cli_dep, sdl_dep],

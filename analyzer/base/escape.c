@@ -62,6 +62,16 @@ char *escape_for_display(const char *text)
     return shown(text, true);
 }
 
+char *escape_for_xml(const char *text)
+{
+    g_autofree char *displayed = escape_for_display(text);
+    g_autoptr(GString) allowed = g_string_new(displayed);
+    /* XML has no way to write these two, not even as numbers. */
+    g_string_replace(allowed, "\xef\xbf\xbe", "\\ufffe", 0);
+    g_string_replace(allowed, "\xef\xbf\xbf", "\\uffff", 0);
+    return g_markup_escape_text(allowed->str, -1);
+}
+
 uint32_t escape_width(const char *text)
 {
     g_autoptr(GString) scratch = g_string_new(NULL);

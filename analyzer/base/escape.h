@@ -11,6 +11,9 @@ char *escape_bad_bytes(const char *text);
 /* As above, with control characters escaped too. For a terminal or a picture. */
 char *escape_for_display(const char *text);
 
+/* For display, as the text of an XML element. */
+char *escape_for_xml(const char *text);
+
 /* For display, and exactly `columns` wide in a terminal: padded, or cut with "...". */
 char *escape_to_width(const char *text, uint32_t columns);
 

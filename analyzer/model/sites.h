@@ -27,4 +27,7 @@ struct site_pair {
 GArray *sites_match(const ember_trace *one, const GArray *one_sites, const ember_trace *other,
                     const GArray *other_sites, enum likeness loosest);
 
+/* The same for two arrays of ember_site_info, such as functions. The pairs hold their indexes. */
+GArray *places_match(const GArray *one, const GArray *other, enum likeness loosest);
+
 #endif

@@ -7,7 +7,7 @@
 #include "report/stats.h"
 #include "report/unseen.h"
 
-enum { MOST_SITES = 10 };
+enum { MOST_SITES = 10, MOST_FUNCTIONS = 10 };
 
 /* Rows with less than this of the cores' time, in both runs, are left out of the tables. */
 #define LEAST_SHARE 0.001
@@ -19,6 +19,15 @@ static GArray *unseen_of(const struct comparison *comparison)
 {
     GArray *unseen = unseen_list(comparison->runs[BEFORE]->metadata);
     unseen_list_merge(unseen, comparison->runs[AFTER]->metadata);
+    const bool before_has_samples =
+        profile_is_possible(comparison->runs[BEFORE]->metadata, PROFILE_RUNNING);
+    if (before_has_samples !=
+        profile_is_possible(comparison->runs[AFTER]->metadata, PROFILE_RUNNING))
+        unseen_list_add(unseen,
+                        before_has_samples
+                            ? "AFTER has no stack samples, so functions cannot be compared."
+                            : "BEFORE has no stack samples, so functions cannot be compared.",
+                        "`emberline profile` on that trace says how to get them.", false);
     return unseen;
 }
 
@@ -70,6 +79,42 @@ static void print_answer(const struct comparison *comparison)
                       units_share(1 / comparison->speedup - 1).text, times);
 }
 
+/* The later run's, if it has the function. */
+static const struct callgraph_symbol *function_of(const struct function_change *change)
+{
+    return change->after != NULL ? change->after : change->before;
+}
+
+static double self_ns(const struct callgraph_symbol *function)
+{
+    return function != NULL ? (double)function->self.time_ns : 0;
+}
+
+static void print_functions(const struct comparison *comparison)
+{
+    struct table *table = NULL;
+    uint32_t rows = 0;
+    for (uint32_t i = 0; i < comparison->functions->len && rows < MOST_FUNCTIONS; i++) {
+        const struct function_change *change =
+            &g_array_index(comparison->functions, struct function_change, i);
+        if (fabs((double)change->change_ns) <= change->margin_ns)
+            continue;
+        table = table != NULL ? table : begin_table("<CPU time, by function");
+        const struct callgraph_symbol *function = function_of(change);
+        g_autofree char *file = g_path_get_basename(function->file);
+        if (function->file[0] != '\0')
+            table_cell(table, "%s (%s)", function->name, file);
+        else
+            table_cell(table, "%s", function->name);
+        add_figures(table, self_ns(change->before), self_ns(change->after));
+        rows++;
+    }
+    if (table != NULL)
+        table_print(table);
+    else
+        puts("\nNo function's CPU time changed by more than the sampling error.");
+}
+
 void compare_print(const struct comparison *comparison)
 {
     const struct explanation *before = comparison->runs[BEFORE], *after = comparison->runs[AFTER];
@@ -106,6 +151,8 @@ void compare_print(const struct comparison *comparison)
         }
     }
     table_print(table);
+    if (comparison->functions != NULL)
+        print_functions(comparison);
     g_autoptr(GArray) unseen = unseen_of(comparison);
     unseen_print_section(unseen);
 }
@@ -115,6 +162,30 @@ static void change_json(struct json *json, double before_ns, double after_ns)
     json_seconds(json, "before_s", llround(before_ns));
     json_seconds(json, "after_s", llround(after_ns));
     json_object_end(json);
+}
+
+static void write_functions(const GArray *changes, struct json *json)
+{
+    if (changes == NULL) {
+        json_null(json, "functions");
+        return;
+    }
+    json_array_begin(json, "functions");
+    for (uint32_t i = 0; i < changes->len; i++) {
+        const struct function_change *change = &g_array_index(changes, struct function_change, i);
+        const struct callgraph_symbol *function = function_of(change);
+        json_object_begin(json, NULL);
+        json_text(json, "name", function->name);
+        json_text(json, "file", function->file[0] != '\0' ? function->file : NULL);
+        json_text(json, "module", function->module[0] != '\0' ? function->module : NULL);
+        json_seconds(json, "before_s", change->before != NULL ? change->before->self.time_ns : 0);
+        json_seconds(json, "after_s", change->after != NULL ? change->after->self.time_ns : 0);
+        json_seconds(json, "before_total_s", change->before != NULL ? change->before->total_ns : 0);
+        json_seconds(json, "after_total_s", change->after != NULL ? change->after->total_ns : 0);
+        json_number(json, "margin_s", change->margin_ns / 1e9);
+        json_object_end(json);
+    }
+    json_array_end(json);
 }
 
 void compare_print_json(const struct comparison *comparison)
@@ -151,6 +222,7 @@ void compare_print_json(const struct comparison *comparison)
         change_json(json, change->work_ns[BEFORE], change->work_ns[AFTER]);
     }
     json_array_end(json);
+    write_functions(comparison->functions, json);
 
     stats_write_json(before->summary, json, "before");
     stats_write_json(after->summary, json, "after");

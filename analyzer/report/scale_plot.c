@@ -51,7 +51,7 @@ static void box(FILE *out, int32_t x, int32_t y, int32_t width, int32_t height, 
 
 static void label(FILE *out, int32_t x, int32_t y, const char *anchor, const char *text)
 {
-    g_autofree char *escaped = g_markup_escape_text(text, -1);
+    g_autofree char *escaped = escape_for_xml(text);
     fprintf(out, "<text x='%d' y='%d' text-anchor='%s'>%s</text>\n", x, y, anchor, escaped);
 }
 

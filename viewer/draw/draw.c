@@ -1,4 +1,5 @@
 #include "draw/parts.h"
+#include "draw/picture.h"
 
 void painter_reset_columns(struct painter *painter, const struct document *document)
 {
@@ -55,7 +56,9 @@ void view_draw(struct view *view, struct canvas *canvas, cairo_surface_t *surfac
     draw_notices(&painter);
     draw_legend(&painter);
     if (view->is_picture) {
-        draw_title(&painter);
+        if (view->layout.title.h > 0)
+            draw_title(canvas, view->layout.title, view_document(view)->name,
+                       document_facts(view_document(view)).text);
     } else {
         draw_toolbar(&painter);
         draw_overview(&painter);
@@ -69,4 +72,49 @@ void view_draw(struct view *view, struct canvas *canvas, cairo_surface_t *surfac
     canvas_end(canvas);
     columns_finish(&painter.columns);
     g_free(painter.shares);
+}
+
+/* A window draws what has been decoded so far, but a picture must be final. So this draws with
+ * viewports that wait for their chunks, and then restores the view. */
+static void draw_picture(void *user, struct canvas *canvas,
+                         const struct picture *picture G_GNUC_UNUSED, cairo_surface_t *surface)
+{
+    struct view *view = user;
+    const bool was_picture = view->is_picture;
+    const double scroll = view->scroll;
+    struct viewport viewports[MAX_DOCUMENTS];
+    const uint32_t count = view->document_count;
+
+    for (uint32_t i = 0; i < count; i++) {
+        struct document *document = view->documents[i];
+        viewports[i] = document->viewport;
+        viewport_init(&document->viewport, document->loaded->metadata, viewports[i].index, NULL,
+                      NULL);
+    }
+    view->is_picture = true;
+    view_lay_out(view);
+    view_draw(view, canvas, surface);
+    for (uint32_t i = 0; i < count; i++) {
+        viewport_finish(&view->documents[i]->viewport);
+        view->documents[i]->viewport = viewports[i];
+    }
+    view->is_picture = was_picture;
+    view->scroll = scroll;
+    view_lay_out(view);
+}
+
+bool view_save_picture(struct view *view, const char *path, GError **error)
+{
+    const char *inputs[MAX_DOCUMENTS + 1] = {0};
+    const struct picture picture = {.width = view->width,
+                                    .height = view->height,
+                                    .scale = view->scale,
+                                    .theme = view->theme,
+                                    .inputs = inputs,
+                                    .draw = draw_picture,
+                                    .user = view};
+
+    for (uint32_t i = 0; i < view->document_count; i++)
+        inputs[i] = view->documents[i]->path;
+    return picture_save(&picture, path, error);
 }

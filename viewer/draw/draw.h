@@ -10,8 +10,7 @@
  * scale. */
 void view_draw(struct view *view, struct canvas *canvas, cairo_surface_t *surface);
 
-/* Saves the timeline as PNG, SVG or PDF, by the path's ending (picture.c). */
-bool picture_check_path(const char *path, GError **error);
-bool picture_save(struct view *view, const char *path, GError **error);
+/* Saves the timeline as it is in view, by picture_save(). */
+bool view_save_picture(struct view *view, const char *path, GError **error);
 
 #endif

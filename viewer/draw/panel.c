@@ -11,7 +11,7 @@ enum {
     MAX_CELL_WIDTH = 340,
     SHARE_WIDTH = 90,
     PROSE_WIDTH = 560,
-    TITLE_HEIGHT = 24,
+    SECTION_TITLE_HEIGHT = 24,
     ROW_HEIGHT = 18,
     CHART_HEIGHT = 110,
     CHART_BAR_WIDTH = 14,
@@ -259,10 +259,10 @@ static double draw_sheet(struct painter *painter, const struct sheet *sheet)
             y = bottom + MARGIN;
         }
 
-        const struct rect rect = {x, y + (title_width > 0 ? TITLE_HEIGHT : 0), measures.width,
-                                  measures.height};
+        const struct rect rect = {x, y + (title_width > 0 ? SECTION_TITLE_HEIGHT : 0),
+                                  measures.width, measures.height};
         canvas_text(painter->canvas, (struct pen){FONT_BOLD, COLOUR_TEXT, ALIGN_LEFT}, x,
-                    y + TITLE_HEIGHT / 2.0, width, section->title);
+                    y + SECTION_TITLE_HEIGHT / 2.0, width, section->title);
         if (section->kind == SECTION_CHART)
             draw_chart(painter, sheet, section, rect);
         else if (section->kind == SECTION_PROSE)

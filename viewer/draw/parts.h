@@ -81,11 +81,11 @@ struct label draw_level(struct painter *painter, const struct placed_track *plac
 void draw_overview(struct painter *painter);
 
 void draw_toolbar(struct painter *painter); /* surround.c */
-void draw_title(struct painter *painter);
+void draw_title(struct canvas *canvas, struct rect rect, const char *name, const char *facts);
 void draw_notices(struct painter *painter);
 void draw_legend(struct painter *painter);
 void draw_status(struct painter *painter);
-double draw_swatch(struct painter *painter, double x, double y, uint32_t colour, const char *name);
+double draw_swatch(struct canvas *canvas, double x, double y, uint32_t colour, const char *name);
 
 /* One trace's notices, each after its `name` unless that is NULL (surround.c). */
 void draw_warning(struct canvas *canvas, struct rect rect, const char *name,

@@ -1,18 +1,20 @@
-/* Saves a drawing as a PNG, SVG or PDF file. */
+#include "draw/picture.h"
+
 #include <cairo-pdf.h>
 #include <cairo-svg.h>
+#include <inttypes.h>
 #include <math.h>
 #include <png.h>
 #include <zlib.h>
 
+#include "base/escape.h"
 #include "base/output.h"
-#include "draw/draw.h"
 
 enum format { FORMAT_PNG, FORMAT_SVG, FORMAT_PDF, FORMAT_COUNT };
 
-struct svg_sink {
+struct picture_tooltips {
     FILE *stream;
-    bool is_marked;
+    double scale;
 };
 
 static enum format format_of(const char *path)
@@ -40,19 +42,39 @@ static cairo_status_t write_bytes(void *stream, const unsigned char *bytes, unsi
     return CAIRO_STATUS_SUCCESS;
 }
 
-/* Puts the mark after the first line, which is the XML declaration. */
-static cairo_status_t write_svg_bytes(void *user, const unsigned char *bytes, unsigned int size)
+static cairo_status_t keep_bytes(void *text, const unsigned char *bytes, unsigned int size)
 {
-    struct svg_sink *sink = user;
-    const unsigned char *line_end = sink->is_marked ? NULL : memchr(bytes, '\n', size);
-    const unsigned int before = line_end != NULL ? (unsigned int)(line_end + 1 - bytes) : 0;
+    g_string_append_len(text, (const char *)bytes, size);
+    return CAIRO_STATUS_SUCCESS;
+}
 
-    if (line_end != NULL) {
-        write_bytes(sink->stream, bytes, before);
-        fputs("<!-- " OUTPUT_MARK " -->\n", sink->stream);
-        sink->is_marked = true;
-    }
-    return write_bytes(sink->stream, bytes + before, size - before);
+void picture_add_tooltip(struct picture_tooltips *tooltips, struct rect rect, const char *text)
+{
+    g_autofree char *escaped = escape_for_xml(text);
+    const int64_t x = llround(rect.x * tooltips->scale), y = llround(rect.y * tooltips->scale);
+
+    fprintf(tooltips->stream,
+            "<rect x=\"%" PRId64 "\" y=\"%" PRId64 "\" width=\"%lld\" height=\"%lld\" "
+            "fill-opacity=\"0\"><title>%s</title></rect>\n",
+            x, y, llround((rect.x + rect.w) * tooltips->scale) - x,
+            llround((rect.y + rect.h) * tooltips->scale) - y, escaped);
+}
+
+/* Copies what cairo made. The mark goes after the first line, which is the XML declaration, and
+ * the tooltips go on top of everything, just before the closing tag. */
+static cairo_status_t write_svg(const struct picture *picture, const GString *svg, FILE *stream)
+{
+    const char *body = strchr(svg->str, '\n'), *closing = g_strrstr(svg->str, "</svg>");
+
+    if (body == NULL || closing == NULL || closing < body)
+        return CAIRO_STATUS_WRITE_ERROR;
+    fwrite(svg->str, 1, (size_t)(body - svg->str), stream);
+    fputs("\n<!-- " OUTPUT_MARK " -->", stream);
+    fwrite(body, 1, (size_t)(closing - body), stream);
+    if (picture->add_tooltips != NULL)
+        picture->add_tooltips(picture->user, &(struct picture_tooltips){stream, picture->scale});
+    fputs(closing, stream);
+    return CAIRO_STATUS_SUCCESS;
 }
 
 /* Puts the mark in a text chunk after the PNG's header, which libpng's simple interface cannot. */
@@ -99,78 +121,49 @@ static cairo_status_t write_png(cairo_surface_t *surface, FILE *stream)
     return CAIRO_STATUS_SUCCESS;
 }
 
-static cairo_surface_t *create_surface(const struct view *view, enum format format,
-                                       struct svg_sink *sink)
+static cairo_surface_t *create_surface(const struct picture *picture, enum format format,
+                                       FILE *stream, GString *svg)
 {
-    const double width = round(view->width * view->scale),
-                 height = round(view->height * view->scale);
+    const double width = round(picture->width * picture->scale),
+                 height = round(picture->height * picture->scale);
 
     if (format == FORMAT_PNG)
         return cairo_image_surface_create(CAIRO_FORMAT_RGB24, (int)width, (int)height);
     if (format == FORMAT_PDF) {
         cairo_surface_t *pdf =
-            cairo_pdf_surface_create_for_stream(write_bytes, sink->stream, width, height);
+            cairo_pdf_surface_create_for_stream(write_bytes, stream, width, height);
         cairo_pdf_surface_restrict_to_version(pdf,
                                               CAIRO_PDF_VERSION_1_4); /* leaves metadata plain */
         cairo_pdf_surface_set_metadata(pdf, CAIRO_PDF_METADATA_CREATOR, OUTPUT_MARK);
         return pdf;
     }
-    cairo_surface_t *surface =
-        cairo_svg_surface_create_for_stream(write_svg_bytes, sink, width, height);
+    cairo_surface_t *surface = cairo_svg_surface_create_for_stream(keep_bytes, svg, width, height);
     cairo_svg_surface_set_document_unit(surface, CAIRO_SVG_UNIT_PX);
     return surface;
 }
 
-/* A window draws what has been decoded so far, but a picture must be final. So this draws with
- * viewports that wait for their chunks, and then restores the view. */
-static void draw(struct view *view, struct canvas *canvas, cairo_surface_t *surface)
+bool picture_save(const struct picture *picture, const char *path, GError **error)
 {
-    const bool was_picture = view->is_picture;
-    const double scroll = view->scroll;
-    struct viewport viewports[MAX_DOCUMENTS];
-    const uint32_t count = view->document_count;
-
-    for (uint32_t i = 0; i < count; i++) {
-        struct document *document = view->documents[i];
-        viewports[i] = document->viewport;
-        viewport_init(&document->viewport, document->loaded->metadata, viewports[i].index, NULL,
-                      NULL);
-    }
-    view->is_picture = true;
-    view_lay_out(view);
-    view_draw(view, canvas, surface);
-    for (uint32_t i = 0; i < count; i++) {
-        viewport_finish(&view->documents[i]->viewport);
-        view->documents[i]->viewport = viewports[i];
-    }
-    view->is_picture = was_picture;
-    view->scroll = scroll;
-    view_lay_out(view);
-}
-
-bool picture_save(struct view *view, const char *path, GError **error)
-{
-    const char *inputs[MAX_DOCUMENTS + 1] = {0};
-    for (uint32_t i = 0; i < view->document_count; i++)
-        inputs[i] = view->documents[i]->path;
-    const struct output_rules rules = {.recognizes = output_has_mark, .inputs = inputs};
+    const struct output_rules rules = {.recognizes = output_has_mark, .inputs = picture->inputs};
     struct output *output =
         picture_check_path(path, error) ? output_create(path, &rules, error) : NULL;
     if (output == NULL)
         return false;
 
     const enum format format = format_of(path);
-    struct svg_sink sink = {.stream = output_stream(output)};
-    cairo_surface_t *surface = create_surface(view, format, &sink);
+    g_autoptr(GString) svg = g_string_new(NULL);
+    cairo_surface_t *surface = create_surface(picture, format, output_stream(output), svg);
     cairo_status_t status = cairo_surface_status(surface);
     g_autofree struct canvas *canvas = g_new0(struct canvas, 1);
     if (status == CAIRO_STATUS_SUCCESS) {
-        draw(view, canvas, surface);
+        picture->draw(picture->user, canvas, picture, surface);
         if (format == FORMAT_PNG)
             status = write_png(surface, output_stream(output));
         cairo_surface_finish(surface);
         status = status == CAIRO_STATUS_SUCCESS ? cairo_surface_status(surface) : status;
     }
+    if (status == CAIRO_STATUS_SUCCESS && format == FORMAT_SVG)
+        status = write_svg(picture, svg, output_stream(output));
     cairo_surface_destroy(surface);
     canvas_finish(canvas);
 

@@ -1,7 +1,7 @@
 /* What surrounds the tracks: the toolbar or title, notices, the legend and the status message. */
 #include "draw/parts.h"
 
-enum { BUTTON_PADDING = 9, LEAST_BUTTON_WIDTH = 28, GROUP_GAP = 13 };
+enum { BUTTON_PADDING = 9, LEAST_BUTTON_WIDTH = 28, GROUP_GAP = 13, MAX_SWATCH_NAME_WIDTH = 300 };
 
 /* The toolbar, with ACTION_NONE between its groups. A narrow window drops buttons from the end. */
 static const enum action buttons[] = {
@@ -80,19 +80,15 @@ void draw_toolbar(struct painter *painter)
                 document->name);
 }
 
-void draw_title(struct painter *painter)
+void draw_title(struct canvas *canvas, struct rect rect, const char *name, const char *facts)
 {
-    const struct rect title = painter->layout->title;
-    const struct document *document = view_document(painter->view);
-    const double y = title.y + title.h / 2 + 2;
-
-    if (title.h == 0)
-        return;
+    const double y = rect.y + rect.h / 2 + 2;
     const double x = 2 * MARGIN + 4 +
-                     canvas_text(painter->canvas, (struct pen){FONT_TITLE, COLOUR_TEXT, ALIGN_LEFT},
-                                 MARGIN, y, title.w / 2, document->name);
-    canvas_text(painter->canvas, (struct pen){FONT_BODY, COLOUR_FAINT, ALIGN_LEFT}, x, y + 1,
-                title.w - x - MARGIN, document_facts(document).text);
+                     canvas_text(canvas, (struct pen){FONT_TITLE, COLOUR_TEXT, ALIGN_LEFT}, MARGIN,
+                                 y, rect.w / 2, name);
+
+    canvas_text(canvas, (struct pen){FONT_BODY, COLOUR_FAINT, ALIGN_LEFT}, x, y + 1,
+                rect.w - x - MARGIN, facts);
 }
 
 static void draw_notice(struct canvas *canvas, struct pen pen, struct rect rect, const char *name,
@@ -132,17 +128,17 @@ void draw_notices(struct painter *painter)
     }
 }
 
-double draw_swatch(struct painter *painter, double x, double y, uint32_t colour, const char *name)
+double draw_swatch(struct canvas *canvas, double x, double y, uint32_t colour, const char *name)
 {
     const struct rect swatch = colour >= COLOUR_TICK && colour < COLOUR_FATE
                                    ? (struct rect){x + 9, y - 6, 2, 12}
                                    : (struct rect){x, y - 6, 12, 12};
 
-    canvas_fill(painter->canvas, swatch, colour);
-    if (painter->view->theme == THEME_MONO && swatch.w > 2)
-        canvas_outline(painter->canvas, swatch, COLOUR_FAINT, 1);
-    return 34 + canvas_text(painter->canvas, (struct pen){FONT_SMALL, COLOUR_TEXT, ALIGN_LEFT},
-                            x + 17, y, painter->view->width, name);
+    canvas_fill(canvas, swatch, colour);
+    if (canvas->theme == THEME_MONO && swatch.w > 2)
+        canvas_outline(canvas, swatch, COLOUR_FAINT, 1);
+    return 34 + canvas_text(canvas, (struct pen){FONT_SMALL, COLOUR_TEXT, ALIGN_LEFT}, x + 17, y,
+                            MAX_SWATCH_NAME_WIDTH, name);
 }
 
 void draw_legend(struct painter *painter)
@@ -153,7 +149,7 @@ void draw_legend(struct painter *painter)
     for (guint i = 0; i < painter->layout->legend_items->len; i++) {
         const struct legend_item *item =
             &g_array_index(painter->layout->legend_items, struct legend_item, i);
-        draw_swatch(painter, item->x, legend.y + item->y + LINE_HEIGHT / 2.0, item->colour,
+        draw_swatch(painter->canvas, item->x, legend.y + item->y + LINE_HEIGHT / 2.0, item->colour,
                     colour_meaning(item->colour));
     }
 }

@@ -59,6 +59,18 @@ static const struct fill_style styles[COLOUR_COUNT][THEME_COUNT] = {
     [COLOUR_WAIT_BAR]   = PLAIN(0xd5e8f9, 0x28425f, 0xf0f0f0),
     [COLOUR_LEVEL]      = PLAIN(0x3d7fd0, 0x4f94e8, 0x404040),
     [COLOUR_LEVEL_PALE] = PLAIN(0xc5dbf5, 0x274062, 0xc8c8c8),
+
+    [COLOUR_SYSTEM_CODE]  = PLAIN(0xd9dee6, 0x3a424f, 0xececec),
+    [COLOUR_KERNEL]       = PLAIN(0xa9cdf2, 0x28527f, 0xd6d6d6),
+    [COLOUR_MISSING_CODE] = PLAIN(0xdcc3ee, 0x64407f, 0x989898),
+    [COLOUR_SMALL_CALLS]  = {{0xb08d62, PATTERN_DOTS, 0xefe4d4},
+                             {0x93805f, PATTERN_DOTS, 0x453c2f},
+                             {0x808080, PATTERN_DOTS, 0xe4e4e4}},
+    [COLOUR_OWN_CODE + 0] = PLAIN(0xf9bd7c, 0x8f4f17, 0xbcbcbc),
+    [COLOUR_OWN_CODE + 1] = PLAIN(0xf8d384, 0x806014, 0xbcbcbc),
+    [COLOUR_OWN_CODE + 2] = PLAIN(0xf5a988, 0x96452a, 0xbcbcbc),
+    [COLOUR_OWN_CODE + 3] = PLAIN(0xfbca9c, 0x7d4a24, 0xbcbcbc),
+    [COLOUR_OWN_CODE + 4] = PLAIN(0xf0b562, 0x8a5a22, 0xbcbcbc),
 };
 /* clang-format on */
 

@@ -61,7 +61,7 @@ static void draw_heading(struct painter *painter, const struct placed_track *pla
     x = MAX(x + 2 * MARGIN, painter->layout->plot.x);
     for (size_t i = 0; i < G_N_ELEMENTS(fates); i++) {
         if ((placed->track[1].colours >> fates[i] & 1) != 0)
-            x += draw_swatch(painter, x, y, COLOUR_FATE + fates[i],
+            x += draw_swatch(painter->canvas, x, y, COLOUR_FATE + fates[i],
                              colour_meaning(COLOUR_FATE + fates[i]));
     }
 }
@@ -203,7 +203,7 @@ static double draw_name(struct painter *painter, const struct placed_track *plac
     canvas_text(painter->canvas, (struct pen){FONT_SMALL, COLOUR_FAINT, ALIGN_LEFT}, x, y + 15,
                 width, note);
     if (track->kind == TRACK_HEAP && track->charts->len > 1 && placed->band.h >= 46)
-        draw_swatch(painter, x, y + 31, COLOUR_LEVEL, "live");
+        draw_swatch(painter->canvas, x, y + 31, COLOUR_LEVEL, "live");
     if (hidden > 0 ||
         (track->toggled && placed->height > placed->lanes_y - placed->y + LANE_HEIGHT))
         draw_fold(painter, MARGIN + 3, y, hidden > 0);

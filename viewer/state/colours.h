@@ -6,7 +6,7 @@
 #include "model/task.h"
 #include "timeline/index.h"
 
-enum { SITE_COLOURS = 8 };
+enum { SITE_COLOURS = 8, OWN_CODE_COLOURS = 5 };
 
 /* The first roles have no names here: each thread state, or other channel of timeline/columns.h, is
  * the role with its own number. */
@@ -30,7 +30,12 @@ enum colour_role {
     COLOUR_WAIT_BAR,
     COLOUR_LEVEL,
     COLOUR_LEVEL_PALE,
-    COLOUR_COUNT,
+    COLOUR_SYSTEM_CODE, /* from here on, the boxes of a flame graph */
+    COLOUR_KERNEL,
+    COLOUR_MISSING_CODE,
+    COLOUR_SMALL_CALLS,
+    COLOUR_OWN_CODE, /* plus a number below OWN_CODE_COLOURS */
+    COLOUR_COUNT = COLOUR_OWN_CODE + OWN_CODE_COLOURS,
     COLOUR_NONE = COLOUR_COUNT,
 };
 

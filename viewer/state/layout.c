@@ -6,7 +6,6 @@
 
 enum {
     TOOLBAR_HEIGHT = 38,
-    TITLE_HEIGHT = 40,
     OVERVIEW_HEIGHT = 30,
     AXIS_HEIGHT = 26,
     TABS_HEIGHT = 30,
@@ -196,21 +195,6 @@ static double place_legend(struct view *view)
     return item.y + LINE_HEIGHT + 3;
 }
 
-static struct rect cut_top(struct rect *room, double height)
-{
-    const struct rect strip = {room->x, room->y, room->w, CLAMP(height, 0, room->h)};
-    room->y += strip.h;
-    room->h -= strip.h;
-    return strip;
-}
-
-static struct rect cut_bottom(struct rect *room, double height)
-{
-    height = CLAMP(height, 0, room->h);
-    room->h -= height;
-    return (struct rect){room->x, room->y + room->h, room->w, height};
-}
-
 void view_lay_out(struct view *view)
 {
     struct layout *layout = &view->layout;
@@ -226,23 +210,23 @@ void view_lay_out(struct view *view)
     layout->columns = (uint32_t)MAX(1, round((view->width - SCROLLBAR_WIDTH) * view->scale) - left);
     layout->plot = (struct rect){left / view->scale, 0, layout->columns / view->scale, 0};
 
-    layout->toolbar = cut_top(&room, window ? TOOLBAR_HEIGHT : 0);
-    layout->title = cut_top(&room, !window && view->document_count == 1 ? TITLE_HEIGHT : 0);
+    layout->toolbar = rect_cut_top(&room, window ? TOOLBAR_HEIGHT : 0);
+    layout->title = rect_cut_top(&room, !window && view->document_count == 1 ? TITLE_HEIGHT : 0);
     for (uint32_t i = 0; i < view->document_count; i++)
-        layout->warnings[i] = cut_top(
+        layout->warnings[i] = rect_cut_top(
             &room, notice_height(view->documents[i]->notices.warning, room.w, notice_lines));
-    layout->overview = cut_top(&room, window && view->height > 420 ? OVERVIEW_HEIGHT : 0);
-    layout->axis = cut_top(&room, AXIS_HEIGHT);
+    layout->overview = rect_cut_top(&room, window && view->height > 420 ? OVERVIEW_HEIGHT : 0);
+    layout->axis = rect_cut_top(&room, AXIS_HEIGHT);
 
     const double legend_height = place_legend(view);
     const double spare = room.h - legend_height - TABS_HEIGHT - LEAST_TRACKS_HEIGHT;
     const double wanted = view->panel_height > 0 ? view->panel_height : floor(view->height * 0.27);
-    layout->panel = cut_bottom(&room, window && view->panel_open ? MIN(wanted, spare) : 0);
-    layout->tabs = cut_bottom(&room, window ? TABS_HEIGHT : 0);
+    layout->panel = rect_cut_bottom(&room, window && view->panel_open ? MIN(wanted, spare) : 0);
+    layout->tabs = rect_cut_bottom(&room, window ? TABS_HEIGHT : 0);
     for (uint32_t i = view->document_count; i-- > 0;)
-        layout->footnotes[i] = cut_bottom(
+        layout->footnotes[i] = rect_cut_bottom(
             &room, notice_height(view->documents[i]->notices.footnote, room.w, notice_lines));
-    layout->legend = cut_bottom(&room, legend_height);
+    layout->legend = rect_cut_bottom(&room, legend_height);
     layout->tracks = room;
     layout->plot.y = room.y;
     layout->plot.h = room.h;

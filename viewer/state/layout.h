@@ -17,7 +17,24 @@ static inline bool rect_holds(struct rect rect, double x, double y)
     return x >= rect.x && x < rect.x + rect.w && y >= rect.y && y < rect.y + rect.h;
 }
 
+/* These take a strip off the top or the bottom of `room`, as far as there is any, and return it. */
+static inline struct rect rect_cut_top(struct rect *room, double height)
+{
+    const struct rect strip = {room->x, room->y, room->w, CLAMP(height, 0, room->h)};
+    room->y += strip.h;
+    room->h -= strip.h;
+    return strip;
+}
+
+static inline struct rect rect_cut_bottom(struct rect *room, double height)
+{
+    height = CLAMP(height, 0, room->h);
+    room->h -= height;
+    return (struct rect){room->x, room->y + room->h, room->w, height};
+}
+
 enum {
+    TITLE_HEIGHT = 40,
     LANE_HEIGHT = 16,
     TICKS_HEIGHT = 6,
     RARE_STRIP_HEIGHT = 3, /* under the band, for states too brief to see in it */

@@ -17,7 +17,7 @@ static void append(char **text, const char *sentence)
     *text = before != NULL ? g_strjoin(" ", before, sentence, NULL) : g_strdup(sentence);
 }
 
-static void append_unseen(char **text, const GArray *list, bool missing)
+static void append_unseen(char **text, const GArray *list, bool missing, const char *command)
 {
     uint32_t left_out = 0;
 
@@ -31,7 +31,7 @@ static void append_unseen(char **text, const GArray *list, bool missing)
             append(text, unseen->what);
     }
     if (left_out > 0) {
-        g_autofree char *rest = g_strdup_printf("`emberline stats` lists %u more.", left_out);
+        g_autofree char *rest = g_strdup_printf("`emberline %s` lists %u more.", command, left_out);
         append(text, rest);
     }
 }
@@ -49,8 +49,8 @@ void notices_init(struct notices *notices, const struct trace_metadata *metadata
     if (grows)
         notices_warn(notices, "The trace has no end yet. It is shown as it grows.");
     /* The full list would call a growing trace cut off, so take only what the recorder reported. */
-    append_unseen(&notices->warning, grows ? metadata->unseen.kept : unseen, true);
-    append_unseen(&notices->footnote, unseen, false);
+    append_unseen(&notices->warning, grows ? metadata->unseen.kept : unseen, true, "stats");
+    append_unseen(&notices->footnote, unseen, false, "stats");
 }
 
 void notices_finish(struct notices *notices)
@@ -62,6 +62,12 @@ void notices_finish(struct notices *notices)
 void notices_warn(struct notices *notices, const char *sentence)
 {
     append(&notices->warning, sentence);
+}
+
+void notices_add_unseen(struct notices *notices, const GArray *unseen, const char *command)
+{
+    append_unseen(&notices->warning, unseen, true, command);
+    append_unseen(&notices->footnote, unseen, false, command);
 }
 
 double notice_height(const char *text, double width, uint32_t most_lines)

@@ -17,6 +17,10 @@ void notices_finish(struct notices *notices);
 
 void notices_warn(struct notices *notices, const char *sentence);
 
+/* Adds an array of struct unseen. If they are too many, the text names a `command` that lists all.
+ */
+void notices_add_unseen(struct notices *notices, const GArray *unseen, const char *command);
+
 /* The height in points that a text needs at a width, if it may take so many lines. Layout has no
  * fonts, so this is a generous estimate. It is 0 for NULL. */
 double notice_height(const char *text, double width, uint32_t most_lines);

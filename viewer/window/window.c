@@ -150,7 +150,7 @@ static void do_requests(struct view *view)
 
     if (text != NULL)
         SDL_SetClipboardText(text);
-    if (path != NULL && picture_save(view, path, &error))
+    if (path != NULL && view_save_picture(view, path, &error))
         view_set_message(view, "Saved %s", path);
     else if (path != NULL)
         view_set_message(view, "%s", error->message);

@@ -37,8 +37,30 @@ void comparison_init(struct comparison *comparison, const struct explanation *be
     g_array_sort(comparison->sites, by_falling_change);
 }
 
+bool comparison_add_functions(struct comparison *comparison, const struct progress *progress,
+                              GError **error)
+{
+    if (!profile_is_possible(comparison->runs[BEFORE]->metadata, PROFILE_RUNNING) ||
+        !profile_is_possible(comparison->runs[AFTER]->metadata, PROFILE_RUNNING))
+        return true;
+    for (enum side side = BEFORE; side < SIDES; side++) {
+        const struct explanation *run = comparison->runs[side];
+        const struct profile_options options = {
+            .range = run->summary->model->range, .state = PROFILE_RUNNING, .progress = progress};
+        comparison->profiles[side] = profile_create(run->metadata, &options, error);
+        if (comparison->profiles[side] == NULL)
+            return false;
+    }
+    comparison->functions =
+        function_changes(comparison->profiles[BEFORE]->graph, comparison->profiles[AFTER]->graph);
+    return true;
+}
+
 void comparison_finish(struct comparison *comparison)
 {
+    g_clear_pointer(&comparison->functions, g_array_unref);
+    for (enum side side = BEFORE; side < SIDES; side++)
+        g_clear_pointer(&comparison->profiles[side], profile_destroy);
     g_clear_pointer(&comparison->sites, g_array_unref);
 }
 

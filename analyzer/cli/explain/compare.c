@@ -64,9 +64,11 @@ static bool compare(const struct command_line *line, struct request *request, GE
         if (!comparison.same_program)
             command_warn("%s and %s look like different programs", sessions[BEFORE].name,
                          sessions[AFTER].name);
-        (line->json ? compare_print_json : compare_print)(&comparison);
+        done = comparison_add_functions(&comparison, command_progress(), error);
+        if (done)
+            (line->json ? compare_print_json : compare_print)(&comparison);
         fflush(stdout);
-        done = within_limit(&comparison, request, error);
+        done = done && within_limit(&comparison, request, error);
         comparison_finish(&comparison);
     }
     for (enum side side = BEFORE; side < SIDES; side++) {

@@ -17,10 +17,11 @@
 #define RENDER_COMMAND(function)                                                                   \
     {                                                                                              \
         .name = "render", .arguments = "TRACE... -o FILE",                                         \
-        .job = "Draw the timeline as PNG, SVG or PDF, with no display",                            \
+        .job = "Draw the timeline or a flame graph, as PNG, SVG or PDF",                           \
         .examples = "  emberline render trace.ember -o timeline.png\n"                             \
                     "  emberline render trace.ember -o slide.pdf --from 1.5s --to 1.6s\n"          \
-                    "  emberline render trace.ember -o paper.svg --theme mono --tracks threads\n", \
+                    "  emberline render trace.ember -o paper.svg --theme mono --tracks threads\n"  \
+                    "  emberline render trace.ember --flame --cause serial -o serial.svg\n",       \
         .run = (function)                                                                          \
     }
 

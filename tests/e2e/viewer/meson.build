@@ -1,5 +1,5 @@
 if has_viewer
-  foreach name : ['render', 'window']
+  foreach name : ['flames', 'render', 'window']
     test(
       'viewer-' + name,
       executable(name, name + '.c', dependencies: [support_dep, pango_dep]),

@@ -3,102 +3,19 @@
 #include <math.h>
 
 #include "cli/view/view.h"
+#include "commands/flame.h"
 #include "draw/draw.h"
+#include "draw/picture.h"
 #include "state/spool.h"
 #include "window/window.h"
 
-enum {
-    LEAST_WIDTH = 200,
-    LEAST_HEIGHT = 120,
-    MOST_PIXELS = 16384, /* along a side */
-    FIRST_BYTES_WAIT_MS = 5000,
-    FIRST_BYTES_STEP_MS = 50,
-};
-
-struct options {
-    struct command_line line;
-    char *output, *size, *scale_text, *theme_name, *tracks;
-    gboolean follows, highlights_critical;
-
-    uint32_t width, height, layers;
-    double scale;
-    enum theme theme;
-    struct spool spools[MAX_DOCUMENTS];
-};
-
-static void options_finish(struct options *options)
-{
-    command_line_finish(&options->line);
-    g_free(options->output);
-    g_free(options->size);
-    g_free(options->scale_text);
-    g_free(options->theme_name);
-    g_free(options->tracks);
-}
-
-static bool parse_scale(struct options *options, GError **error)
-{
-    char *end;
-
-    options->scale = g_ascii_strtod(g_strstrip(options->scale_text), &end);
-    return (*end == '\0' && options->scale >= 0.5 && options->scale <= 4) ||
-           error_set(error, ERROR_USAGE, "--scale takes a number from 0.5 to 4, not '%s'",
-                     options->scale_text);
-}
-
-static bool parse_size(struct options *options, GError **error)
-{
-    g_auto(GStrv) sides = g_strsplit_set(options->size, "xX", -1);
-    const guint64 most = (guint64)(MOST_PIXELS / MAX(options->scale, 1));
-    guint64 width, height;
-
-    if (g_strv_length(sides) != 2 ||
-        !g_ascii_string_to_unsigned(g_strstrip(sides[0]), 10, LEAST_WIDTH, most, &width, NULL) ||
-        !g_ascii_string_to_unsigned(g_strstrip(sides[1]), 10, LEAST_HEIGHT, most, &height, NULL))
-        return error_set(error, ERROR_USAGE,
-                         "--size takes WIDTHxHEIGHT from %dx%d to %ux%u, not '%s'", LEAST_WIDTH,
-                         LEAST_HEIGHT, (guint)most, (guint)most, options->size);
-    options->width = (uint32_t)width;
-    options->height = (uint32_t)height;
-    return true;
-}
-
-/* Parses the options that `view` and `render` share, and the command's `own`. */
-static bool parse(const struct command *command, int argc, char **argv, GOptionEntry own,
-                  struct options *options, GError **error)
-{
-    const GOptionEntry entries[] = {
-        own,
-        {"size", 0, 0, G_OPTION_ARG_FILENAME, &options->size, "The size, such as 1600x900", "WxH"},
-        {"scale", 0, 0, G_OPTION_ARG_FILENAME, &options->scale_text,
-         "Draw everything N times as large, as 1.5 or 2", "N"},
-        {"theme", 0, 0, G_OPTION_ARG_FILENAME, &options->theme_name, "light, dark or mono", "NAME"},
-        {"tracks", 0, 0, G_OPTION_ARG_FILENAME, &options->tracks,
-         "Only these, such as activity,threads,sparks", "LIST"},
-        {"critical-path", 0, 0, G_OPTION_ARG_NONE, &options->highlights_critical,
-         "Highlight the critical path", NULL},
-        {0},
-    };
-
-    options->layers = ALL_LAYERS;
-    if (!command_parse(command, argc, argv, OPTION_RANGE, entries, &options->line, error))
-        return false;
-    if (options->line.operand_count > MAX_DOCUMENTS)
-        return error_set(
-            error, ERROR_USAGE,
-            "at most %d traces can be shown together; 'emberline export' merges a run's",
-            MAX_DOCUMENTS);
-    return (options->scale_text == NULL || parse_scale(options, error)) &&
-           (options->size == NULL || parse_size(options, error)) &&
-           (options->theme_name == NULL ||
-            theme_parse(options->theme_name, &options->theme, error)) &&
-           (options->tracks == NULL || layers_parse(options->tracks, &options->layers, error));
-}
+enum { FIRST_BYTES_WAIT_MS = 5000, FIRST_BYTES_STEP_MS = 50 };
 
 /* The traces named on the command line, until a view takes them over. --from and --to are looked up
  * in the first. */
 struct sessions {
     struct session all[MAX_DOCUMENTS];
+    struct spool spools[MAX_DOCUMENTS]; /* with --follow, the copies of pipes */
     uint32_t count;
 };
 
@@ -108,7 +25,7 @@ static bool open_sessions(const struct options *options, struct sessions *sessio
 
     for (; sessions->count < line->operand_count; sessions->count++) {
         const bool first = sessions->count == 0;
-        const char *copy = options->spools[sessions->count].path;
+        const char *copy = sessions->spools[sessions->count].path;
         if (!session_open(
                 &sessions->all[sessions->count],
                 (const char *[]){copy[0] != '\0' ? copy : line->operands[sessions->count], NULL},
@@ -150,17 +67,17 @@ static void fill_view(struct view *view, const struct options *options, struct s
 
 /* Opens the traces for --follow. The recorder may not have written anything yet, so this tries
  * again for some seconds, and for as long as an empty pipe stays open. */
-static bool open_growing(struct options *options, struct sessions *sessions, GError **error)
+static bool open_growing(const struct options *options, struct sessions *sessions, GError **error)
 {
     for (uint32_t i = 0; i < options->line.operand_count; i++) {
-        if (!spool_start(&options->spools[i], options->line.operands[i], error))
+        if (!spool_start(&sessions->spools[i], options->line.operands[i], error))
             return false;
     }
     for (uint32_t waited_ms = 0;; waited_ms += FIRST_BYTES_STEP_MS) {
         bool hopeful = waited_ms < FIRST_BYTES_WAIT_MS;
 
         for (uint32_t i = 0; i < options->line.operand_count; i++)
-            hopeful |= spool_is_empty_and_open(&options->spools[i]);
+            hopeful |= spool_is_empty_and_open(&sessions->spools[i]);
         if (open_sessions(options, sessions, hopeful ? NULL : error))
             return true;
         if (!hopeful)
@@ -189,10 +106,8 @@ static int run_view(const struct command *command, int argc, char **argv, GError
 {
     struct options options = {0};
     struct sessions sessions = {0};
-    const GOptionEntry follow = {
-        "follow", 0, 0, G_OPTION_ARG_NONE, &options.follows, "Keep up with a growing file", NULL};
 
-    if (parse(command, argc, argv, follow, &options, error) &&
+    if (options_parse_view(command, argc, argv, &options, error) &&
         (options.follows ? open_growing(&options, &sessions, error)
                          : open_sessions(&options, &sessions, error)))
         show_window(&options, &sessions, error);
@@ -201,25 +116,16 @@ static int run_view(const struct command *command, int argc, char **argv, GError
     return STATUS_DONE;
 }
 
-static bool check_output(const struct options *options, GError **error)
-{
-    if (options->line.operand_count == 0)
-        return error_set(error, ERROR_USAGE, "name a trace");
-    if (options->output == NULL)
-        return error_set(error, ERROR_USAGE, "name the picture, as in -o timeline.png");
-    return picture_check_path(options->output, error);
-}
-
 /* Makes the picture tall enough for every track at its least height, and a tenth more. */
 static void heighten(struct view *view)
 {
     const double needed = view->height - view->layout.tracks.h + view->layout.content_height * 1.1;
 
-    view->height = floor(MIN(needed, MOST_PIXELS / MAX(view->scale, 1)));
+    view->height = floor(MIN(needed, PICTURE_MOST_PIXELS / MAX(view->scale, 1)));
     view_lay_out(view);
 }
 
-static void save_picture(const struct options *options, struct sessions *sessions, GError **error)
+static void save_timeline(const struct options *options, struct sessions *sessions, GError **error)
 {
     struct view view;
 
@@ -248,7 +154,7 @@ static void save_picture(const struct options *options, struct sessions *session
     if (*error == NULL && options->highlights_critical && !view.highlights_critical)
         command_warn("warning: %s", view.message);
     if (*error == NULL)
-        picture_save(&view, options->output, error);
+        view_save_picture(&view, options->output, error);
     view_finish(&view);
 }
 
@@ -256,12 +162,13 @@ static int run_render(const struct command *command, int argc, char **argv, GErr
 {
     struct options options = {0};
     struct sessions sessions = {0};
-    const GOptionEntry output = {
-        "output", 'o', 0, G_OPTION_ARG_FILENAME, &options.output, "A .png, .svg or .pdf", "FILE"};
 
-    if (parse(command, argc, argv, output, &options, error) && check_output(&options, error) &&
-        open_sessions(&options, &sessions, error))
-        save_picture(&options, &sessions, error);
+    if (options_parse_render(command, argc, argv, &options, error)) {
+        if (options.flame)
+            render_flame(&options, error);
+        else if (open_sessions(&options, &sessions, error))
+            save_timeline(&options, &sessions, error);
+    }
     close_sessions(&sessions);
     options_finish(&options);
     return STATUS_DONE;
