@@ -6,13 +6,13 @@ enum {
     STRIDE = 251,            /* a prime, so as not to fall in step with the program's loops */
     WARM_UP = 16,            /* a thread's first spawns fault pages in */
     LONGEST_NS = 10 * 1000,  /* beyond this the thread was off its CPU, which the trace shows */
-    SAMPLES_A_REPORT = 1024, /* until then, one report at each doubling */
+    TIMINGS_A_REPORT = 1024, /* until then, one report at each doubling */
 };
 
 THREAD_LOCAL struct cost_timer cost_timer = {.spawns_to_skip = WARM_UP, .gaps_to_skip = WARM_UP};
 
-/* Relaxed: it does no harm if a mean is off by one sample. */
-static _Atomic uint64_t samples, total_ns;
+/* Relaxed: it does no harm if a mean is off by one timing. */
+static _Atomic uint64_t timing_count, total_ns;
 
 void cost_timer_begin(bool gap)
 {
@@ -42,8 +42,8 @@ void cost_timer_pause(void)
 void cost_timer_end(void)
 {
     cost_timer_pause();
-    const uint64_t count = atomic_fetch_add_explicit(&samples, 1, memory_order_relaxed) + 1;
-    if ((count & (count - 1)) == 0 || count % SAMPLES_A_REPORT == 0)
+    const uint64_t count = atomic_fetch_add_explicit(&timing_count, 1, memory_order_relaxed) + 1;
+    if ((count & (count - 1)) == 0 || count % TIMINGS_A_REPORT == 0)
         EMBER_EMIT(COST, EMBER_COST_SPAWN,
                    atomic_load_explicit(&total_ns, memory_order_relaxed) * 1000 / count);
 }

@@ -7,7 +7,7 @@
 #ifndef EMBER_PRELOAD_OPENMP_COST_H
 #define EMBER_PRELOAD_OPENMP_COST_H
 
-#include "preload/openmp/frame.h"
+#include "preload/openmp/construct.h"
 
 struct cost_timer {
     int64_t since_ns; /* 0 while the timer is stopped */

@@ -92,7 +92,7 @@ enum { MAX_NEST = 64 };
 /* Returns the step of a doacross loop. */
 static uint64_t note_nest(unsigned depth)
 {
-    frame_top()->nest = (uint8_t)(depth < MAX_NEST ? depth : MAX_NEST);
+    construct_top()->nest = (uint8_t)(depth < MAX_NEST ? depth : MAX_NEST);
     return 1;
 }
 
@@ -128,7 +128,7 @@ CODED(GOMP_loop_ull_doacross_start, NEST(ullong))
     WRAPPER(void, name, "GOMP_4.5", (type first, ...))                                             \
     {                                                                                              \
         FIND_REAL(FAMILY_GOMP, name, REAL_CALLER);                                                 \
-        const uint32_t depth = frame_top()->nest != 0 ? frame_top()->nest : MAX_NEST;              \
+        const uint32_t depth = construct_top()->nest != 0 ? construct_top()->nest : MAX_NEST;      \
         type rest[MAX_NEST] = {0};                                                                 \
         va_list list;                                                                              \
         va_start(list, first);                                                                     \

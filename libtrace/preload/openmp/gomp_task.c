@@ -137,9 +137,9 @@ static inline struct task_data with_header(void *room, size_t header_bytes, stru
 static void run_task(void *pointer)
 {
     const struct header *header = &((const struct task_header *)pointer)->header;
-    struct frame *frame = task_begin(frame_top(), header->task, header->site);
+    struct construct *construct = task_begin(construct_top(), header->task, header->site);
     header->body((char *)pointer + header->data_offset);
-    task_end(frame);
+    task_end(construct);
 }
 
 static void run_detached_task(void *pointer)
@@ -197,9 +197,9 @@ static inline __attribute__((always_inline)) void spawn(TASK_PARAMETERS,
     const size_t header_bytes = sizeof(struct task_header);
     const struct task_data passed = with_header(room, header_bytes, plain, detached);
     const ember_site site = site_of_body((const void *)body);
-    struct frame *frame = frame_top();
+    struct construct *construct = construct_top();
     const uint64_t ticks = ember_now();
-    const uint64_t task = task_spawn(frame, ticks, site, bits_of(flags, deferrable));
+    const uint64_t task = task_spawn(construct, ticks, site, bits_of(flags, deferrable));
     ((struct task_header *)passed.data)->header =
         (struct header){body, task, site, data_offset(header_bytes, plain)};
 
@@ -208,10 +208,10 @@ static inline __attribute__((always_inline)) void spawn(TASK_PARAMETERS,
     cost_timer_enter_spawn();
     if (may_block) {
         cost_timer_leave_spawn(); /* None of this spawn shows as work. */
-        frame->children.irregular = true;
+        construct->children.irregular = true;
         if ((flags & FLAG_DEPEND) != 0 && depend != NULL)
             record_accesses(ticks, task, depend);
-        frame_wait(frame, ticks, EMBER_REASON_JOIN, site);
+        construct_wait(construct, ticks, EMBER_REASON_JOIN, site);
     } else if (copy == NULL) {
         open_spawn = (struct open_spawn){task, ticks};
     }
@@ -220,7 +220,7 @@ static inline __attribute__((always_inline)) void spawn(TASK_PARAMETERS,
     open_spawn.task = 0;
     cost_timer_leave_spawn();
     if (may_block)
-        frame_resume(frame, ember_now());
+        construct_resume(construct, ember_now());
 }
 
 __attribute__((noinline)) static void spawn_any(TASK_PARAMETERS, void (*real)(TASK_PARAMETERS))
@@ -257,9 +257,9 @@ static void run_loop_task(void *pointer)
                                ? before / (loop->each + 1)
                                : (before - loop->longer) / loop->each;
     const uint64_t task = header->task + ((header->task & TASK_ID_MASK) != 0 ? index : 0);
-    struct frame *frame = task_begin(frame_top(), task, header->site);
+    struct construct *construct = task_begin(construct_top(), task, header->site);
     header->body(data);
-    task_end(frame);
+    task_end(construct);
 }
 
 /* Divides the iterations as libgomp will, and returns the number of tasks. `hint` is the grain size
@@ -336,10 +336,10 @@ WRAP_TASKLOOP(GOMP_taskloop_ull, ullong, ull_head, true, !(flags & FLAG_UP))
 WRAPPER(void, GOMP_taskwait, "GOMP_2.0", (void))
 {
     FIND_GOMP(GOMP_taskwait, ());
-    struct frame *frame = frame_top();
-    taskwait_begin(frame, REAL_CALLER);
+    struct construct *construct = construct_top();
+    taskwait_begin(construct, REAL_CALLER);
     real();
-    taskwait_end(frame);
+    taskwait_end(construct);
 }
 
 WRAPPER(void, GOMP_taskwait_depend, "GOMP_5.0", (void **depend))

@@ -14,7 +14,7 @@ KMP_WRAPPER(void *, __kmpc_omp_task_alloc,
             (HEAD, int32_t flags, size_t size, size_t shared_size, const void *body))
 {
     FIND_REAL(FAMILY_KMP, __kmpc_omp_task_alloc, body);
-    frame_top()->next_body = body;
+    construct_top()->next_body = body;
     cost_timer_enter_spawn();
     return real(place, thread, flags, size, shared_size, body);
 }
@@ -148,7 +148,7 @@ void *kmp_note_fork(const void *place, int32_t count, const void *body);
 __attribute__((used)) void *kmp_note_fork(const void *place, int32_t count, const void *body)
 {
     (void)count;
-    frame_top()->next_body = body;
+    construct_top()->next_body = body;
     return runtime_function(runtime_of(FAMILY_KMP, body), &name_of___kmpc_fork_call, place);
 }
 

@@ -66,7 +66,7 @@ void lock_taken(enum lock_kind kind, uintptr_t lock, const void *caller)
         end_wait(bucket, kind, lock);
     STORE(bucket->lock_hash, hash_address(lock));
     STORE(bucket->thread, ember_thread_number());
-    STORE(bucket->site, frame_top()->site);
+    STORE(bucket->site, construct_top()->site);
     STORE(bucket->caller, site_is_programs(caller) ? caller : NULL);
 }
 
@@ -90,14 +90,14 @@ void lock_released(enum lock_kind kind, uintptr_t lock)
 
 void ordered_wait_begin(const void *caller)
 {
-    struct frame *frame = frame_top();
-    if (frame->kind == FRAME_IMPLICIT_TASK && frame->implicit.threads > 1)
-        frame_wait(frame, ember_now(), EMBER_REASON_LOCK, site_of_call(caller));
+    struct construct *construct = construct_top();
+    if (construct->kind == CONSTRUCT_IMPLICIT_TASK && construct->implicit.threads > 1)
+        construct_wait(construct, ember_now(), EMBER_REASON_LOCK, site_of_call(caller));
 }
 
 void ordered_wait_end(void)
 {
-    struct frame *frame = frame_top();
-    if (frame->waiting)
-        frame_resume(frame, ember_now());
+    struct construct *construct = construct_top();
+    if (construct->waiting)
+        construct_resume(construct, ember_now());
 }

@@ -5,7 +5,7 @@
 #ifndef EMBER_PRELOAD_OPENMP_LOCK_H
 #define EMBER_PRELOAD_OPENMP_LOCK_H
 
-#include "preload/openmp/frame.h"
+#include "preload/openmp/construct.h"
 
 enum lock_kind { LOCK_PLAIN, LOCK_NESTED, LOCK_CRITICAL };
 

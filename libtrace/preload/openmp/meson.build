@@ -3,7 +3,7 @@ openmp_preload_versions = meson.current_source_dir() / 'versions.map'
 preloads += shared_module(
   'emberline-openmp',
   'cost.c',
-  'frame.c',
+  'construct.c',
   'gomp_loop.c',
   'gomp_parallel.c',
   'gomp_sync.c',

@@ -10,7 +10,7 @@ enum { REGION_BITS = 39 };
 
 THREAD_LOCAL struct ompt_hints ompt_hints;
 
-uint64_t ompt_region_word(const struct frame *fork)
+uint64_t ompt_region_word(const struct construct *fork)
 {
     return REGION_KNOWN | (uint64_t)fork->site << REGION_BITS | fork->fork.region;
 }
@@ -19,8 +19,8 @@ static void on_parallel_begin(ompt_data *task, const void *task_frame, ompt_data
                               unsigned requested, int flags, const void *code)
 {
     (void)task, (void)task_frame, (void)requested, (void)flags;
-    fork_begin(site_of_next(frame_top(), code), code);
-    region->value = ompt_region_word(frame_top());
+    fork_begin(site_of_next(construct_top(), code), code);
+    region->value = ompt_region_word(construct_top());
 }
 
 static void on_parallel_end(ompt_data *region, ompt_data *task, int flags, const void *code)
@@ -40,7 +40,7 @@ static void on_implicit_task(int endpoint, ompt_data *region, ompt_data *task, u
                             (ember_site)(word >> REGION_BITS), threads, index == 0);
     } else if (endpoint == OMPT_SCOPE_END && index != 0) {
         ompt_suspend_departed(NULL);
-        if (frame_top()->kind == FRAME_IMPLICIT_TASK && frame_top()->implicit.pooled)
+        if (construct_top()->kind == CONSTRUCT_IMPLICIT_TASK && construct_top()->implicit.pooled)
             implicit_task_end();
     }
 }
@@ -49,10 +49,11 @@ static void on_implicit_task(int endpoint, ompt_data *region, ompt_data *task, u
  * address on the thread that opened it, and none on the others. */
 static bool is_last_barrier(int kind, const void *code)
 {
-    const struct frame *below = frame_top()->below;
+    const struct construct *below = construct_top()->below;
     if (kind != OMPT_SYNC_BARRIER_IMPLICIT)
         return kind == OMPT_SYNC_BARRIER_PARALLEL || kind == OMPT_SYNC_BARRIER_TEAMS;
-    return code == NULL || (below != NULL && below->kind == FRAME_FORK && below->fork.code == code);
+    return code == NULL ||
+           (below != NULL && below->kind == CONSTRUCT_FORK && below->fork.code == code);
 }
 
 static void on_sync_wait(int kind, int endpoint, ompt_data *region, ompt_data *task,
@@ -62,11 +63,11 @@ static void on_sync_wait(int kind, int endpoint, ompt_data *region, ompt_data *t
     if (endpoint == OMPT_SCOPE_END) {
         ompt_suspend_departed(task);
         if (kind == OMPT_SYNC_TASKWAIT)
-            taskwait_end(frame_top());
+            taskwait_end(construct_top());
         else if (kind != OMPT_SYNC_TASKGROUP)
             barrier_end(true);
     } else if (kind == OMPT_SYNC_TASKWAIT) {
-        taskwait_begin(frame_top(), code);
+        taskwait_begin(construct_top(), code);
     } else if (kind == OMPT_SYNC_TASKGROUP) {
         taskgroup_wait(site_of_call(code));
     } else if (is_last_barrier(kind, code)) {

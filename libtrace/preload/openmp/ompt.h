@@ -28,8 +28,8 @@ static inline int ompt_try_lock(int (*try_lock)(void *), void *lock)
 void ompt_watch(ompt_set_callback set);
 void ompt_watch_tasks(ompt_set_callback set);
 
-/* What the callbacks keep in the word of the region that a FRAME_FORK opened. */
-uint64_t ompt_region_word(const struct frame *fork);
+/* What the callbacks keep in the word of the region that a CONSTRUCT_FORK opened. */
+uint64_t ompt_region_word(const struct construct *fork);
 
 void ompt_taskloop(bool begins, const void *code);
 
@@ -39,7 +39,7 @@ void ompt_suspend_untied(const ompt_data *current);
  * callback, and this suspends it here. `current` is the task that goes on, or NULL. */
 static inline void ompt_suspend_departed(const ompt_data *current)
 {
-    if (UNLIKELY(frame_top()->task & TASK_UNTIED))
+    if (UNLIKELY(construct_top()->task & TASK_UNTIED))
         ompt_suspend_untied(current);
 }
 

@@ -60,9 +60,9 @@ static void on_parallel_end(ompt_data *region, ompt_data *task, int flags, const
 /* Our word for the region in which this thread is beginning an implicit task. */
 static uint64_t word_of_new_region(unsigned thread_number)
 {
-    const struct frame *const top = frame_top();
+    const struct construct *const top = construct_top();
     if (thread_number == 0)
-        return top->kind == FRAME_FORK ? ompt_region_word(top) : 0;
+        return top->kind == CONSTRUCT_FORK ? ompt_region_word(top) : 0;
     ompt_data *opener = NULL;
     runtime.get_task_info(1, NULL, &opener, NULL, NULL, NULL);
     return ompt_words_get(key_of_region(opener));

@@ -41,20 +41,21 @@ static void give_site(ompt_data *data, ember_site site)
 void ompt_taskloop(bool begins, const void *code)
 {
     cost_timer_leave_spawn();
-    struct frame *frame = frame_top();
-    frame->loop_site = begins ? site_of_next(frame, code) : 0;
+    struct construct *construct = construct_top();
+    construct->loop_site = begins ? site_of_next(construct, code) : 0;
     if (begins)
-        region_begin(ember_now(), EMBER_REGION_TASKLOOP, frame->loop_site);
+        region_begin(ember_now(), EMBER_REGION_TASKLOOP, construct->loop_site);
     else
         region_end(ember_now());
 }
 
-static inline __attribute__((always_inline)) void
-create(struct frame *frame, ompt_data *data, int flags, int has_dependences, const void *code)
+static inline __attribute__((always_inline)) void create(struct construct *construct,
+                                                         ompt_data *data, int flags,
+                                                         int has_dependences, const void *code)
 {
     if (UNLIKELY(flags & OMPT_TASK_TASKWAIT)) {
         cost_timer_leave_spawn();
-        omp_thread()->unlisted_wait = frame->awaited = depend_wait_begin(code);
+        omp_thread()->unlisted_wait = construct->awaited = depend_wait_begin(code);
         return;
     }
     const bool deferrable = ompt_hints.spawning;
@@ -67,21 +68,21 @@ create(struct frame *frame, ompt_data *data, int flags, int has_dependences, con
 
     /* libomp marks every task of a team of one as undeferred. A task that the program itself made
      * undeferred is allocated like any other, but never passes through __kmpc_omp_task(). */
-    const bool allocated = frame->next_body != NULL;
+    const bool allocated = construct->next_body != NULL;
     const bool undeferred = flags & OMPT_TASK_UNDEFERRED;
     const uint64_t bits = (flags & OMPT_TASK_FINAL ? TASK_FINAL : 0) |
                           (flags & OMPT_TASK_UNTIED ? TASK_UNTIED : 0) |
                           (undeferred && allocated && !deferrable ? TASK_UNDEFERRED : 0);
-    const bool of_loop = !allocated && (frame->loop_site != 0 || !site_is_programs(code));
-    const ember_site site = !of_loop                ? site_of_next(frame, code)
-                            : frame->loop_site != 0 ? frame->loop_site
-                                                    : frame->site;
+    const bool of_loop = !allocated && (construct->loop_site != 0 || !site_is_programs(code));
+    const ember_site site = !of_loop                    ? site_of_next(construct, code)
+                            : construct->loop_site != 0 ? construct->loop_site
+                                                        : construct->site;
     const uint64_t ticks = ember_now();
-    data->value = task_spawn(frame, ticks, site, bits);
+    data->value = task_spawn(construct, ticks, site, bits);
     if (!has_dependences && (deferrable || undeferred))
         open_spawn = (struct open_spawn){data->value, ticks};
     if (UNLIKELY(has_dependences || of_loop || (bits & TASK_UNTIED)))
-        frame->children.irregular = true;
+        construct->children.irregular = true;
     if (UNLIKELY(of_loop))
         give_site(data, site);
     if (UNLIKELY(timed))
@@ -91,7 +92,7 @@ create(struct frame *frame, ompt_data *data, int flags, int has_dependences, con
 __attribute__((noinline)) static void create_any(ompt_data *data, int flags, int has_dependences,
                                                  const void *code)
 {
-    create(frame_top(), data, flags, has_dependences, code);
+    create(construct_top(), data, flags, has_dependences, code);
 }
 
 /* Most tasks have no clause, and the wrappers saw them. The compiler can then leave out half. */
@@ -100,7 +101,7 @@ __attribute__((hot)) static void on_task_create(ompt_data *parent, const void *p
                                                 const void *code)
 {
     (void)parent, (void)parent_frame;
-    struct frame *top = frames.top;
+    struct construct *top = constructs.top;
     if (LIKELY((flags & (OMPT_TASK_TASKWAIT | OMPT_TASK_FINAL | OMPT_TASK_UNTIED)) == 0 &&
                !has_dependences && ompt_hints.spawning && !cost_timer_runs() && top != NULL &&
                top->next_body != NULL))
@@ -128,16 +129,16 @@ static void on_dependences(ompt_data *data, const struct ompt_dependence *list, 
 
 static inline bool is_on_top(uint64_t task)
 {
-    return frame_top()->kind == FRAME_TASK && frame_top()->task == task;
+    return construct_top()->kind == CONSTRUCT_TASK && construct_top()->task == task;
 }
 
 static void suspend_top(void)
 {
-    struct frame *frame = frame_top();
-    if ((frame->task & TASK_ID_MASK) != 0)
-        ember_task_suspend(frame->task & TASK_ID_MASK, EMBER_YIELD);
-    frame_pop(frame)->children.irregular = true;
-    if (frame->timed)
+    struct construct *construct = construct_top();
+    if ((construct->task & TASK_ID_MASK) != 0)
+        ember_task_suspend(construct->task & TASK_ID_MASK, EMBER_YIELD);
+    construct_pop(construct)->children.irregular = true;
+    if (construct->timed)
         cost_timer_resume();
 }
 
@@ -145,18 +146,18 @@ static void suspend_top(void)
  * thread. libomp then reports the end there, and nothing here. */
 void ompt_suspend_untied(const ompt_data *current)
 {
-    while ((frame_top()->task & TASK_UNTIED) && frame_top()->task != task_of(current))
+    while ((construct_top()->task & TASK_UNTIED) && construct_top()->task != task_of(current))
         suspend_top();
 }
 
 static void begin(const ompt_data *data)
 {
     const uint64_t task = task_of(data);
-    struct frame *frame =
-        task_begin(frame_top(), task, data->value & LOOP_TASK ? loop_task_of(data)->site : 0);
+    struct construct *construct =
+        task_begin(construct_top(), task, data->value & LOOP_TASK ? loop_task_of(data)->site : 0);
     if (task & TASK_UNTIED) {
-        frame->is_child = false;
-        frame->children.irregular = true; /* An earlier part may have spawned. */
+        construct->is_child = false;
+        construct->children.irregular = true; /* An earlier part may have spawned. */
     }
 }
 
@@ -167,7 +168,7 @@ static void switch_untied(const ompt_data *prior, const ompt_data *next)
     const uint64_t from = task_of(prior), to = task_of(next);
     if (from != to || !is_on_top(from))
         ompt_suspend_departed(from == to ? NULL : prior);
-    if (is_on_top(from) && (to == 0 || to == from || to == frame_top()->below->task))
+    if (is_on_top(from) && (to == 0 || to == from || to == construct_top()->below->task))
         suspend_top();
     else if (to != 0)
         begin(next);
@@ -177,14 +178,15 @@ static void end_elsewhere(const ompt_data *data, const ompt_data *next, int stat
 {
     const uint64_t task = task_of(data);
     const ember_task id = task & TASK_ID_MASK;
-    for (const struct frame *frame = frame_top(); frame != NULL; frame = frame->below) {
-        if (frame->kind == FRAME_TASK && frame->task == task) {
+    for (const struct construct *construct = construct_top(); construct != NULL;
+         construct = construct->below) {
+        if (construct->kind == CONSTRUCT_TASK && construct->task == task) {
             ompt_suspend_departed(data);
             if (is_on_top(task))
-                task_end(frame_top());
+                task_end(construct_top());
             return;
         }
-        if (!(frame->task & TASK_UNTIED))
+        if (!(construct->task & TASK_UNTIED))
             break;
     }
     ompt_suspend_departed(next);
@@ -201,7 +203,7 @@ __attribute__((noinline)) static void schedule_any(ompt_data *prior, int status,
     switch (status) {
     case OMPT_STATUS_SWITCH:
     case OMPT_STATUS_YIELD:
-        if (UNLIKELY((task_of(prior) | frame_top()->task) & TASK_UNTIED))
+        if (UNLIKELY((task_of(prior) | construct_top()->task) & TASK_UNTIED))
             switch_untied(prior, next);
         else if (next != NULL)
             begin(next);
@@ -210,9 +212,9 @@ __attribute__((noinline)) static void schedule_any(ompt_data *prior, int status,
     case OMPT_STATUS_COMPLETE:
     case OMPT_STATUS_CANCEL:
         if (UNLIKELY(status == OMPT_STATUS_DETACH))
-            frame_top()->children.irregular = true; /* Its parent may yet wait for the event. */
+            construct_top()->children.irregular = true; /* Its parent may yet wait for the event. */
         if (is_on_top(task_of(prior)))
-            task_end(frame_top());
+            task_end(construct_top());
         else
             end_elsewhere(prior, next, status);
         if (UNLIKELY(prior != NULL && (prior->value & LOOP_TASK))) {
@@ -222,9 +224,9 @@ __attribute__((noinline)) static void schedule_any(ompt_data *prior, int status,
         }
         break;
     case OMPT_STATUS_TASKWAIT_COMPLETE:
-        while (!frame_top()->waiting && (frame_top()->task & TASK_UNTIED))
+        while (!construct_top()->waiting && (construct_top()->task & TASK_UNTIED))
             suspend_top();
-        depend_wait_end(frame_top()->awaited);
+        depend_wait_end(construct_top()->awaited);
         break;
     default:
         break;
@@ -234,12 +236,12 @@ __attribute__((noinline)) static void schedule_any(ompt_data *prior, int status,
 /* Most reports start or end a task that is tied, and no loop's. */
 static void on_task_schedule(ompt_data *prior, int status, ompt_data *next)
 {
-    struct frame *top = frames.top;
+    struct construct *top = constructs.top;
     const bool plain = top != NULL && prior != NULL && next != NULL &&
                        ((top->task | prior->value | next->value) & (TASK_UNTIED | LOOP_TASK)) == 0;
     if (LIKELY(plain) && status == OMPT_STATUS_SWITCH)
         task_begin(top, next->value, 0);
-    else if (LIKELY(plain && status == OMPT_STATUS_COMPLETE && top->kind == FRAME_TASK &&
+    else if (LIKELY(plain && status == OMPT_STATUS_COMPLETE && top->kind == CONSTRUCT_TASK &&
                     top->task == prior->value))
         task_end(top);
     else

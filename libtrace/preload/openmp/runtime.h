@@ -88,7 +88,7 @@ static inline void *runtime_function(const struct runtime *runtime, const char *
 #define FIND_GOMP_WITH_BODY(name, arguments)                                                       \
     FIND_REAL(FAMILY_GOMP, name, (const void *)body);                                              \
     if (UNLIKELY(runtime->has_ompt))                                                               \
-    return frame_top()->next_body = (const void *)body, real arguments
+    return construct_top()->next_body = (const void *)body, real arguments
 
 typedef void (*body_function)(void *data);
 

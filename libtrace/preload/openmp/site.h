@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "preload/openmp/frame.h"
+#include "preload/openmp/construct.h"
 
 /* The pragma that a compiler outlined this function from. */
 static inline ember_site site_of_body(const void *function)
@@ -42,14 +42,14 @@ static inline bool site_is_programs(const void *caller)
 static inline ember_site site_of_call(const void *caller)
 {
     return LIKELY(site_is_programs(caller)) ? ember_site_of_code(EMBER_CODE_RETURN, caller)
-                                            : frame_top()->site;
+                                            : construct_top()->site;
 }
 
 /* The site of the construct that starts here: its body if a wrapper saw that, else `caller`. */
-static inline ember_site site_of_next(struct frame *frame, const void *caller)
+static inline ember_site site_of_next(struct construct *construct, const void *caller)
 {
-    const void *body = frame->next_body;
-    frame->next_body = NULL;
+    const void *body = construct->next_body;
+    construct->next_body = NULL;
     return LIKELY(body != NULL) ? site_of_body(body) : site_of_call(caller);
 }
 

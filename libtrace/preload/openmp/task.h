@@ -15,9 +15,9 @@ struct open_spawn {
 
 extern THREAD_LOCAL struct open_spawn open_spawn;
 
-/* Notes a new child of `parent`, the top frame. Returns its id, with `bits` and those that it
+/* Notes a new child of `parent`, the top construct. Returns its id, with `bits` and those that it
  * inherits. */
-static inline uint64_t task_adopt(struct frame *parent, ember_task id, uint64_t bits)
+static inline uint64_t task_adopt(struct construct *parent, ember_task id, uint64_t bits)
 {
     if (!parent->children.any)
         parent->children.first = id;
@@ -29,7 +29,7 @@ static inline uint64_t task_adopt(struct frame *parent, ember_task id, uint64_t 
 
 /* Returns the new task's id, with its bits. */
 static inline __attribute__((always_inline)) uint64_t
-task_spawn(struct frame *parent, uint64_t ticks, ember_site site, uint64_t bits)
+task_spawn(struct construct *parent, uint64_t ticks, ember_site site, uint64_t bits)
 {
     /* The runtime's next atomic operation waits for the event's stores, and the ring's lines are in
      * the drainer's cache. So the two that a later task will fill are fetched now. */
@@ -50,12 +50,12 @@ static inline void task_access(uint64_t ticks, uint64_t task, const void *addres
         EMBER_EMIT_AT(ticks, TASK_ACCESS, task & TASK_ID_MASK, (uintptr_t)address, mode);
 }
 
-/* Starts a task on top of `below`, and returns its frame. The runtime does not wait while it has a
- * task to run. So a task that runs inside its own spawn, or inside its parent's taskwait with
+/* Starts a task on top of `below`, and returns its construct. The runtime does not wait while it
+ * has a task to run. So a task that runs inside its own spawn, or inside its parent's taskwait with
  * nothing to depend on, reuses the time of the event before. The cost timer covers the difference.
  */
-static inline __attribute__((always_inline)) struct frame *
-task_begin(const struct frame *below, uint64_t task, ember_site site)
+static inline __attribute__((always_inline)) struct construct *
+task_begin(const struct construct *below, uint64_t task, ember_site site)
 {
     const ember_task id = task & TASK_ID_MASK;
     uint64_t ticks = 0;
@@ -69,60 +69,60 @@ task_begin(const struct frame *below, uint64_t task, ember_site site)
         is_child = false;
     open_spawn.task = 0;
 
-    struct frame *frame = frame_push(below, FRAME_TASK, task, site);
-    frame->is_child = is_child;
-    frame->timed = false;
+    struct construct *construct = construct_push(below, CONSTRUCT_TASK, task, site);
+    construct->is_child = is_child;
+    construct->timed = false;
     if (cost_timer_runs())
-        frame->timed = cost_timer_interrupt(ticks != 0);
+        construct->timed = cost_timer_interrupt(ticks != 0);
     if (LIKELY(id != 0))
         EMBER_EMIT_AT(ticks != 0 ? ticks : ember_now(), TASK_RUN, id);
-    return frame;
+    return construct;
 }
 
 /* Ends the task on top. */
-static inline __attribute__((always_inline)) void task_end(struct frame *frame)
+static inline __attribute__((always_inline)) void task_end(struct construct *construct)
 {
-    const ember_task id = frame->task & TASK_ID_MASK;
+    const ember_task id = construct->task & TASK_ID_MASK;
     const uint64_t ticks = ember_now();
     if (LIKELY(id != 0)) {
         EMBER_EMIT_AT(ticks, TASK_DONE, id);
-        if (UNLIKELY(frame->task & TASK_UNDEFERRED))
+        if (UNLIKELY(construct->task & TASK_UNDEFERRED))
             EMBER_EMIT_AT(ticks, TASK_JOIN, id);
     }
-    struct frame *below = frame_pop(frame);
-    below->children.unfinished -= frame->is_child;
-    if (UNLIKELY(frame->children.irregular || frame->children.unfinished > 0))
+    struct construct *below = construct_pop(construct);
+    below->children.unfinished -= construct->is_child;
+    if (UNLIKELY(construct->children.irregular || construct->children.unfinished > 0))
         below->children.irregular = true;
     if (below->gap_ticks != 0) {
         below->gap_ticks = ticks;
         cost_timer_enter_gap();
-    } else if (UNLIKELY(frame->timed)) {
+    } else if (UNLIKELY(construct->timed)) {
         cost_timer_resume();
     }
 }
 
-static inline void taskwait_begin(struct frame *frame, const void *caller)
+static inline void taskwait_begin(struct construct *construct, const void *caller)
 {
-    if (frame->children.unfinished > 0 || frame->children.irregular) {
+    if (construct->children.unfinished > 0 || construct->children.irregular) {
         const ember_site site = site_of_call(caller);
-        frame->gap_ticks = ember_now();
-        frame_wait(frame, frame->gap_ticks, EMBER_REASON_JOIN, site);
+        construct->gap_ticks = ember_now();
+        construct_wait(construct, construct->gap_ticks, EMBER_REASON_JOIN, site);
         cost_timer_enter_gap();
     }
 }
 
-static inline void taskwait_end(struct frame *frame)
+static inline void taskwait_end(struct construct *construct)
 {
-    if (!frame->children.any && !frame->waiting)
+    if (!construct->children.any && !construct->waiting)
         return;
-    const bool ran_all =
-        frame->gap_ticks != 0 && frame->children.unfinished == 0 && !frame->children.irregular;
+    const bool ran_all = construct->gap_ticks != 0 && construct->children.unfinished == 0 &&
+                         !construct->children.irregular;
     cost_timer_leave_gap(ran_all);
-    const uint64_t ticks = ran_all ? frame->gap_ticks : ember_now();
-    frame_resume(frame, ticks);
+    const uint64_t ticks = ran_all ? construct->gap_ticks : ember_now();
+    construct_resume(construct, ticks);
     EMBER_EMIT_AT(ticks, TASK_SYNC, EMBER_SYNC_CHILDREN);
-    frame->gap_ticks = 0;
-    frame->children = (struct children){.irregular = frame->children.irregular};
+    construct->gap_ticks = 0;
+    construct->children = (struct children){.irregular = construct->children.irregular};
 }
 
 void taskgroup_begin(ember_site site);

@@ -7,8 +7,8 @@ const struct loop numbered_sections = {
 
 static struct implicit_task *open_implicit_task(void)
 {
-    struct frame *frame = frame_top();
-    return frame->kind == FRAME_IMPLICIT_TASK ? &frame->implicit : NULL;
+    struct construct *construct = construct_top();
+    return construct->kind == CONSTRUCT_IMPLICIT_TASK ? &construct->implicit : NULL;
 }
 
 static void pop_region(struct implicit_task *implicit, uint64_t ticks)
@@ -112,25 +112,25 @@ void barrier_begin(const void *caller)
         return;
     const uint64_t ticks = ember_now();
     end_worksharing(implicit, ticks);
-    frame_wait(frame_top(), ticks, EMBER_REASON_BARRIER, site_of_call(caller));
+    construct_wait(construct_top(), ticks, EMBER_REASON_BARRIER, site_of_call(caller));
 }
 
 void barrier_end(bool met)
 {
-    struct frame *frame = frame_top();
-    if (frame->kind != FRAME_IMPLICIT_TASK || !frame->waiting)
+    struct construct *construct = construct_top();
+    if (construct->kind != CONSTRUCT_IMPLICIT_TASK || !construct->waiting)
         return;
     const uint64_t ticks = ember_now();
-    frame_resume(frame, ticks);
+    construct_resume(construct, ticks);
     if (met) {
         EMBER_EMIT_AT(ticks, TASK_SYNC, EMBER_SYNC_TEAM);
-        frame->children = (struct children){0};
+        construct->children = (struct children){0};
     }
 }
 
 uint64_t fork_begin(ember_site site, const void *code)
 {
-    struct fork *fork = &frame_push(frame_top(), FRAME_FORK, 0, site)->fork;
+    struct fork *fork = &construct_push(construct_top(), CONSTRUCT_FORK, 0, site)->fork;
     *fork = (struct fork){.region = ember_fresh_id(), .code = code};
 
     /* As a worker, the thread's time in starting the team is overhead. */
@@ -145,34 +145,34 @@ void fork_end(void)
 {
     if (open_implicit_task() != NULL && !open_implicit_task()->pooled)
         implicit_task_end();
-    struct frame *frame = frame_top();
-    if (frame->kind != FRAME_FORK)
+    struct construct *construct = construct_top();
+    if (construct->kind != CONSTRUCT_FORK)
         return;
     const uint64_t ticks = ember_now();
-    frame_resume(frame, ticks);
-    if (frame->fork.begun)
+    construct_resume(construct, ticks);
+    if (construct->fork.begun)
         EMBER_EMIT_AT(ticks, REGION_END);
-    if (frame->fork.made_worker)
+    if (construct->fork.made_worker)
         ember_worker_end();
-    frame_pop(frame);
+    construct_pop(construct);
 }
 
 void implicit_task_begin(uint64_t region, ember_site site, uint32_t threads, bool opener)
 {
-    struct frame *below = frame_top();
+    struct construct *below = construct_top();
     if (!opener) {
         if (!ember_is_worker())
             ember_worker_begin();
         else if (ember_is_waiting())
             ember_idle_end();
-    } else if (below->kind == FRAME_FORK && !below->fork.begun) {
+    } else if (below->kind == CONSTRUCT_FORK && !below->fork.begun) {
         /* Only now is the size of the team known. */
         below->fork.begun = true;
         EMBER_EMIT_AT(below->fork.ticks, REGION_BEGIN, EMBER_REGION_PARALLEL, region, site,
                       threads);
     }
     const ember_task task = ember_emit_spawn(site, false, EMBER_ROLE_IMPLICIT, region);
-    frame_push(below, FRAME_IMPLICIT_TASK, task, site)->implicit =
+    construct_push(below, CONSTRUCT_IMPLICIT_TASK, task, site)->implicit =
         (struct implicit_task){.threads = threads, .pooled = !opener};
     if (task != 0)
         ember_task_run(task);
@@ -180,18 +180,18 @@ void implicit_task_begin(uint64_t region, ember_site site, uint32_t threads, boo
 
 void implicit_task_end(void)
 {
-    struct frame *frame = frame_top();
-    if (frame->kind != FRAME_IMPLICIT_TASK)
+    struct construct *construct = construct_top();
+    if (construct->kind != CONSTRUCT_IMPLICIT_TASK)
         return;
     const uint64_t ticks = ember_now();
-    frame_resume(frame, ticks);
-    while (frame->implicit.regions > 0)
-        pop_region(&frame->implicit, ticks);
-    if (frame->task != 0)
-        EMBER_EMIT_AT(ticks, TASK_DONE, frame->task);
-    frame_pop(frame);
-    if (frame->implicit.pooled)
+    construct_resume(construct, ticks);
+    while (construct->implicit.regions > 0)
+        pop_region(&construct->implicit, ticks);
+    if (construct->task != 0)
+        EMBER_EMIT_AT(ticks, TASK_DONE, construct->task);
+    construct_pop(construct);
+    if (construct->implicit.pooled)
         EMBER_EMIT_AT(ticks, IDLE_BEGIN);
-    else if (frame_top()->kind == FRAME_FORK)
-        frame_wait(frame_top(), ticks, EMBER_REASON_BARRIER, frame->site);
+    else if (construct_top()->kind == CONSTRUCT_FORK)
+        construct_wait(construct_top(), ticks, EMBER_REASON_BARRIER, construct->site);
 }

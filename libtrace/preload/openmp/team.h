@@ -3,7 +3,7 @@
 #ifndef EMBER_PRELOAD_OPENMP_TEAM_H
 #define EMBER_PRELOAD_OPENMP_TEAM_H
 
-#include "preload/openmp/frame.h"
+#include "preload/openmp/construct.h"
 
 /* Call on the thread that opens a parallel region. fork_begin() returns the region's id. */
 uint64_t fork_begin(ember_site site, const void *code);

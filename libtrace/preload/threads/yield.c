@@ -7,7 +7,7 @@
 
 enum {
     LONGEST_GAP_NS = 1000, /* more than this between two calls was work */
-    STRETCH_NS = 100000,   /* a spin's last stretch, if shorter than this, is not written */
+    PERIOD_NS = 100000,    /* a spin's last part, if shorter than this, is not written */
 };
 
 static void yielded(uint64_t call_ticks, int64_t call_ns, const void *caller)
@@ -16,7 +16,7 @@ static void yielded(uint64_t call_ticks, int64_t call_ns, const void *caller)
         self->yields.begin_ticks = call_ticks;
         self->yields.begin_ns = call_ns;
     }
-    if (monotonic_ns() - self->yields.begin_ns >= STRETCH_NS) {
+    if (monotonic_ns() - self->yields.begin_ns >= PERIOD_NS) {
         wait_since(self->yields.begin_ticks, EMBER_REASON_YIELD, 0, caller);
         self->yields.begin_ticks = 0;
     }

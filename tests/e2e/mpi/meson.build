@@ -16,6 +16,8 @@ test(
     preloads,
     mpi_samples,
     executable('calls', 'calls.c', dependencies: [mpi_dep, threads_dep]),
+    executable('farewell', 'farewell.c', dependencies: mpi_dep),
+    shared_module('plugin', 'plugin.c', dependencies: mpi_dep, override_options: 'optimization=2'),
     shared_module('skew', 'skew.c', dependencies: cc.find_library('dl')),
   ],
   suite: ['e2e', 'no-sanitizer'],

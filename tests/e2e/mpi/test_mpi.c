@@ -194,7 +194,7 @@ static void a_plugin_may_bring_mpi(void **state)
     require_program("python3");
     write_file("host.py", "import ctypes, os\nplugin = ctypes.CDLL('./plugin.so')\nplugin.begin()\n"
                           "os.write(1, b'%d' % plugin.add_ranks())\nplugin.end()\n");
-    shell_ok("mpicc -O2 -shared -fPIC " SOURCES "plugin.c -o plugin.so");
+    shell_ok("ln -s $BUILD/tests/e2e/mpi/libplugin.so plugin.so");
     assert_string_equal(shell_ok(MPIRUN "-n 2 " RECORD "python3 host.py"), "11");
     assert_int_equal(deliver(read_job()).bytes, 2 * sizeof(int));
 }
@@ -202,8 +202,7 @@ static void a_plugin_may_bring_mpi(void **state)
 static void callbacks_may_communicate_as_mpi_ends(void **state)
 {
     (void)state;
-    shell_ok("mpicc " SOURCES "farewell.c -o farewell");
-    assert_string_equal(shell_ok(MPIRUN "-n 2 " RECORD "./farewell"), "bye\n");
+    assert_string_equal(shell_ok(MPIRUN "-n 2 " RECORD "$BUILD/tests/e2e/mpi/farewell"), "bye\n");
     shell_ok("emberline check run-*.ember");
     assert_string_equal(deliver(read_job()).sizes, "4\n");
     assert_string_equal(shell_ok("emberline dump run-1.ember | grep -c clock_sync"), "2\n");

@@ -1,18 +1,18 @@
-/* Each thread's stack of open OpenMP constructs. A frame is pushed when the thread opens a parallel
- * region, starts its implicit task in one, or starts an explicit task. The lowest frame stands for
+/* Each thread's stack of open OpenMP constructs. One is pushed when the thread opens a parallel
+ * region, starts its implicit task in one, or starts an explicit task. The lowest entry stands for
  * the thread itself.
  *
- * Only the thread itself uses its frames. They are kept whichever classes of event are recorded, so
- * that they are right whenever recording starts. */
-#ifndef EMBER_PRELOAD_OPENMP_FRAME_H
-#define EMBER_PRELOAD_OPENMP_FRAME_H
+ * Only the thread itself uses its constructs. They are kept whichever classes of event are
+ * recorded, so that they are right whenever recording starts. */
+#ifndef EMBER_PRELOAD_OPENMP_CONSTRUCT_H
+#define EMBER_PRELOAD_OPENMP_CONSTRUCT_H
 
 #include <stddef.h>
 #include <string.h>
 
 #include "preload/common.h"
 
-enum frame_kind { FRAME_THREAD, FRAME_FORK, FRAME_IMPLICIT_TASK, FRAME_TASK };
+enum construct_kind { CONSTRUCT_THREAD, CONSTRUCT_FORK, CONSTRUCT_IMPLICIT_TASK, CONSTRUCT_TASK };
 
 /* Flags of an explicit task. They are kept in the top bits of its id, which are otherwise 0. */
 #define TASK_FINAL (UINT64_C(1) << 60)
@@ -38,10 +38,10 @@ struct implicit_task {
     bool pooled; /* the thread is from the runtime's pool, and did not open the region */
 };
 
-/* The tasks that a frame has spawned since its last taskwait or barrier. */
+/* The tasks that a construct has spawned since its last taskwait or barrier. */
 struct children {
     ember_task first, last; /* 0 if tasks are not recorded */
-    uint64_t unfinished;    /* how many have not been seen to end on top of the frame */
+    uint64_t unfinished;    /* how many have not been seen to end on top of the construct */
     bool any;
 
     /* Normally each id from `first` to `last` is a child that can run at once and ends when its
@@ -50,14 +50,14 @@ struct children {
     bool irregular;
 };
 
-struct frame {
+struct construct {
     uint64_t task; /* its id, with the TASK_ bits */
     ember_site site;
     uint8_t kind;
-    bool is_child; /* this task is known to be a child of the frame below */
+    bool is_child; /* this task is known to be a child of the construct below */
     bool timed;    /* this task runs inside its own spawn, and has paused the cost timer */
 
-    /* frame_push() clears the fields from here to just before `awaited`. */
+    /* construct_push() clears the fields from here to just before `awaited`. */
     struct children children;
     const void *next_body; /* the function of the construct that it is about to start, or NULL */
     uint64_t gap_ticks;    /* in a taskwait: when that began, or a task in it ended; else 0 */
@@ -66,16 +66,16 @@ struct frame {
     bool waiting;
 
     ember_task awaited; /* the empty task that stands for an open wait for dependences */
-    struct frame *below, *above;
+    struct construct *below, *above;
     union {
         struct fork fork;
         struct implicit_task implicit;
     };
 };
 
-/* What a thread keeps apart from its frames, and does not need for each task. */
+/* What a thread keeps apart from its constructs, and does not need for each task. */
 struct omp_thread {
-    struct frame base; /* the lowest frame */
+    struct construct base; /* the lowest construct */
 
     /* lock.c */
     struct thread_locks {
@@ -93,69 +93,71 @@ struct omp_thread {
     ember_task unlisted_wait;
 };
 
-struct frames {
-    struct frame *top;         /* NULL until first used */
+struct constructs {
+    struct construct *top;     /* NULL until first used */
     struct omp_thread *thread; /* on the heap; NULL when `top` is */
-    uint32_t unpushed;         /* frames that found no memory, and so share the top one */
+    uint32_t unpushed;         /* constructs that found no memory, and so share the top one */
 };
 
-extern THREAD_LOCAL struct frames frames;
+extern THREAD_LOCAL struct constructs constructs;
 
-/* Gives the thread its lowest frame. */
-__attribute__((cold)) void frames_create(void);
+/* Gives the thread its lowest construct. */
+__attribute__((cold)) void constructs_create(void);
 
-static inline struct frame *frame_top(void)
+static inline struct construct *construct_top(void)
 {
-    if (UNLIKELY(frames.top == NULL))
-        frames_create();
-    return frames.top;
+    if (UNLIKELY(constructs.top == NULL))
+        constructs_create();
+    return constructs.top;
 }
 
 static inline struct omp_thread *omp_thread(void)
 {
-    if (UNLIKELY(frames.thread == NULL))
-        frames_create();
-    return frames.thread;
+    if (UNLIKELY(constructs.thread == NULL))
+        constructs_create();
+    return constructs.thread;
 }
 
-/* Adds a spare frame above the top one. Without memory, the top one has to serve again. */
-__attribute__((cold)) struct frame *frame_grow(void);
+/* Adds a spare construct above the top one. Without memory, the top one has to serve again. */
+__attribute__((cold)) struct construct *construct_grow(void);
 
-/* `top` is frame_top(). The new frame's union is not cleared. */
-static inline struct frame *frame_push(const struct frame *top, enum frame_kind kind, uint64_t task,
-                                       ember_site site)
+/* `top` is construct_top(). The new construct's union is not cleared. */
+static inline struct construct *construct_push(const struct construct *top,
+                                               enum construct_kind kind, uint64_t task,
+                                               ember_site site)
 {
-    struct frame *frame = LIKELY(top->above != NULL) ? top->above : frame_grow();
-    frame->task = task;
-    frame->site = site;
-    frame->kind = (uint8_t)kind;
-    memset((char *)frame + offsetof(struct frame, children), 0,
-           offsetof(struct frame, awaited) - offsetof(struct frame, children));
-    return frames.top = frame;
+    struct construct *construct = LIKELY(top->above != NULL) ? top->above : construct_grow();
+    construct->task = task;
+    construct->site = site;
+    construct->kind = (uint8_t)kind;
+    memset((char *)construct + offsetof(struct construct, children), 0,
+           offsetof(struct construct, awaited) - offsetof(struct construct, children));
+    return constructs.top = construct;
 }
 
 /* Returns the new top. */
-static inline struct frame *frame_pop(struct frame *top)
+static inline struct construct *construct_pop(struct construct *top)
 {
-    if (LIKELY(frames.unpushed == 0))
-        return frames.top = top->below;
-    frames.unpushed--;
+    if (LIKELY(constructs.unpushed == 0))
+        return constructs.top = top->below;
+    constructs.unpushed--;
     return top;
 }
 
-/* Begins a wait. A frame can have only one open. `ticks` is from ember_now(). */
-static inline void frame_wait(struct frame *frame, uint64_t ticks, uint32_t reason, ember_site site)
+/* Begins a wait. A construct can have only one open. `ticks` is from ember_now(). */
+static inline void construct_wait(struct construct *construct, uint64_t ticks, uint32_t reason,
+                                  ember_site site)
 {
-    frame->waiting = true;
+    construct->waiting = true;
     EMBER_EMIT_AT(ticks, WAIT_BEGIN, reason, 0, site);
 }
 
-/* Ends the frame's wait, if it has one. */
-static inline void frame_resume(struct frame *frame, uint64_t ticks)
+/* Ends the construct's wait, if it has one. */
+static inline void construct_resume(struct construct *construct, uint64_t ticks)
 {
-    if (frame->waiting)
+    if (construct->waiting)
         EMBER_EMIT_AT(ticks, WAIT_END);
-    frame->waiting = false;
+    construct->waiting = false;
 }
 
 #endif
