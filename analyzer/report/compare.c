@@ -79,12 +79,6 @@ static void print_answer(const struct comparison *comparison)
                       units_share(1 / comparison->speedup - 1).text, times);
 }
 
-/* The later run's, if it has the function. */
-static const struct callgraph_symbol *function_of(const struct function_change *change)
-{
-    return change->after != NULL ? change->after : change->before;
-}
-
 static double self_ns(const struct callgraph_symbol *function)
 {
     return function != NULL ? (double)function->self.time_ns : 0;
@@ -100,7 +94,7 @@ static void print_functions(const struct comparison *comparison)
         if (fabs((double)change->change_ns) <= change->margin_ns)
             continue;
         table = table != NULL ? table : begin_table("<CPU time, by function");
-        const struct callgraph_symbol *function = function_of(change);
+        const struct callgraph_symbol *function = change->latest;
         g_autofree char *file = g_path_get_basename(function->file);
         if (function->file[0] != '\0')
             table_cell(table, "%s (%s)", function->name, file);
@@ -173,7 +167,7 @@ static void write_functions(const GArray *changes, struct json *json)
     json_array_begin(json, "functions");
     for (uint32_t i = 0; i < changes->len; i++) {
         const struct function_change *change = &g_array_index(changes, struct function_change, i);
-        const struct callgraph_symbol *function = function_of(change);
+        const struct callgraph_symbol *function = change->latest;
         json_object_begin(json, NULL);
         json_text(json, "name", function->name);
         json_text(json, "file", function->file[0] != '\0' ? function->file : NULL);

@@ -51,10 +51,12 @@ GArray *function_changes(const struct callgraph *before, const struct callgraph 
         const struct site_pair pair = g_array_index(pairs, struct site_pair, i);
         struct function_change change = {.before = function_at(before, pair.one),
                                          .after = function_at(after, pair.other)};
+        change.latest = change.after != NULL ? change.after : change.before;
+        g_assert(change.latest != NULL);
         change.change_ns = self_ns(change.after) - self_ns(change.before);
         change.margin_ns =
             2 * sqrt(variance_of(before, change.before) + variance_of(after, change.after));
-        if (callgraph_symbol_is_listed(change.after != NULL ? change.after : change.before))
+        if (callgraph_symbol_is_listed(change.latest))
             g_array_append_val(changes, change);
     }
     g_array_sort(changes, largest_change_first);

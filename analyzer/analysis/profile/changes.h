@@ -7,6 +7,7 @@
 /* A function of either run, with its match in the other. */
 struct function_change {
     const struct callgraph_symbol *before, *after; /* NULL in a run where it had no sample */
+    const struct callgraph_symbol *latest;         /* `after`, or else `before` */
     int64_t change_ns;                             /* of its self time */
 
     /* Sampling alone would give a larger change than this about one time in twenty. */
