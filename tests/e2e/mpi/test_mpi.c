@@ -135,7 +135,8 @@ static void skewed_clocks_are_aligned(void **state)
     assert_int_equal(all.bytes, HEAT_BYTES);
     print_message("least latency %" G_GINT64_FORMAT " ns, clock error %" G_GINT64_FORMAT " ns\n",
                   all.least_latency_ns, job.info.clock_error_ns);
-    assert_true(all.least_latency_ns > 0);
+    /* Events can seem out of order by the sum of two ranks' errors, and no more. */
+    assert_true(all.least_latency_ns > -2 * job.info.clock_error_ns);
 }
 
 static void each_receive_gets_its_own_message(void **state)
