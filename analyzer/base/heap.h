@@ -49,9 +49,9 @@ static inline void heap_replace_least(struct heap *heap, struct heap_entry entry
     items[at] = entry;
 }
 
-/* The heap must not be empty. */
 static inline struct heap_entry heap_pop(struct heap *heap)
 {
+    g_assert(heap->count > 0);
     const struct heap_entry least = heap->items[0];
     heap->count--;
     heap_replace_least(heap, heap->items[heap->count]);

@@ -12,6 +12,7 @@ static uint32_t shift_of(uint32_t bucket)
 
 void histogram_cover(struct histogram *histogram, uint32_t bucket)
 {
+    g_assert(bucket < (64 - HISTOGRAM_STEP_BITS) * STEPS); /* a later one holds negative values */
     const uint32_t old_first = histogram->bucket_count > 0 ? histogram->first_bucket : bucket;
     const uint32_t first = MIN(old_first, bucket);
     const uint32_t end = MAX(old_first + histogram->bucket_count, bucket + 1);

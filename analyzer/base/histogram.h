@@ -16,6 +16,7 @@ struct histogram {
 /* A power of two has 64 buckets, so a bucket's middle is within 1/128 of all that it counts. */
 enum { HISTOGRAM_STEP_BITS = 6 };
 
+/* For the inline functions below: makes room for a bucket. */
 void histogram_cover(struct histogram *histogram, uint32_t bucket);
 
 static inline void histogram_count_in(struct histogram *histogram, uint32_t bucket, uint64_t count)
@@ -25,7 +26,7 @@ static inline void histogram_count_in(struct histogram *histogram, uint32_t buck
     histogram->buckets[bucket - histogram->first_bucket] += count;
 }
 
-/* value >= 0. Inline, since every task comes through here. */
+/* The value must not be negative. This is inline, since every task comes through here. */
 static inline void histogram_add(struct histogram *histogram, int64_t value)
 {
     const uint32_t shift = (uint32_t)(63 - HISTOGRAM_STEP_BITS -

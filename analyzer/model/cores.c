@@ -3,7 +3,8 @@
 
 enum { MAX_CPUS = 8192 }; /* the most that Linux can be built for */
 
-struct turnover {
+/* A thread begins (+1) or ends (-1). */
+struct thread_count_step {
     int64_t time_ns;
     int32_t threads;
 };
@@ -13,7 +14,7 @@ struct host {
     GArray *changes;
 };
 
-/* To a thread that never collects, a world stop is only more rest. */
+/* A world stop counts as runnable time only for a thread that takes part in collections. */
 static int64_t runnable_ns(const struct model_thread *thread, const int64_t *state_ns)
 {
     return state_ns[STATE_RUNNING] + state_ns[STATE_OVERHEAD] + state_ns[STATE_PREEMPTED] +
@@ -34,7 +35,8 @@ static void add_slice(void *state_ns, const struct thread_state *thread, int64_t
     ((int64_t *)state_ns)[state] += to_ns - from_ns;
 }
 
-/* A range sees only part of a life, so the rest is read until the doubt is over. */
+/* A range shows only part of a thread's life. So this reads the thread from its start, until it
+ * has run for too long to be dormant. */
 static bool judge_whole_life(const struct trace_metadata *metadata, struct model_thread *thread,
                              ember_batch *batch, GError **error)
 {
@@ -75,7 +77,7 @@ static uint64_t add_cpus(bool *set, const char *list)
     return added;
 }
 
-/* 0 if no process says. A quota can allow fewer CPUs than a list names. */
+/* A host's CPUs, or 0 if no process says. A quota can allow fewer CPUs than a list names. */
 static uint64_t host_cpus(const struct host *host)
 {
     bool set[MAX_CPUS] = {false};
@@ -96,7 +98,7 @@ static uint64_t host_cpus(const struct host *host)
 /* At one instant, ends come before beginnings. */
 static int by_time(const void *left, const void *right)
 {
-    const struct turnover *a = left, *b = right;
+    const struct thread_count_step *a = left, *b = right;
     return a->time_ns != b->time_ns ? EMBER_ORDER(a->time_ns, b->time_ns) : a->threads - b->threads;
 }
 
@@ -105,7 +107,7 @@ static uint64_t host_cores(const struct host *host)
     g_array_sort(host->changes, by_time);
     int64_t live = 0, peak = 0;
     for (uint32_t i = 0; i < host->changes->len; i++) {
-        live += g_array_index(host->changes, struct turnover, i).threads;
+        live += g_array_index(host->changes, struct thread_count_step, i).threads;
         peak = MAX(peak, live);
     }
     const uint64_t cpus = host_cpus(host);
@@ -127,7 +129,7 @@ static void add_process(GHashTable *hosts, const struct model *model,
     if (host == NULL) {
         host = g_new(struct host, 1);
         host->cpus_by_list = g_hash_table_new(g_str_hash, g_str_equal);
-        host->changes = g_array_new(FALSE, FALSE, sizeof(struct turnover));
+        host->changes = g_array_new(FALSE, FALSE, sizeof(struct thread_count_step));
         g_hash_table_insert(hosts, process->host, host);
     }
     const uint32_t cpus = (uint32_t)MIN(process->cpus, UINT32_MAX);
@@ -135,7 +137,8 @@ static void add_process(GHashTable *hosts, const struct model *model,
         g_hash_table_insert(host->cpus_by_list, process->cpu_list, GUINT_TO_POINTER(cpus));
     for (uint32_t i = 0; i < process->info->thread_count; i++) {
         const struct model_thread *thread = &model->threads[process->info->first_thread + i];
-        const struct turnover changes[] = {{thread->life.from_ns, 1}, {thread->life.to_ns, -1}};
+        const struct thread_count_step changes[] = {{thread->life.from_ns, 1},
+                                                    {thread->life.to_ns, -1}};
         if (!thread->dormant)
             g_array_append_vals(host->changes, changes, G_N_ELEMENTS(changes));
     }

@@ -1,6 +1,6 @@
 /* What must be known of a whole trace before any thread's states can be told: its processes and
- * threads, and when each world was stopped. Only chunks that hold such events are read. Metadata
- * never changes once made, so any thread may use it. */
+ * threads, and when each world was stopped. Only chunks that hold such events are read. The
+ * metadata never changes once made, so any thread may use it. */
 #ifndef ANALYZER_MODEL_METADATA_H
 #define ANALYZER_MODEL_METADATA_H
 
@@ -57,7 +57,7 @@ struct trace_metadata {
 
     uint32_t capabilities, contents; /* of any process */
     struct unseen_set unseen;        /* from `unseen` events, and from notes */
-    bool has_gaps;        /* the recorder marked stretches in which a thread's events are missing */
+    bool has_gaps;        /* the recorder marked times in which a thread's events are missing */
     uint64_t lost_events; /* in those gaps, as far as they could be counted */
 };
 

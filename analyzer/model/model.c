@@ -3,7 +3,7 @@
 
 #include "model/tasks.h"
 
-/* What these say adds up, or lasts, from wherever it was said. */
+/* These add up, or last, from wherever they happen. If a trace has any, no chunk can be skipped. */
 #define CUMULATIVE_CHANGES                                                                         \
     (CHANGE_BIT(SUSPEND) | CHANGE_BIT(RENAME) | CHANGE_BIT(SPARK_TOTALS) | SPARK_STEP_CHANGES |    \
      CHANGE_BIT(ALLOCATED) | CHANGE_BIT(STRETCH))
@@ -21,15 +21,15 @@ void interpreter_oddity(const struct interpreter *interpreter, enum oddity oddit
 
 void model_add_sites(struct model *model, uint32_t count)
 {
-    const size_t old_room =
-        model->site_count > 0 ? (size_t)1 << g_bit_storage(model->site_count) : 0;
-    const size_t room = (size_t)1 << g_bit_storage(count);
-    if (room > old_room)
-        model->sites = g_renew(struct model_site, model->sites, room);
+    if (count > model->site_capacity) {
+        model->site_capacity = 2 * count;
+        model->sites = g_renew(struct model_site, model->sites, model->site_capacity);
+    }
     memset(model->sites + model->site_count, 0, (count - model->site_count) * sizeof *model->sites);
     model->site_count = count;
 }
 
+/* Each thread starts at the last chunk before the range whose context is whole. */
 static GArray *select_chunks(const ember_trace *trace, const struct model_options *options)
 {
     const bool from_the_start =

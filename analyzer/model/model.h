@@ -18,11 +18,11 @@ struct model_options {
     struct range range;
     uint32_t cores; /* 0: work them out */
 
-    /* A trace in which tasks suspend is always walked by time. */
+    /* Whatever this says, a trace in which tasks suspend is walked by time. */
     enum walk_order order;
 
-    /* Otherwise a range may skip the chunks before it, and look up only the spawns that it needs.
-     */
+    /* Read every chunk before the range. Otherwise the model may skip those chunks, and look up
+     * only the spawns that it needs. */
     bool from_the_start;
 
     /* No tasks are matched: activities have none, and no sites, sparks or tasks are counted. */
@@ -44,7 +44,7 @@ struct model_thread {
     uint64_t tid;         /* the kernel's, or 0 */
     uint32_t site;        /* where it was created, or 0 */
     bool was_worker;
-    bool dormant; /* no worker, and runnable for under 1% of its life: it does not claim a core */
+    bool dormant; /* no worker, and runnable for under 1% of its life: it needs no core */
     int64_t state_ns[STATE_COUNT];
     uint64_t tasks, steals, lost_events;
     struct thread_totals totals_before, totals; /* at the range's start, and at its end */
@@ -78,7 +78,7 @@ struct model {
     struct model_thread *threads; /* as the trace indexes them */
     uint32_t thread_count;
     struct model_site *sites; /* by number; later sites of the trace had no task or span */
-    uint32_t site_count;
+    uint32_t site_count, site_capacity;
     struct model_sparks sparks; /* of those with ids */
 
     struct model_oddity oddities[ODDITY_COUNT];

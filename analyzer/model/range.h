@@ -1,4 +1,4 @@
-/* A stretch of a trace's time, to which an analysis is limited. */
+/* A part of a trace's time, to which an analysis is limited. */
 #ifndef ANALYZER_MODEL_RANGE_H
 #define ANALYZER_MODEL_RANGE_H
 

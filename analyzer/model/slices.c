@@ -31,6 +31,7 @@ void slices_advance(struct thread_state *thread, int64_t to_ns)
 {
     const struct interpreter *interpreter = thread->interpreter;
     const struct process_metadata *process = &interpreter->metadata->processes[thread->process];
+    g_assert(to_ns >= thread->now_ns);
     const int64_t limit_ns = MIN(interpreter->range.to_ns,
                                  metadata_thread_life(interpreter->metadata, thread->index).to_ns);
     const int64_t end_ns = MIN(to_ns, limit_ns);

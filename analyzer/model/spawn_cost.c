@@ -3,7 +3,7 @@
  * cost. */
 #include "model/spawn_cost.h"
 
-#include "base/histogram.h"
+#include "model/model.h"
 
 enum { CHUNKS_A_THREAD = 3, MOST_GAPS = 20000, LEAST_GAPS = 200, LONGEST_COST_NS = 1000 };
 
@@ -19,8 +19,8 @@ static void add_gaps(struct histogram *gaps, const ember_batch *batch)
 }
 
 /* A chunk that cannot be read is left for the analysis itself to report. */
-static void sample_thread(struct histogram *gaps, ember_trace *trace, uint32_t thread,
-                          ember_batch *batch)
+static void measure_thread(struct histogram *gaps, ember_trace *trace, uint32_t thread,
+                           ember_batch *batch)
 {
     const ember_thread_info *info = ember_trace_thread(trace, thread);
     for (uint32_t i = 0; i < info->chunk_count; i += 1 + info->chunk_count / CHUNKS_A_THREAD) {
@@ -39,11 +39,11 @@ double spawn_cost_ns(const struct trace_metadata *metadata, uint32_t process)
         return (double)own->cost_ps[EMBER_COST_SPAWN] / 1000;
 
     struct histogram gaps = {0};
-    ember_batch *batch = ember_batch_create();
+    g_autoptr(ember_batch) batch = ember_batch_create();
     for (uint32_t i = 0; batch != NULL && i < own->info->thread_count && gaps.count < MOST_GAPS;
          i++)
-        sample_thread(&gaps, metadata->trace, own->info->first_thread + i, batch);
-    ember_batch_destroy(batch);
+        measure_thread(&gaps, metadata->trace, own->info->first_thread + i, batch);
+
     const double gap_ns = gaps.count >= LEAST_GAPS ? (double)histogram_percentile(&gaps, 25) : 0;
     histogram_finish(&gaps);
     return gap_ns < LONGEST_COST_NS ? MAX(gap_ns - (double)own->cost_ps[EMBER_COST_EVENT] / 1000, 0)

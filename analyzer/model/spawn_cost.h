@@ -4,7 +4,7 @@
 
 #include "model/metadata.h"
 
-/* As the process measured it, or else as a few of its chunks suggest, or else 0. */
+/* The cost that the process measured, or else an estimate from a few of its chunks, or else 0. */
 double spawn_cost_ns(const struct trace_metadata *metadata, uint32_t process);
 
 #endif

@@ -108,6 +108,7 @@ HOT_INLINE void count_task(const struct interpreter *interpreter, const struct t
 void tasks_retire(const struct interpreter *interpreter, struct task *task)
 {
     struct task_table *table = interpreter->tasks;
+    g_assert(task->open_runs == 0); /* or an activity would still point to it */
     if (G_UNLIKELY(task->suspension != NULL))
         tasks_end_suspension(
             interpreter, task,

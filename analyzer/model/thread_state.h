@@ -1,4 +1,4 @@
-/* One thread, as its events unfold: what is open on it, and so which state it is in.
+/* One thread at one moment: the activities that are open on it, and so which state it is in.
  * The model owns the thread states, and observers read them. */
 #ifndef ANALYZER_MODEL_THREAD_STATE_H
 #define ANALYZER_MODEL_THREAD_STATE_H
@@ -88,17 +88,18 @@ struct thread_state {
     bool unsure;     /* a gap may have hidden open activities, under those on the stack */
     bool gc_waiting; /* in a collection, but not working on it */
     int32_t cpu;     /* the one it is on, or -1 */
-    /* The millionths of its running time in which it had no CPU, where only such shares are known.
-     */
+    /* Without switch records: the millionths of its running time in which it had no CPU. */
     uint32_t preempted_ppm, asleep_ppm;
     struct activity last_wait; /* the latest that it ended; all zero before the first */
     struct thread_totals totals, totals_before; /* so far, and at the range's start */
 
     /* The rest is for the model alone. */
     struct interpreter *interpreter;
-    enum state shown[STATE_GC + 1]; /* the state, by what the innermost activity says */
-    enum state bare;                /* what an empty stack says */
-    struct task *task;              /* that of the innermost activity */
+    /* The state to take, by the one that the innermost activity implies. Being preempted, say,
+     * overrides them all. */
+    enum state shown[STATE_GC + 1];
+    enum state bare;   /* the state to take with no activity open */
+    struct task *task; /* that of the innermost activity */
     int64_t *state_ns;
     int64_t calm_until_ns; /* up to here, no slice needs to be clipped or split */
     uint32_t next_stop;    /* an index in the process's world stops */

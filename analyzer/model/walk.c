@@ -18,14 +18,14 @@ struct slot {
     bool ready, ok;
 };
 
-/* Decodes chunks in a given order, a few ahead of the one who takes them. */
-struct supply {
+/* Decodes chunks in a given order on other threads, a few ahead of the thread that takes them. */
+struct prefetcher {
     ember_trace *trace;
     const uint32_t *order;
     uint32_t count;
     pthread_mutex_t lock; /* not GLib's, which ThreadSanitizer cannot see */
     pthread_cond_t became_ready, became_free;
-    uint32_t claimed, taken; /* places in `order`; the one at n is decoded into slot n % SLOTS */
+    uint32_t assigned, taken; /* places in `order`; the one at n is decoded into slot n % SLOTS */
     bool closing;
     struct slot slots[SLOTS];
     GThread *decoders[MAX_DECODERS];
@@ -33,94 +33,99 @@ struct supply {
     const struct progress *progress;
 };
 
-/* With the lock held. False if there is nothing to do for now. */
-static bool decode_next(struct supply *supply)
+/* Decodes the next chunk, if a slot is free. Call it with the lock held. False if it did nothing.
+ */
+static bool decode_next(struct prefetcher *prefetcher)
 {
-    if (supply->claimed == supply->count || supply->claimed - supply->taken == SLOTS)
+    if (prefetcher->assigned == prefetcher->count ||
+        prefetcher->assigned - prefetcher->taken == SLOTS)
         return false;
-    const uint32_t place = supply->claimed++;
-    struct slot *slot = &supply->slots[place % SLOTS];
-    pthread_mutex_unlock(&supply->lock);
+    const uint32_t place = prefetcher->assigned++;
+    struct slot *slot = &prefetcher->slots[place % SLOTS];
+    pthread_mutex_unlock(&prefetcher->lock);
     if (slot->batch == NULL)
         slot->batch = ember_batch_create();
-    slot->ok = slot->batch != NULL ? ember_trace_read(supply->trace, supply->order[place],
+    slot->ok = slot->batch != NULL ? ember_trace_read(prefetcher->trace, prefetcher->order[place],
                                                       slot->batch, &slot->error)
                                    : ember_fail_memory(&slot->error);
-    pthread_mutex_lock(&supply->lock);
+    pthread_mutex_lock(&prefetcher->lock);
     slot->ready = true;
-    pthread_cond_signal(&supply->became_ready);
+    pthread_cond_signal(&prefetcher->became_ready);
     return true;
 }
 
 static void *decode_all(void *user)
 {
-    struct supply *supply = user;
-    pthread_mutex_lock(&supply->lock);
-    while (!supply->closing && supply->claimed < supply->count)
-        if (!decode_next(supply))
-            pthread_cond_wait(&supply->became_free, &supply->lock);
-    pthread_mutex_unlock(&supply->lock);
+    struct prefetcher *prefetcher = user;
+    pthread_mutex_lock(&prefetcher->lock);
+    while (!prefetcher->closing && prefetcher->assigned < prefetcher->count)
+        if (!decode_next(prefetcher))
+            pthread_cond_wait(&prefetcher->became_free, &prefetcher->lock);
+    pthread_mutex_unlock(&prefetcher->lock);
     return NULL;
 }
 
-static void supply_start(struct supply *supply)
+static void prefetcher_start(struct prefetcher *prefetcher)
 {
-    for (uint32_t i = 0; i < supply->count; i++)
-        supply->total_events += ember_trace_chunk(supply->trace, supply->order[i])->event_count;
-    if (supply->total_events < THREADED_FROM_EVENTS)
+    for (uint32_t i = 0; i < prefetcher->count; i++)
+        prefetcher->total_events +=
+            ember_trace_chunk(prefetcher->trace, prefetcher->order[i])->event_count;
+    if (prefetcher->total_events < THREADED_FROM_EVENTS)
         return;
     for (uint32_t i = 0; i < MAX_DECODERS && i + 1 < g_get_num_processors(); i++)
-        supply->decoders[i] = g_thread_try_new("decode", decode_all, supply, NULL);
+        prefetcher->decoders[i] = g_thread_try_new("decode", decode_all, prefetcher, NULL);
 }
 
-static void supply_finish(struct supply *supply)
+static void prefetcher_finish(struct prefetcher *prefetcher)
 {
-    pthread_mutex_lock(&supply->lock);
-    supply->closing = true;
-    pthread_cond_broadcast(&supply->became_free);
-    pthread_mutex_unlock(&supply->lock);
+    pthread_mutex_lock(&prefetcher->lock);
+    prefetcher->closing = true;
+    pthread_cond_broadcast(&prefetcher->became_free);
+    pthread_mutex_unlock(&prefetcher->lock);
     for (uint32_t i = 0; i < MAX_DECODERS; i++)
-        if (supply->decoders[i] != NULL)
-            g_thread_join(supply->decoders[i]);
+        if (prefetcher->decoders[i] != NULL)
+            g_thread_join(prefetcher->decoders[i]);
     for (uint32_t i = 0; i < SLOTS; i++)
-        ember_batch_destroy(supply->slots[i].batch);
-    pthread_cond_destroy(&supply->became_free);
-    pthread_cond_destroy(&supply->became_ready);
-    pthread_mutex_destroy(&supply->lock);
+        ember_batch_destroy(prefetcher->slots[i].batch);
+    pthread_cond_destroy(&prefetcher->became_free);
+    pthread_cond_destroy(&prefetcher->became_ready);
+    pthread_mutex_destroy(&prefetcher->lock);
 }
 
 /* Swaps `*batch`, which is spent or NULL, for the next one. */
-static bool supply_take(struct supply *supply, ember_batch **batch, GError **error)
+static bool prefetcher_take(struct prefetcher *prefetcher, ember_batch **batch, GError **error)
 {
-    struct slot *slot = &supply->slots[supply->taken % SLOTS];
-    pthread_mutex_lock(&supply->lock);
+    struct slot *slot = &prefetcher->slots[prefetcher->taken % SLOTS];
+    pthread_mutex_lock(&prefetcher->lock);
     while (!slot->ready)
-        if (!decode_next(supply))
-            pthread_cond_wait(&supply->became_ready, &supply->lock);
+        if (!decode_next(prefetcher))
+            pthread_cond_wait(&prefetcher->became_ready, &prefetcher->lock);
     ember_batch *spent = *batch;
     *batch = slot->batch;
     const bool ok = slot->ok || error_set(error, ERROR_FAILED, "%s", slot->error.message);
     slot->batch = spent;
     slot->ready = false;
-    supply->taken++;
+    prefetcher->taken++;
     /* A wake-up costs as much as a small chunk, so each is made to last for several. */
-    if (supply->claimed - supply->taken <= SLOTS / 2)
-        pthread_cond_signal(&supply->became_free);
-    pthread_mutex_unlock(&supply->lock);
+    if (prefetcher->assigned - prefetcher->taken <= SLOTS / 2)
+        pthread_cond_signal(&prefetcher->became_free);
+    pthread_mutex_unlock(&prefetcher->lock);
     if (!ok)
         return false;
 
-    const double share = (double)supply->taken_events / (double)(supply->total_events + 1);
-    supply->taken_events += ember_trace_chunk(supply->trace, (*batch)->chunk)->event_count;
-    return progress_report(supply->progress, "Reading", share, error);
+    const double share = (double)prefetcher->taken_events / (double)(prefetcher->total_events + 1);
+    prefetcher->taken_events += ember_trace_chunk(prefetcher->trace, (*batch)->chunk)->event_count;
+    return progress_report(prefetcher->progress, "Reading", share, error);
 }
 
-static bool walk_by_chunk(struct supply *supply, walk_visitor *visit, void *user, GError **error)
+static bool walk_by_chunk(struct prefetcher *prefetcher, walk_visitor *visit, void *user,
+                          GError **error)
 {
     ember_batch *batch = NULL;
     bool ok = true;
-    while (ok && supply->taken < supply->count && (ok = supply_take(supply, &batch, error))) {
-        const ember_chunk_info *chunk = ember_trace_chunk(supply->trace, batch->chunk);
+    while (ok && prefetcher->taken < prefetcher->count &&
+           (ok = prefetcher_take(prefetcher, &batch, error))) {
+        const ember_chunk_info *chunk = ember_trace_chunk(prefetcher->trace, batch->chunk);
         const struct walk_run run = {batch, chunk->thread, 0, batch->event_count, chunk->begin_ns};
         ok = visit(user, &run, error);
     }
@@ -136,11 +141,12 @@ struct cursor {
 };
 
 /* Where the next chunk that has not been taken starts, or after everything. */
-static struct heap_entry upcoming(const struct supply *supply)
+static struct heap_entry upcoming(const struct prefetcher *prefetcher)
 {
-    if (supply->taken == supply->count)
+    if (prefetcher->taken == prefetcher->count)
         return (struct heap_entry){INT64_MAX, NULL, UINT32_MAX};
-    const ember_chunk_info *chunk = ember_trace_chunk(supply->trace, supply->order[supply->taken]);
+    const ember_chunk_info *chunk =
+        ember_trace_chunk(prefetcher->trace, prefetcher->order[prefetcher->taken]);
     return (struct heap_entry){chunk->begin_ns, NULL, chunk->thread};
 }
 
@@ -168,15 +174,16 @@ static void drop_cursor(struct cursor *cursor, ember_batch **spent)
     g_free(cursor);
 }
 
-static bool walk_by_time(struct supply *supply, walk_visitor *visit, void *user, GError **error)
+static bool walk_by_time(struct prefetcher *prefetcher, walk_visitor *visit, void *user,
+                         GError **error)
 {
     struct heap heap = {0};
-    struct heap_entry next = upcoming(supply);
+    struct heap_entry next = upcoming(prefetcher);
     ember_batch *spent = NULL;
     bool ok = true;
-    while (ok && (heap.count > 0 || supply->taken < supply->count)) {
+    while (ok && (heap.count > 0 || prefetcher->taken < prefetcher->count)) {
         if (heap.count == 0 || heap_precedes(&next, heap.items)) {
-            if (!(ok = supply_take(supply, &spent, error)))
+            if (!(ok = prefetcher_take(prefetcher, &spent, error)))
                 break;
             if (spent->event_count > 0)
                 next.key = MAX(next.key, spent->events[0].time_ns);
@@ -185,7 +192,7 @@ static bool walk_by_time(struct supply *supply, walk_visitor *visit, void *user,
             const struct cursor cursor = {g_steal_pointer(&spent), 0};
             next.item = g_memdup2(&cursor, sizeof cursor);
             heap_add(&heap, next);
-            next = upcoming(supply);
+            next = upcoming(prefetcher);
             continue;
         }
 
@@ -224,7 +231,7 @@ bool walk(ember_trace *trace, const GArray *chunks, enum walk_order order, walk_
 {
     g_autoptr(GArray) sorted = g_array_copy((GArray *)chunks);
     g_array_sort_with_data(sorted, by_start, trace);
-    struct supply supply = {
+    struct prefetcher prefetcher = {
         .trace = trace,
         .order = (const uint32_t *)sorted->data,
         .count = sorted->len,
@@ -233,10 +240,10 @@ bool walk(ember_trace *trace, const GArray *chunks, enum walk_order order, walk_
         .became_free = PTHREAD_COND_INITIALIZER,
         .progress = progress,
     };
-    supply_start(&supply);
+    prefetcher_start(&prefetcher);
     const bool ok =
-        (order == WALK_BY_TIME ? walk_by_time : walk_by_chunk)(&supply, visit, user, error);
-    supply_finish(&supply);
+        (order == WALK_BY_TIME ? walk_by_time : walk_by_chunk)(&prefetcher, visit, user, error);
+    prefetcher_finish(&prefetcher);
     return ok && progress_report(progress, "Reading", 1, error);
 }
 

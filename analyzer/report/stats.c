@@ -258,7 +258,7 @@ static char *describe_reasons(const struct summary_blocked *row)
     GString *text = g_string_new(NULL);
     for (;;) {
         uint32_t largest = 0;
-        for (uint32_t reason = 1; reason < SUMMARY_REASONS; reason++)
+        for (uint32_t reason = 1; reason < REASON_COUNT; reason++)
             largest = left.blocked_ns[reason] > left.blocked_ns[largest] ? reason : largest;
         if (left.blocked_ns[largest] <= total_ns / 100)
             return g_strdelimit(g_string_free(text, FALSE), "_", ' ');

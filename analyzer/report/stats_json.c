@@ -120,7 +120,7 @@ static void put_blocked(const struct summary *summary, struct json *json)
         json_number(json, "ready_s", row->ready_ns / 1e9);
         json_number(json, "blocked_s", summary_blocked_ns(row) / 1e9);
         json_object_begin(json, "by_reason_s");
-        for (uint32_t reason = 0; reason < SUMMARY_REASONS; reason++)
+        for (uint32_t reason = 0; reason < REASON_COUNT; reason++)
             if (row->blocked_ns[reason] > 0)
                 json_number(json, ember_constant_name("REASON", reason),
                             row->blocked_ns[reason] / 1e9);

@@ -32,9 +32,8 @@ static uint64_t key_of(const struct bar *bar)
 static int by_lane(const void *a, const void *b)
 {
     const struct bar *left = a, *right = b;
-    if (key_of(left) != key_of(right))
-        return key_of(left) < key_of(right) ? -1 : 1;
-    return (left->to_ns > right->to_ns) - (left->to_ns < right->to_ns);
+    return key_of(left) != key_of(right) ? EMBER_ORDER(key_of(left), key_of(right))
+                                         : EMBER_ORDER(left->to_ns, right->to_ns);
 }
 
 void bars_sort(GArray *bars)
@@ -63,7 +62,7 @@ struct bar_lane bars_find(const GArray *bars, uint32_t thread, uint32_t stack, u
 
 struct bar_lane bars_skip(struct bar_lane lane, int64_t time_ns)
 {
-    /* Gallops, as the answer is mostly near. */
+    /* The answer is mostly near, so first look for a bound in steps that double. */
     uint32_t low = 0, high = 1;
     for (; high < lane.count && lane.at[high - 1].to_ns <= time_ns; high *= 2)
         low = high;

@@ -4,13 +4,13 @@
 
 #include "timeline/index.h"
 
-/* Those of one thread, stack and depth, which follow one another. */
+/* A lane is the bars of one thread, stack and depth. They follow one another. */
 struct bar_lane {
     const struct bar *at;
     uint32_t count;
 };
 
-/* Idling shows as a state alone. */
+/* Idling has no bar: it shows only as a state. */
 static inline bool bar_is_shown(const struct activity *activity)
 {
     return activity->kind != ACTIVITY_IDLE && activity->depth < INDEX_MAX_DEPTH;

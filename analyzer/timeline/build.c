@@ -5,8 +5,9 @@
 #include "timeline/parts.h"
 
 enum {
-    LONG_BAR_LEAVES =
-        32, /* so a bar that is left out is under 32 pixels when its chunk is not read */
+    /* The index keeps a bar that lasts this many leaves. A shorter one is under that many pixels
+     * wide in any view that does not decode its chunk. */
+    LONG_BAR_LEAVES = 32,
     PREVIEW_EVERY_US = 400000,
 };
 
@@ -17,13 +18,14 @@ struct cursor {
     int64_t before_ns; /* the start of the chunk before */
 };
 
+/* One thread, while its series is being written. */
 struct track {
     struct pyramid_writer writer;
     struct series series;
     int64_t open_from_ns, open_to_ns; /* slices of one channel, which the writer has yet to get */
     uint32_t open_channel;
     bool changed;                   /* since series.pyramid was sealed */
-    struct cursor writing, closing; /* of the latest slice and the latest frame */
+    struct cursor writing, closing; /* of the latest slice and the latest activity */
     int64_t end_ns;
 };
 
@@ -217,7 +219,7 @@ static void on_task(void *user, const struct task *task)
         extra_series_task(build->extra, &build->names, task);
 }
 
-/* Fills in what a preview and the finished index both have, short of the rows. */
+/* Fills in the series, the charts and the overview, for a preview or for the finished index. */
 static void list_so_far(struct build *build, struct index *index)
 {
     for (uint32_t i = 0; i < build->thread_count; i++) {
@@ -314,7 +316,7 @@ struct index *index_build(const struct trace_metadata *metadata, index_previewer
     };
 
     build.names = (struct names){trace, build.index, g_array_new(FALSE, TRUE, sizeof(uint32_t))};
-    /* A few threads are quickly added up from their own pyramids. */
+    /* With few threads the overview can be coarse, as their own pyramids are quickly added up. */
     overview_init(&build.overview, info->begin_ns, info->end_ns,
                   info->thread_count > 16 ? 1 << 17 : 1 << 13);
     for (uint32_t i = 0; i < build.thread_count; i++)

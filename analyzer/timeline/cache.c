@@ -133,9 +133,8 @@ static int newest_first(const void *a, const void *b)
 {
     const struct timespec *left = &((const struct entry *)a)->status.st_mtim;
     const struct timespec *right = &((const struct entry *)b)->status.st_mtim;
-    if (left->tv_sec != right->tv_sec)
-        return left->tv_sec > right->tv_sec ? -1 : 1;
-    return (left->tv_nsec < right->tv_nsec) - (left->tv_nsec > right->tv_nsec);
+    return left->tv_sec != right->tv_sec ? EMBER_ORDER(right->tv_sec, left->tv_sec)
+                                         : EMBER_ORDER(right->tv_nsec, left->tv_nsec);
 }
 
 static bool is_index_name(const char *name)

@@ -1,3 +1,4 @@
+/* Gathers the charts of an index: sparks, the heap, counters and ticks. */
 #include "base/task_map.h"
 #include "timeline/parts.h"
 
@@ -86,7 +87,7 @@ static void add_spark_totals(struct charts *charts, const struct thread_state *t
     const struct spark_totals *totals = &thread->totals.sparks;
     add_level(charts, CHART_POOL, thread->index, 0, thread->now_ns, (int64_t)totals->pool_size);
     if ((ember_trace_process(charts->trace, thread->process)->types & charts->step_types) != 0)
-        return; /* the steps say the same, and say when */
+        return; /* the steps give the same counts, with exact times */
 
     struct chart *chart = chart_for(charts, CHART_SPARKS, thread->index, 0);
     if (chart == NULL)

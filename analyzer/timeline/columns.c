@@ -12,7 +12,7 @@ static int64_t edge_at(int64_t origin_ns, double offset_ns)
 
 static void cut(struct columns *columns, struct column_grid grid, uint32_t count)
 {
-    const double step_ns = grid.span_ns / count;
+    const double step_ns = grid.visible_ns / count;
     int64_t *edges_ns = g_renew(int64_t, columns->edges_ns, count + 1);
 
     *columns = (struct columns){.at = g_renew(struct column, columns->at, count),
@@ -28,12 +28,13 @@ static void cut(struct columns *columns, struct column_grid grid, uint32_t count
     }
 }
 
-void columns_reset(struct columns *columns, int64_t origin_ns, double offset_ns, double span_ns,
+void columns_reset(struct columns *columns, int64_t origin_ns, double offset_ns, double visible_ns,
                    uint32_t count)
 {
+    g_assert(count > 0);
     if (count != columns->count || origin_ns != columns->grid.origin_ns ||
-        offset_ns != columns->grid.offset_ns || span_ns != columns->grid.span_ns)
-        cut(columns, (struct column_grid){origin_ns, offset_ns, span_ns}, count);
+        offset_ns != columns->grid.offset_ns || visible_ns != columns->grid.visible_ns)
+        cut(columns, (struct column_grid){origin_ns, offset_ns, visible_ns}, count);
     columns->rough = false;
     columns->cursor = 0;
     memset(columns->at, 0, count * sizeof *columns->at);

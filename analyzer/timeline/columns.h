@@ -4,7 +4,7 @@
 
 #include "model/thread_state.h"
 
-/* An enum state, or one of these. */
+/* A channel is one way to spend time: an enum state, or one of these. */
 enum {
     CHANNEL_GC_WAITING = STATE_COUNT, /* taken out of STATE_GC */
     CHANNEL_ABSENT,                   /* nothing lives in the row */
@@ -17,15 +17,15 @@ static inline uint32_t channel_of(const struct thread_state *thread, enum state 
 }
 
 struct column {
-    int64_t from_ns, to_ns; /* its edges, each snapped by less than a column */
+    int64_t from_ns, to_ns; /* each may be moved by under a column, to the edge of a cell */
     int64_t ns[CHANNEL_ABSENT];
-    int64_t tag_ns;
-    uint32_t tag; /* that of its longest piece: a CPU's thread or a task's reason, plus one */
+    int64_t tag_ns; /* the length of its longest slice */
+    uint32_t tag;   /* that slice's thread on a CPU's row, or its reason on a task's, plus one */
 };
 
 struct column_grid {
     int64_t origin_ns;
-    double offset_ns, span_ns;
+    double offset_ns, visible_ns;
 };
 
 struct columns {
@@ -35,14 +35,14 @@ struct columns {
     bool rough;      /* some shares are averages over more than their column */
     uint32_t cursor;
 
-    /* Kept from one reset to the next, as each row of a frame has the same. */
+    /* The edges are kept from one reset to the next, as all the rows of a redraw share them. */
     struct column_grid grid;
     int64_t *edges_ns;
 };
 
-/* `count` columns, of `span_ns` in all, from `offset_ns` after `origin_ns`. Those narrower than a
- * nanosecond may be empty. Zeroed or used `columns` may be given. */
-void columns_reset(struct columns *columns, int64_t origin_ns, double offset_ns, double span_ns,
+/* Makes `count` empty columns, of `visible_ns` in all, from `offset_ns` after `origin_ns`. Those
+ * narrower than a nanosecond may hold no time. `columns` may be all zero, or used before. */
+void columns_reset(struct columns *columns, int64_t origin_ns, double offset_ns, double visible_ns,
                    uint32_t count);
 void columns_finish(struct columns *columns);
 
@@ -59,11 +59,11 @@ static inline int64_t columns_to_ns(const struct columns *columns)
 /* The first column that ends after a time, or `count`. Quickest when times come in order. */
 uint32_t columns_seek(struct columns *columns, int64_t time_ns);
 
-/* Adds a stretch that is all of one channel. */
+/* Adds an interval that is all of one channel. */
 void columns_add(struct columns *columns, int64_t from_ns, int64_t to_ns, uint32_t channel,
                  uint32_t tag);
 
-/* The column that holds the instant at which column `index` starts, which is never empty. */
+/* The column to draw at `index`: that one or, if it is empty, the last before it that is not. */
 const struct column *columns_shown(const struct columns *columns, uint32_t index);
 
 #endif

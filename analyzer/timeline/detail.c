@@ -19,7 +19,7 @@ struct slot {
     struct detail *detail;
     GList link; /* in `loaded` */
     size_t size_bytes;
-    gint redraw; /* the last that asked for it; atomic, as the decoders read it */
+    gint redraw; /* the last redraw to ask for it; atomic, as the decoders read it */
     bool queued;
 };
 
@@ -85,19 +85,21 @@ static void on_change(void *user, const struct thread_state *thread, const struc
 static int by_task(const void *a, const void *b)
 {
     const struct spawn *left = a, *right = b;
-    return (left->task > right->task) - (left->task < right->task);
+    return EMBER_ORDER(left->task, right->task);
 }
 
 bool detail_spawn_site(const struct detail *detail, uint64_t task, uint32_t *site)
 {
-    guint found;
-    if (!g_array_binary_search(detail->spawns, &(struct spawn){.task = task}, by_task, &found))
+    const struct spawn *spawns = (const struct spawn *)(void *)detail->spawns->data;
+    uint32_t at = 0;
+    BINARY_SEARCH(at, detail->spawns->len, spawns[at].task < task);
+    if (at == detail->spawns->len || spawns[at].task != task)
         return false;
-    *site = g_array_index(detail->spawns, struct spawn, found).site;
+    *site = spawns[at].site;
     return true;
 }
 
-/* Each thread's bars are already in order, so counting sorts them, into an array with no slack. */
+/* The bars of each lane are already in order, so a counting sort by lane is enough. */
 static void sort_bars(struct detail *detail)
 {
     g_autoptr(GArray) bars = detail->bars;
@@ -174,7 +176,7 @@ static void decode_for_later(void *data, void *user)
         arrival->detail = decode(details, arrival->slot);
     g_async_queue_push(details->arrivals, arrival);
 
-    /* A frame for each chunk would leave no time to decode. */
+    /* Tell the viewer only now and then: a redraw for each chunk would leave no time to decode. */
     const gint tick = (gint)(g_get_monotonic_time() / TELL_EVERY_US);
     if (g_atomic_int_dec_and_test(&details->undecoded_count) ||
         g_atomic_int_get(&details->told_tick) != tick) {
@@ -195,13 +197,13 @@ struct details *details_create(const struct trace_metadata *metadata, void (*arr
     details->batches = g_async_queue_new_full((GDestroyNotify)ember_batch_destroy);
     details->arrived = arrived;
     details->user = user;
-    if (arrived != NULL) /* one core is left for the frames */
+    if (arrived != NULL) /* one core is left for the redraws */
         details->decoders = g_thread_pool_new(
             decode_for_later, details, (gint)CLAMP(g_get_num_processors() - 1, 1, 8), TRUE, NULL);
     return details;
 }
 
-/* GLib's arrays grow by doubling, so on average a third of each is slack. */
+/* GLib's arrays grow by doubling, so on average a third of each is unused. */
 static void keep(struct details *details, struct slot *slot, struct detail *detail)
 {
     slot->detail = detail;
@@ -249,7 +251,7 @@ void details_destroy(struct details *details)
 void details_begin_redraw(struct details *details)
 {
     take_arrivals(details);
-    /* What the last frame used stays, or it would be asked for again, without end. */
+    /* What the last redraw used stays, or it would be asked for again, without end. */
     while (details->loaded_bytes > BUDGET_BYTES &&
            ((const struct slot *)details->loaded.tail->data)->redraw != details->redraw)
         drop_oldest(details);

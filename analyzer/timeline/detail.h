@@ -1,5 +1,5 @@
-/* Chunks as a close view needs them, replayed on demand and kept within a budget. One thread uses a
- * cache, and others do its decoding. */
+/* A detail is one chunk as a close view needs it. Details are made on demand, and cached within a
+ * budget of memory. Only one thread may call a cache, which has its own threads for decoding. */
 #ifndef ANALYZER_TIMELINE_DETAIL_H
 #define ANALYZER_TIMELINE_DETAIL_H
 
@@ -30,11 +30,11 @@ struct details *details_create(const struct trace_metadata *metadata, void (*arr
                                void *user);
 void details_destroy(struct details *details);
 
-/* Starts a frame: what was got before is no longer valid, and what was asked for and is not asked
- * for again will not be decoded. */
+/* Starts a redraw. Details from earlier calls are no longer valid. A chunk that is still queued is
+ * decoded only if this redraw asks for it again. */
 void details_begin_redraw(struct details *details);
 
-/* NULL if it has yet to arrive, or if this frame has asked for more than the budget holds. */
+/* A chunk's detail. NULL until it is decoded, or if this redraw has used up the budget. */
 const struct detail *details_get(struct details *details, uint32_t chunk);
 
 /* Whether any chunk that was asked for has yet to be taken in. */

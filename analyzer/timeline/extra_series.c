@@ -1,5 +1,5 @@
-/* What happens to a CPU or a task is told by many threads, in no common order. So its changes are
- * kept until the end, and then written as a pyramid with a leaf for each. */
+/* The series of CPUs, and of tasks that are a runtime's own threads. Many threads tell of each one,
+ * in no common order. So its changes are kept until the end, and then written as a pyramid. */
 #include "base/task_map.h"
 #include "timeline/parts.h"
 
@@ -9,6 +9,7 @@ struct series_change {
     uint32_t channel;
 };
 
+/* A CPU or a task. */
 struct owner {
     struct series series;
     GArray *changes;

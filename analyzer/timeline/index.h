@@ -1,4 +1,5 @@
-/* What a timeline needs of a whole trace, in a size that follows the events at about a bit each.
+/* The index holds what a timeline needs to draw a whole trace, in about one bit for each event.
+ * For a close view, viewport.h reads the chunks themselves.
  *
  * An index never changes once made, so any thread may read it. It holds no pointer and none of the
  * reader's site numbers, so its parts go to a cache file as they are. Threads and processes are
@@ -16,7 +17,7 @@ enum {
     /* A leaf lasts as long as this many events of its chunk do on average. So a chunk is decoded
      * only for a view that has fewer of its events to a pixel. */
     INDEX_LEAF_EVENTS = 64,
-    INDEX_MAX_DEPTH = 32, /* deeper frames are not shown */
+    INDEX_MAX_DEPTH = 32, /* deeper activities are not shown */
     INDEX_MAX_MARKS = 10000,
     INDEX_MAX_BARS = 2 << 20,
     INDEX_MAX_CHARTS = 4096,    /* of counters, the heap and threads' sparks */
@@ -24,7 +25,8 @@ enum {
     INDEX_MAX_SLICES = 4 << 20, /* changes on the rows of CPUs and tasks */
 };
 
-/* A site of the index's own has this bit. Without it, a number is the reader's. */
+/* The index copies the sites that it names. Their numbers have this bit, and the reader's do not.
+ */
 #define INDEX_SITE UINT32_C(0x80000000)
 
 struct index_site {
@@ -34,8 +36,8 @@ struct index_site {
 
 enum series_kind { SERIES_CPU, SERIES_THREAD, SERIES_TASK };
 
-/* The states of a thread, of a task that is a runtime's own thread, or of a CPU. The threads come
- * first, as the trace indexes them. */
+/* A series is the states over time of a thread, of a task that is a runtime's own thread, or of a
+ * CPU. The threads' series come first, as the trace indexes them. */
 struct series {
     struct pyramid pyramid;
     uint64_t id;      /* the T of the text form, the task's id or the CPU's number */
@@ -47,7 +49,8 @@ struct series {
     uint8_t depth[EMBER_STACK_COUNT + 1]; /* lanes of bars in each stack, BAR_STRETCHES included */
 };
 
-/* Series that do not overlap, in the order of time. Rows are by kind, then by process. */
+/* A row of the timeline shows one or more series that do not overlap, in the order of time. Rows
+ * are sorted by kind, and then by process. */
 struct index_row {
     uint32_t first, count; /* in PART_MEMBERS */
     uint32_t process;
@@ -58,7 +61,8 @@ struct index_row {
 /* A process's stretches are bars of its first thread, in a stack of their own. */
 enum { BAR_STRETCHES = EMBER_STACK_COUNT };
 
-/* A frame or a stretch. The index has those that show in a view too wide to decode their chunk. */
+/* An activity, as it is drawn. The index keeps only those that are long enough to be seen in a view
+ * that is too wide to decode their chunk. */
 struct bar {
     int64_t from_ns, to_ns;
     uint64_t id; /* of a task */
@@ -69,6 +73,7 @@ struct bar {
     uint8_t variety; /* a wait's reason, a collection's generation, a region's or stretch's kind */
 };
 
+/* A chart is a quantity over time. */
 enum chart_kind {
     CHART_SPARKS, /* counts by enum fate, with SPARKS_POOLED in place of FATE_REMAINING */
     CHART_POOL,
@@ -80,6 +85,7 @@ enum chart_kind {
 
 _Static_assert((int)SPARK_COUNTERS == POINT_VALUES, "a point holds every count of sparks");
 
+/* A tick is an instant that is marked on a thread's row. */
 enum tick {
     TICK_MARK,
     TICK_SEQUENTIAL_GC,
@@ -164,7 +170,7 @@ static inline const char *index_text(const struct index *index, uint32_t place)
     return index_at(index, PART_TEXT, char, place);
 }
 
-/* Either kind of site. */
+/* Looks up a site, whether it is the index's own or the reader's. */
 ember_site_info index_site(const struct index *index, ember_trace *trace, uint32_t site);
 
 struct point_list index_points(const struct index *index, uint32_t chart);

@@ -5,7 +5,7 @@
 
 #include "timeline/columns.h"
 
-/* These wrap around, and their differences are still right. */
+/* The sums may wrap around, which leaves their differences right. */
 struct overview_totals {
     uint64_t ns[CHANNEL_ABSENT];
 };
@@ -17,7 +17,7 @@ struct overview {
     struct overview_totals *steps; /* how many more slices cover it than the one before */
 };
 
-/* The least shift that cuts a stretch, both ends included, into at most `count` buckets. */
+/* The least shift that cuts an interval, both ends included, into at most `count` buckets. */
 uint32_t bucket_shift(int64_t length_ns, uint32_t count);
 
 void overview_init(struct overview *overview, int64_t begin_ns, int64_t end_ns, uint32_t count);

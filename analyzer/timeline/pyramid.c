@@ -104,6 +104,7 @@ static void push(struct pyramid_writer *writer, struct nodes *nodes, uint32_t he
 void pyramid_append(struct pyramid_writer *writer, struct nodes *nodes, int64_t from_ns,
                     int64_t to_ns, uint32_t channel, uint32_t tag, int64_t close_ns)
 {
+    g_assert(to_ns > from_ns && (writer->to_ns == writer->from_ns || writer->to_ns == from_ns));
     if (writer->to_ns > writer->from_ns)
         push(writer, nodes, 0, &writer->leaf);
     else
@@ -186,7 +187,7 @@ static bool take_whole(struct columns *columns, const struct read_cell *cell)
     return true;
 }
 
-/* For want of its slices, gives each column its part of a leaf's totals. */
+/* Shares a leaf's totals evenly among its columns, when its slices cannot be had. */
 static void spread(struct columns *columns, const struct read_cell *cell)
 {
     columns->rough = true;

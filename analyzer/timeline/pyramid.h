@@ -1,6 +1,6 @@
 /* State totals over time, at every scale.
  *
- * A pyramid is a tree of cells. A cell is a stretch of time with its total in each channel; those
+ * A pyramid is a tree of cells. A cell is an interval with its total in each channel; those
  * of a node follow one another, and add up to their parent. A leaf is one slice of any length, or
  * several that are short together. A query goes down only into cells that are wider than a column,
  * so it costs what its columns cost. All the pyramids of an index share one set of nodes. */

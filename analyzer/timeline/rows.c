@@ -1,3 +1,5 @@
+/* Packs series into rows, and stretches into lanes, so that those that never overlap share one. */
+#include "base/heap.h"
 #include "timeline/parts.h"
 
 /* In a process with more threads than this, those that live for under half of it share rows. */
@@ -8,56 +10,28 @@ struct lifetime {
     uint32_t number, row;
 };
 
-static int by_start(const void *a, const void *b)
-{
-    const struct lifetime *left = a, *right = b;
-    return (left->from_ns > right->from_ns) - (left->from_ns < right->from_ns);
-}
-
-static int by_end(const void *a, const void *b, void *unused G_GNUC_UNUSED)
-{
-    const struct lifetime *left = a, *right = b;
-    return (left->to_ns > right->to_ns) - (left->to_ns < right->to_ns);
-}
-
 static int by_row(const void *a, const void *b)
 {
     const struct lifetime *left = a, *right = b;
-    return (left->row > right->row) - (left->row < right->row);
-}
-
-static int by_number(const void *a, const void *b, void *unused G_GNUC_UNUSED)
-{
-    return (a > b) - (a < b);
+    return EMBER_ORDER(left->row, right->row);
 }
 
 /* Gives each lifetime the first row that is free, and sorts them by row and time. */
 static void share_rows(GArray *lives)
 {
-    g_autoptr(GSequence) taken = g_sequence_new(NULL);
-    g_autoptr(GSequence) free_rows = g_sequence_new(NULL);
+    struct heap taken = {0}, free_rows = {0}; /* by when each is free again, and by number */
     uint32_t row_count = 0;
 
-    g_array_sort(lives, by_start);
+    g_array_sort(lives, by_leading_int64);
     for (guint i = 0; i < lives->len; i++) {
-        struct lifetime *lifetime = &g_array_index(lives, struct lifetime, i);
-        while (!g_sequence_is_empty(taken)) {
-            GSequenceIter *soonest = g_sequence_get_begin_iter(taken);
-            const struct lifetime *leaver = g_sequence_get(soonest);
-            if (leaver->to_ns > lifetime->from_ns)
-                break;
-            g_sequence_insert_sorted(free_rows, GUINT_TO_POINTER(leaver->row), by_number, NULL);
-            g_sequence_remove(soonest);
-        }
-        if (g_sequence_is_empty(free_rows)) {
-            lifetime->row = row_count++;
-        } else {
-            GSequenceIter *first = g_sequence_get_begin_iter(free_rows);
-            lifetime->row = GPOINTER_TO_UINT(g_sequence_get(first));
-            g_sequence_remove(first);
-        }
-        g_sequence_insert_sorted(taken, lifetime, by_end, NULL);
+        struct lifetime *life = &g_array_index(lives, struct lifetime, i);
+        while (taken.count > 0 && taken.items[0].key <= life->from_ns)
+            heap_push(&free_rows, ((const struct lifetime *)heap_pop(&taken).item)->row, NULL);
+        life->row = free_rows.count > 0 ? (uint32_t)heap_pop(&free_rows).key : row_count++;
+        heap_push(&taken, life->to_ns, life);
     }
+    free(taken.items);
+    free(free_rows.items);
     g_array_sort(lives, by_row);
 }
 
@@ -121,7 +95,7 @@ void rows_pack(struct index *index, const struct trace_metadata *metadata)
 static int by_thread(const void *a, const void *b)
 {
     const struct bar *left = a, *right = b;
-    return (left->thread > right->thread) - (left->thread < right->thread);
+    return EMBER_ORDER(left->thread, right->thread);
 }
 
 void rows_pack_stretches(struct index *index, GArray *stretches)

@@ -1,5 +1,6 @@
 #include "timeline/time_series.h"
 
+#include "base/array.h"
 #include "timeline/overview.h"
 
 enum { BUDGET_POINTS = 1 << 20, SMALL_CAPACITY = 256, EMPTY_BUCKET = -1 };
@@ -65,18 +66,13 @@ void time_series_level(struct time_series *values, int64_t time_ns, int64_t leve
     time_series_add(values, &(struct point){time_ns, {level, level, level}});
 }
 
-static int by_time(const void *a, const void *b)
-{
-    const struct point *left = a, *right = b;
-    return (left->time_ns > right->time_ns) - (left->time_ns < right->time_ns);
-}
-
 int64_t time_series_list(const struct time_series *values, GArray *points)
 {
     struct point sum = {0};
 
     if (!values->in_buckets)
-        g_array_sort(values->points, by_time); /* stable, so the last of a tie stays the last */
+        g_array_sort(values->points,
+                     by_leading_int64); /* stable, so the last of a tie stays the last */
     for (guint i = 0; i < values->points->len; i++) {
         const struct point *point = &g_array_index(values->points, struct point, i);
         if (point->time_ns == EMPTY_BUCKET)
@@ -90,14 +86,8 @@ int64_t time_series_list(const struct time_series *values, GArray *points)
 
 uint32_t points_seek(const struct point_list *list, int64_t time_ns)
 {
-    uint32_t low = 0, high = list->count;
-    while (low < high) {
-        const uint32_t middle = low + (high - low) / 2;
-        if (list->points[middle].time_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    uint32_t low = 0;
+    BINARY_SEARCH(low, list->count, list->points[low].time_ns < time_ns);
     return low;
 }
 
@@ -141,7 +131,8 @@ bool points_level(const struct point_list *list, int64_t from_ns, int64_t to_ns,
     for (; index < list->count && list->points[index].time_ns < to_ns; index++)
         merge(&all, &list->points[index], true);
 
-    /* What the next point merged may have happened here. */
+    /* The next point may hold levels from within its grain, which reaches back into this interval.
+     */
     if (index < list->count && list->points[index].time_ns - list->grain_ns < to_ns)
         merge(&all, &list->points[index], true);
     memcpy(level, all.value, 3 * sizeof *level);

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 enum { POINT_VALUES = 6 };
-enum { LEVEL_LEAST, LEVEL_MOST, LEVEL_LAST }; /* a level's values */
+enum { LEVEL_LEAST, LEVEL_MOST, LEVEL_LAST }; /* indexes in the point of a level */
 
 struct point {
     int64_t time_ns; /* of the latest that was merged into it */
@@ -18,7 +18,7 @@ struct point {
 /* What the time series of one trace share. */
 struct point_budget {
     int64_t begin_ns, end_ns;
-    uint64_t points; /* past a limit, time series that are still small stay small */
+    uint64_t points; /* kept so far; past a limit, each series is merged into few buckets */
 };
 
 struct time_series {
@@ -56,8 +56,8 @@ static inline void time_series_count(struct time_series *values, int64_t time_ns
     }
 }
 
-/* Appends the points in the order of time, with counts as running totals. Returns how long before
- * its time what a point holds may have happened. */
+/* Appends the points in the order of time, with counts as running totals. Returns their grain: how
+ * long before a point's time the things that it holds may have happened. */
 int64_t time_series_list(const struct time_series *values, GArray *points);
 
 /* Points as time_series_list() gives them. */

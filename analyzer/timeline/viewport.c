@@ -6,7 +6,7 @@ enum {
     /* Past this many columns over all threads, a close view of the activity has wider columns. */
     ACTIVITY_COLUMNS = 1 << 15,
     MAX_TASK_SITES = 1 << 16,
-    LOOK_UP_CHUNKS = 1 << 18, /* headers that a frame may search for spawns */
+    LOOK_UP_CHUNKS = 1 << 18, /* headers that a redraw may search for spawns */
 };
 
 void viewport_init(struct viewport *viewport, const struct trace_metadata *metadata,
@@ -80,7 +80,7 @@ void viewport_row(struct viewport *viewport, const struct index_row *row, struct
     const uint32_t *members = index_members(viewport->index, row, columns_from_ns(columns), &count);
 
     if (viewport
-            ->waits) /* nothing has to stay for a later frame, so each row has the whole budget */
+            ->waits) /* nothing has to stay for a later redraw, so each row has the whole budget */
         viewport_begin_redraw(viewport);
     for (uint32_t i = 0; i < count; i++) {
         const struct pyramid *pyramid = &index_series(viewport->index, members[i])->pyramid;
@@ -104,8 +104,8 @@ static void add_shares(const struct columns *columns, float (*threads)[CHANNEL_A
     }
 }
 
-bool viewport_activity(struct viewport *viewport, double offset_ns, double span_ns, uint32_t count,
-                       float (*threads)[CHANNEL_ABSENT])
+bool viewport_activity(struct viewport *viewport, double offset_ns, double visible_ns,
+                       uint32_t count, float (*threads)[CHANNEL_ABSENT])
 {
     const struct index *index = viewport->index;
     const int64_t begin_ns = ember_trace_describe(viewport->trace)->begin_ns;
@@ -114,7 +114,7 @@ bool viewport_activity(struct viewport *viewport, double offset_ns, double span_
     bool rough = false;
 
     memset(threads, 0, count * sizeof *threads);
-    columns_reset(&columns, begin_ns, offset_ns, span_ns, count);
+    columns_reset(&columns, begin_ns, offset_ns, visible_ns, count);
     for (guint i = 0; i < index->part[PART_ROWS]->len; i++) {
         struct index_row *row = index_at(index, PART_ROWS, struct index_row, i);
         uint32_t left;
@@ -126,16 +126,16 @@ bool viewport_activity(struct viewport *viewport, double offset_ns, double span_
 
     const uint32_t affordable =
         viewport->waits ? count : MIN(count, MAX(ACTIVITY_COLUMNS / MAX(rows->len, 1), 8));
-    const double buckets = span_ns / (double)((UINT64_C(1) << index->facts.overview_shift) + 1);
+    const double buckets = visible_ns / (double)((UINT64_C(1) << index->facts.overview_shift) + 1);
     uint32_t used = (uint32_t)CLAMP(buckets, affordable, count);
-    columns_reset(&columns, begin_ns, offset_ns, span_ns, used);
+    columns_reset(&columns, begin_ns, offset_ns, visible_ns, used);
     if (overview_read(index->part[PART_OVERVIEW], begin_ns, index->facts.overview_shift,
                       &columns)) {
         add_shares(&columns, threads);
     } else {
         used = affordable;
         for (guint i = 0; i < rows->len; i++) {
-            columns_reset(&columns, begin_ns, offset_ns, span_ns, used);
+            columns_reset(&columns, begin_ns, offset_ns, visible_ns, used);
             viewport_row(viewport, rows->pdata[i], &columns);
             add_shares(&columns, threads);
             rough |= columns.rough;

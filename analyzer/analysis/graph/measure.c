@@ -1,4 +1,4 @@
-/* The first replay, on as many cores as it likes: the span, the bytes and the table of depths. */
+/* The first replay, on unlimited cores. It finds the span, the bytes and the table of depths. */
 #include "analysis/graph/prune.h"
 #include "analysis/graph/replay.h"
 

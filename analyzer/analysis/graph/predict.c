@@ -5,7 +5,7 @@
 #include "analysis/graph/replay.h"
 
 enum {
-    /* With so many runs ready, one that spawns gives way to them, as under a real runtime. */
+    /* Once this many runs are ready, one that spawns gives way to them, as in a real runtime. */
     READY_LIMIT = 1 << 16,
     /* A loop is not cut finer than this, so that many short loops on many cores replay quickly. */
     LEAST_PART_NS = 1000,
@@ -25,7 +25,8 @@ struct schedule {
     uint32_t *idle, idle_count;
 };
 
-/* A share of a loop that the runtime did not show is cut up, unless the team is as it was. */
+/* Into how many parts to cut a strand. A share of a loop whose chunks were not recorded is spread
+ * over the cores, unless they are as many as the recorded team. */
 static inline uint32_t parts_of(const struct schedule *schedule, const struct vertex_run *run)
 {
     const struct dag *dag = schedule->replay.dag;

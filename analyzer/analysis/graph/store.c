@@ -82,7 +82,7 @@ static bool remap(struct store *store, size_t size_bytes)
     return items != MAP_FAILED;
 }
 
-/* The blocks are claimed first: on a full disk, a write to the mapping would be SIGBUS. */
+/* The disk blocks are reserved first: on a full disk, a write to the mapping would be SIGBUS. */
 static bool grow_in_file(struct store *store, size_t size_bytes)
 {
     if (store->fd < 0 && !move_to_file(store))

@@ -47,8 +47,9 @@ static bool weigh_edge(const struct model *whole, struct weights *weights, enum 
     return edge != NULL;
 }
 
-/* Forgets the totals that do not describe the range, and says whether the rest cover it. */
-static bool vet_totals(struct summary *summary)
+/* A thread's totals describe a range only if its whole life lies in it. This forgets those of the
+ * other threads, and says whether they are too few to matter. */
+static bool totals_cover_range(struct summary *summary)
 {
     const struct model *model = summary->model;
     double covered_ns = 0, uncovered_ns = 0;
@@ -82,7 +83,7 @@ bool summary_share_out_cpu(struct summary *summary, struct interval middle, GErr
     summary->cpu_ns = UNKNOWN;
     for (uint32_t phase = 0; phase < PHASE_COUNT; phase++)
         summary->phase_cpu_ns[phase] = UNKNOWN;
-    if (!vet_totals(summary))
+    if (!totals_cover_range(summary))
         return true;
 
     g_autofree struct weights *weights = g_new0(struct weights, model->thread_count);

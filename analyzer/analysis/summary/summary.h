@@ -8,12 +8,11 @@ enum {
 
     SUMMARY_MAX_GENERATIONS = 64,
     SUMMARY_SPARK_BINS = 8,
-    SUMMARY_REASONS = REASON_COUNT,
 };
 
 enum phase { PHASE_INIT, PHASE_MUT, PHASE_GC, PHASE_EXIT, PHASE_COUNT };
 
-/* What the model's thread lacks. The kernel's counts are known only for a whole life. */
+/* Adds to struct model_thread. The kernel's counts are known only for a thread's whole life. */
 struct summary_thread {
     int64_t cpu_ns, voluntary_switches, involuntary_switches;
     int64_t collecting_ns; /* in collections of its own, or helping in another's */
@@ -29,7 +28,7 @@ struct summary_site {
  * woken or runs, and ready from when it is woken, yields or, as a thread, is spawned. */
 struct summary_blocked {
     uint32_t site;
-    double running_ns, ready_ns, blocked_ns[SUMMARY_REASONS];
+    double running_ns, ready_ns, blocked_ns[REASON_COUNT];
 };
 
 /* The durations from from_ns up to that of the next bin. */
@@ -71,7 +70,7 @@ struct summary {
     struct summary_heap heap;
     double work_balance;       /* of parallel collections, from 0 (serial) to 1; or NAN */
     struct histogram stopping; /* from asking for a collection until it starts */
-    struct histogram concurrent, concurrent_syncs; /* such a collector's phases, and its pauses */
+    struct histogram concurrent, concurrent_syncs; /* a concurrent collector's phases and pauses */
 
     struct summary_blocked *blocked; /* the longest running first; none if no task suspends */
     uint32_t blocked_count;

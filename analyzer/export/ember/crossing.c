@@ -1,6 +1,6 @@
 #include "export/ember/crossing.h"
 
-/* Of these, the latest holds: on its thread, or in its process. */
+/* A condition is an event that holds until a later one of its kind replaces it. */
 #define THREAD_CONDITIONS                                                                          \
     (EMBER_BIT(THREAD_NAME) | EMBER_BIT(WORKER_BEGIN) | EMBER_BIT(WORKER_END) |                    \
      EMBER_BIT(CPU_LEAVE) | EMBER_BIT(CPU_ENTER) | EMBER_BIT(CPU_SHARE) | EMBER_BIT(STALL_BEGIN) | \
@@ -10,19 +10,21 @@
     (EMBER_BIT(PROCESS_BEGIN) | EMBER_BIT(PHASE) | EMBER_BIT(HEAP_INFO) | EMBER_BIT(HEAP_SIZE) |   \
      EMBER_BIT(COUNTER) | EMBER_BIT(COST) | EMBER_BIT(CLOCK_SYNC))
 
-/* These are true of the range even if they were said after it. */
+/* These events are true of the range even if they came after it. */
 #define TIMELESS                                                                                   \
     (EMBER_BIT(INFO) | EMBER_BIT(COST) | EMBER_BIT(CLOCK_SYNC) | EMBER_BIT(THREAD_NAME))
 
-/* At one time, conditions come first, then what is open, outermost first, and then the rest. */
-#define ORDER_OF_FRAMES (UINT64_C(1) << 62)
+/* Among carried events of one time, conditions come first, then what is open, outermost first, and
+ * then the rest. */
+#define ORDER_OF_ACTIVITIES (UINT64_C(1) << 62)
 #define ORDER_OF_SPAWNS (UINT64_C(1) << 63)
 
 struct crossing_thread {
     uint64_t events_at_start;
-    bool unsure; /* at the range's start, a loss still hides what is open */
+    bool unsure; /* at the range's start, a gap still hides what is open */
 };
 
+/* Copies an event, with its texts, so that it outlives its chunk. */
 static struct carried *carry(struct crossing *crossing, uint32_t thread, const ember_event *event,
                              uint64_t order)
 {
@@ -72,7 +74,7 @@ static void carry_suspension(struct crossing *crossing, uint32_t thread,
     const ember_event events[] = {{time_ns, field, EMBER_EV_TASK_RUN},
                                   {time_ns, field, EMBER_EV_TASK_SUSPEND}};
     for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
-        struct carried *carried = carry(crossing, thread, &events[i], ORDER_OF_FRAMES - 1);
+        struct carried *carried = carry(crossing, thread, &events[i], ORDER_OF_ACTIVITIES - 1);
         carried->of_thread = true;
         g_ptr_array_add(crossing->before, carried);
     }
@@ -95,6 +97,7 @@ static void on_change(void *user, const struct thread_state *thread, const struc
         idset_add(&crossing->posted_keys, change->message.scope, change->message.key);
 }
 
+/* Carries over each activity that is open across the range's start. */
 static void on_closed(void *user, const struct thread_state *thread, const struct activity *closed)
 {
     struct crossing *crossing = user;
@@ -104,9 +107,10 @@ static void on_closed(void *user, const struct thread_state *thread, const struc
     const struct ember_frame frame = activity_as_frame(closed);
     g_ptr_array_add(crossing->before, carry(crossing, thread->index,
                                             &(ember_event){frame.time_ns, frame.field, frame.type},
-                                            ORDER_OF_FRAMES + closed->depth));
+                                            ORDER_OF_ACTIVITIES + closed->depth));
 }
 
+/* Carries over the spawn of each task that was spawned outside the range and bears on it. */
 static void on_task(void *user, const struct task *task)
 {
     struct crossing *crossing = user;
@@ -164,7 +168,7 @@ static void take_condition(struct crossing *crossing, uint32_t thread, uint32_t 
         return;
     g_free(*slot);
     struct carried *carried = *slot = carry(crossing, thread, event, crossing->next_order++);
-    if (event->type == EMBER_EV_GC_PHASE) /* It follows its collection's beginning. */
+    if (event->type == EMBER_EV_GC_PHASE) /* it must follow its collection's beginning */
         carried->order = ORDER_OF_SPAWNS;
     if (event->type == EMBER_EV_LOSS_BEGIN || event->type == EMBER_EV_LOSS_END) {
         g_clear_pointer((void **)task_map_get(&crossing->slots, thread, EMBER_EV_STALL_BEGIN),
@@ -326,7 +330,7 @@ bool crossing_init(struct crossing *crossing, const struct export_job *job, GErr
     TASK_MAP_FOR_EACH (void *, slot, &crossing->slots)
         if (*slot != NULL)
             g_ptr_array_add(crossing->before, g_steal_pointer(slot));
-    g_ptr_array_sort(crossing->before, by_time); /* It is stable: an access follows its spawn. */
+    g_ptr_array_sort(crossing->before, by_time); /* a stable sort, so an access follows its spawn */
     return true;
 }
 

@@ -13,7 +13,7 @@ struct carried {
     int64_t time_ns;
     uint64_t order; /* among those of one time */
     uint32_t thread, process;
-    uint32_t type;  /* 0 if it holds no longer */
+    uint32_t type;  /* 0 if a later event has cancelled it */
     bool of_thread; /* it means nothing once its thread has ended */
     ember_value field[];
 };
@@ -51,7 +51,7 @@ struct crossing {
     struct interval sought;
 };
 
-/* Finish it even after a failure. */
+/* Reads the trace to find all that crosses. Call crossing_finish() even after a failure. */
 bool crossing_init(struct crossing *crossing, const struct export_job *job, GError **error);
 void crossing_finish(struct crossing *crossing);
 

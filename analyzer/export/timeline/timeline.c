@@ -3,7 +3,7 @@
 #include "base/task_map.h"
 #include "export/timeline/items.h"
 
-/* The slices that are open on a track: one for each frame of the thread's stack. */
+/* The slices that are open on a track: one for each activity of the thread's stack. */
 struct open_slices {
     GArray *items;    /* of struct item; NULL until there is one */
     uint32_t shown;   /* how many the sink has been told of; the others lie before the range */

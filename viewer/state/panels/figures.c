@@ -138,7 +138,7 @@ static void add_blocked(struct sheet *sheet, const struct loaded_trace *loaded,
         const struct summary_blocked *row = &summary->blocked[i];
         uint32_t most = 0;
 
-        for (uint32_t reason = 1; reason < SUMMARY_REASONS; reason++)
+        for (uint32_t reason = 1; reason < REASON_COUNT; reason++)
             most = row->blocked_ns[reason] > row->blocked_ns[most] ? reason : most;
         sheet_row(sheet, site_name(*ember_trace_site(loaded->trace, row->site)).text,
                   units_time(row->running_ns).text, units_time(row->ready_ns).text,
