@@ -68,10 +68,10 @@ bool session_open(struct session *session, const char *const *paths, const char 
                          g_file_test("trace.ember", G_FILE_TEST_EXISTS) ? ", such as trace.ember"
                                                                         : "");
     session->paths = g_strdupv((char **)paths);
-    session->name = paths[1] == NULL ? g_strdup(input_name(paths[0]))
-                                     : g_strdup_printf("%s and %u more", input_name(paths[0]),
+    session->name = paths[1] == NULL ? g_strdup(import_name(paths[0]))
+                                     : g_strdup_printf("%s and %u more", import_name(paths[0]),
                                                        g_strv_length(session->paths) - 1);
-    session->trace = input_open(paths, command_progress(), error);
+    session->trace = import_open(paths, command_progress(), error);
     if (session->trace != NULL) {
         session->metadata = metadata_create(session->trace, command_progress(), error);
         if (session->metadata == NULL)
@@ -93,7 +93,7 @@ static bool warn_of_problems(const struct session *session)
         count++;
     const ember_trace_info *info = ember_trace_describe(session->trace);
     command_warn("warning: %s: at byte %" PRIu64 ", %s%s; what is sound of %s was read",
-                 input_name(session->paths[first.file]), first.offset_bytes, first.message,
+                 import_name(session->paths[first.file]), first.offset_bytes, first.message,
                  count > 1 ? " ('emberline check' lists more)" : "",
                  units_time((double)(info->end_ns - info->begin_ns)).text);
     return true;

@@ -6,7 +6,7 @@
 #include "export/recognize.h"
 #include "import/import.h"
 
-static const struct export_form forms[] = {
+static const struct exporter forms[] = {
     {".ember", export_ember, recognize_ember},
     {".json", export_chrome, recognize_chrome},
     {".pftrace", export_perfetto, recognize_perfetto},
@@ -15,7 +15,7 @@ static const struct export_form forms[] = {
     {".dot", export_dot, recognize_dot},
 };
 
-const struct export_form *export_form_of(const char *path, GError **error)
+const struct exporter *exporter_for(const char *path, GError **error)
 {
     const char *extension = strrchr(path, '.');
     g_autoptr(GString) known = g_string_new(NULL);
@@ -48,7 +48,7 @@ static ember_trace *open_redacted(const struct export_job *job, GError **error)
 }
 
 /* The other forms are made from a redacted trace, so none of them can let anything slip. */
-bool export_write(const struct export_form *form, const struct export_job *job, FILE *stream,
+bool export_write(const struct exporter *form, const struct export_job *job, FILE *stream,
                   GError **error)
 {
     if (!job->redacts || form->write == export_ember)

@@ -22,17 +22,17 @@ struct export_job {
 /* `stream` is at the start of an empty file. Write errors may be left in it, for its owner. */
 typedef bool export_writer(const struct export_job *job, FILE *stream, GError **error);
 
-struct export_form {
+struct exporter {
     const char *extension; /* ".json" */
     export_writer *write;
     output_recognizer *recognizes; /* what `write` wrote, in this release or an earlier one */
 };
 
 /* The form that a file's name asks for. Fails with ERROR_USAGE, and lists the known ones. */
-const struct export_form *export_form_of(const char *path, GError **error);
+const struct exporter *exporter_for(const char *path, GError **error);
 
 /* Writes a form. Unlike the form's own writer, this sees to `job->redacts`. */
-bool export_write(const struct export_form *form, const struct export_job *job, FILE *stream,
+bool export_write(const struct exporter *form, const struct export_job *job, FILE *stream,
                   GError **error);
 
 /* Whether a task was spawned, met its fate or ran in a range. Those are the ones to export. */

@@ -12,15 +12,17 @@
 enum {
     /* Past this, every thread's waiting events are written, however few they are. */
     HELD_BUDGET_BYTES = 24 << 20,
-    /* And this much more for each thread, so that very many do not get a chunk for every event. */
+    /* The budget grows by this much for each thread, so that a trace of very many threads does
+     * not get a chunk for every event. */
     HELD_THREAD_BYTES = 96,
     /* Fewer events than this do not earn back the headers of the two chunks that they add. */
     OWN_CHUNK_EVENTS = 2048,
     MAX_PROBLEMS = 1000,
 };
 
-/* A cursor is too large to keep for each of very many threads, so a thread keeps its context as
- * a list, and all take turns with one cursor. */
+/* One thread's events that are not yet written. The encoder's cursor is too large to keep for
+ * each of very many threads. So each thread keeps its context as a list of events, and loads that
+ * into the builder's one cursor when it writes. */
 struct builder_thread {
     uint64_t key; /* first, for the hash table */
     struct builder *builder;
@@ -195,7 +197,7 @@ struct builder_thread *builder_thread(struct builder *builder, uint32_t process,
     return found;
 }
 
-static void charge(struct builder_thread *thread, size_t size_bytes)
+static void add_held_bytes(struct builder_thread *thread, size_t size_bytes)
 {
     thread->held_bytes += size_bytes;
     thread->builder->held_bytes += size_bytes;
@@ -206,12 +208,12 @@ static void grow(struct builder_thread *thread, uint32_t field_count)
     if (thread->event_count == thread->event_capacity) {
         const uint32_t more = MAX(thread->event_capacity / 2, 2);
         thread->events = g_renew(ember_event, thread->events, thread->event_capacity += more);
-        charge(thread, more * sizeof(ember_event));
+        add_held_bytes(thread, more * sizeof(ember_event));
     }
     if (thread->value_count + field_count >= thread->value_capacity) {
         const uint32_t more = thread->value_capacity / 2 + field_count + 1;
         thread->values = g_renew(ember_value, thread->values, thread->value_capacity += more);
-        charge(thread, more * sizeof(ember_value));
+        add_held_bytes(thread, more * sizeof(ember_value));
     }
 }
 
@@ -233,19 +235,19 @@ static inline void hold(struct builder_thread *thread, const ember_event *event)
         if (thread->texts == NULL)
             thread->texts = g_string_chunk_new(256);
         value->text = g_string_chunk_insert_len(thread->texts, value->text, (gssize)length);
-        charge(thread, length + 1);
+        add_held_bytes(thread, length + 1);
     }
 }
 
-/* Charges a thread for `size_bytes` in all. */
-static void recharge(struct builder_thread *thread, size_t size_bytes)
+/* Sets how much of the budget a thread holds. */
+static void set_held_bytes(struct builder_thread *thread, size_t size_bytes)
 {
     thread->builder->held_bytes -= thread->held_bytes;
     thread->held_bytes = 0;
-    charge(thread, size_bytes);
+    add_held_bytes(thread, size_bytes);
 }
 
-static void enlist(struct builder_thread *thread)
+static void note_holding(struct builder_thread *thread)
 {
     if (!thread->listed)
         g_ptr_array_add(thread->builder->holding, thread);
@@ -260,18 +262,19 @@ static void hold_context(struct builder_thread *thread, const ember_event *conte
     for (uint32_t i = 0; i < count; i++)
         hold(thread, &context[i]);
     thread->context_count = count;
-    recharge(thread, thread->event_capacity * sizeof(ember_event) +
-                         thread->value_capacity * sizeof(ember_value));
+    set_held_bytes(thread, thread->event_capacity * sizeof(ember_event) +
+                               thread->value_capacity * sizeof(ember_value));
 }
 
-/* Writing cannot free a context, so it is not held against the budget. */
+/* Gives back a thread's spare memory. What remains is its context, which writing cannot free,
+ * and which therefore does not count against the budget. */
 static void shrink(struct builder_thread *thread)
 {
     thread->event_capacity = thread->event_count;
     thread->value_capacity = thread->value_count;
     thread->events = g_renew(ember_event, thread->events, thread->event_capacity);
     thread->values = g_renew(ember_value, thread->values, thread->value_capacity);
-    recharge(thread, 0);
+    set_held_bytes(thread, 0);
 }
 
 /* Writes the call stacks that are new, so that a file which is cut off later still has them. */
@@ -314,7 +317,7 @@ static void write_thread(struct builder_thread *thread, const ember_event *more,
     ember_thread_cursor_init(cursor, thread->id);
     cursor->event_count = thread->written_count;
     ember_context_follow(&cursor->context, thread->events, thread->context_count);
-    cursor->context.forgot |= thread->partial;
+    cursor->context.is_partial |= thread->partial;
     if (waiting_count > 0)
         write_chunks(thread, thread->events + thread->context_count, waiting_count);
     write_chunks(thread, more, more_count);
@@ -334,7 +337,8 @@ static void write_all(struct builder *builder)
     g_ptr_array_set_size(builder->holding, 0);
 }
 
-/* After a thread_end, anything that a thread does for itself is a new thread's doing. */
+/* Starts a new thread with the same number, if an event after thread_end is one that only a live
+ * thread could write. The recorder's and the kernel's events may come late, and start none. */
 static void restart_if_reused(struct builder_thread *thread, uint32_t type)
 {
     const enum ember_class event_class = ember_event_describe(type)->event_class;
@@ -352,7 +356,7 @@ void builder_add(struct builder_thread *thread, const ember_event *event)
     struct builder *builder = thread->builder;
     if (builder->error != NULL)
         return;
-    enlist(thread);
+    note_holding(thread);
     if (thread->ended)
         restart_if_reused(thread, event->type);
     thread->ended |= event->type == EMBER_EV_THREAD_END;
@@ -367,7 +371,7 @@ void builder_add(struct builder_thread *thread, const ember_event *event)
 void builder_add_many(struct builder_thread *thread, const ember_event *events, uint32_t count)
 {
     if (count >= OWN_CHUNK_EVENTS && !thread->ended) {
-        enlist(thread);
+        note_holding(thread);
         write_thread(thread, events, count);
         return;
     }
@@ -378,7 +382,7 @@ void builder_add_many(struct builder_thread *thread, const ember_event *events, 
 void builder_resume(struct builder_thread *thread, const ember_event *context, uint32_t count,
                     bool partial)
 {
-    enlist(thread);
+    note_holding(thread);
     write_thread(thread, NULL, 0);
     hold_context(thread, context, count);
     thread->partial = partial;

@@ -27,8 +27,8 @@ struct builder_thread *builder_thread(struct builder *builder, uint32_t process,
 /* Copies an event, and its texts, to the end of a thread. */
 void builder_add(struct builder_thread *thread, const ember_event *event);
 
-/* The same for events of which none is a thread_end. Many get chunks of their own, without a copy,
- * which a reader that wants other types can then pass over. */
+/* Adds events of which none is a thread_end. A long run is not copied, and gets chunks of its
+ * own, which a reader that wants other types can skip. */
 void builder_add_many(struct builder_thread *thread, const ember_event *events, uint32_t count);
 
 /* Makes a batch's context hold for the thread's next event, in place of what earlier ones left. */

@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "base/output.h"
-#include "import/form.h"
+#include "import/importer.h"
 #include "read/trace.h"
 
-static const struct form *const forms[] = {&ghc_form, &text_form};
+static const struct importer *const importers[] = {&ghc_importer, &text_importer};
 
 static bool fail_errno(GError **error)
 {
@@ -31,7 +31,7 @@ static bool spool(int *fd, GError **error)
     if (scratch < 0)
         return false;
     FILE *out = fdopen(dup(scratch), "w");
-    uint8_t bytes[FORM_HEAD_BYTES];
+    uint8_t bytes[IMPORTER_HEAD_BYTES];
     ssize_t got = 0;
     bool ok = out != NULL;
     while (ok && (got = TEMP_FAILURE_RETRY(read(*fd, bytes, sizeof bytes))) > 0)
@@ -47,7 +47,7 @@ static bool spool(int *fd, GError **error)
     return ok && got == 0;
 }
 
-static bool convert(const struct form *form, int *fd, uint32_t file, GArray *problems,
+static bool convert(const struct importer *importer, int *fd, uint32_t file, GArray *problems,
                     const struct progress *progress, GError **error)
 {
     struct stat status;
@@ -57,7 +57,7 @@ static bool convert(const struct form *form, int *fd, uint32_t file, GArray *pro
     if (scratch < 0)
         return false;
     struct builder *builder = builder_create(scratch);
-    const bool ok = form->convert(*fd, (uint64_t)status.st_size, builder, progress, error) &&
+    const bool ok = importer->convert(*fd, (uint64_t)status.st_size, builder, progress, error) &&
                     builder_finish(builder, error);
     const GArray *found = builder_problems(builder);
     for (uint32_t i = 0; i < found->len; i++) {
@@ -85,15 +85,15 @@ static bool prepare(int *fd, uint32_t file, GArray *problems, const struct progr
     if (!S_ISREG(status.st_mode) && !spool(fd, error))
         return false;
 
-    uint8_t head[FORM_HEAD_BYTES];
+    uint8_t head[IMPORTER_HEAD_BYTES];
     const ssize_t size = ember_read_at(*fd, head, sizeof head, 0);
     if (size < 0)
         return fail_errno(error);
     if (size >= EMBER_SYNC_BYTES && ember_header_may_start(head))
         return true;
-    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
-        if (size > 0 && forms[i]->recognizes(head, (size_t)size))
-            return convert(forms[i], fd, file, problems, progress, error);
+    for (size_t i = 0; i < G_N_ELEMENTS(importers); i++)
+        if (size > 0 && importers[i]->recognizes(head, (size_t)size))
+            return convert(importers[i], fd, file, problems, progress, error);
     return true;
 }
 
@@ -107,12 +107,12 @@ static void allow_files(uint32_t count)
     }
 }
 
-const char *input_name(const char *path)
+const char *import_name(const char *path)
 {
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
-ember_trace *input_open(const char *const *paths, const struct progress *progress, GError **error)
+ember_trace *import_open(const char *const *paths, const struct progress *progress, GError **error)
 {
     const uint32_t count = g_strv_length((char **)paths);
     g_autofree int *fds = g_new(int, count);
@@ -123,7 +123,7 @@ ember_trace *input_open(const char *const *paths, const struct progress *progres
                                                   : open(paths[file], O_RDONLY | O_CLOEXEC);
         if (prepare(&fds[file], file, problems, progress, error))
             continue;
-        g_prefix_error(error, "%s: ", input_name(paths[file]));
+        g_prefix_error(error, "%s: ", import_name(paths[file]));
         for (uint32_t i = 0; i <= file; i++)
             if (fds[i] >= 0)
                 close(fds[i]);
@@ -133,7 +133,8 @@ ember_trace *input_open(const char *const *paths, const struct progress *progres
     ember_error failure;
     ember_trace *trace = ember_trace_open_fds(fds, count, &failure);
     if (trace == NULL) {
-        error_set(error, ERROR_FAILED, "%s: %s%s", input_name(paths[failure.file]), failure.message,
+        error_set(error, ERROR_FAILED, "%s: %s%s", import_name(paths[failure.file]),
+                  failure.message,
                   strcmp(failure.message, EMBER_NOT_A_TRACE) != 0
                       ? ""
                       : "; expected a .ember file, a GHC eventlog, or text that starts with "

@@ -9,10 +9,10 @@
 
 /* The files in `paths`, which ends with NULL, as one trace. "-" is standard input. Close the result
  * with ember_trace_close(). A form is told by its content. */
-ember_trace *input_open(const char *const *paths, const struct progress *progress, GError **error);
+ember_trace *import_open(const char *const *paths, const struct progress *progress, GError **error);
 
 /* What a message calls one of the paths. */
-const char *input_name(const char *path);
+const char *import_name(const char *path);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ember_trace, ember_trace_close)
 

@@ -81,7 +81,7 @@ HOT_INLINE struct activity *push_state(struct thread_state *thread, struct chang
                                        enum activity_kind kind, uint64_t id, uint64_t site,
                                        uint64_t variety)
 {
-    const struct activity_stack *stack = &thread->stacks[EMBER_STACK_STATE];
+    const struct activity_stack *stack = &thread->stacks[EMBER_NESTING_STATE];
     const uint32_t task_depth = task_depth_above(stack, stack->count);
     struct activity *activity = push(thread, change, kind, id, site, variety);
     activity->task_depth = task_depth;
@@ -124,7 +124,7 @@ HOT_INLINE void conclude(struct thread_state *thread, struct activity *activity,
             interpreter->observers[i].closed(interpreter->observers[i].user, thread, activity);
 }
 
-HOT_INLINE const struct activity *pop(struct thread_state *thread, enum ember_stack which)
+HOT_INLINE const struct activity *pop(struct thread_state *thread, enum ember_nesting which)
 {
     struct activity_stack *stack = &thread->stacks[which];
     struct activity *activity = &stack->items[--stack->count];
@@ -134,7 +134,7 @@ HOT_INLINE const struct activity *pop(struct thread_state *thread, enum ember_st
 
 static void close_all(struct thread_state *thread, bool is_odd)
 {
-    for (uint32_t which = 0; which < EMBER_STACK_COUNT; which++)
+    for (uint32_t which = 0; which < EMBER_NESTING_COUNT; which++)
         while (thread->stacks[which].count > 0)
             if (pop(thread, which)->kind != ACTIVITY_IDLE && is_odd)
                 thread_oddity(thread, ODDITY_LEFT_OPEN);
@@ -149,13 +149,13 @@ static void close_all(struct thread_state *thread, bool is_odd)
 G_GNUC_NO_INLINE static const struct activity *close_buried(struct thread_state *thread,
                                                             const ember_event *event)
 {
-    struct activity_stack *stack = &thread->stacks[EMBER_STACK_STATE];
+    struct activity_stack *stack = &thread->stacks[EMBER_NESTING_STATE];
     const uint32_t reach = (uint32_t)MIN(stack->count, EMBER_CLOSE_REACH);
     const size_t bottom = stack->count - reach;
-    struct ember_frame frames[EMBER_CLOSE_REACH];
+    struct ember_open_event frames[EMBER_CLOSE_REACH];
     for (uint32_t i = 0; i < reach; i++)
-        frames[i] = activity_as_frame(&stack->items[bottom + i]);
-    const struct ember_frame_run run = ember_frames_closed_by(frames, reach, event);
+        frames[i] = activity_as_event(&stack->items[bottom + i]);
+    const struct ember_closed_events run = ember_events_closed_by(frames, reach, event);
     if (run.count == 0 && !thread->unsure)
         thread_oddity(thread, ODDITY_UNMATCHED_END);
 
@@ -182,7 +182,7 @@ static inline bool top_is(const struct thread_state *thread, enum activity_kind 
 HOT_INLINE void close_state(struct thread_state *thread, struct change *change, bool top_matches)
 {
     change->activity =
-        top_matches ? pop(thread, EMBER_STACK_STATE) : close_buried(thread, change->event);
+        top_matches ? pop(thread, EMBER_NESTING_STATE) : close_buried(thread, change->event);
     look_at_top(thread);
 }
 
@@ -262,8 +262,8 @@ static void on_region_begin(struct thread_state *thread, struct change *change)
 /* A span or a region may outlast any number of tasks, so one gap excuses every later stray end. */
 static void on_span_or_region_end(struct thread_state *thread, struct change *change)
 {
-    const enum ember_stack which =
-        change->kind == CHANGE_SPAN_END ? EMBER_STACK_SPAN : EMBER_STACK_REGION;
+    const enum ember_nesting which =
+        change->kind == CHANGE_SPAN_END ? EMBER_NESTING_SPAN : EMBER_NESTING_REGION;
     if (thread->stacks[which].count > 0)
         change->activity = pop(thread, which);
     else if (!thread->ever_unsure)

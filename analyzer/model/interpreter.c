@@ -101,25 +101,25 @@ uint64_t change_event_types(uint64_t kinds)
     return types;
 }
 
-struct ember_frame activity_as_frame(const struct activity *activity)
+struct ember_open_event activity_as_event(const struct activity *activity)
 {
     const ember_value id = {activity->id}, site = {activity->site}, variety = {activity->variety};
     const int64_t time_ns = activity->begin_ns;
     switch (activity->kind) {
     case ACTIVITY_TASK:
-        return (struct ember_frame){time_ns, {id}, NULL, EMBER_EV_TASK_RUN};
+        return (struct ember_open_event){time_ns, {id}, EMBER_EV_TASK_RUN};
     case ACTIVITY_WAIT:
-        return (struct ember_frame){
-            time_ns, {variety, id, site, {activity->stack}}, NULL, EMBER_EV_WAIT_BEGIN};
+        return (struct ember_open_event){
+            time_ns, {variety, id, site, {activity->stack}}, EMBER_EV_WAIT_BEGIN};
     case ACTIVITY_GC:
-        return (struct ember_frame){time_ns, {id, variety, site}, NULL, EMBER_EV_GC_BEGIN};
+        return (struct ember_open_event){time_ns, {id, variety, site}, EMBER_EV_GC_BEGIN};
     case ACTIVITY_SPAN:
-        return (struct ember_frame){time_ns, {site}, NULL, EMBER_EV_SPAN_BEGIN};
+        return (struct ember_open_event){time_ns, {site}, EMBER_EV_SPAN_BEGIN};
     case ACTIVITY_REGION:
-        return (struct ember_frame){
-            time_ns, {variety, id, site, {activity->team_size}}, NULL, EMBER_EV_REGION_BEGIN};
+        return (struct ember_open_event){
+            time_ns, {variety, id, site, {activity->team_size}}, EMBER_EV_REGION_BEGIN};
     default:
-        return (struct ember_frame){.time_ns = time_ns, .type = EMBER_EV_IDLE_BEGIN};
+        return (struct ember_open_event){.time_ns = time_ns, .type = EMBER_EV_IDLE_BEGIN};
     }
 }
 
@@ -177,7 +177,7 @@ void thread_init(struct thread_state *thread, struct interpreter *interpreter, u
 
 void thread_finish(struct thread_state *thread)
 {
-    for (uint32_t i = 0; i < EMBER_STACK_COUNT; i++)
+    for (uint32_t i = 0; i < EMBER_NESTING_COUNT; i++)
         free(thread->stacks[i].items);
 }
 

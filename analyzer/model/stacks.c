@@ -9,8 +9,8 @@ const char *owner_kind_name(enum owner_kind kind)
 const struct activity *thread_owner(const struct thread_state *thread, enum owner_kind kind)
 {
     return kind == OWNER_TASK ? thread_task(thread)
-                              : thread_innermost(thread, kind == OWNER_SPAN ? EMBER_STACK_SPAN
-                                                                            : EMBER_STACK_REGION);
+                              : thread_innermost(thread, kind == OWNER_SPAN ? EMBER_NESTING_SPAN
+                                                                            : EMBER_NESTING_REGION);
 }
 
 struct sampling sampling_describe(const struct trace_metadata *metadata)

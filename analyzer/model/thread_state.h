@@ -81,8 +81,8 @@ struct thread_state {
     int64_t now_ns;          /* the latest event's time, kept from running backwards */
     enum state state;        /* from now on, world stops and the shares below aside */
     /* Spans and regions change no state, and need not nest with what does. So the stacks are
-     * EMBER_STACK_STATE, EMBER_STACK_SPAN and EMBER_STACK_REGION. */
-    struct activity_stack stacks[EMBER_STACK_COUNT];
+     * EMBER_NESTING_STATE, EMBER_NESTING_SPAN and EMBER_NESTING_REGION. */
+    struct activity_stack stacks[EMBER_NESTING_COUNT];
 
     bool worker, ended;
     bool unsure;     /* a gap may have hidden open activities, under those on the stack */
@@ -116,19 +116,19 @@ const char *state_name(enum state state);    /* "running" */
 const char *oddity_name(enum oddity oddity); /* "unmatched_end" */
 const char *oddity_meaning(enum oddity oddity);
 
-static inline enum ember_stack activity_stack(enum activity_kind kind)
+static inline enum ember_nesting activity_stack(enum activity_kind kind)
 {
-    return kind == ACTIVITY_SPAN     ? EMBER_STACK_SPAN
-           : kind == ACTIVITY_REGION ? EMBER_STACK_REGION
-                                     : EMBER_STACK_STATE;
+    return kind == ACTIVITY_SPAN     ? EMBER_NESTING_SPAN
+           : kind == ACTIVITY_REGION ? EMBER_NESTING_REGION
+                                     : EMBER_NESTING_STATE;
 }
 
 /* The event that opened an activity, for those who write or match raw events. */
-struct ember_frame activity_as_frame(const struct activity *activity);
+struct ember_open_event activity_as_event(const struct activity *activity);
 
 /* The innermost open activity of one stack, or NULL. */
 static inline const struct activity *thread_innermost(const struct thread_state *thread,
-                                                      enum ember_stack which)
+                                                      enum ember_nesting which)
 {
     const struct activity_stack *stack = &thread->stacks[which];
     return stack->count > 0 ? &stack->items[stack->count - 1] : NULL;
@@ -137,7 +137,7 @@ static inline const struct activity *thread_innermost(const struct thread_state 
 /* The innermost open task, wait, idling or collection, or NULL. */
 static inline const struct activity *thread_top(const struct thread_state *thread)
 {
-    return thread_innermost(thread, EMBER_STACK_STATE);
+    return thread_innermost(thread, EMBER_NESTING_STATE);
 }
 
 /* The innermost open run of a task, or NULL. */
@@ -146,7 +146,7 @@ static inline const struct activity *thread_task(const struct thread_state *thre
     const struct activity *top = thread_top(thread);
     if (top == NULL || top->kind == ACTIVITY_TASK)
         return top;
-    return top->task_depth > 0 ? &thread->stacks[EMBER_STACK_STATE].items[top->task_depth - 1]
+    return top->task_depth > 0 ? &thread->stacks[EMBER_NESTING_STATE].items[top->task_depth - 1]
                                : NULL;
 }
 

@@ -41,7 +41,7 @@ static bool is_foreign(const char *path)
 
 /* Returns 0, an errno, EBUSY for a file that another run is writing, or EEXIST for one that is no
  * trace. */
-static int claim(struct destination *destination, uint64_t run)
+static int reserve(struct destination *destination, uint64_t run)
 {
     struct stat status;
     destination->is_new = lstat(destination->path, &status) != 0;
@@ -50,10 +50,10 @@ static int claim(struct destination *destination, uint64_t run)
     destination->fd = ember_file_open(destination->path);
     if (destination->fd < 0)
         return errno;
-    const enum ember_claim outcome = ember_file_claim(destination->fd, run);
-    if (outcome == EMBER_CLAIM_IN_USE || outcome == EMBER_CLAIM_FOREIGN) {
+    const enum ember_reservation outcome = ember_file_reserve(destination->fd, run);
+    if (outcome == EMBER_FILE_IN_USE || outcome == EMBER_FILE_FOREIGN) {
         close(destination->fd);
-        return outcome == EMBER_CLAIM_IN_USE ? EBUSY : EEXIST;
+        return outcome == EMBER_FILE_IN_USE ? EBUSY : EEXIST;
     }
     ember_file_share(destination->fd);
     return 0;
@@ -93,12 +93,12 @@ struct destination *destination_create(const char *pattern, uint64_t run,
     char path[PATH_MAX] = "";
     const bool fits = ember_expand_path(pattern, (uint32_t)getpid(), path, sizeof path);
     struct destination opened = {.path = g_strdup(fits ? path : pattern)};
-    int code = fits ? claim(&opened, run) : ENAMETOOLONG;
+    int code = fits ? reserve(&opened, run) : ENAMETOOLONG;
     if (code == EBUSY) {
         g_free(opened.path);
         opened.path = g_strdup_printf("%s.%d", path, getpid());
         warn("%s is in use, so this run is recorded in %s", path, opened.path);
-        code = claim(&opened, run);
+        code = reserve(&opened, run);
     }
     if (code == EEXIST)
         error_set(error, ERROR_REFUSED,

@@ -90,7 +90,7 @@ static void print_verdict(const struct verdict *verdict)
            units_time((double)(model->range.to_ns - model->range.from_ns)).text);
     for (uint32_t i = 0; i < verdict->problems->len; i++) {
         const ember_problem *problem = &g_array_index(verdict->problems, ember_problem, i);
-        g_autofree char *file = escape_for_display(input_name(verdict->paths[problem->file]));
+        g_autofree char *file = escape_for_display(import_name(verdict->paths[problem->file]));
         g_autofree char *message = escape_for_display(problem->message);
         printf("  %s%sbyte %" PRIu64 ": %s\n", verdict->paths[1] != NULL ? file : "",
                verdict->paths[1] != NULL ? ", " : "", problem->offset_bytes, message);

@@ -104,7 +104,7 @@ static void sort_bars(struct detail *detail)
 {
     g_autoptr(GArray) bars = detail->bars;
     const struct bar *all = (const struct bar *)(void *)bars->data;
-    uint32_t next[EMBER_STACK_COUNT * INDEX_MAX_DEPTH + 1] = {0};
+    uint32_t next[EMBER_NESTING_COUNT * INDEX_MAX_DEPTH + 1] = {0};
     struct bar *sorted;
 
     detail->bars = g_array_sized_new(FALSE, FALSE, sizeof *all, bars->len);

@@ -46,7 +46,8 @@ struct series {
     uint32_t ticks;   /* a chart, or INDEX_NONE */
     uint8_t kind;     /* enum series_kind */
     bool worker;
-    uint8_t depth[EMBER_STACK_COUNT + 1]; /* lanes of bars in each stack, BAR_STRETCHES included */
+    uint8_t
+        depth[EMBER_NESTING_COUNT + 1]; /* lanes of bars in each stack, BAR_STRETCHES included */
 };
 
 /* A row of the timeline shows one or more series that do not overlap, in the order of time. Rows
@@ -55,11 +56,11 @@ struct index_row {
     uint32_t first, count; /* in PART_MEMBERS */
     uint32_t process;
     uint8_t kind;
-    uint8_t depth[EMBER_STACK_COUNT];
+    uint8_t depth[EMBER_NESTING_COUNT];
 };
 
 /* A process's stretches are bars of its first thread, in a stack of their own. */
-enum { BAR_STRETCHES = EMBER_STACK_COUNT };
+enum { BAR_STRETCHES = EMBER_NESTING_COUNT };
 
 /* An activity, as it is drawn. The index keeps only those that are long enough to be seen in a view
  * that is too wide to decode their chunk. */

@@ -49,7 +49,7 @@ static void add_member(struct index *index, uint32_t number, bool in_new_row)
     struct index_row *row = &g_array_index(rows, struct index_row, rows->len - 1);
     g_array_append_val(index->part[PART_MEMBERS], number);
     row->count++;
-    for (uint32_t stack = 0; stack < EMBER_STACK_COUNT; stack++)
+    for (uint32_t stack = 0; stack < EMBER_NESTING_COUNT; stack++)
         row->depth[stack] = MAX(row->depth[stack], series->depth[stack]);
 }
 

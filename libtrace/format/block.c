@@ -4,7 +4,8 @@
 
 #include "format/crc32c.h"
 
-/* One of the sixteen magic numbers that zstd skips, then the frame's size, then our own word. */
+/* A header starts as a skippable zstd frame: one of the magic numbers that zstd passes over, and
+ * the frame's size. The sync word then marks it as emberline's. */
 static const uint8_t skippable_magic[4] = {0x5e, 0x2a, 0x4d, 0x18};
 static const uint8_t sync_word[4] = {'E', 'M', 'B', 'R'};
 

@@ -1,4 +1,4 @@
-/* A block's header, the frame around everything in a trace. See format-spec/README.md. */
+/* The header that every block of a trace starts with. See format-spec/README.md. */
 #ifndef EMBER_FORMAT_BLOCK_H
 #define EMBER_FORMAT_BLOCK_H
 
@@ -76,7 +76,8 @@ bool ember_header_decode(const uint8_t *bytes, size_t size, struct ember_header 
  * types from 63 up. */
 uint32_t ember_header_size(const struct ember_header *header);
 
-/* Decode, change and encode to renumber a block. */
+/* Writes ember_header_size() bytes, with a new checksum. To change a field of a finished block,
+ * decode its header and encode it again. */
 void ember_header_encode(const struct ember_header *header, uint8_t *bytes);
 
 #endif

@@ -3,31 +3,33 @@
 #include "format/bytes.h"
 #include "format/crc32c.h"
 
-/* A frame and its table cost some 50 bytes and 5 us, which a shorter piece does not earn back. */
-enum { MIN_PIECE_BYTES = 400 };
+/* A frame and its table cost some 50 bytes and 5 us, which a shorter section does not earn back. */
+enum { MIN_SECTION_BYTES = 400 };
 
-static void add_piece(struct ember_body *body, const uint8_t *end, enum ember_texture texture)
+static void end_section(struct ember_body *body, const uint8_t *end,
+                        enum ember_compression compression)
 {
     const uint32_t offset = (uint32_t)(end - body->bytes);
-    if (offset > (body->piece_count > 0 ? body->pieces[body->piece_count - 1].end : 0))
-        body->pieces[body->piece_count++] = (struct ember_piece){offset, texture};
+    if (offset > (body->section_count > 0 ? body->sections[body->section_count - 1].end : 0))
+        body->sections[body->section_count++] = (struct ember_section){offset, compression};
 }
 
-void ember_body_set_apart(struct ember_body *body, const uint8_t *start, const uint8_t *end,
-                          enum ember_texture texture)
+void ember_body_add_section(struct ember_body *body, const uint8_t *start, const uint8_t *end,
+                            enum ember_compression compression)
 {
-    if (end - start < MIN_PIECE_BYTES || body->piece_count + 3 > EMBER_MAX_PIECES)
+    if (end - start < MIN_SECTION_BYTES || body->section_count + 3 > EMBER_MAX_SECTIONS)
         return;
-    add_piece(body, start, EMBER_PATTERNED);
-    add_piece(body, end, texture);
+    end_section(body, start, EMBER_COMPRESS_REPEATS);
+    end_section(body, end, compression);
 }
 
 static size_t compress(ZSTD_CCtx *zstd, uint8_t *out, size_t room, const uint8_t *in, size_t size,
                        bool noisy)
 {
-    /* In noise, chance matches cost more than the literals that they replace. So the search takes
-     * strides that find next to none, and the entropy coder, which zstd would then leave out, is
-     * turned on again. Its value is 1 under each name that it has had. */
+    /* In noise, matches that occur by chance cost more than the literals that they replace. So
+     * zstd is told to search with long strides, which find next to none. zstd would then turn off
+     * Huffman coding, so that is forced on. The constant for "on" has been renamed between zstd's
+     * releases, but has always been 1. */
     (void)ZSTD_CCtx_reset(zstd, ZSTD_reset_session_only);
     (void)ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, 1);
     (void)ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, 7);
@@ -37,8 +39,8 @@ static size_t compress(ZSTD_CCtx *zstd, uint8_t *out, size_t room, const uint8_t
     return ZSTD_compress2(zstd, out, room, in, size);
 }
 
-static size_t compress_words(ZSTD_CCtx *zstd, uint8_t *out, size_t room, const uint8_t *in,
-                             size_t size)
+static size_t compress_text(ZSTD_CCtx *zstd, uint8_t *out, size_t room, const uint8_t *in,
+                            size_t size)
 {
     (void)ZSTD_CCtx_reset(zstd, ZSTD_reset_session_and_parameters);
     (void)ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, 6);
@@ -49,39 +51,41 @@ static size_t compress_words(ZSTD_CCtx *zstd, uint8_t *out, size_t room, const u
     return packed;
 }
 
-/* The order of an irregular tree's events is full of short matches, which take a fifth of the time
- * for a whole chunk and save a tenth of its size. So a long piece that shrinks little is taken as a
- * sign for the next few. */
-static size_t compress_piece(struct ember_body *body, uint8_t *out, size_t room, const uint8_t *in,
-                             size_t size, enum ember_texture texture)
+/* In an irregular tree of tasks, the list of event types is full of short matches. Finding them
+ * takes a fifth of the time to encode a chunk, and saves only a tenth of its size. So when a long
+ * adaptive section compresses badly, the next few skip the search. */
+static size_t compress_section(struct ember_body *body, uint8_t *out, size_t room,
+                               const uint8_t *in, size_t size, enum ember_compression compression)
 {
-    enum { LONG_BYTES = 8192, GOOD_RATIO = 10, DOUBTS = 15 };
-    if (texture == EMBER_WORDY)
-        return compress_words(body->zstd, out, room, in, size);
-    if (texture != EMBER_DOUBTFUL || size < LONG_BYTES)
-        return compress(body->zstd, out, room, in, size, texture == EMBER_NOISY);
-    const bool noisy = body->doubts_left > 0;
+    enum { LONG_BYTES = 8192, GOOD_RATIO = 10, NOISE_SECTIONS = 15 };
+    if (compression == EMBER_COMPRESS_TEXT)
+        return compress_text(body->zstd, out, room, in, size);
+    if (compression != EMBER_COMPRESS_ADAPTIVE || size < LONG_BYTES)
+        return compress(body->zstd, out, room, in, size, compression == EMBER_COMPRESS_NOISE);
+    const bool noisy = body->noise_sections_left > 0;
     const size_t packed = compress(body->zstd, out, room, in, size, noisy);
-    body->doubts_left = noisy ? body->doubts_left - 1 : packed > size / GOOD_RATIO ? DOUBTS : 0;
+    body->noise_sections_left = noisy                        ? body->noise_sections_left - 1
+                                : packed > size / GOOD_RATIO ? NOISE_SECTIONS
+                                                             : 0;
     return packed;
 }
 
 struct ember_block ember_body_seal(struct ember_body *body, const uint8_t *end,
                                    struct ember_stream *stream, struct ember_header *header)
 {
-    add_piece(body, end, EMBER_PATTERNED);
-    const uint32_t piece_count = body->piece_count;
-    body->piece_count = 0;
+    end_section(body, end, EMBER_COMPRESS_REPEATS);
+    const uint32_t section_count = body->section_count;
+    body->section_count = 0;
 
     const uint32_t header_bytes = ember_header_size(header);
     uint8_t *payload = body->block + header_bytes;
     size_t payload_bytes = 0;
     uint32_t start = 0;
-    for (const struct ember_piece *piece = body->pieces; piece < body->pieces + piece_count;
-         start = piece++->end) {
+    for (const struct ember_section *section = body->sections;
+         section < body->sections + section_count; start = section++->end) {
         const size_t size =
-            compress_piece(body, payload + payload_bytes, EMBER_MAX_PAYLOAD_BYTES - payload_bytes,
-                           body->bytes + start, piece->end - start, piece->texture);
+            compress_section(body, payload + payload_bytes, EMBER_MAX_PAYLOAD_BYTES - payload_bytes,
+                             body->bytes + start, section->end - start, section->compression);
         if (ZSTD_isError(size))
             return (struct ember_block){NULL, 0};
         payload_bytes += size;

@@ -9,40 +9,42 @@
 #include "format/encoder.h"
 
 enum {
-    EMBER_MAX_PIECES = 256,
+    EMBER_MAX_SECTIONS = 256,
     /* Texts and sites may fill this much of a body, and the last event's may run over. With the
      * context's sites (6.3 MB) and the columns (2 MB) a body stays under EMBER_MAX_BODY_BYTES. */
     EMBER_STRING_BUDGET_BYTES = 1 << 20,
 };
 
-/* Whether a piece has repeats that are worth finding. */
-enum ember_texture {
-    EMBER_PATTERNED,
-    EMBER_NOISY,
-    EMBER_WORDY,    /* names, which are few and are worth a longer search */
-    EMBER_DOUBTFUL, /* it is likely to be as the last such piece was */
+/* How to compress a section, by what its bytes are like. */
+enum ember_compression {
+    EMBER_COMPRESS_REPEATS,
+    EMBER_COMPRESS_NOISE,
+    EMBER_COMPRESS_TEXT,     /* names: a slower, better search */
+    EMBER_COMPRESS_ADAPTIVE, /* as noise, if recent sections compressed badly */
 };
 
-/* A stretch of the body that gets a zstd frame, and so a Huffman table, of its own. */
-struct ember_piece {
+/* A part of the body that is compressed as a zstd frame of its own, and so gets its own Huffman
+ * table. */
+struct ember_section {
     uint32_t end;
-    enum ember_texture texture;
+    enum ember_compression compression;
 };
 
 struct ember_body {
     ZSTD_CCtx *zstd;
-    struct ember_piece pieces[EMBER_MAX_PIECES];
-    uint32_t piece_count;
-    uint32_t doubts_left; /* so many more doubtful pieces are taken for noise */
+    struct ember_section sections[EMBER_MAX_SECTIONS];
+    uint32_t section_count;
+    uint32_t noise_sections_left; /* adaptive sections still to be compressed as noise */
     uint8_t bytes[EMBER_MAX_BODY_BYTES];
     uint8_t block[EMBER_MAX_HEADER_BYTES + EMBER_MAX_PAYLOAD_BYTES];
 };
 
 struct ember_body *ember_encoder_body(struct ember_encoder *encoder);
 
-/* Offers the bytes from `start` to `end`, which were written last, as a piece. */
-void ember_body_set_apart(struct ember_body *body, const uint8_t *start, const uint8_t *end,
-                          enum ember_texture texture);
+/* Makes a section of the bytes from `start` to `end`, which must be the last that were written.
+ * A short one stays part of its neighbours. */
+void ember_body_add_section(struct ember_body *body, const uint8_t *start, const uint8_t *end,
+                            enum ember_compression compression);
 
 /* Compresses the body up to `end`, and fills in the rest of `header`. The body is then empty. */
 struct ember_block ember_body_seal(struct ember_body *body, const uint8_t *end,

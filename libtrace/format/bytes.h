@@ -35,7 +35,8 @@ static inline uint8_t *ember_put_string(uint8_t *out, const char *text, size_t m
     return out + length + 1;
 }
 
-/* Untrusted bytes. A read that fails sets `bad` and gives 0 or "", so one check at the end does. */
+/* Untrusted bytes. A read that fails sets `bad` and gives 0 or "", so the caller need check only
+ * once, at the end. */
 struct ember_source {
     const uint8_t *at, *end;
     bool bad;

@@ -13,7 +13,7 @@
 
 enum {
     EMBER_MAX_ROWS = EMBER_MAX_CONTEXT_EVENTS + EMBER_CHUNK_EVENTS,
-    EMBER_SITE_SLOTS = 32768, /* a power of two, well above that: an event has one site at most */
+    EMBER_SITE_SLOTS = 32768, /* a power of two, above the most sites in a chunk */
 };
 
 /* A type's columns are its times, and then its fields. */
@@ -24,9 +24,10 @@ enum {
     EMBER_COLUMN_COUNT
 };
 
-/* Each varint's first byte goes to one plane, and its others to a second, which starts
- * EMBER_MAX_ROWS after it. The first is all zeros between chunks, so that a zero, as most values
- * are, costs nothing. Texts have only one plane. */
+/* One column. The first byte of each varint goes to one array, called a plane, and its other
+ * bytes go to a second plane that starts EMBER_MAX_ROWS later. The first plane is cleared between
+ * chunks, so a value of 0, as most are, need not be written. A column of text has only one
+ * plane. */
 struct ember_planes {
     uint8_t *start, *next; /* `next` is in the last plane */
     uint64_t previous;     /* of a series */
@@ -38,7 +39,8 @@ struct ember_site_slot {
     uint32_t index;  /* from 1, in the chunk's own list */
 };
 
-/* What every event changes. A loop works on a copy, which stays in registers. */
+/* The part of a chunk that every event changes. A hot loop works on a copy, which stays in
+ * registers. */
 struct ember_chunk_tail {
     uint8_t *order; /* the next row's place in the list of types */
     int64_t time_ns;
@@ -65,12 +67,14 @@ struct ember_chunk {
 
 struct ember_chunk *ember_encoder_chunk(struct ember_encoder *encoder);
 
-/* The rare cases. */
+/* The slow paths of the inline functions below: a site that is new to the chunk, a text, and a
+ * varint of over two bytes. */
 uint32_t ember_chunk_site_index(struct ember_chunk *chunk, uint32_t number);
 void ember_chunk_put_text(struct ember_chunk *chunk, struct ember_planes *column, const char *text);
 void ember_planes_put_long(struct ember_planes *column, uint32_t row, uint64_t code);
 
-/* Whether a time needs a second byte is a toss-up, so that much is done without a branch. */
+/* Whether a time needs a second byte is unpredictable, so that choice is made without a
+ * branch. */
 EMBER_CHUNK_INLINE void ember_planes_put(struct ember_planes *column, uint32_t row, uint64_t code)
 {
     if (__builtin_expect(code >= 0x80 * 0x80, 0)) {
@@ -124,8 +128,8 @@ EMBER_CHUNK_INLINE uint32_t ember_chunk_put_time(struct ember_chunk *chunk,
     return row;
 }
 
-/* ember_chunk_put_TASK_RUN() and so on add a row. The caller sees to the room, the bounds of time
- * and the thread's context. */
+/* ember_chunk_put_TASK_RUN() and its like each add one row. The caller must check that there is
+ * room, and must update the chunk's least and greatest times and the thread's context. */
 #define EMBER_EVENT(number, name, text, class_, meaning, fields)                                   \
     EMBER_CHUNK_INLINE void ember_chunk_put_##name(struct ember_chunk *chunk,                      \
                                                    struct ember_chunk_tail *tail, int64_t time_ns, \
@@ -140,7 +144,8 @@ EMBER_CHUNK_INLINE uint32_t ember_chunk_put_time(struct ember_chunk *chunk,
                           field[EMBER_F_##name]);
 #include "events.def"
 
-/* Takes back a copy of the tail, by which events were added whose times never stepped back. */
+/* Stores a hot loop's copy of the tail back in the chunk. The times that the loop added must
+ * never have stepped back. */
 static inline void ember_chunk_resume(struct ember_chunk *chunk, struct ember_chunk_tail tail)
 {
     chunk->tail = tail;

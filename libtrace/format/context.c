@@ -4,7 +4,7 @@
 
 #include "format/bytes.h"
 
-static void forget_frames(struct ember_context *context)
+static void forget_open_events(struct ember_context *context)
 {
     memset(context->depth, 0, sizeof context->depth);
 }
@@ -12,42 +12,43 @@ static void forget_frames(struct ember_context *context)
 void ember_context_init(struct ember_context *context)
 {
     memset(context->sticky, 0, sizeof context->sticky);
-    forget_frames(context);
-    context->forgot = false;
+    forget_open_events(context);
+    context->is_partial = false;
 }
 
-static void push(struct ember_context *context, enum ember_stack stack, const ember_event *event)
+static void push(struct ember_context *context, enum ember_nesting stack, const ember_event *event)
 {
-    struct ember_frame *frames = context->frames[stack];
+    struct ember_open_event *open = context->open[stack];
     if (context->depth[stack] == EMBER_TRACKED_DEPTH) {
         const uint32_t half = EMBER_TRACKED_DEPTH / 2;
-        memcpy(frames, frames + half, half * sizeof *frames);
+        memcpy(open, open + half, half * sizeof *open);
         context->depth[stack] = half;
-        context->forgot = true;
+        context->is_partial = true;
     }
-    ember_frame_set(&frames[context->depth[stack]++], event,
-                    ember_event_describe(event->type)->field_count);
+    ember_open_event_set(&open[context->depth[stack]++], event,
+                         ember_event_describe(event->type)->field_count);
 }
 
 static void close_state(struct ember_context *context, const ember_event *event)
 {
-    struct ember_frame *frames = context->frames[EMBER_STACK_STATE];
-    uint32_t *depth = &context->depth[EMBER_STACK_STATE];
-    const struct ember_frame_run run = ember_frames_closed_by(frames, *depth, event);
+    struct ember_open_event *open = context->open[EMBER_NESTING_STATE];
+    uint32_t *depth = &context->depth[EMBER_NESTING_STATE];
+    const struct ember_closed_events run = ember_events_closed_by(open, *depth, event);
     *depth -= run.count;
     if (run.count > 0 && run.first < *depth)
-        memmove(frames + run.first, frames + run.first + run.count,
-                (*depth - run.first) * sizeof *frames);
+        memmove(open + run.first, open + run.first + run.count,
+                (*depth - run.first) * sizeof *open);
 }
 
-static void pop(struct ember_context *context, enum ember_stack stack)
+static void pop(struct ember_context *context, enum ember_nesting stack)
 {
     context->depth[stack] -= context->depth[stack] > 0;
 }
 
 static void stick(struct ember_context *context, enum ember_sticky slot, const ember_event *event)
 {
-    ember_frame_set(&context->sticky[slot], event, ember_event_describe(event->type)->field_count);
+    ember_open_event_set(&context->sticky[slot], event,
+                         ember_event_describe(event->type)->field_count);
 }
 
 static void unstick(struct ember_context *context, enum ember_sticky slot)
@@ -61,7 +62,7 @@ void ember_context_step_slowly(struct ember_context *context, const ember_event 
     case EMBER_EV_TASK_RUN:
     case EMBER_EV_TASK_CLAIM:
     case EMBER_EV_WAIT_BEGIN:
-        push(context, EMBER_STACK_STATE, event);
+        push(context, EMBER_NESTING_STATE, event);
         break;
     case EMBER_EV_TASK_SUSPEND:
     case EMBER_EV_TASK_DONE:
@@ -70,26 +71,26 @@ void ember_context_step_slowly(struct ember_context *context, const ember_event 
         close_state(context, event);
         break;
     case EMBER_EV_SPAN_BEGIN:
-        push(context, EMBER_STACK_SPAN, event);
+        push(context, EMBER_NESTING_SPAN, event);
         break;
     case EMBER_EV_SPAN_END:
-        pop(context, EMBER_STACK_SPAN);
+        pop(context, EMBER_NESTING_SPAN);
         break;
     case EMBER_EV_REGION_BEGIN:
-        push(context, EMBER_STACK_REGION, event);
+        push(context, EMBER_NESTING_REGION, event);
         break;
     case EMBER_EV_REGION_END:
-        pop(context, EMBER_STACK_REGION);
+        pop(context, EMBER_NESTING_REGION);
         break;
     case EMBER_EV_IDLE_BEGIN:
     case EMBER_EV_GC_BEGIN:
-        /* A thread that idles has nothing open, so an earlier loss hides nothing any more. */
-        if (event->type == EMBER_EV_IDLE_BEGIN && context->depth[EMBER_STACK_STATE] == 0 &&
-            context->sticky[EMBER_STICKY_LOSS].type == EMBER_EV_LOSS_END)
-            unstick(context, EMBER_STICKY_LOSS);
-        if (!ember_frame_repeats(context->frames[EMBER_STACK_STATE],
-                                 context->depth[EMBER_STACK_STATE], event))
-            push(context, EMBER_STACK_STATE, event);
+        /* A thread that idles has nothing open, so an earlier gap hides nothing any more. */
+        if (event->type == EMBER_EV_IDLE_BEGIN && context->depth[EMBER_NESTING_STATE] == 0 &&
+            context->sticky[EMBER_STICKY_GAP].type == EMBER_EV_LOSS_END)
+            unstick(context, EMBER_STICKY_GAP);
+        if (!ember_opening_repeats(context->open[EMBER_NESTING_STATE],
+                                   context->depth[EMBER_NESTING_STATE], event))
+            push(context, EMBER_NESTING_STATE, event);
         break;
     case EMBER_EV_GC_END:
         close_state(context, event);
@@ -124,10 +125,10 @@ void ember_context_step_slowly(struct ember_context *context, const ember_event 
         break;
     case EMBER_EV_LOSS_BEGIN:
     case EMBER_EV_LOSS_END:
-        stick(context, EMBER_STICKY_LOSS, event);
+        stick(context, EMBER_STICKY_GAP, event);
         unstick(context, EMBER_STICKY_STALL);
         unstick(context, EMBER_STICKY_CPU);
-        forget_frames(context);
+        forget_open_events(context);
         break;
     case EMBER_EV_THREAD_END:
         ember_context_init(context);
@@ -143,31 +144,33 @@ void ember_context_follow(struct ember_context *context, const ember_event *even
         ember_context_step(context, events[i].type, events[i].time_ns, events[i].field);
 }
 
-static ember_event event_of(const struct ember_frame *frame)
+static ember_event event_of(const struct ember_open_event *opened)
 {
-    return (ember_event){frame->time_ns, frame->field, frame->type};
+    return (ember_event){opened->time_ns, opened->field, opened->type};
 }
 
 uint32_t ember_context_list(struct ember_context *context, ember_event *events, bool *partial)
 {
     uint32_t count = 0;
-    /* Set only now, as a context may have been moved. */
+    /* The name's pointer is set here and not when the name is stored, as the context may have
+     * been moved since. */
     context->sticky[EMBER_STICKY_NAME].field[EMBER_F_THREAD_NAME_NAME].text = context->name;
 
-    /* Followed in this order, these give the same context again: a loss would undo the rest. */
-    if (context->sticky[EMBER_STICKY_LOSS].type != 0)
-        events[count++] = event_of(&context->sticky[EMBER_STICKY_LOSS]);
+    /* A gap is listed first, because following it clears the other events. Following the list
+     * must give the same context again. */
+    if (context->sticky[EMBER_STICKY_GAP].type != 0)
+        events[count++] = event_of(&context->sticky[EMBER_STICKY_GAP]);
     for (uint32_t slot = 0; slot < EMBER_STICKY_COUNT; slot++)
-        if (slot != EMBER_STICKY_LOSS && context->sticky[slot].type != 0)
+        if (slot != EMBER_STICKY_GAP && context->sticky[slot].type != 0)
             events[count++] = event_of(&context->sticky[slot]);
 
-    *partial = context->forgot;
-    for (uint32_t stack = 0; stack < EMBER_STACK_COUNT; stack++) {
+    *partial = context->is_partial;
+    for (uint32_t stack = 0; stack < EMBER_NESTING_COUNT; stack++) {
         const uint32_t depth = context->depth[stack];
         const uint32_t first = depth > EMBER_CONTEXT_DEPTH ? depth - EMBER_CONTEXT_DEPTH : 0;
         *partial |= first > 0;
         for (uint32_t i = first; i < depth; i++)
-            events[count++] = event_of(&context->frames[stack][i]);
+            events[count++] = event_of(&context->open[stack][i]);
     }
     return count;
 }

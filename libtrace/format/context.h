@@ -5,12 +5,12 @@
 #include "format/nesting.h"
 
 enum {
-    EMBER_CONTEXT_DEPTH = 256,  /* innermost frames of each stack that a chunk repeats */
+    EMBER_CONTEXT_DEPTH = 256,  /* the innermost open events of each nesting that a chunk repeats */
     EMBER_TRACKED_DEPTH = 1024, /* past this, the outer half is forgotten */
     EMBER_CONTEXT_NAME_BYTES = 255,
 };
 
-/* Events of which only the latest holds. */
+/* Sticky events: each holds until the next of its kind replaces it. */
 enum ember_sticky {
     EMBER_STICKY_NAME,
     EMBER_STICKY_WORKER,
@@ -18,34 +18,35 @@ enum ember_sticky {
     EMBER_STICKY_SHARE,
     EMBER_STICKY_GC_PHASE,
     EMBER_STICKY_STALL,
-    EMBER_STICKY_LOSS,
+    EMBER_STICKY_GAP,
     EMBER_STICKY_COUNT,
 };
 
-enum { EMBER_MAX_CONTEXT_EVENTS = EMBER_STICKY_COUNT + EMBER_STACK_COUNT * EMBER_CONTEXT_DEPTH };
+enum { EMBER_MAX_CONTEXT_EVENTS = EMBER_STICKY_COUNT + EMBER_NESTING_COUNT * EMBER_CONTEXT_DEPTH };
 
-/* Large, but only the frames in use are ever touched. */
+/* What holds on a thread: its sticky events, and those that are open. The struct is large, but
+ * only the entries in use are ever touched. */
 struct ember_context {
-    struct ember_frame sticky[EMBER_STICKY_COUNT]; /* type 0: none */
+    struct ember_open_event sticky[EMBER_STICKY_COUNT]; /* type 0: none */
     char name[EMBER_CONTEXT_NAME_BYTES + 1];
-    uint32_t depth[EMBER_STACK_COUNT];
-    bool forgot; /* frames were pushed out of the bottom */
-    struct ember_frame frames[EMBER_STACK_COUNT][EMBER_TRACKED_DEPTH];
+    uint32_t depth[EMBER_NESTING_COUNT];
+    bool is_partial; /* the outermost open events have been forgotten */
+    struct ember_open_event open[EMBER_NESTING_COUNT][EMBER_TRACKED_DEPTH];
 };
 
 void ember_context_init(struct ember_context *context);
 void ember_context_follow(struct ember_context *context, const ember_event *events, uint32_t count);
 
-/* Follows one event. The inline one does the same, and is quick for the commonest if their type is
- * a constant. */
+/* Updates the context for one event. ember_context_step() does the same, and is faster for the
+ * commonest types if the type is a constant. */
 void ember_context_step_slowly(struct ember_context *context, const ember_event *event);
 
 __attribute__((always_inline)) static inline void ember_context_step(struct ember_context *context,
                                                                      uint32_t type, int64_t time_ns,
                                                                      const ember_value *field)
 {
-    struct ember_frame *const frames = context->frames[EMBER_STACK_STATE];
-    uint32_t *const depth = &context->depth[EMBER_STACK_STATE];
+    struct ember_open_event *const open = context->open[EMBER_NESTING_STATE];
+    uint32_t *const depth = &context->depth[EMBER_NESTING_STATE];
     switch (type) {
     case EMBER_EV_TASK_SPAWN:
     case EMBER_EV_TASK_DISCARD:
@@ -61,18 +62,18 @@ __attribute__((always_inline)) static inline void ember_context_step(struct embe
     case EMBER_EV_WAIT_BEGIN:
         if (*depth == EMBER_TRACKED_DEPTH)
             break;
-        ember_frame_set(&frames[(*depth)++], &(ember_event){time_ns, field, type},
-                        type == EMBER_EV_WAIT_BEGIN ? EMBER_FIELDS_WAIT_BEGIN
-                                                    : EMBER_FIELDS_TASK_RUN);
+        ember_open_event_set(&open[(*depth)++], &(ember_event){time_ns, field, type},
+                             type == EMBER_EV_WAIT_BEGIN ? EMBER_FIELDS_WAIT_BEGIN
+                                                         : EMBER_FIELDS_TASK_RUN);
         return;
     case EMBER_EV_TASK_DONE:
-        if (*depth == 0 || !ember_frame_is_task(&frames[*depth - 1]) ||
-            frames[*depth - 1].field[0].u != field[0].u)
+        if (*depth == 0 || !ember_open_event_is_task(&open[*depth - 1]) ||
+            open[*depth - 1].field[0].u != field[0].u)
             break;
         --*depth;
         return;
     case EMBER_EV_WAIT_END:
-        if (*depth == 0 || frames[*depth - 1].type != EMBER_EV_WAIT_BEGIN)
+        if (*depth == 0 || open[*depth - 1].type != EMBER_EV_WAIT_BEGIN)
             break;
         --*depth;
         return;

@@ -6,7 +6,8 @@
 #include <nmmintrin.h>
 #include <sys/platform/x86.h>
 #define WITH_INSTRUCTION __attribute__((target("sse4.2")))
-/* The compiler's own test asks the processor again at each start, which is slow in a guest. */
+/* __builtin_cpu_supports() runs CPUID at each program start, which is slow in a virtual
+ * machine. */
 #define HAS_INSTRUCTION() CPU_FEATURE_ACTIVE(SSE4_2)
 #define CRC_WORD(crc, word) ((uint32_t)_mm_crc32_u64(crc, word))
 #elif defined(__AARCH64EL__) && !defined(__clang__)

@@ -53,7 +53,8 @@ struct ember_encoder *ember_encoder_create(void)
                                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (encoder == MAP_FAILED)
         return NULL;
-    /* It is touched here and there, and a huge page for each touch would cost a millisecond. */
+    /* Only scattered pages of the encoder are touched, and a huge page for each touch would cost
+     * a millisecond. */
     (void)madvise(encoder, sizeof *encoder, MADV_NOHUGEPAGE);
     encoder->body.zstd = ZSTD_initStaticCCtx(encoder->zstd_arena, sizeof encoder->zstd_arena);
     if (encoder->body.zstd == NULL) {
@@ -87,7 +88,7 @@ void ember_thread_cursor_init(struct ember_thread_cursor *cursor, uint32_t threa
     ember_context_init(&cursor->context);
 }
 
-static void spend(struct ember_chunk *chunk, size_t string_bytes)
+static void count_string_bytes(struct ember_chunk *chunk, size_t string_bytes)
 {
     chunk->string_bytes += string_bytes;
     if (chunk->string_bytes >= EMBER_STRING_BUDGET_BYTES)
@@ -112,14 +113,15 @@ uint32_t ember_chunk_site_index(struct ember_chunk *chunk, uint32_t number)
     const ember_site_info site = chunk->stream->site(chunk->stream->user, number);
     chunk->sites[chunk->site_count++] = (struct ember_site_name){.number = number, .site = site};
     *slot = (struct ember_site_slot){number, chunk->site_count};
-    spend(chunk,
-          strnlen(site.name, EMBER_MAX_NAME_BYTES) + strnlen(site.file, EMBER_MAX_NAME_BYTES));
+    count_string_bytes(chunk, strnlen(site.name, EMBER_MAX_NAME_BYTES) +
+                                  strnlen(site.file, EMBER_MAX_NAME_BYTES));
     return slot->index;
 }
 
 static void forget_sites(struct ember_chunk *chunk)
 {
-    /* Last first, so that the way to each is still as it was when it was added. */
+    /* Sites are removed in reverse order, so that the probe sequence of each is still as it was
+     * when the site was added. */
     while (chunk->site_count > 0)
         *find_site(chunk, chunk->sites[--chunk->site_count].number) = (struct ember_site_slot){0};
 }
@@ -134,7 +136,7 @@ void ember_chunk_put_text(struct ember_chunk *chunk, struct ember_planes *column
 {
     uint8_t *const start = column->next;
     column->next = ember_put_string(start, text, EMBER_MAX_TEXT_BYTES);
-    spend(chunk, (size_t)(column->next - start) - 1);
+    count_string_bytes(chunk, (size_t)(column->next - start) - 1);
 }
 
 EMBER_CHUNK_INLINE bool end_row(struct ember_chunk *chunk, uint32_t type, int64_t time_ns,
@@ -208,18 +210,20 @@ static uint8_t *put_preamble(struct ember_chunk *chunk, uint8_t *out)
     return out;
 }
 
-static uint8_t *put_piece(struct ember_body *body, uint8_t *piece, uint8_t *out,
-                          const uint8_t *bytes, const uint8_t *end, enum ember_texture texture)
+static uint8_t *put_section(struct ember_body *body, uint8_t *section, uint8_t *out,
+                            const uint8_t *bytes, const uint8_t *end,
+                            enum ember_compression compression)
 {
     memcpy(out, bytes, (size_t)(end - bytes));
     out += end - bytes;
-    ember_body_set_apart(body, piece, out, texture);
+    ember_body_add_section(body, section, out, compression);
     return out;
 }
 
-/* Moves a column into the body. `first_code` stands in for a first row that was left 0. */
+/* Moves a column into the body, and leaves it empty. `first_code` is the value of the first row,
+ * if that was left 0 to be filled in now. */
 static uint8_t *move_numbers(struct ember_body *body, uint8_t *out, struct ember_planes *column,
-                             uint32_t rows, uint64_t first_code, enum ember_texture texture)
+                             uint32_t rows, uint64_t first_code, enum ember_compression compression)
 {
     if (!column->is_used && first_code == 0) {
         *out = EMBER_COLUMN_ZEROS;
@@ -229,9 +233,9 @@ static uint8_t *move_numbers(struct ember_body *body, uint8_t *out, struct ember
     const uint64_t high = first_code >> 7;
     *out = EMBER_COLUMN_PLANES;
     start[0] |= (uint8_t)(first_code | (uint64_t)(high != 0) << 7);
-    out = put_piece(body, out, out + 1, start, start + rows, texture);
-    out = put_piece(body, out, high != 0 ? ember_put_varint(out, high) : out,
-                    start + EMBER_MAX_ROWS, column->next, EMBER_PATTERNED);
+    out = put_section(body, out, out + 1, start, start + rows, compression);
+    out = put_section(body, out, high != 0 ? ember_put_varint(out, high) : out,
+                      start + EMBER_MAX_ROWS, column->next, EMBER_COMPRESS_REPEATS);
     memset(start, 0, rows);
     *column = (struct ember_planes){.start = start, .next = start + EMBER_MAX_ROWS};
     return out;
@@ -248,15 +252,15 @@ static uint8_t *move_columns(struct ember_encoder *encoder, uint8_t *out, uint32
     /* The chunk's first time counts from its least, which is known only now. */
     const uint64_t first_delta = (uint64_t)chunk->first_ns - (uint64_t)chunk->min_ns;
     out = move_numbers(body, out, column++, rows, type == chunk->order[0] ? first_delta : 0,
-                       EMBER_NOISY);
+                       EMBER_COMPRESS_NOISE);
 
     const ember_event_spec *spec = ember_event_describe(type);
     for (uint32_t i = 0; i < spec->field_count; i++, column++) {
         if (spec->fields[i].kind == EMBER_KIND_TEXT) {
-            out = put_piece(body, out, out, column->start, column->next, EMBER_PATTERNED);
+            out = put_section(body, out, out, column->start, column->next, EMBER_COMPRESS_REPEATS);
             column->next = column->start;
         } else {
-            out = move_numbers(body, out, column, rows, 0, EMBER_PATTERNED);
+            out = move_numbers(body, out, column, rows, 0, EMBER_COMPRESS_REPEATS);
         }
     }
     chunk->rows_of[type] = 0;
@@ -278,7 +282,8 @@ struct ember_block ember_chunk_end(struct ember_encoder *encoder)
         .max_spawned = chunk->max_spawned,
     };
     uint8_t *out = put_preamble(chunk, encoder->body.bytes);
-    out = put_piece(&encoder->body, out, out, chunk->order, chunk->tail.order, EMBER_DOUBTFUL);
+    out = put_section(&encoder->body, out, out, chunk->order, chunk->tail.order,
+                      EMBER_COMPRESS_ADAPTIVE);
 
     uint32_t context_rows[EMBER_EV_LIMIT] = {0};
     for (uint32_t i = 0; i < chunk->context_count; i++)

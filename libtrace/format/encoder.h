@@ -14,7 +14,7 @@
 /* The most events that go into one chunk: decoded, it stays about the size of a level 2 cache. */
 enum { EMBER_CHUNK_EVENTS = 16384 };
 
-/* Stands for process 0 in a stream's facts, where 0 itself means no wish. */
+/* Stands for process 0 in a stream's facts, where 0 itself means that the reader chooses. */
 #define EMBER_PROCESS_ZERO UINT32_MAX
 
 /* What the begin block says of a stream, and the end block says again. */
@@ -70,9 +70,10 @@ void ember_thread_cursor_init(struct ember_thread_cursor *cursor, uint32_t threa
 struct ember_block ember_encode_begin(struct ember_encoder *encoder, struct ember_stream *stream);
 struct ember_block ember_encode_end(struct ember_encoder *encoder, struct ember_stream *stream);
 
-/* These two take as many as fit in a block, at least one, and say how many in `taken`. Events must
- * be of the table's types. Texts are cut at EMBER_MAX_TEXT_BYTES. Encode names twice, before the
- * end block, so that damage to one copy costs nothing. */
+/* ember_encode_chunk() and ember_encode_names() encode as many items as fit in one block, at
+ * least one, and say how many in `taken`. Events must be of the table's types. Texts are cut at
+ * EMBER_MAX_TEXT_BYTES. Encode names twice, before the end block, so that damage to one copy costs
+ * nothing. */
 struct ember_block ember_encode_chunk(struct ember_encoder *encoder, struct ember_stream *stream,
                                       struct ember_thread_cursor *cursor, const ember_event *events,
                                       uint32_t count, uint32_t *taken);
@@ -85,8 +86,9 @@ struct ember_block ember_encode_site_stacks(struct ember_encoder *encoder,
                                             struct ember_stream *stream,
                                             const struct ember_site_name *names, uint32_t count);
 
-/* ember_encode_chunk(), an event at a time. `first_ns` is the time of the first, and there must be
- * one. A site's strings must last until the chunk ends. */
+/* To encode a chunk one event at a time, call ember_chunk_begin(), ember_chunk_add() at least
+ * once, and ember_chunk_end(). `first_ns` is the time of the first event. A site's strings must
+ * last until the chunk ends. */
 void ember_chunk_begin(struct ember_encoder *encoder, struct ember_stream *stream,
                        struct ember_thread_cursor *cursor, int64_t first_ns);
 struct ember_block ember_chunk_end(struct ember_encoder *encoder);

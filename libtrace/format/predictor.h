@@ -20,8 +20,9 @@ static inline bool ember_kind_is_task(uint32_t kind)
     return kind >= EMBER_KIND_NEW_TASK && kind <= EMBER_KIND_JOINED_TASK;
 }
 
-/* A right guess is 0. Any other id is told by its distance from the last of its kind, with the
- * distances below the guess's own moved up by one, to make room. */
+/* A right guess is stored as 0. Any other id is stored as its distance from the last id of its
+ * kind. The guess's own distance is never needed, so each smaller distance is raised by one, which
+ * frees the code 0. */
 static inline uint64_t ember_task_encode(uint64_t id, uint64_t guess, uint64_t last)
 {
     if (id == guess)

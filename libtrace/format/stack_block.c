@@ -35,6 +35,6 @@ struct ember_block ember_encode_stacks(struct ember_encoder *encoder, struct emb
         const struct ember_table_entry one = entry(table, *next);
         out = put_entry(out, *next, &one);
     }
-    ember_body_set_apart(body, body->bytes, out, EMBER_WORDY);
+    ember_body_add_section(body, body->bytes, out, EMBER_COMPRESS_TEXT);
     return ember_body_seal(body, out, stream, &header);
 }

@@ -17,7 +17,8 @@ static uint8_t *put_facts(uint8_t *out, const struct ember_stream_facts *facts)
     return out;
 }
 
-/* For other people's readers, and later ones. Ours needs only what each chunk says of itself. */
+/* The event table is for other readers, and for later ones. This reader needs only what each
+ * chunk says of itself. */
 static uint8_t *put_event_table(uint8_t *out)
 {
     for (uint32_t type = 1; type < EMBER_EV_LIMIT; type++) {

@@ -209,8 +209,8 @@ struct ember_writer_ {
 
 extern uint32_t ember_classes_v1;
 
-/* Null before a thread's first event, and during each, so that a signal handler goes the slow way.
- */
+/* The thread's writer. It is null before the thread's first event, and while an event is being
+ * written, so that a signal handler takes the slow path. */
 extern __thread struct ember_writer_ *ember_writer_v1 __attribute__((tls_model("initial-exec")));
 
 void ember_put_v1(uint32_t head, uint64_t first, uint64_t second, uint64_t third);
@@ -230,7 +230,8 @@ EMBER_INLINE_ bool ember_wants_(uint32_t classes)
                             0);
 }
 
-/* Where the counter is missing or not to be trusted, the library leaves no writer any room. */
+/* Reads the CPU's time counter. Where that is missing or unreliable, the library gives no writer
+ * any room, so every event takes the slow path and this is never used. */
 EMBER_INLINE_ uint64_t ember_counter_ticks_(void)
 {
 #if defined(__x86_64__)
@@ -244,7 +245,8 @@ EMBER_INLINE_ uint64_t ember_counter_ticks_(void)
 #endif
 }
 
-/* Takes the writer, if it has room for so many words. */
+/* Takes the writer for one event, if its ring has room for so many words. ember_give_() puts it
+ * back. */
 EMBER_INLINE_ bool ember_take_(struct ember_writer_ *writer, uintptr_t words)
 {
     if (__builtin_expect(!writer, 0))
@@ -257,7 +259,8 @@ EMBER_INLINE_ bool ember_take_(struct ember_writer_ *writer, uintptr_t words)
     return false;
 }
 
-/* Pairs with the drainer's acquiring load of what is published. */
+/* Publishes the event, and puts the writer back. The release pairs with the drainer's acquiring
+ * load. */
 EMBER_INLINE_ void ember_give_(struct ember_writer_ *writer, uint64_t *next)
 {
     writer->next = next;
@@ -266,7 +269,8 @@ EMBER_INLINE_ void ember_give_(struct ember_writer_ *writer, uint64_t *next)
     __atomic_store_n(&ember_writer_v1, writer, __ATOMIC_RELAXED);
 }
 
-/* Lets the wrappers of locks and I/O keep quiet inside a wait that the program has announced. */
+/* Tracks whether the innermost open event is a task. The wrappers of locks and I/O use that to
+ * record nothing inside a wait that the program has announced itself. */
 EMBER_INLINE_ void ember_nest_(struct ember_writer_ *writer, uint32_t type)
 {
     if (type == EMBER_TASK_RUN_ || type == EMBER_TASK_CLAIM_)

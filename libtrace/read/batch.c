@@ -29,16 +29,17 @@ void ember_batch_trim(ember_batch *batch)
     memory->zstd = NULL;
 }
 
-enum ember_verdict ember_load_block(ember_trace *trace, const struct ember_found_block *block,
-                                    ember_batch *batch, struct ember_source *body,
-                                    ember_error *error)
+enum ember_read_result ember_load_block(ember_trace *trace, const struct ember_found_block *block,
+                                        ember_batch *batch, struct ember_source *body,
+                                        ember_error *error)
 {
     struct ember_batch_memory *memory = (struct ember_batch_memory *)batch;
     const struct ember_header *header = &block->header;
     error->file = block->file;
     if (memory->zstd == NULL)
         memory->zstd = ZSTD_createDCtx();
-    /* One spare byte, as a column's decoder may look at the one after its last. */
+    /* The body gets one spare byte, as the decoder of a column may read one past the column's
+     * end. */
     if (memory->zstd == NULL || !ember_array_reserve(&memory->payload, header->payload_bytes) ||
         !ember_array_reserve(&memory->body, (size_t)header->body_bytes + 1)) {
         (void)ember_fail_memory(error);
@@ -60,7 +61,8 @@ enum ember_verdict ember_load_block(ember_trace *trace, const struct ember_found
     return EMBER_SOUND;
 }
 
-static bool read_as_gap(const struct ember_chunk *chunk, ember_batch *batch, ember_error *error)
+static bool read_as_gap(const struct ember_chunk_entry *chunk, ember_batch *batch,
+                        ember_error *error)
 {
     struct ember_batch_memory *memory = (struct ember_batch_memory *)batch;
     if (!ember_array_reserve(&memory->values, 1) || !ember_array_reserve(&memory->events, 2))
@@ -78,7 +80,8 @@ static bool read_as_gap(const struct ember_chunk *chunk, ember_batch *batch, emb
     return true;
 }
 
-static bool report_damage(ember_trace *trace, const struct ember_chunk *chunk, ember_error *error)
+static bool report_damage(ember_trace *trace, const struct ember_chunk_entry *chunk,
+                          ember_error *error)
 {
     pthread_mutex_lock(&trace->problem_lock);
     const bool reported = chunk->block->reported;
@@ -97,7 +100,7 @@ bool ember_trace_read(ember_trace *trace, uint32_t chunk, ember_batch *batch, em
     error->file = 0;
     if (chunk >= trace->chunks.count)
         return ember_fail(error, "there is no chunk %u", chunk);
-    const struct ember_chunk *entry = &trace->chunks.items[chunk];
+    const struct ember_chunk_entry *entry = &trace->chunks.items[chunk];
     const struct ember_process *process =
         &trace->processes.items[trace->threads.items[entry->info.thread].process];
 
@@ -105,10 +108,10 @@ bool ember_trace_read(ember_trace *trace, uint32_t chunk, ember_batch *batch, em
     if (entry->block == NULL) {
         ok = read_as_gap(entry, batch, error);
     } else {
-        const enum ember_verdict verdict =
+        const enum ember_read_result result =
             ember_decode_chunk(trace, process, entry->block, batch, error);
-        ok = verdict == EMBER_SOUND ||
-             (verdict == EMBER_DAMAGED && report_damage(trace, entry, error) &&
+        ok = result == EMBER_SOUND ||
+             (result == EMBER_DAMAGED && report_damage(trace, entry, error) &&
               read_as_gap(entry, batch, error));
     }
     batch->chunk = chunk;

@@ -7,9 +7,9 @@
 #include "format/bytes.h"
 #include "read/trace.h"
 
-enum ember_verdict {
+enum ember_read_result {
     EMBER_SOUND,
-    EMBER_DAMAGED, /* the trace's fault, and no error */
+    EMBER_DAMAGED, /* the block is damaged; that is no error */
     EMBER_FAILED,  /* with the error filled in */
 };
 
@@ -29,14 +29,14 @@ struct ember_batch_memory {
 };
 
 /* Reads a block, checks it and decompresses it into `body`. */
-enum ember_verdict ember_load_block(ember_trace *trace, const struct ember_found_block *block,
-                                    ember_batch *batch, struct ember_source *body,
-                                    ember_error *error);
+enum ember_read_result ember_load_block(ember_trace *trace, const struct ember_found_block *block,
+                                        ember_batch *batch, struct ember_source *body,
+                                        ember_error *error);
 
 /* Loads a chunk and decodes it into the batch, with its times on the process's clock. */
-enum ember_verdict ember_decode_chunk(ember_trace *trace, const struct ember_process *process,
-                                      const struct ember_found_block *block, ember_batch *batch,
-                                      ember_error *error);
+enum ember_read_result ember_decode_chunk(ember_trace *trace, const struct ember_process *process,
+                                          const struct ember_found_block *block, ember_batch *batch,
+                                          ember_error *error);
 
 /* A site as both chunks and names blocks hold it. */
 static inline struct ember_site_name ember_get_site(struct ember_source *source)

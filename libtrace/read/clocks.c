@@ -14,7 +14,7 @@ struct comparison {
     int64_t time_ns, offset_ns;
 };
 
-struct member {
+struct process_clock {
     struct ember_process *process;
     bool compared;
     struct comparison first, last;
@@ -29,41 +29,43 @@ static int64_t bounded(int64_t shift_ns)
 
 static int64_t wall_offset_between(const struct ember_process *a, const struct ember_process *b)
 {
-    /* Each is some 55 years, so they are halved until the difference has been taken. */
+    /* The offsets come from the file and may be any size, so they are halved first, to keep the
+     * difference from overflowing. */
     const int64_t x = a->facts.wall_offset_ns, y = b->facts.wall_offset_ns;
     return bounded(2 * bounded(x / 2 - y / 2) + x % 2 - y % 2);
 }
 
-static void take_comparison(ember_trace *trace, struct member *member, const ember_event *event)
+static void take_comparison(ember_trace *trace, struct process_clock *own, const ember_event *event)
 {
     const struct comparison comparison = {event->time_ns,
                                           bounded(event->field[EMBER_F_CLOCK_SYNC_OFFSET_NS].i)};
-    if (!member->compared || comparison.time_ns < member->first.time_ns)
-        member->first = comparison;
-    if (!member->compared || comparison.time_ns > member->last.time_ns)
-        member->last = comparison;
-    member->compared = true;
+    if (!own->compared || comparison.time_ns < own->first.time_ns)
+        own->first = comparison;
+    if (!own->compared || comparison.time_ns > own->last.time_ns)
+        own->last = comparison;
+    own->compared = true;
     const int64_t error_ns = bounded(event->field[EMBER_F_CLOCK_SYNC_ERROR_NS].i);
     if (error_ns > trace->info.clock_error_ns)
         trace->info.clock_error_ns = error_ns;
 }
 
 /* A damaged chunk is passed over here, and reported when it is read for its events. */
-static bool read_comparisons(ember_trace *trace, struct member *member, ember_batch *batch,
+static bool read_comparisons(ember_trace *trace, struct process_clock *own, ember_batch *batch,
                              ember_error *error)
 {
-    const struct ember_process *process = member->process;
+    const struct ember_process *process = own->process;
     for (size_t i = 0; i < process->block_count; i++) {
         const struct ember_found_block *block = &process->blocks[i];
         if (block->header.kind != EMBER_BLOCK_CHUNK ||
             (block->header.types & EMBER_BIT(CLOCK_SYNC)) == 0)
             continue;
-        const enum ember_verdict verdict = ember_decode_chunk(trace, process, block, batch, error);
-        if (verdict == EMBER_FAILED)
+        const enum ember_read_result result =
+            ember_decode_chunk(trace, process, block, batch, error);
+        if (result == EMBER_FAILED)
             return false;
-        for (uint32_t k = 0; verdict == EMBER_SOUND && k < batch->event_count; k++)
+        for (uint32_t k = 0; result == EMBER_SOUND && k < batch->event_count; k++)
             if (batch->events[k].type == EMBER_EV_CLOCK_SYNC)
-                take_comparison(trace, member, &batch->events[k]);
+                take_comparison(trace, own, &batch->events[k]);
     }
     return true;
 }
@@ -84,7 +86,7 @@ static struct ember_clock clock_through(const struct comparison *first,
 /* Within a host, the process that the others should follow comes first. */
 static int by_host(const void *left, const void *right)
 {
-    const struct member *a = left, *b = right;
+    const struct process_clock *a = left, *b = right;
     if (a->process->facts.clock_id != b->process->facts.clock_id)
         return EMBER_ORDER(a->process->facts.clock_id, b->process->facts.clock_id);
     if (a->compared != b->compared)
@@ -92,29 +94,29 @@ static int by_host(const void *left, const void *right)
     return EMBER_ORDER(a->process->position, b->process->position);
 }
 
-static void align(ember_trace *trace, struct member *members, size_t count)
+static void align(ember_trace *trace, struct process_clock *clocks, size_t count)
 {
-    qsort(members, count, sizeof *members, by_host);
+    qsort(clocks, count, sizeof *clocks, by_host);
     /* A clock id of 0 means that both descriptions of the process were lost. */
-    const struct member *reference = &members[count - 1];
+    const struct process_clock *reference = &clocks[count - 1];
     for (size_t i = count; i-- > 0;)
-        if (members[i].compared ||
-            members[i].process->facts.clock_id == reference->process->facts.clock_id)
-            reference = &members[i];
+        if (clocks[i].compared ||
+            clocks[i].process->facts.clock_id == reference->process->facts.clock_id)
+            reference = &clocks[i];
 
-    const struct member *leader = members;
-    for (const struct member *member = members; member < members + count; member++) {
-        struct ember_process *process = member->process;
-        if (process->facts.clock_id != leader->process->facts.clock_id)
-            leader = member;
-        const struct member *guide = member->compared               ? member
-                                     : process->facts.clock_id == 0 ? reference
-                                                                    : leader;
-        if (guide->compared) {
-            process->clock = clock_through(&guide->first, &guide->last);
-        } else if (guide->process->facts.clock_id != reference->process->facts.clock_id) {
+    const struct process_clock *first_of_host = clocks;
+    for (const struct process_clock *own = clocks; own < clocks + count; own++) {
+        struct ember_process *process = own->process;
+        if (process->facts.clock_id != first_of_host->process->facts.clock_id)
+            first_of_host = own;
+        const struct process_clock *followed = own->compared                  ? own
+                                               : process->facts.clock_id == 0 ? reference
+                                                                              : first_of_host;
+        if (followed->compared) {
+            process->clock = clock_through(&followed->first, &followed->last);
+        } else if (followed->process->facts.clock_id != reference->process->facts.clock_id) {
             process->clock.shift_ns = reference->first.offset_ns +
-                                      wall_offset_between(guide->process, reference->process);
+                                      wall_offset_between(followed->process, reference->process);
             trace->info.clock_error_ns = -1;
         }
     }
@@ -132,38 +134,39 @@ static int64_t first_time_ns(const struct ember_process *process)
     return first_ns;
 }
 
-static void start_at_zero(const struct member *members, size_t count)
+static void start_at_zero(const struct process_clock *clocks, size_t count)
 {
-    /* Measured from far enough back that no clock, however it was shifted, is before its zero. */
+    /* Converted times cannot be negative. So every clock is moved forward by this much while the
+     * earliest time is found. */
     const int64_t lead_ns = 2 * MAX_SHIFT_NS;
     int64_t origin_ns = INT64_MAX;
     for (size_t i = 0; i < count; i++) {
-        struct ember_clock clock = members[i].process->clock;
+        struct ember_clock clock = clocks[i].process->clock;
         clock.shift_ns += lead_ns;
-        const int64_t first_ns = ember_clock_convert(&clock, first_time_ns(members[i].process));
+        const int64_t first_ns = ember_clock_convert(&clock, first_time_ns(clocks[i].process));
         origin_ns = first_ns < origin_ns ? first_ns : origin_ns;
     }
     for (size_t i = 0; i < count; i++)
-        members[i].process->clock.shift_ns -= bounded(origin_ns - lead_ns);
+        clocks[i].process->clock.shift_ns -= bounded(origin_ns - lead_ns);
 }
 
 bool ember_align_clocks(ember_trace *trace, ember_batch *scratch, ember_error *error)
 {
-    struct member *members = calloc(trace->processes.count + 1, sizeof *members);
-    if (members == NULL)
+    struct process_clock *clocks = calloc(trace->processes.count + 1, sizeof *clocks);
+    if (clocks == NULL)
         return ember_fail_memory(error);
     size_t count = 0;
     bool ok = true;
     for (size_t i = 0; ok && i < trace->processes.count; i++) {
-        members[count] = (struct member){.process = &trace->processes.items[i]};
-        ok = read_comparisons(trace, &members[count], scratch, error);
+        clocks[count] = (struct process_clock){.process = &trace->processes.items[i]};
+        ok = read_comparisons(trace, &clocks[count], scratch, error);
         count += trace->processes.items[i].host_clock;
     }
     if (ok && count > 0) {
-        align(trace, members, count);
-        start_at_zero(members, count);
+        align(trace, clocks, count);
+        start_at_zero(clocks, count);
     }
-    free(members);
+    free(clocks);
 
     for (size_t i = 0; i < trace->processes.count; i++) {
         struct ember_process *process = &trace->processes.items[i];

@@ -75,7 +75,8 @@ static bool get_types(struct decoder *decoder, const struct ember_header *header
            decoder->value_count <= EMBER_MAX_CHUNK_VALUES;
 }
 
-static enum ember_verdict get_sites(struct decoder *decoder, ember_trace *trace, ember_error *error)
+static enum ember_read_result get_sites(struct decoder *decoder, ember_trace *trace,
+                                        ember_error *error)
 {
     const struct ember_process *process = decoder->process;
     struct ember_batch_memory *memory = decoder->memory;
@@ -90,22 +91,21 @@ static enum ember_verdict get_sites(struct decoder *decoder, ember_trace *trace,
     memory->sites.items[0] = (struct ember_chunk_site){0};
     for (uint32_t i = 1; i <= count && !decoder->body.bad; i++) {
         const struct ember_site_name name = ember_get_site(&decoder->body);
-        const struct ember_renaming *renamed =
-            ember_find_renaming(&process->site_names, name.number);
-        const struct ember_renaming *stack =
-            ember_find_renaming(&process->site_stacks, name.number);
+        const struct ember_site_mapping *renamed =
+            ember_site_map_find(&process->site_names, name.number);
+        const struct ember_site_mapping *stack =
+            ember_site_map_find(&process->site_stacks, name.number);
         struct ember_chunk_site *site = &memory->sites.items[i];
-        site->stack =
-            stack != NULL ? ember_find_stack(process->stack_numbers, stack->trace_number) : 0;
+        site->stack = stack != NULL ? ember_find_stack(process->stack_numbers, stack->value) : 0;
         if (renamed != NULL)
-            site->site = renamed->trace_number;
+            site->site = renamed->value;
         else if (!ember_sites_add(trace->sites, &name.site, &site->site, error))
             return EMBER_FAILED;
     }
     return decoder->body.bad ? EMBER_DAMAGED : EMBER_SOUND;
 }
 
-/* Eight entries of one byte each. */
+/* Decodes eight entries at once, if each is one byte long. Returns whether it did. */
 static inline bool get_eight(const uint8_t *first, ember_value *value, size_t stride)
 {
     uint64_t word = 0;
@@ -118,7 +118,8 @@ static inline bool get_eight(const uint8_t *first, ember_value *value, size_t st
     return true;
 }
 
-/* False for a column of zeros, which the values are already. */
+/* Decodes a column of numbers. Returns false for a column of zeros, and leaves the values alone,
+ * as they start at 0. */
 static bool get_numbers(struct ember_source *body, const struct type_rows *rows, uint32_t column)
 {
     const uint32_t form = ember_get_up_to(body, EMBER_COLUMN_PLANES);
@@ -230,18 +231,18 @@ static bool get_columns(struct decoder *decoder)
     return !decoder->body.bad;
 }
 
-struct dealer {
+struct row_state {
     struct ember_predictor predictor;
     uint64_t time_ns;
 };
 
-/* Deals out the rows from `first` to `end`. Each time must be at most `extent_ns` after `min_ns`.
- */
-static bool deal_rows(struct decoder *decoder, struct dealer *dealer, uint32_t first, uint32_t end,
-                      uint64_t min_ns, uint64_t extent_ns)
+/* Makes events of the rows from `first` to `end`, in their recorded order. Each time must be at
+ * most `extent_ns` after `min_ns`. */
+static bool order_rows(struct decoder *decoder, struct row_state *state, uint32_t first,
+                       uint32_t end, uint64_t min_ns, uint64_t extent_ns)
 {
     ember_event *event = decoder->memory->events.items + first;
-    uint64_t time_ns = dealer->time_ns;
+    uint64_t time_ns = state->time_ns;
     for (const uint8_t *type = decoder->order + first, *const stop = decoder->order + end;
          type < stop; type++) {
         struct type_rows *rows = &decoder->types[*type];
@@ -251,9 +252,9 @@ static bool deal_rows(struct decoder *decoder, struct dealer *dealer, uint32_t f
         rows->next = row + rows->stride;
         *event++ = (ember_event){(int64_t)time_ns, row + 1, *type};
         if (rows->task_kind != 0)
-            row[1].u = ember_predict(&dealer->predictor, rows->task_kind, row[1].u, true);
+            row[1].u = ember_predict(&state->predictor, rows->task_kind, row[1].u, true);
     }
-    dealer->time_ns = time_ns;
+    state->time_ns = time_ns;
     return true;
 }
 
@@ -263,13 +264,13 @@ static void convert_times(ember_event *events, uint32_t count, const struct embe
         events[i].time_ns = ember_clock_convert(clock, events[i].time_ns);
 }
 
-/* Deals the rows out in the recorded order, and holds them to what the header promised. */
-static bool deal(struct decoder *decoder, const struct ember_header *header,
-                 const struct ember_clock *clock)
+/* Makes the chunk's events. Returns false if their times or types disagree with the header. */
+static bool make_events(struct decoder *decoder, const struct ember_header *header,
+                        const struct ember_clock *clock)
 {
     ember_event *events = decoder->memory->events.items;
-    struct dealer dealer = {.time_ns = (uint64_t)header->min_ns};
-    if (!deal_rows(decoder, &dealer, 0, decoder->context_count, 0, INT64_MAX))
+    struct row_state state = {.time_ns = (uint64_t)header->min_ns};
+    if (!order_rows(decoder, &state, 0, decoder->context_count, 0, INT64_MAX))
         return false;
     convert_times(events, decoder->context_count, clock);
     uint64_t types = 0;
@@ -282,22 +283,23 @@ static bool deal(struct decoder *decoder, const struct ember_header *header,
         types |= EMBER_TYPE_BIT(type);
     }
 
-    /* Where the clock moves every event alike, that is done by moving the start. */
+    /* If the clock shifts every event by the same amount, shifting the first time converts them
+     * all. */
     const int64_t extent_ns = header->max_ns - header->min_ns;
     const int64_t begin_ns = ember_clock_convert(clock, header->min_ns);
     const bool alike =
         clock->drift == 0 && ember_clock_convert(clock, header->max_ns) - begin_ns == extent_ns;
     const int64_t min_ns = alike ? begin_ns : header->min_ns;
-    dealer.time_ns += (uint64_t)(min_ns - header->min_ns);
-    if (!deal_rows(decoder, &dealer, decoder->context_count, decoder->row_count, (uint64_t)min_ns,
-                   (uint64_t)extent_ns))
+    state.time_ns += (uint64_t)(min_ns - header->min_ns);
+    if (!order_rows(decoder, &state, decoder->context_count, decoder->row_count, (uint64_t)min_ns,
+                    (uint64_t)extent_ns))
         return false;
     if (!alike)
         convert_times(events + decoder->context_count, header->event_count, clock);
     return types == header->types;
 }
 
-/* Closes up the events of known types at `to`, and returns how many there are. */
+/* Copies the events of known types to `to`, and returns how many there are. */
 static uint32_t keep_known(const struct decoder *decoder, ember_event *to, const ember_event *from,
                            uint32_t count)
 {
@@ -327,22 +329,22 @@ static void publish(const struct decoder *decoder)
     };
 }
 
-enum ember_verdict ember_decode_chunk(ember_trace *trace, const struct ember_process *process,
-                                      const struct ember_found_block *block, ember_batch *batch,
-                                      ember_error *error)
+enum ember_read_result ember_decode_chunk(ember_trace *trace, const struct ember_process *process,
+                                          const struct ember_found_block *block, ember_batch *batch,
+                                          ember_error *error)
 {
     struct decoder decoder = {.memory = (struct ember_batch_memory *)batch, .process = process};
-    enum ember_verdict verdict = ember_load_block(trace, block, batch, &decoder.body, error);
-    if (verdict != EMBER_SOUND)
-        return verdict;
+    enum ember_read_result result = ember_load_block(trace, block, batch, &decoder.body, error);
+    if (result != EMBER_SOUND)
+        return result;
     if (!get_types(&decoder, &block->header))
         return EMBER_DAMAGED;
-    verdict = get_sites(&decoder, trace, error);
-    if (verdict != EMBER_SOUND)
-        return verdict;
+    result = get_sites(&decoder, trace, error);
+    if (result != EMBER_SOUND)
+        return result;
     decoder.order = ember_get_bytes(&decoder.body, decoder.row_count);
     if (decoder.order == NULL || !get_columns(&decoder) ||
-        !deal(&decoder, &block->header, &process->clock))
+        !make_events(&decoder, &block->header, &process->clock))
         return EMBER_DAMAGED;
     publish(&decoder);
     return EMBER_SOUND;

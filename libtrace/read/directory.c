@@ -1,14 +1,14 @@
 /* The lists of processes, threads and chunks that a caller sees. */
 #include "read/trace.h"
 
-static int by_wish(const void *left, const void *right)
+static int by_requested_id(const void *left, const void *right)
 {
     const struct ember_process *a = left, *b = right;
     return a->facts.process != b->facts.process ? EMBER_ORDER(a->facts.process, b->facts.process)
                                                 : EMBER_ORDER(a->position, b->position);
 }
 
-/* Those that have an id, by it; then the others, by their start. */
+/* Processes that keep their ids come first, by id. The others follow, by their start. */
 static int by_id_or_start(const void *left, const void *right)
 {
     const struct ember_process *a = left, *b = right;
@@ -23,12 +23,13 @@ static int by_id_or_start(const void *left, const void *right)
 /* A converted process keeps its id unless an earlier one has it. The rest take the free ones. */
 static void number_processes(struct ember_process *processes, size_t count)
 {
-    qsort(processes, count, sizeof *processes, by_wish);
+    qsort(processes, count, sizeof *processes, by_requested_id);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        const uint32_t wish = processes[i].facts.process;
-        processes[i].info.id = wish == EMBER_PROCESS_ZERO ? 0 : wish;
-        processes[i].keeps_id = wish != 0 && (i == 0 || wish != processes[i - 1].facts.process);
+        const uint32_t requested = processes[i].facts.process;
+        processes[i].info.id = requested == EMBER_PROCESS_ZERO ? 0 : requested;
+        processes[i].keeps_id =
+            requested != 0 && (i == 0 || requested != processes[i - 1].facts.process);
         kept += processes[i].keeps_id;
     }
     qsort(processes, count, sizeof *processes, by_id_or_start);
@@ -61,7 +62,7 @@ static int64_t later(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
-static bool add_chunk(ember_trace *trace, ember_thread_info *thread, struct ember_chunk chunk)
+static bool add_chunk(ember_trace *trace, ember_thread_info *thread, struct ember_chunk_entry chunk)
 {
     chunk.info.thread = (uint32_t)trace->threads.count;
     chunk.info.begin_ns = later(chunk.info.begin_ns, thread->end_ns);
@@ -86,7 +87,8 @@ static bool add_thread(ember_trace *trace, uint32_t process_index, size_t *next)
     };
     thread.begin_ns = thread.end_ns = ember_clock_convert(&process->clock, first->min_ns);
 
-    /* A flight recorder starts in mid-thread, and has lost nothing that it meant to keep. */
+    /* A flight recording starts in the middle of a thread, so events before the first chunk
+     * count as lost only if the stream has blocks missing. */
     uint64_t expected = process->has_holes ? 0 : first->first_event;
     for (; *next < process->block_count; ++*next) {
         struct ember_found_block *block = &process->blocks[*next];
@@ -105,14 +107,14 @@ static bool add_thread(ember_trace *trace, uint32_t process_index, size_t *next)
             .event_count = header->event_count,
             .partial_context = (header->flags & EMBER_BLOCK_PARTIAL_CONTEXT) != 0,
         };
-        const struct ember_chunk gap = {
+        const struct ember_chunk_entry gap = {
             .info = {.end_ns = info.begin_ns,
                      .types = EMBER_BIT(LOSS_BEGIN) | EMBER_BIT(LOSS_END),
                      .type_set = EMBER_TYPES(EMBER_EV_LOSS_BEGIN, EMBER_EV_LOSS_END)},
             .lost_count = header->first_event - expected,
         };
         if ((header->first_event > expected && !add_chunk(trace, &thread, gap)) ||
-            !add_chunk(trace, &thread, (struct ember_chunk){info, block, 0}))
+            !add_chunk(trace, &thread, (struct ember_chunk_entry){info, block, 0}))
             return false;
         expected = header->first_event + header->event_count;
     }

@@ -26,8 +26,8 @@ static bool header_at(const struct scan *scan, uint64_t offset, struct ember_hea
     return got > 0 && ember_header_decode(bytes, (size_t)got, header);
 }
 
-/* The offset of the first sound header from `from` on; else, after looking up to `limit`, the end.
- */
+/* The offset of the first sound header at or after `from`, or the file's size if there is none
+ * before `limit`. */
 static uint64_t find_header(const struct scan *scan, uint64_t from, uint64_t limit)
 {
     uint8_t bytes[WINDOW_BYTES + EMBER_MAX_HEADER_BYTES];
@@ -43,7 +43,8 @@ static uint64_t find_header(const struct scan *scan, uint64_t from, uint64_t lim
     return scan->size_bytes;
 }
 
-/* Whether the file ends, from `offset`, with less than a header, which starts as one does. */
+/* Whether the bytes from `offset` to the file's end are the start of a header that was cut
+ * off. */
 static bool ends_in_header(const struct scan *scan, uint64_t offset)
 {
     uint8_t bytes[EMBER_HEADER_BYTES];
@@ -97,7 +98,8 @@ static bool scan_from(const struct scan *scan, uint64_t offset)
         const uint64_t payload = offset + header.header_bytes, end = payload + header.payload_bytes;
         uint64_t resume = end;
         if (end > scan->size_bytes || (end < scan->size_bytes && !header_at(scan, end, &next))) {
-            /* This block may itself be the one that is short, with a later one starting in it. */
+            /* This block's payload may have been cut short, with a later block appended after
+             * the cut. So the search starts inside the payload. */
             resume = find_header(scan, payload, UINT64_MAX);
             if (resume < scan->size_bytes && !header_at(scan, resume, &next))
                 return ember_fail(scan->error, "changed while it was being read");

@@ -82,7 +82,7 @@ static bool is_known(const struct ember_stack_numbers *numbers, uint32_t stored)
     return numbers->list.count > 0 && stored <= numbers->list.items[numbers->list.count - 1].stored;
 }
 
-static enum ember_verdict get_entries(struct decoder *decoder, ember_error *error)
+static enum ember_read_result get_entries(struct decoder *decoder, ember_error *error)
 {
     for (; decoder->body.at < decoder->body.end; decoder->number++) {
         struct ember_table_entry entry;
@@ -113,16 +113,17 @@ static bool read_block(ember_trace *trace, struct ember_stack_numbers *numbers,
 {
     const uint64_t first = block->header.first_event;
     struct decoder decoder = {.trace = trace, .numbers = numbers, .number = (uint32_t)first};
-    enum ember_verdict verdict = first >= EMBER_FIRST_ENTRY && first < UINT32_MAX
-                                     ? ember_load_block(trace, block, scratch, &decoder.body, error)
-                                     : EMBER_DAMAGED;
-    if (verdict == EMBER_SOUND)
-        verdict = get_entries(&decoder, error);
-    if (verdict == EMBER_DAMAGED)
+    enum ember_read_result result =
+        first >= EMBER_FIRST_ENTRY && first < UINT32_MAX
+            ? ember_load_block(trace, block, scratch, &decoder.body, error)
+            : EMBER_DAMAGED;
+    if (result == EMBER_SOUND)
+        result = get_entries(&decoder, error);
+    if (result == EMBER_DAMAGED)
         return ember_trace_note(trace, EMBER_PROBLEM_DAMAGED, block->file, block->offset_bytes,
                                 "a block of call stacks is damaged") ||
                ember_fail_memory(error);
-    return verdict == EMBER_SOUND;
+    return result == EMBER_SOUND;
 }
 
 static int by_first_entry(const void *left, const void *right)

@@ -35,29 +35,30 @@ static int chunks_first_by_thread(const void *left, const void *right)
                                   : EMBER_ORDER(a->sequence, b->sequence);
 }
 
-static int compare_renamings(const void *a, const void *b)
+static int by_stream_number(const void *a, const void *b)
 {
-    return EMBER_ORDER(((const struct ember_renaming *)a)->stream_number,
-                       ((const struct ember_renaming *)b)->stream_number);
+    return EMBER_ORDER(((const struct ember_site_mapping *)a)->stream_number,
+                       ((const struct ember_site_mapping *)b)->stream_number);
 }
 
-static void sort_renamings(struct ember_renamings *renamings)
+static void sort_site_map(struct ember_site_map *map)
 {
-    if (renamings->list.count > 0)
-        qsort(renamings->list.items, renamings->list.count, sizeof(struct ember_renaming),
-              compare_renamings);
+    if (map->list.count > 0)
+        qsort(map->list.items, map->list.count, sizeof(struct ember_site_mapping),
+              by_stream_number);
 }
 
-const struct ember_renaming *ember_find_renaming(const struct ember_renamings *renamings,
-                                                 uint32_t stream_number)
+const struct ember_site_mapping *ember_site_map_find(const struct ember_site_map *map,
+                                                     uint32_t stream_number)
 {
-    const struct ember_renaming key = {.stream_number = stream_number};
-    return renamings->list.count == 0 ? NULL
-                                      : bsearch(&key, renamings->list.items, renamings->list.count,
-                                                sizeof key, compare_renamings);
+    const struct ember_site_mapping key = {.stream_number = stream_number};
+    return map->list.count == 0
+               ? NULL
+               : bsearch(&key, map->list.items, map->list.count, sizeof key, by_stream_number);
 }
 
-/* The same file, named or joined twice, is there once. */
+/* A file that is named twice, or joined to itself with `cat`, gives each block twice. This keeps
+ * the first. */
 static void drop_repeats(ember_trace *trace)
 {
     struct ember_found_block *blocks = trace->blocks.items;
@@ -69,7 +70,7 @@ static void drop_repeats(ember_trace *trace)
     trace->blocks.count = kept;
 }
 
-static enum ember_verdict get_facts(struct ember_source *body, struct ember_process *process)
+static enum ember_read_result get_facts(struct ember_source *body, struct ember_process *process)
 {
     uint64_t values[EMBER_FACT_COUNT] = {0};
     const uint32_t count = ember_get_up_to(body, EMBER_MAX_FIELDS);
@@ -87,28 +88,28 @@ static enum ember_verdict get_facts(struct ember_source *body, struct ember_proc
     return EMBER_SOUND;
 }
 
-static enum ember_verdict get_names(ember_trace *trace, struct ember_source *body,
-                                    struct ember_process *process, ember_error *error)
+static enum ember_read_result get_names(ember_trace *trace, struct ember_source *body,
+                                        struct ember_process *process, ember_error *error)
 {
     while (body->at < body->end) {
         const struct ember_site_name name = ember_get_site(body);
-        struct ember_renaming renaming = {.stream_number = name.number};
+        struct ember_site_mapping mapping = {.stream_number = name.number};
         if (body->bad || process->site_names.list.count > EMBER_READ_SITE_LIMIT)
             return EMBER_DAMAGED;
-        if (!ember_sites_add(trace->sites, &name.site, &renaming.trace_number, error) ||
-            !(ember_array_add(&process->site_names.list, renaming) || ember_fail_memory(error)))
+        if (!ember_sites_add(trace->sites, &name.site, &mapping.value, error) ||
+            !(ember_array_add(&process->site_names.list, mapping) || ember_fail_memory(error)))
             return EMBER_FAILED;
     }
     return EMBER_SOUND;
 }
 
-static enum ember_verdict get_site_stacks(struct ember_source *body, struct ember_process *process,
-                                          ember_error *error)
+static enum ember_read_result get_site_stacks(struct ember_source *body,
+                                              struct ember_process *process, ember_error *error)
 {
     while (body->at < body->end) {
-        struct ember_renaming pair;
+        struct ember_site_mapping pair;
         pair.stream_number = ember_get_up_to(body, UINT32_MAX);
-        pair.trace_number = ember_get_up_to(body, UINT32_MAX);
+        pair.value = ember_get_up_to(body, UINT32_MAX);
         if (body->bad || process->site_stacks.list.count > EMBER_READ_SITE_LIMIT)
             return EMBER_DAMAGED;
         if (!(ember_array_add(&process->site_stacks.list, pair) || ember_fail_memory(error)))
@@ -123,19 +124,19 @@ static bool read_description(ember_trace *trace, struct ember_process *process,
                              ember_error *error)
 {
     struct ember_source body;
-    enum ember_verdict verdict = ember_load_block(trace, block, scratch, &body, error);
+    enum ember_read_result result = ember_load_block(trace, block, scratch, &body, error);
     const uint8_t kind = block->header.kind;
-    if (verdict == EMBER_SOUND && (kind == EMBER_BLOCK_BEGIN || kind == EMBER_BLOCK_END))
-        verdict = get_facts(&body, process);
-    else if (verdict == EMBER_SOUND && kind == EMBER_BLOCK_NAMES)
-        verdict = get_names(trace, &body, process, error);
-    else if (verdict == EMBER_SOUND && kind == EMBER_BLOCK_SITE_STACKS)
-        verdict = get_site_stacks(&body, process, error);
-    if (verdict == EMBER_DAMAGED)
+    if (result == EMBER_SOUND && (kind == EMBER_BLOCK_BEGIN || kind == EMBER_BLOCK_END))
+        result = get_facts(&body, process);
+    else if (result == EMBER_SOUND && kind == EMBER_BLOCK_NAMES)
+        result = get_names(trace, &body, process, error);
+    else if (result == EMBER_SOUND && kind == EMBER_BLOCK_SITE_STACKS)
+        result = get_site_stacks(&body, process, error);
+    if (result == EMBER_DAMAGED)
         return ember_trace_note(trace, EMBER_PROBLEM_DAMAGED, block->file, block->offset_bytes,
                                 "a block that describes a process is damaged") ||
                ember_fail_memory(error);
-    return verdict == EMBER_SOUND;
+    return result == EMBER_SOUND;
 }
 
 static bool note_hole(ember_trace *trace, const struct ember_found_block *after, uint64_t first)
@@ -174,8 +175,8 @@ static bool read_stream(ember_trace *trace, struct ember_process *process, ember
                                     "a process's events stop here, with no proper end"))
         return ember_fail_memory(error);
 
-    sort_renamings(&process->site_names);
-    sort_renamings(&process->site_stacks);
+    sort_site_map(&process->site_names);
+    sort_site_map(&process->site_stacks);
     qsort(process->blocks, process->block_count, sizeof *process->blocks, chunks_first_by_thread);
     return true;
 }

@@ -1,5 +1,6 @@
-/* An open trace, as the parts of the reader see it. Opening runs the steps below in order. After
- * that only the sites and the problems change, each under its lock. */
+/* An open trace, as the parts of the reader see it. Opening calls the functions from
+ * ember_scan_file() to ember_build_directory(), in order. After that only the sites and the
+ * problems change, each under its lock. */
 #ifndef EMBER_READ_TRACE_H
 #define EMBER_READ_TRACE_H
 
@@ -26,13 +27,14 @@ struct ember_clock {
     double drift;
 };
 
-/* From a site's number in its stream to the trace's number for it, or to its stored stack. */
-struct ember_renaming {
-    uint32_t stream_number, trace_number;
+/* What a later block says of one of a stream's sites. `value` is the trace's number for the
+ * site, or the stored number of its stack. */
+struct ember_site_mapping {
+    uint32_t stream_number, value;
 };
 
-struct ember_renamings {
-    EMBER_ARRAY(struct ember_renaming) list; /* by stream_number */
+struct ember_site_map {
+    EMBER_ARRAY(struct ember_site_mapping) list; /* by stream_number */
 };
 
 /* From the numbers in one run's table of stacks to those in the trace's. */
@@ -54,11 +56,11 @@ struct ember_process {
     struct ember_found_block *blocks; /* its own among the trace's; chunks first, by thread */
     size_t block_count;
     uint64_t position; /* orders the processes as the files have them */
-    struct ember_renamings site_names, site_stacks;
+    struct ember_site_map site_names, site_stacks;
     const struct ember_stack_numbers *stack_numbers; /* its run's, or NULL */
 };
 
-struct ember_chunk {
+struct ember_chunk_entry {
     ember_chunk_info info;
     struct ember_found_block *block; /* NULL for a gap */
     uint64_t lost_count;             /* of a gap */
@@ -70,7 +72,7 @@ struct ember_trace {
     EMBER_ARRAY(struct ember_found_block) blocks;
     EMBER_ARRAY(struct ember_process) processes;
     EMBER_ARRAY(ember_thread_info) threads;
-    EMBER_ARRAY(struct ember_chunk) chunks;
+    EMBER_ARRAY(struct ember_chunk_entry) chunks;
     struct ember_sites *sites;
     struct ember_stacks *stacks;
     struct ember_stack_numbers *stack_numbers; /* a list, with one for each run that has stacks */
@@ -96,11 +98,11 @@ void ember_process_finish(const struct ember_process *process);
 /* The trace's number for a stored stack. One that is lost is EMBER_UNWIND_BROKEN. */
 uint32_t ember_find_stack(const struct ember_stack_numbers *numbers, uint64_t stored);
 
-/* What a stream's site has been given by a later block, or NULL. */
-const struct ember_renaming *ember_find_renaming(const struct ember_renamings *renamings,
-                                                 uint32_t stream_number);
+/* The mapping for one of a stream's sites, or NULL. */
+const struct ember_site_mapping *ember_site_map_find(const struct ember_site_map *map,
+                                                     uint32_t stream_number);
 
-/* Never negative. */
+/* Converts a stream's time to the trace's. The result is never negative. */
 static inline int64_t ember_clock_convert(const struct ember_clock *clock, int64_t time_ns)
 {
     int64_t result = 0;

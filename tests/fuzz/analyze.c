@@ -78,7 +78,7 @@ void fuzz_analyze(const uint8_t *bytes, size_t size)
     const int fd = memfd_create("fuzz", 0);
     g_assert_cmpint(write(fd, bytes, size), ==, (ssize_t)size);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
-    g_autoptr(ember_trace) trace = input_open((const char *[]){path, NULL}, NULL, NULL);
+    g_autoptr(ember_trace) trace = import_open((const char *[]){path, NULL}, NULL, NULL);
     close(fd);
     struct trace_metadata *metadata = trace != NULL ? metadata_create(trace, NULL, NULL) : NULL;
     if (metadata == NULL)

@@ -140,7 +140,7 @@ ember_trace *trace_from_text(const char *lines)
     GError *error = NULL;
     close(g_file_open_tmp("emberline-test-XXXXXX", &path, NULL));
     write_file(keep(path), text_of(TEXT_FIRST_LINE "\n%s\n", lines));
-    ember_trace *trace = input_open((const char *[]){path, NULL}, NULL, &error);
+    ember_trace *trace = import_open((const char *[]){path, NULL}, NULL, &error);
     unlink(path);
     if (trace == NULL)
         fail_msg("%s", error->message);

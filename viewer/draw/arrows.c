@@ -120,7 +120,7 @@ void draw_focus(struct painter *painter)
         if (step->kind == CHANGE_RUN)
             outline_interval(painter, row, step->from_ns, step->to_ns);
     }
-    if (focus->life == NULL && focus->bar.stack == EMBER_STACK_STATE)
+    if (focus->life == NULL && focus->bar.stack == EMBER_NESTING_STATE)
         outline_interval(painter, row_of(painter, focus->bar.thread), focus->bar.from_ns,
                          focus->bar.to_ns);
     for (guint i = 0; i < focus->arrows->len; i++)

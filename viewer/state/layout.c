@@ -18,8 +18,8 @@ enum {
     FIT_STEPS = 8,
 };
 
-const uint8_t lane_order[BAR_STRETCHES + 1] = {BAR_STRETCHES, EMBER_STACK_REGION, EMBER_STACK_SPAN,
-                                               EMBER_STACK_STATE};
+const uint8_t lane_order[BAR_STRETCHES + 1] = {BAR_STRETCHES, EMBER_NESTING_REGION,
+                                               EMBER_NESTING_SPAN, EMBER_NESTING_STATE};
 
 /* How much room tracks get: a factor on their natural heights, and the most lanes in a stack. */
 struct track_sizing {

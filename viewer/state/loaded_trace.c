@@ -27,7 +27,7 @@ struct loaded_trace *loaded_trace_create(const char *path, ember_trace *trace,
 struct loaded_trace *loaded_trace_open(const char *path, const struct progress *progress,
                                        GError **error)
 {
-    g_autoptr(ember_trace) trace = input_open((const char *[]){path, NULL}, progress, error);
+    g_autoptr(ember_trace) trace = import_open((const char *[]){path, NULL}, progress, error);
     struct trace_metadata *metadata =
         trace != NULL ? metadata_create(trace, progress, error) : NULL;
     return metadata != NULL ? loaded_trace_create(path, g_steal_pointer(&trace), metadata) : NULL;

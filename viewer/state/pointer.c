@@ -48,8 +48,8 @@ static void hit_test_bar(const struct view *view, struct hit *hit, double y)
         }
         lane -= placed->lanes[stack];
     }
-    for (uint32_t depth = placed->track->depth[EMBER_STACK_STATE]; !hit->has_bar && depth-- > 0;)
-        hit->has_bar = viewport_bar_at(viewport, hit->series, EMBER_STACK_STATE, depth,
+    for (uint32_t depth = placed->track->depth[EMBER_NESTING_STATE]; !hit->has_bar && depth-- > 0;)
+        hit->has_bar = viewport_bar_at(viewport, hit->series, EMBER_NESTING_STATE, depth,
                                        hit->time_ns, step_ns, &hit->bar);
 }
 

@@ -137,7 +137,7 @@ static void add_row(struct track_list_builder *list, const struct index_row *row
     }
     list->tracks->thread_rows += row->kind == SERIES_THREAD;
     list->tracks->layers |= track->has_ticks ? UINT32_C(1) << LAYER_TICKS : 0;
-    if (row->depth[EMBER_STACK_STATE] + row->depth[EMBER_STACK_SPAN] > 0)
+    if (row->depth[EMBER_NESTING_STATE] + row->depth[EMBER_NESTING_SPAN] > 0)
         list->tracks->layers |= UINT32_C(1) << LAYER_TASKS | UINT32_C(1) << LAYER_LABELS;
 }
 

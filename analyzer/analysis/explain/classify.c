@@ -30,13 +30,13 @@ static inline uint32_t site_of_work(const struct classifier *classifier,
     uint32_t site = task != NULL && task->site != 0 ? task->site : classifier->thread_site;
     int64_t since_ns = run != NULL ? run->begin_ns : 0;
 
-    const struct activity *region = thread_innermost(thread, EMBER_STACK_REGION);
+    const struct activity *region = thread_innermost(thread, EMBER_NESTING_REGION);
     if (region != NULL && region->begin_ns >= since_ns && region->site != 0 &&
         (task == NULL || !task->spark)) {
         site = region->site;
         since_ns = region->begin_ns;
     }
-    const struct activity *span = thread_innermost(thread, EMBER_STACK_SPAN);
+    const struct activity *span = thread_innermost(thread, EMBER_NESTING_SPAN);
     return span != NULL && span->begin_ns >= since_ns ? span->site : site;
 }
 
@@ -71,7 +71,7 @@ static struct classification classify_reason(uint64_t reason)
 static bool starts_or_ends_job(const struct classifier *classifier,
                                const struct thread_state *thread, const struct activity *wait)
 {
-    const struct activity *call = thread_innermost(thread, EMBER_STACK_SPAN);
+    const struct activity *call = thread_innermost(thread, EMBER_NESTING_SPAN);
     return (classifier->capabilities & CAN_MESSAGES) != 0 && wait->id == 0 && call != NULL &&
            site_info(classifier, call->site)->line == 0;
 }
@@ -205,7 +205,7 @@ static inline void find_origin(struct classifier *classifier, const struct threa
         origin->kind = STRAND_OF_TASK;
 
     /* A region that was open before the task began is another task's. */
-    const struct activity *region = thread_innermost(thread, EMBER_STACK_REGION);
+    const struct activity *region = thread_innermost(thread, EMBER_NESTING_REGION);
     if (region == NULL || (task != NULL && task->spark) ||
         (run != NULL && region->begin_ns < run->begin_ns))
         return;

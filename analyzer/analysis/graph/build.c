@@ -395,7 +395,7 @@ static void on_closed(void *user, const struct thread_state *thread, const struc
 static void on_resume(void *user, const struct thread_state *thread)
 {
     struct build *build = user;
-    const struct activity_stack *stack = &thread->stacks[EMBER_STACK_STATE];
+    const struct activity_stack *stack = &thread->stacks[EMBER_NESTING_STATE];
     if (build->threads[thread->index].slices.count > 1)
         return;
     for (uint32_t i = 0; i < stack->count; i++) {

@@ -75,7 +75,7 @@ static void open_chunk(struct build *build, const struct thread_state *thread,
                        uint64_t first_iteration)
 {
     close_chunk(build, thread);
-    const struct activity *loop = thread_innermost(thread, EMBER_STACK_REGION);
+    const struct activity *loop = thread_innermost(thread, EMBER_NESTING_REGION);
     const uint32_t number = build_vertex(build, VERTEX_CHUNK, first_iteration, thread->index);
     struct vertex *chunk = dag_vertex(build->dag, number);
     chunk->site = loop != NULL ? loop->site : 0;

@@ -137,8 +137,8 @@ static void add(struct collection *collection, const struct thread_state *thread
                   .thread = thread->index,
                   .call = g_string_chunk_insert_const(collection->profile->texts, call)},
         .is_inside = collection->options->inside == NULL ||
-                     is_inside_by(collection, &thread->stacks[EMBER_STACK_REGION]) ||
-                     is_inside_by(collection, &thread->stacks[EMBER_STACK_SPAN]),
+                     is_inside_by(collection, &thread->stacks[EMBER_NESTING_REGION]) ||
+                     is_inside_by(collection, &thread->stacks[EMBER_NESTING_SPAN]),
     };
     for (enum owner_kind kind = OWNER_REGION; kind < OWNER_KIND_COUNT; kind++) {
         const struct activity *owner = thread_owner(thread, kind);

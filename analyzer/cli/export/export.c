@@ -13,7 +13,7 @@ struct choices {
     gboolean redacts;
 };
 
-static bool check_choices(const struct choices *choices, const struct export_form *form,
+static bool check_choices(const struct choices *choices, const struct exporter *form,
                           GError **error)
 {
     enum table table = TABLE_COUNT;
@@ -34,7 +34,7 @@ static bool export_to(const struct choices *choices, const struct command_line *
         return error_set(error, ERROR_USAGE, "name a trace to export");
     if (path == NULL)
         return error_set(error, ERROR_USAGE, "name the file to write, with -o FILE");
-    const struct export_form *form = export_form_of(path, error);
+    const struct exporter *form = exporter_for(path, error);
     if (form == NULL || !check_choices(choices, form, error))
         return false;
     const struct output_rules rules = {.recognizes = form->recognizes,

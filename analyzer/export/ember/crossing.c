@@ -104,7 +104,7 @@ static void on_closed(void *user, const struct thread_state *thread, const struc
     const int64_t from_ns = crossing->job->range.from_ns;
     if (closed->begin_ns >= from_ns || closed->end_ns <= from_ns)
         return;
-    const struct ember_frame frame = activity_as_frame(closed);
+    const struct ember_open_event frame = activity_as_event(closed);
     g_ptr_array_add(crossing->before, carry(crossing, thread->index,
                                             &(ember_event){frame.time_ns, frame.field, frame.type},
                                             ORDER_OF_ACTIVITIES + closed->depth));

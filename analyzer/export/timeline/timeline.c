@@ -11,7 +11,7 @@ struct open_slices {
 };
 
 struct row {
-    struct open_slices stacks[EMBER_STACK_COUNT];
+    struct open_slices stacks[EMBER_NESTING_COUNT];
     struct item state; /* the slice so far, which the next may lengthen; none without a name */
 };
 
@@ -85,7 +85,7 @@ static void follow_thread(void *user, const struct thread_state *thread)
 {
     const struct timeline *timeline = user;
     const int64_t from_ns = timeline->job->range.from_ns;
-    for (uint32_t track = 0; track < EMBER_STACK_COUNT; track++) {
+    for (uint32_t track = 0; track < EMBER_NESTING_COUNT; track++) {
         const struct activity_stack *stack = &thread->stacks[track];
         struct open_slices *open = &timeline->rows[thread->index].stacks[track];
         if (stack->count == 0)
@@ -291,7 +291,7 @@ bool timeline_run(const struct export_job *job, const struct timeline_sink *sink
     task_map_finish(&timeline.late_names);
     task_map_finish(&timeline.counters);
     for (uint32_t i = 0; i < thread_count; i++)
-        for (uint32_t track = 0; track < EMBER_STACK_COUNT; track++)
+        for (uint32_t track = 0; track < EMBER_NESTING_COUNT; track++)
             g_clear_pointer(&rows[i].stacks[track].items, g_array_unref);
     return done;
 }

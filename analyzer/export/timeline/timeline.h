@@ -26,9 +26,9 @@ enum item_kind {
 /* A thread's rows. Spans and regions need not nest with tasks or with each other, so each stack of
  * the model has its own. Stretches and counters belong to the process, and are on none. */
 enum track {
-    TRACK_MAIN = EMBER_STACK_STATE,
-    TRACK_SPANS = EMBER_STACK_SPAN,
-    TRACK_REGIONS = EMBER_STACK_REGION,
+    TRACK_MAIN = EMBER_NESTING_STATE,
+    TRACK_SPANS = EMBER_NESTING_SPAN,
+    TRACK_REGIONS = EMBER_NESTING_REGION,
     TRACK_STATES,
     TRACK_COUNT,
 };

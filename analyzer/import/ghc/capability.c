@@ -8,7 +8,7 @@ enum {
     EVENTS_PER_REPORT = 1 << 18,
 };
 
-enum activity {
+enum capability_activity {
     ACTIVITY_NONE, /* nothing is open, and the log cannot tell why */
     ACTIVITY_SCHEDULING,
     ACTIVITY_IDLE,
@@ -47,7 +47,7 @@ struct capability {
     struct builder_thread *thread;
     struct cursor cursor;
     uint32_t number;
-    enum activity activity;
+    enum capability_activity activity;
     int64_t now_ns;   /* of its latest event */
     uint32_t running; /* the Haskell thread, or 0 */
     bool in_gap;
@@ -58,13 +58,14 @@ struct capability {
     bool has_gc_stats;
     ember_value gc_stats[EMBER_FIELDS_GC_STATS]; /* of the collection that it leads */
 
-    /* It stops at each START or STOP message, until no other capability has an earlier one. */
+    /* START and STOP messages must be paired in the order of time, across capabilities. So a
+     * capability holds each such message, and stops, until no other has an earlier one. */
     struct ghc_event held;
     bool holding;
     uint8_t buffer[CURSOR_BUFFER_BYTES];
 };
 
-static void rest(struct capability *capability)
+static void return_to_scheduler(struct capability *capability)
 {
     capability->activity =
         capability->conversion->has_threads ? ACTIVITY_SCHEDULING : ACTIVITY_NONE;
@@ -80,8 +81,8 @@ static void end_collection(struct capability *capability, int64_t time_ns)
     capability->has_gc_stats = false;
 }
 
-/* Ends what the capability was doing, as it turns to something else. */
-static void turn(struct capability *capability, int64_t time_ns)
+/* Ends whatever the capability was doing, and returns it to the scheduler. */
+static void end_activity(struct capability *capability, int64_t time_ns)
 {
     switch (capability->activity) {
     case ACTIVITY_NONE:
@@ -101,10 +102,10 @@ static void turn(struct capability *capability, int64_t time_ns)
         end_collection(capability, time_ns);
         break;
     }
-    rest(capability);
+    return_to_scheduler(capability);
 }
 
-static void notice_silence(struct capability *capability, int64_t until_ns)
+static void idle_if_silent(struct capability *capability, int64_t until_ns)
 {
     if (capability->activity == ACTIVITY_SCHEDULING &&
         until_ns - capability->now_ns > IDLE_SILENCE_NS) {
@@ -160,7 +161,7 @@ static void run_thread(struct capability *capability, const struct ghc_event *ev
     const uint32_t thread = ghc_field32(event, 0);
     if (capability->activity == ACTIVITY_RUNNING && capability->running == thread)
         return;
-    turn(capability, event->time_ns);
+    end_activity(capability, event->time_ns);
     GHC_EMIT(capability->thread, event->time_ns, TASK_RUN, {thread});
     capability->activity = ACTIVITY_RUNNING;
     capability->running = thread;
@@ -191,7 +192,7 @@ static void stop_thread(struct capability *capability, const struct ghc_event *e
                  {status == STOP_BLACK_HOLE ? ghc_field32(event, 6) : 0});
     if (capability->running == thread || capability->activity == ACTIVITY_NONE) {
         capability->running = 0;
-        rest(capability);
+        return_to_scheduler(capability);
     }
 }
 
@@ -204,7 +205,8 @@ static void set_gc_waiting(struct capability *capability, int64_t time_ns, bool 
              {waiting ? EMBER_GC_PHASE_WAITING : EMBER_GC_PHASE_WORKING});
 }
 
-static void begin_collection(struct capability *capability, int64_t time_ns, enum activity activity)
+static void begin_collection(struct capability *capability, int64_t time_ns,
+                             enum capability_activity activity)
 {
     const bool leads = activity == ACTIVITY_LEADING;
     GHC_EMIT(capability->thread, time_ns, GC_BEGIN,
@@ -217,7 +219,7 @@ static void begin_collection(struct capability *capability, int64_t time_ns, enu
 
 static void request_collection(struct capability *capability, const struct ghc_event *event)
 {
-    turn(capability, event->time_ns);
+    end_activity(capability, event->time_ns);
     GHC_EMIT(capability->thread, event->time_ns, GC_REQUEST,
              {event->type == GHC_GC_REQUEST_PARALLEL});
     begin_collection(capability, event->time_ns, ACTIVITY_STOPPING_WORLD);
@@ -243,9 +245,10 @@ static void keep_gc_stats(struct capability *capability, const struct ghc_event 
  */
 static void find_gc_stats(struct capability *capability)
 {
-    struct cursor scout = cursor_scout(&capability->cursor, capability->conversion->scout_buffer);
+    struct cursor ahead =
+        cursor_look_ahead(&capability->cursor, capability->conversion->look_ahead_buffer);
     struct ghc_event event;
-    while (cursor_next(&scout, &event) == CURSOR_EVENT && event.type != GHC_GC_START &&
+    while (cursor_next(&ahead, &event) == CURSOR_EVENT && event.type != GHC_GC_START &&
            event.type != GHC_THREAD_RUN) {
         if (event.type == GHC_GC_STATS) {
             keep_gc_stats(capability, &event);
@@ -259,7 +262,7 @@ static void start_collection(struct capability *capability, const struct ghc_eve
     struct conversion *conversion = capability->conversion;
     const bool requested = capability->activity == ACTIVITY_STOPPING_WORLD;
     conversion->has_collections = true;
-    turn(capability, event->time_ns);
+    end_activity(capability, event->time_ns);
     find_gc_stats(capability);
 
     /* Before 7.6 there are no statistics, and the runtime without threads makes no requests. */
@@ -292,8 +295,8 @@ static bool is_plain_step(const struct ghc_event *event)
            event->type != GHC_SPARK_STEAL;
 }
 
-/* Sparks' steps come by the million, in long runs. Gathers `first` and those at hand after it, and
- * returns how many those were. */
+/* Steps of sparks come by the million, in long runs. Gathers `first` and the steps that follow
+ * it in the buffer, and returns how many followed. */
 static uint32_t gather_steps(struct capability *capability, const struct ghc_event *first)
 {
     static const ember_value fields[][EMBER_FIELDS_SPARK_STEP] = {
@@ -381,7 +384,7 @@ static void convert(struct capability *capability, const struct ghc_event *event
         break;
     case GHC_GC_END:
         if (capability->activity >= ACTIVITY_STOPPING_WORLD)
-            turn(capability, event->time_ns);
+            end_activity(capability, event->time_ns);
         break;
     case GHC_HEAP_ALLOCATED:
         GHC_EMIT(capability->thread, event->time_ns, HEAP_ALLOCATED, {ghc_field64(event, 4)});
@@ -392,7 +395,8 @@ static void convert(struct capability *capability, const struct ghc_event *event
     }
 }
 
-/* Converts a batch of events, or fewer if it comes to hold one. False at the capability's end. */
+/* Converts a batch of events, and stops early at a START or STOP message. Returns false at the
+ * capability's end. */
 static bool advance(struct capability *capability, uint64_t *done_bytes)
 {
     struct conversion *conversion = capability->conversion;
@@ -416,14 +420,14 @@ static bool advance(struct capability *capability, uint64_t *done_bytes)
         }
         if (capability->in_gap)
             end_gap(capability, event.time_ns);
-        notice_silence(capability, event.time_ns);
+        idle_if_silent(capability, event.time_ns);
         const uint64_t more = is_step ? gather_steps(capability, &event) : 0;
         if (!is_step)
             convert(capability, &event);
         capability->now_ns = MAX(capability->now_ns, event.time_ns);
         conversion->event_count += 1 + more;
         *done_bytes += (1 + more) * GHC_EVENT_HEAD_BYTES + event.size;
-        if (event.type == GHC_USER_MESSAGE && spans_concern(&event)) {
+        if (event.type == GHC_USER_MESSAGE && is_span_message(&event)) {
             capability->held = event;
             capability->holding = true;
         }
@@ -443,7 +447,7 @@ static void finish(struct capability *capability)
     else if (capability->has_gc_stats)
         end_collection(capability, capability->now_ns);
     else
-        notice_silence(capability, conversion->end_ns);
+        idle_if_silent(capability, conversion->end_ns);
 }
 
 static struct capability *capability_create(struct conversion *conversion, uint32_t number)
@@ -458,35 +462,36 @@ static struct capability *capability_create(struct conversion *conversion, uint3
     capability->unlabelled_site = builder_site(conversion->builder, "unlabelled thread", "", 0);
 
     capability->now_ns = MAX(conversion->created_ns[number], 0);
-    struct cursor scout = cursor_scout(&capability->cursor, conversion->scout_buffer);
+    struct cursor ahead = cursor_look_ahead(&capability->cursor, conversion->look_ahead_buffer);
     struct ghc_event first;
-    if (cursor_next(&scout, &first) == CURSOR_EVENT)
+    if (cursor_next(&ahead, &first) == CURSOR_EVENT)
         capability->now_ns = MIN(capability->now_ns, first.time_ns);
 
     char name[32];
     g_snprintf(name, sizeof name, "capability %u", number);
     GHC_EMIT(capability->thread, capability->now_ns, THREAD_NAME, {.text = name});
     ghc_emit_bare(capability->thread, capability->now_ns, EMBER_EV_WORKER_BEGIN);
-    rest(capability);
+    return_to_scheduler(capability);
     return capability;
 }
 
 /* A log without the scheduler's events cannot tell running from idling. */
 static bool has_thread_events(struct conversion *conversion, const GArray *blocks)
 {
-    struct cursor scout = cursor_start(conversion->log, blocks, conversion->scout_buffer);
-    scout.quiet = true;
+    struct cursor ahead = cursor_start(conversion->log, blocks, conversion->look_ahead_buffer);
+    ahead.quiet = true;
     struct ghc_event event;
     enum cursor_step step;
-    while ((step = cursor_next(&scout, &event)) != CURSOR_END) {
+    while ((step = cursor_next(&ahead, &event)) != CURSOR_END) {
         if (step == CURSOR_EVENT && event.type == GHC_THREAD_RUN)
             return true;
     }
     return false;
 }
 
-/* Those that hold nothing come first, as they may yet come to an earlier message. */
-static int compare_turns(const void *left, const void *right, void *unused)
+/* Orders capabilities by the time of the message that they hold. Those that hold none come
+ * first, as their next message may be earlier than any. */
+static int by_held_message(const void *left, const void *right, void *unused)
 {
     (void)unused;
     const struct capability *a = left;
@@ -525,23 +530,23 @@ bool capabilities_convert(struct conversion *conversion, const struct progress *
         conversion->has_threads = has_thread_events(conversion, log->capability_blocks[number]);
 
     g_autoptr(GPtrArray) capabilities = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GSequence) turns = g_sequence_new(NULL);
+    g_autoptr(GSequence) queue = g_sequence_new(NULL);
     for (uint32_t number = 0; number < GHC_MAX_CAPABILITIES; number++) {
         if (!is_in_log(conversion, number))
             continue;
         struct capability *capability = capability_create(conversion, number);
         g_ptr_array_add(capabilities, capability);
-        g_sequence_append(turns, capability);
+        g_sequence_append(queue, capability);
     }
     conversion->capability_count = capabilities->len;
 
     uint64_t done_bytes = 0;
     uint64_t next_report = 0;
-    while (!g_sequence_is_empty(turns) && !builder_failed(conversion->builder)) {
-        GSequenceIter *first = g_sequence_get_begin_iter(turns);
+    while (!g_sequence_is_empty(queue) && !builder_failed(conversion->builder)) {
+        GSequenceIter *first = g_sequence_get_begin_iter(queue);
         struct capability *capability = g_sequence_get(first);
         if (advance(capability, &done_bytes))
-            g_sequence_sort_changed(first, compare_turns, NULL);
+            g_sequence_sort_changed(first, by_held_message, NULL);
         else
             g_sequence_remove(first);
         conversion->end_ns = MAX(conversion->end_ns, capability->now_ns);

@@ -17,11 +17,11 @@ struct conversion {
     struct labels labels;
     struct spans *spans;
     GString *text; /* for scratch */
-    uint8_t scout_buffer[CURSOR_BUFFER_BYTES];
+    uint8_t look_ahead_buffer[CURSOR_BUFFER_BYTES];
     ember_event steps[EMBER_CHUNK_EVENTS]; /* of sparks, on their way to the builder */
     uint32_t step_count;
 
-    /* From process_survey(). A time that the log does not tell is GHC_NEVER. */
+    /* From process_read_facts(). A time that the log does not tell is GHC_NEVER. */
     char *runtime, *command; /* or NULL */
     uint64_t pid, parent, wall_ns;
     int64_t main_begin_ns, main_end_ns;
@@ -38,7 +38,7 @@ struct conversion {
     int64_t end_ns;
 };
 
-void process_survey(struct conversion *conversion);
+void process_read_facts(struct conversion *conversion);
 bool capabilities_convert(struct conversion *conversion, const struct progress *progress,
                           GError **error);
 void process_convert(struct conversion *conversion);

@@ -8,12 +8,12 @@ struct cursor cursor_start(struct eventlog *log, const GArray *blocks, uint8_t *
         .at = buffer, .end = buffer, .log = log, .blocks = blocks, .buffer = buffer};
 }
 
-struct cursor cursor_scout(const struct cursor *cursor, uint8_t *buffer)
+struct cursor cursor_look_ahead(const struct cursor *cursor, uint8_t *buffer)
 {
-    struct cursor scout = *cursor;
-    scout.buffer = buffer;
-    scout.quiet = true;
-    return scout;
+    struct cursor ahead = *cursor;
+    ahead.buffer = buffer;
+    ahead.quiet = true;
+    return ahead;
 }
 
 static uint64_t offset_of(const struct cursor *cursor)

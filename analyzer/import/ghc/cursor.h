@@ -30,14 +30,15 @@ struct cursor {
     uint32_t next_block, gaps_passed;
     struct eventlog_block rest; /* the part of the block that has not been read */
     uint8_t *buffer;
-    bool quiet; /* it leaves the reporting of damage to another */
+    bool quiet; /* another cursor reports the damage that this one meets */
 };
 
 /* `buffer`, of CURSOR_BUFFER_BYTES, stays the caller's. `blocks` may be NULL. */
 struct cursor cursor_start(struct eventlog *log, const GArray *blocks, uint8_t *buffer);
 
-/* A quiet cursor that looks ahead of another, and is valid until that one moves. */
-struct cursor cursor_scout(const struct cursor *cursor, uint8_t *buffer);
+/* A copy of a cursor, for looking ahead. It reports no damage, and is valid until the original
+ * moves. */
+struct cursor cursor_look_ahead(const struct cursor *cursor, uint8_t *buffer);
 
 /* For cursor_next() alone. */
 enum cursor_step cursor_next_slowly(struct cursor *cursor, struct ghc_event *event);
@@ -60,8 +61,9 @@ static inline enum cursor_step cursor_next(struct cursor *cursor, struct ghc_eve
     return cursor_next_slowly(cursor, event);
 }
 
-/* As cursor_next(), but only for a sound event that is at hand, has no payload, and whose type is
- * from `first` to `last`. In a run of these, no step has to wait for the size of the one before. */
+/* A faster cursor_next() for long runs of events that have no payload. It succeeds only if the
+ * next event is sound, is already in the buffer, and has a type from `first` to `last`. As the size
+ * is fixed, the processor can read many such events at once. */
 static inline bool cursor_next_bare(struct cursor *cursor, uint32_t first, uint32_t last,
                                     struct ghc_event *event)
 {

@@ -195,7 +195,8 @@ static void add_block(struct eventlog *log, uint32_t capability, uint64_t from_b
     g_array_append_val(*blocks, block);
 }
 
-/* These two return the offset of what follows. */
+/* Notes where the block at an offset lies. This function and the next return the offset of what
+ * follows. */
 static uint64_t index_block(struct window *window, uint64_t offset_bytes)
 {
     struct eventlog *log = window->log;

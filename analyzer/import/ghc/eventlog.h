@@ -117,7 +117,8 @@ void eventlog_close(struct eventlog *log);
 /* Returns how many bytes it read, which is fewer at the end of the file or on an error. */
 size_t eventlog_read(struct eventlog *log, uint64_t offset_bytes, uint8_t *into, size_t size);
 
-/* Tells the builder what is wrong with the bytes at an offset, unless it has heard enough. */
+/* Tells the builder what is wrong with the bytes at an offset. Only the first few problems are
+ * passed on. */
 void eventlog_damage(struct eventlog *log, uint64_t offset_bytes, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 

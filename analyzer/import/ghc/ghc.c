@@ -2,8 +2,8 @@
 #include <errno.h>
 
 #include "base/units.h"
-#include "import/form.h"
 #include "import/ghc/conversion.h"
+#include "import/importer.h"
 
 static void report_end(const struct conversion *conversion)
 {
@@ -25,7 +25,7 @@ static void report_end(const struct conversion *conversion)
 
 static bool run(struct conversion *conversion, const struct progress *progress, GError **error)
 {
-    process_survey(conversion);
+    process_read_facts(conversion);
     if (!capabilities_convert(conversion, progress, error))
         return false;
     if (conversion->event_count > 0)
@@ -64,4 +64,4 @@ static bool convert(int fd, uint64_t size_bytes, struct builder *builder,
     return done;
 }
 
-const struct form ghc_form = {.recognizes = eventlog_recognizes, .convert = convert};
+const struct importer ghc_importer = {.recognizes = eventlog_recognizes, .convert = convert};

@@ -3,7 +3,7 @@
 
 /* How the main OS thread enters the runtime: to start the I/O manager if the runtime is threaded,
  * then to run `main`, then to flush the standard handles, unless `main` calls exit itself. */
-struct entries {
+struct runtime_entries {
     uint64_t main_id; /* 0 until it is known */
     uint32_t count;
     int64_t last_ns;
@@ -15,8 +15,8 @@ static bool is_threaded(const struct conversion *conversion)
     return conversion->runtime != NULL && strstr(conversion->runtime, "_thr") != NULL;
 }
 
-static void enter(struct conversion *conversion, struct entries *entries,
-                  const struct ghc_event *event)
+static void enter_runtime(struct conversion *conversion, struct runtime_entries *entries,
+                          const struct ghc_event *event)
 {
     const uint64_t id = ghc_field64(event, 0);
     /* A worker can enter before the runtime has told its name or the process's id. */
@@ -33,11 +33,11 @@ static void enter(struct conversion *conversion, struct entries *entries,
     }
 }
 
-static void leave(struct entries *entries, const struct ghc_event *event)
+static void leave_runtime(struct runtime_entries *entries, const struct ghc_event *event)
 {
     /* Only on Linux does the main thread have the process's id. It is also the first to leave. */
     if (entries->main_id == 0)
-        *entries = (struct entries){.main_id = ghc_field64(event, 0), .count = 1};
+        *entries = (struct runtime_entries){.main_id = ghc_field64(event, 0), .count = 1};
     if (ghc_field64(event, 0) == entries->main_id)
         entries->inside = false;
 }
@@ -64,8 +64,8 @@ static void create_capability(struct conversion *conversion, uint32_t number, in
         conversion->created_ns[number] = time_ns;
 }
 
-static void learn(struct conversion *conversion, struct entries *entries,
-                  const struct ghc_event *event)
+static void take_fact(struct conversion *conversion, struct runtime_entries *entries,
+                      const struct ghc_event *event)
 {
     switch (event->type) {
     case GHC_RUNTIME:
@@ -94,26 +94,26 @@ static void learn(struct conversion *conversion, struct entries *entries,
             create_capability(conversion, i, event->time_ns);
         break;
     case GHC_OS_THREAD_ENTER:
-        enter(conversion, entries, event);
+        enter_runtime(conversion, entries, event);
         break;
     case GHC_OS_THREAD_LEAVE:
-        leave(entries, event);
+        leave_runtime(entries, event);
         break;
     default:
         break;
     }
 }
 
-void process_survey(struct conversion *conversion)
+void process_read_facts(struct conversion *conversion)
 {
     conversion->main_begin_ns = conversion->main_end_ns = conversion->last_creation_ns = GHC_NEVER;
     conversion->main_capability = GHC_NO_CAPABILITY;
     for (uint32_t i = 0; i < GHC_MAX_CAPABILITIES; i++)
         conversion->created_ns[i] = GHC_NEVER;
 
-    struct entries entries = {0};
-    struct cursor cursor =
-        cursor_start(conversion->log, conversion->log->process_blocks, conversion->scout_buffer);
+    struct runtime_entries entries = {0};
+    struct cursor cursor = cursor_start(conversion->log, conversion->log->process_blocks,
+                                        conversion->look_ahead_buffer);
     struct ghc_event event;
     enum cursor_step step;
     while ((step = cursor_next(&cursor, &event)) != CURSOR_END) {
@@ -121,7 +121,7 @@ void process_survey(struct conversion *conversion)
             continue;
         conversion->event_count++;
         conversion->end_ns = MAX(conversion->end_ns, event.time_ns);
-        learn(conversion, &entries, &event);
+        take_fact(conversion, &entries, &event);
     }
     if (conversion->main_begin_ns != GHC_NEVER && !entries.inside &&
         entries.last_ns > conversion->main_begin_ns)
@@ -160,11 +160,11 @@ void process_convert_shared(struct conversion *conversion, struct builder_thread
     }
 }
 
-/* Writes the process's events, with its phases and its spans in their places among them. */
 /* What every eventlog can tell, unless its class of event was left out. */
 #define CAPABILITIES "waits idling collections gc_rendezvous"
 
-struct process {
+/* Writes the process's events, with its phases and its spans in their places among them. */
+struct process_writer {
     struct conversion *conversion;
     struct builder_thread *thread;
     struct cursor cursor;
@@ -175,7 +175,7 @@ struct process {
     uint8_t buffer[CURSOR_BUFFER_BYTES];
 };
 
-static void write_spans_until(struct process *process, int64_t time_ns)
+static void write_spans_until(struct process_writer *process, int64_t time_ns)
 {
     struct conversion *conversion = process->conversion;
     while (process->span != NULL && process->span->begin_ns <= time_ns) {
@@ -188,7 +188,7 @@ static void write_spans_until(struct process *process, int64_t time_ns)
     }
 }
 
-static void catch_up(struct process *process, int64_t time_ns)
+static void write_phases_and_spans_until(struct process_writer *process, int64_t time_ns)
 {
     for (uint32_t phase = 0; phase < G_N_ELEMENTS(process->phase_ns); phase++) {
         const int64_t phase_ns = process->phase_ns[phase];
@@ -201,13 +201,14 @@ static void catch_up(struct process *process, int64_t time_ns)
     write_spans_until(process, time_ns);
 }
 
-static int64_t find_end(struct process *process, const struct ghc_event *begin)
+static int64_t find_end(struct process_writer *process, const struct ghc_event *begin)
 {
-    struct cursor scout = cursor_scout(&process->cursor, process->conversion->scout_buffer);
+    struct cursor ahead =
+        cursor_look_ahead(&process->cursor, process->conversion->look_ahead_buffer);
     struct ghc_event event;
     enum cursor_step step;
     uint32_t depth = 1;
-    while ((step = cursor_next(&scout, &event)) != CURSOR_END) {
+    while ((step = cursor_next(&ahead, &event)) != CURSOR_END) {
         if (step == CURSOR_EVENT && event.type == begin->type)
             depth++;
         else if (step == CURSOR_EVENT && event.type == begin->type + 1 && --depth == 0)
@@ -217,7 +218,8 @@ static int64_t find_end(struct process *process, const struct ghc_event *begin)
 }
 
 /* Some versions write each begin and end twice. Marking within a sync is part of that pause. */
-static void follow_concurrent_collector(struct process *process, const struct ghc_event *event)
+static void follow_concurrent_collector(struct process_writer *process,
+                                        const struct ghc_event *event)
 {
     static const char *const names[] = {"concurrent mark", "collector sync", "concurrent sweep"};
     const uint32_t sync = (GHC_SYNC_BEGIN - GHC_MARK_BEGIN) / 2;
@@ -232,7 +234,7 @@ static void follow_concurrent_collector(struct process *process, const struct gh
     }
 }
 
-static void plan_phases(struct process *process)
+static void plan_phases(struct process_writer *process)
 {
     const struct conversion *conversion = process->conversion;
     const bool knows_main = conversion->main_begin_ns != GHC_NEVER;
@@ -246,7 +248,7 @@ static void plan_phases(struct process *process)
     process->phase_ns[EMBER_PHASE_EXIT] = knows_exit ? exit_ns : GHC_NEVER;
 }
 
-static void write_beginning(const struct process *process)
+static void write_beginning(const struct process_writer *process)
 {
     const struct conversion *conversion = process->conversion;
     /* Every run ends with a collection. */
@@ -268,12 +270,12 @@ static void write_beginning(const struct process *process)
              {.text = conversion->has_spark_counts ? CAPABILITIES " sparks" : CAPABILITIES});
 }
 
-static void write_note(const struct process *process, const char *note)
+static void write_note(const struct process_writer *process, const char *note)
 {
     GHC_EMIT(process->thread, process->conversion->end_ns, INFO, {.text = "note"}, {.text = note});
 }
 
-static void write_ending(const struct process *process)
+static void write_ending(const struct process_writer *process)
 {
     const struct conversion *conversion = process->conversion;
     if (conversion->has_collections && !eventlog_declares(conversion->log, GHC_GC_STATS))
@@ -296,12 +298,12 @@ static void write_ending(const struct process *process)
 
 void process_convert(struct conversion *conversion)
 {
-    g_autofree struct process *process = g_new0(struct process, 1);
+    g_autofree struct process_writer *process = g_new0(struct process_writer, 1);
     process->conversion = conversion;
     process->thread = builder_thread(conversion->builder, GHC_PROCESS, EMBER_NO_THREAD);
     process->cursor =
         cursor_start(conversion->log, conversion->log->process_blocks, process->buffer);
-    process->cursor.quiet = true; /* the survey has been here */
+    process->cursor.quiet = true; /* process_read_facts() has reported the damage */
     process->span = spans_next(conversion->spans);
     plan_phases(process);
     write_beginning(process);
@@ -313,12 +315,12 @@ void process_convert(struct conversion *conversion)
         if (step != CURSOR_EVENT)
             continue;
         now_ns = event.time_ns = MAX(event.time_ns, now_ns); /* many OS threads write here */
-        catch_up(process, event.time_ns);
+        write_phases_and_spans_until(process, event.time_ns);
         if (event.type >= GHC_MARK_BEGIN && event.type <= GHC_SWEEP_END)
             follow_concurrent_collector(process, &event);
         else
             process_convert_shared(conversion, process->thread, &event);
     }
-    catch_up(process, conversion->end_ns);
+    write_phases_and_spans_until(process, conversion->end_ns);
     write_ending(process);
 }

@@ -60,7 +60,7 @@ static bool has_prefix(const struct ghc_event *event, const char *prefix)
     return event->size > strlen(prefix) && memcmp(event->payload, prefix, strlen(prefix)) == 0;
 }
 
-bool spans_concern(const struct ghc_event *event)
+bool is_span_message(const struct ghc_event *event)
 {
     return event->type == GHC_USER_MESSAGE && (has_prefix(event, START) || has_prefix(event, STOP));
 }

@@ -20,14 +20,14 @@ struct spans *spans_create(struct labels *labels);
 void spans_destroy(struct spans *spans);
 
 /* Whether an event is a message that starts or stops a span. */
-bool spans_concern(const struct ghc_event *event);
+bool is_span_message(const struct ghc_event *event);
 
 /* Takes the text of such a message from a Haskell thread. Messages must come in the order of time.
  * A STOP ends its own thread's latest START of that label, or else the latest of any thread. */
 void spans_follow(struct spans *spans, const char *message, uint32_t thread, int64_t time_ns);
 
-/* Once all messages are in: the next span by its start, until the next call; NULL after the last.
- */
+/* Call this once all messages are in. It returns the spans in the order of their starts, and
+ * then NULL. Each is valid until the next call. */
 const struct span *spans_next(struct spans *spans);
 
 /* False if the scratch file failed at any point. */

@@ -1,1 +1,1 @@
-analyzer_sources += files('form.c', 'parse.c', 'print.c', 'quoted.c')
+analyzer_sources += files('text.c', 'parse.c', 'print.c', 'quoted.c')

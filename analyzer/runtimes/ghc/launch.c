@@ -7,8 +7,8 @@
 
 #include "base/install.h"
 #include "base/output.h"
-#include "import/form.h"
 #include "import/ghc/conversion.h"
+#include "import/importer.h"
 #include "preload/ghc/flags.h"
 #include "runtimes/ghc/executable.h"
 
@@ -130,7 +130,7 @@ static bool convert_file(const struct ghc_launch *launch, int fd, int out_fd, GE
                          "must be rebuilt with `ghc -rtsopts`",
                          launch->base.argv[0]);
     struct builder *builder = builder_create(out_fd);
-    bool converted = ghc_form.convert(fd, (uint64_t)status.st_size, builder, NULL, error);
+    bool converted = ghc_importer.convert(fd, (uint64_t)status.st_size, builder, NULL, error);
     if (converted && builder_facts(builder, GHC_PROCESS)->source_event_count == 0)
         converted = error_set(error, ERROR_FAILED,
                               "%s died before its runtime wrote any events; to stop a Haskell "

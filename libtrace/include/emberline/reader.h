@@ -58,7 +58,8 @@ typedef struct ember_thread_info {
 } ember_thread_info;
 
 typedef struct ember_chunk_info {
-    /* Neither runs backwards along a thread, although an event's own time may. */
+    /* These two never decrease from one chunk of a thread to the next, although an event's own
+     * time may step back. */
     int64_t begin_ns, end_ns;
     uint64_t types;
     uint64_t min_spawned, max_spawned; /* bound the ids of the tasks spawned in it */
@@ -71,8 +72,8 @@ typedef struct ember_chunk_info {
 /* One chunk's events, valid until the batch is read into again. */
 typedef struct ember_batch {
     const ember_event *events;
-    /* Earlier events that still hold at the chunk's start, with their own times: the thread's name,
-     * whether it is a worker, its standing with the CPU, and what is open, outermost first. */
+    /* Earlier events that still hold at the chunk's start, with their own times: the thread's
+     * name, whether it is a worker, whether it has a CPU, and what is open, outermost first. */
     const ember_event *context;
     uint32_t event_count, context_count;
     uint32_t skipped_count; /* events of types that this release does not know */

@@ -10,7 +10,7 @@
 #include "record/common/system.h"
 
 /* How long a pipe's reader, or a process that has just made the file, is waited for. */
-enum { PIPE_PATIENCE_MS = 2000, CLAIM_PATIENCE_MS = 200 };
+enum { PIPE_PATIENCE_MS = 2000, RESERVE_PATIENCE_MS = 200 };
 
 static void pause_a_millisecond(void)
 {
@@ -70,26 +70,26 @@ static bool is_of_run(int fd, uint64_t run)
            memcmp(header.stream.bytes, &run, sizeof run) == 0;
 }
 
-enum ember_claim ember_file_claim(int fd, uint64_t run)
+enum ember_reservation ember_file_reserve(int fd, uint64_t run)
 {
     struct stat status;
     if (ember_file_is_foreign(fd))
-        return EMBER_CLAIM_FOREIGN;
+        return EMBER_FILE_FOREIGN;
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
-        return EMBER_CLAIM_JOINED;
+        return EMBER_FILE_JOINED;
 
-    for (int waited_ms = 0; waited_ms < CLAIM_PATIENCE_MS; waited_ms++) {
+    for (int waited_ms = 0; waited_ms < RESERVE_PATIENCE_MS; waited_ms++) {
         if (lock(fd, F_WRLCK)) {
             if (!is_of_run(fd, run))
-                return EMBER_CLAIM_ALONE;
+                return EMBER_FILE_ALONE;
             ember_file_share(fd);
-            return EMBER_CLAIM_JOINED;
+            return EMBER_FILE_JOINED;
         }
         if (lock(fd, F_RDLCK))
-            return is_of_run(fd, run) ? EMBER_CLAIM_JOINED : EMBER_CLAIM_IN_USE;
+            return is_of_run(fd, run) ? EMBER_FILE_JOINED : EMBER_FILE_IN_USE;
         pause_a_millisecond();
     }
-    return EMBER_CLAIM_IN_USE;
+    return EMBER_FILE_IN_USE;
 }
 
 void ember_file_share(int fd)

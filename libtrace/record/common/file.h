@@ -16,16 +16,16 @@ bool ember_file_is_foreign(int fd);
 /* Takes a regular file's permissions away from all but its owner. */
 void ember_file_make_private(int fd);
 
-enum ember_claim {
-    EMBER_CLAIM_ALONE,   /* nobody else writes to it: the caller may empty it, and then shares it */
-    EMBER_CLAIM_JOINED,  /* it is this run's trace, or not a regular file */
-    EMBER_CLAIM_IN_USE,  /* by another run */
-    EMBER_CLAIM_FOREIGN, /* see ember_file_is_foreign() */
+enum ember_reservation {
+    EMBER_FILE_ALONE,   /* nobody else writes to it: the caller may empty it, and then shares it */
+    EMBER_FILE_JOINED,  /* it is this run's trace, or not a regular file */
+    EMBER_FILE_IN_USE,  /* by another run */
+    EMBER_FILE_FOREIGN, /* see ember_file_is_foreign() */
 };
 
 /* Locks the file for as long as it is open or mapped. Every stream id of a run starts with `run`.
  */
-enum ember_claim ember_file_claim(int fd, uint64_t run);
+enum ember_reservation ember_file_reserve(int fd, uint64_t run);
 
 /* Lets the run's other processes in. Call it once the first block is written. */
 void ember_file_share(int fd);

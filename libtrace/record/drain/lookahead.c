@@ -46,8 +46,8 @@ static void catch_up(struct ember_lookahead *lookahead, const struct ember_slots
                                             lookahead->slots.next >= written->next)))
         return;
     *lookahead = (struct ember_lookahead){.slots = *written, .reason = EMBER_REASON_OTHER};
-    const struct ember_frame *const frames = open->frames[EMBER_STACK_STATE];
-    for (uint32_t i = 0; i < open->depth[EMBER_STACK_STATE]; i++)
+    const struct ember_open_event *const frames = open->open[EMBER_NESTING_STATE];
+    for (uint32_t i = 0; i < open->depth[EMBER_NESTING_STATE]; i++)
         follow(lookahead, frames[i].type, frames[i].field[0].u);
     if (open->sticky[EMBER_STICKY_STALL].type != 0)
         follow(lookahead, EMBER_EV_STALL_BEGIN, 0);

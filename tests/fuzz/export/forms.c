@@ -56,7 +56,7 @@ static void build(int fd, const uint8_t *bytes, const uint8_t *end)
 static struct trace_metadata *metadata_of(int fd)
 {
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
-    ember_trace *trace = input_open((const char *[]){path, NULL}, NULL, NULL);
+    ember_trace *trace = import_open((const char *[]){path, NULL}, NULL, NULL);
     g_assert_nonnull(trace);
     ember_problem problem;
     struct trace_metadata *metadata = metadata_create(trace, NULL, NULL);

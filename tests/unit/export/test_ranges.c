@@ -189,7 +189,7 @@ static void check_cut(const struct export_job *job, const struct model *expected
     FILE *stream = fopen("cut.ember", "we");
     assert_true(export_ember(job, stream, NULL));
     fclose(stream);
-    g_autoptr(ember_trace) trace = input_open((const char *[]){"cut.ember", NULL}, NULL, NULL);
+    g_autoptr(ember_trace) trace = import_open((const char *[]){"cut.ember", NULL}, NULL, NULL);
     struct trace_metadata *metadata = metadata_create(trace, NULL, NULL);
     struct model *model = model_of(metadata, range_whole(trace));
 

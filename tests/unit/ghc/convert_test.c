@@ -10,7 +10,7 @@
 static const char *read_log(void)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(ember_trace) trace = input_open((const char *[]){"log", NULL}, NULL, &error);
+    g_autoptr(ember_trace) trace = import_open((const char *[]){"log", NULL}, NULL, &error);
     if (trace == NULL)
         return text_of("error: %s", error->message);
     g_autoptr(GString) text = g_string_new(NULL);

@@ -194,13 +194,13 @@ static void both_steps_leave_the_same_events_open(void **state)
     for (const ember_event *event = run.events; event < run.events + COUNT; event++) {
         ember_context_follow(&quick, event, 1);
         ember_context_step_slowly(&slow, event);
-        const uint32_t depth = slow.depth[EMBER_STACK_STATE];
-        assert_int_equal(quick.depth[EMBER_STACK_STATE], depth);
+        const uint32_t depth = slow.depth[EMBER_NESTING_STATE];
+        assert_int_equal(quick.depth[EMBER_NESTING_STATE], depth);
         if (depth > 0)
-            assert_int_equal(quick.frames[EMBER_STACK_STATE][depth - 1].time_ns,
-                             slow.frames[EMBER_STACK_STATE][depth - 1].time_ns);
+            assert_int_equal(quick.open[EMBER_NESTING_STATE][depth - 1].time_ns,
+                             slow.open[EMBER_NESTING_STATE][depth - 1].time_ns);
     }
-    assert_true(slow.forgot && quick.forgot);
+    assert_true(slow.is_partial && quick.is_partial);
     finish();
 }
 

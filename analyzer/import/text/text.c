@@ -1,5 +1,5 @@
 /* The text form as a file: its first line, its line ends, and what may stand between events. */
-#include "import/form.h"
+#include "import/importer.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -99,7 +99,8 @@ static ssize_t read_lines(struct reading *reading, char *bytes, size_t size, boo
     return (ssize_t)start;
 }
 
-/* Editors leave the last line without an end, and so does a writer that is killed. */
+/* Reads a last line that has no line end. An editor may have left it so, and then it parses. If
+ * it does not, its writer was killed, and the trace is cut off. */
 static void read_open_line(const struct reading *reading, char *line, size_t length,
                            uint64_t offset_bytes)
 {
@@ -144,4 +145,4 @@ static bool convert(int fd, uint64_t size_bytes, struct builder *builder,
     return true;
 }
 
-const struct form text_form = {recognizes, convert};
+const struct importer text_importer = {recognizes, convert};

@@ -1,14 +1,15 @@
-/* What a form of trace other than .ember provides. Each has a row in input.c. */
-#ifndef ANALYZER_IMPORT_FORM_H
-#define ANALYZER_IMPORT_FORM_H
+/* An importer converts one other form of trace, such as a GHC eventlog, to a .ember file. Each
+ * has a row in import.c. */
+#ifndef ANALYZER_IMPORT_IMPORTER_H
+#define ANALYZER_IMPORT_IMPORTER_H
 
 #include "base/progress.h"
 #include "import/builder.h"
 
-enum { FORM_HEAD_BYTES = 65536 };
+enum { IMPORTER_HEAD_BYTES = 65536 };
 
-struct form {
-    /* `head` is the file's first FORM_HEAD_BYTES bytes, or all of it. */
+struct importer {
+    /* `head` is the file's first IMPORTER_HEAD_BYTES bytes, or all of it. */
     bool (*recognizes)(const uint8_t *head, size_t size);
 
     /* Reads `fd`, which is seekable and stays the caller's, into `builder`. Damage after a sound
@@ -17,7 +18,7 @@ struct form {
                     const struct progress *progress, GError **error);
 };
 
-extern const struct form text_form;
-extern const struct form ghc_form;
+extern const struct importer text_importer;
+extern const struct importer ghc_importer;
 
 #endif
