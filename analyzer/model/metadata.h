@@ -83,4 +83,11 @@ bool metadata_is_intact(const struct trace_metadata *metadata);
 /* Whether it is intact, and nothing that ran is missing: no event, thread or process. */
 bool metadata_is_complete(const struct trace_metadata *metadata);
 
+/* Whether a thread, a process or a rank may have been at work at any time without leaving a sign.
+ */
+static inline bool metadata_lacks_threads(const struct trace_metadata *metadata)
+{
+    return metadata->unseen.any_missing || metadata->missing_ranks > 0;
+}
+
 #endif

@@ -69,7 +69,7 @@ static enum loss_kind kind_of_quiet(const struct attributor *attributor, int64_t
     const struct range *range = &attributor->division.range;
     if (attributor->outside_main > 0)
         return LOSS_START_AND_EXIT;
-    if (attributor->alive == 0 || attributor->metadata->unseen.any_missing)
+    if (attributor->alive == 0 || metadata_lacks_threads(attributor->metadata))
         return LOSS_MISSING;
     const int64_t longest_ns = MIN(LONGEST_WAKING_NS, (range->to_ns - range->from_ns) / 100);
     return attributor->awaiting_others > 0 || length_ns <= longest_ns ? LOSS_WAKING : LOSS_ASLEEP;
@@ -271,6 +271,8 @@ static inline void spawn_task(struct attributor *attributor, struct thread_conte
     const uint32_t process = thread->process->index;
     attributor->spawn_site = thread->strand.sites.spawn = step->site;
     thread->charges.spawn_due_ns += thread->process->spawn_ns;
+    if (step->is_taken)
+        return;
     const int64_t ready_ns =
         attributor->graph ? graph_ready_ns(attributor->graph, process, step->task) : 0;
     const bool blocked = ready_ns > attributor->division.now.time_ns;
@@ -309,9 +311,9 @@ static inline struct moment apply_kind(struct attributor *attributor, struct thr
             thread->strand.sites.recent = step->site;
         if (step->is_spark && step->is_first_run)
             count_task(attributor, step, step->site);
-        return backlog_take(&attributor->backlog, process, step->task, step->lacks_spawn);
+        return backlog_take(&attributor->backlog, process, step->task);
     case CHANGE_DISCARD:
-        backlog_take(&attributor->backlog, process, step->task, true);
+        backlog_take(&attributor->backlog, process, step->task);
         break;
     case CHANGE_SUSPEND:
         backlog_suspend(&attributor->backlog, process, step, &thread->strand.current);

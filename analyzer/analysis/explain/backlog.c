@@ -2,7 +2,7 @@
 
 struct pending_task {
     struct moment ready;
-    enum { PENDING_READY, PENDING_BLOCKED, PENDING_TAKEN_EARLY } standing;
+    bool blocked;
     uint32_t era; /* it is counted only while this is its process's */
 };
 
@@ -41,53 +41,39 @@ static inline void count(const struct backlog *backlog, uint32_t process,
     struct backlog_process *counts = &backlog->processes[process];
     if (task->era != counts->era)
         return;
-    if (task->standing == PENDING_READY) {
-        counts->ready += change;
-        backlog->division->ready_tasks += change;
-    } else if (task->standing == PENDING_BLOCKED) {
-        counts->blocked += change;
-        backlog->division->blocked_tasks += change;
-    }
+    *(task->blocked ? &counts->blocked : &counts->ready) += change;
+    *(task->blocked ? &backlog->division->blocked_tasks : &backlog->division->ready_tasks) +=
+        change;
 }
 
 void backlog_add(struct backlog *backlog, uint32_t process, uint64_t id, bool blocked)
 {
-    struct pending_task *task = task_map_find(&backlog->pending, process, id);
-    if (task == NULL) {
-        task = task_map_add(&backlog->pending, process, id);
-        *task =
-            (struct pending_task){backlog->division->now, blocked ? PENDING_BLOCKED : PENDING_READY,
-                                  backlog->processes[process].era};
-        count(backlog, process, task, 1);
-    } else if (task->standing == PENDING_TAKEN_EARLY) {
-        task_map_remove(&backlog->pending, task);
-    }
+    if (task_map_find(&backlog->pending, process, id) != NULL)
+        return;
+    struct pending_task *task = task_map_add(&backlog->pending, process, id);
+    *task = (struct pending_task){backlog->division->now, blocked, backlog->processes[process].era};
+    count(backlog, process, task, 1);
 }
 
 void backlog_release(struct backlog *backlog, uint32_t process, uint64_t id)
 {
     struct pending_task *task = task_map_find(&backlog->pending, process, id);
-    if (task == NULL || task->standing != PENDING_BLOCKED)
+    if (task == NULL || !task->blocked)
         return;
     count(backlog, process, task, -1);
-    task->standing = PENDING_READY;
+    task->blocked = false;
     task->ready = backlog->division->now;
     count(backlog, process, task, 1);
 }
 
-struct moment backlog_take(struct backlog *backlog, uint32_t process, uint64_t id,
-                           bool expect_spawn)
+struct moment backlog_take(struct backlog *backlog, uint32_t process, uint64_t id)
 {
     struct pending_task *task = task_map_find(&backlog->pending, process, id);
-    const struct moment ready =
-        task != NULL && task->standing == PENDING_READY ? task->ready : backlog->division->now;
-    if (task != NULL && task->standing != PENDING_TAKEN_EARLY) {
-        count(backlog, process, task, -1);
-        task_map_remove(&backlog->pending, task);
-    } else if (task == NULL && expect_spawn) {
-        task = task_map_add(&backlog->pending, process, id);
-        *task = (struct pending_task){.standing = PENDING_TAKEN_EARLY};
-    }
+    if (task == NULL)
+        return backlog->division->now;
+    const struct moment ready = task->blocked ? backlog->division->now : task->ready;
+    count(backlog, process, task, -1);
+    task_map_remove(&backlog->pending, task);
     return ready;
 }
 

@@ -23,10 +23,8 @@ void backlog_finish(struct backlog *backlog);
 void backlog_add(struct backlog *backlog, uint32_t process, uint64_t id, bool blocked);
 void backlog_release(struct backlog *backlog, uint32_t process, uint64_t id);
 
-/* The task starts or is discarded. Returns when it became ready, or now if it was not pending. With
- * `expect_spawn`, a spawn that comes later, by a clock's skew, is cancelled. */
-struct moment backlog_take(struct backlog *backlog, uint32_t process, uint64_t id,
-                           bool expect_spawn);
+/* The task starts or is discarded. Returns when it became ready, or now if it was not ready. */
+struct moment backlog_take(struct backlog *backlog, uint32_t process, uint64_t id);
 
 /* For a step of CHANGE_SUSPEND, and the strand that it interrupts. */
 void backlog_suspend(struct backlog *backlog, uint32_t process, const struct step *step,

@@ -232,6 +232,7 @@ static void take_spawn(struct classifier *classifier, const struct transition *s
     step->boundary = fork_at(spawn->role == EMBER_ROLE_THREAD ? 0 : spawn->site, CUT_IF_ALONE, 0);
     step->task = spawn->id;
     step->site = spawn->site;
+    step->is_taken = spawn->task->fate != FATE_REMAINING;
     if (spawn->role == EMBER_ROLE_TASK)
         classifier->spawn_ns = step->time_ns;
     if (!spawn->spark)
@@ -244,7 +245,6 @@ static void take_run(struct step *step, const struct transition *run)
     step->site = run->task->site;
     step->is_spark = run->task->spark;
     step->is_first_run = run->task->fate_ns == step->time_ns;
-    step->lacks_spawn = !run->task->spawned;
 }
 
 /* A blocked task demands a core as a waiting thread would. But a language's own threads wait on

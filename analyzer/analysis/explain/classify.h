@@ -81,9 +81,9 @@ struct step {
     uint64_t task;       /* SPAWN, RUN, DISCARD, SUSPEND, WAKE */
     uint32_t site;       /* SPAWN, RUN, SUSPEND, GC_BEGIN, LOCK_HOLDER, REGION_BEGIN */
     int32_t cpu;         /* CPU: the one that it now has, or -1 */
+    bool is_taken;       /* SPAWN: by a clock's skew, it has been run or discarded already */
     bool is_spark;       /* RUN: any thread could have taken the task */
     bool is_first_run;   /* RUN */
-    bool lacks_spawn;    /* RUN: by a clock's skew, the task's spawn may be still to come */
     bool stays_ready;    /* SUSPEND: the task only gave way */
     bool keeps_strand;   /* SUSPEND: its strand goes on when it runs again */
     bool outside_main;   /* PHASE: the process's runtime is starting or exiting */

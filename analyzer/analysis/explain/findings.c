@@ -104,8 +104,8 @@ static bool supports_prediction(const struct explanation *explanation,
 {
     const struct trace_metadata *metadata = explanation->metadata;
     const bool knows_waits = metadata->processes[finding->process].capabilities & CAN_WAITS;
-    return finding->cause != CAUSE_UNKNOWN && !metadata->unseen.any_missing &&
-           metadata->missing_ranks == 0 && (finding->kind != LOSS_ASLEEP || knows_waits) &&
+    return finding->cause != CAUSE_UNKNOWN && !metadata_lacks_threads(metadata) &&
+           (finding->kind != LOSS_ASLEEP || knows_waits) &&
            table->unknown_ns <= MOST_UNKNOWN_SHARE * (double)explanation->elapsed_ns;
 }
 

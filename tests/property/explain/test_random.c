@@ -35,16 +35,38 @@ static void check_graph(const struct graph *graph)
     }
 }
 
+struct yielded {
+    struct range range;
+    double lost_ns[CAUSE_COUNT];
+};
+
+static void add_interval(void *user, const struct cause_interval *interval)
+{
+    struct yielded *yielded = user;
+    expect(yielded->range.from_ns <= interval->when.from_ns &&
+           interval->when.from_ns < interval->when.to_ns &&
+           interval->when.to_ns <= yielded->range.to_ns);
+    yielded->lost_ns[interval->cause] += interval->lost_ns;
+}
+
 static struct explanation *explain_soundly(const struct trace_metadata *metadata,
                                            struct range range)
 {
-    struct explanation *explanation =
-        explanation_create(metadata, &(struct explain_options){.range = range}, NULL);
+    struct yielded yielded = {.range = range};
+    const struct explain_options options = {
+        .range = range, .on_interval = add_interval, .user = &yielded};
+    struct explanation *explanation = explanation_create(metadata, &options, NULL);
     expect(explanation != NULL);
     double sum = explanation->useful;
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
         expect(explanation->losses[cause] >= 0);
         sum += explanation->losses[cause];
+        /* The costs of events and spawns have no intervals. */
+        const double unplaced_ns =
+            explanation->losses[cause] * explanation_capacity_ns(explanation) -
+            yielded.lost_ns[cause];
+        expect(unplaced_ns > -1e-6);
+        expect(unplaced_ns < 1e-6 || cause == CAUSE_TRACING || cause == CAUSE_OVERHEAD);
     }
     expect(explanation->elapsed_ns == 0 || fabs(sum - 1) < 1e-9);
     return explanation;

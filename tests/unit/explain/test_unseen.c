@@ -71,12 +71,17 @@ static void repeats_are_one_and_the_list_is_bounded(void **state)
 static void a_wait_for_what_is_missing_is_unknown(void **state)
 {
     (void)state;
-    const char *json = json_of(
-        "explain", CHILD_IS_MISSING "1000 1 wait_begin reason=join\n9000 1 wait_end\n", 10000);
-    assert_string_equal(json_text_at(json, "findings.0.cause"), "unknown");
-    assert_share(json, "losses.unknown", 0.8);
-    assert_false(json_has(json, "findings.0.predicted_elapsed_s"));
-    assert_lacks(words_of("explain"), "wake");
+    const char *const waits[] = {
+        CHILD_IS_MISSING "1000 1 wait_begin reason=join\n9000 1 wait_end\n",
+        "5 1 info key=\"ranks\" value=\"2\"\n1000 1 wait_begin reason=barrier\n9000 1 wait_end\n",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(waits); i++) {
+        const char *json = json_of("explain", waits[i], 10000);
+        assert_string_equal(json_text_at(json, "findings.0.cause"), "unknown");
+        assert_share(json, "losses.unknown", 0.8);
+        assert_false(json_has(json, "findings.0.predicted_elapsed_s"));
+        assert_lacks(words_of("explain"), "wake");
+    }
 }
 
 static void no_gain_is_promised_without_support(void **state)
