@@ -81,6 +81,11 @@ static bool open_image(struct ember_shared *parent)
     const struct ember_clock_pair started = ember_clock_pair(ember_setup.clock);
     ember_setup.image_count++;
     host->pid = (uint32_t)getpid();
+    if (!ember_setup.is_remote && ember_setup.image_count > 1 &&
+        ember_sanitizer_forbids_threads_after_fork()) {
+        ember_warn("not recording a forked child: add die_after_fork=0 to TSAN_OPTIONS");
+        return false;
+    }
     if (!(ember_setup.is_remote ? ember_remote_open() : ember_flusher_open(host->pid)))
         return false;
 

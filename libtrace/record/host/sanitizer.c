@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "record/common/valgrind.h"
 #include "record/emit.h"
@@ -11,6 +13,7 @@ void AnnotateIgnoreWritesBegin(const char *file, int line) __attribute__((weak))
 void AnnotateIgnoreWritesEnd(const char *file, int line) __attribute__((weak));
 void AnnotateBenignRaceSized(const char *file, int line, const void *start, size_t size_bytes,
                              const char *reason) __attribute__((weak));
+void __tsan_init(void) __attribute__((weak));
 void __msan_unpoison(const volatile void *start, size_t size_bytes) __attribute__((weak));
 
 static atomic_bool is_bypassed;
@@ -32,6 +35,15 @@ static bool must_tell_thread_sanitizer(void)
 {
     return !EMBER_IS_SANITIZED && AnnotateIgnoreWritesBegin != NULL &&
            !ember_sanitizer_is_bypassed();
+}
+
+/* ThreadSanitizer does so if the parent had more than one thread, and the flush thread counts. */
+bool ember_sanitizer_forbids_threads_after_fork(void)
+{
+    if (EMBER_IS_SANITIZED || __tsan_init == NULL)
+        return false;
+    const char *const options = getenv("TSAN_OPTIONS");
+    return options == NULL || strstr(options, "die_after_fork=0") == NULL;
 }
 
 void ember_hide_thread(bool hides)

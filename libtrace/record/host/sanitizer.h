@@ -29,6 +29,9 @@ void ember_hide_memory(const void *start, size_t size_bytes);
  * program's own instrumented code must not write to one: keep the inline path closed. */
 bool ember_sanitizer_is_bypassed(void);
 
+/* Whether a sanitizer would end a forked child that starts the flush thread. */
+bool ember_sanitizer_forbids_threads_after_fork(void);
+
 /* Hides the variables of a shared recorder from Valgrind. */
 void ember_hide_own_variables(void);
 

@@ -46,6 +46,12 @@ static void thread_sanitizer_sees_the_same(void **state)
         finds_nothing("./checked");
         still_finds("./checked", "race", "data race");
         still_finds("./checked", "lock_order", "lock-order-inversion");
+
+        /* A child that wrote the trace itself would need a thread, which the sanitizer forbids. */
+        const struct outcome alone = shell("EMBERLINE_TRACE=alone.ember ./checked forks");
+        assert_string_equal(alone.out, "7\n");
+        assert_contains(alone.err, "die_after_fork=0");
+        assert_string_equal(record("./checked forks"), "7\n");
     }
 }
 

@@ -3,6 +3,7 @@
 #include "program.h"
 
 #include <semaphore.h>
+#include <sys/wait.h>
 
 #ifdef WITH_API
 #include <emberline.h>
@@ -141,5 +142,17 @@ static void uninitialized(void)
     run_threads(write_unset, 1);
 }
 
-SCENARIOS({"correct", correct}, {"race", race}, {"lock_order", lock_order}, {"leak", leak},
-          {"overflow", overflow}, {"uninitialized", uninitialized})
+static void forks(void)
+{
+    const pid_t child = fork();
+    if (child == 0) {
+        ember_mark("child");
+        _exit(7);
+    }
+    int status = 0;
+    CHECK(waitpid(child, &status, 0) == child);
+    printf("%d\n", WEXITSTATUS(status));
+}
+
+SCENARIOS({"correct", correct}, {"forks", forks}, {"race", race}, {"lock_order", lock_order},
+          {"leak", leak}, {"overflow", overflow}, {"uninitialized", uninitialized})
