@@ -69,7 +69,7 @@ struct thread_totals {
     uint64_t allocated_bytes;
 };
 
-enum { THREAD_MAX_DEPTH = 1 << 20 };
+enum { THREAD_MAX_DEPTH = EMBER_MAX_OPEN_EVENTS };
 
 struct activity_stack {
     struct activity *items; /* outermost first */

@@ -7,6 +7,7 @@
 static void forget_open_events(struct ember_context *context)
 {
     memset(context->depth, 0, sizeof context->depth);
+    memset(context->forgotten, 0, sizeof context->forgotten);
 }
 
 void ember_context_init(struct ember_context *context)
@@ -23,26 +24,31 @@ static void push(struct ember_context *context, enum ember_nesting stack, const 
         const uint32_t half = EMBER_TRACKED_DEPTH / 2;
         memcpy(open, open + half, half * sizeof *open);
         context->depth[stack] = half;
+        context->forgotten[stack] += half;
         context->is_partial = true;
     }
     ember_open_event_set(&open[context->depth[stack]++], event,
                          ember_event_describe(event->type)->field_count);
 }
 
+static void pop(struct ember_context *context, enum ember_nesting stack)
+{
+    uint32_t *count =
+        context->depth[stack] > 0 ? &context->depth[stack] : &context->forgotten[stack];
+    *count -= *count > 0;
+}
+
 static void close_state(struct ember_context *context, const ember_event *event)
 {
     struct ember_open_event *open = context->open[EMBER_NESTING_STATE];
     uint32_t *depth = &context->depth[EMBER_NESTING_STATE];
+    if (*depth == 0)
+        pop(context, EMBER_NESTING_STATE);
     const struct ember_closed_events run = ember_events_closed_by(open, *depth, event);
     *depth -= run.count;
     if (run.count > 0 && run.first < *depth)
         memmove(open + run.first, open + run.first + run.count,
                 (*depth - run.first) * sizeof *open);
-}
-
-static void pop(struct ember_context *context, enum ember_nesting stack)
-{
-    context->depth[stack] -= context->depth[stack] > 0;
 }
 
 static void stick(struct ember_context *context, enum ember_sticky slot, const ember_event *event)
@@ -142,6 +148,16 @@ void ember_context_follow(struct ember_context *context, const ember_event *even
 {
     for (uint32_t i = 0; i < count; i++)
         ember_context_step(context, events[i].type, events[i].time_ns, events[i].field);
+}
+
+uint32_t ember_context_deepest(const struct ember_context *context)
+{
+    uint32_t deepest = 0;
+    for (uint32_t stack = 0; stack < EMBER_NESTING_COUNT; stack++) {
+        const uint32_t depth = context->depth[stack] + context->forgotten[stack];
+        deepest = depth > deepest ? depth : deepest;
+    }
+    return deepest;
 }
 
 static ember_event event_of(const struct ember_open_event *opened)

@@ -30,7 +30,8 @@ struct ember_context {
     struct ember_open_event sticky[EMBER_STICKY_COUNT]; /* type 0: none */
     char name[EMBER_CONTEXT_NAME_BYTES + 1];
     uint32_t depth[EMBER_NESTING_COUNT];
-    bool is_partial; /* the outermost open events have been forgotten */
+    uint32_t forgotten[EMBER_NESTING_COUNT]; /* how many more are open, outside those */
+    bool is_partial;                         /* the outermost open events have been forgotten */
     struct ember_open_event open[EMBER_NESTING_COUNT][EMBER_TRACKED_DEPTH];
 };
 
@@ -82,6 +83,9 @@ __attribute__((always_inline)) static inline void ember_context_step(struct embe
     }
     ember_context_step_slowly(context, &(ember_event){time_ns, field, type});
 }
+
+/* How many events are open in the deepest nesting, forgotten ones included. */
+uint32_t ember_context_deepest(const struct ember_context *context);
 
 /* Lists what holds now, in up to EMBER_MAX_CONTEXT_EVENTS events that point into `context`. */
 uint32_t ember_context_list(struct ember_context *context, ember_event *events, bool *partial);

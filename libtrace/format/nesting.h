@@ -19,6 +19,8 @@ enum {
     EMBER_OPEN_EVENT_FIELDS = 4, /* the most that an opening event has */
     /* A closing event looks no further down, so that one without a match costs a bounded time. */
     EMBER_CLOSE_REACH = 64,
+    /* The most that may be open in one nesting. The analyzer refuses a trace with more. */
+    EMBER_MAX_OPEN_EVENTS = 1 << 20,
 };
 
 /* An event that is still open. */

@@ -108,6 +108,25 @@ static void keep_block(struct ember_output *output, struct ember_block block)
     evict(output, header_of(block.bytes).max_ns);
 }
 
+/* A program that begins spans or waits and never ends them would in time make its trace unreadable.
+ * A gap closes all that is open, so one goes at the start of a chunk that could pass the limit. */
+static void limit_nesting(struct ember_output *output, int64_t time_ns)
+{
+    if (ember_context_deepest(&output->track->cursor.context) <
+        EMBER_MAX_OPEN_EVENTS - EMBER_CHUNK_EVENTS)
+        return;
+    const ember_value unseen[EMBER_FIELDS_UNSEEN] = {
+        [EMBER_F_UNSEEN_WHAT].text =
+            "A thread had over a million spans, regions, tasks or waits open "
+            "at once, which is the limit, so they were closed.",
+        [EMBER_F_UNSEEN_ADVICE].text = "Look for a begin that has no end.",
+    };
+    const ember_value none_dropped[EMBER_FIELDS_LOSS_END] = {{0}};
+    ember_chunk_add(output->encoder, EMBER_EV_UNSEEN, time_ns, unseen);
+    ember_chunk_add(output->encoder, EMBER_EV_LOSS_BEGIN, time_ns, none_dropped);
+    ember_chunk_add(output->encoder, EMBER_EV_LOSS_END, time_ns, none_dropped);
+}
+
 void ember_output_add(struct ember_output *output, struct ember_track *track, uint32_t type,
                       int64_t time_ns, const ember_value *field)
 {
@@ -116,6 +135,7 @@ void ember_output_add(struct ember_output *output, struct ember_track *track, ui
         ember_output_end_chunk(output);
         ember_chunk_begin(output->encoder, &output->stream, &track->cursor, time_ns);
         output->track = track;
+        limit_nesting(output, time_ns);
     }
     track->last_ns = time_ns;
     output->is_full = !ember_chunk_add(output->encoder, type, time_ns, field);

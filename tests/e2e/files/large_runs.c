@@ -27,6 +27,27 @@ static void more_than_a_million_sites_open(void **state)
                         "emberline-text 1\n1009999 2/1 counter name=\"1009999\" value=1\n");
 }
 
+/* `rounds` times, the program begins `depth` spans and ends `ended` of them. */
+static const char *record_spans(uint32_t rounds, uint32_t depth, uint32_t ended)
+{
+    shell_ok("EMBERLINE_TRACE=t.ember \"$BUILD\"/tests/e2e/files/spans %u %u %u", rounds, depth,
+             ended);
+    return shell_ok("emberline stats --json t.ember");
+}
+
+static void spans_that_never_end_are_closed_before_the_readers_limit(void **state)
+{
+    (void)state;
+    const char *json = record_spans(1, 2200000, 0);
+    assert_count(json, "complete", false);
+    assert_count(json, "lost_events", 0);
+    assert_contains(json, "over a million spans");
+
+    json = record_spans(600, 3000, 3000);
+    assert_count(json, "complete", true);
+    assert_count(json, "sites.0.count", 600 * 3000);
+}
+
 static void sites_past_the_limit_share_a_name_that_says_so(void **state)
 {
     (void)state;
@@ -48,6 +69,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCENARIO(more_than_half_a_million_threads_open),
         SCENARIO(more_than_a_million_sites_open),
+        SCENARIO(spans_that_never_end_are_closed_before_the_readers_limit),
         SCENARIO(sites_past_the_limit_share_a_name_that_says_so),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
