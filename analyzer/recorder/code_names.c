@@ -1,28 +1,11 @@
 #include "recorder/code_names.h"
 
-#include <glib.h>
-
-#include "symbols/symbols.h"
-
 enum { MAX_BUILD_ID_BYTES = 64 };
 
-struct code_names {
-    pthread_mutex_t lock;
-    struct symbols *symbols;
+struct site_addresses {
+    struct code_address addresses[EMBER_MAX_FRAMES];
+    uint8_t build_ids[EMBER_MAX_FRAMES][MAX_BUILD_ID_BYTES];
 };
-
-struct code_names *code_names_create(void)
-{
-    struct code_names *const names = g_new(struct code_names, 1);
-    *names = (struct code_names){PTHREAD_MUTEX_INITIALIZER, symbols_create()};
-    return names;
-}
-
-void code_names_destroy(struct code_names *names)
-{
-    symbols_destroy(names->symbols);
-    g_free(names);
-}
 
 static size_t read_build_id(const char *hex, uint8_t *bytes)
 {
@@ -34,30 +17,51 @@ static size_t read_build_id(const char *hex, uint8_t *bytes)
     return count;
 }
 
-ember_site_info code_names_find(struct code_names *names, struct ember_shared *shared,
-                                const struct ember_site_view *site)
+static void read_addresses(struct ember_shared *shared, const struct ember_site_view *site,
+                           struct site_addresses *found)
 {
-    struct code_address addresses[EMBER_MAX_FRAMES];
-    uint8_t build_ids[EMBER_MAX_FRAMES][MAX_BUILD_ID_BYTES];
     for (uint32_t i = 0; i < site->frame_count; i++) {
         const struct ember_site_view module = ember_area_site(shared, site->frames[i].module);
-        const size_t id_bytes = read_build_id(module.text[1], build_ids[i]);
-        addresses[i] = (struct code_address){module.text[0], site->frames[i].offset,
-                                             id_bytes > 0 ? build_ids[i] : NULL, id_bytes};
+        found->addresses[i] = (struct code_address){
+            .module = module.text[0],
+            .offset = site->frames[i].offset,
+            .build_id = found->build_ids[i],
+            .build_id_bytes = read_build_id(module.text[1], found->build_ids[i]),
+        };
     }
-    pthread_mutex_lock(&names->lock);
-    const ember_site_info named =
-        site->kind == EMBER_SITE_ENTRY
-            ? symbols_name_entry(names->symbols, addresses)
-            : symbols_name_call(names->symbols, addresses, site->frame_count);
-    pthread_mutex_unlock(&names->lock);
-    return named;
 }
 
-const char *code_names_take_note(struct code_names *names)
+ember_site_info code_names_find(struct symbols *symbols, struct ember_shared *shared,
+                                const struct ember_site_view *site)
 {
-    pthread_mutex_lock(&names->lock);
-    const char *const note = g_intern_string(symbols_take_note(names->symbols));
-    pthread_mutex_unlock(&names->lock);
-    return note;
+    struct site_addresses found;
+    read_addresses(shared, site, &found);
+    return site->kind == EMBER_SITE_ENTRY
+               ? symbols_name_entry(symbols, found.addresses)
+               : symbols_name_call(symbols, found.addresses, site->frame_count);
+}
+
+/* A process records only a site's innermost calls, and does not say whether they were all. */
+static bool starts_a_thread(const char *function)
+{
+    static const char *const starts[] = {"_start", "clone", "clone3", "thread_start", NULL};
+    return g_strv_contains(starts, function);
+}
+
+uint32_t code_names_add_stack(struct symbols *symbols, struct ember_stacks *stacks,
+                              struct ember_shared *shared, const struct ember_site_view *site)
+{
+    if (site->kind == EMBER_SITE_ENTRY || site->frame_count == 0)
+        return 0;
+    struct site_addresses found;
+    read_addresses(shared, site, &found);
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(ember_frame_info));
+    for (uint32_t i = 0; i < site->frame_count; i++) {
+        found.addresses[i].offset--; /* from the return address into the call */
+        symbols_name_frames(symbols, &found.addresses[i], frames);
+    }
+    const ember_frame_info *const first = &g_array_index(frames, ember_frame_info, 0);
+    return ember_stacks_add(stacks, first, frames->len,
+                            starts_a_thread(first[frames->len - 1].name) ? EMBER_UNWIND_WHOLE
+                                                                         : EMBER_UNWIND_CUT);
 }

@@ -8,6 +8,7 @@
 #include "record/common/socket.h"
 #include "recorder/code_names.h"
 #include "recorder/perf_warmup.h"
+#include "recorder/sampling/sampler.h"
 #include "recorder/shared_file.h"
 
 enum { MOST_UNSEEN_LISTED = 3 }; /* of those that are missing, and of the others */
@@ -17,7 +18,9 @@ struct images {
     int64_t open_ns;
     const atomic_bool *may_watch;
     struct drain_pool *pool;
-    struct code_names *names;
+    struct symbols *symbols;
+    struct ember_stacks *stacks;
+    struct sampler *sampler;      /* or NULL */
     GQueue unwritten;             /* of images */
     struct images_totals written; /* of the others */
     bool has_told_of_limit;
@@ -47,10 +50,30 @@ struct images *images_create(const struct images_options *options, GError **erro
     *images = (struct images){
         .options = *options,
         .pool = pool,
-        .names = code_names_create(),
+        .symbols = symbols_create(),
+        .stacks = ember_stacks_create(EMBER_RECORDED_STACK_LIMIT),
         .unseen = g_array_new(FALSE, FALSE, sizeof(struct ember_unseen)),
     };
+    if (images->stacks == NULL)
+        g_abort(); /* as GLib does without memory */
     return images;
+}
+
+/* Samples are the first thing to do without, where threads are short. */
+static void start_sampler(struct images *images)
+{
+    if (images->options.sample_rate == 0)
+        return;
+    images->sampler = sampler_create(&(struct sampler_options){
+        .rate = images->options.sample_rate,
+        .repeats_notices = images->options.settings.keep_bytes != 0,
+        .perf_is_warm = images->may_watch,
+        .symbols = images->symbols,
+        .stacks = images->stacks,
+    });
+    if (images->sampler == NULL)
+        images->options.warn("not sampling call stacks: cannot start a thread: %s",
+                             g_strerror(errno));
 }
 
 bool images_start(struct images *images, int64_t open_ns, GError **error)
@@ -61,6 +84,7 @@ bool images_start(struct images *images, int64_t open_ns, GError **error)
     if (!drain_pool_start(images->pool, error))
         return false;
     images->may_watch = perf_warmup_start();
+    start_sampler(images);
     return true;
 }
 
@@ -69,7 +93,9 @@ void images_destroy(struct images *images)
     if (images == NULL)
         return;
     drain_pool_destroy(images->pool);
-    code_names_destroy(images->names);
+    sampler_destroy(images->sampler);
+    ember_stacks_destroy(images->stacks);
+    symbols_destroy(images->symbols);
     g_array_unref(images->unseen);
     g_free(images);
 }
@@ -171,7 +197,7 @@ static void on_written(void *user)
         destroy(image);
 }
 
-/* The drain calls the next four, on the pool's threads. */
+/* The drain calls the next five, on the pool's threads. */
 
 static int write_block(void *user, const uint8_t *bytes, size_t size_bytes)
 {
@@ -193,12 +219,19 @@ static bool take_thread(void *user, struct ember_found_thread *thread)
 static ember_site_info name_code(void *user, const struct ember_site_view *site)
 {
     struct image *const image = user;
-    return code_names_find(image->images->names, &image->shared, site);
+    return code_names_find(image->images->symbols, &image->shared, site);
+}
+
+static uint32_t stack_of_code(void *user, const struct ember_site_view *site)
+{
+    struct image *const image = user;
+    return code_names_add_stack(image->images->symbols, image->images->stacks, &image->shared,
+                                site);
 }
 
 static const char *take_note(void *user)
 {
-    return code_names_take_note(((const struct image *)user)->images->names);
+    return symbols_take_note(((const struct image *)user)->images->symbols);
 }
 
 /* `fd` is the shared file, or -1 for an image that shares nothing. NULL sets errno. */
@@ -236,6 +269,11 @@ static struct image *start_drain(struct image *image, const struct image_start *
         .take_thread = take_thread,
         .name_code = name_code,
         .take_note = take_note,
+        .stacks = ember_stacks_source(images->stacks),
+        .stack_of_code = stack_of_code,
+        .samples = images->sampler != NULL ? sampler_source(images->sampler)
+                                           : (struct ember_sample_source){0},
+        .omits_samples = images->options.sample_rate == 0,
     });
     if (image->drain == NULL) {
         destroy(image);

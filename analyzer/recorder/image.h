@@ -17,6 +17,7 @@ struct images_options {
     struct destination *destination;
     uint64_t run;
     struct ember_settings settings; /* for those seen from outside */
+    uint32_t sample_rate;           /* 0 for no samples */
     void (*warn)(const char *format, ...);
 };
 

@@ -20,6 +20,7 @@ recorder_sources = files(
   'tree.c',
   'witness.c',
 )
+subdir('sampling')
 recorder_deps = [analyzer_dep, drain_dep, dependency('libelf')]
 
 recorder_dep = declare_dependency(

@@ -47,7 +47,8 @@ static void stop_recording(struct recording *recording, const GError *error)
 static bool create_images(struct recording *recording, GError **error)
 {
     const struct images_options options = {recording->destination, recording->run,
-                                           recording->settings, recording->request.warn};
+                                           recording->settings, recording->request.sample_rate,
+                                           recording->request.warn};
     recording->images = images_create(&options, error);
     if (recording->images != NULL)
         recording->collector = collector_create(recording->images, options.warn, error);

@@ -12,6 +12,7 @@ struct recording_request {
     uint32_t pid;
     const char *output;            /* a path, with %p and the like */
     int64_t delay_ns, duration_ns; /* 0 if not given */
+    uint32_t sample_rate;          /* 0 for no samples */
     bool waits_for_descendants;
     void (*warn)(const char *format, ...);
 };

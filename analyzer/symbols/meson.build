@@ -1,2 +1,12 @@
-analyzer_sources += files('demangle.c', 'extents.c', 'module.c', 'source.c', 'symbols.c', 'system.c')
+analyzer_sources += files(
+  'binary.c',
+  'debug_file.c',
+  'demangle.c',
+  'module.c',
+  'note.c',
+  'source.c',
+  'symbol_table.c',
+  'symbols.c',
+  'system.c',
+)
 analyzer_deps += [dependency('libdw'), cc.find_library('iberty')]

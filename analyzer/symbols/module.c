@@ -1,111 +1,126 @@
 #include "symbols/module.h"
 
-#include <elfutils/libdwelf.h>
-#include <elfutils/libdwfl.h>
+#include <dwarf.h>
 #include <fcntl.h>
-#include <glib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "symbols/extents.h"
+#include "base/array.h"
+#include "symbols/debug_file.h"
+#include "symbols/symbol_table.h"
 
 struct module {
     Dwfl *session;
     Dwfl_Module *handle;
-    struct extents *extents; /* made when first needed */
+    int fd;     /* the session's */
+    char *path; /* NULL if the file has none */
+    struct stat status;
+    struct symbol_table *symbols; /* made when first needed */
 };
 
-static bool has_build_id(Dwfl_Module *handle, const void *id, size_t id_bytes)
+struct module *module_open(const struct code_address *address, bool may_download)
 {
-    const unsigned char *own = NULL;
-    GElf_Addr where = 0;
-    const int own_bytes = dwfl_module_build_id(handle, &own, &where);
-    return own_bytes > 0 && (size_t)own_bytes == id_bytes && memcmp(own, id, id_bytes) == 0;
-}
+    static const Dwfl_Callbacks downloading = {.find_debuginfo = debug_file_find_or_download};
+    static const Dwfl_Callbacks local = {.find_debuginfo = debug_file_find_locally};
 
-/* A descriptor of `path` if that is a debug file of this very build, or else -1. */
-static int open_debug_file(Dwfl_Module *handle, const char *path)
-{
-    const int fd =
-        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (fd < 0)
-        return -1;
-    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-    const void *id = NULL;
-    const ssize_t id_bytes = elf != NULL ? dwelf_elf_gnu_build_id(elf, &id) : -1;
-    const bool matches = id_bytes > 0 && has_build_id(handle, id, (size_t)id_bytes);
-    elf_end(elf);
-    if (matches)
-        return fd;
-    close(fd);
-    return -1;
-}
-
-/* libdw's standard search is not used, since it ends by asking a debuginfod server. */
-static int find_local_debug_file(Dwfl_Module *handle, void **user, const char *name,
-                                 Dwarf_Addr base, const char *file, const char *link, GElf_Word crc,
-                                 char **found)
-{
-    int fd = dwfl_build_id_find_debuginfo(handle, user, name, base, file, link, crc, found);
-    if (fd >= 0 || link == NULL || file == NULL)
-        return fd;
-
-    static const struct {
-        const char *before, *after;
-    } places[] = {{"", ""}, {"", ".debug"}, {"/usr/lib/debug", ""}};
-    g_autofree char *folder = g_path_get_dirname(file);
-    for (size_t i = 0; i < G_N_ELEMENTS(places) && fd < 0; i++) {
-        g_autofree char *path =
-            g_build_filename(places[i].before, folder, places[i].after, link, NULL);
-        fd = open_debug_file(handle, path);
-        if (fd >= 0)
-            *found = g_steal_pointer(&path);
-    }
-    return fd;
-}
-
-static int find_no_debug_file(G_GNUC_UNUSED Dwfl_Module *handle, G_GNUC_UNUSED void **user,
-                              G_GNUC_UNUSED const char *name, G_GNUC_UNUSED Dwarf_Addr base,
-                              G_GNUC_UNUSED const char *file, G_GNUC_UNUSED const char *link,
-                              G_GNUC_UNUSED GElf_Word crc, G_GNUC_UNUSED char **found)
-{
-    return -1;
-}
-
-struct module *module_open(const struct code_address *address, bool separate_debug)
-{
-    static const Dwfl_Callbacks searching = {.find_debuginfo = find_local_debug_file};
-    static const Dwfl_Callbacks alone = {.find_debuginfo = find_no_debug_file};
-
-    if (!g_file_test(address->module, G_FILE_TEST_IS_REGULAR))
+    const char *path = address->stand_in != NULL ? address->stand_in : address->module;
+    struct module module = {
+        .fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1};
+    if (module.fd < 0)
         return NULL;
-    Dwfl *session = dwfl_begin(separate_debug ? &searching : &alone);
-    Dwfl_Module *handle = dwfl_report_elf(session, address->module, address->module, -1, 0, true);
-    if (handle == NULL || dwfl_report_end(session, NULL, NULL) != 0 ||
+    fstat(module.fd, &module.status);
+    module.session = dwfl_begin(may_download ? &downloading : &local);
+    module.handle =
+        dwfl_report_elf(module.session, address->module, address->module, module.fd, 0, true);
+    if (module.handle == NULL)
+        close(module.fd);
+    if (module.handle == NULL || dwfl_report_end(module.session, NULL, NULL) != 0 ||
         (address->build_id_bytes > 0 &&
-         !has_build_id(handle, address->build_id, address->build_id_bytes))) {
-        dwfl_end(session);
+         !debug_file_has_build_id(module.handle, address->build_id, address->build_id_bytes))) {
+        dwfl_end(module.session);
         return NULL;
     }
-    struct module *module = g_new(struct module, 1);
-    *module = (struct module){session, handle, NULL};
-    return module;
+    module.path = address->stand_in == NULL ? g_strdup(path) : NULL;
+    return g_memdup2(&module, sizeof module);
 }
 
 void module_close(struct module *module)
 {
     if (module == NULL)
         return;
-    extents_destroy(module->extents);
+    symbol_table_destroy(module->symbols);
     dwfl_end(module->session);
+    g_free(module->path);
     g_free(module);
+}
+
+static bool differs(const struct stat *a, const struct stat *b)
+{
+    return a->st_ino != b->st_ino || a->st_size != b->st_size || a->st_mtime != b->st_mtime ||
+           a->st_mtim.tv_nsec != b->st_mtim.tv_nsec;
+}
+
+bool module_was_overwritten(const struct module *module)
+{
+    struct stat now;
+    return fstat(module->fd, &now) == 0 && differs(&now, &module->status);
+}
+
+bool module_was_replaced(const struct module *module)
+{
+    struct stat now;
+    return module->path != NULL && stat(module->path, &now) == 0 && differs(&now, &module->status);
 }
 
 const char *module_symbol(struct module *module, uint64_t offset)
 {
-    if (module->extents == NULL)
-        module->extents = extents_create(module->handle);
-    return extents_find(module->extents, offset);
+    if (module->symbols == NULL)
+        module->symbols = symbol_table_create(module->handle);
+    return symbol_table_find(module->symbols, offset);
+}
+
+/* .eh_frame_hdr as every linker writes it. Each start is relative to the header's own address. */
+struct unwind_index {
+    uint8_t version, pointer_encoding, count_encoding, table_encoding;
+    int32_t pointer;
+    uint32_t count;
+    struct {
+        int32_t start, entry;
+    } functions[];
+};
+
+static const struct unwind_index *find_unwind_index(Elf *elf, uint64_t *address)
+{
+    size_t file_bytes = 0;
+    const char *file = elf_rawfile(elf, &file_bytes);
+    GElf_Phdr segment;
+    for (int i = 0; file != NULL && gelf_getphdr(elf, i, &segment) != NULL; i++) {
+        if (segment.p_type != PT_GNU_EH_FRAME || segment.p_offset % sizeof(int32_t) != 0 ||
+            segment.p_offset > file_bytes - sizeof(struct unwind_index))
+            continue;
+        const struct unwind_index *index = (const void *)(file + segment.p_offset);
+        const size_t room = file_bytes - segment.p_offset - sizeof *index;
+        *address = segment.p_vaddr;
+        if (index->count_encoding == DW_EH_PE_udata4 &&
+            index->table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) &&
+            index->count <= room / sizeof index->functions[0])
+            return index;
+    }
+    return NULL;
+}
+
+uint64_t module_function_start(struct module *module, uint64_t offset)
+{
+    GElf_Addr bias = 0;
+    uint64_t base = 0;
+    const struct unwind_index *index =
+        find_unwind_index(dwfl_module_getelf(module->handle, &bias), &base);
+    if (index == NULL)
+        return offset;
+    uint32_t after = 0;
+    BINARY_SEARCH(after, index->count, index->functions[after].start <= (int64_t)(offset - base));
+    return after > 0 ? base + (uint64_t)(int64_t)index->functions[after - 1].start : offset;
 }
 
 Dwarf *module_dwarf(struct module *module, uint64_t *bias)

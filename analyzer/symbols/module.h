@@ -1,5 +1,5 @@
-/* One executable or library on disk: its symbols, and its debug information wherever that lies on
- * this machine. Offsets are the addresses that the file itself uses. */
+/* One executable or library on disk: its symbols, and its debug information wherever that lies.
+ * Offsets are the addresses that the file itself uses. */
 #ifndef ANALYZER_SYMBOLS_MODULE_H
 #define ANALYZER_SYMBOLS_MODULE_H
 
@@ -10,13 +10,20 @@
 
 struct module;
 
-/* NULL if the file cannot be read, or is not the one that ran. Without `separate_debug` no other
- * file is opened: a runtime library's takes longer to unpack than its lines are worth. */
-struct module *module_open(const struct code_address *address, bool separate_debug);
+/* NULL if the file cannot be read, or is not the one that ran. */
+struct module *module_open(const struct code_address *address, bool may_download);
 void module_close(struct module *module);
+
+/* Whether the open file has been written to, and whether its path now leads to other contents. */
+bool module_was_overwritten(const struct module *module);
+bool module_was_replaced(const struct module *module);
 
 /* The symbol that covers the offset, or NULL. */
 const char *module_symbol(struct module *module, uint64_t offset);
+
+/* Where the function that holds the offset starts, by the index of the unwind tables, which even a
+ * stripped file has. Without that it is the offset itself. */
+uint64_t module_function_start(struct module *module, uint64_t offset);
 
 /* NULL without debug information. Subtract `bias` from an offset to look it up there. */
 Dwarf *module_dwarf(struct module *module, uint64_t *bias);

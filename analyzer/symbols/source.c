@@ -3,19 +3,20 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "symbols/demangle.h"
 
 /* Far above any real nesting of scopes; it bounds the recursion on a damaged file. */
 enum { MAX_SCOPE_DEPTH = 256 };
 
 struct unit {
-    Dwarf_Die lines;   /* the unit as the module holds it */
-    Dwarf_Die tree;    /* the same, or its split part in a .dwo file */
-    GArray *functions; /* of struct extent, or NULL until needed */
-    GArray *written;   /* of Dwarf_Die: the outermost functions that the programmer defined */
+    Dwarf_Die lines;        /* the unit as the module holds it */
+    Dwarf_Die tree;         /* the same, or its split part in a .dwo file */
+    GArray *functions;      /* of struct address_range, or NULL until needed */
+    GArray *user_functions; /* of Dwarf_Die: the outermost functions that the programmer defined */
 };
 
-struct extent {
+struct address_range {
     uint64_t from, to;
     Dwarf_Die die;
     struct unit *unit;
@@ -24,38 +25,34 @@ struct extent {
 struct source {
     GStringChunk *strings;
     GPtrArray *units;
-    GArray *unit_extents;
+    GArray *unit_ranges;
 };
 
-static void add_extents(GArray *extents, Dwarf_Die *die, struct unit *unit)
+static void add_ranges(GArray *ranges, Dwarf_Die *die, struct unit *unit)
 {
     Dwarf_Addr base = 0;
-    struct extent extent = {.die = *die, .unit = unit};
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &extent.from, &extent.to)) > 0;)
+    struct address_range range = {.die = *die, .unit = unit};
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.from, &range.to)) > 0;)
         /* The linker leaves what it discarded at address 0. */
-        if (extent.from != 0 && extent.from < extent.to)
-            g_array_append_val(extents, extent);
+        if (range.from != 0 && range.from < range.to)
+            g_array_append_val(ranges, range);
 }
 
-static int compare_extents(const void *left, const void *right)
+static int by_start(const void *left, const void *right)
 {
-    const struct extent *a = left;
-    const struct extent *b = right;
+    const struct address_range *a = left;
+    const struct address_range *b = right;
     return (a->from > b->from) - (a->from < b->from);
 }
 
-static struct extent *find_extent(GArray *extents, uint64_t address)
+static struct address_range *find_range(GArray *ranges, uint64_t address)
 {
-    guint low = 0;
-    for (guint high = extents->len; low < high;) {
-        const guint middle = low + (high - low) / 2;
-        if (g_array_index(extents, struct extent, middle).from <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    struct extent *extent = low > 0 ? &g_array_index(extents, struct extent, low - 1) : NULL;
-    return extent != NULL && address < extent->to ? extent : NULL;
+    uint32_t after = 0;
+    BINARY_SEARCH(after, ranges->len,
+                  g_array_index(ranges, struct address_range, after).from <= address);
+    struct address_range *range =
+        after > 0 ? &g_array_index(ranges, struct address_range, after - 1) : NULL;
+    return range != NULL && address < range->to ? range : NULL;
 }
 
 static const char *text_attribute(Dwarf_Die *die, unsigned name)
@@ -94,10 +91,10 @@ static void index_functions(struct unit *unit, Dwarf_Die *parent, unsigned depth
     do {
         const int tag = dwarf_tag(&die);
         if (tag == DW_TAG_subprogram && !dwarf_hasattr(&die, DW_AT_declaration)) {
-            add_extents(unit->functions, &die, unit);
+            add_ranges(unit->functions, &die, unit);
             if (!is_outlined(&die) && !is_lambda(&die) &&
                 !dwarf_hasattr_integrate(&die, DW_AT_artificial))
-                g_array_append_val(unit->written, die);
+                g_array_append_val(unit->user_functions, die);
         }
         if (tag != DW_TAG_inlined_subroutine)
             index_functions(unit, &die, depth + 1);
@@ -106,15 +103,15 @@ static void index_functions(struct unit *unit, Dwarf_Die *parent, unsigned depth
 
 static struct unit *find_unit(struct source *source, uint64_t address)
 {
-    const struct extent *extent = find_extent(source->unit_extents, address);
-    if (extent == NULL)
+    const struct address_range *range = find_range(source->unit_ranges, address);
+    if (range == NULL)
         return NULL;
-    struct unit *unit = extent->unit;
+    struct unit *unit = range->unit;
     if (unit->functions == NULL) {
-        unit->functions = g_array_new(false, false, sizeof(struct extent));
-        unit->written = g_array_new(false, false, sizeof(Dwarf_Die));
+        unit->functions = g_array_new(false, false, sizeof(struct address_range));
+        unit->user_functions = g_array_new(false, false, sizeof(Dwarf_Die));
         index_functions(unit, &unit->tree, 0);
-        g_array_sort(unit->functions, compare_extents);
+        g_array_sort(unit->functions, by_start);
     }
     return unit;
 }
@@ -124,7 +121,7 @@ static void free_unit(void *pointer)
     struct unit *unit = pointer;
     if (unit->functions != NULL) {
         g_array_unref(unit->functions);
-        g_array_unref(unit->written);
+        g_array_unref(unit->user_functions);
     }
     g_free(unit);
 }
@@ -133,7 +130,7 @@ struct source *source_create(Dwarf *dwarf, GStringChunk *strings)
 {
     struct source *source = g_new(struct source, 1);
     *source = (struct source){strings, g_ptr_array_new_with_free_func(free_unit),
-                              g_array_new(false, false, sizeof(struct extent))};
+                              g_array_new(false, false, sizeof(struct address_range))};
     uint8_t type = 0;
     Dwarf_Die die;
     Dwarf_Die split;
@@ -144,9 +141,9 @@ struct source *source_create(Dwarf *dwarf, GStringChunk *strings)
         unit->lines = die;
         unit->tree = type == DW_UT_skeleton && split.addr != NULL ? split : die;
         g_ptr_array_add(source->units, unit);
-        add_extents(source->unit_extents, &die, unit);
+        add_ranges(source->unit_ranges, &die, unit);
     }
-    g_array_sort(source->unit_extents, compare_extents);
+    g_array_sort(source->unit_ranges, by_start);
     return source;
 }
 
@@ -155,7 +152,7 @@ void source_destroy(struct source *source)
     if (source == NULL)
         return;
     g_ptr_array_unref(source->units);
-    g_array_unref(source->unit_extents);
+    g_array_unref(source->unit_ranges);
     g_free(source);
 }
 
@@ -191,8 +188,8 @@ static Dwarf_Die *function_above(struct source *source, struct unit *unit, ember
 {
     Dwarf_Die *best = NULL;
     Dwarf_Word best_line = 0;
-    for (guint i = 0; i < unit->written->len; i++) {
-        Dwarf_Die *function = &g_array_index(unit->written, Dwarf_Die, i);
+    for (guint i = 0; i < unit->user_functions->len; i++) {
+        Dwarf_Die *function = &g_array_index(unit->user_functions, Dwarf_Die, i);
         const Dwarf_Word line = number_attribute(function, DW_AT_decl_line);
         if (line > best_line && line <= place.line &&
             strcmp(file_attribute(source, unit, function, DW_AT_decl_file), place.file) == 0) {
@@ -246,7 +243,7 @@ void source_of_instruction(struct source *source, uint64_t address, GArray *site
     if (row == NULL)
         return;
     ember_site_info place = place_of_row(source, unit, row);
-    const struct extent *outermost = find_extent(unit->functions, address);
+    const struct address_range *outermost = find_range(unit->functions, address);
     if (outermost == NULL) {
         g_array_append_val(sites, place);
         return;
@@ -293,7 +290,7 @@ bool source_of_entry(struct source *source, uint64_t address, ember_site_info *s
     if (row == NULL)
         return false;
     *site = place_of_row(source, unit, row);
-    struct extent *function = find_extent(unit->functions, address);
+    struct address_range *function = find_range(unit->functions, address);
     if (function == NULL)
         return true;
     /* Clang declares an outlined function at its pragma, and without a prologue has no row there.

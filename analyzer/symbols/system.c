@@ -5,11 +5,10 @@
 
 /* Each list ends with NULL. */
 static const char *const modules[] = {
-    "ld-linux",    "libc.so",         "libc-2.",     "libpthread",  "librt.so",
-    "libgcc_s",    "libstdc++",       "libc++",      "libstd-",     "libgfortran",
-    "libgomp",     "libomp",          "libiomp5",    "libgc.so",    "libgccpp",
-    "libtbb",      "libboost_thread", "libjemalloc", "libtcmalloc", "libmpi",
-    "libopen-pal", "libemberline",    NULL,
+    "ld-linux",    "libc.so",  "libc-2.",     "libpthread",   "librt.so",        "libgcc_s",
+    "libstdc++",   "libc++",   "libstd-",     "libgfortran",  "libgomp",         "libomp",
+    "libiomp5",    "libgc.so", "libgccpp",    "libtbb",       "libboost_thread", "libjemalloc",
+    "libtcmalloc", "libmpi",   "libopen-pal", "libemberline", "[vdso]",          NULL,
 };
 
 static const char *const package_folders[] = {
@@ -28,9 +27,12 @@ static const char *const folder_parts[] = {
 };
 
 static const char *const functions[] = {
-    "std::",       "<std::",     "core::",         "<core::",         "alloc::", "<alloc::",
-    "__gnu_cxx::", "__gthread_", "__cxa_",         "__libc_",         "__kmp",   "GOMP_",
-    "gomp_",       "GC_",        "__interceptor_", "___interceptor_", NULL,
+    "std::",           "<std::",       "core::",     "<core::",  "alloc::",
+    "<alloc::",        "__gnu_cxx::",  "__gthread_", "__cxa_",   "__libc_",
+    "__kmp",           "GOMP_",        "gomp_",      "GC_",      "__interceptor_",
+    "___interceptor_", "_IO_",         "_int_",      "_dl_",     "__mem",
+    "__str",           "__lll_",       "__pthread_", "__futex_", "__clone",
+    "clone3",          "start_thread", NULL,
 };
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
@@ -49,6 +51,12 @@ bool system_owns_module(const char *path)
 bool system_packages_module(const char *path)
 {
     return starts_with_any(path, package_folders);
+}
+
+bool system_packages_library(const char *path)
+{
+    return system_packages_module(path) &&
+           (g_str_has_suffix(path, ".so") || strstr(path, ".so.") != NULL);
 }
 
 bool system_owns_file(const char *path)

@@ -4,14 +4,19 @@
 
 #include <stdbool.h>
 
+/* Whether a module is the C library, a language's runtime, or the recorder. */
 bool system_owns_module(const char *path);
 
-/* Whether it came with the distribution, so that its user cannot rebuild it with -g. */
+/* Whether a module came with the distribution, so that its user cannot rebuild it with -g. The
+ * second is true only of shared libraries, since a packaged program is still the one that is
+ * studied. */
 bool system_packages_module(const char *path);
+bool system_packages_library(const char *path);
 
+/* Whether a source file is a system header, or part of a toolchain or a package cache. */
 bool system_owns_file(const char *path);
 
-/* By its demangled name, for a runtime that was linked statically. */
+/* Whether a demangled name is a runtime's. This finds a runtime that was linked statically. */
 bool system_owns_function(const char *name);
 
 #endif

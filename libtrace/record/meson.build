@@ -17,6 +17,7 @@ drain_library = static_library(
   'drain/held.c',
   'drain/lookahead.c',
   'drain/output.c',
+  'drain/samples.c',
   'drain/schedule.c',
   'drain/slots.c',
   'drain/switches.c',

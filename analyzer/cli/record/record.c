@@ -8,6 +8,7 @@
 #include "cli/command.h"
 #include "recorder/death.h"
 #include "recorder/recording.h"
+#include "recorder/sampling/sampler.h"
 
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
 
@@ -120,6 +121,32 @@ static bool parse_pid(const char *text, uint32_t *pid, GError **error)
     return true;
 }
 
+static bool parse_rate(const char *text, uint32_t *rate)
+{
+    guint64 number = 0;
+    if (g_ascii_strcasecmp(text, "off") != 0 &&
+        !g_ascii_string_to_unsigned(text, 10, 0, SAMPLER_MAX_RATE, &number, NULL))
+        return false;
+    *rate = (uint32_t)number;
+    return true;
+}
+
+/* The option outranks the variable. Like the other variables, a bad one only earns a warning. */
+static bool parse_samples(const char *option, uint32_t *rate, GError **error)
+{
+    const char *const variable = g_getenv("EMBERLINE_SAMPLES");
+    *rate = SAMPLER_DEFAULT_RATE;
+    if (option != NULL)
+        return parse_rate(option, rate) ||
+               error_set(error, ERROR_USAGE, "--samples takes a rate of up to %d a second, or off",
+                         SAMPLER_MAX_RATE);
+    if (variable != NULL && variable[0] != 0 && !parse_rate(variable, rate))
+        command_warn(
+            "ignoring EMBERLINE_SAMPLES=%.80s: expected a rate of up to %d a second, or off",
+            variable, SAMPLER_MAX_RATE);
+    return true;
+}
+
 static bool parse_time(const char *option, const char *text, int64_t *ns, GError **error)
 {
     if (text != NULL && !units_parse_time(text, ns, error)) {
@@ -133,7 +160,7 @@ static bool parse_time(const char *option, const char *text, int64_t *ns, GError
 static int run(const struct command *command, int argc, char **argv, GError **error)
 {
     struct recording_request request = {.warn = command_warn};
-    g_autofree char *output = NULL, *delay = NULL, *duration = NULL, *pid = NULL;
+    g_autofree char *output = NULL, *delay = NULL, *duration = NULL, *pid = NULL, *samples = NULL;
     gboolean waits = FALSE, is_quiet = FALSE;
     const GOptionEntry options[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
@@ -141,6 +168,8 @@ static int run(const struct command *command, int argc, char **argv, GError **er
         {"delay", 0, 0, G_OPTION_ARG_FILENAME, &delay, "Start recording after this long", "TIME"},
         {"duration", 0, 0, G_OPTION_ARG_FILENAME, &duration, "Stop recording after this long",
          "TIME"},
+        {"samples", 0, 0, G_OPTION_ARG_FILENAME, &samples,
+         "Stack samples a second for each running thread (199), or off", "RATE"},
         {"wait", 0, 0, G_OPTION_ARG_NONE, &waits, "Go on until the last descendant has ended",
          NULL},
         {"pid", 0, 0, G_OPTION_ARG_FILENAME, &pid, "Record a running process, from outside", "PID"},
@@ -152,6 +181,7 @@ static int run(const struct command *command, int argc, char **argv, GError **er
     if (!command_parse(command, argc, argv, OPTION_PROGRAM, options, &line, error) ||
         !parse_time("--delay", delay, &request.delay_ns, error) ||
         !parse_time("--duration", duration, &request.duration_ns, error) ||
+        !parse_samples(samples, &request.sample_rate, error) ||
         !parse_pid(pid, &request.pid, error))
         goto done;
     request.program = line.operand_count > 0 ? line.operands : NULL;

@@ -46,6 +46,8 @@ struct ember_usage {
     int64_t cpu_ns;
     int64_t ready_ns; /* -1 if the kernel does not tell */
     int64_t voluntary, involuntary;
+    int64_t system_ns; /* the part of `cpu_ns` in the kernel */
+    int64_t minor_faults, major_faults;
 };
 
 /* A run of slots. An event takes one slot of two words, or several. */
@@ -146,6 +148,7 @@ struct ember_area {
     uint64_t exit_ticks;
     int32_t exit_status;
     uint32_t exit_tid;
+    struct ember_usage exit_usage; /* of that thread, or all 0 */
 
     /* Host: not 0 while an exec is under way. It releases the next two fields: the same instant on
      * CLOCK_MONOTONIC, and the calling thread's totals, from which the next image goes on. */

@@ -31,8 +31,14 @@ struct ember_usage ember_own_usage(void)
     struct timespec cpu = {0};
     getrusage(RUSAGE_THREAD, &usage);
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
-    return (struct ember_usage){cpu.tv_sec * EMBER_SECOND + cpu.tv_nsec, reading.usage.ready_ns,
-                                usage.ru_nvcsw, usage.ru_nivcsw};
+    return (struct ember_usage){cpu.tv_sec * EMBER_SECOND + cpu.tv_nsec,
+                                reading.usage.ready_ns,
+                                usage.ru_nvcsw,
+                                usage.ru_nivcsw,
+                                usage.ru_stime.tv_sec * EMBER_SECOND +
+                                    usage.ru_stime.tv_usec * 1000,
+                                usage.ru_minflt,
+                                usage.ru_majflt};
 }
 
 int64_t ember_process_cpu_ns(uint32_t pid)
@@ -60,6 +66,41 @@ bool ember_read_thread_times(uint32_t pid, uint32_t tid, struct ember_thread_rea
     return read_schedstat(task_path(pid, tid, "schedstat").text, reading);
 }
 
+bool ember_parse_stat(const char *text, struct ember_stat *stat)
+{
+    const char *at = strrchr(text, ')');
+    if (at == NULL || at[1] == 0)
+        return false;
+    *stat = (struct ember_stat){.field[EMBER_STAT_STATE] = at[2]};
+    at++;
+    for (int i = EMBER_STAT_STATE + 1; i <= EMBER_STAT_CPU && (at = strchr(at + 1, ' ')) != NULL;
+         i++)
+        stat->field[i] = ember_scan_number(&(const char *){at});
+    return true;
+}
+
+bool ember_read_thread_stat(uint32_t pid, uint32_t tid, struct ember_stat *stat)
+{
+    char text[1024];
+    ember_read_file(task_path(pid, tid, "stat").text, text, sizeof text);
+    return ember_parse_stat(text, stat);
+}
+
+/* The file gives the two times in clock ticks, so the exact total is divided in their proportion.
+ */
+static void read_system_usage(uint32_t pid, uint32_t tid, struct ember_usage *usage)
+{
+    struct ember_stat stat;
+    if (!ember_read_thread_stat(pid, tid, &stat))
+        return;
+    const int64_t system = stat.field[EMBER_STAT_SYSTEM_TICKS];
+    const int64_t all = stat.field[EMBER_STAT_USER_TICKS] + system;
+    if (all > 0)
+        usage->system_ns = (int64_t)((double)usage->cpu_ns * (double)system / (double)all);
+    usage->minor_faults = stat.field[EMBER_STAT_MINOR_FAULTS];
+    usage->major_faults = stat.field[EMBER_STAT_MAJOR_FAULTS];
+}
+
 bool ember_read_thread_status(uint32_t pid, uint32_t tid, struct ember_thread_reading *reading)
 {
     char text[16384]; /* the masks of CPUs and nodes come before the switches */
@@ -68,6 +109,7 @@ bool ember_read_thread_status(uint32_t pid, uint32_t tid, struct ember_thread_re
     const int64_t involuntary = ember_number_after(text, "\nnonvoluntary_ctxt_switches:");
     if (voluntary < 0 || involuntary < 0 || strncmp(text, "Name:\t", 6) != 0)
         return false;
+    read_system_usage(pid, tid, &reading->usage);
     reading->usage.voluntary = voluntary;
     reading->usage.involuntary = involuntary;
     reading->runnable = strstr(text, "\nState:\tR") != NULL;
@@ -78,15 +120,4 @@ bool ember_read_thread_status(uint32_t pid, uint32_t tid, struct ember_thread_re
         reading->comm[length++] = *at == '\\' && *++at == 'n' ? '\n' : *at;
     reading->comm[length] = 0;
     return true;
-}
-
-int64_t ember_read_thread_stat(uint32_t pid, uint32_t tid, enum ember_stat_field wanted)
-{
-    enum { NAME_FIELD = 2 };
-    char text[1024];
-    ember_read_file(task_path(pid, tid, "stat").text, text, sizeof text);
-    const char *at = strrchr(text, ')');
-    for (int field = NAME_FIELD; field < (int)wanted && at != NULL; field++)
-        at = strchr(at + 1, ' ');
-    return at != NULL ? ember_scan_number(&at) : -1;
 }

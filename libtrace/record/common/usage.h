@@ -23,8 +23,27 @@ bool ember_read_thread_status(uint32_t pid, uint32_t tid, struct ember_thread_re
 /* The CPU time of all the threads that a process has had, also as a zombie. 0 once it is gone. */
 int64_t ember_process_cpu_ns(uint32_t pid);
 
-/* A field of the thread's `stat`, by its number in proc_pid_stat(5), or -1. */
-enum ember_stat_field { EMBER_STAT_CPU = 39 };
-int64_t ember_read_thread_stat(uint32_t pid, uint32_t tid, enum ember_stat_field wanted);
+/* The fields of a thread's `stat`, by their numbers in proc_pid_stat(5). */
+enum ember_stat_field {
+    EMBER_STAT_STATE = 3, /* a letter */
+    EMBER_STAT_PARENT = 4,
+    EMBER_STAT_FLAGS = 9,
+    EMBER_STAT_MINOR_FAULTS = 10,
+    EMBER_STAT_CHILDREN_MINOR_FAULTS = 11,
+    EMBER_STAT_MAJOR_FAULTS = 12,
+    EMBER_STAT_USER_TICKS = 14,
+    EMBER_STAT_SYSTEM_TICKS = 15,
+    EMBER_STAT_END_OF_CODE = 27,
+    EMBER_STAT_START_OF_STACK = 28,
+    EMBER_STAT_CAUGHT_SIGNALS = 34,
+    EMBER_STAT_CPU = 39,
+};
+
+struct ember_stat {
+    int64_t field[EMBER_STAT_CPU + 1]; /* -1 for one that is negative */
+};
+
+bool ember_parse_stat(const char *text, struct ember_stat *stat);
+bool ember_read_thread_stat(uint32_t pid, uint32_t tid, struct ember_stat *stat);
 
 #endif

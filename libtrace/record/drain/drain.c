@@ -128,6 +128,8 @@ static void start(struct ember_drain *drain)
     drain->stage = STAGE_DRAINING;
     context->facts = ember_copy_facts(area);
     context->settings = area->settings;
+    if (options->omits_samples)
+        context->settings.classes &= ~(uint32_t)EMBER_CLASS_SAMPLES;
     /* In another namespace of pids, the process's numbers for its threads mean nothing here. */
     context->pid = options->pid == context->facts.pid ? options->pid : 0;
     if (context->pid == 0 || (context->settings.classes & EMBER_CLASS_SCHED) == 0)

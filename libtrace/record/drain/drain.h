@@ -10,6 +10,7 @@
 #include "format/encoder.h"
 #include "format/stack_block.h"
 #include "record/common/usage.h"
+#include "record/drain/sample_source.h"
 
 /* A thread that `record` has found through the kernel. It may have a ring, or may never get one. */
 struct ember_found_thread {
@@ -65,6 +66,10 @@ struct ember_drain_options {
      * that led to a site that is code. */
     struct ember_stack_source stacks;
     uint32_t (*stack_of_code)(void *user, const struct ember_site_view *site);
+
+    /* All zero if no samples are taken. The trace says so if that is by the user's choice. */
+    struct ember_sample_source samples;
+    bool omits_samples;
 };
 
 /* How an image ended. */

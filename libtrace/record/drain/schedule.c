@@ -231,9 +231,12 @@ static void start_switches(struct ember_schedule *schedule, int64_t now_ns)
     set_share(schedule, now_ns, 0, 0);
     schedule->covered_ns = now_ns;
     schedule->spare_ready_ns = schedule->spare_off_ns = schedule->spare_cpu_ns = 0;
+    struct ember_stat stat;
     if (schedule->reading.runnable)
         add_enter(schedule, now_ns,
-                  ember_read_thread_stat(schedule->pid, schedule->tid, EMBER_STAT_CPU));
+                  ember_read_thread_stat(schedule->pid, schedule->tid, &stat)
+                      ? stat.field[EMBER_STAT_CPU]
+                      : -1);
     else
         add_leave(schedule, now_ns, false);
 }
@@ -296,6 +299,16 @@ void ember_schedule_add_tail(struct ember_schedule *schedule, int64_t end_ns, in
     schedule->is_settled = true;
 }
 
+void ember_schedule_refine(struct ember_schedule *schedule, const struct ember_usage *own)
+{
+    struct ember_usage *const usage = &schedule->reading.usage;
+    if (own->cpu_ns == 0)
+        return;
+    usage->system_ns = own->system_ns;
+    usage->minor_faults = ember_max(usage->minor_faults, own->minor_faults);
+    usage->major_faults = ember_max(usage->major_faults, own->major_faults);
+}
+
 void ember_schedule_add_teardown(struct ember_schedule *schedule, int64_t exit_ns, int64_t cpu_ns)
 {
     ember_schedule_end(schedule, exit_ns, NULL);
@@ -306,6 +319,7 @@ void ember_schedule_add_teardown(struct ember_schedule *schedule, int64_t exit_n
         add_enter(schedule, from_ns, -1);
     set_share(schedule, from_ns, 0, cpu_ns > 0 ? 0 : 1);
     schedule->reading.usage.cpu_ns += cpu_ns;
+    schedule->reading.usage.system_ns += cpu_ns;
     schedule->is_settled = true;
 }
 
@@ -330,11 +344,29 @@ static uint64_t since(int64_t total, int64_t base)
     return total > base ? (uint64_t)(total - base) : 0;
 }
 
+/* The kernel's split of the CPU time is an estimate, and neither part may seem to shrink. */
+static void tell_usage(struct ember_schedule *schedule, int64_t now_ns)
+{
+    struct ember_usage *const usage = &schedule->reading.usage;
+    const struct ember_usage *const told = &schedule->told, *const base = &schedule->base;
+    usage->system_ns = ember_clamp(usage->system_ns, told->system_ns,
+                                   told->system_ns + (int64_t)since(usage->cpu_ns, told->cpu_ns));
+    ember_value *const field = ember_held_add(schedule->held, now_ns, EMBER_EV_THREAD_USAGE)->field;
+    const uint64_t cpu_ns = since(usage->cpu_ns, base->cpu_ns);
+    const int64_t system_ns =
+        ember_min((int64_t)since(usage->system_ns, base->system_ns), (int64_t)cpu_ns);
+    field[EMBER_F_THREAD_USAGE_USER_NS].i = (int64_t)cpu_ns - system_ns;
+    field[EMBER_F_THREAD_USAGE_SYSTEM_NS].i = system_ns;
+    field[EMBER_F_THREAD_USAGE_MINOR_FAULTS].u = since(usage->minor_faults, base->minor_faults);
+    field[EMBER_F_THREAD_USAGE_MAJOR_FAULTS].u = since(usage->major_faults, base->major_faults);
+}
+
 void ember_schedule_tell_totals(struct ember_schedule *schedule, int64_t now_ns, bool always)
 {
     const struct ember_usage *const usage = &schedule->reading.usage, *const base = &schedule->base;
     if (!has_room(schedule) || (!always && memcmp(usage, &schedule->told, sizeof *usage) == 0))
         return;
+    tell_usage(schedule, now_ns);
     schedule->told = *usage;
     ember_value *const field = ember_held_add(schedule->held, now_ns, EMBER_EV_CPU_TOTALS)->field;
     field[EMBER_F_CPU_TOTALS_CPU_NS].u = since(usage->cpu_ns, base->cpu_ns);

@@ -69,6 +69,10 @@ void ember_schedule_end(struct ember_schedule *schedule, int64_t end_ns,
 int64_t ember_schedule_likely_tail_ns(const struct ember_schedule *schedule, int64_t end_ns);
 void ember_schedule_add_tail(struct ember_schedule *schedule, int64_t end_ns, int64_t cpu_ns);
 
+/* /proc gives system time only in clock ticks. This takes it, and the faults, from totals that the
+ * thread itself told. */
+void ember_schedule_refine(struct ember_schedule *schedule, const struct ember_usage *own);
+
 /* From its process's exit, the thread ran for `cpu_ns` in the kernel, or not at all. */
 void ember_schedule_add_teardown(struct ember_schedule *schedule, int64_t exit_ns, int64_t cpu_ns);
 
@@ -79,7 +83,7 @@ bool ember_schedule_wants_short_readings(const struct ember_schedule *schedule);
 /* Asks for switch records from now on, and says whether they were granted. */
 bool ember_schedule_watch(struct ember_schedule *schedule);
 
-/* Adds a cpu_totals for the latest reading if it has changed, or `always`. */
+/* Adds a cpu_totals and a thread_usage for the latest reading if it has changed, or `always`. */
 void ember_schedule_tell_totals(struct ember_schedule *schedule, int64_t now_ns, bool always);
 
 #endif

@@ -70,6 +70,7 @@ static void begin(struct ember_thread_drain *thread, uint32_t tid, int64_t begin
     };
     ember_schedule_begin(&thread->schedule, begin_ns, base);
     hold_thread_begin(thread, begin_ns);
+    ember_samples_begin(&thread->samples, context, tid, begin_ns);
 }
 
 /* The latest that a thread can have had the totals `base`, if it had `usage` at `time_ns`. */
@@ -131,6 +132,7 @@ void ember_thread_drain_forget(struct ember_thread_drain *thread)
 {
     thread->schedule.reading.usage = thread->schedule.base;
     count_cpu(thread);
+    ember_samples_finish(&thread->samples);
     thread->is_live = thread->is_on_probation = false;
 }
 
@@ -139,6 +141,7 @@ void ember_thread_drain_reopen(struct ember_thread_drain *thread, int64_t now_ns
     /* A thread on probation still holds what came before the window. */
     ember_held_finish(&thread->held);
     hold_thread_begin(thread, now_ns);
+    ember_samples_begin(&thread->samples, thread->context, thread->schedule.tid, now_ns);
     thread->schedule.base = thread->schedule.reading.usage;
     if (wants_schedule(thread->context))
         ember_schedule_tell_totals(&thread->schedule, now_ns, true);
@@ -153,10 +156,28 @@ static int64_t read_queue(struct ember_thread_drain *thread, enum ember_queue_ki
                             &thread->context->output, &thread->track);
 }
 
+/* Samples are collected last, so that none is missing from among the events that will be read. */
 static void refresh_queues(struct ember_thread_drain *thread)
 {
     for (uint32_t kind = 0; kind < queue_count(thread); kind++)
         ember_slots_refresh(&thread->slots[kind]);
+    thread->free_until_ns =
+        ember_max(thread->free_until_ns, ember_samples_collect(&thread->samples));
+}
+
+/* Samples are held back with the scheduler's events, for the same reason. */
+static int64_t next_held_ns(const struct ember_thread_drain *thread)
+{
+    return ember_min(ember_held_next_ns(&thread->held), ember_samples_next_ns(&thread->samples));
+}
+
+static void move_first_held(struct ember_thread_drain *thread)
+{
+    struct ember_output *const output = &thread->context->output;
+    if (ember_samples_next_ns(&thread->samples) < ember_held_next_ns(&thread->held))
+        ember_samples_move_first(&thread->samples, output, &thread->track);
+    else
+        ember_held_move_first(&thread->held, output, &thread->track);
 }
 
 /* Fills one chunk with events up to `until_ns`. Returns whether it ran out of room. */
@@ -165,7 +186,7 @@ static bool merge(struct ember_thread_drain *thread, int64_t until_ns)
     struct ember_output *const output = &thread->context->output;
     int64_t side_ns = read_queue(thread, EMBER_QUEUE_SIDE, -1);
     for (;;) {
-        const int64_t held_ns = ember_held_next_ns(&thread->held);
+        const int64_t held_ns = next_held_ns(thread);
         /* A held event goes first in a tie, as a thread's begin and its shares must. */
         const int64_t before_held_ns = ember_min(held_ns - 1, until_ns);
         const int64_t own_ns =
@@ -176,7 +197,7 @@ static bool merge(struct ember_thread_drain *thread, int64_t until_ns)
             side_ns = read_queue(thread, EMBER_QUEUE_SIDE, ember_min(before_held_ns, own_ns));
         else if (held_ns <= until_ns &&
                  (held_ns <= thread->free_until_ns || ember_min(own_ns, side_ns) != INT64_MAX))
-            ember_held_move_first(&thread->held, output, &thread->track);
+            move_first_held(thread);
         else
             return false;
     }
@@ -306,6 +327,7 @@ static void write_the_rest(struct ember_thread_drain *thread, int64_t end_ns, bo
 {
     struct ember_output *const output = &thread->context->output;
     thread->free_until_ns = INT64_MAX;
+    thread->samples.end_ns = end_ns;
 
     /* Most threads' events fit in one chunk, and their end then needs none of its own. */
     refresh_queues(thread);
@@ -318,6 +340,7 @@ static void write_the_rest(struct ember_thread_drain *thread, int64_t end_ns, bo
     ember_output_end_chunk(output);
 
     ember_schedule_finish(&thread->schedule);
+    ember_samples_finish(&thread->samples);
     thread->is_live = false;
 }
 

@@ -1,10 +1,11 @@
-/* One thread, as the drainer sees it: its two queues and the scheduler's events, merged by time. A
- * ringless thread (see thread_set.h) has only the scheduler's. */
+/* One thread, as the drainer sees it: its two queues, the scheduler's events and its samples,
+ * merged by time. A ringless thread (see thread_set.h) has no queues. */
 #ifndef EMBER_RECORD_THREAD_DRAIN_H
 #define EMBER_RECORD_THREAD_DRAIN_H
 
 #include "record/drain/context.h"
 #include "record/drain/lookahead.h"
+#include "record/drain/samples.h"
 
 struct ember_thread_drain {
     struct ember_drain_context *context;
@@ -25,6 +26,7 @@ struct ember_thread_drain {
     struct ember_schedule schedule;
     struct ember_lookahead lookahead;
     struct ember_held held;
+    struct ember_samples samples;
     struct ember_track track;
 };
 

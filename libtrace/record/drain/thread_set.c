@@ -28,6 +28,7 @@ static void destroy(struct ember_thread_drain *thread)
 {
     ember_schedule_finish(&thread->schedule);
     ember_held_finish(&thread->held);
+    ember_samples_finish(&thread->samples);
     munmap(thread, sizeof *thread);
 }
 
@@ -282,6 +283,9 @@ void ember_thread_set_add_teardown(struct ember_thread_set *set, uint32_t tid, i
                                    int64_t teardown_ns)
 {
     update(set);
+    struct ember_thread_drain *const exiting = find_live(set, tid);
+    if (exiting != NULL)
+        ember_schedule_refine(&exiting->schedule, &set->context->area->exit_usage);
     if (teardown_ns == 0 || (set->context->settings.classes & EMBER_CLASS_SCHED) == 0)
         return;
     EACH_THREAD (thread, set)

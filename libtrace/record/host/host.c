@@ -157,6 +157,7 @@ static void end_process(int32_t status, bool may_join)
     if (!host->has_ended) {
         host->has_ended = true;
         struct ember_area *const area = ember_setup.shared.area;
+        area->exit_usage = ember_thread_usage();
         area->exit_ticks = ember_read_clock();
         area->exit_status = status;
         area->exit_tid = ember_tid();

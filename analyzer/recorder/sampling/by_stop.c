@@ -1,0 +1,159 @@
+#include "recorder/sampling/by_stop.h"
+
+#include <sched.h>
+
+#include "record/common/system.h"
+#include "recorder/sampling/by_perf.h"
+#include "recorder/sampling/totals.h"
+
+/* A child that a debugger forks asks to be traced at once, and most others soon call exec. */
+#define YOUNG_FORK_NS (3 * EMBER_MS)
+/* A process that has reaped a child this recently may fork another at any moment. */
+#define FORKING_NS (100 * EMBER_MS)
+#define WORTH_A_WORD_NS (20 * EMBER_MS)
+#define RETRY_REFUSED_NS (50 * EMBER_MS)
+/* A thread on another CPU stops sooner than the sampler could sleep and wake. */
+#define SPIN_NS (EMBER_MS / 20)
+/* The sampler may itself have taken a thread's CPU this long before its round began. */
+#define WAKING_NS (EMBER_MS / 20)
+
+/* A thread that waits for a CPU is stopped only once it has run for this many samples' time. */
+enum { OVERDUE_SAMPLES = 2 };
+
+enum notice by_stop_obstacle(struct ember_sampled_thread *thread)
+{
+    struct program_traits traits;
+    if (!address_space_traits(thread->process->space, thread->files.tid, &traits))
+        return NOTICE_UNREADABLE;
+    /* A thread has one tracer at most, so these would fail if they came during a stop. */
+    return traits.is_foreign                      ? NOTICE_FOREIGN
+           : traits.has_leak_checker              ? NOTICE_LEAK_CHECKER
+           : traits.uses_ptrace                   ? NOTICE_TRACER
+           : thread->sampler->stop_source == NULL ? NOTICE_NO_STOPS
+                                                  : NOTICE_NONE;
+}
+
+static int64_t overdue_ns(const struct sampler *sampler)
+{
+    return OVERDUE_SAMPLES * sampler->periods_per_sample * sampler->period_ns;
+}
+
+/* A thread without a CPU cannot stop, and while it stays traced no debugger can attach to it. */
+static bool is_due(struct ember_sampled_thread *thread)
+{
+    const struct sampler *const sampler = thread->sampler;
+    const bool is_contended = thread->recent_ready_ns * 3 > thread->recent_cpu_ns;
+    const bool is_overdue =
+        thread->stopped_at_cpu_ns == 0
+            ? thread->owed_ns >= sampler->period_ns
+            : thread->times.cpu_ns - thread->stopped_at_cpu_ns >= overdue_ns(sampler);
+    return thread->owed_ns >= (sampler->periods_per_sample - 1) * sampler->period_ns &&
+           (!is_contended || is_overdue ||
+            task_files_is_on_cpu(&thread->files, thread->times.timeslices));
+}
+
+/* The kernel does not discard an ignored signal, such as SIGCHLD, that is sent to a traced thread.
+ * It wakes another thread with it, and a fragile call there would fail. */
+static bool could_wake_a_sibling(struct ember_sampled_thread *thread, const struct task_stat *stat)
+{
+    struct sampled_process *const process = thread->process;
+    if (stat->children_faults != process->children_faults)
+        process->reaped_ns = thread->sampler->round_ns;
+    process->children_faults = stat->children_faults;
+    return process->fragile_sleepers > 0 && !stat->catches_child_signal &&
+           (thread->sampler->round_ns - process->reaped_ns < FORKING_NS ||
+            task_files_has_children(&thread->files));
+}
+
+/* A short process that could not be sampled is not worth a word. */
+static void explain(struct ember_sampled_thread *thread, enum notice notice)
+{
+    if (thread->owed_ns >= WORTH_A_WORD_NS)
+        queue_notice(thread, notice, ember_monotonic_ns());
+}
+
+static void note_refusal(struct ember_sampled_thread *thread)
+{
+    struct task_stat stat;
+    if (!task_files_read_stat(&thread->files, &stat) || stat.is_exiting)
+        return;
+    thread->process->refused_until_ns = thread->sampler->round_ns + RETRY_REFUSED_NS;
+    thread->stops_until_ns = 0;
+    if (thread->sampler->perf_access == PERF_REFUSED)
+        explain(thread, task_files_has_tracer(&thread->files) ? NOTICE_TRACED : NOTICE_REFUSED);
+}
+
+static void request(struct ember_sampled_thread *thread, const struct task_stat *stat)
+{
+    struct sampler *const sampler = thread->sampler;
+    struct program_traits traits = {0};
+    address_space_traits(thread->process->space, thread->files.tid, &traits);
+    const struct stop_request request = {thread->files.pid, thread->files.tid, !traits.is_go,
+                                         thread};
+    const enum stop_answer answer = stop_source_request(sampler->stop_source, request);
+    if (answer == STOP_REFUSED)
+        note_refusal(thread);
+    if (answer != STOP_REQUESTED)
+        return;
+    sampler->stops_left--;
+    thread->is_stop_pending = true;
+    /* A sampler that is late got its CPU at a moment of the program's choosing. */
+    thread->fair_since_ns = sampler->is_round_late ? INT64_MAX : sampler->round_ns - WAKING_NS;
+    if (stat->cpu == sched_getcpu())
+        return;
+    const int64_t until_ns = ember_monotonic_ns() + SPIN_NS;
+    while (thread->is_stop_pending && ember_monotonic_ns() < until_ns)
+        stop_source_poll(sampler->stop_source);
+}
+
+void by_stop_sample(struct ember_sampled_thread *thread, const struct task_stat *stat)
+{
+    const struct sampler *const sampler = thread->sampler;
+    if (sampler->stops_left == 0 || sampler->round_ns < thread->process->refused_until_ns ||
+        (stat->is_bare_fork && thread->files.tid == thread->files.pid &&
+         thread->times.cpu_ns < YOUNG_FORK_NS))
+        return;
+    enum notice obstacle = by_stop_obstacle(thread);
+    if (obstacle == NOTICE_NONE && could_wake_a_sibling(thread, stat)) {
+        obstacle = NOTICE_FRAGILE;
+        thread->stops_until_ns = 0;
+    }
+    if (obstacle == NOTICE_NONE && is_due(thread))
+        request(thread, stat);
+    else if (obstacle != NOTICE_NONE &&
+             (sampler->perf_access == PERF_REFUSED || obstacle == NOTICE_UNREADABLE ||
+              obstacle == NOTICE_FOREIGN))
+        explain(thread, obstacle);
+}
+
+/* A thread that was waiting for a CPU stops where it lost its last one. If that was a system call,
+ * it has slept there or been preempted on its way out, and its CPU time went elsewhere. */
+static bool was_waiting_in_call(const struct ember_sampled_thread *thread,
+                                const struct snapshot *snapshot, int64_t waited_ns)
+{
+    return snapshot->mode == MODE_SYSTEM_CALL && waited_ns > 0 &&
+           snapshot->time_ns - waited_ns < thread->fair_since_ns;
+}
+
+/* Here the thread stands still with all its registers at hand, as it does in no other place. */
+void by_stop_handle(void *user, const struct snapshot *snapshot)
+{
+    struct ember_sampled_thread *const thread = user;
+    thread->is_stop_pending = false;
+    const int64_t ready_before_ns = thread->times.ready_ns;
+    if (snapshot == NULL || !totals_read_times(thread, snapshot->time_ns))
+        return;
+    if (snapshot->call != NO_CALL)
+        thread->interrupted_call = snapshot->call;
+    thread->stopped_at_cpu_ns = thread->times.cpu_ns;
+    if (thread->owed_ns <= 0 ||
+        was_waiting_in_call(thread, snapshot, thread->times.ready_ns - ready_before_ns))
+        return;
+    struct stack_memory stack;
+    stack_memory_init_live(&stack, thread->files.tid);
+    struct backtrace *const backtrace = address_space_unwind(
+        thread->process->space, thread->files.tid, &snapshot->registers, &stack);
+    by_perf_note_stop(thread, snapshot, backtrace);
+    queue_notice(thread, NOTICE_PTRACE, snapshot->time_ns);
+    queue_running(thread, snapshot, backtrace, thread->owed_ns);
+}

@@ -1,0 +1,17 @@
+/* Decides when a running thread may be stopped, and makes a sample of each stop. Call these with
+ * the sampler's lock. */
+#ifndef ANALYZER_RECORDER_SAMPLING_BY_STOP_H
+#define ANALYZER_RECORDER_SAMPLING_BY_STOP_H
+
+#include "recorder/sampling/state.h"
+
+/* Why the thread's process must not be stopped at present, or NOTICE_NONE. */
+enum notice by_stop_obstacle(struct ember_sampled_thread *thread);
+
+/* For a thread that is runnable. It asks for a stop if one is due and harmless. */
+void by_stop_sample(struct ember_sampled_thread *thread, const struct task_stat *stat);
+
+/* The sampler's stop_handler. */
+void by_stop_handle(void *user, const struct snapshot *snapshot);
+
+#endif

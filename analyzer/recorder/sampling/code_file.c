@@ -1,0 +1,169 @@
+#include "recorder/sampling/code_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <gelf.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "symbols/system.h"
+
+static void free_instruction(void *pointer)
+{
+    struct instruction *const instruction = pointer;
+    g_free(instruction->rule);
+    if (instruction->frames != NULL)
+        g_array_unref(instruction->frames);
+    g_free(instruction);
+}
+
+static void read_segments(struct code_file *file, int fd)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment) != NULL; i++) {
+        if (segment.p_type != PT_LOAD)
+            continue;
+        if ((segment.p_flags & PF_X) != 0)
+            g_array_append_val(file->code_segments, segment);
+        if (segment.p_offset == 0 && (segment.p_flags & PF_W) == 0) {
+            const ssize_t count =
+                pread(fd, file->head, MIN(sizeof file->head, segment.p_filesz), 0);
+            file->head_bytes = (size_t)MAX(count, 0);
+            file->head_address = segment.p_vaddr;
+        }
+    }
+}
+
+static void read_symbol_traits(struct code_file *file, Elf_Scn *section, const GElf_Shdr *header)
+{
+    Elf_Data *const symbols = elf_getdata(section, NULL);
+    GElf_Sym symbol;
+    for (int i = 0; symbols != NULL && gelf_getsym(symbols, i, &symbol) != NULL; i++) {
+        const char *const name = elf_strptr(file->elf, header->sh_link, symbol.st_name);
+        /* A weak reference only asks whether the thing is there. */
+        if (name == NULL ||
+            (symbol.st_shndx == SHN_UNDEF && GELF_ST_BIND(symbol.st_info) == STB_WEAK))
+            continue;
+        file->traits.uses_ptrace |= strcmp(name, "ptrace") == 0;
+        file->traits.has_leak_checker |=
+            strcmp(name, "__asan_init") == 0 || strcmp(name, "__lsan_init") == 0;
+    }
+}
+
+/* It opens the file anew, so that the symbols, which can be many, do not stay in memory. */
+static struct program_traits read_traits(int fd)
+{
+    struct code_file scratch = {.elf = elf_begin(fd, ELF_C_READ, NULL)};
+    size_t names = 0;
+    elf_getshdrstrndx(scratch.elf, &names);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(scratch.elf, section)) != NULL &&
+                                  gelf_getshdr(section, &header) != NULL;) {
+        if (header.sh_type == SHT_DYNSYM || header.sh_type == SHT_SYMTAB)
+            read_symbol_traits(&scratch, section, &header);
+        scratch.traits.is_go |=
+            g_strcmp0(elf_strptr(scratch.elf, names, header.sh_name), ".go.buildinfo") == 0;
+    }
+    elf_end(scratch.elf);
+    return scratch.traits;
+}
+
+static void read_elf(struct code_file *file, int fd, enum code_file_flags flags)
+{
+    elf_version(EV_CURRENT);
+    file->elf = elf_begin(fd, ELF_C_READ, NULL);
+    GElf_Ehdr header;
+    if (file->elf == NULL || gelf_getehdr(file->elf, &header) == NULL)
+        return;
+    if (header.e_machine != NATIVE_MACHINE || header.e_ident[EI_CLASS] != ELFCLASS64) {
+        file->traits.is_foreign = true;
+        return;
+    }
+    file->entry_address = header.e_entry;
+    read_segments(file, fd);
+    if ((flags & CODE_FILE_IS_PROGRAM) != 0)
+        file->traits = read_traits(fd);
+
+    const void *build_id = NULL;
+    const ssize_t build_id_bytes = dwelf_elf_gnu_build_id(file->elf, &build_id);
+    if (build_id_bytes > 0) {
+        file->identity.build_id = build_id;
+        file->identity.build_id_bytes = (size_t)build_id_bytes;
+    }
+    file->eh_frame = dwarf_getcfi_elf(file->elf);
+    /* Go keeps its tables in .debug_frame. */
+    if (file->eh_frame == NULL || file->traits.is_go)
+        file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+}
+
+struct code_file *code_file_create(const char *path, int fd, enum code_file_flags flags)
+{
+    struct code_file *const file = g_atomic_rc_box_new0(struct code_file);
+    file->identity.module = g_strdup(path);
+    file->is_system = path != NULL && system_owns_module(path);
+    file->is_preload = path != NULL && strstr(path, "/libemberline") != NULL;
+    file->is_mpi_preload = path != NULL && strstr(path, "/libemberline-mpi") != NULL;
+    file->kept_fd = -1;
+    file->code_segments = g_array_new(false, false, sizeof(GElf_Phdr));
+    file->instructions = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_instruction);
+    if (fd < 0)
+        return file;
+    read_elf(file, fd, flags);
+    elf_cntl(file->elf, ELF_C_FDDONE);
+    if ((flags & CODE_FILE_HAS_NO_PATH) != 0) {
+        file->kept_fd = fd;
+        file->identity.stand_in = g_strdup_printf("/proc/self/fd/%d", fd);
+    } else {
+        close(fd);
+    }
+    return file;
+}
+
+struct code_file *code_file_ref(struct code_file *file)
+{
+    return g_atomic_rc_box_acquire(file);
+}
+
+static void clear_file(void *pointer)
+{
+    struct code_file *const file = pointer;
+    g_hash_table_unref(file->instructions);
+    g_array_unref(file->code_segments);
+    dwarf_cfi_end(file->eh_frame);
+    dwarf_end(file->dwarf);
+    elf_end(file->elf);
+    if (file->kept_fd >= 0)
+        close(file->kept_fd);
+    g_free((char *)file->identity.module);
+    g_free((char *)file->identity.stand_in);
+}
+
+void code_file_unref(struct code_file *file)
+{
+    if (file != NULL)
+        g_atomic_rc_box_release_full(file, clear_file);
+}
+
+uint64_t code_file_address_of(const struct code_file *file, uint64_t offset, uint64_t size_bytes)
+{
+    for (guint i = 0; i < file->code_segments->len; i++) {
+        const GElf_Phdr *const segment = &g_array_index(file->code_segments, GElf_Phdr, i);
+        if (segment->p_offset < offset + size_bytes &&
+            offset < segment->p_offset + segment->p_filesz)
+            return offset - segment->p_offset + segment->p_vaddr;
+    }
+    return offset;
+}
+
+struct instruction *code_file_instruction(struct code_file *file, uint64_t address)
+{
+    struct instruction *instruction = g_hash_table_lookup(file->instructions, &address);
+    if (instruction != NULL)
+        return instruction;
+    instruction = g_new(struct instruction, 1);
+    *instruction = (struct instruction){
+        .address = address, .file = file, .rule = frame_rule_create(file->eh_frame, address)};
+    if (instruction->rule == NULL && file->dwarf != NULL)
+        instruction->rule = frame_rule_create(dwarf_getcfi(file->dwarf), address);
+    g_hash_table_insert(file->instructions, &instruction->address, instruction);
+    return instruction;
+}

@@ -1,0 +1,68 @@
+/* An executable or library as the unwinder needs it. All processes that map the same file share one
+ * of these, so a build that starts its compiler a thousand times reads its tables once.
+ *
+ * It holds a copy of the unwind tables and no mapping, so the file may be deleted or overwritten.
+ * Addresses are those that the file itself uses. Any thread may drop a reference; all else needs
+ * the sampler's lock. */
+#ifndef ANALYZER_RECORDER_SAMPLING_CODE_FILE_H
+#define ANALYZER_RECORDER_SAMPLING_CODE_FILE_H
+
+#include <glib.h>
+
+#include "recorder/sampling/frame_rule.h"
+#include "symbols/symbols.h"
+
+/* The first bytes hold the headers and the build id, and so tell one file from another. */
+enum { CODE_FILE_HEAD_BYTES = 1024 };
+
+/* What an executable's sections and symbols say of the program. */
+struct program_traits {
+    bool is_foreign;       /* built for another machine or word size */
+    bool is_go;            /* it runs on small stacks, with no room below the stack pointer */
+    bool uses_ptrace;      /* a debugger or tracer */
+    bool has_leak_checker; /* LeakSanitizer, which attaches to every thread at exit */
+};
+
+struct code_file {
+    struct code_address identity; /* all but the offset; no module for generated code */
+    uint8_t head[CODE_FILE_HEAD_BYTES];
+    size_t head_bytes; /* 0 if the file could not be read */
+    uint64_t head_address, entry_address;
+    struct program_traits traits; /* only if it was opened as a program */
+    bool is_system, is_preload, is_mpi_preload;
+
+    /* Private. */
+    int kept_fd;
+    Elf *elf;
+    Dwarf *dwarf;
+    Dwarf_CFI *eh_frame;
+    GArray *code_segments;
+    GHashTable *instructions;
+};
+
+/* An address that some stack has passed through, with all that has been worked out about it. */
+struct instruction {
+    uint64_t address;
+    struct code_file *file;
+    struct frame_rule *rule; /* or NULL */
+    int32_t frame_bytes;     /* kept for prologue.c */
+    GArray *frames;          /* kept for naming.c, under its lock */
+};
+
+enum code_file_flags {
+    CODE_FILE_IS_PROGRAM = 1,
+    CODE_FILE_HAS_NO_PATH = 2, /* the descriptor stays open, so that names can still be read */
+};
+
+/* Takes over `fd`. With -1, or a file that is not ELF, the result has no tables. */
+struct code_file *code_file_create(const char *path, int fd, enum code_file_flags flags);
+struct code_file *code_file_ref(struct code_file *file);
+void code_file_unref(struct code_file *file);
+
+/* The file's own address for the start of an executable mapping of these bytes of it. */
+uint64_t code_file_address_of(const struct code_file *file, uint64_t offset, uint64_t size_bytes);
+
+/* Never NULL. It lasts as long as the file. */
+struct instruction *code_file_instruction(struct code_file *file, uint64_t address);
+
+#endif

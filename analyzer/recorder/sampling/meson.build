@@ -1,0 +1,27 @@
+recorder_sources += files(
+  'address_space.c',
+  'by_perf.c',
+  'by_stop.c',
+  'calls.c',
+  'code_cache.c',
+  'code_file.c',
+  'expression.c',
+  'frame_rule.c',
+  'memory.c',
+  'naming.c',
+  'perf_source.c',
+  'prologue.c',
+  'queue.c',
+  'rounds.c',
+  'sampler.c',
+  'sleeping.c',
+  'stop_source.c',
+  'task_files.c',
+  'totals.c',
+  'unwind.c',
+)
+if host_machine.cpu_family() == 'x86_64'
+  recorder_sources += files('x86_64/detour.c', 'x86_64/repair.c', 'x86_64/short_transfer.c')
+else
+  recorder_sources += files('repair_none.c')
+endif

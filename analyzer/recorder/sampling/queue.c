@@ -1,0 +1,264 @@
+#include "recorder/sampling/queue.h"
+
+#include "record/common/system.h"
+#include "recorder/sampling/calls.h"
+#include "recorder/sampling/naming.h"
+#include "recorder/sampling/state.h"
+
+/* A drain that is stuck, as on a pipe that nobody reads, misses the samples past this many. One
+ * that holds them back is told to let the oldest go. */
+enum { MAX_QUEUED = 16384 };
+
+/* A loop that polls MPI is also dated back, and leaves its wrapper between polls. It never gives
+ * this many samples in a row outside one. */
+enum { SETTLING_SAMPLES = 32 };
+
+#define LONGEST_SLEEP_NS EMBER_SECOND /* in one sample */
+#define NOTICE_LIFE_NS (200 * EMBER_MS)
+
+/* Faults wait for this many samples for one that finds the thread in a fault. */
+enum { MAX_FAULT_AGE = 8 };
+
+#define ALLOW_PERF "Allow perf_event_open, with `sysctl kernel.perf_event_paranoid=2`"
+#define NOT_SAMPLED(whose) "The code that " whose " ran was not sampled"
+
+static const struct {
+    uint32_t type;
+    const char *first, *second;
+} notices[] = {
+    [NOTICE_PERF] = {EMBER_EV_INFO, "sampler", "perf"},
+    [NOTICE_PTRACE] = {EMBER_EV_INFO, "sampler", "ptrace"},
+    [NOTICE_REFUSED] =
+        {EMBER_EV_UNSEEN,
+         NOT_SAMPLED("the program") ", as the system refuses both perf_event_open and ptrace.",
+         ALLOW_PERF ", or ptrace, with `sysctl kernel.yama.ptrace_scope=1` (0 for --pid). A "
+                    "container's seccomp profile must allow it too."},
+    [NOTICE_TRACED] = {EMBER_EV_UNSEEN,
+                       NOT_SAMPLED("a process") " while a debugger or tracer was attached to it.",
+                       ALLOW_PERF "."},
+    [NOTICE_TRACER] = {EMBER_EV_UNSEEN, NOT_SAMPLED("a program") ", as it uses ptrace itself.",
+                       ALLOW_PERF "."},
+    [NOTICE_LEAK_CHECKER] = {EMBER_EV_UNSEEN,
+                             NOT_SAMPLED("a program") ", as its LeakSanitizer needs ptrace.",
+                             ALLOW_PERF ", or build it without the sanitizer."},
+    [NOTICE_FRAGILE] = {EMBER_EV_UNSEEN,
+                        NOT_SAMPLED(
+                            "a thread with child processes") ", as to stop it could have "
+                                                             "interrupted another thread's wait.",
+                        ALLOW_PERF "."},
+    [NOTICE_UNREADABLE] = {EMBER_EV_UNSEEN,
+                           NOT_SAMPLED("a set-id, undumpable or other user's program") ".",
+                           "Record as root."},
+    [NOTICE_FOREIGN] = {EMBER_EV_UNSEEN, NOT_SAMPLED("a 32-bit program") ".",
+                        "Build it for 64 bits."},
+    [NOTICE_NO_STOPS] =
+        {EMBER_EV_UNSEEN,
+         NOT_SAMPLED("the program") ", as threads cannot be stopped safely on this machine.",
+         ALLOW_PERF "."},
+};
+
+struct queued_event {
+    int64_t time_ns;
+    uint32_t type;
+    struct backtrace *backtrace; /* of a sample, or NULL */
+    ember_value fields[EMBER_FIELDS_SAMPLE];
+};
+
+static void destroy_event(void *pointer)
+{
+    struct queued_event *const event = pointer;
+    backtrace_unref(event->backtrace);
+    g_free(event);
+}
+
+static void push(struct ember_sampled_thread *thread, struct queued_event event)
+{
+    if (thread->events.length < MAX_QUEUED)
+        g_queue_push_tail(&thread->events, g_memdup2(&event, sizeof event));
+    else
+        backtrace_unref(event.backtrace);
+}
+
+static void push_texts(struct ember_sampled_thread *thread, int64_t time_ns, uint32_t type,
+                       const char *first, const char *second)
+{
+    push(thread, (struct queued_event){time_ns, type, NULL, {{.text = first}, {.text = second}}});
+}
+
+void queue_notice(struct ember_sampled_thread *thread, enum notice notice, int64_t time_ns)
+{
+    const uint32_t sources = 1U << NOTICE_PERF | 1U << NOTICE_PTRACE;
+    struct sampled_process *const process = thread->process;
+    if (thread->sampler->options.repeats_notices &&
+        time_ns - process->notices_ns > NOTICE_LIFE_NS) {
+        process->notices_given = 0;
+        process->notices_ns = time_ns;
+    }
+    const uint32_t given = process->notices_given, bit = 1U << notice;
+    if ((given & bit) != 0)
+        return;
+    process->notices_given |= bit;
+    push_texts(thread, time_ns, notices[notice].type, notices[notice].first,
+               notices[notice].second);
+    if ((bit & sources) != 0 && (given & sources) == 0)
+        push_texts(thread, time_ns, EMBER_EV_INFO, "sample_rate", thread->sampler->rate_text);
+}
+
+static struct queued_event make_sample(int64_t time_ns, int64_t duration_ns, uint64_t state,
+                                       int64_t call_number, uint64_t first_argument)
+{
+    const struct call call = call_describe(call_number);
+    struct queued_event event = {.time_ns = time_ns, .type = EMBER_EV_SAMPLE};
+    event.fields[EMBER_F_SAMPLE_DURATION_NS].i = duration_ns;
+    event.fields[EMBER_F_SAMPLE_STATE].u = state;
+    event.fields[EMBER_F_SAMPLE_CALL].text = call.name;
+    event.fields[EMBER_F_SAMPLE_OBJECT].u =
+        (call.flags & CALL_HAS_OBJECT) != 0 ? first_argument : 0;
+    return event;
+}
+
+/* The kernel only counts faults. They go to the next sample that finds the thread in one, which
+ * points at code in proportion to the time that its faults took. Faults that a system call takes
+ * never give such a sample, so in the end they go to the call. */
+static int64_t pay_faults(struct ember_sampled_thread *thread, enum cpu_mode mode)
+{
+    const int64_t owed = thread->owed_faults;
+    thread->owed_faults_age += owed > 0;
+    if (mode != MODE_PAGE_FAULT && thread->owed_faults_age < MAX_FAULT_AGE)
+        return 0;
+    thread->owed_faults = thread->owed_faults_age = 0;
+    return mode != MODE_USER ? owed : 0;
+}
+
+/* The preloads also start threads and run tasks. Those frames lie beyond the user's own. */
+static bool may_be_in_wrapper(const struct backtrace *backtrace)
+{
+    bool has_users_frame = false;
+    for (uint32_t i = 0; i < backtrace->count; i++) {
+        const struct code_file *const file = backtrace->frames[i]->file;
+        if (file->is_mpi_preload || (file->is_preload && !has_users_frame))
+            return true;
+        has_users_frame |= !file->is_system;
+    }
+    return !has_users_frame;
+}
+
+static void settle(struct ember_sampled_thread *thread, const struct backtrace *backtrace,
+                   int64_t time_ns)
+{
+    if (may_be_in_wrapper(backtrace)) {
+        thread->unwrapped_count = 0;
+    } else if (thread->unwrapped_count++ == 0) {
+        thread->unwrapped_since_ns = time_ns;
+    } else if (thread->unwrapped_count == SETTLING_SAMPLES) {
+        thread->settled_ns = thread->unwrapped_since_ns;
+        thread->unwrapped_count = 0;
+    }
+}
+
+void queue_running(struct ember_sampled_thread *thread, const struct snapshot *snapshot,
+                   struct backtrace *backtrace, int64_t duration_ns)
+{
+    static const uint64_t states[] = {[MODE_USER] = EMBER_SAMPLE_RUNNING,
+                                      [MODE_SYSTEM_CALL] = EMBER_SAMPLE_SYSTEM,
+                                      [MODE_PAGE_FAULT] = EMBER_SAMPLE_FAULT};
+    struct queued_event event = make_sample(snapshot->time_ns, duration_ns, states[snapshot->mode],
+                                            snapshot->call, snapshot->first_argument);
+    event.backtrace = backtrace;
+    event.fields[EMBER_F_SAMPLE_FAULTS].i = pay_faults(thread, snapshot->mode);
+    thread->owed_ns -= duration_ns;
+    if (backtrace != NULL)
+        settle(thread, backtrace, snapshot->time_ns);
+    push(thread, event);
+}
+
+static bool is_sleep(const struct queued_event *event)
+{
+    return event->type == EMBER_EV_SAMPLE &&
+           event->fields[EMBER_F_SAMPLE_STATE].u == EMBER_SAMPLE_ASLEEP;
+}
+
+/* A sleep is one entry however long it lasts, since its drain may hold it back until it ends. */
+static bool lengthen_sleep(GQueue *queue, const struct queued_event *event)
+{
+    struct queued_event *const last = g_queue_peek_tail(queue);
+    if (last == NULL || !is_sleep(event) || last->backtrace != event->backtrace)
+        return false;
+    last->time_ns = event->time_ns;
+    last->fields[EMBER_F_SAMPLE_DURATION_NS].i += event->fields[EMBER_F_SAMPLE_DURATION_NS].i;
+    return true;
+}
+
+void queue_sleep(struct ember_sampled_thread *thread, int64_t time_ns, int64_t duration_ns)
+{
+    const struct sleep *const sleep = &thread->sleep;
+    struct queued_event event =
+        make_sample(time_ns, duration_ns, EMBER_SAMPLE_ASLEEP, sleep->call, sleep->first_argument);
+    event.backtrace = sleep->backtrace;
+    if (lengthen_sleep(&thread->events, &event))
+        return;
+    backtrace_ref(event.backtrace);
+    push(thread, event);
+}
+
+void queue_hand_on(struct ember_sampled_thread *from, struct ember_sampled_thread *to,
+                   int64_t since_ns)
+{
+    for (struct queued_event *last;
+         (last = g_queue_peek_tail(&from->events)) != NULL && last->time_ns >= since_ns;)
+        g_queue_push_head_link(&to->events, g_queue_pop_tail_link(&from->events));
+}
+
+int64_t queue_collect(struct ember_sampled_thread *thread)
+{
+    for (struct queued_event *event; (event = g_queue_pop_head(&thread->events)) != NULL;) {
+        if (lengthen_sleep(&thread->collected, event))
+            destroy_event(event);
+        else
+            g_queue_push_tail(&thread->collected, event);
+    }
+    return thread->collected.length > MAX_QUEUED ? queue_next_ns(thread) + EMBER_SECOND
+                                                 : thread->settled_ns;
+}
+
+/* What is left of an event once its first sample has been taken. */
+static int64_t rest_ns(const struct queued_event *event)
+{
+    return is_sleep(event) ? MAX(event->fields[EMBER_F_SAMPLE_DURATION_NS].i - LONGEST_SLEEP_NS, 0)
+                           : 0;
+}
+
+int64_t queue_next_ns(const struct ember_sampled_thread *thread)
+{
+    const GList *const first = thread->collected.head;
+    const struct queued_event *const event = first != NULL ? first->data : NULL;
+    return event != NULL ? event->time_ns - rest_ns(event) : INT64_MAX;
+}
+
+uint32_t queue_take(struct ember_sampled_thread *thread, bool is_in_known_wait,
+                    ember_value fields[EMBER_FIELDS_SAMPLE])
+{
+    struct sampler *const sampler = thread->sampler;
+    struct queued_event *const event = g_queue_peek_head(&thread->collected);
+    const uint32_t type = is_in_known_wait && is_sleep(event) ? 0 : event->type;
+    memcpy(fields, event->fields, sizeof event->fields);
+    if (type != 0 && event->backtrace != NULL) {
+        g_mutex_lock(&sampler->naming_lock);
+        fields[EMBER_F_SAMPLE_STACK].u = naming_add_backtrace(
+            sampler->options.symbols, sampler->options.stacks, event->backtrace);
+        g_mutex_unlock(&sampler->naming_lock);
+    }
+    if (rest_ns(event) > 0) {
+        fields[EMBER_F_SAMPLE_DURATION_NS].i = LONGEST_SLEEP_NS;
+        event->fields[EMBER_F_SAMPLE_DURATION_NS].i -= LONGEST_SLEEP_NS;
+    } else {
+        destroy_event(g_queue_pop_head(&thread->collected));
+    }
+    return type;
+}
+
+void queue_finish(struct ember_sampled_thread *thread)
+{
+    g_queue_clear_full(&thread->events, destroy_event);
+    g_queue_clear_full(&thread->collected, destroy_event);
+}

@@ -1,0 +1,49 @@
+/* The events that wait for one thread's drain, in time order: samples, and notices about them. All
+ * but the last three calls need the sampler's lock. */
+#ifndef ANALYZER_RECORDER_SAMPLING_QUEUE_H
+#define ANALYZER_RECORDER_SAMPLING_QUEUE_H
+
+#include <emberline/events.h>
+
+#include "recorder/sampling/unwind.h"
+
+struct ember_sampled_thread;
+
+/* Each is given once for a process: which source sampled it, or why none could. */
+enum notice {
+    NOTICE_PERF,
+    NOTICE_PTRACE,
+    NOTICE_REFUSED,
+    NOTICE_TRACED,
+    NOTICE_TRACER,
+    NOTICE_LEAK_CHECKER,
+    NOTICE_FRAGILE,
+    NOTICE_UNREADABLE,
+    NOTICE_FOREIGN,
+    NOTICE_NO_STOPS,
+    NOTICE_NONE,
+};
+
+void queue_notice(struct ember_sampled_thread *thread, enum notice notice, int64_t time_ns);
+
+/* Queues a sample of a running thread, and pays off what the thread is owed. It takes over the
+ * backtrace, which may be NULL. */
+void queue_running(struct ember_sampled_thread *thread, const struct snapshot *snapshot,
+                   struct backtrace *backtrace, int64_t duration_ns);
+
+/* Queues a sample of the thread's current sleep, or lengthens the last one. */
+void queue_sleep(struct ember_sampled_thread *thread, int64_t time_ns, int64_t duration_ns);
+
+/* Moves the events from `since_ns` on, which must not have been collected, to an empty queue. */
+void queue_hand_on(struct ember_sampled_thread *from, struct ember_sampled_thread *to,
+                   int64_t since_ns);
+
+/* These three are as in ember_sample_source. */
+int64_t queue_collect(struct ember_sampled_thread *thread);
+int64_t queue_next_ns(const struct ember_sampled_thread *thread);
+uint32_t queue_take(struct ember_sampled_thread *thread, bool is_in_known_wait,
+                    ember_value fields[EMBER_FIELDS_SAMPLE]);
+
+void queue_finish(struct ember_sampled_thread *thread);
+
+#endif

@@ -1,0 +1,48 @@
+#include "recorder/sampling/sleeping.h"
+
+#include <sys/syscall.h>
+
+#include "recorder/sampling/calls.h"
+#include "recorder/sampling/repair.h"
+
+static bool is_fragile(const struct sleep *sleep)
+{
+    return (call_describe(sleep->call).flags & CALL_IS_FRAGILE) != 0;
+}
+
+bool sleeping_look(struct ember_sampled_thread *thread)
+{
+    struct sampled_process *const process = thread->process;
+    const uint32_t tid = thread->files.tid;
+    struct snapshot snapshot;
+    struct program_traits traits;
+    if (!task_files_read_sleep(&thread->files, &snapshot) ||
+        !address_space_traits(process->space, tid, &traits) || traits.is_foreign)
+        return false;
+    repair_hide_detour(tid, &snapshot.registers);
+    struct stack_memory stack;
+    stack_memory_init_live(&stack, tid);
+    struct backtrace *const backtrace =
+        address_space_unwind(process->space, tid, &snapshot.registers, &stack);
+
+    /* If the thread has run meanwhile, its stack changed as it was read. */
+    struct task_times times;
+    if (!task_files_read_times(&thread->files, &times) ||
+        times.timeslices != thread->times.timeslices) {
+        backtrace_unref(backtrace);
+        return false;
+    }
+    if (snapshot.call == SYS_restart_syscall && thread->interrupted_call != NO_CALL)
+        snapshot.call = thread->interrupted_call;
+    thread->sleep = (struct sleep){backtrace, snapshot.call, snapshot.first_argument};
+    process->fragile_sleepers += is_fragile(&thread->sleep);
+    return true;
+}
+
+void sleeping_forget(struct ember_sampled_thread *thread)
+{
+    if (thread->sleep.backtrace == NULL)
+        return;
+    thread->process->fragile_sleepers -= is_fragile(&thread->sleep);
+    g_clear_pointer(&thread->sleep.backtrace, backtrace_unref);
+}

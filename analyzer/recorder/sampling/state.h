@@ -1,0 +1,105 @@
+/* What the sampler's own files share. All of it is under the sampler's lock, unless it says so. */
+#ifndef ANALYZER_RECORDER_SAMPLING_STATE_H
+#define ANALYZER_RECORDER_SAMPLING_STATE_H
+
+#include <pthread.h>
+
+#include "recorder/sampling/address_space.h"
+#include "recorder/sampling/perf_source.h"
+#include "recorder/sampling/queue.h"
+#include "recorder/sampling/sampler.h"
+#include "recorder/sampling/stop_source.h"
+#include "recorder/sampling/task_files.h"
+
+/* The samples of this many busy CPUs are taken at the full rate. */
+enum { FULL_RATE_CPUS = 8 };
+
+struct sampler {
+    struct sampler_options options;
+    int64_t period_ns;
+    char rate_text[16];
+    pthread_t thread;
+    atomic_bool is_closing;
+    _Atomic uint32_t doorbell; /* a futex that wakes the thread; these two are outside the lock */
+    GMutex naming_lock;        /* for the instructions' `frames` */
+
+    GMutex lock;
+    GHashTable *processes, *threads; /* by id */
+    GQueue active, dormant;          /* threads, with the next to visit first */
+    GPtrArray *with_rings;
+    struct code_cache *code_cache;
+    uint32_t spare_descriptors;
+
+    enum perf_access perf_access;
+    size_t spare_ring_bytes;
+    bool is_ring_wanted; /* by a thread that has no other source */
+    struct perf_sample perf_sample;
+    struct stop_source *stop_source; /* or NULL */
+    uint32_t stops_left;             /* in this round */
+
+    int64_t round_ns;
+    bool is_round_late;
+    bool is_idle; /* it has no threads, and sleeps until the doorbell rings */
+    uint32_t periods_per_sample;
+    int64_t window_ns,
+        window_cpu_ns; /* the start of the time that decides that, and the CPU used */
+};
+
+struct sampled_process {
+    uint32_t pid, thread_count;
+    struct address_space *space;
+    uint64_t layout; /* as in task_stat */
+    uint32_t notices_given;
+    int64_t notices_ns;        /* when they were first given */
+    uint32_t fragile_sleepers; /* threads that were last seen in a call with CALL_IS_FRAGILE */
+    int64_t children_faults, reaped_ns; /* the first as in task_stat, and when it last changed */
+    int64_t refused_until_ns;           /* ptrace is not tried again before this */
+};
+
+struct sleep {
+    struct backtrace *backtrace; /* NULL unless the thread was asleep at its last visit */
+    int64_t call;
+    uint64_t first_argument;
+};
+
+struct ember_sampled_thread {
+    struct sampler *sampler;
+    struct sampled_process *process; /* NULL once it is no longer sampled */
+    struct task_files files;
+    GList link;
+    bool is_dormant;
+    GQueue events;    /* see queue.h */
+    GQueue collected; /* the drain's, outside the lock */
+
+    /* The latest samples in a row that were in no wrapper, and what earlier such runs have shown.
+     */
+    uint32_t unwrapped_count;
+    int64_t unwrapped_since_ns, settled_ns;
+
+    int64_t visited_ns, ran_ns;
+    bool has_baseline;
+    struct task_times times;
+    int64_t faults;
+    int64_t recent_cpu_ns, recent_ready_ns; /* sums in which older visits count for less */
+
+    /* What the thread has used that no sample stands for yet. */
+    int64_t owed_ns, owed_faults;
+    uint32_t owed_faults_age; /* in samples */
+
+    struct sleep sleep;
+    int64_t interrupted_call; /* the call that restart_syscall() goes on with */
+
+    struct perf_ring *ring;
+    size_t ring_bytes;
+    uint32_t ring_periods, ring_samples;
+    bool has_ring_spoken;   /* since the last visit */
+    int64_t ring_debt_ns;   /* what was owed when the ring was opened */
+    int64_t blind_ns;       /* recent kernel time that the ring could not see, less an allowance */
+    int64_t stops_until_ns; /* stops serve it better than a ring would */
+
+    bool is_stop_pending;
+    int64_t fair_since_ns;     /* if it lost its CPU since then, it did so at a random moment */
+    int64_t stopped_at_cpu_ns; /* the thread's CPU time at the latest stop */
+};
+
+#endif

@@ -1,0 +1,129 @@
+#include "recorder/sampling/unwind.h"
+
+#include <string.h>
+
+#include "recorder/sampling/prologue.h"
+
+/* The dynamic loader's entry code has no unwind table, and is no longer than this. */
+enum { ENTRY_CODE_BYTES = 96 };
+
+struct walk {
+    const struct unwind_source *source;
+    struct registers registers;
+    struct instruction *frames[BACKTRACE_MAX_FRAMES];
+    uint32_t count;
+
+    /* The frames up to the first step that was inferred from machine code, or 0. Those after it
+     * count only if they go on to reach the thread's start, which a wrong step does not. */
+    uint32_t certain_count;
+};
+
+static bool accept_inferred_step(struct walk *walk)
+{
+    if (walk->certain_count == 0)
+        walk->certain_count = walk->count;
+    return prologue_follows_call(walk->source->tid, walk->registers.value[REGISTER_PC]);
+}
+
+/* Stubs, and the middle of clone(), have no table and have pushed nothing. */
+static bool step_out_of_stub(struct walk *walk)
+{
+    uint64_t *const value = walk->registers.value;
+    if (!stack_memory_read(walk->source->stack, value[REGISTER_SP], &value[REGISTER_PC]))
+        return false;
+    value[REGISTER_SP] += sizeof(uint64_t);
+    return accept_inferred_step(walk);
+}
+
+static bool step_without_frame_pointer(struct walk *walk, struct instruction *at, uint64_t address)
+{
+    uint64_t frame_bytes = 0;
+    if (!prologue_frame_bytes(at, walk->source->tid, address - at->address, &frame_bytes))
+        return false;
+    registers_set(&walk->registers, REGISTER_FP, walk->registers.value[REGISTER_SP] + frame_bytes);
+    return frame_rule_apply(at->rule, &walk->registers, walk->source->stack) &&
+           accept_inferred_step(walk);
+}
+
+static bool step(struct walk *walk, struct instruction *at, uint64_t address, bool is_interrupted)
+{
+    if (at->rule == NULL)
+        return is_interrupted && at->file->head_bytes != 0 && step_out_of_stub(walk);
+    if (frame_rule_needs_frame_pointer(at->rule) && !registers_have(&walk->registers, REGISTER_FP))
+        return step_without_frame_pointer(walk, at, address);
+    return frame_rule_apply(at->rule, &walk->registers, walk->source->stack);
+}
+
+static bool is_thread_start(const struct instruction *at)
+{
+    const uint64_t entry = at->file->entry_address;
+    return at->rule != NULL ? at->rule->is_outermost
+                            : entry != 0 && at->address - entry < ENTRY_CODE_BYTES;
+}
+
+static enum ember_unwind walk_frames(struct walk *walk)
+{
+    const uint64_t *const value = walk->registers.value;
+    for (bool is_interrupted = true; walk->count < BACKTRACE_MAX_FRAMES;) {
+        /* A return address can already belong to the next line, or the next function. */
+        const uint64_t address = value[REGISTER_PC] - !is_interrupted, sp = value[REGISTER_SP];
+        struct instruction *const at = walk->source->locate(walk->source->user, address);
+        if (at == NULL)
+            return EMBER_UNWIND_BROKEN;
+        code_file_ref(at->file);
+        walk->frames[walk->count++] = at;
+        if (is_thread_start(at))
+            return EMBER_UNWIND_WHOLE;
+        if (!step(walk, at, address, is_interrupted) ||
+            !registers_have(&walk->registers, REGISTER_SP))
+            return EMBER_UNWIND_BROKEN;
+
+        /* Only a handler, which may have a stack of its own, can lie above its caller. */
+        const bool is_signal = at->rule != NULL && at->rule->is_signal;
+        if (!is_signal &&
+            (value[REGISTER_SP] < sp || (value[REGISTER_SP] == sp && !is_interrupted)))
+            return EMBER_UNWIND_BROKEN;
+        is_interrupted = is_signal;
+    }
+    return EMBER_UNWIND_CUT;
+}
+
+struct backtrace *unwind(const struct registers *registers, const struct unwind_source *source)
+{
+    struct walk walk;
+    walk.source = source;
+    walk.registers = *registers;
+    walk.count = walk.certain_count = 0;
+    enum ember_unwind end = walk_frames(&walk);
+    if (end != EMBER_UNWIND_WHOLE && walk.certain_count != 0) {
+        end = EMBER_UNWIND_BROKEN;
+        while (walk.count > walk.certain_count)
+            code_file_unref(walk.frames[--walk.count]->file);
+    }
+
+    const size_t frame_bytes = walk.count * sizeof walk.frames[0];
+    struct backtrace *const backtrace = g_atomic_rc_box_alloc(sizeof *backtrace + frame_bytes);
+    backtrace->end = end;
+    backtrace->stack_bytes = walk.registers.value[REGISTER_SP] - registers->value[REGISTER_SP];
+    backtrace->count = walk.count;
+    memcpy(backtrace->frames, walk.frames, frame_bytes);
+    return backtrace;
+}
+
+struct backtrace *backtrace_ref(struct backtrace *backtrace)
+{
+    return g_atomic_rc_box_acquire(backtrace);
+}
+
+static void release_files(void *pointer)
+{
+    const struct backtrace *const backtrace = pointer;
+    for (uint32_t i = 0; i < backtrace->count; i++)
+        code_file_unref(backtrace->frames[i]->file);
+}
+
+void backtrace_unref(struct backtrace *backtrace)
+{
+    if (backtrace != NULL)
+        g_atomic_rc_box_release_full(backtrace, release_files);
+}

@@ -1,0 +1,33 @@
+/* Walks a stack by the files' unwind tables, so that no frame pointers are needed. It trusts
+ * nothing that it reads from the process. */
+#ifndef ANALYZER_RECORDER_SAMPLING_UNWIND_H
+#define ANALYZER_RECORDER_SAMPLING_UNWIND_H
+
+#include "recorder/sampling/code_file.h"
+
+enum { BACKTRACE_MAX_FRAMES = 512 };
+
+/* It holds a reference to each frame's file. */
+struct backtrace {
+    enum ember_unwind end;
+    uint64_t stack_bytes; /* from the innermost frame to the last */
+    uint32_t count;
+    struct instruction *frames[]; /* innermost first; callers by an address inside their call */
+};
+
+struct unwind_source {
+    struct stack_memory *stack;
+    uint32_t tid; /* to read code through */
+
+    /* NULL if there is no code at the address. */
+    struct instruction *(*locate)(void *user, uint64_t address);
+    void *user;
+};
+
+/* `registers` must have the program counter and the stack pointer. */
+struct backtrace *unwind(const struct registers *registers, const struct unwind_source *source);
+
+struct backtrace *backtrace_ref(struct backtrace *backtrace);
+void backtrace_unref(struct backtrace *backtrace);
+
+#endif

@@ -1,0 +1,105 @@
+#include "recorder/sampling/repair.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/xattr.h>
+
+#include "record/common/system.h"
+#include "recorder/sampling/memory.h"
+#include "recorder/sampling/x86_64/detour.h"
+#include "recorder/sampling/x86_64/short_transfer.h"
+
+enum { CODE_SEGMENT_64 = 0x33 };
+
+static bool read_registers(uint32_t tid, struct user_regs_struct *registers)
+{
+    return tracee_request(PTRACE_GETREGS, tid, 0, (uint64_t)registers) &&
+           registers->cs == CODE_SEGMENT_64;
+}
+
+static struct snapshot describe(const struct user_regs_struct *r)
+{
+    const bool is_in_call = (int64_t)r->orig_rax >= 0;
+    return (struct snapshot){
+        .registers = {{r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8, r->r9,
+                       r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip},
+                      (UINT64_C(1) << REGISTER_COUNT) - 1},
+        .mode = is_in_call                       ? MODE_SYSTEM_CALL
+                : (r->eflags & RESUME_FLAG) != 0 ? MODE_PAGE_FAULT
+                                                 : MODE_USER,
+        .call = is_in_call ? (int64_t)r->orig_rax : NO_CALL,
+        .first_argument = is_in_call ? r->rdi : 0,
+    };
+}
+
+bool repair_stopped_thread(uint32_t tid, bool has_room, struct snapshot *snapshot)
+{
+    struct user_regs_struct registers;
+    if (!read_registers(tid, &registers))
+        return false;
+    const bool is_in_call = (int64_t)registers.orig_rax >= 0;
+    const int64_t result = (int64_t)registers.rax;
+    /* If a real signal came too, its handler runs and the call still fails, as it would have. A
+     * close() has closed its descriptor whatever it returns. */
+    if (is_in_call && result == -EINTR && registers.orig_rax != SYS_close)
+        tracee_request(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax),
+                       (uint64_t)-ERESTARTNOHAND);
+    detour_find_home(tid, &registers);
+    if (is_in_call && result > 0 && has_room)
+        short_transfer_finish(tid, &registers);
+    *snapshot = describe(&registers);
+    return true;
+}
+
+static bool is_privileged(const char *path, const struct stat *status)
+{
+    return (status->st_mode & (S_ISUID | S_ISGID)) != 0 ||
+           getxattr(path, "security.capability", NULL, 0) > 0;
+}
+
+/* The address of the name that exec was given, if that still leads to the program. Or else 0. */
+static uint64_t find_exec_name(uint32_t tid, const struct stat *program)
+{
+    const uint64_t address = memory_auxiliary_value(tid, AT_EXECFN);
+    char name[PATH_MAX], path[PATH_MAX + 32];
+    if (!memory_read_string(tid, address, name, sizeof name))
+        return 0;
+    snprintf(path, sizeof path, "/proc/%" PRIu32 "/%s/%s", tid, name[0] == '/' ? "root" : "cwd",
+             name);
+    struct stat status;
+    return stat(path, &status) == 0 && ember_is_same_file(&status, program) ? address : 0;
+}
+
+/* A new program's stack holds the count of its arguments, the arguments and its environment. */
+void repair_exec(uint32_t tid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%" PRIu32 "/exe", tid);
+    struct stat program;
+    struct user_regs_struct home;
+    uint64_t argument_count = 0;
+    if (stat(path, &program) != 0 || !is_privileged(path, &program) ||
+        !read_registers(tid, &home) ||
+        !memory_read(tid, home.rsp, &argument_count, sizeof argument_count))
+        return;
+    struct user_regs_struct call = home;
+    call.orig_rax = SYS_execve;
+    call.rdi = find_exec_name(tid, &program);
+    call.rsi = home.rsp + sizeof(uint64_t);
+    call.rdx = call.rsi + (argument_count + 1) * sizeof(uint64_t);
+    if (call.rdi != 0)
+        detour_start(tid, &home, &call, 0);
+}
+
+void repair_hide_detour(uint32_t tid, struct registers *registers)
+{
+    struct user_regs_struct home = {.rip = registers->value[REGISTER_PC],
+                                    .rsp = registers->value[REGISTER_SP]};
+    if (!detour_find_home(tid, &home))
+        return;
+    registers_set(registers, REGISTER_PC, home.rip);
+    registers_set(registers, REGISTER_SP, home.rsp);
+    registers_set(registers, 3, home.rbx); /* the only callee-saved register that it borrows */
+}
