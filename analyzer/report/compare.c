@@ -130,8 +130,8 @@ void compare_print(const struct comparison *comparison)
 
     table = begin_table("<the threads' time, by state");
     for (enum state state = 0; state < STATE_COUNT; state++)
-        add_row(table, comparison, state_name(state), (double)comparison->state_ns[BEFORE][state],
-                (double)comparison->state_ns[AFTER][state]);
+        add_row(table, comparison, state_name(state), comparison->state_ns[BEFORE][state],
+                comparison->state_ns[AFTER][state]);
     table_print(table);
 
     table = begin_table("<useful work, by site");
@@ -202,8 +202,7 @@ void compare_print_json(const struct comparison *comparison)
     json_object_begin(json, "states");
     for (enum state state = 0; state < STATE_COUNT; state++) {
         json_object_begin(json, state_name(state));
-        change_json(json, (double)comparison->state_ns[BEFORE][state],
-                    (double)comparison->state_ns[AFTER][state]);
+        change_json(json, comparison->state_ns[BEFORE][state], comparison->state_ns[AFTER][state]);
     }
     json_object_end(json);
 

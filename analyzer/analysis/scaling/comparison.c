@@ -31,7 +31,7 @@ void comparison_init(struct comparison *comparison, const struct explanation *be
         const struct model *model = run->summary->model;
         for (uint32_t i = 0; i < model->thread_count; i++) {
             for (uint32_t state = 0; state < STATE_COUNT && !model->threads[i].dormant; state++)
-                comparison->state_ns[side][state] += model->threads[i].state_ns[state];
+                comparison->state_ns[side][state] += (double)model->threads[i].state_ns[state];
         }
     }
     g_array_sort(comparison->sites, by_falling_change);

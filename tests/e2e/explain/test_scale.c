@@ -35,12 +35,13 @@ static void the_count_reaches_the_program_in_rounds(void **state)
 static void a_failed_run_leaves_nothing_behind(void **state)
 {
     (void)state;
-    write_file("plot.svg", "old");
+    shell_ok("emberline scale --threads 1 --runs 1 --plot plot.svg -- true");
+    const char *earlier = read_file("plot.svg", NULL);
     const struct outcome outcome = shell("mkdir tmp; TMPDIR=$PWD/tmp emberline scale --threads 1,2 "
                                          "--plot plot.svg -- sh -c 'exit $(({} * 3 - 3))'");
     assert_int_equal(outcome.status, 1);
     assert_contains(outcome.err, "status 3 on 2 threads");
-    assert_string_equal(read_file("plot.svg", NULL), "old");
+    assert_string_equal(read_file("plot.svg", NULL), earlier);
     assert_string_equal(shell_ok("ls tmp"), "");
 }
 
@@ -53,9 +54,21 @@ static void wrong_usage_runs_nothing(void **state)
     assert_false(g_file_test("ran", G_FILE_TEST_EXISTS));
 }
 
+/* The second program gets no preload, so its waits are not seen. */
+static void what_the_runs_cannot_show_is_named(void **state)
+{
+    (void)state;
+    assert_lacks(shell_ok("emberline scale --threads 1 --runs 1 --json -- true"),
+                 "why they waited");
+    const char *json =
+        shell_ok("emberline scale --threads 1,2 --runs 1 --json -- env -i sleep 0.1");
+    assert_contains(strstr(json, "\"unseen\""), "why they waited");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        SCENARIO(what_the_runs_cannot_show_is_named),
         SCENARIO(times_speedups_and_causes),
         SCENARIO(the_count_reaches_the_program_in_rounds),
         SCENARIO(a_failed_run_leaves_nothing_behind),
