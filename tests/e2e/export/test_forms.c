@@ -197,7 +197,7 @@ static void the_locale_changes_nothing(void **state)
     shell("localedef -c -i ./comma ./xx_XX");
     const char *locale = "LOCPATH=$PWD LC_ALL= LC_NUMERIC=xx_XX";
     if (!g_str_equal(shell("%s /usr/bin/printf %%.1f 1", locale).out, "1,0"))
-        skip();
+        skip_because("localedef made no locale with a decimal comma");
     const char *const texts[] = {"json", "csv", "dot"};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         shell_ok("%s emberline export " EXAMPLE " -o a.%s && LC_ALL=C emberline export " EXAMPLE

@@ -30,7 +30,7 @@ static void a_region_that_ends_its_function_keeps_its_line(void **state)
     trial("teams.c", "tail_call", 2, 2 + 28);
 #ifndef __x86_64__
     if (!is_gcc())
-        skip();
+        skip_because("this machine is not x86-64, so a tail call by Clang loses its line");
 #endif
     assert_int_equal(count("region_begin kind=parallel .*%s", at("last")), 1);
 }

@@ -117,7 +117,7 @@ static void switch_records_tell_running_from_preempted(void **state)
     (void)state;
     shell_ok(BY_RECORD "sleep 0.1");
     if (census_of("t.ember").of[EMBER_EV_CPU_ENTER] == 0)
-        skip();
+        skip_because("this machine refuses perf_event_open");
     assert_turns_on_a_cpu(BY_RECORD, "switch records");
 }
 

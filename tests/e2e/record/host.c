@@ -30,7 +30,7 @@ static void the_program_may_change_its_locale_and_signals(void **state)
 {
     (void)state;
     if (shell("localedef -i de_DE -f ISO-8859-1 ./de_DE").status != 0)
-        skip();
+        skip_because("the locales are not installed");
     EACH_WAY (way) {
         const struct outcome run = shell(
             "LOCPATH=$PWD LC_ALL=de_DE EMBERLINE_BUFFER=1.5M %s" SUBJECT " take-settings", way);
@@ -135,7 +135,7 @@ static void a_set_id_program_ignores_the_variables(void **state)
     if (shell("cp " STATIC_SUBJECT " set-id && chgrp 65534 set-id && chmod g+s set-id").status !=
             0 ||
         strstr(shell_ok("./set-id footprint"), "secure=1") == NULL)
-        skip();
+        skip_because("this machine does not let the test make a set-id program");
     assert_contains(shell_ok(BY_VARIABLE "./set-id footprint"), "threads=1 enabled=0");
     assert_int_not_equal(access("t.ember", F_OK), 0);
     assert_contains(shell_ok(BY_RECORD "./set-id footprint"), "threads=1 enabled=0");
@@ -151,7 +151,7 @@ static void its_thread_sanitizer_reports_only_its_own_races(void **state)
               "-lemberline && "
               "TSAN_OPTIONS=atexit_sleep_ms=0 ./sanitized")
             .status != 0)
-        skip();
+        skip_because("this machine cannot run a sanitizer");
     EACH_WAY (way) {
         const struct outcome run = shell("TSAN_OPTIONS=atexit_sleep_ms=0 %s./sanitized", way);
         assert_string_equal(run.err, "");

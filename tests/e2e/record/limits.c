@@ -29,7 +29,7 @@ static void all_memory_can_be_locked(void **state)
     (void)state;
     const char *const user = as_ordinary_user();
     if (shell("prlimit --memlock=8388608 %s ./plain lock-memory", user).status != 0)
-        skip();
+        skip_because("this machine does not let a program lock its memory");
     shell_ok("prlimit --memlock=8388608 %s analyzer/cli/" BY_RECORD "./plain lock-memory", user);
     assert_every_thread_is_connected(1);
 }
@@ -38,7 +38,7 @@ static void the_program_keeps_its_allowance_of_processes(void **state)
 {
     (void)state;
     if (geteuid() != 0)
-        skip();
+        skip_because("this machine does not let the test change its user");
     assert_string_equal(shell_ok("%s prlimit --nproc=200 analyzer/cli/" BY_RECORD
                                  "./plain crowd processes 190",
                                  as_ordinary_user()),

@@ -91,7 +91,7 @@ static void another_users_children_are_recorded(void **state)
 {
     (void)state;
     if (geteuid() != 0)
-        skip();
+        skip_because("this machine does not let the test change its user");
     assert_seen_from_outside(PLAIN " as-user 65534 600", 1, "ran as another user");
 }
 

@@ -17,7 +17,7 @@ static size_t world_stops_at(const char *marker)
 static void build(const char *flags)
 {
     if (shell("pkg-config bdw-gc").status != 0)
-        skip();
+        skip_because("the Boehm collector is not installed");
     shell_ok("cc -O2 -g -pthread %s " PROGRAMS "collect.c -o collect -lgc", flags);
 }
 

@@ -83,7 +83,7 @@ static void a_killed_threads_cpu_time_is_whole(void **state)
     for (int attempt = 0; attempt < 4 && error_s > 0.005; attempt++) {
         assert_int_equal(shell("emberline record --quiet -- " BUILT "known killed").status, 137);
         if (strstr(shell_ok("emberline dump trace.ember"), "switch records") == NULL)
-            skip();
+            skip_because("this machine refuses perf_event_open");
         const char *stats = shell_ok("emberline stats --json trace.ember");
         error_s = 0;
         for (int thread = 1; thread <= 2; thread++) {
@@ -133,7 +133,7 @@ static void no_privilege_is_needed(void **state)
     (void)state;
     const char *as_other = "setpriv --reuid=65534 --regid=65534 --clear-groups";
     if (shell("%s true", as_other).status != 0)
-        skip();
+        skip_because("this machine does not let the test change its user");
     shell_ok("here=$PWD && cd $BUILD && cp -a --parents analyzer/cli/emberline "
              "libtrace/record/libemberline.so* libtrace/preload/libemberline-threads.so $here && "
              "cp " BUILT "waits $here && chmod -R a+rwX $here");

@@ -203,14 +203,14 @@ static void a_plugin_where_a_runtime_lay_has_its_own_waits(void **state)
     g_auto(GStrv) places = g_strsplit(record("./reloads ./libgomp-copy.so ./plugin.so"), "\n", 0);
     the_wait("reloads.c", "park", EMBER_REASON_CONDITION);
     if (strcmp(places[0], places[1]) != 0)
-        skip();
+        skip_because("this machine loaded the second library at another address");
 }
 
 static void a_rust_mutex_is_a_lock(void **state)
 {
     (void)state;
     if (shell("rustc --version").status != 0)
-        skip();
+        skip_because("rustc is not installed");
     shell_ok("rustc -g " PROGRAMS "standard.rs");
     record("./standard");
     const struct happening *wait = the_wait("standard.rs", "lock", EMBER_REASON_LOCK);

@@ -79,7 +79,7 @@ static void every_sleep_is_told_of(void **state)
     (void)state;
     const enum verdict usual = verdict_with(AS_IT_IS);
     if (usual == REFUSED)
-        skip();
+        skip_because("this machine refuses perf_event_open");
     assert_int_equal(usual, ALL_TOLD);
     assert_int_equal(verdict_with(SILENT_IN_GROUPS), ALL_TOLD);
     assert_int_equal(verdict_with(WITHOUT_GROUPS), ALL_TOLD);

@@ -5,7 +5,8 @@ use std::{fs, thread, time::Duration};
 fn waiter_is_asleep() -> bool {
     let tasks = fs::read_dir("/proc/self/task").unwrap();
     tasks.flatten().any(|task| {
-        fs::read_to_string(task.path().join("stat")).is_ok_and(|stat| stat.contains("(waiter) S"))
+        let stat = fs::read_to_string(task.path().join("stat"));
+        stat.unwrap_or_default().contains("(waiter) S")
     })
 }
 
