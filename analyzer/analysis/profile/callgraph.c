@@ -241,6 +241,7 @@ static void finish_symbols(const struct draft *draft)
         *array_push(&graph->functions) = functions[i]->symbol;
     }
     for (guint i = 0; i < line_count; i++) {
+        g_assert(lines[i]->function->index < graph->functions.count);
         struct callgraph_symbol *function = &graph->functions.items[lines[i]->function->index];
         function->line = function->line != 0 ? function->line : lines[i]->symbol.line;
         lines[i]->symbol.function = function->function;

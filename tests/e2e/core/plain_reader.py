@@ -78,7 +78,7 @@ class Table:
 
     def show(self, number: int) -> list[str]:
         if number < 3:
-            return [[], ["unwind=broken"], ["unwind=cut"]][number]
+            return [f"unwind={'broken' if number == 1 else 'cut'}"] * bool(number)
         caller, frame = self.stacks[number]
         name, file, module, flags, line = self.frames[frame]
         words = [f"frame={quote(self.texts[name])}"]
