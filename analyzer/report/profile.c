@@ -111,7 +111,7 @@ static void add_weight(struct table *table, const struct profile *profile,
         table_cell(table, "%s", units_count(weight->faults).text);
 }
 
-static void print_symbols(const struct profile *profile, bool by_line, size_t most_rows)
+static void print_symbols(const struct profile *profile, bool by_line, bool all)
 {
     const struct callgraph *graph = profile->graph;
     const struct callgraph_symbol *symbols = by_line ? graph->lines.items : graph->functions.items;
@@ -120,10 +120,15 @@ static void print_symbols(const struct profile *profile, bool by_line, size_t mo
     add_weight_columns(table, profile, "self");
     table_column(table, "total", false);
     table_column(table, by_line ? "function" : "costliest line", true);
-    size_t listed = 0;
+    size_t listed = 0, shown = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!callgraph_symbol_is_listed(&symbols[i]) || listed++ >= most_rows)
+        if (!callgraph_symbol_is_listed(&symbols[i]))
             continue;
+        listed++;
+        /* System code that only calls other code, as a thread's start does, says nothing. */
+        if (!all && (shown == MAIN_ROWS || (symbols[i].system && symbols[i].self.time_ns == 0)))
+            continue;
+        shown++;
         g_autofree char *place = where(&symbols[i]);
         table_cell(table, "%s", by_line ? place : symbols[i].name);
         add_weight(table, profile, &symbols[i].self);
@@ -131,7 +136,7 @@ static void print_symbols(const struct profile *profile, bool by_line, size_t mo
         table_cell(table, "%s", by_line ? symbols[i].name : place);
     }
     table_print(table);
-    print_rest(listed - MIN(listed, most_rows));
+    print_rest(listed - shown);
 }
 
 static void print_own_lines(const struct profile *profile, size_t most_rows)
@@ -214,7 +219,7 @@ static void print_tables(const struct profile *profile, enum profile_rows rows, 
         if (!print_groups(profile, GROUP_BY_OWNER, main_rows))
             puts("\nNone of it is in a task, a region or a span.");
     } else {
-        print_symbols(profile, rows == ROWS_LINE, main_rows);
+        print_symbols(profile, rows == ROWS_LINE, all);
         print_own_lines(profile, side_rows);
         print_groups(profile, GROUP_BY_CALL, side_rows);
         print_groups(profile, GROUP_BY_OWNER, side_rows);

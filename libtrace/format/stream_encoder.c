@@ -41,8 +41,10 @@ static struct ember_block describe(struct ember_encoder *encoder, struct ember_s
 {
     struct ember_body *body = ember_encoder_body(encoder);
     struct ember_header header = {.kind = (uint8_t)kind};
-    return ember_body_seal(body, put_event_table(put_facts(body->bytes, &stream->facts)), stream,
-                           &header);
+    uint8_t *out = put_facts(body->bytes, &stream->facts);
+    /* The table takes a kilobyte, which is much of a short process's stream, so it comes once. */
+    out = kind == EMBER_BLOCK_BEGIN ? put_event_table(out) : ember_put_varint(out, 0);
+    return ember_body_seal(body, out, stream, &header);
 }
 
 struct ember_block ember_encode_begin(struct ember_encoder *encoder, struct ember_stream *stream)

@@ -127,6 +127,16 @@ static void the_terminal_leads_with_the_answer(void **state)
                     "1 /bin/a big 9.00us");
 }
 
+static void system_code_with_no_time_of_its_own_needs_all(void **state)
+{
+    (void)state;
+    write_trace("1 1 sample duration_ns=1 frame=main frame=_start system=true\n");
+    const char *text = shell_ok("emberline profile t.txt");
+    assert_lacks(text, "_start");
+    assert_contains(text, "and 1 more");
+    assert_contains(shell_ok("emberline profile t.txt --all"), "_start");
+}
+
 static void hostile_names_stay_text_within_80_columns(void **state)
 {
     (void)state;
@@ -201,6 +211,7 @@ int main(void)
         SCENARIO(functions_of_one_name_in_two_files_stay_apart),
         SCENARIO(the_tree_has_each_chain_of_calls_once),
         SCENARIO(the_terminal_leads_with_the_answer),
+        SCENARIO(system_code_with_no_time_of_its_own_needs_all),
         SCENARIO(hostile_names_stay_text_within_80_columns),
         SCENARIO(without_samples_it_says_why_and_how_to_get_them),
         SCENARIO(samples_that_miss_much_of_the_run_say_so),
