@@ -99,6 +99,9 @@ void ember_thread_drain_begin(struct ember_thread_drain *thread, bool is_first, 
     if (!options->shared->is_remote || is_written || usage.cpu_ns <= base.cpu_ns ||
         (!is_first && usage.cpu_ns < LATE_RING_CPU_NS)) {
         begin(thread, ring->tid, ring_ns, usage);
+        /* What a new thread did before it took its ring is too short to draw, but adds up. */
+        if (options->shared->is_remote && !is_written && !is_first)
+            thread->schedule.base.cpu_ns = thread->counted_cpu_ns = 0;
         return;
     }
     int64_t begin_ns = latest_begin_ns(&base, &usage, ring_ns);
