@@ -4,19 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The fields of `stat`, by their numbers in proc_pid_stat(5). */
-enum {
-    FIELD_STATE = 3,
-    FIELD_PARENT = 4,
-    FIELD_FLAGS = 9,
-    FIELD_CHILDREN_USER = 16,
-    FIELD_CHILDREN_SYSTEM = 17,
-    FIELD_THREAD_COUNT = 20,
-    FIELD_CODE = 26,
-    FIELD_STACK = 28,
-    FIELD_EXIT_SIGNAL = 38,
-    FIELD_WAIT_STATUS = 52,
-};
+#include "record/common/usage.h"
 
 enum { FLAG_EXITING = 4 }; /* the kernel's PF_EXITING */
 
@@ -27,24 +15,23 @@ bool procfs_read_stat(uint32_t pid, struct process_stat *stat)
     ember_read_file(path, text, sizeof text);
     const char *const name = strchr(text, '(');
     char *const name_end = strrchr(text, ')');
-    if (name == NULL || name_end == NULL || strlen(name_end) < sizeof ") S")
+    struct ember_stat parsed;
+    if (name == NULL || !ember_parse_stat(text, &parsed))
         return false;
 
-    uint64_t field[FIELD_WAIT_STATUS + 1] = {[FIELD_STATE] = (uint8_t)name_end[2]};
-    char *at = name_end + strlen(") S");
-    for (uint32_t i = FIELD_STATE + 1; i < G_N_ELEMENTS(field); i++)
-        field[i] = g_ascii_strtoull(at, &at, 10);
-    const uint64_t children_ticks = field[FIELD_CHILDREN_USER] + field[FIELD_CHILDREN_SYSTEM];
+    const int64_t *const field = parsed.field;
+    const int64_t children_ticks =
+        field[EMBER_STAT_CHILDREN_USER_TICKS] + field[EMBER_STAT_CHILDREN_SYSTEM_TICKS];
     *stat = (struct process_stat){
-        .parent = (uint32_t)field[FIELD_PARENT],
-        .is_exiting = (field[FIELD_FLAGS] & FLAG_EXITING) != 0,
-        .is_zombie = (field[FIELD_STATE] == 'Z' || field[FIELD_STATE] == 'X') &&
-                     field[FIELD_THREAD_COUNT] <= 1,
-        .signals_its_exit = field[FIELD_EXIT_SIGNAL] == SIGCHLD,
-        .wait_status = (int32_t)field[FIELD_WAIT_STATUS],
-        .children_cpu_ns = (int64_t)children_ticks * (EMBER_SECOND / sysconf(_SC_CLK_TCK)),
-        .code_address = field[FIELD_CODE],
-        .stack_address = field[FIELD_STACK],
+        .parent = (uint32_t)field[EMBER_STAT_PARENT],
+        .is_exiting = (field[EMBER_STAT_FLAGS] & FLAG_EXITING) != 0,
+        .is_zombie = (field[EMBER_STAT_STATE] == 'Z' || field[EMBER_STAT_STATE] == 'X') &&
+                     field[EMBER_STAT_THREAD_COUNT] <= 1,
+        .signals_its_exit = field[EMBER_STAT_EXIT_SIGNAL] == SIGCHLD,
+        .wait_status = (int32_t)field[EMBER_STAT_WAIT_STATUS],
+        .children_cpu_ns = children_ticks * (EMBER_SECOND / sysconf(_SC_CLK_TCK)),
+        .code_address = (uint64_t)field[EMBER_STAT_START_OF_CODE],
+        .stack_address = (uint64_t)field[EMBER_STAT_START_OF_STACK],
     };
     *name_end = 0;
     g_strlcpy(stat->comm, name + 1, sizeof stat->comm);

@@ -73,8 +73,8 @@ bool ember_parse_stat(const char *text, struct ember_stat *stat)
         return false;
     *stat = (struct ember_stat){.field[EMBER_STAT_STATE] = at[2]};
     at++;
-    for (int i = EMBER_STAT_STATE + 1; i <= EMBER_STAT_CPU && (at = strchr(at + 1, ' ')) != NULL;
-         i++)
+    for (int i = EMBER_STAT_STATE + 1;
+         i <= EMBER_STAT_WAIT_STATUS && (at = strchr(at + 1, ' ')) != NULL; i++)
         stat->field[i] = ember_scan_number(&(const char *){at});
     return true;
 }

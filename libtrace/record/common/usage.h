@@ -33,14 +33,20 @@ enum ember_stat_field {
     EMBER_STAT_MAJOR_FAULTS = 12,
     EMBER_STAT_USER_TICKS = 14,
     EMBER_STAT_SYSTEM_TICKS = 15,
+    EMBER_STAT_CHILDREN_USER_TICKS = 16,
+    EMBER_STAT_CHILDREN_SYSTEM_TICKS = 17,
+    EMBER_STAT_THREAD_COUNT = 20,
+    EMBER_STAT_START_OF_CODE = 26,
     EMBER_STAT_END_OF_CODE = 27,
     EMBER_STAT_START_OF_STACK = 28,
     EMBER_STAT_CAUGHT_SIGNALS = 34,
+    EMBER_STAT_EXIT_SIGNAL = 38,
     EMBER_STAT_CPU = 39,
+    EMBER_STAT_WAIT_STATUS = 52,
 };
 
 struct ember_stat {
-    int64_t field[EMBER_STAT_CPU + 1]; /* -1 for one that is negative */
+    int64_t field[EMBER_STAT_WAIT_STATUS + 1]; /* -1 for one that is negative */
 };
 
 bool ember_parse_stat(const char *text, struct ember_stat *stat);

@@ -187,9 +187,12 @@ static void take_reading(struct ember_schedule *schedule, int64_t now_ns, bool t
                          bool as_share)
 {
     struct ember_thread_reading reading = schedule->reading;
-    schedule->is_gone = !ember_read_thread_times(schedule->pid, schedule->tid, &reading);
-    if (schedule->is_gone)
+    if (!ember_read_thread_times(schedule->pid, schedule->tid, &reading)) {
+        /* A thread that has yet to get a CPU has no times either. */
+        schedule->is_gone = !ember_read_thread_status(schedule->pid, schedule->tid, &reading);
         return;
+    }
+    schedule->is_gone = false;
     /* The status costs three times as much. A thread that has not been switched in again has either
      * slept on, or run on, or has only just stopped. */
     const bool is_as_before =
