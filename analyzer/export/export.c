@@ -5,6 +5,7 @@
 
 #include "export/recognize.h"
 #include "import/import.h"
+#include "report/profile.h"
 
 static const struct exporter forms[] = {
     {".ember", export_ember, recognize_ember},
@@ -13,19 +14,35 @@ static const struct exporter forms[] = {
     {".sqlite", export_sqlite, recognize_sqlite},
     {".csv", export_csv, recognize_csv},
     {".dot", export_dot, recognize_dot},
+    {".folded", export_folded, recognize_folded},
+    {".pb.gz", export_pprof, output_has_mark},
 };
 
 const struct exporter *exporter_for(const char *path, GError **error)
 {
-    const char *extension = strrchr(path, '.');
+    g_autofree char *lower = g_ascii_strdown(path, -1);
     g_autoptr(GString) known = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
-        if (extension != NULL && g_ascii_strcasecmp(extension, forms[i].extension) == 0)
+        if (g_str_has_suffix(lower, forms[i].extension))
             return &forms[i];
         g_string_append_printf(known, "%s%s", i > 0 ? ", " : "", forms[i].extension);
     }
     error_set(error, ERROR_USAGE, "%s: unknown extension; the known ones are %s", path, known->str);
     return NULL;
+}
+
+struct profile *export_profile(const struct export_job *job, GError **error)
+{
+    struct profile_options options = job->filters;
+    options.range = job->range;
+    options.progress = job->progress;
+    struct profile *profile = profile_create(job->metadata, &options, error);
+    if (profile != NULL && profile->graph->total.time_ns == 0) {
+        g_autofree char *why = profile_why_empty(profile);
+        error_set(error, ERROR_FAILED, "%s", why);
+        g_clear_pointer(&profile, profile_destroy);
+    }
+    return profile;
 }
 
 /* A redacted copy of the whole trace, in a scratch file. Its times are those of the original. */

@@ -5,10 +5,8 @@
 
 #include <stdio.h>
 
+#include "analysis/profile/profile.h"
 #include "base/output.h"
-#include "model/metadata.h"
-#include "model/range.h"
-#include "model/task.h"
 
 struct export_job {
     const struct trace_metadata *metadata;
@@ -17,6 +15,7 @@ struct export_job {
     uint32_t fold_above; /* for DOT: a graph with more nodes is folded by site */
     bool redacts;        /* see export/ember/redactor.h */
     const struct progress *progress;
+    struct profile_options filters; /* for a profile; its range and progress are the job's */
 };
 
 /* `stream` is at the start of an empty file. Write errors may be left in it, for its owner. */
@@ -42,8 +41,15 @@ static inline bool task_bears_on(const struct task *task, const struct range *ra
            (task->fate != FATE_REMAINING && range_holds(range, task->fate_ns));
 }
 
+/* The profile that a job asks for. If it would hold nothing, this fails and says why. */
+struct profile *export_profile(const struct export_job *job, GError **error);
+
+/* Folded stacks have no comments, so emberline marks its own with a stack that took no time. */
+#define FOLDED_LAST_LINE OUTPUT_MARK " 0\n"
+
 bool export_ember_to_fd(const struct export_job *job, int fd, GError **error);
 
-export_writer export_ember, export_chrome, export_perfetto, export_sqlite, export_csv, export_dot;
+export_writer export_ember, export_chrome, export_perfetto, export_sqlite, export_csv, export_dot,
+    export_folded, export_pprof;
 
 #endif

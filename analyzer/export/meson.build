@@ -1,16 +1,17 @@
-perfetto_messages = custom_target(
-  'perfetto-messages',
-  input: 'timeline/perfetto.proto',
-  output: ['perfetto.pb-c.c', 'perfetto.pb-c.h'],
-  command: [
-    find_program('protoc-c', native: true),
-    '--proto_path=@CURRENT_SOURCE_DIR@/timeline',
-    '--c_out=@OUTDIR@',
-    '@INPUT@',
-  ],
-)
+foreach folder, name : {'timeline': 'perfetto', 'profile': 'pprof'}
+  analyzer_sources += custom_target(
+    name + '-messages',
+    input: folder / name + '.proto',
+    output: [name + '.pb-c.c', name + '.pb-c.h'],
+    command: [
+      find_program('protoc-c', native: true),
+      '--proto_path=@CURRENT_SOURCE_DIR@' / folder,
+      '--c_out=@OUTDIR@',
+      '@INPUT@',
+    ],
+  )
+endforeach
 
-analyzer_sources += perfetto_messages
 analyzer_sources += files(
   'dot.c',
   'ember/copier.c',
@@ -19,7 +20,10 @@ analyzer_sources += files(
   'ember/ember.c',
   'ember/redactor.c',
   'export.c',
+  'profile/folded.c',
+  'profile/pprof.c',
   'recognize.c',
+  'stack_table.c',
   'tables/csv.c',
   'tables/database.c',
   'tables/rows.c',
@@ -30,4 +34,8 @@ analyzer_sources += files(
   'timeline/perfetto.c',
   'timeline/timeline.c',
 )
-analyzer_deps += [dependency('libprotobuf-c', include_type: 'system'), dependency('sqlite3')]
+analyzer_deps += [
+  dependency('libprotobuf-c', include_type: 'system'),
+  dependency('sqlite3'),
+  dependency('zlib', include_type: 'system'),
+]

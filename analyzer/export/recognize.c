@@ -56,3 +56,10 @@ bool recognize_dot(const char *bytes, size_t size_bytes)
     return output_starts_with(bytes, size_bytes,
                               "digraph tasks {\n  graph [fontname=\"sans-serif\" labelloc=t];\n");
 }
+
+bool recognize_folded(const char *bytes, size_t size_bytes)
+{
+    const size_t line_bytes = strlen(FOLDED_LAST_LINE);
+    return size_bytes >= line_bytes &&
+           memcmp(bytes + size_bytes - line_bytes, FOLDED_LAST_LINE, line_bytes) == 0;
+}

@@ -8,4 +8,6 @@
 output_recognizer recognize_ember, recognize_chrome, recognize_perfetto, recognize_sqlite,
     recognize_csv, recognize_dot;
 
+output_recognizer recognize_folded;
+
 #endif

@@ -60,6 +60,7 @@ HOT_INLINE struct activity *push(struct thread_state *thread, struct change *cha
     struct activity *activity = &stack->items[stack->count++];
     activity->kind = kind;
     activity->begin_ns = thread->now_ns;
+    activity->waited_ns = 0;
     activity->id = id;
     activity->task = NULL;
     activity->site = (uint32_t)site;
@@ -103,6 +104,17 @@ G_GNUC_NO_INLINE static void count_span(const struct interpreter *interpreter,
                       range_overlap_ns(&interpreter->range, span->begin_ns, span->end_ns));
 }
 
+static inline void count_wait(const struct interpreter *interpreter, const struct activity *wait)
+{
+    if (interpreter->tasks == NULL || !counts_in_range(&interpreter->range, wait))
+        return;
+    const uint32_t reason = wait->variety < REASON_COUNT ? wait->variety : EMBER_REASON_OTHER;
+    struct model_wait *sum = task_map_get(&interpreter->model->waits, reason, wait->site);
+    *sum = (struct model_wait){reason, wait->site, sum->count + 1,
+                               add_capped(sum->total_ns, (uint64_t)wait->waited_ns),
+                               MAX(sum->max_ns, wait->waited_ns)};
+}
+
 /* Finishes an activity that has been taken off its stack. */
 HOT_INLINE void conclude(struct thread_state *thread, struct activity *activity, size_t depth)
 {
@@ -113,6 +125,8 @@ HOT_INLINE void conclude(struct thread_state *thread, struct activity *activity,
         task->open_runs--;
         task->end_ns = MAX(task->end_ns, thread->now_ns);
         task->ran_in_range |= counts_in_range(&interpreter->range, activity);
+    } else if (activity->kind == ACTIVITY_WAIT) {
+        count_wait(interpreter, activity);
     } else if (activity->kind == ACTIVITY_SPAN) {
         count_span(interpreter, activity);
     }

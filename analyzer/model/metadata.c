@@ -363,3 +363,18 @@ bool metadata_is_complete(const struct trace_metadata *metadata)
 {
     return metadata_is_intact(metadata) && !metadata->has_gaps && !metadata->unseen.any_missing;
 }
+
+char *command_program(const char *command, const char **arguments)
+{
+    static const char blanks[] = " \t\r\n";
+    command += strspn(command, blanks);
+    const bool is_quoted = *command == '\'' || *command == '"';
+    const char *const start = command + is_quoted;
+    const size_t length = strcspn(start, !is_quoted ? blanks : *command == '"' ? "\"" : "'");
+    if (arguments != NULL)
+        *arguments = start + length;
+    const char *const slash = memrchr(start, '/', length);
+    const char *const name = slash != NULL ? slash + 1 : start;
+    /* A program that sets its title may have put its arguments in its first word. */
+    return g_strndup(name, MIN(strcspn(name, blanks), (size_t)(start + length - name)));
+}

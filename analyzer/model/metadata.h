@@ -90,4 +90,8 @@ static inline bool metadata_lacks_threads(const struct trace_metadata *metadata)
     return metadata->unseen.any_missing || metadata->missing_ranks > 0;
 }
 
+/* The name of a command's program, without its folder; free it. The first word may be in quotes.
+ * `arguments`, unless it is NULL, is set to the rest of the command. */
+char *command_program(const char *command, const char **arguments);
+
 #endif

@@ -115,6 +115,7 @@ struct model *model_create(const struct trace_metadata *metadata,
         .threads = g_new(struct model_thread, metadata->thread_count),
         .thread_count = metadata->thread_count,
     };
+    task_map_init(&model->waits, sizeof(struct model_wait));
     for (uint32_t i = 0; i < model->thread_count; i++) {
         const ember_thread_info *info = ember_trace_thread(metadata->trace, i);
         model->threads[i] = (struct model_thread){
@@ -152,6 +153,7 @@ void model_destroy(struct model *model)
         histogram_finish(&model->sites[i].tasks);
         histogram_finish(&model->sites[i].spans);
     }
+    task_map_finish(&model->waits);
     g_free(model->sites);
     g_free(model->threads);
     g_free(model);

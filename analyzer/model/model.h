@@ -5,6 +5,7 @@
 #define ANALYZER_MODEL_MODEL_H
 
 #include "base/histogram.h"
+#include "base/task_map.h"
 #include "model/observer.h"
 #include "model/range.h"
 #include "model/walk.h"
@@ -25,7 +26,7 @@ struct model_options {
      * only the spawns that it needs. */
     bool from_the_start;
 
-    /* No tasks are matched: activities have none, and no sites, sparks or tasks are counted. */
+    /* No tasks are matched: activities have none, and no sites, sparks or waits are counted. */
     bool without_tasks;
 
     /* Only the threads' state_ns are wanted: no tasks are matched, and no cores counted. */
@@ -55,6 +56,13 @@ struct model_site {
     struct histogram spans; /* whole times of spans and of users' stretches */
 };
 
+/* The waits that have one reason and one site. Their times are each one's `waited_ns`. */
+struct model_wait {
+    uint32_t reason, site;
+    uint64_t count;
+    int64_t total_ns, max_ns;
+};
+
 struct model_sparks {
     uint64_t created;
     uint64_t inherited;         /* spawned before the range, and met their fate in it */
@@ -80,6 +88,7 @@ struct model {
     struct model_site *sites; /* by number; later sites of the trace had no task or span */
     uint32_t site_count, site_capacity;
     struct model_sparks sparks; /* of those with ids */
+    struct task_map waits;      /* of struct model_wait */
 
     struct model_oddity oddities[ODDITY_COUNT];
     int64_t largest_time_step_ns;

@@ -20,6 +20,9 @@ static inline void slice_put(struct thread_state *thread, int64_t from_ns, int64
     thread->state_ns[state] += to_ns - from_ns;
     if (state == STATE_RUNNING && thread->task != NULL)
         thread->task->own_ns += to_ns - from_ns;
+    struct activity_stack *stack = &thread->stacks[EMBER_NESTING_STATE];
+    if (state == STATE_WAITING && stack->count > 0)
+        stack->items[stack->count - 1].waited_ns += to_ns - from_ns;
     if (!observed || to_ns == from_ns)
         return;
     const struct observer *observer = thread->interpreter->observers;

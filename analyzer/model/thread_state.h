@@ -50,6 +50,8 @@ enum activity_kind {
 struct activity {
     int64_t begin_ns;
     int64_t end_ns; /* set when it is closed */
+    int64_t
+        waited_ns; /* of a wait: its time as the innermost, in the state waiting, in the range */
     /* A task's id, what a wait is on, a collection's generation, a parallel region's id, or 0. */
     uint64_t id;
     struct task *task; /* NULL unless it is a task's run and tasks are matched */

@@ -16,6 +16,7 @@ analyzer_sources += files(
   'stats.c',
   'stats_gc.c',
   'stats_json.c',
+  'stats_processes.c',
   'table.c',
   'unseen.c',
 )

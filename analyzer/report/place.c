@@ -44,9 +44,9 @@ void place_thread_cell(struct table *table, const struct trace_metadata *metadat
     const char *name = metadata->threads[index].name;
     const char *command =
         metadata->processes[ember_trace_thread(metadata->trace, index)->process].command;
-    g_autofree char *path = g_strndup(command, strcspn(command, " "));
+    g_autofree char *program = command_program(command, NULL);
     if (name == NULL && metadata->process_count > 1)
-        name = strrchr(path, '/') != NULL ? strrchr(path, '/') + 1 : path;
+        name = program;
 
     g_autoptr(GString) number = g_string_new(NULL);
     text_print_thread(number, metadata->trace, index);

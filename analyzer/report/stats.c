@@ -22,7 +22,7 @@ static const char *plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
-static void print_rest(uint32_t count, const char *verb)
+void stats_print_rest(uint32_t count, const char *verb)
 {
     if (count > 0)
         printf("  and %s more that %s less (--all lists them)\n", units_count(count).text, verb);
@@ -120,7 +120,7 @@ static int by_index(const void *left, const void *right)
 
 /* The columns that have something to show. */
 struct thread_columns {
-    bool state[STATE_COUNT], tasks, switches, lost;
+    bool state[STATE_COUNT], tasks, usage, switches, lost;
 };
 
 static struct table *thread_table(const struct summary *summary, const GArray *rows,
@@ -140,6 +140,7 @@ static struct table *thread_table(const struct summary *summary, const GArray *r
         const uint32_t index = g_array_index(rows, uint32_t, i);
         for (uint32_t state = 0; state < STATE_COUNT; state++)
             columns->state[state] |= summary->model->threads[index].state_ns[state] > 0;
+        columns->usage |= summary->threads[index].usage.system_ns != UNKNOWN;
         columns->switches |= summary->threads[index].voluntary_switches != UNKNOWN;
     }
     struct table *table = table_create();
@@ -150,6 +151,10 @@ static struct table *thread_table(const struct summary *summary, const GArray *r
     if (columns->tasks) {
         table_column(table, "tasks", false);
         table_column(table, "steals", false);
+    }
+    if (columns->usage) {
+        table_column(table, "system", false);
+        table_column(table, "faults", false);
     }
     if (columns->switches)
         table_column(table, "switches", false);
@@ -170,6 +175,10 @@ static void add_thread(struct table *table, const struct summary *summary, uint3
     if (columns->tasks) {
         table_cell(table, "%s", units_count(thread->tasks).text);
         table_cell(table, "%s", units_count(thread->steals).text);
+    }
+    if (columns->usage) {
+        table_cell(table, "%s", stats_time(totals->usage.system_ns).text);
+        table_cell(table, "%s", stats_count(totals->usage.page_faults).text);
     }
     if (columns->switches)
         table_cell(table, "%s",
@@ -203,7 +212,7 @@ static void print_threads(const struct summary *summary, bool all)
         add_thread(table, summary, g_array_index(rows, uint32_t, i), &columns);
     putchar('\n');
     table_print(table);
-    print_rest(count - rows->len, "ran");
+    stats_print_rest(count - rows->len, "ran");
 }
 
 static const char *site_name(const ember_trace *trace, uint32_t site)
@@ -247,7 +256,7 @@ static void print_sites(const struct summary *summary, bool spans, bool all)
     if (table == NULL)
         return;
     table_print(table);
-    print_rest(all ? 0 : count - MIN(count, SITE_ROWS), "took");
+    stats_print_rest(all ? 0 : count - MIN(count, SITE_ROWS), "took");
 }
 
 /* The reasons that take a hundredth or more, the largest first: "mvar 96%, stm 4%". */
@@ -287,7 +296,7 @@ static void print_blocked(const struct summary *summary, bool all)
         table_cell(table, "%s", reasons);
     }
     table_print(table);
-    print_rest(summary->blocked_count - count, "ran");
+    stats_print_rest(summary->blocked_count - count, "ran");
 }
 
 static void print_spark_sizes(const struct summary *summary)
@@ -367,11 +376,14 @@ void stats_print(const struct summary *summary, bool all)
     print_sparks(summary);
     print_phases(summary);
     print_work(summary);
+    stats_print_kernel(summary);
     stats_print_gc(summary);
+    stats_print_programs(summary, all);
     print_threads(summary, all);
     print_sites(summary, false, all);
     print_blocked(summary, all);
     print_spark_sizes(summary);
     print_sites(summary, true, all);
+    stats_print_waits(summary, all);
     print_notes(summary);
 }

@@ -1,3 +1,4 @@
+#include "report/place.h"
 #include "report/stats.h"
 #include "report/unseen.h"
 
@@ -82,6 +83,9 @@ static void put_thread(const struct summary *summary, uint32_t index, struct jso
         json_seconds(json, key, thread->state_ns[state]);
     }
     json_seconds(json, "cpu_s", totals->cpu_ns);
+    json_seconds(json, "user_s", totals->usage.user_ns);
+    json_seconds(json, "system_s", totals->usage.system_ns);
+    put_count(json, "page_faults", totals->usage.page_faults);
     put_count(json, "voluntary_switches", totals->voluntary_switches);
     put_count(json, "involuntary_switches", totals->involuntary_switches);
     put_count(json, "tasks", summary->has_tasks ? (int64_t)thread->tasks : UNKNOWN);
@@ -105,6 +109,49 @@ static void put_site(const ember_trace *trace, const struct summary_site *site, 
     json_text(json, "kind", site->is_span ? "span" : "task");
     put_times(json, site->times);
     json_object_end(json);
+}
+
+static void put_processes(const struct summary *summary, struct json *json)
+{
+    const struct trace_metadata *metadata = summary->model->metadata;
+    json_array_begin(json, "processes");
+    for (uint32_t i = 0; i < metadata->process_count; i++) {
+        const struct process_metadata *process = &metadata->processes[i];
+        struct summary_process figures;
+        if (!summary_process(summary, i, &figures))
+            continue;
+        json_object_begin(json, NULL);
+        json_count(json, "process", process->info->id);
+        put_count(json, "pid", process->pid != 0 ? add_capped(0, process->pid) : UNKNOWN);
+        json_text(json, "command", process->command[0] != '\0' ? process->command : NULL);
+        json_seconds(json, "elapsed_s", figures.elapsed_ns);
+        json_seconds(json, "cpu_s", figures.usage.cpu_ns);
+        json_seconds(json, "system_s", figures.usage.system_ns);
+        put_count(json, "page_faults", figures.usage.page_faults);
+        put_count(json, "status", figures.status);
+        json_object_end(json);
+    }
+    json_array_end(json);
+}
+
+static void put_waits(const struct summary *summary, struct json *json)
+{
+    if (summary->wait_count == 0 && !metadata_can(summary->model->metadata, CAN_WAITS)) {
+        json_null(json, "waits");
+        return;
+    }
+    json_array_begin(json, "waits");
+    for (uint32_t i = 0; i < summary->wait_count; i++) {
+        const struct model_wait *row = &summary->waits[i];
+        json_object_begin(json, NULL);
+        json_text(json, "reason", ember_constant_name("REASON", row->reason));
+        place_write_json(json, summary->model->metadata->trace, row->site);
+        json_count(json, "count", row->count);
+        json_seconds(json, "total_s", row->total_ns);
+        json_seconds(json, "max_s", row->max_ns);
+        json_object_end(json);
+    }
+    json_array_end(json);
 }
 
 static void put_blocked(const struct summary *summary, struct json *json)
@@ -200,6 +247,8 @@ void stats_write_json(const struct summary *summary, struct json *json, const ch
         put_site(model->metadata->trace, &summary->sites[i], json);
     json_array_end(json);
     put_blocked(summary, json);
+    put_processes(summary, json);
+    put_waits(summary, json);
     g_autoptr(GArray) unseen = unseen_list(model->metadata);
     unseen_write_json(unseen, json);
     json_object_end(json);

@@ -80,7 +80,7 @@ static struct draft_symbol *find_symbol(GHashTable *set, const struct callgraph_
     return found;
 }
 
-static const char *name_or_unknown(const char *name)
+const char *callgraph_function_name(const char *name)
 {
     return name[0] != '\0' ? name : "(unknown)";
 }
@@ -88,7 +88,7 @@ static const char *name_or_unknown(const char *name)
 static struct draft_symbol *find_line(struct draft *draft, const ember_frame_info *frame,
                                       bool is_mark)
 {
-    struct callgraph_symbol key = {.name = name_or_unknown(frame->name),
+    struct callgraph_symbol key = {.name = callgraph_function_name(frame->name),
                                    .file = frame->file,
                                    .module = frame->module,
                                    .system = frame->system,
@@ -105,11 +105,18 @@ static ember_frame_info frame_of_mark(enum mark mark)
     return (ember_frame_info){.name = mark_names[mark], .file = "", .module = "", .system = true};
 }
 
+ember_frame_info callgraph_unwind_mark(enum ember_unwind unwind)
+{
+    return frame_of_mark(unwind == EMBER_UNWIND_CUT ? MARK_CUT : MARK_BROKEN);
+}
+
 static ember_frame_info frame_of_site(const ember_trace *trace, uint32_t number)
 {
     const ember_site_info *site = ember_trace_site(trace, number);
-    return (ember_frame_info){
-        .name = name_or_unknown(site->name), .file = site->file, .module = "", .line = site->line};
+    return (ember_frame_info){.name = callgraph_function_name(site->name),
+                              .file = site->file,
+                              .module = "",
+                              .line = site->line};
 }
 
 ember_frame_info weighted_stack_frame(const ember_trace *trace, const struct weighted_stack *stack)
@@ -121,7 +128,7 @@ ember_frame_info weighted_stack_frame(const ember_trace *trace, const struct wei
     while (at->depth > 0 && at->frame->system)
         at = ember_trace_stack(trace, at->caller);
     ember_frame_info frame = *(at->depth > 0 ? at : innermost)->frame;
-    frame.name = name_or_unknown(frame.name);
+    frame.name = callgraph_function_name(frame.name);
     return frame;
 }
 
@@ -147,7 +154,7 @@ static void trace_path(struct draft *draft, const struct weighted_stack *weighte
     }
     if (stack->unwind != EMBER_UNWIND_WHOLE) {
         const bool is_cut = stack->unwind == EMBER_UNWIND_CUT;
-        const ember_frame_info mark = frame_of_mark(is_cut ? MARK_CUT : MARK_BROKEN);
+        const ember_frame_info mark = callgraph_unwind_mark(stack->unwind);
         g_ptr_array_add(draft->path, find_line(draft, &mark, true));
         weight_add(is_cut ? &draft->graph->cut : &draft->graph->broken, &weighted->weight);
     }

@@ -75,4 +75,9 @@ void callgraph_destroy(struct callgraph *graph);
  * innermost. Its name is never empty. */
 ember_frame_info weighted_stack_frame(const ember_trace *trace, const struct weighted_stack *stack);
 
+/* For those who walk stacks themselves: what to call a function whose name may be empty, and the
+ * mark that stands beyond the outermost frame of a stack that is not whole. */
+const char *callgraph_function_name(const char *name);
+ember_frame_info callgraph_unwind_mark(enum ember_unwind unwind);
+
 #endif

@@ -66,10 +66,8 @@ void comparison_finish(struct comparison *comparison)
 
 static char *program_of(const struct explanation *run)
 {
-    const char *command =
-        run->metadata->process_count > 0 ? run->metadata->processes[0].command : "";
-    g_autofree char *program = g_strndup(command, strcspn(command, " "));
-    return program[0] != '\0' ? g_path_get_basename(program) : g_strdup("");
+    return command_program(
+        run->metadata->process_count > 0 ? run->metadata->processes[0].command : "", NULL);
 }
 
 bool runs_look_alike(const struct explanation *one, const struct explanation *other)

@@ -10,6 +10,10 @@ struct weights {
 static void on_totals(void *summary, const struct thread_state *thread, const struct change *change)
 {
     struct summary_thread *totals = &((struct summary *)summary)->threads[thread->index];
+    if (change->kind == CHANGE_USAGE) {
+        totals->usage = change->usage;
+        return;
+    }
     totals->cpu_ns = change->cpu_totals.cpu_ns;
     totals->voluntary_switches = change->cpu_totals.voluntary_switches;
     totals->involuntary_switches = change->cpu_totals.involuntary_switches;
@@ -17,7 +21,8 @@ static void on_totals(void *summary, const struct thread_state *thread, const st
 
 struct observer summary_start_cpu(struct gathering *gathering)
 {
-    return (struct observer){gathering->summary, CHANGE_BIT(CPU_TOTALS), .change = on_totals};
+    return (struct observer){gathering->summary, CHANGE_BIT(CPU_TOTALS) | CHANGE_BIT(USAGE),
+                             .change = on_totals};
 }
 
 static void weigh(struct weights *weights, enum phase phase, const struct model_thread *thread,
@@ -47,21 +52,17 @@ static bool weigh_edge(const struct model *whole, struct weights *weights, enum 
     return edge != NULL;
 }
 
-/* A thread's totals describe a range only if its whole life lies in it. This forgets those of the
- * other threads, and says whether they are too few to matter. */
-static bool totals_cover_range(struct summary *summary)
+/* A thread's totals describe a range only if its whole life lies in it. */
+static void forget_cut_threads(struct summary *summary)
 {
     const struct model *model = summary->model;
-    double covered_ns = 0, uncovered_ns = 0;
     for (uint32_t i = 0; i < model->thread_count; i++) {
         const struct interval life = model->threads[i].life;
-        const int64_t seen_ns = range_overlap_ns(&model->range, life.from_ns, life.to_ns);
-        struct summary_thread *thread = &summary->threads[i];
-        if (seen_ns != life.to_ns - life.from_ns || !range_holds(&model->range, life.to_ns))
-            *thread = (struct summary_thread){UNKNOWN, UNKNOWN, UNKNOWN, thread->collecting_ns};
-        *(thread->cpu_ns != UNKNOWN ? &covered_ns : &uncovered_ns) += (double)seen_ns;
+        const int64_t collecting_ns = summary->threads[i].collecting_ns;
+        if (!range_holds(&model->range, life.from_ns) || !range_holds(&model->range, life.to_ns))
+            summary->threads[i] = SUMMARY_UNKNOWN_THREAD;
+        summary->threads[i].collecting_ns = collecting_ns;
     }
-    return covered_ns > 0 && uncovered_ns <= covered_ns / 1000;
 }
 
 static void share_thread(const struct weights *weights, double cpu_ns, double *phase_ns)
@@ -83,21 +84,21 @@ bool summary_share_out_cpu(struct summary *summary, struct interval middle, GErr
     summary->cpu_ns = UNKNOWN;
     for (uint32_t phase = 0; phase < PHASE_COUNT; phase++)
         summary->phase_cpu_ns[phase] = UNKNOWN;
-    if (!totals_cover_range(summary))
+    forget_cut_threads(summary);
+    const int64_t total_ns = summary_usage_of(summary, 0, model->thread_count).cpu_ns;
+    if (total_ns == UNKNOWN || total_ns > INT64_MAX / 2)
         return true;
 
     g_autofree struct weights *weights = g_new0(struct weights, model->thread_count);
     if (!weigh_edge(model, weights, PHASE_INIT, model->range.from_ns, middle.from_ns, error) ||
         !weigh_edge(model, weights, PHASE_EXIT, middle.to_ns, model->range.to_ns, error))
         return false;
-    int64_t total_ns = 0;
+
     double phase_ns[PHASE_COUNT] = {0};
     for (uint32_t i = 0; i < model->thread_count; i++) {
         const struct summary_thread *thread = &summary->threads[i];
         if (thread->cpu_ns == UNKNOWN)
             continue;
-        if (__builtin_add_overflow(total_ns, thread->cpu_ns, &total_ns) || total_ns > INT64_MAX / 2)
-            return true;
         weigh(&weights[i], PHASE_MUT, &model->threads[i], 1);
         weights[i].busy_ns[PHASE_GC] = (double)thread->collecting_ns;
         share_thread(&weights[i], (double)thread->cpu_ns, phase_ns);

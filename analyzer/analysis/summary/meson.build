@@ -1,1 +1,1 @@
-analyzer_sources += files('cpu.c', 'gc.c', 'phases.c', 'summary.c', 'tasks.c')
+analyzer_sources += files('cpu.c', 'gc.c', 'phases.c', 'processes.c',  'summary.c', 'tasks.c')

@@ -24,6 +24,9 @@ struct gathering {
     struct task_map blocked;        /* of summary_blocked, by site */
 };
 
+#define SUMMARY_UNKNOWN_THREAD                                                                     \
+    ((struct summary_thread){UNKNOWN, UNKNOWN, UNKNOWN, {UNKNOWN, UNKNOWN, UNKNOWN}, 0})
+
 /* Each `start` gives an observer. Each `finish` sets the figures, if the summary has a model, and
  * frees what its `start` made. */
 struct observer summary_start_gc(struct gathering *gathering);

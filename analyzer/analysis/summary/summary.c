@@ -26,6 +26,24 @@ static void list_sites(struct summary *summary)
     summary->sites = (struct summary_site *)g_array_free(sites, FALSE);
 }
 
+static int by_waiting_time(const void *left, const void *right, void *trace)
+{
+    const struct model_wait *a = left, *b = right;
+    int order = EMBER_ORDER(b->total_ns, a->total_ns);
+    order = order != 0 ? order : site_order(trace, a->site, b->site);
+    return order != 0 ? order : EMBER_ORDER(a->reason, b->reason);
+}
+
+static void list_waits(struct summary *summary)
+{
+    GArray *waits = g_array_new(FALSE, FALSE, sizeof(struct model_wait));
+    TASK_MAP_FOR_EACH (struct model_wait, wait, &summary->model->waits)
+        g_array_append_vals(waits, wait, 1);
+    g_array_sort_with_data(waits, by_waiting_time, summary->model->metadata->trace);
+    summary->wait_count = waits->len;
+    summary->waits = (struct model_wait *)g_array_free(waits, FALSE);
+}
+
 static bool gather(struct summary *summary, const struct trace_metadata *metadata,
                    const struct model_options *options, GError **error)
 {
@@ -82,6 +100,7 @@ static void add_up(struct summary *summary)
         if (!summary->has_tasks && model->threads[i].was_worker)
             summary->work_ns = UNKNOWN;
     list_sites(summary);
+    list_waits(summary);
 }
 
 struct summary *summary_create(const struct trace_metadata *metadata,
@@ -91,7 +110,7 @@ struct summary *summary_create(const struct trace_metadata *metadata,
     summary->generations = g_new0(struct summary_generation, SUMMARY_MAX_GENERATIONS);
     summary->threads = g_new(struct summary_thread, metadata->thread_count);
     for (uint32_t i = 0; i < metadata->thread_count; i++)
-        summary->threads[i] = (struct summary_thread){UNKNOWN, UNKNOWN, UNKNOWN, 0};
+        summary->threads[i] = SUMMARY_UNKNOWN_THREAD;
 
     uint64_t omitted = metadata->process_count > 0 ? 0 : UINT64_MAX;
     for (uint32_t i = 0; i < metadata->process_count; i++)
@@ -134,5 +153,6 @@ void summary_destroy(struct summary *summary)
     g_free(summary->generations);
     g_free(summary->threads);
     g_free(summary->sites);
+    g_free(summary->waits);
     g_free(summary);
 }

@@ -15,7 +15,27 @@ enum phase { PHASE_INIT, PHASE_MUT, PHASE_GC, PHASE_EXIT, PHASE_COUNT };
 /* Adds to struct model_thread. The kernel's counts are known only for a thread's whole life. */
 struct summary_thread {
     int64_t cpu_ns, voluntary_switches, involuntary_switches;
+    struct usage usage;
     int64_t collecting_ns; /* in collections of its own, or helping in another's */
+};
+
+/* The kernel's counts for several threads together. */
+struct summary_usage {
+    int64_t cpu_ns, system_ns, page_faults;
+};
+
+struct summary_process {
+    int64_t elapsed_ns;
+    int64_t status; /* as a shell shows it; UNKNOWN unless it was seen to exit by the range's end */
+    struct summary_usage usage;
+};
+
+/* The processes that ran one program. */
+struct summary_program {
+    char *name; /* without its folder; empty if unknown */
+    uint32_t count, failed;
+    int64_t elapsed_ns, longest_ns; /* the sum of the processes' times, and the largest */
+    struct summary_usage usage;
 };
 
 struct summary_site {
@@ -78,12 +98,25 @@ struct summary {
     struct summary_thread *threads; /* as the model's */
     struct summary_site *sites;     /* the largest total first */
     uint32_t site_count;
+    struct model_wait *waits; /* the same */
+    uint32_t wait_count;
 };
 
 /* The observers in `options` follow the same pass. */
 struct summary *summary_create(const struct trace_metadata *metadata,
                                const struct model_options *options, GError **error);
 void summary_destroy(struct summary *summary);
+
+/* A figure is known if the threads that lack it hardly lived. */
+struct summary_usage summary_usage_of(const struct summary *summary, uint32_t first_thread,
+                                      uint32_t thread_count);
+
+/* Sets a process's figures. False if it did not live in the range. */
+bool summary_process(const struct summary *summary, uint32_t index,
+                     struct summary_process *figures);
+
+/* An array of struct summary_program to unref, with the most CPU time first. */
+GArray *summary_programs(const struct summary *summary, bool with_stubs);
 
 /* All of a row's blocked_ns. */
 double summary_blocked_ns(const struct summary_blocked *blocked);

@@ -23,19 +23,6 @@ static const char *last_part(const char *path)
     return slash != NULL ? slash + 1 : path;
 }
 
-/* The name of a command's program, and in `arguments` the rest. The first word may be in quotes. */
-static char *split_command(const char *command, const char **arguments)
-{
-    command += strspn(command, BLANKS);
-    const bool is_quoted = *command == '\'' || *command == '"';
-    const char *const start = command + is_quoted;
-    *arguments = start + strcspn(start, !is_quoted ? BLANKS : *command == '"' ? "\"" : "'");
-    g_autofree char *path = g_strndup(start, (size_t)(*arguments - start));
-    const char *const name = last_part(path);
-    /* A program that sets its title may have put its arguments in its first word. */
-    return g_strndup(name, strcspn(name, BLANKS));
-}
-
 static void add_secret(struct redactor *redactor, const char *word)
 {
     if (strlen(word) >= LEAST_SECRET_BYTES)
@@ -45,7 +32,7 @@ static void add_secret(struct redactor *redactor, const char *word)
 static void note_command(struct redactor *redactor, const char *command)
 {
     const char *arguments = NULL;
-    g_hash_table_add(redactor->programs, split_command(command, &arguments));
+    g_hash_table_add(redactor->programs, command_program(command, &arguments));
     g_auto(GStrv) words = g_strsplit_set(arguments, WORD_BREAKS, -1);
     for (char **word = words; *word != NULL; word++) {
         add_secret(redactor, *word);
@@ -153,7 +140,7 @@ static void redact_process(struct redactor *redactor, ember_value *fields)
 {
     const char *arguments = NULL;
     ember_value *const command = &fields[EMBER_F_PROCESS_BEGIN_COMMAND];
-    g_autofree char *program = split_command(command->text, &arguments);
+    g_autofree char *program = command_program(command->text, &arguments);
     command->text = g_string_chunk_insert(redactor->texts, program);
     fields[EMBER_F_PROCESS_BEGIN_HOST].text =
         host_alias(redactor, fields[EMBER_F_PROCESS_BEGIN_HOST].text);

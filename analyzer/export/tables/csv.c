@@ -1,4 +1,4 @@
-/* CSV, as in RFC 4180: one table, or all that grow with the trace under their columns' union. */
+/* CSV, as in RFC 4180: one table, or those from `states` to `edges` under their columns' union. */
 #include <string.h>
 
 #include "base/digits.h"
@@ -87,7 +87,7 @@ bool export_csv(const struct export_job *job, FILE *stream, GError **error)
     g_autoptr(GString) line = g_string_new(NULL);
     struct csv csv = {.stream = stream, .line = line, .mixed = job->table == NULL};
     uint32_t wanted = 0;
-    for (enum table table = first; table < (csv.mixed ? TABLE_COUNT : first + 1); table++) {
+    for (enum table table = first; table < (csv.mixed ? TABLE_EDGES : first) + 1; table++) {
         add_columns(&csv, table);
         wanted |= 1U << table;
     }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/graph/graph.h"
+#include "export/stack_table.h"
 #include "export/tables/tables.h"
 #include "export/timeline/items.h"
 #include "report/unseen.h"
@@ -12,6 +13,7 @@ struct rows {
     row_writer *write;
     void *user;
     const struct graph *graph;
+    struct stack_table stacks;
 };
 
 static struct cell number(int64_t value)
@@ -186,6 +188,29 @@ static void put_task(void *user, const struct task *task)
         count(met_here && task_was_stolen(task)));
 }
 
+static void put_sample(void *user, const struct thread_state *thread, const struct sample *sample)
+{
+    struct rows *rows = user;
+    const struct weighted_stack stack = {.stack = sample->stack};
+    bool is_new = false;
+    const uint32_t stack_number = stack_table_number(&rows->stacks, sample->stack, &is_new);
+    if (is_new)
+        stack_table_trace(&rows->stacks, &stack);
+    for (size_t depth = 0; is_new && depth < rows->stacks.path.count; depth++) {
+        const ember_frame_info *frame =
+            &rows->stacks.frames.items[rows->stacks.path.items[depth] - 1];
+        ROW(rows, TABLE_FRAMES, count(stack_number), count(depth), SITE_CELLS(frame),
+            text_if_any(frame->module), count(frame->inlined), count(frame->system));
+    }
+    const ember_frame_info own = weighted_stack_frame(rows->job->metadata->trace, &stack);
+    const struct activity *run = thread_task(thread);
+    ROW(rows, TABLE_SAMPLES, process_id(rows, thread->process), thread_id(rows, thread->index),
+        number(thread->now_ns), number(sample->duration_ns),
+        text(ember_constant_name("SAMPLE", sample->state)), text_if_any(sample->call),
+        count(sample->faults), only_if(run != NULL, count(run != NULL ? run->id : 0)),
+        count(stack_number), SITE_CELLS(&own));
+}
+
 static struct cell task_id(const struct graph_vertex *vertex)
 {
     return only_if(vertex->kind == VERTEX_TASK, count(vertex->id));
@@ -225,10 +250,16 @@ static bool put_graph(struct rows *rows, GError **error)
 bool tables_write(const struct export_job *job, uint32_t wanted, row_writer *write, void *user,
                   GError **error)
 {
-    struct rows rows = {job, wanted, write, user, NULL};
+    struct rows rows = {job, wanted, write, user, .graph = NULL};
     const uint32_t of_graph = 1U << TABLE_NODES | 1U << TABLE_EDGES;
-    const struct timeline_sink sink = {
-        .user = &rows, .begin = put_totals, .item = put_item, .task = put_task};
-    return ((wanted & ~of_graph) == 0 || timeline_run(job, &sink, error)) &&
-           ((wanted & of_graph) == 0 || put_graph(&rows, error));
+    const struct timeline_sink sink = {.user = &rows,
+                                       .begin = put_totals,
+                                       .item = put_item,
+                                       .task = put_task,
+                                       .sample = put_sample};
+    stack_table_init(&rows.stacks, job->metadata->trace);
+    const bool done = ((wanted & ~of_graph) == 0 || timeline_run(job, &sink, error)) &&
+                      ((wanted & of_graph) == 0 || put_graph(&rows, error));
+    stack_table_finish(&rows.stacks);
+    return done;
 }

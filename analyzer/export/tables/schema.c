@@ -65,6 +65,14 @@ static const struct table_spec specs[TABLE_COUNT] = {
         {TEXT("kind"), NUMBER("from_node"), NUMBER("to_node"), NUMBER("from_task"),
          NUMBER("to_task"), NUMBER("bytes"), NUMBER("critical")},
         {"from_node", "to_node"}},
+    [TABLE_SAMPLES] = {"samples",
+        {PLACE, NUMBER("time_ns"), NUMBER("duration_ns"), TEXT("state"), TEXT("call"),
+         NUMBER("faults"), NUMBER("task"), NUMBER("stack"), SITE},
+        {"process, thread, time_ns", "stack"}},
+    [TABLE_FRAMES] = {"frames",
+        {NUMBER("stack"), NUMBER("depth"), SITE, TEXT("module"), NUMBER("inlined"),
+         NUMBER("system")},
+        {"stack, depth", "name"}},
 };
 /* clang-format on */
 

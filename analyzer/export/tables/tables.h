@@ -21,6 +21,8 @@ enum table {
     TABLE_MARKS,
     TABLE_NODES,
     TABLE_EDGES,
+    TABLE_SAMPLES,
+    TABLE_FRAMES,
     TABLE_COUNT,
 };
 

@@ -2,12 +2,21 @@
 #include "base/escape.h"
 #include "export/idset.h"
 #include "export/perfetto.pb-c.h"
+#include "export/stack_table.h"
 #include "export/timeline/items.h"
 
 enum { STATE_CLEARED = 1, NEEDS_STATE = 2 }; /* of a packet's sequence_flags */
 enum { MAX_ANNOTATIONS = 4 };
 
-enum text_table { TEXT_CATEGORY, TEXT_NAME, TEXT_KEY, TEXT_TABLE_COUNT };
+enum text_table {
+    TEXT_CATEGORY,
+    TEXT_NAME,
+    TEXT_KEY,
+    TEXT_FUNCTION,
+    TEXT_MODULE,
+    TEXT_FILE,
+    TEXT_TABLE_COUNT
+};
 
 /* protobuf-c keeps a flag beside each optional number. */
 #define SET(message, field, number) ((message).has_##field = true, (message).field = (number))
@@ -29,6 +38,7 @@ struct perfetto {
     struct task_map counters;            /* their uuids, by process and name */
     GHashTable *texts[TEXT_TABLE_COUNT]; /* each text's number */
     struct task_map locations;           /* the sites that have been described */
+    struct stack_table stacks;
     bool started;
 };
 
@@ -72,6 +82,23 @@ static uint64_t intern(struct perfetto *perfetto, enum text_table table, const c
     interned.n_event_categories = table == TEXT_CATEGORY;
     interned.n_event_names = table == TEXT_NAME;
     interned.n_debug_annotation_names = table == TEXT_KEY;
+
+    Pf__Bytes bytes = PF__BYTES__INIT, *all_bytes = &bytes;
+    SET(bytes, iid, number);
+    bytes.str = valid;
+    interned.function_names = interned.mapping_paths = interned.source_paths = &all_bytes;
+    interned.n_function_names = table == TEXT_FUNCTION;
+    interned.n_mapping_paths = table == TEXT_MODULE;
+    interned.n_source_paths = table == TEXT_FILE;
+
+    /* A module's mapping has the number of its path. */
+    uint64_t path = number;
+    Pf__Mapping mapping = PF__MAPPING__INIT, *mappings = &mapping;
+    SET(mapping, iid, number);
+    mapping.n_path_string_ids = 1;
+    mapping.path_string_ids = &path;
+    interned.mappings = &mappings;
+    interned.n_mappings = table == TEXT_MODULE;
     put_interned(perfetto, &interned);
     return number;
 }
@@ -123,6 +150,11 @@ static uint64_t put_child_track(struct perfetto *perfetto, uint64_t parent, cons
 
 /* Perfetto takes pids and tids to be those of one kernel: unique across the trace, and not 0. The
  * trace's own are neither, so they are numbered afresh. */
+static uint32_t tid_of(const struct perfetto *perfetto, uint32_t thread)
+{
+    return perfetto->metadata->process_count + thread + 1;
+}
+
 static uint64_t thread_track(struct perfetto *perfetto, uint32_t thread, enum track kind)
 {
     uint64_t *uuid = &perfetto->tracks[thread][kind];
@@ -135,7 +167,7 @@ static uint64_t thread_track(struct perfetto *perfetto, uint32_t thread, enum tr
     }
     Pf__Thread description = PF__THREAD__INIT;
     SET(description, pid, (int32_t)perfetto->model->threads[thread].info->process + 1);
-    SET(description, tid, (int64_t)perfetto->metadata->process_count + thread + 1);
+    SET(description, tid, tid_of(perfetto, thread));
     description.thread_name = name;
     Pf__Track track = PF__TRACK__INIT;
     track.thread = &description;
@@ -273,6 +305,73 @@ static void on_item(void *user, const struct item *item)
     }
 }
 
+/* Perfetto tells frames apart by their mapping and address, so each gets its number for an address.
+ * It puts a slash before a mapping's path. */
+static void put_frame(struct perfetto *perfetto, uint64_t number)
+{
+    const ember_frame_info *info = &perfetto->stacks.frames.items[number - 1];
+    const char *module = info->module + (info->module[0] == '/');
+    Pf__Frame frame = PF__FRAME__INIT, *frames = &frame;
+    SET(frame, iid, number);
+    SET(frame, function_name_id, intern(perfetto, TEXT_FUNCTION, info->name));
+    SET(frame, mapping_id, intern(perfetto, TEXT_MODULE, module[0] != '\0' ? module : "unknown"));
+    SET(frame, rel_pc, number);
+    if (info->file[0] != '\0') {
+        SET(frame, source_path_iid, intern(perfetto, TEXT_FILE, info->file));
+        SET(frame, line_number, info->line);
+    }
+    Pf__Interned interned = PF__INTERNED__INIT;
+    interned.n_frames = 1;
+    interned.frames = &frames;
+    put_interned(perfetto, &interned);
+}
+
+static uint32_t intern_stack(struct perfetto *perfetto, uint32_t stack)
+{
+    struct stack_table *table = &perfetto->stacks;
+    bool is_new = false;
+    const uint32_t number = stack_table_number(table, stack, &is_new);
+    if (!is_new)
+        return number;
+    size_t described = table->frames.count;
+    stack_table_trace(table, &(struct weighted_stack){.stack = stack});
+    while (described < table->frames.count)
+        put_frame(perfetto, ++described);
+
+    g_autofree uint64_t *outermost_first = g_new(uint64_t, table->path.count);
+    for (size_t i = 0; i < table->path.count; i++)
+        outermost_first[i] = table->path.items[table->path.count - 1 - i];
+    Pf__Callstack callstack = PF__CALLSTACK__INIT, *callstacks = &callstack;
+    SET(callstack, iid, number);
+    callstack.n_frame_ids = table->path.count;
+    callstack.frame_ids = outermost_first;
+    Pf__Interned interned = PF__INTERNED__INIT;
+    interned.n_callstacks = 1;
+    interned.callstacks = &callstacks;
+    put_interned(perfetto, &interned);
+    return number;
+}
+
+/* Perfetto counts every sample as CPU time, so those that stand for none are left out. */
+static void on_sample(void *user, const struct thread_state *thread, const struct sample *sample)
+{
+    struct perfetto *perfetto = user;
+    if (sample->state == EMBER_SAMPLE_ASLEEP || sample->duration_ns == 0)
+        return;
+    Pf__PerfSample entry = PF__PERF_SAMPLE__INIT;
+    SET(entry, cpu, (uint32_t)MAX(thread->cpu, 0));
+    SET(entry, pid, thread->process + 1);
+    SET(entry, tid, tid_of(perfetto, thread->index));
+    SET(entry, callstack_iid, intern_stack(perfetto, sample->stack));
+    SET(entry, cpu_mode,
+        sample->state == EMBER_SAMPLE_RUNNING ? PF__PERF_SAMPLE__CPU_MODE__MODE_USER
+                                              : PF__PERF_SAMPLE__CPU_MODE__MODE_KERNEL);
+    Pf__Packet packet = PF__PACKET__INIT;
+    SET(packet, timestamp, (uint64_t)thread->now_ns);
+    packet.perf_sample = &entry;
+    put_packet(perfetto, &packet);
+}
+
 bool export_perfetto(const struct export_job *job, FILE *stream, GError **error)
 {
     const ember_trace_info *info = ember_trace_describe(job->metadata->trace);
@@ -285,15 +384,21 @@ bool export_perfetto(const struct export_job *job, FILE *stream, GError **error)
     };
     task_map_init(&perfetto.counters, sizeof(uint64_t));
     idset_init(&perfetto.locations);
+    stack_table_init(&perfetto.stacks, job->metadata->trace);
     for (uint32_t i = 0; i < TEXT_TABLE_COUNT; i++)
         perfetto.texts[i] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const struct timeline_sink sink = {
-        .user = &perfetto, .nested = true, .begin = on_begin, .open = on_open, .item = on_item};
+    const struct timeline_sink sink = {.user = &perfetto,
+                                       .nested = true,
+                                       .begin = on_begin,
+                                       .open = on_open,
+                                       .item = on_item,
+                                       .sample = on_sample};
 
     const bool done = timeline_run(job, &sink, error);
 
     for (uint32_t i = 0; i < TEXT_TABLE_COUNT; i++)
         g_hash_table_unref(perfetto.texts[i]);
+    stack_table_finish(&perfetto.stacks);
     task_map_finish(&perfetto.locations);
     task_map_finish(&perfetto.counters);
     g_free(perfetto.stretches);

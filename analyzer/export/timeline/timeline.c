@@ -190,9 +190,17 @@ static void on_change(void *user, const struct thread_state *thread, const struc
 {
     const struct timeline *timeline = user;
     follow_thread(user, thread);
-    if (change_is(change, ITEM_CHANGES) && range_holds(&timeline->job->range, thread->now_ns)) {
+    if (!range_holds(&timeline->job->range, thread->now_ns))
+        return;
+    if (change_is(change, ITEM_CHANGES)) {
         const struct item item = item_of(timeline, thread, change);
         put_whole(timeline, &item);
+    } else if (change->kind == CHANGE_SAMPLE && timeline->sink->sample != NULL) {
+        struct sample sample = change->sample;
+        if (sample.state == EMBER_SAMPLE_ASLEEP)
+            sample.duration_ns =
+                MIN(sample.duration_ns, thread->now_ns - timeline->job->range.from_ns);
+        timeline->sink->sample(timeline->sink->user, thread, &sample);
     }
 }
 

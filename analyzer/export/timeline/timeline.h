@@ -65,6 +65,9 @@ struct timeline_sink {
 
     /* A task that was spawned, met its fate or ran in the range; after all of its items. */
     void (*task)(void *user, const struct task *task);
+
+    /* A sample that was taken in the range, at thread->now_ns. A sleep is clipped to the range. */
+    void (*sample)(void *user, const struct thread_state *thread, const struct sample *sample);
 };
 
 bool timeline_run(const struct export_job *job, const struct timeline_sink *sink, GError **error);

@@ -1,4 +1,4 @@
-foreach name : ['bad_input', 'conformance', 'display', 'figures', 'oddities', 'ranges', 'text_form', 'wide_types']
+foreach name : ['bad_input', 'conformance', 'display', 'figures', 'oddities', 'processes', 'ranges', 'text_form', 'wide_types']
   test(
     name,
     executable(name, name + '.c', dependencies: support_dep),

@@ -1,4 +1,4 @@
-foreach name : ['ember', 'forms']
+foreach name : ['ember', 'forms', 'samples']
   test(
     'export-' + name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: support_dep),

@@ -7,7 +7,8 @@ The result is JSON with sorted keys, in the same shape for every form and for `s
     sites    for each name, how many tasks ran, or how many spans there were and for how long
 
 `read_back.py FILE details` prints instead what `stats` does not tell: marks, counters, flows,
-and the names of threads and processes.
+and the names of threads and processes. `read_back.py FILE.pftrace samples` prints a line for each
+sample.
 """
 
 import csv
@@ -127,6 +128,27 @@ def perfetto_packets(path: str) -> list[Message]:
     return list(parse_message(iter(text.splitlines()))["packet"])
 
 
+def perfetto_samples(path: str) -> Iterator[str]:
+    """Each sample's time, thread, mode and stack. What it names must have come before it."""
+    interned: dict[tuple[str, int], Message] = {}
+    threads: dict[tuple[int, int], str] = {}
+    for packet in perfetto_packets(path):
+        for table, entries in (packet["interned_data"] or [{}])[0].items():
+            interned.update({(table, one["iid"][0]): one for one in entries})
+        for track in packet["track_descriptor"]:
+            for one in track["thread"]:
+                threads[one["pid"][0], one["tid"][0]] = one["thread_name"][0]
+        for sample in packet["perf_sample"]:
+            calls = []
+            for number in interned["callstacks", sample["callstack_iid"][0]]["frame_ids"]:
+                frame = interned["frames", number]
+                assert ("mappings", frame["mapping_id"][0]) in interned
+                name = interned["function_names", frame["function_name_id"][0]]["str"][0]
+                calls.append(":".join([name, *map(str, frame["line_number"])]))
+            thread = threads[sample["pid"][0], sample["tid"][0]]
+            yield f"{packet['timestamp'][0]} {thread} {sample['cpu_mode'][0]} {' > '.join(calls)}"
+
+
 def read_perfetto(path: str) -> Contents:
     found = Contents()
     texts, tracks, processes, events = {}, {}, {}, []
@@ -222,6 +244,9 @@ READERS = {".json": read_chrome, ".pftrace": read_perfetto, ".sqlite": read_sqli
 
 def main() -> None:
     path = sys.argv[1]
+    if sys.argv[2:] == ["samples"]:
+        print(*sorted(perfetto_samples(path)), sep="\n")
+        return
     if path.endswith(".stats"):
         result = totals_of_stats(path)
     else:

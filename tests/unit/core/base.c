@@ -1,7 +1,9 @@
-/* Units and output files. */
+/* Units, containers and output files. */
 #include "support.h"
 
+#include "base/heap.h"
 #include "base/output.h"
+#include "base/task_map.h"
 #include "base/units.h"
 
 static void quantities_keep_three_digits(void **state)
@@ -62,11 +64,65 @@ static void an_output_appears_whole_or_not_at_all(void **state)
     assert_string_equal(shell_ok("cat file; stat -c %%a file; readlink link"), "new600\nfile\n");
 }
 
+static void a_task_map_keeps_its_values_in_place(void **state)
+{
+    (void)state;
+    enum { IDS = 3000, PROCESSES = 3 };
+    struct task_map map;
+    task_map_init(&map, sizeof(uint32_t));
+    const uint32_t *first = task_map_get(&map, 0, 0);
+    for (uint32_t key = 0; key < IDS * PROCESSES; key++)
+        *(uint32_t *)task_map_get(&map, key % PROCESSES, (uint64_t)(key / PROCESSES) << 27) += key;
+    assert_ptr_equal(task_map_find(&map, 0, 0), first);
+
+    uint32_t visits = 0;
+    TASK_MAP_FOR_EACH (uint32_t, value, &map) {
+        visits++;
+        if (*value % 2 == 1)
+            task_map_remove(&map, value);
+    }
+    assert_int_equal(visits, IDS * PROCESSES);
+    assert_int_equal(map.count, IDS * PROCESSES / 2);
+    for (uint32_t key = 0; key < IDS * PROCESSES; key++)
+        assert_int_equal(
+            *(uint32_t *)task_map_get(&map, key % PROCESSES, (uint64_t)(key / PROCESSES) << 27),
+            key % 2 == 1 ? 0 : key);
+    task_map_finish(&map);
+}
+
+static void a_heap_sorts_by_key_and_then_by_rank(void **state)
+{
+    (void)state;
+    struct heap heap = {0};
+    for (uint32_t i = 0; i < 100; i++) /* 37 and 100 share no factor, so each number comes once */
+        heap_add(&heap, (struct heap_entry){i * 37 % 100 / 10, NULL, i * 37 % 10});
+    for (uint32_t i = 0; i < 100; i++) {
+        const struct heap_entry least = heap_pop(&heap);
+        assert_int_equal(least.key * 10 + least.rank, i);
+    }
+    free(heap.items);
+}
+
+static void a_binary_search_finds_the_first_that_is_not_before(void **state)
+{
+    (void)state;
+    for (uint32_t count = 0; count < 10; count++) {
+        for (uint32_t bound = 0; bound < 12; bound++) {
+            uint32_t at = 0;
+            BINARY_SEARCH(at, count, at < bound);
+            assert_int_equal(at, MIN(bound, count));
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(quantities_keep_three_digits),
         cmocka_unit_test(times_are_read_exactly),
+        cmocka_unit_test(a_task_map_keeps_its_values_in_place),
+        cmocka_unit_test(a_heap_sorts_by_key_and_then_by_rank),
+        cmocka_unit_test(a_binary_search_finds_the_first_that_is_not_before),
         SCENARIO(an_output_appears_whole_or_not_at_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
