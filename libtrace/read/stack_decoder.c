@@ -47,13 +47,17 @@ static uint32_t get_reference(struct decoder *decoder)
     return stored;
 }
 
-static uint32_t get_text(struct decoder *decoder)
+/* Returns false if the text is lost. */
+static bool get_text(struct decoder *decoder, uint32_t *number)
 {
-    return find_entry(decoder->numbers, get_reference(decoder), EMBER_ENTRY_TEXT);
+    const uint32_t stored = get_reference(decoder);
+    *number = find_entry(decoder->numbers, stored, EMBER_ENTRY_TEXT);
+    return stored == 0 || *number != 0;
 }
 
-/* Reads an entry, with its references changed to the trace's numbers. A lost text is empty, and a
- * stack whose callers are lost is broken there. Returns false if the entry itself is of no use. */
+/* Reads an entry, with its references changed to the trace's numbers. A stack whose callers are
+ * lost is broken there. Returns false if the entry is of no use, as anything else that it needs is
+ * lost. */
 static bool get_entry(struct decoder *decoder, struct ember_table_entry *entry)
 {
     struct ember_source *const body = &decoder->body;
@@ -68,13 +72,13 @@ static bool get_entry(struct decoder *decoder, struct ember_table_entry *entry)
             find_entry(decoder->numbers, get_reference(decoder), EMBER_ENTRY_FRAME);
         return entry->stack.frame != 0;
     }
-    entry->frame.name = get_text(decoder);
-    entry->frame.file = get_text(decoder);
-    entry->frame.module = get_text(decoder);
+    bool has_texts = get_text(decoder, &entry->frame.name);
+    has_texts &= get_text(decoder, &entry->frame.file);
+    has_texts &= get_text(decoder, &entry->frame.module);
     entry->frame.flags =
         ember_get_up_to(body, UINT32_MAX) & (EMBER_FRAME_INLINED | EMBER_FRAME_SYSTEM);
     entry->frame.line = ember_get_up_to(body, UINT32_MAX);
-    return true;
+    return has_texts;
 }
 
 static bool is_known(const struct ember_stack_numbers *numbers, uint32_t stored)

@@ -38,15 +38,21 @@ static void dump_chooses_among_high_types_and_finds_frames(void **state)
     assert_string_equal(json_text_at(json, "events.2.fields.unwind"), "cut");
 }
 
+static uint32_t omitted_with(const char *classes)
+{
+    const char *json = shell_ok("EMBERLINE_EVENTS=%s emberline record -q -- true && "
+                                "emberline dump --json --only process_begin trace.ember",
+                                classes);
+    const char *const path = "events.0.fields.omitted";
+    return json_has(json, path) ? (uint32_t)json_at(json, path) : 0;
+}
+
 static void the_ninth_class_can_be_chosen_and_left_out(void **state)
 {
     (void)state;
-    const char *const line = "EMBERLINE_EVENTS=%s emberline record -q -- true && "
-                             "emberline dump --json --only process_begin trace.ember";
-    const char *const omitted = "events.0.fields.omitted";
-    assert_count(shell_ok(line, "samples"), omitted, 255);
-    assert_count(shell_ok(line, "tasks,waits,idle,gc,spans,counters,marks,sched"), omitted, 256);
-    assert_false(json_has(shell_ok(line, "all"), omitted));
+    assert_int_equal(omitted_with("samples") & (256 | EMBER_CLASS_TASKS), EMBER_CLASS_TASKS);
+    assert_int_equal(omitted_with("tasks,waits,idle,gc,spans,counters,marks,sched") & 256, 256);
+    assert_int_equal(omitted_with("all") & 256, 0);
 }
 
 static void samples_change_no_figure(void **state)

@@ -110,15 +110,17 @@ static GByteArray *record(uint32_t samples_each, int64_t keep_ns)
     return run.file;
 }
 
-static void check_stack(const ember_trace *trace, const ember_event *sample)
+/* Returns whether the stack is whole. A broken one must still be right as far as it goes. */
+static bool check_stack(const ember_trace *trace, const ember_event *sample)
 {
     ember_frame_info frames[MOST_FRAMES];
     const uint32_t depth = frames_at(sample->time_ns, frames);
     const ember_stack_info *stack =
         ember_trace_stack(trace, (uint32_t)sample->field[EMBER_F_SAMPLE_STACK].u);
-    assert_int_equal(stack->depth, depth);
-    assert_int_equal(stack->unwind, EMBER_UNWIND_WHOLE);
-    for (uint32_t i = 0; i < depth; i++, stack = ember_trace_stack(trace, stack->caller)) {
+    assert_in_range(stack->depth, 0, depth);
+    assert_int_equal(stack->unwind,
+                     stack->depth == depth ? EMBER_UNWIND_WHOLE : EMBER_UNWIND_BROKEN);
+    for (uint32_t i = 0; stack->depth > 0; i++, stack = ember_trace_stack(trace, stack->caller)) {
         assert_string_equal(stack->frame->name, frames[i].name);
         assert_string_equal(stack->frame->file, frames[i].file);
         assert_string_equal(stack->frame->module, frames[i].module);
@@ -126,14 +128,14 @@ static void check_stack(const ember_trace *trace, const ember_event *sample)
         assert_int_equal(stack->frame->inlined, frames[i].inlined);
         assert_int_equal(stack->frame->system, frames[i].system);
     }
+    return stack->unwind == EMBER_UNWIND_WHOLE;
 }
 
 struct reading {
-    uint32_t right_count, lost_count; /* samples with their own stack, and with the broken one */
+    uint32_t right_count, lost_count; /* samples with a whole stack, and with a broken one */
     bool has_problem;
 };
 
-/* A stack that is neither right nor lost fails the test. */
 static struct reading read_back(const uint8_t *bytes, size_t size_bytes)
 {
     assert_true(g_file_set_contents_full("t.ember", (const char *)bytes, (gssize)size_bytes,
@@ -145,12 +147,8 @@ static struct reading read_back(const uint8_t *bytes, size_t size_bytes)
     struct reading reading = {0};
     for (uint32_t chunk = 0; chunk < ember_trace_describe(trace)->chunk_count; chunk++) {
         assert_true(ember_trace_read(trace, chunk, batch, &error));
-        for (uint32_t i = 0; i < batch->event_count && !batch->is_gap; i++) {
-            const bool is_lost = batch->events[i].field[0].u == EMBER_UNWIND_BROKEN;
-            if (!is_lost)
-                check_stack(trace, &batch->events[i]);
-            ++*(is_lost ? &reading.lost_count : &reading.right_count);
-        }
+        for (uint32_t i = 0; i < batch->event_count && !batch->is_gap; i++)
+            ++*(check_stack(trace, &batch->events[i]) ? &reading.right_count : &reading.lost_count);
     }
     ember_problem problem;
     reading.has_problem = ember_trace_problem(trace, 0, &problem);
@@ -200,11 +198,13 @@ static void stacks_that_are_lost_read_as_broken(void **state)
 {
     (void)state;
     g_autoptr(GByteArray) file = record(40, 0);
+    uint32_t sample_count = 0;
     for (size_t at = 0; at < file->len;) {
         const struct ember_header header = header_at(file, at);
         at += header.header_bytes + header.payload_bytes;
         const struct reading cut_off = read_back(file->data, at);
-        assert_in_range(cut_off.lost_count, 0, PROCESSES * SAMPLES_IN_CHUNK);
+        sample_count += header.event_count;
+        assert_int_equal(cut_off.right_count + cut_off.lost_count, sample_count);
     }
     for (size_t at = 0; at < file->len;) {
         const struct ember_header header = header_at(file, at);
