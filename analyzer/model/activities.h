@@ -166,10 +166,10 @@ G_GNUC_NO_INLINE static const struct activity *close_buried(struct thread_state 
     struct activity_stack *stack = &thread->stacks[EMBER_NESTING_STATE];
     const uint32_t reach = (uint32_t)MIN(stack->count, EMBER_CLOSE_REACH);
     const size_t bottom = stack->count - reach;
-    struct ember_open_event frames[EMBER_CLOSE_REACH];
+    struct ember_open_event openings[EMBER_CLOSE_REACH];
     for (uint32_t i = 0; i < reach; i++)
-        frames[i] = activity_as_event(&stack->items[bottom + i]);
-    const struct ember_closed_events run = ember_events_closed_by(frames, reach, event);
+        openings[i] = activity_as_event(&stack->items[bottom + i]);
+    const struct ember_closed_events run = ember_events_closed_by(openings, reach, event);
     if (run.count == 0 && !thread->unsure)
         thread_oddity(thread, ODDITY_UNMATCHED_END);
 

@@ -62,7 +62,7 @@ int64_t cpu_audit_missing_ns(const struct cpu_audit *audit)
     return missing_ns > doubt_ns ? missing_ns : 0;
 }
 
-/* A stretch of the run, and the time that is missing in it. */
+/* An interval of the run, and the time that is missing in it. */
 struct interval {
     int64_t from_ns, to_ns, missing_ns;
 };

@@ -97,7 +97,7 @@ ember_task *ember_task_create*(ember_site)
 ## Labels
 
 *ember_span_begin*(ember_site), *EMBER_SPAN_BEGIN*("name"), *ember_span_end*()
-	A labelled stretch of one thread. Spans nest.
+	A labelled interval of one thread. Spans nest.
 
 *ember_counter*(ember_site, int64_t), *EMBER_COUNTER*("name", value)
 	A value to plot.

@@ -107,7 +107,7 @@ EMBER_CALL_ void ember_idle_end(void);
 EMBER_CALL_ void ember_gc_begin(uint32_t generation, ember_scope scope);
 EMBER_CALL_ void ember_gc_end(void);
 
-/* A labelled stretch of one thread. Spans nest, and change no state. */
+/* A labelled interval of one thread. Spans nest, and change no state. */
 EMBER_CALL_ void ember_span_begin(ember_site site);
 EMBER_CALL_ void ember_span_end(void);
 #define EMBER_SPAN_BEGIN(name) ember_span_begin(EMBER_SITE(name))

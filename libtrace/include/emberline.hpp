@@ -32,7 +32,7 @@ struct pinned {
 };
 } // namespace detail
 
-/* A labelled stretch. */
+/* A labelled interval. */
 struct span_scope : private detail::pinned {
     EMBER_MUST_NAME_ explicit span_scope(ember_site site) noexcept
     {

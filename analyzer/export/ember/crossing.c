@@ -104,10 +104,11 @@ static void on_closed(void *user, const struct thread_state *thread, const struc
     const int64_t from_ns = crossing->job->range.from_ns;
     if (closed->begin_ns >= from_ns || closed->end_ns <= from_ns)
         return;
-    const struct ember_open_event frame = activity_as_event(closed);
-    g_ptr_array_add(crossing->before, carry(crossing, thread->index,
-                                            &(ember_event){frame.time_ns, frame.field, frame.type},
-                                            ORDER_OF_ACTIVITIES + closed->depth));
+    const struct ember_open_event opening = activity_as_event(closed);
+    g_ptr_array_add(crossing->before,
+                    carry(crossing, thread->index,
+                          &(ember_event){opening.time_ns, opening.field, opening.type},
+                          ORDER_OF_ACTIVITIES + closed->depth));
 }
 
 /* Carries over the spawn of each task that was spawned outside the range and bears on it. */

@@ -73,7 +73,7 @@ enum cursor_step cursor_next_slowly(struct cursor *cursor, struct ghc_event *eve
             cursor->next_block++;
             cursor->latest_ns = cursor->rest.latest_ns;
         }
-        /* Nothing says whose events were in a stretch that was skipped. */
+        /* Nothing says whose events were in a part of the file that was skipped. */
         const uint32_t gaps = more ? cursor->rest.gaps_before : log->gap_count;
         if (gaps != cursor->gaps_passed) {
             cursor->gaps_passed = gaps;

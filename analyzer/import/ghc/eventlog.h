@@ -85,7 +85,7 @@ struct eventlog_block {
     uint64_t from_bytes, to_bytes;
     int64_t latest_ns;    /* a later time in it is damage */
     bool cut;             /* the file ends before the block does */
-    uint32_t gaps_before; /* how many stretches of the file before it were skipped as damaged */
+    uint32_t gaps_before; /* how many parts of the file before it were skipped as damaged */
 };
 
 struct eventlog {

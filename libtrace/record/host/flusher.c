@@ -100,9 +100,9 @@ static int reserve_file(uint32_t pid)
     flusher.fd = ember_file_open(trace.path);
     if (flusher.fd < 0)
         return errno;
-    const enum ember_reservation claim = ember_file_reserve(flusher.fd, trace.run);
-    flusher.is_first = claim == EMBER_FILE_ALONE;
-    int error = claim == EMBER_FILE_IN_USE ? EBUSY : claim == EMBER_FILE_FOREIGN ? EEXIST : 0;
+    const enum ember_reservation found = ember_file_reserve(flusher.fd, trace.run);
+    flusher.is_first = found == EMBER_FILE_ALONE;
+    int error = found == EMBER_FILE_IN_USE ? EBUSY : found == EMBER_FILE_FOREIGN ? EEXIST : 0;
     if (flusher.is_first)
         ember_file_make_private(flusher.fd);
     if (fstat(flusher.fd, &flusher.file) != 0 ||
