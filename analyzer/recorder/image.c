@@ -370,7 +370,13 @@ bool image_is_leaving_by_exec(const struct image *image, struct image_start *nex
 
 void image_end(struct image *image, struct ember_ending ending)
 {
+    static const struct ember_unseen stacks_are_full = {
+        "The run had more distinct call stacks than a trace holds, so later ones lack their "
+        "callers.",
+        "Record a shorter time, or lower `--samples`.", false};
     image->is_given_up = true;
+    if (ending.unseen == NULL && ember_stacks_overflowed(image->images->stacks))
+        ending.unseen = &stacks_are_full;
     if (ending.unseen != NULL)
         note_unseen(image->images, ending.unseen);
     if (image->is_written)

@@ -25,7 +25,7 @@ struct binary *binary_open(const struct code_address *address, GStringChunk *str
     Dwarf *dwarf = binary->module != NULL && !binary->is_system
                        ? module_dwarf(binary->module, &binary->source_bias)
                        : NULL;
-    binary->source = dwarf != NULL ? source_create(dwarf, strings) : NULL;
+    binary->source = dwarf != NULL ? source_create(dwarf, address->module, strings) : NULL;
     binary->places =
         g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)g_array_unref);
     return binary;

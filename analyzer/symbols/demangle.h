@@ -6,7 +6,7 @@
 char *demangle(const char *symbol);
 
 /* As demangle(), but never NULL: a plain symbol loses what the compiler appended to a copy or a
- * part of the function, such as ".cold" or "._omp_fn.0". */
+ * part of the function, such as ".cold" or "._omp_fn.0". A Fortran procedure loses its module. */
 char *demangle_or_trim(const char *symbol);
 
 #endif

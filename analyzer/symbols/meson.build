@@ -4,6 +4,7 @@ analyzer_sources += files(
   'demangle.c',
   'module.c',
   'note.c',
+  'package.c',
   'source.c',
   'symbol_table.c',
   'symbols.c',

@@ -13,18 +13,22 @@
 struct module {
     Dwfl *session;
     Dwfl_Module *handle;
-    int fd;     /* the session's */
-    char *path; /* NULL if the file has none */
+    int fd; /* the session's */
     struct stat status;
     struct symbol_table *symbols; /* made when first needed */
 };
+
+static const char *path_to_read(const struct code_address *address)
+{
+    return address->stand_in != NULL ? address->stand_in : address->module;
+}
 
 struct module *module_open(const struct code_address *address, bool may_download)
 {
     static const Dwfl_Callbacks downloading = {.find_debuginfo = debug_file_find_or_download};
     static const Dwfl_Callbacks local = {.find_debuginfo = debug_file_find_locally};
 
-    const char *path = address->stand_in != NULL ? address->stand_in : address->module;
+    const char *path = path_to_read(address);
     struct module module = {
         .fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1};
     if (module.fd < 0)
@@ -41,7 +45,6 @@ struct module *module_open(const struct code_address *address, bool may_download
         dwfl_end(module.session);
         return NULL;
     }
-    module.path = address->stand_in == NULL ? g_strdup(path) : NULL;
     return g_memdup2(&module, sizeof module);
 }
 
@@ -51,7 +54,6 @@ void module_close(struct module *module)
         return;
     symbol_table_destroy(module->symbols);
     dwfl_end(module->session);
-    g_free(module->path);
     g_free(module);
 }
 
@@ -67,10 +69,10 @@ bool module_was_overwritten(const struct module *module)
     return fstat(module->fd, &now) == 0 && differs(&now, &module->status);
 }
 
-bool module_was_replaced(const struct module *module)
+bool module_was_replaced(const struct module *module, const struct code_address *address)
 {
     struct stat now;
-    return module->path != NULL && stat(module->path, &now) == 0 && differs(&now, &module->status);
+    return stat(path_to_read(address), &now) == 0 && differs(&now, &module->status);
 }
 
 const char *module_symbol(struct module *module, uint64_t offset)

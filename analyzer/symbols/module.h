@@ -14,9 +14,10 @@ struct module;
 struct module *module_open(const struct code_address *address, bool may_download);
 void module_close(struct module *module);
 
-/* Whether the open file has been written to, and whether its path now leads to other contents. */
+/* Whether the open file has been written to, and whether an address with its path and no build id
+ * is in another file. */
 bool module_was_overwritten(const struct module *module);
-bool module_was_replaced(const struct module *module);
+bool module_was_replaced(const struct module *module, const struct code_address *address);
 
 /* The symbol that covers the offset, or NULL. */
 const char *module_symbol(struct module *module, uint64_t offset);

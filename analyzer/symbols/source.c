@@ -5,14 +5,18 @@
 
 #include "base/array.h"
 #include "symbols/demangle.h"
+#include "symbols/package.h"
 
 /* Far above any real nesting of scopes; it bounds the recursion on a damaged file. */
 enum { MAX_SCOPE_DEPTH = 256 };
 
 struct unit {
-    Dwarf_Die lines;        /* the unit as the module holds it */
-    Dwarf_Die tree;         /* the same, or its split part in a .dwo file */
-    GArray *functions;      /* of struct address_range, or NULL until needed */
+    Dwarf_Die lines; /* the unit as the module holds it */
+    Dwarf_Die tree;  /* the same, or its split part in a .dwo or .dwp file */
+    bool lacks_split_part;
+    bool is_from_package;
+    Dwarf_Addr base;   /* of range lists, which libdw does not know for a unit from a package */
+    GArray *functions; /* of struct address_range, or NULL until needed */
     GArray *user_functions; /* of Dwarf_Die: the outermost functions that the programmer defined */
 };
 
@@ -26,13 +30,36 @@ struct source {
     GStringChunk *strings;
     GPtrArray *units;
     GArray *unit_ranges;
+    struct package *package; /* or NULL */
 };
+
+/* As dwarf_ranges(). */
+static ptrdiff_t next_range(const struct unit *unit, Dwarf_Die *die, ptrdiff_t at, Dwarf_Addr *base,
+                            struct address_range *range)
+{
+    at = dwarf_ranges(die, at, base, &range->from, &range->to);
+    if (*base == 0 && dwarf_hasattr(die, DW_AT_ranges)) {
+        range->from += unit->base;
+        range->to += unit->base;
+    }
+    return at;
+}
+
+static bool holds_address(const struct unit *unit, Dwarf_Die *die, uint64_t address)
+{
+    Dwarf_Addr base = 0;
+    struct address_range range = {0};
+    for (ptrdiff_t at = 0; (at = next_range(unit, die, at, &base, &range)) > 0;)
+        if (range.from <= address && address < range.to)
+            return true;
+    return false;
+}
 
 static void add_ranges(GArray *ranges, Dwarf_Die *die, struct unit *unit)
 {
     Dwarf_Addr base = 0;
     struct address_range range = {.die = *die, .unit = unit};
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.from, &range.to)) > 0;)
+    for (ptrdiff_t at = 0; (at = next_range(unit, die, at, &base, &range)) > 0;)
         /* The linker leaves what it discarded at address 0. */
         if (range.from != 0 && range.from < range.to)
             g_array_append_val(ranges, range);
@@ -68,6 +95,7 @@ static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name)
     return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) == 0 ? number : 0;
 }
 
+/* Whether a compiler made the function from the body of an OpenMP construct. */
 static bool is_outlined(Dwarf_Die *function)
 {
     const char *name = text_attribute(function, DW_AT_name);
@@ -110,6 +138,10 @@ static struct unit *find_unit(struct source *source, uint64_t address)
     if (unit->functions == NULL) {
         unit->functions = g_array_new(false, false, sizeof(struct address_range));
         unit->user_functions = g_array_new(false, false, sizeof(Dwarf_Die));
+        unit->is_from_package = unit->lacks_split_part && source->package != NULL &&
+                                package_find_unit(source->package, &unit->lines, &unit->tree);
+        if (unit->is_from_package)
+            dwarf_lowpc(&unit->lines, &unit->base);
         index_functions(unit, &unit->tree, 0);
         g_array_sort(unit->functions, by_start);
     }
@@ -126,11 +158,12 @@ static void free_unit(void *pointer)
     g_free(unit);
 }
 
-struct source *source_create(Dwarf *dwarf, GStringChunk *strings)
+struct source *source_create(Dwarf *dwarf, const char *path, GStringChunk *strings)
 {
     struct source *source = g_new(struct source, 1);
     *source = (struct source){strings, g_ptr_array_new_with_free_func(free_unit),
-                              g_array_new(false, false, sizeof(struct address_range))};
+                              g_array_new(false, false, sizeof(struct address_range)), NULL};
+    bool needs_package = false;
     uint8_t type = 0;
     Dwarf_Die die;
     Dwarf_Die split;
@@ -140,10 +173,14 @@ struct source *source_create(Dwarf *dwarf, GStringChunk *strings)
         struct unit *unit = g_new0(struct unit, 1);
         unit->lines = die;
         unit->tree = type == DW_UT_skeleton && split.addr != NULL ? split : die;
+        needs_package |= unit->lacks_split_part = type == DW_UT_skeleton && split.addr == NULL;
         g_ptr_array_add(source->units, unit);
         add_ranges(source->unit_ranges, &die, unit);
     }
     g_array_sort(source->unit_ranges, by_start);
+    g_autofree char *package_path = g_strconcat(path, ".dwp", NULL);
+    if (needs_package)
+        source->package = package_open(package_path, dwarf);
     return source;
 }
 
@@ -153,10 +190,11 @@ void source_destroy(struct source *source)
         return;
     g_ptr_array_unref(source->units);
     g_array_unref(source->unit_ranges);
+    package_close(source->package);
     g_free(source);
 }
 
-/* Absolute and without "..", unless the build hid its folder. */
+/* A source file's path, absolute and without "..", unless the build hid its folder. */
 static const char *full_path(struct source *source, struct unit *unit, const char *file)
 {
     if (file == NULL)
@@ -178,12 +216,13 @@ static const char *file_attribute(struct source *source, struct unit *unit, Dwar
     Dwarf_Files *files = NULL;
     if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &index) != 0 ||
         dwarf_cu_die(attribute.cu, &owner, NULL, NULL, NULL, NULL, NULL, NULL) == NULL ||
-        dwarf_getsrcfiles(&owner, &files, NULL) != 0)
+        dwarf_getsrcfiles(unit->is_from_package ? &unit->lines : &owner, &files, NULL) != 0)
         return "";
     return full_path(source, unit, dwarf_filesrc(files, index, NULL, NULL));
 }
 
-/* DWARF does not say what a function was outlined from: take the last that starts above it. */
+/* DWARF does not say what a function was outlined from. This takes the last function of the same
+ * file that starts above the place. */
 static Dwarf_Die *function_above(struct source *source, struct unit *unit, ember_site_info place)
 {
     Dwarf_Die *best = NULL;
@@ -223,17 +262,25 @@ static ember_site_info place_of_row(struct source *source, struct unit *unit, Dw
                              (uint32_t)MAX(line, 0)};
 }
 
-/* Moves `scope` to the child that holds the address. */
-static bool enter_scope(Dwarf_Die *scope, uint64_t address)
+/* Moves `scope` to its child that holds the address, if there is one. */
+static bool enter_scope(const struct unit *unit, Dwarf_Die *scope, uint64_t address)
 {
     Dwarf_Die child;
     for (int end = dwarf_child(scope, &child); end == 0; end = dwarf_siblingof(&child, &child)) {
-        if (dwarf_haspc(&child, address) > 0) {
+        if (holds_address(unit, &child, address)) {
             *scope = child;
             return true;
         }
     }
     return false;
+}
+
+/* GCC can split a function and inline the part back. That looks like a call of itself on its first
+ * line. */
+static bool is_own_part(Dwarf_Die *inlined, Dwarf_Die *outer)
+{
+    return number_attribute(inlined, DW_AT_call_line) == number_attribute(outer, DW_AT_decl_line) &&
+           text_attribute(inlined, DW_AT_name) == text_attribute(outer, DW_AT_name);
 }
 
 void source_of_instruction(struct source *source, uint64_t address, GArray *sites)
@@ -252,8 +299,9 @@ void source_of_instruction(struct source *source, uint64_t address, GArray *site
     Dwarf_Die functions[MAX_SCOPE_DEPTH] = {outermost->die};
     unsigned count = 1;
     Dwarf_Die scope = outermost->die;
-    for (unsigned depth = 1; depth < MAX_SCOPE_DEPTH && enter_scope(&scope, address); depth++)
-        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
+    for (unsigned depth = 1; depth < MAX_SCOPE_DEPTH && enter_scope(unit, &scope, address); depth++)
+        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine &&
+            !is_own_part(&scope, &functions[count - 1]))
             functions[count++] = scope;
 
     while (count > 0) {

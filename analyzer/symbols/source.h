@@ -10,8 +10,9 @@
 
 struct source;
 
-/* `dwarf` must outlive it. The strings of every site go into `strings`. */
-struct source *source_create(Dwarf *dwarf, GStringChunk *strings);
+/* `dwarf` must outlive the result. `path` is the module's, and a .dwp file may lie beside it. The
+ * strings of every site go into `strings`. */
+struct source *source_create(Dwarf *dwarf, const char *path, GStringChunk *strings);
 void source_destroy(struct source *source);
 
 /* Appends to `sites`, of ember_site_info, the place of an instruction and then the place of each

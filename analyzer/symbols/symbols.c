@@ -75,9 +75,10 @@ static struct binary *find_binary(struct symbols *symbols, const struct code_add
     g_autofree char *key = g_strconcat(id, " ", address->module, NULL);
     struct binary *binary = g_hash_table_lookup(symbols->binaries, key);
     const bool is_outdated =
-        binary != NULL && (binary->module == NULL ? address->stand_in != NULL
-                                                  : address->build_id_bytes == 0 &&
-                                                        module_was_replaced(binary->module));
+        binary != NULL &&
+        (binary->module == NULL
+             ? address->stand_in != NULL
+             : address->build_id_bytes == 0 && module_was_replaced(binary->module, address));
     if (binary == NULL || is_outdated) {
         make_room(symbols);
         binary = binary_open(address, symbols->strings);

@@ -21,7 +21,7 @@ struct code_address {
     const uint8_t *build_id;
     size_t build_id_bytes;
 
-    /* If given, the path to read in place of `module`, which is not on disk. */
+    /* If given, the path to read in place of `module`, which may no longer be on disk. */
     const char *stand_in;
 };
 

@@ -15,3 +15,4 @@ fuzz_dep = declare_dependency(
 subdir('core')
 subdir('export')
 subdir('ghc')
+subdir('sampling')

@@ -12,7 +12,7 @@ enum { MOST_RING_BYTES = 128 * 1024, LEAST_RING_BYTES = 32 * 1024 };
 
 /* A thread is handed over when its kernel time is this many periods above a tenth of the rest, or
  * when it takes this many faults in a millisecond. */
-enum { BLIND_PERIODS = 2, BLIND_SHARE = 10, MANY_FAULTS_PER_MS = 50 };
+enum { BLIND_PERIODS = 3, BLIND_SHARE = 10, MANY_FAULTS_PER_MS = 50 };
 
 /* When rings are short, a thread gives up its own after this many samples. */
 enum { SAMPLES_PER_TURN = 4 };
@@ -107,17 +107,25 @@ bool by_perf_sample(struct ember_sampled_thread *thread, int64_t new_faults)
     return thread->ring != NULL;
 }
 
+/* Call it for each sample, with the kernel time that came with it. */
+static bool is_often_in_kernel(struct ember_sampled_thread *thread, int64_t kernel_ns,
+                               int64_t period_ns)
+{
+    thread->blind_ns = CLAMP(thread->blind_ns + kernel_ns - period_ns / BLIND_SHARE, 0,
+                             2 * BLIND_PERIODS * period_ns);
+    return thread->blind_ns > BLIND_PERIODS * period_ns;
+}
+
 /* Periods that ended in the kernel gave no sample. Returns the time that they account for. */
 static int64_t account_for_kernel(struct ember_sampled_thread *thread,
                                   const struct perf_sample *sample)
 {
     const int64_t period_ns = ring_period_ns(thread);
-    const int64_t missed_ns = (sample->cpu_ns - period_ns / 2) / period_ns * period_ns;
+    const int64_t missed_ns = MAX(sample->cpu_ns - period_ns / 2, 0) / period_ns * period_ns;
     if (thread->sampler->perf_access != PERF_USER_ONLY || sample->follows_loss)
         return 0;
-    thread->blind_ns = MAX(thread->blind_ns + missed_ns - period_ns / BLIND_SHARE, 0);
-    if (missed_ns <= 0 || (thread->blind_ns > BLIND_PERIODS * period_ns && hand_over(thread)))
-        return MAX(missed_ns, 0);
+    if ((is_often_in_kernel(thread, missed_ns, period_ns) && hand_over(thread)) || missed_ns == 0)
+        return missed_ns;
     const struct snapshot unseen = {
         .time_ns = sample->snapshot.time_ns, .mode = MODE_SYSTEM_CALL, .call = NO_CALL};
     queue_running(thread, &unseen, NULL, missed_ns);
@@ -157,8 +165,12 @@ void by_perf_read(struct ember_sampled_thread *thread)
 void by_perf_note_stop(struct ember_sampled_thread *thread, const struct snapshot *snapshot,
                        const struct backtrace *backtrace)
 {
-    if (backtrace->stack_bytes > PERF_STACK_BYTES ||
-        address_space_was_remapped(thread->process->space) ||
-        (snapshot->mode != MODE_USER && thread->sampler->perf_access == PERF_USER_ONLY))
+    const int64_t period_ns = thread->sampler->period_ns;
+    if (thread->sampler->perf_access == PERF_REFUSED)
+        return;
+    if ((thread->sampler->perf_access == PERF_USER_ONLY &&
+         is_often_in_kernel(thread, snapshot->mode != MODE_USER ? period_ns : 0, period_ns)) ||
+        backtrace->stack_bytes > PERF_STACK_BYTES ||
+        address_space_was_remapped(thread->process->space))
         thread->stops_until_ns = snapshot->time_ns + HANDOVER_NS;
 }

@@ -4,6 +4,7 @@
 
 #include "record/common/system.h"
 #include "recorder/sampling/by_perf.h"
+#include "recorder/sampling/calls.h"
 #include "recorder/sampling/totals.h"
 
 /* A child that a debugger forks asks to be traced at once, and most others soon call exec. */
@@ -38,18 +39,33 @@ static int64_t overdue_ns(const struct sampler *sampler)
     return OVERDUE_SAMPLES * sampler->periods_per_sample * sampler->period_ns;
 }
 
+/* Each timeslice but the current one has ended in a switch. This also notes how the last one did.
+ */
+static bool is_on_cpu(struct ember_sampled_thread *thread)
+{
+    int64_t sleeps = 0, switches = 0;
+    if (!task_files_read_switches(&thread->files, &sleeps, &switches))
+        return false;
+    if (switches != thread->switches)
+        thread->was_preempted = sleeps == thread->sleeps;
+    thread->sleeps = sleeps;
+    thread->switches = switches;
+    return switches < thread->times.timeslices;
+}
+
 /* A thread without a CPU cannot stop, and while it stays traced no debugger can attach to it. */
 static bool is_due(struct ember_sampled_thread *thread)
 {
     const struct sampler *const sampler = thread->sampler;
+    if (thread->owed_ns < (sampler->periods_per_sample - 1) * sampler->period_ns)
+        return false;
     const bool is_contended = thread->recent_ready_ns * 3 > thread->recent_cpu_ns;
-    const bool is_overdue =
-        thread->stopped_at_cpu_ns == 0
-            ? thread->owed_ns >= sampler->period_ns
-            : thread->times.cpu_ns - thread->stopped_at_cpu_ns >= overdue_ns(sampler);
-    return thread->owed_ns >= (sampler->periods_per_sample - 1) * sampler->period_ns &&
-           (!is_contended || is_overdue ||
-            task_files_is_on_cpu(&thread->files, thread->times.timeslices));
+    thread->was_preempted &= is_contended;
+    if (!is_contended || is_on_cpu(thread))
+        return true;
+    return thread->stopped_at_cpu_ns == 0
+               ? thread->owed_ns >= sampler->period_ns
+               : thread->times.cpu_ns - thread->stopped_at_cpu_ns >= overdue_ns(sampler);
 }
 
 /* The kernel does not discard an ignored signal, such as SIGCHLD, that is sent to a traced thread.
@@ -126,16 +142,18 @@ void by_stop_sample(struct ember_sampled_thread *thread, const struct task_stat 
         explain(thread, obstacle);
 }
 
-/* A thread that was waiting for a CPU stops where it lost its last one. If that was a system call,
- * it has slept there or been preempted on its way out, and its CPU time went elsewhere. */
-static bool was_waiting_in_call(const struct ember_sampled_thread *thread,
-                                const struct snapshot *snapshot, int64_t waited_ns)
+/* A thread that was waiting for a CPU stops where it lost its last one. That is as good as a random
+ * moment if a timer preempted it. It says nothing of where the CPU time went if the thread slept
+ * there, or if the call itself made the kernel notice that the timeslice was over. */
+static bool is_misleading(const struct ember_sampled_thread *thread,
+                          const struct snapshot *snapshot, int64_t waited_ns)
 {
     return snapshot->mode == MODE_SYSTEM_CALL && waited_ns > 0 &&
-           snapshot->time_ns - waited_ns < thread->fair_since_ns;
+           snapshot->time_ns - waited_ns < thread->fair_since_ns &&
+           (!thread->was_preempted ||
+            (call_describe(snapshot->call).flags & CALL_RESCHEDULES) != 0);
 }
 
-/* Here the thread stands still with all its registers at hand, as it does in no other place. */
 void by_stop_handle(void *user, const struct snapshot *snapshot)
 {
     struct ember_sampled_thread *const thread = user;
@@ -147,7 +165,7 @@ void by_stop_handle(void *user, const struct snapshot *snapshot)
         thread->interrupted_call = snapshot->call;
     thread->stopped_at_cpu_ns = thread->times.cpu_ns;
     if (thread->owed_ns <= 0 ||
-        was_waiting_in_call(thread, snapshot, thread->times.ready_ns - ready_before_ns))
+        is_misleading(thread, snapshot, thread->times.ready_ns - ready_before_ns))
         return;
     struct stack_memory stack;
     stack_memory_init_live(&stack, thread->files.tid);

@@ -7,7 +7,8 @@
 enum call_flags {
     CALL_HAS_OBJECT =
         1, /* its first argument is a descriptor or a futex, and not the user's data */
-    CALL_IS_FRAGILE = 2, /* even a signal without a handler makes it fail with EINTR */
+    CALL_IS_FRAGILE = 2,  /* even a signal without a handler makes it fail with EINTR */
+    CALL_RESCHEDULES = 4, /* it reads the CPU time or wakes a thread, and so may end a timeslice */
 };
 
 struct call {

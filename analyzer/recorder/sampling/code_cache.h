@@ -6,7 +6,8 @@
 
 struct code_cache;
 
-struct code_cache *code_cache_create(void);
+/* It keeps at most this many descriptors open. Drop every file before it is destroyed. */
+struct code_cache *code_cache_create(int32_t descriptors);
 void code_cache_destroy(struct code_cache *cache);
 
 /* Each of these returns a new reference. `tid` is a thread of the process. */

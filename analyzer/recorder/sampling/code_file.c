@@ -67,7 +67,7 @@ static struct program_traits read_traits(int fd)
     return scratch.traits;
 }
 
-static void read_elf(struct code_file *file, int fd, enum code_file_flags flags)
+static void read_elf(struct code_file *file, int fd, bool is_program)
 {
     elf_version(EV_CURRENT);
     file->elf = elf_begin(fd, ELF_C_READ, NULL);
@@ -80,7 +80,7 @@ static void read_elf(struct code_file *file, int fd, enum code_file_flags flags)
     }
     file->entry_address = header.e_entry;
     read_segments(file, fd);
-    if ((flags & CODE_FILE_IS_PROGRAM) != 0)
+    if (is_program)
         file->traits = read_traits(fd);
 
     const void *build_id = NULL;
@@ -95,7 +95,8 @@ static void read_elf(struct code_file *file, int fd, enum code_file_flags flags)
         file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 
-struct code_file *code_file_create(const char *path, int fd, enum code_file_flags flags)
+struct code_file *code_file_create(const char *path, int fd, bool is_program,
+                                   _Atomic int32_t *spare_descriptors)
 {
     struct code_file *const file = g_atomic_rc_box_new0(struct code_file);
     file->identity.module = g_strdup(path);
@@ -107,9 +108,11 @@ struct code_file *code_file_create(const char *path, int fd, enum code_file_flag
     file->instructions = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_instruction);
     if (fd < 0)
         return file;
-    read_elf(file, fd, flags);
+    read_elf(file, fd, is_program);
     elf_cntl(file->elf, ELF_C_FDDONE);
-    if ((flags & CODE_FILE_HAS_NO_PATH) != 0) {
+    if (spare_descriptors != NULL && *spare_descriptors > 0) {
+        --*spare_descriptors;
+        file->spare_descriptors = spare_descriptors;
         file->kept_fd = fd;
         file->identity.stand_in = g_strdup_printf("/proc/self/fd/%d", fd);
     } else {
@@ -131,8 +134,10 @@ static void clear_file(void *pointer)
     dwarf_cfi_end(file->eh_frame);
     dwarf_end(file->dwarf);
     elf_end(file->elf);
-    if (file->kept_fd >= 0)
+    if (file->kept_fd >= 0) {
         close(file->kept_fd);
+        ++*file->spare_descriptors;
+    }
     g_free((char *)file->identity.module);
     g_free((char *)file->identity.stand_in);
 }

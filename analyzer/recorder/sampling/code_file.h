@@ -33,6 +33,7 @@ struct code_file {
 
     /* Private. */
     int kept_fd;
+    _Atomic int32_t *spare_descriptors;
     Elf *elf;
     Dwarf *dwarf;
     Dwarf_CFI *eh_frame;
@@ -49,13 +50,10 @@ struct instruction {
     GArray *frames;          /* kept for naming.c, under its lock */
 };
 
-enum code_file_flags {
-    CODE_FILE_IS_PROGRAM = 1,
-    CODE_FILE_HAS_NO_PATH = 2, /* the descriptor stays open, so that names can still be read */
-};
-
-/* Takes over `fd`. With -1, or a file that is not ELF, the result has no tables. */
-struct code_file *code_file_create(const char *path, int fd, enum code_file_flags flags);
+/* Takes over `fd`. With -1, or a file that is not ELF, the result has no tables. If there are
+ * `spare_descriptors`, it keeps one, so that names can be read even after the file is deleted. */
+struct code_file *code_file_create(const char *path, int fd, bool is_program,
+                                   _Atomic int32_t *spare_descriptors);
 struct code_file *code_file_ref(struct code_file *file);
 void code_file_unref(struct code_file *file);
 

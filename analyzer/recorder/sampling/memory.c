@@ -8,8 +8,7 @@
 
 #include "record/common/system.h"
 
-/* A frame's saved registers are asked for in any order, so the window starts a little early. */
-enum { WINDOW_LEAD_BYTES = 128, SMALLEST_PAGE_BYTES = 4096 };
+enum { SMALLEST_PAGE_BYTES = 4096 };
 
 /* The kernel copies up to the first page that is not mapped. */
 static size_t read_some(uint32_t tid, uint64_t address, void *bytes, size_t size_bytes)
@@ -72,14 +71,15 @@ static bool holds_word(const struct stack_memory *stack, uint64_t address)
 bool stack_memory_read(struct stack_memory *stack, uint64_t address, uint64_t *word)
 {
     if (!holds_word(stack, address) && stack->live_tid != 0) {
-        /* The page before may be a guard page, and each page more costs time. */
+        /* Saved registers are asked for in any order, so the window starts a little early. But the
+         * page before may be a guard page, and each page more costs time. */
         const uint64_t in_page = address % SMALLEST_PAGE_BYTES;
-        stack->start = address - (in_page < WINDOW_LEAD_BYTES ? in_page : WINDOW_LEAD_BYTES);
+        stack->start = address - (in_page < RED_ZONE_BYTES ? in_page : RED_ZONE_BYTES);
         stack->size_bytes = read_some(stack->live_tid, stack->start, stack->window,
                                       sizeof stack->window - stack->start % SMALLEST_PAGE_BYTES);
     }
     if (!holds_word(stack, address)) {
-        stack->was_overrun |= stack->live_tid == 0 && address >= stack->start;
+        stack->was_overrun |= stack->live_tid == 0 && stack->start - 1 - address >= RED_ZONE_BYTES;
         return false;
     }
     memcpy(word, stack->bytes + (address - stack->start), sizeof *word);

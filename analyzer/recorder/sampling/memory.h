@@ -16,7 +16,8 @@ bool memory_read_string(uint32_t tid, uint64_t address, char *text, size_t size_
 /* What getauxval() gives in the process, or 0. */
 uint64_t memory_auxiliary_value(uint32_t tid, uint64_t type);
 
-enum { STACK_WINDOW_BYTES = 8192 };
+/* The red zone lies below the stack pointer, and a function may use it. */
+enum { RED_ZONE_BYTES = 128, STACK_WINDOW_BYTES = 8192 };
 
 /* A thread's stack: either a copy of its top, or a window that moves over the stack itself while
  * the thread stands still. */
@@ -25,7 +26,7 @@ struct stack_memory {
     const uint8_t *bytes;
     size_t size_bytes;
     uint32_t live_tid; /* 0 for a copy */
-    bool was_overrun;  /* a word beyond the copy was asked for */
+    bool was_overrun;  /* a word beyond the copy, or on another stack, was asked for */
     uint8_t window[STACK_WINDOW_BYTES];
 };
 

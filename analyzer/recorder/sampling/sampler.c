@@ -44,8 +44,9 @@ struct sampler *sampler_create(const struct sampler_options *options)
     sampler->processes = g_hash_table_new(NULL, NULL);
     sampler->threads = g_hash_table_new(NULL, NULL);
     sampler->with_rings = g_ptr_array_new();
-    sampler->code_cache = code_cache_create();
-    sampler->spare_descriptors = (uint32_t)MIN(soft_limit(RLIMIT_NOFILE) / 8, MOST_DESCRIPTORS);
+    const uint32_t descriptors = (uint32_t)MIN(soft_limit(RLIMIT_NOFILE) / 8, MOST_DESCRIPTORS);
+    sampler->code_cache = code_cache_create((int32_t)(descriptors / 4));
+    sampler->spare_descriptors = descriptors - descriptors / 4;
     sampler->spare_ring_bytes =
         CLAMP(soft_limit(RLIMIT_MEMLOCK) / 2, LEAST_RING_BYTES, MOST_RING_BYTES);
     sampler->periods_per_sample = 1;

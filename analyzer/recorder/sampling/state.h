@@ -97,6 +97,8 @@ struct ember_sampled_thread {
     int64_t blind_ns;       /* recent kernel time that the ring could not see, less an allowance */
     int64_t stops_until_ns; /* stops serve it better than a ring would */
 
+    int64_t sleeps, switches; /* as task_files_read_switches() last gave them */
+    bool was_preempted;       /* it is known not to have slept when it last left a CPU */
     bool is_stop_pending;
     int64_t fair_since_ns;     /* if it lost its CPU since then, it did so at a random moment */
     int64_t stopped_at_cpu_ns; /* the thread's CPU time at the latest stop */

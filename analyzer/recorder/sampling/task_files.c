@@ -111,14 +111,14 @@ bool task_files_read_sleep(struct task_files *files, struct snapshot *snapshot)
     return words[count - 1] != 0;
 }
 
-/* Each timeslice ends in a switch of one kind or the other. */
-bool task_files_is_on_cpu(struct task_files *files, int64_t timeslices)
+bool task_files_read_switches(struct task_files *files, int64_t *sleeps, int64_t *all)
 {
     char text[STATUS_BYTES];
-    return read_text(files, TASK_STATUS, text, sizeof text) &&
-           ember_number_after(text, "\nvoluntary_ctxt_switches:") +
-                   ember_number_after(text, "\nnonvoluntary_ctxt_switches:") <
-               timeslices;
+    if (!read_text(files, TASK_STATUS, text, sizeof text))
+        return false;
+    *sleeps = ember_number_after(text, "\nvoluntary_ctxt_switches:");
+    *all = *sleeps + ember_number_after(text, "\nnonvoluntary_ctxt_switches:");
+    return true;
 }
 
 bool task_files_has_tracer(struct task_files *files)

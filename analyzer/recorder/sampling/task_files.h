@@ -44,8 +44,8 @@ bool task_files_read_stat(struct task_files *files, struct task_stat *stat);
 /* Fills in all but the time. False also if the thread is not asleep. */
 bool task_files_read_sleep(struct task_files *files, struct snapshot *snapshot);
 
-/* Whether a thread that has had this many timeslices is still in the last of them. */
-bool task_files_is_on_cpu(struct task_files *files, int64_t timeslices);
+/* How often the thread has left a CPU to sleep, and how often in all. */
+bool task_files_read_switches(struct task_files *files, int64_t *sleeps, int64_t *all);
 
 bool task_files_has_tracer(struct task_files *files);
 bool task_files_has_children(struct task_files *files);

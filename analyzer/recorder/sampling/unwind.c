@@ -7,11 +7,15 @@
 /* The dynamic loader's entry code has no unwind table, and is no longer than this. */
 enum { ENTRY_CODE_BYTES = 96 };
 
+/* A caller lies above its callee, unless that is on a stack of its own, as a handler can be. More
+ * such steps than this mean that the walk goes round in a circle. */
+enum { MAX_STACK_SWITCHES = 4 };
+
 struct walk {
     const struct unwind_source *source;
     struct registers registers;
     struct instruction *frames[BACKTRACE_MAX_FRAMES];
-    uint32_t count;
+    uint32_t count, switch_count;
 
     /* The frames up to the first step that was inferred from machine code, or 0. Those after it
      * count only if they go on to reach the thread's start, which a wrong step does not. */
@@ -78,10 +82,10 @@ static enum ember_unwind walk_frames(struct walk *walk)
             !registers_have(&walk->registers, REGISTER_SP))
             return EMBER_UNWIND_BROKEN;
 
-        /* Only a handler, which may have a stack of its own, can lie above its caller. */
         const bool is_signal = at->rule != NULL && at->rule->is_signal;
-        if (!is_signal &&
-            (value[REGISTER_SP] < sp || (value[REGISTER_SP] == sp && !is_interrupted)))
+        const bool has_risen =
+            value[REGISTER_SP] > sp || (value[REGISTER_SP] == sp && is_interrupted);
+        if (!has_risen && ++walk->switch_count > MAX_STACK_SWITCHES)
             return EMBER_UNWIND_BROKEN;
         is_interrupted = is_signal;
     }
@@ -93,7 +97,7 @@ struct backtrace *unwind(const struct registers *registers, const struct unwind_
     struct walk walk;
     walk.source = source;
     walk.registers = *registers;
-    walk.count = walk.certain_count = 0;
+    walk.count = walk.switch_count = walk.certain_count = 0;
     enum ember_unwind end = walk_frames(&walk);
     if (end != EMBER_UNWIND_WHOLE && walk.certain_count != 0) {
         end = EMBER_UNWIND_BROKEN;

@@ -151,6 +151,83 @@ static void a_debug_file_is_used_only_if_it_matches(void **state)
     assert_string_equal(site_of("plain").name, bare_name("plain"));
 }
 
+/* The frames of a call, as "inner*:3 < outer:7". An inlined function has a star. */
+static const char *frames_of(const char *marker)
+{
+    struct code_address call = place_of(marker).frames[0];
+    call.offset--;
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(ember_frame_info));
+    symbols_name_frames(symbols, &call, frames);
+    const char *text = "";
+    for (guint i = 0; i < frames->len; i++) {
+        const ember_frame_info *frame = &g_array_index(frames, ember_frame_info, i);
+        g_autofree char *file = g_path_get_basename(frame->file);
+        text = text_of("%s%s%s%s %s:%u", text, i > 0 ? " < " : "", frame->name,
+                       frame->inlined ? "*" : "", file, frame->line);
+    }
+    return text;
+}
+
+/* The unit in question is the package's second, so its parts do not start at 0. */
+static void a_package_gives_what_whole_debug_information_does(void **state)
+{
+    (void)state;
+    require_program("llvm-dwp");
+    write_file("first.c", "static inline int twice(int x) { return x ? x * 2 : 7; }\n"
+                          "int first(int x) { return twice(x) + twice(x + 1); }\n");
+    const char *const compilers[] = {"gcc -gdwarf-4", "gcc -gdwarf-5", "clang -gdwarf-4",
+                                     "clang -gdwarf-5"};
+    for (size_t i = 0; i < G_N_ELEMENTS(compilers); i++) {
+        print_message("%s\n", compilers[i]);
+        build(text_of("%s -O2", compilers[i]));
+        const char *const expected = frames_of("inlined");
+        assert_contains(expected, text_of("inlined* places.c:%u < ", place_of("inlined").line));
+        printed = shell_ok("%s -O2 -gsplit-dwarf -c first.c $SOURCE/tests/unit/symbols/places.c && "
+                           "gcc first.o places.o -o places && llvm-dwp first.dwo places.dwo -o "
+                           "places.dwp && rm *.dwo && ./places",
+                           compilers[i]);
+        start_afresh();
+        assert_string_equal(frames_of("inlined"), expected);
+    }
+    shell_ok("truncate -s 1000 places.dwp");
+    start_afresh();
+    assert_contains(frames_of("inlined"), text_of("places.c:%u", place_of("inlined").line));
+}
+
+static void a_debuginfod_server_is_asked_only_if_one_is_named(void **state)
+{
+    (void)state;
+    if (shell("/sbin/ldconfig -p | grep libdebuginfod.so").status != 0)
+        skip_because("libdebuginfod is not installed");
+    build("gcc -g -O2 -Wl,--build-id=0x0a0b0c0d0e0f1011");
+    shell_ok("mkdir -p server/buildid/0a0b0c0d0e0f1011 && "
+             "objcopy --only-keep-debug places server/buildid/0a0b0c0d0e0f1011/debuginfo && strip "
+             "places");
+    g_autofree char *folder = g_get_current_dir();
+    g_setenv("DEBUGINFOD_CACHE_PATH", text_of("%s/cache", folder), true);
+    assert_string_equal(site_of("plain").name, bare_name("plain"));
+    shell_ok("test ! -e cache");
+
+    g_setenv("DEBUGINFOD_URLS", text_of("file://%s/server", folder), true);
+    start_afresh();
+    const ember_site_info site = site_of("plain");
+    g_unsetenv("DEBUGINFOD_URLS");
+    assert_string_equal(site.name, "plain");
+    assert_int_equal(site.line, place_of("plain").line);
+}
+
+/* Its pages are mapped, and are gone once it is cut short. */
+static void a_program_that_is_written_over_is_read_no_more(void **state)
+{
+    (void)state;
+    build("gcc -g -O2");
+    struct code_address address = place_of("plain").frames[0];
+    assert_named("plain", "plain");
+    shell_ok(": > places");
+    address.offset++;
+    assert_contains(symbols_name_call(symbols, &address, 1).name, "places+0x");
+}
+
 static void a_rebuilt_or_deleted_program_gives_no_wrong_name(void **state)
 {
     (void)state;
@@ -197,6 +274,8 @@ static void symbols_become_what_the_programmer_wrote(void **state)
         {"_ZN4shop4Till4openEv.cold", "shop::Till::open"},
         {"_ZN4shop4open17h0123456789abcdefE", "shop::open"},
         {"solve._omp_fn.0", "solve"},
+        {"__shop_MOD_open.constprop.0", "open"},
+        {"_RNvCs1234_4shop4open", "shop::open"},
         {"read@@GLIBC_2.2.5", "read"},
         {".omp_outlined.", ".omp_outlined."},
     };
@@ -215,10 +294,14 @@ int main(void)
         SCENARIO(without_symbols_there_is_the_offset),
         SCENARIO(the_innermost_symbol_that_covers_an_address_names_it),
         SCENARIO(a_debug_file_is_used_only_if_it_matches),
+        SCENARIO(a_package_gives_what_whole_debug_information_does),
+        SCENARIO(a_debuginfod_server_is_asked_only_if_one_is_named),
+        SCENARIO(a_program_that_is_written_over_is_read_no_more),
         SCENARIO(a_rebuilt_or_deleted_program_gives_no_wrong_name),
         SCENARIO(a_damaged_program_still_gets_a_name),
         cmocka_unit_test(symbols_become_what_the_programmer_wrote),
     };
+    g_unsetenv("DEBUGINFOD_URLS");
     const int failed = cmocka_run_group_tests(tests, NULL, NULL);
     symbols_destroy(symbols);
     return failed;

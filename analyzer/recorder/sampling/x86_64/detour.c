@@ -4,7 +4,7 @@
 
 #include "recorder/sampling/memory.h"
 
-enum { PAGE_BYTES = 4096, RED_ZONE_BYTES = 128, CODE_BYTES = 32, SYSCALL_BYTES = 2 };
+enum { PAGE_BYTES = 4096, CODE_BYTES = 32, SYSCALL_BYTES = 2 };
 
 /* In the order in which the code pops them. A system call clobbers rcx anyway. */
 struct home_record {

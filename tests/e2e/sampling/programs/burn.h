@@ -15,7 +15,7 @@ static inline int64_t clock_ns(clockid_t clock)
 }
 
 /* A macro, so that the loop is the calling function's own code. The clock is read once in about
- * 0.2 ms, which takes under 1% of the time. */
+ * 0.2 ms, which takes little of the time. */
 #define BURN_MS(ms)                                                                                \
     for (const int64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + (int64_t)(ms)*1000000;            \
          clock_ns(CLOCK_THREAD_CPUTIME_ID) < end;)                                                 \

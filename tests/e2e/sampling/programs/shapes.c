@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -87,9 +88,16 @@ SEPARATE void nap(void)
     room[1] = room[0];
 }
 
+SEPARATE void known_nap(void)
+{
+    usleep(200000);
+    STAY_ON_STACK();
+}
+
 static void sleeps(void)
 {
     nap();
+    known_nap();
     work();
     STAY_ON_STACK();
 }
@@ -131,6 +139,44 @@ static void kernel(void)
     }
 }
 
+/* Only the stack holds the word "secret" twice in a row. */
+static void secret(void)
+{
+    volatile char text[4096];
+    for (size_t i = 0; i < sizeof text; i++)
+        text[i] = (char)("rdbqds"[i % 6] + 1);
+    work();
+    text[0] = text[1];
+}
+
+/* Half a second by the wall clock in one function, and as long in another. */
+static void phases(void)
+{
+    const int64_t start = clock_ns(CLOCK_MONOTONIC);
+    while (clock_ns(CLOCK_MONOTONIC) < start + 500000000)
+        fifth();
+    while (clock_ns(CLOCK_MONOTONIC) < start + 1000000000)
+        half();
+}
+
+/* Works until the file "stop" appears. */
+static void until_stopped(void)
+{
+    while (access("stop", F_OK) != 0)
+        fifth();
+}
+
+static void *busy_thread(void *unused)
+{
+    until_stopped();
+    return unused;
+}
+
+static void busy(void)
+{
+    run_threads(2, busy_thread);
+}
+
 SEPARATE void on_signal(int number)
 {
     (void)number;
@@ -140,9 +186,9 @@ SEPARATE void on_signal(int number)
 
 static void handler(void)
 {
-    static char own_stack[65536];
+    char own_stack[65536]; /* above the frames that the signal interrupts */
     sigaltstack(&(stack_t){.ss_sp = own_stack, .ss_size = sizeof own_stack}, NULL);
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = SA_ONSTACK}, NULL);
     raise(SIGUSR1);
     STAY_ON_STACK();
 }
@@ -256,11 +302,13 @@ int main(int argc, char **argv)
         {"callback", callback},   {"clock", read_clock},   {"big-frame", big_frame},
         {"recursion", recursion}, {"smash", smash},        {"generated", generated},
         {"deleted", deleted},     {"exec", fork_and_exec}, {"work", work},
+        {"secret", secret},       {"phases", phases},      {"busy", busy},
 #ifndef STATIC
         {"plugins", plugins},
 #endif
     };
     arguments = argv;
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* for --pid and debuggers, under Yama */
     for (size_t i = 0; argc > 1 && i < sizeof shapes / sizeof *shapes; i++) {
         if (strcmp(argv[1], shapes[i].name) == 0) {
             shapes[i].run();
