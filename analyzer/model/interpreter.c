@@ -250,6 +250,10 @@ HOT_INLINE void apply(struct thread_state *thread, const ember_event *event, con
         on_task_done(thread, &change);
         deliver(thread, &change, CHANGE_DONE, tell);
         break;
+    case EMBER_EV_TASK_SUSPEND:
+        on_task_suspend(thread, &change);
+        deliver(thread, &change, CHANGE_SUSPEND, tell);
+        break;
     case EMBER_EV_WAIT_BEGIN:
         on_wait_begin(thread, &change);
         deliver(thread, &change, CHANGE_WAIT_BEGIN, tell);

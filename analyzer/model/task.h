@@ -4,7 +4,7 @@
 #define ANALYZER_MODEL_TASK_H
 
 #include <emberline/events.h>
-#include <glib.h>
+#include <stddef.h>
 
 /* A task's state is exact when the trace is walked by time, as it always is if tasks suspend. */
 enum task_state {
@@ -47,14 +47,14 @@ enum { REASON_COUNT = EMBER_REASON_BLOCKED + 1 }; /* any later reason counts as 
 struct suspension {
     uint64_t reason, code, on; /* as the task gave them; `reason` is EMBER_REASON_... */
     int64_t begin_ns;
-    int64_t ready_ns;       /* when it could have run again; INT64_MAX while it is blocked */
-    int64_t known_until_ns; /* INT64_MAX, or the start of a gap in which the task may have run */
+    int64_t ready_ns; /* when it could have run again; INT64_MAX while it is blocked */
     bool over;
+    int64_t known_until_ns; /* once it is over: its end, or a gap in which the task may have run */
 
     /* Within the range. They are whole once the task is retired. */
     int64_t total_ready_ns, total_blocked_ns[REASON_COUNT];
 
-    GList link; /* for the model alone */
+    size_t gap_edges; /* for the model alone: how many its process had when it began */
 };
 
 /* Threads and the process are indexes in the trace. */

@@ -11,7 +11,8 @@ struct task_table *tasks_create(const struct model *model)
     *table = (struct task_table){
         .sweep_at = FIRST_SWEEP_TASKS,
         .eager = !trace_has(trace, CHANGE_BIT(SUSPEND) | CHANGE_BIT(RENAME)),
-        .suspended = g_new0(GQueue, model->metadata->process_count),
+        .gap_edges = g_new0(GArray *, model->metadata->process_count),
+        .process_count = model->metadata->process_count,
     };
     task_map_init(&table->live, sizeof(struct task));
     if (!range_is_whole(&model->range, trace))
@@ -27,52 +28,19 @@ void tasks_destroy(struct task_table *table)
         g_free(g_array_index(table->orphans, struct task, i).suspension);
     task_map_finish(&table->live);
     g_clear_pointer(&table->orphans, g_array_unref);
-    g_free(table->suspended);
+    for (uint32_t i = 0; i < table->process_count; i++)
+        g_clear_pointer(&table->gap_edges[i], g_array_unref);
+    g_free(table->gap_edges);
     g_free(table);
 }
 
-struct suspension *tasks_begin_suspension(const struct thread_state *thread, struct task *task)
-{
-    /* If it is suspended already, a run is missing, and nothing says how long it was off. */
-    tasks_end_suspension(thread->interpreter, task, 0);
-    if (task->suspension == NULL)
-        task->suspension = g_new0(struct suspension, 1);
-    struct suspension *suspension = task->suspension;
-    suspension->over = false;
-    suspension->begin_ns = thread->now_ns;
-    suspension->known_until_ns = INT64_MAX;
-    suspension->link.data = suspension;
-    g_queue_push_tail_link(&thread->interpreter->tasks->suspended[task->process],
-                           &suspension->link);
-    return suspension;
-}
-
-const struct suspension *tasks_end_suspension(const struct interpreter *interpreter,
-                                              struct task *task, int64_t time_ns)
-{
-    struct suspension *suspension = task->suspension;
-    if (suspension == NULL || suspension->over)
-        return NULL;
-    suspension->over = true;
-    if (suspension->link.data != NULL)
-        g_queue_unlink(&interpreter->tasks->suspended[task->process], &suspension->link);
-    const int64_t end_ns = MIN(time_ns, suspension->known_until_ns);
-    const int64_t ready_ns = MIN(suspension->ready_ns, end_ns);
-    const uint64_t reason = suspension->reason < REASON_COUNT ? suspension->reason : 0;
-    suspension->total_blocked_ns[reason] +=
-        range_overlap_ns(&interpreter->range, suspension->begin_ns, ready_ns);
-    suspension->total_ready_ns += range_overlap_ns(&interpreter->range, ready_ns, end_ns);
-    return suspension;
-}
-
-/* A suspension counts up to a gap's start, and not at all if it began within the gap. */
 void tasks_lose_track(const struct thread_state *thread)
 {
-    GQueue *suspended = &thread->interpreter->tasks->suspended[thread->process];
-    for (GList *link = NULL; (link = g_queue_pop_head_link(suspended)) != NULL;) {
-        struct suspension *suspension = g_steal_pointer(&link->data);
-        suspension->known_until_ns = thread->in_gap ? thread->now_ns : suspension->begin_ns;
-    }
+    GArray **edges = &thread->interpreter->tasks->gap_edges[thread->process];
+    const int64_t until_ns = thread->in_gap ? thread->now_ns : -1;
+    if (*edges == NULL)
+        *edges = g_array_new(FALSE, FALSE, sizeof until_ns);
+    g_array_append_val(*edges, until_ns);
 }
 
 static inline void count_spark(struct model_sparks *sparks, const struct range *range,

@@ -135,7 +135,7 @@ HOT_INLINE void on_task_done(struct thread_state *thread, struct change *change)
 /* A task leaves its thread, and may resume on any. If it only gave way it is ready at once, and
  * otherwise it is blocked. Where two threads' clocks tie, it may be running elsewhere already, and
  * then the suspension is over as it begins. */
-static void on_task_suspend(struct thread_state *thread, struct change *change)
+HOT_INLINE void on_task_suspend(struct thread_state *thread, struct change *change)
 {
     struct task *task = stop_run(thread, change);
     const uint64_t reason = change->transition.reason = FIELD(TASK_SUSPEND_REASON).u;

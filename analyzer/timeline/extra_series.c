@@ -94,7 +94,7 @@ static void task_changed(struct extra_series *extra, const struct thread_state *
         [TASK_DONE] = CHANNEL_ABSENT,   [TASK_DISCARDED] = CHANNEL_ABSENT,
     };
     const struct transition *transition = &change->transition;
-    const bool creates = tick_of(change) == TICK_CREATION;
+    const bool creates = change->kind == CHANGE_SPAWN && role_is_thread(transition->role);
 
     extra->crowded |= creates && extra->tasks.count == INDEX_MAX_TASKS;
     struct owner *owner =

@@ -261,9 +261,39 @@ static void any_number_of_events_may_share_a_time(void **state)
     assert_lacks(shell_ok("emberline stats t.txt"), "nan");
 }
 
+#define BLOCKED_TASK                                                                               \
+    "0 1/1 task_spawn task=1 name=\"t\"\n0 1/2 task_run task=1\n"                                  \
+    "100 1/2 task_suspend task=1 reason=mvar\n"
+
+/* The task is blocked from 100, and runs again at 900. */
+static void a_suspended_task_is_blocked_and_then_ready(void **state)
+{
+    (void)state;
+    const struct {
+        const char *between;
+        int64_t blocked_ns, ready_ns;
+    } cases[] = {
+        {"", 800, 0},
+        {"400 1/1 task_wake task=1 thread=2\n600 1/1 task_wake task=1 thread=2\n", 300, 500},
+        {"400 1/1 task_wake task=1 thread=2 moved=true\n", 800, 0},
+        {"300 1/1 loss_begin\n500 1/1 loss_end count=1\n", 200, 0}, /* it may have run in the gap */
+        {"50 1/1 loss_begin\n500 1/1 loss_end count=1\n", 0, 0},
+        {"300 2/1 loss_begin\n500 2/1 loss_end count=1\n", 800, 0}, /* but not in another process */
+        {"100 1/1 task_run task=1\n900 1/1 task_suspend task=1 reason=mvar\n", 0, 0}, /* a tie */
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const char *json =
+            stats_of(text_of(BLOCKED_TASK "%s900 1/2 task_run task=1\n950 1/2 task_done task=1\n",
+                             cases[i].between));
+        assert_ns(json, "blocked.0.blocked_s", cases[i].blocked_ns);
+        assert_ns(json, "blocked.0.ready_s", cases[i].ready_ns);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        SCENARIO(a_suspended_task_is_blocked_and_then_ready),
         SCENARIO(the_worked_example),
         SCENARIO(each_spark_has_one_fate),
         SCENARIO(the_innermost_event_gives_the_state),
