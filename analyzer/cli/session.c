@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "import/import.h"
 #include "model/model.h"
+#include "runtimes/runtime.h"
 
 struct search {
     const char *text;
@@ -139,6 +140,7 @@ struct explanation *session_explain(const struct session *session, uint32_t core
     const struct explain_options options = {.range = session->range,
                                             .cores = cores,
                                             .baseline = baseline,
+                                            .frame_rules = runtimes_frame_rule,
                                             .progress = command_progress()};
     struct explanation *explanation = explanation_create(session->metadata, &options, error);
     if (explanation != NULL)

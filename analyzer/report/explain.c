@@ -22,6 +22,7 @@ static const char *const cause_meanings[CAUSE_COUNT] = {
     [CAUSE_IO] = "a thread sleeps or waits for the outside world",
     [CAUSE_PREEMPTED] = "a thread could run, but has no CPU",
     [CAUSE_INFLATION] = "the same work takes longer than in the baseline",
+    [CAUSE_PAGING] = "memory is given back, and faulted in again",
     [CAUSE_TRACING] = "the recorder takes the time",
     [CAUSE_UNKNOWN] = "the trace does not say",
 };
@@ -55,7 +56,7 @@ static void print_finding(const struct explanation *explanation, uint32_t index)
 {
     const struct finding *finding = &g_array_index(explanation->findings, struct finding, index);
     const ember_trace *trace = explanation->metadata->trace;
-    g_autofree char *label = place_label(trace, finding->site);
+    g_autofree char *label = place_info_label(&finding->place);
     g_autofree char *reason = finding_reason(explanation, finding);
     g_autofree char *evidence = finding_evidence(explanation, finding);
     g_autofree char *advice = finding_advice(explanation, finding);
@@ -118,6 +119,29 @@ void explain_print(const struct explanation *explanation)
         report_paragraph("  - ", "%s", (const char *)notes->pdata[i]);
 }
 
+static void write_culprit(const struct trace_metadata *metadata, const struct finding *finding,
+                          struct json *json)
+{
+    const char *command = metadata->processes[finding->process].command;
+    json_text(json, "command", command[0] != '\0' ? command : NULL);
+    if (finding->worst.to_ns > finding->worst.from_ns)
+        json_count(json, "thread", ember_trace_thread(metadata->trace, finding->worst_thread)->id);
+    else
+        json_null(json, "thread");
+}
+
+static void write_code(const struct finding *finding, struct json *json)
+{
+    json_array_begin(json, "code");
+    for (uint32_t i = 0; i < finding->code_count; i++) {
+        json_object_begin(json, NULL);
+        place_write_info(json, &finding->code[i].place);
+        json_number(json, "share", finding->code[i].share);
+        json_object_end(json);
+    }
+    json_array_end(json);
+}
+
 static void write_finding(const struct explanation *explanation, const struct finding *finding,
                           struct json *json)
 {
@@ -127,8 +151,11 @@ static void write_finding(const struct explanation *explanation, const struct fi
     g_autofree char *advice = finding_advice(explanation, finding);
     json_object_begin(json, NULL);
     json_text(json, "cause", cause_name(finding->cause));
+    json_text(json, "kind", loss_kind_name(finding->kind));
     json_number(json, "share", finding->share);
-    place_write_json(json, explanation->metadata->trace, finding->site);
+    place_write_info(json, &finding->place);
+    write_culprit(explanation->metadata, finding, json);
+    write_code(finding, json);
     if (finding->rank >= 0)
         json_integer(json, "rank", finding->rank);
     json_text(json, "reason", reason);

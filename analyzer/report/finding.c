@@ -100,6 +100,8 @@ static const struct words words[LOSS_KIND_COUNT] = {
          "the same work takes longer than in the baseline",
          "Look for data that threads write close together (false sharing), and pad it to 128 bytes "
          "or keep it local. Otherwise they compete for memory or cache: work in smaller blocks."},
+    [LOSS_PAGING] = {"memory that was given back is faulted in again", NULL,
+                     "Keep the memory and use it again."},
     [LOSS_STALL] = {"threads wait for the recorder", NULL,
                     "This is the cost of recording, not of the program. Raise EMBERLINE_BUFFER, "
                     "record fewer classes with EMBERLINE_EVENTS, or write to a faster disk."},
@@ -122,11 +124,10 @@ static const char *process_noun(const struct process_metadata *process)
 char *finding_reason(const struct explanation *explanation, const struct finding *finding)
 {
     const struct words *own = &words[finding->kind];
-    const ember_trace *trace = explanation->metadata->trace;
     const struct process_metadata *process = &explanation->metadata->processes[finding->process];
-    const bool has_place = (process->capabilities & CAN_LINES) != 0 &&
+    const bool has_place = ((process->capabilities & CAN_LINES) != 0 || finding->stack != 0) &&
                            (finding->kind != LOSS_PREEMPTED || finding->confined_cpus > 0);
-    g_autofree char *place = has_place ? place_text(trace, finding->site) : NULL;
+    g_autofree char *place = has_place ? place_info_text(&finding->place) : NULL;
     g_autofree char *late =
         g_strdup_printf("the others wait for %s %" G_GINT64_FORMAT ", which is late",
                         process_noun(process), finding->rank);
@@ -140,7 +141,7 @@ char *finding_reason(const struct explanation *explanation, const struct finding
         reason = "the work is cut too fine";
     else if (finding->delayed)
         reason = "one thread is held up, and ends late, in the parallel work";
-    const char *at = ember_trace_site(trace, finding->site)->line != 0 ? "at" : "in";
+    const char *at = finding->place.line != 0 ? "at" : "in";
     return place != NULL ? g_strdup_printf("%s %s %s", reason, at, place) : g_strdup(reason);
 }
 

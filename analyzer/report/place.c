@@ -8,9 +8,8 @@ static bool has_line(const ember_site_info *info)
     return info->line != 0 && info->file[0] != '\0';
 }
 
-char *place_text(const ember_trace *trace, uint32_t site)
+char *place_info_text(const ember_site_info *info)
 {
-    const ember_site_info *info = ember_trace_site(trace, site);
     if (!has_line(info))
         return info->name[0] != '\0' ? escape_for_display(info->name) : NULL;
     g_autofree char *base = g_path_get_basename(info->file);
@@ -18,14 +17,23 @@ char *place_text(const ember_trace *trace, uint32_t site)
     return escape_for_display(text);
 }
 
-char *place_label(const ember_trace *trace, uint32_t site)
+char *place_info_label(const ember_site_info *info)
 {
-    const ember_site_info *info = ember_trace_site(trace, site);
-    g_autofree char *place = place_text(trace, site);
+    g_autofree char *place = place_info_text(info);
     if (!has_line(info) || info->name[0] == '\0')
         return g_steal_pointer(&place);
     g_autofree char *name = escape_for_display(info->name);
     return g_strdup_printf("%s (%s)", name, place);
+}
+
+char *place_text(const ember_trace *trace, uint32_t site)
+{
+    return place_info_text(ember_trace_site(trace, site));
+}
+
+char *place_label(const ember_trace *trace, uint32_t site)
+{
+    return place_info_label(ember_trace_site(trace, site));
 }
 
 void place_cell(struct table *table, const ember_trace *trace, uint32_t site)

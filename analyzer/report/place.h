@@ -14,6 +14,10 @@ char *place_text(const ember_trace *trace, uint32_t site);
 /* "solve half (sudoku.c:50)", or as much of that as is known, or NULL for site 0. */
 char *place_label(const ember_trace *trace, uint32_t site);
 
+/* The same two for a place that need not be a site. */
+char *place_info_text(const ember_site_info *info);
+char *place_info_label(const ember_site_info *info);
+
 /* A cell with a site's line and then its name, which matters less if the cell is cut. */
 void place_cell(struct table *table, const ember_trace *trace, uint32_t site);
 

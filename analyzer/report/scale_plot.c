@@ -31,8 +31,8 @@ enum {
 #define LEAST_KEYED_SHARE 0.005
 
 static const char *const cause_colours[CAUSE_COUNT] = {
-    "#4477aa", "#ee7733", "#aa3377", "#ccbb44", "#cc3311", "#66ccee",
-    "#ffaabb", "#332288", "#882255", "#997700", "#777777", "#cccccc",
+    "#4477aa", "#ee7733", "#aa3377", "#ccbb44", "#cc3311", "#66ccee", "#ffaabb",
+    "#332288", "#882255", "#997700", "#009988", "#777777", "#cccccc",
 };
 
 /* Coordinates are whole numbers, which no locale changes. */

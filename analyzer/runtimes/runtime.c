@@ -17,6 +17,21 @@ bool runtime_is_used(const struct runtime *runtime, const struct trace_metadata 
     return false;
 }
 
+static bool matches(const char *pattern, const char *text)
+{
+    return pattern == NULL || g_pattern_match_simple(pattern, text);
+}
+
+const struct frame_rule *runtimes_frame_rule(const ember_frame_info *frame)
+{
+    for (size_t i = 0; runtimes[i] != NULL; i++)
+        for (const struct frame_rule *rule = runtimes[i]->frames;
+             rule != NULL && (rule->module != NULL || rule->function != NULL); rule++)
+            if (matches(rule->module, frame->module) && matches(rule->function, frame->name))
+                return rule;
+    return NULL;
+}
+
 struct launch *runtimes_launch(char *const *argv, char **warning)
 {
     struct launch *launch = NULL;

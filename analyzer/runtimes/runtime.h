@@ -36,6 +36,9 @@ struct runtime {
      * record the sizes of its sparks. */
     const char *own_threads_title, *how_to_size_sparks;
 
+    /* What samples in its own functions mean. The last rule has no module and no function. */
+    const struct frame_rule *frames;
+
     /* Advice for a finding in one of its processes, or NULL if the general advice serves. */
     char *(*advise)(const struct explanation *explanation, const struct finding *finding);
 
@@ -48,6 +51,9 @@ extern const struct runtime *const runtimes[];
 
 /* Whether any process of the trace uses the runtime. */
 bool runtime_is_used(const struct runtime *runtime, const struct trace_metadata *metadata);
+
+/* The first rule of any runtime that matches a frame, or NULL. For explain_options. */
+const struct frame_rule *runtimes_frame_rule(const ember_frame_info *frame);
 
 /* NULL unless the program argv[0], found on PATH, needs a launch of its runtime's own. If it needs
  * one and cannot have it, `warning` is set to a line to show and free. */

@@ -440,7 +440,7 @@ struct attributor *attributor_create(struct attribution *table,
         .range = table->options->range,
         .cores = cores,
         .gc_rendezvous = metadata_can(metadata, CAN_GC_RENDEZVOUS),
-        .keeps_periods = table->options->on_interval != NULL,
+        .keeps_periods = table->options->on_interval != NULL || attribution_has_samples(table),
         .now.time_ns = info->begin_ns,
     };
     attributor->strands.division = &attributor->division;

@@ -1,8 +1,11 @@
 #include "analysis/explain/attribution.h"
 
-static void clear_entry(void *entry)
+static void clear_entry(void *item)
 {
-    g_free(((struct attribution_entry *)entry)->by_process);
+    struct attribution_entry *entry = item;
+    stack_weights_clear(&entry->seen);
+    stack_weights_clear(&entry->code);
+    g_free(entry->by_process);
 }
 
 void attribution_init(struct attribution *table, const ember_trace *trace,
@@ -71,6 +74,35 @@ G_GNUC_NO_INLINE static void yield_intervals(const struct explain_options *optio
     }
 }
 
+static void add_work_of(const struct attribution *table, struct attribution_entry *entry,
+                        uint32_t thread, struct interval when, double lost_ns)
+{
+    if (when.to_ns > when.from_ns)
+        stack_weights_add_work(&entry->code, &table->samples->threads[thread], when,
+                               lost_ns / (double)(when.to_ns - when.from_ns));
+}
+
+/* Adds the samples of the code that is to blame for a loss. */
+static void join_samples(const struct attribution *table, struct attribution_entry *entry,
+                         const struct loss *loss, const struct idle_time *idle)
+{
+    if (idle != NULL) {
+        const double part = loss->lost_ns / idle_total_ns(idle);
+        for (guint i = 0; idle->periods != NULL && i < idle->periods->len; i++) {
+            const struct idle_period *period = &g_array_index(idle->periods, struct idle_period, i);
+            add_work_of(table, entry, loss->thread, period->when, part * period->cores_ns);
+        }
+    } else if (code_source_of(loss->kind) == CODE_OF_LOSER && loss->stack != 0) {
+        stack_weights_add(&entry->code, loss->stack, loss->lost_ns);
+    } else if (code_source_of(loss->kind) == CODE_OF_OTHERS) {
+        const ember_process_info *process = ember_trace_process(
+            table->trace, ember_trace_thread(table->trace, loss->thread)->process);
+        for (uint32_t i = 0; i < process->thread_count; i++)
+            if (process->first_thread + i != loss->thread)
+                add_work_of(table, entry, process->first_thread + i, loss->when, loss->lost_ns);
+    }
+}
+
 void attribution_add(struct attribution *table, const struct loss *loss,
                      const struct idle_time *idle)
 {
@@ -97,6 +129,10 @@ void attribution_add(struct attribution *table, const struct loss *loss,
     }
     if (entry->by_process != NULL)
         entry->by_process[ember_trace_thread(table->trace, loss->thread)->process] += loss->lost_ns;
+    if (loss->stack != 0)
+        stack_weights_add(&entry->seen, loss->stack, loss->lost_ns);
+    if (attribution_has_samples(table))
+        join_samples(table, entry, loss, idle);
     if (G_UNLIKELY(table->options->on_interval != NULL))
         yield_intervals(table->options, loss, idle);
 }

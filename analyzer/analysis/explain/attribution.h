@@ -10,6 +10,7 @@
 struct loss {
     enum loss_kind kind;
     uint32_t site, thread, holder_site;
+    uint32_t stack; /* where the thread was as it lost its own core, or 0 */
     uint32_t count;
     uint64_t cpus; /* a bit for each CPU, modulo 64, that the thread had run on */
     double lost_ns;
@@ -27,6 +28,8 @@ struct attribution_entry {
     struct loss worst;
     double lost_ns, gain_ns, delayed_ns;
     uint64_t count, cpus;
+    struct stack_weights seen; /* the losses that have a stack */
+    struct stack_weights code; /* the samples of the code to blame */
     double *by_process; /* lost_ns by the process that was blamed; NULL if there is only one */
     struct {
         int64_t strand_begin_ns, from_ns;
@@ -37,6 +40,7 @@ struct attribution_entry {
 struct attribution {
     const ember_trace *trace;
     const struct explain_options *options; /* for its on_interval */
+    struct samples *samples;               /* not owned; may be NULL */
     GArray *entries;                       /* of attribution_entry */
     GArray *numbers;   /* of uint32_t, by site and kind: one past an entry's index, or 0 */
     GArray *work;      /* of double, by site */
@@ -48,6 +52,11 @@ struct attribution {
 void attribution_init(struct attribution *table, const ember_trace *trace,
                       const struct explain_options *options);
 void attribution_finish(struct attribution *table);
+
+static inline bool attribution_has_samples(const struct attribution *table)
+{
+    return table->samples != NULL && table->samples->running_count > 0;
+}
 
 /* `idle` is the idle time that the loss is a part of, or NULL if the thread lost its own core. */
 void attribution_add(struct attribution *table, const struct loss *loss,

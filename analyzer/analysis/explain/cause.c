@@ -2,34 +2,91 @@
 
 #include <glib.h>
 
-static const struct {
-    const char *name;
-    enum loss_kind last_kind;
-} causes[CAUSE_COUNT] = {
-    [CAUSE_SERIAL] = {"serial", LOSS_SERIAL_UNTIL},
-    [CAUSE_IMBALANCE] = {"imbalance", LOSS_UNEVEN_THREADS},
-    [CAUSE_DEPENDENCY] = {"dependency", LOSS_LATE_SENDER},
-    [CAUSE_BRAKING] = {"braking", LOSS_LATE_TAIL},
-    [CAUSE_CONTENTION] = {"contention", LOSS_LOCK},
-    [CAUSE_OVERHEAD] = {"overhead", LOSS_WAKING},
-    [CAUSE_GC] = {"gc", LOSS_GC},
-    [CAUSE_IO] = {"io", LOSS_ASLEEP},
-    [CAUSE_PREEMPTED] = {"preempted", LOSS_PREEMPTED},
-    [CAUSE_INFLATION] = {"inflation", LOSS_INFLATION},
-    [CAUSE_TRACING] = {"tracing", LOSS_EVENTS},
-    [CAUSE_UNKNOWN] = {"unknown", LOSS_MISSING},
+static const char *const cause_names[CAUSE_COUNT] = {
+    [CAUSE_SERIAL] = "serial",
+    [CAUSE_IMBALANCE] = "imbalance",
+    [CAUSE_DEPENDENCY] = "dependency",
+    [CAUSE_BRAKING] = "braking",
+    [CAUSE_CONTENTION] = "contention",
+    [CAUSE_OVERHEAD] = "overhead",
+    [CAUSE_GC] = "gc",
+    [CAUSE_IO] = "io",
+    [CAUSE_PREEMPTED] = "preempted",
+    [CAUSE_INFLATION] = "inflation",
+    [CAUSE_PAGING] = "paging",
+    [CAUSE_TRACING] = "tracing",
+    [CAUSE_UNKNOWN] = "unknown",
 };
+
+static const struct kind_row {
+    const char *name;
+    enum cause cause;
+    enum code_source code;
+} kinds[LOSS_KIND_COUNT] = {
+    [LOSS_SERIAL_BEFORE] = {"serial_code", CAUSE_SERIAL, CODE_OF_NOBODY},
+    [LOSS_SERIAL_AFTER] = {"serial_code", CAUSE_SERIAL, CODE_OF_NOBODY},
+    [LOSS_SERIAL_INSIDE] = {"serial_code", CAUSE_SERIAL, CODE_OF_NOBODY},
+    [LOSS_SERIAL_UNTIL] = {"serial_code", CAUSE_SERIAL, CODE_OF_NOBODY},
+
+    [LOSS_UNEVEN_TASKS] = {"uneven_tasks", CAUSE_IMBALANCE, CODE_OF_NOBODY},
+    [LOSS_UNEVEN_CHUNKS] = {"uneven_chunks", CAUSE_IMBALANCE, CODE_OF_NOBODY},
+    [LOSS_UNEVEN_LOOP] = {"uneven_loop", CAUSE_IMBALANCE, CODE_OF_NOBODY},
+    [LOSS_UNEVEN_THREADS] = {"uneven_threads", CAUSE_IMBALANCE, CODE_OF_NOBODY},
+
+    [LOSS_PREDECESSOR] = {"task_chain", CAUSE_DEPENDENCY, CODE_OF_NOBODY},
+    [LOSS_CONDITION] = {"signal_wait", CAUSE_DEPENDENCY, CODE_OF_OTHERS},
+    [LOSS_LATE_SENDER] = {"late_sender", CAUSE_DEPENDENCY, CODE_OF_NOBODY},
+
+    [LOSS_LATE_TAIL] = {"late_tail", CAUSE_BRAKING, CODE_OF_NOBODY},
+
+    [LOSS_LOCK] = {"lock", CAUSE_CONTENTION, CODE_OF_OTHERS},
+
+    [LOSS_SCHEDULING] = {"scheduling", CAUSE_OVERHEAD, CODE_OF_NOBODY},
+    [LOSS_NO_THREAD] = {"too_few_threads", CAUSE_OVERHEAD, CODE_OF_NOBODY},
+    [LOSS_START_AND_EXIT] = {"start_and_exit", CAUSE_OVERHEAD, CODE_OF_NOBODY},
+    [LOSS_WAKING] = {"waking", CAUSE_OVERHEAD, CODE_OF_NOBODY},
+
+    [LOSS_GC] = {"collections", CAUSE_GC, CODE_OF_NOBODY},
+
+    [LOSS_SLEEP] = {"sleep", CAUSE_IO, CODE_OF_NOBODY},
+    [LOSS_IO] = {"input_output", CAUSE_IO, CODE_OF_NOBODY},
+    [LOSS_TRANSFER] = {"transfer", CAUSE_IO, CODE_OF_NOBODY},
+    [LOSS_ASLEEP] = {"blocked", CAUSE_IO, CODE_OF_NOBODY},
+
+    [LOSS_PREEMPTED] = {"no_cpu", CAUSE_PREEMPTED, CODE_OF_NOBODY},
+
+    [LOSS_INFLATION] = {"slower_work", CAUSE_INFLATION, CODE_OF_NOBODY},
+
+    [LOSS_PAGING] = {"page_churn", CAUSE_PAGING, CODE_OF_LOSER},
+
+    [LOSS_STALL] = {"recorder_stall", CAUSE_TRACING, CODE_OF_NOBODY},
+    [LOSS_EVENTS] = {"event_cost", CAUSE_TRACING, CODE_OF_NOBODY},
+
+    [LOSS_MISSING] = {"missing", CAUSE_UNKNOWN, CODE_OF_NOBODY},
+};
+
+static const struct kind_row *row_of(enum loss_kind kind)
+{
+    g_assert(kind < LOSS_KIND_COUNT && kinds[kind].name != NULL);
+    return &kinds[kind];
+}
 
 enum cause cause_of(enum loss_kind kind)
 {
-    g_assert(kind != LOSS_NONE && kind < LOSS_KIND_COUNT);
-    enum cause cause = CAUSE_SERIAL;
-    while (cause < CAUSE_UNKNOWN && causes[cause].last_kind < kind)
-        cause++;
-    return cause;
+    return row_of(kind)->cause;
+}
+
+enum code_source code_source_of(enum loss_kind kind)
+{
+    return row_of(kind)->code;
 }
 
 const char *cause_name(enum cause cause)
 {
-    return causes[cause].name;
+    return cause_names[cause];
+}
+
+const char *loss_kind_name(enum loss_kind kind)
+{
+    return row_of(kind)->name;
 }

@@ -1,5 +1,7 @@
 /* Why a core did no useful work. A cause is what reports add up. A kind of loss is one way in which
- * a cause shows itself, and has its own evidence and advice. */
+ * a cause shows itself, and has its own evidence and advice.
+ *
+ * To add a kind, give it a name here, a row in cause.c, and a row in report/finding.c. */
 #ifndef ANALYZER_ANALYSIS_EXPLAIN_CAUSE_H
 #define ANALYZER_ANALYSIS_EXPLAIN_CAUSE_H
 
@@ -14,47 +16,71 @@ enum cause {
     CAUSE_IO,
     CAUSE_PREEMPTED,
     CAUSE_INFLATION,
+    CAUSE_PAGING,
     CAUSE_TRACING,
     CAUSE_UNKNOWN,
     CAUSE_COUNT,
 };
 
-/* Grouped by cause, in the same order. */
 enum loss_kind {
     LOSS_NONE,
+
     LOSS_SERIAL_BEFORE, /* the site is the parallel work that follows */
     LOSS_SERIAL_AFTER,  /* the site is the parallel work that came before */
     LOSS_SERIAL_INSIDE, /* the site is where the serial code starts */
     LOSS_SERIAL_UNTIL,  /* the site is the barrier at which the others wait */
+
     LOSS_UNEVEN_TASKS,
     LOSS_UNEVEN_CHUNKS,
     LOSS_UNEVEN_LOOP,
     LOSS_UNEVEN_THREADS,
+
     LOSS_PREDECESSOR,
     LOSS_CONDITION,
     LOSS_LATE_SENDER,
+
     LOSS_LATE_TAIL,
+
     LOSS_LOCK,
+
     LOSS_SCHEDULING,     /* time in the runtime, with or between tasks */
     LOSS_NO_THREAD,      /* tasks are ready and a core is free, but no thread is */
     LOSS_START_AND_EXIT, /* of a runtime */
     LOSS_WAKING,
+
     LOSS_GC,
+
     LOSS_SLEEP,
     LOSS_IO,
     LOSS_TRANSFER, /* every thread waits for a message */
     LOSS_ASLEEP,   /* in a call that left no event */
+
     LOSS_PREEMPTED,
+
     LOSS_INFLATION,
+
+    LOSS_PAGING,
+
     LOSS_STALL,  /* the recorder's buffer is full */
     LOSS_EVENTS, /* the cost of recording each event */
+
     LOSS_MISSING,
     LOSS_KIND_COUNT,
 };
 
-enum cause cause_of(enum loss_kind kind);
+/* Whose samples show the code to blame, when a thread loses its own core. Idle cores are always
+ * blamed on the code of the thread that they wait for. */
+enum code_source {
+    CODE_OF_NOBODY,
+    CODE_OF_LOSER,  /* the thread's own code wastes the time */
+    CODE_OF_OTHERS, /* it waits for the lock's holder, or else for any thread of its process */
+};
 
-/* The published name, such as "serial". */
+enum cause cause_of(enum loss_kind kind);
+enum code_source code_source_of(enum loss_kind kind);
+
+/* The published names, such as "serial" and "uneven_tasks". */
 const char *cause_name(enum cause cause);
+const char *loss_kind_name(enum loss_kind kind);
 
 #endif

@@ -24,6 +24,7 @@ static void add_loss(struct thread_charges *charges, enum loss_kind kind, uint32
     struct loss loss = {
         .kind = kind,
         .site = site,
+        .stack = kind == charges->doing.loss ? charges->doing.stack : 0,
         .thread = charges->thread,
         .holder_site = charges->holder_site,
         .count = kind != LOSS_GC, /* a collection is counted once, where it begins */
@@ -54,7 +55,7 @@ void charges_switch(struct thread_charges *charges, const struct classification 
         division_change(division, &charges->main, next->demand, WHOLE_CORE - preempted - asleep);
     if (doing->demand == DEMAND_WORK || doing->loss == LOSS_SCHEDULING)
         take_cost(charges, &charge, LOSS_EVENTS, 0, charges->tracing_ns);
-    if (doing->demand == DEMAND_WORK) {
+    if (doing->demand == DEMAND_WORK && doing->loss == LOSS_NONE) {
         take_cost(charges, &charge, LOSS_SCHEDULING, sites->spawn, charges->spawning_ns);
         *attribution_work(charges->table, doing->site) += charge.cores_ns;
     } else {

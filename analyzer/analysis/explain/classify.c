@@ -6,7 +6,7 @@
      CHANGE_BIT(POST) | CHANGE_BIT(AWAIT) | CHANGE_BIT(LOOP_CHUNK) | CHANGE_BIT(COUNTER) |         \
      DEPENDENCE_CHANGES)
 
-_Static_assert(sizeof(struct classification) == 16, "a classification is compared as bytes");
+_Static_assert(sizeof(struct classification) == 20, "a classification is compared as bytes");
 
 static const struct classification unknown = {.demand = DEMAND_UNKNOWN, .loss = LOSS_MISSING};
 
@@ -88,6 +88,7 @@ static struct classification classify_wait(const struct classifier *classifier,
         doing.loss = LOSS_START_AND_EXIT;
     if (doing.demand != DEMAND_AVAILABLE) {
         doing.site = wait->site != 0 ? wait->site : site_of_work(classifier, thread);
+        doing.stack = wait->stack;
     } else if (wait->variety == EMBER_REASON_JOIN) {
         const struct task *task = running_task(thread);
         if (task != NULL && task->spark && task->fate_thread == thread->index &&
@@ -122,6 +123,7 @@ static void override(struct classification *doing, enum demand_kind demand, enum
     doing->demand = (uint8_t)demand;
     doing->loss = (uint8_t)loss;
     doing->site = site;
+    doing->stack = 0;
 }
 
 /* The thread's state can override its activity: it may have no CPU, or be held by the recorder. */
@@ -160,12 +162,71 @@ static inline void apply_state(struct classification *doing, const struct thread
     }
 }
 
+/* The running sample that stands for the thread's work from now on, or NULL. */
+static inline const struct thread_sample *sample_of_work(struct classifier *classifier)
+{
+    const struct sample_list *list = &classifier->samples->running;
+    for (; classifier->next_running < list->count; classifier->next_running++) {
+        const struct thread_sample *sample = &list->items[classifier->next_running];
+        if (sample->time_ns > classifier->step.time_ns && sample->in_work &&
+            sample->duration_ns > 0)
+            return sample;
+    }
+    return NULL;
+}
+
+/* The same for its sleep. Short sleeps are seldom sampled, so one may stand for its neighbours. */
+static const struct thread_sample *sample_of_sleep(struct classifier *classifier)
+{
+    const struct sample_list *list = &classifier->samples->asleep;
+    while (classifier->next_asleep + 1 < list->count &&
+           list->items[classifier->next_asleep].time_ns <= classifier->step.time_ns)
+        classifier->next_asleep++;
+    return list->count > 0 ? &list->items[classifier->next_asleep] : NULL;
+}
+
+static void apply_meaning(struct classification *doing, struct meaning meaning, uint32_t stack)
+{
+    if (meaning.is_idle) {
+        *doing = classify_reason(EMBER_REASON_BARRIER);
+        return;
+    }
+    doing->loss = meaning.loss;
+    doing->stack = stack;
+    switch (cause_of(meaning.loss)) {
+    case CAUSE_CONTENTION:
+        doing->demand = DEMAND_CONTENTION;
+        doing->strand = STRAND_HELD_UP;
+        break;
+    case CAUSE_DEPENDENCY:
+        doing->demand = DEMAND_CONDITION;
+        doing->strand = STRAND_NONE;
+        break;
+    default: /* it keeps its core and its strand, and only the name of the time changes */
+        break;
+    }
+}
+
+static inline void apply_sample(struct classifier *classifier, struct classification *doing)
+{
+    const struct thread_sample *sample = doing->demand == DEMAND_WORK ? sample_of_work(classifier)
+                                         : doing->demand == DEMAND_IO ? sample_of_sleep(classifier)
+                                                                      : NULL;
+    if (sample == NULL)
+        return;
+    if (meaning_is_set(sample->meaning))
+        apply_meaning(doing, sample->meaning, doing->stack != 0 ? doing->stack : sample->stack);
+    else if (doing->loss == LOSS_ASLEEP)
+        doing->stack = sample->stack;
+}
+
 static inline void reclassify(struct classifier *classifier, const struct thread_state *thread)
 {
     struct classification *doing = &classifier->step.doing;
     const bool was_in_strand = doing->strand != STRAND_NONE;
     *doing = classify_activity(classifier, thread);
     apply_state(doing, thread);
+    apply_sample(classifier, doing);
     if (classifier->is_helper && thread->state != STATE_UNKNOWN && doing->demand != DEMAND_WORK &&
         doing->demand != DEMAND_GC) {
         doing->demand = doing->demand == DEMAND_AVAILABLE ? DEMAND_NONE : DEMAND_BACKGROUND;
@@ -413,14 +474,16 @@ static void add_slice(void *state_ns, const struct thread_state *thread, int64_t
     ((int64_t *)state_ns)[state] += to_ns - from_ns;
 }
 
-bool classifier_init(struct classifier *classifier, const struct model *model, uint32_t thread,
-                     ember_batch *batch, GError **error)
+bool classifier_init(struct classifier *classifier, const struct model *model,
+                     const struct thread_samples *samples, uint32_t thread, ember_batch *batch,
+                     GError **error)
 {
     const struct model_thread *own = &model->threads[thread];
     const uint32_t capabilities = model->metadata->processes[own->info->process].capabilities;
     *classifier = (struct classifier){
         .step.thread = thread,
         .metadata = model->metadata,
+        .samples = samples,
         .capabilities = capabilities,
         .thread_site = own->site,
         .spawn_ns = -1,

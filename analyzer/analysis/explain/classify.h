@@ -9,9 +9,8 @@
 #ifndef ANALYZER_ANALYSIS_EXPLAIN_CLASSIFY_H
 #define ANALYZER_ANALYSIS_EXPLAIN_CLASSIFY_H
 
-#include "analysis/explain/cause.h"
 #include "analysis/explain/divide.h"
-#include "model/model.h"
+#include "analysis/explain/samples.h"
 
 /* A strand that is held up, by a lock or by I/O, is blamed only while no other is working. */
 enum strand_state { STRAND_NONE, STRAND_WORKING, STRAND_HELD_UP, STRAND_STATE_COUNT };
@@ -31,6 +30,7 @@ struct classification {
     uint8_t strand;   /* enum strand_state */
     uint8_t awaiting; /* enum awaiting */
     uint32_t site;    /* of the work or of the wait, or 0 */
+    uint32_t stack;   /* of the wait, or of the sample that shows a loss; or 0 */
     uint32_t preempted_ppm, asleep_ppm; /* the parts of its working time that had no CPU */
 };
 
@@ -96,7 +96,9 @@ struct classifier {
 
     /* Private. */
     const struct trace_metadata *metadata;
-    uint32_t capabilities; /* of its process */
+    const struct thread_samples *samples;
+    uint32_t next_running, next_asleep; /* the first of its samples that may still lie ahead */
+    uint32_t capabilities;              /* of its process */
     uint32_t thread_site;
     int64_t spawn_ns; /* of its latest spawn, or -1 */
     bool is_helper;   /* it hardly works, so the end of its waits would fill no core */
@@ -105,8 +107,9 @@ struct classifier {
 
 /* Reads as much of the thread as it takes to tell whether it is a helper. `batch` is for scratch.
  */
-bool classifier_init(struct classifier *classifier, const struct model *model, uint32_t thread,
-                     ember_batch *batch, GError **error);
+bool classifier_init(struct classifier *classifier, const struct model *model,
+                     const struct thread_samples *samples, uint32_t thread, ember_batch *batch,
+                     GError **error);
 
 /* Sets classifier->step, for an observer's `change`. */
 void classify_change(struct classifier *classifier, const struct thread_state *thread,

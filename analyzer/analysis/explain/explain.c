@@ -29,16 +29,16 @@ static void on_resume(void *user, const struct thread_state *thread)
 /* The cores, and which threads are helpers, must be known before the first step. They are the same
  * for every range, and a model of an empty range reads only as much as they need. Returns the
  * number of cores, or 0 with `error` set. */
-static uint32_t prepare_classifiers(struct classifier *classifiers,
-                                    const struct trace_metadata *metadata, uint32_t cores,
-                                    GError **error)
+static uint32_t prepare_classifiers(struct classifier *classifiers, const struct samples *samples,
+                                    uint32_t cores, GError **error)
 {
+    const struct trace_metadata *metadata = samples->metadata;
     const struct model_options empty = {.range = range_of(metadata->trace, 0, 0), .cores = cores};
     struct model *model = model_create(metadata, &empty, error);
     ember_batch *batch = ember_batch_create();
     bool done = model != NULL && (batch != NULL || error_set(error, ERROR_FAILED, "out of memory"));
     for (uint32_t i = 0; done && i < metadata->thread_count; i++)
-        done = classifier_init(&classifiers[i], model, i, batch, error);
+        done = classifier_init(&classifiers[i], model, &samples->threads[i], i, batch, error);
     cores = done ? model->cores : 0;
     ember_batch_destroy(batch);
     model_destroy(model);
@@ -51,7 +51,7 @@ static struct summary *run_steps(struct attribution *table, const struct trace_m
 {
     const struct explain_options *options = table->options;
     g_autofree struct classifier *classifiers = g_new(struct classifier, metadata->thread_count);
-    const uint32_t cores = prepare_classifiers(classifiers, metadata, options->cores, error);
+    const uint32_t cores = prepare_classifiers(classifiers, table->samples, options->cores, error);
     if (cores == 0)
         return NULL;
     struct pipeline pipeline = {classifiers, attributor_create(table, metadata, cores, graph)};
@@ -83,6 +83,7 @@ static struct explanation *conclude(struct summary *summary, struct attribution 
     *explanation = (struct explanation){
         .metadata = metadata,
         .summary = summary,
+        .samples = table->samples,
         .cores = summary->model->cores,
         .elapsed_ns = options->range.to_ns - options->range.from_ns,
         .findings = g_array_new(FALSE, FALSE, sizeof(struct finding)),
@@ -112,7 +113,11 @@ struct explanation *explanation_create(const struct trace_metadata *metadata,
         return NULL;
     struct attribution table;
     attribution_init(&table, metadata->trace, options);
-    struct summary *summary = run_steps(&table, metadata, graph, error);
+    table.samples = samples_create(metadata, options->frame_rules, options->progress, error);
+    struct summary *summary =
+        table.samples != NULL ? run_steps(&table, metadata, graph, error) : NULL;
+    if (summary == NULL)
+        samples_destroy(table.samples);
     struct explanation *explanation = summary != NULL ? conclude(summary, &table, graph) : NULL;
     attribution_finish(&table);
     graph_destroy(graph);
@@ -125,6 +130,7 @@ void explanation_destroy(struct explanation *explanation)
         return;
     g_array_unref(explanation->findings);
     g_array_unref(explanation->site_work);
+    samples_destroy(explanation->samples);
     summary_destroy(explanation->summary);
     g_free(explanation);
 }

@@ -5,20 +5,34 @@
  *
  *   classify.h   says what each thread is doing, from that thread's own events.
  *   divide.h     shares each instant's cores among the threads, by what they are doing.
- *   attribute.h  gives each lost share a cause and a line. */
+ *   attribute.h  gives each lost share a cause and a line.
+ *
+ * Stack samples are read first. samples.h lets them correct step 1, and code.h joins them with the
+ * losses of step 3. */
 #ifndef ANALYZER_ANALYSIS_EXPLAIN_EXPLAIN_H
 #define ANALYZER_ANALYSIS_EXPLAIN_EXPLAIN_H
 
-#include "analysis/explain/cause.h"
+#include "analysis/explain/code.h"
 #include "analysis/summary/summary.h"
+
+enum { MOST_CODE_LINES = 5 };
 
 /* One cause at one place. Times are summed over cores, unless they are said to be elapsed. */
 struct finding {
     enum cause cause;
     enum loss_kind kind; /* the costliest of the cause's kinds at this place */
-    uint32_t site;       /* the line to look at, or 0 */
+    uint32_t site;       /* the line that the events give, or 0 */
     uint32_t process;    /* the index of the process to look at */
     int64_t rank;        /* that process's, if it held the other processes up; else -1 */
+
+    /* The line to look at: the site's, or else one that samples give. It is empty if there is none.
+     * The stacks are as in struct hot_line, or 0. */
+    ember_site_info place;
+    uint32_t stack, user_stack;
+
+    /* The user's code that ran while the time was lost, the hottest first. */
+    struct hot_line code[MOST_CODE_LINES];
+    uint32_t code_count;
 
     double lost_ns;
     double share;         /* of cores x elapsed */
@@ -44,6 +58,7 @@ struct finding {
 struct explanation {
     const struct trace_metadata *metadata; /* not owned */
     struct summary *summary;               /* of the same range */
+    struct samples *samples;               /* of the whole trace */
     uint32_t cores;
     int64_t elapsed_ns;
     double useful, losses[CAUSE_COUNT]; /* shares that add up to 1; all 0 if no time elapsed */
@@ -78,6 +93,7 @@ struct explain_options {
     struct range range;
     uint32_t cores;                     /* 0: work them out */
     const struct explanation *baseline; /* of the same work, to find inflation; or NULL */
+    frame_rule_finder *frame_rules;     /* runtimes_frame_rule(), or NULL for none */
     const struct progress *progress;
 
     /* If not NULL, this is given every loss that has a place in time: all but inflation, and the

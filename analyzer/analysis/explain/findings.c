@@ -27,7 +27,15 @@ struct group {
     enum cause cause;
     double lost_ns, gain_ns, delayed_ns;
     uint64_t count, cpus;
+    struct stack_weights seen, code;
 };
+
+static void clear_group(void *item)
+{
+    struct group *group = item;
+    stack_weights_clear(&group->seen);
+    stack_weights_clear(&group->code);
+}
 
 static int by_falling_loss(const void *left, const void *right)
 {
@@ -49,6 +57,7 @@ static char *group_key(const ember_trace *trace, const struct loss *loss)
 static GArray *group_entries(const struct attribution *table)
 {
     GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct group));
+    g_array_set_clear_func(groups, clear_group);
     g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (uint32_t i = 0; i < table->entries->len; i++) {
         const struct attribution_entry *entry =
@@ -66,6 +75,8 @@ static GArray *group_entries(const struct attribution *table)
         group->delayed_ns += entry->delayed_ns;
         group->count += entry->count;
         group->cpus |= entry->cpus;
+        stack_weights_merge(&group->seen, &entry->seen);
+        stack_weights_merge(&group->code, &entry->code);
         if (entry->lost_ns > group->largest->lost_ns)
             group->largest = entry;
     }
@@ -109,6 +120,23 @@ static bool supports_prediction(const struct explanation *explanation,
            table->unknown_ns <= MOST_UNKNOWN_SHARE * (double)explanation->elapsed_ns;
 }
 
+/* The events' line stays if it is the one that split the work or that waited. */
+static void find_place(struct finding *finding, const struct attribution *table,
+                       const struct group *group)
+{
+    finding->code_count =
+        stack_weights_hot_lines(&group->code, table->samples, finding->code, MOST_CODE_LINES);
+    finding->place = *ember_trace_site(table->trace, finding->site);
+    struct hot_line line = finding->code[0];
+    const bool was_seen = stack_weights_hot_lines(&group->seen, table->samples, &line, 1) > 0;
+    if (line.user_stack != 0 &&
+        (was_seen || finding->place.line == 0 || finding->cause == CAUSE_SERIAL)) {
+        finding->place = line.place;
+        finding->stack = line.stack;
+        finding->user_stack = line.user_stack;
+    }
+}
+
 static void add_finding(struct explanation *explanation, struct attribution *table,
                         const struct group *group)
 {
@@ -138,6 +166,7 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
         finding.task_mean_ns = *attribution_work(table, worst->site) / (double)finding.task_count;
         finding.too_fine = finding.kind == LOSS_SCHEDULING && finding.task_mean_ns < SMALL_TASK_NS;
     }
+    find_place(&finding, table, group);
     find_late_process(&finding, explanation->metadata, group->largest);
     if (finding.predicted_ns <= 0 || !supports_prediction(explanation, table, &finding))
         finding.predicted_ns = -1;

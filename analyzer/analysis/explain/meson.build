@@ -5,9 +5,11 @@ analyzer_sources += files(
   'cause.c',
   'charges.c',
   'classify.c',
+  'code.c',
   'divide.c',
   'explain.c',
   'findings.c',
+  'samples.c',
   'site_work.c',
   'strands.c',
 )

@@ -23,7 +23,8 @@ static struct step classify(const char *lines, uint32_t *line)
     struct model_options options = {.range = range_whole(metadata->trace)};
     struct model *model = model_create(metadata, &options, NULL);
     ember_batch *batch = ember_batch_create();
-    assert_true(classifier_init(&classifying.classifier, model, 0, batch, NULL));
+    static const struct thread_samples none;
+    assert_true(classifier_init(&classifying.classifier, model, &none, 0, batch, NULL));
     options.observers =
         &(struct observer){.user = &classifying, .wants = ALL_CHANGES, .change = keep_step};
     options.observer_count = 1;

@@ -1,5 +1,6 @@
 /* The Findings panel, which shows what `emberline explain` says. */
 #include "report/explain.h"
+#include "runtimes/runtime.h"
 #include "state/panels/parts.h"
 
 static void add_share(struct sheet *sheet, const char *name, double share, uint32_t colour)
@@ -12,8 +13,7 @@ static void add_share(struct sheet *sheet, const char *name, double share, uint3
 static void add_finding(struct sheet *sheet, const struct explanation *explanation,
                         const struct finding *finding)
 {
-    const ember_trace *trace = explanation->metadata->trace;
-    const struct label line = line_label(*ember_trace_site(trace, finding->site));
+    const struct label line = line_label(finding->place);
     const struct label gain =
         label_of(" Without it: %s.", units_time((double)finding->predicted_ns).text);
     g_autofree char *evidence = finding_evidence(explanation, finding);
@@ -31,7 +31,8 @@ static void add_finding(struct sheet *sheet, const struct explanation *explanati
 bool make_findings(struct job *job, GError **error)
 {
     struct panel_job *panel_job = (struct panel_job *)job;
-    const struct explain_options options = {.range = panel_job->range, .progress = &job->progress};
+    const struct explain_options options = {
+        .range = panel_job->range, .frame_rules = runtimes_frame_rule, .progress = &job->progress};
     struct explanation *explanation = explanation_create(job->loaded->metadata, &options, error);
 
     if (explanation == NULL)

@@ -1,0 +1,35 @@
+/* Joins lost time with the samples of the code that is to blame, and finds the hot lines. */
+#ifndef ANALYZER_ANALYSIS_EXPLAIN_CODE_H
+#define ANALYZER_ANALYSIS_EXPLAIN_CODE_H
+
+#include "analysis/explain/samples.h"
+
+/* Time by call stack. All zero is empty. */
+struct stack_weights {
+    GHashTable *by_stack; /* of double */
+    double total_ns;
+    uint64_t count; /* of additions */
+};
+
+void stack_weights_add(struct stack_weights *weights, uint32_t stack, double time_ns);
+void stack_weights_merge(struct stack_weights *to, const struct stack_weights *from);
+void stack_weights_clear(struct stack_weights *weights);
+
+/* Adds the samples that show a thread at work in an interval. Each has the weight of the time that
+ * it stands for, times the number of `cores` that were lost meanwhile. */
+void stack_weights_add_work(struct stack_weights *weights, const struct thread_samples *thread,
+                            struct interval when, double cores);
+
+/* One line of the user's code. Code without lines goes by its function. */
+struct hot_line {
+    ember_site_info place; /* its strings are the trace's */
+    uint32_t stack;        /* the heaviest that passes through it, with the system's frames */
+    uint32_t user_stack;   /* the same from this line outwards: the call path */
+    double share;          /* of all the weights */
+};
+
+/* Fills in at most `most` lines, the hottest first, and returns how many. */
+uint32_t stack_weights_hot_lines(const struct stack_weights *weights, struct samples *samples,
+                                 struct hot_line *lines, uint32_t most);
+
+#endif

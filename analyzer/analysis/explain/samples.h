@@ -1,0 +1,85 @@
+/* A trace's stack samples, read before the three steps so that those can look ahead, and what each
+ * one means.
+ *
+ * Events say that a thread ran, but only a sample can say that it was spinning. So rules give some
+ * samples a meaning, and classify.h lets that override the events for the time that the sample
+ * stands for:
+ *
+ *   - Time in which a thread works follows its next running sample that was taken in work.
+ *   - Time in which it sleeps, or waits for input or output, follows its next asleep sample.
+ *
+ * To add a rule, write a function that sets `meaning`, and list it in samples.c. */
+#ifndef ANALYZER_ANALYSIS_EXPLAIN_SAMPLES_H
+#define ANALYZER_ANALYSIS_EXPLAIN_SAMPLES_H
+
+#include "analysis/explain/cause.h"
+#include "model/model.h"
+
+/* All zero leaves the time as the events have it. */
+struct meaning {
+    /* The thread has nothing to do until others have done their work, so the loss is theirs. */
+    bool is_idle;
+    /* Or else an enum loss_kind, to which the thread's own core is lost. */
+    uint8_t loss;
+};
+
+/* What a runtime knows about its own functions. A frame that a rule matches is not the user's. */
+struct frame_rule {
+    const char *module, *function; /* patterns with * and ?; NULL matches any */
+    struct meaning meaning;        /* of a sample in it, unless the user's code is further in */
+};
+
+/* Returns the rule for a frame, or NULL. */
+typedef const struct frame_rule *frame_rule_finder(const ember_frame_info *frame);
+
+struct thread_sample {
+    int64_t time_ns, duration_ns; /* it stands for the duration before its time */
+    const char *call;             /* the system call, or empty */
+    uint64_t object;
+    uint32_t faults;
+    uint32_t thread;     /* an index */
+    uint32_t stack;      /* or 0 */
+    uint32_t user_stack; /* the part of it from the user's innermost frame outwards, or 0 */
+    uint8_t state;       /* EMBER_SAMPLE_... */
+    bool in_work;        /* no event had put the thread in a wait, a collection or its scheduler */
+    struct meaning meaning;
+};
+
+/* In order of time. */
+struct sample_list {
+    struct thread_sample *items;
+    size_t count, capacity;
+};
+
+struct thread_samples {
+    struct sample_list running, asleep;
+};
+
+struct samples {
+    const struct trace_metadata *metadata; /* not owned */
+    struct thread_samples *threads;        /* by index */
+    uint64_t running_count;
+
+    /* Private. */
+    frame_rule_finder *find_rule;
+    GHashTable *views; /* what has been found out about each stack */
+    GStringChunk *calls;
+};
+
+/* Reads the whole trace's samples, and applies the rules. `find_rule` may be NULL. */
+struct samples *samples_create(const struct trace_metadata *metadata, frame_rule_finder *find_rule,
+                               const struct progress *progress, GError **error);
+void samples_destroy(struct samples *samples);
+
+/* The part of a stack from the user's innermost frame outwards, or 0 if it has no such frame. */
+uint32_t samples_user_stack(struct samples *samples, uint32_t stack);
+
+/* The index of the first sample that is later than `time_ns`, or the count. */
+uint32_t sample_list_after(const struct sample_list *list, int64_t time_ns);
+
+static inline bool meaning_is_set(struct meaning meaning)
+{
+    return meaning.is_idle || meaning.loss != LOSS_NONE;
+}
+
+#endif
