@@ -1,5 +1,7 @@
 #include "recorder/code_names.h"
 
+#include "symbols/system.h"
+
 enum { MAX_BUILD_ID_BYTES = 64 };
 
 struct site_addresses {
@@ -57,6 +59,8 @@ uint32_t code_names_add_stack(struct symbols *symbols, struct ember_stacks *stac
     read_addresses(shared, site, &found);
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(ember_frame_info));
     for (uint32_t i = 0; i < site->frame_count; i++) {
+        if (i > 0 && system_is_preload(found.addresses[i].module))
+            continue;
         found.addresses[i].offset--; /* from the return address into the call */
         symbols_name_frames(symbols, &found.addresses[i], frames);
     }

@@ -1,6 +1,7 @@
 #include "symbols/binary.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "symbols/demangle.h"
 #include "symbols/system.h"
@@ -17,7 +18,9 @@ struct binary *binary_open(const struct code_address *address, GStringChunk *str
 {
     struct binary *binary = g_new0(struct binary, 1);
     binary->strings = strings;
-    binary->path = g_string_chunk_insert_const(strings, address->module);
+    g_autofree char *real_path = address->module[0] == '/' ? realpath(address->module, NULL) : NULL;
+    binary->path =
+        g_string_chunk_insert_const(strings, real_path != NULL ? real_path : address->module);
     binary->base_name = keep(binary, g_path_get_basename(address->module));
     binary->is_system = system_owns_module(address->module);
     binary->is_packaged = system_packages_module(address->module);
@@ -87,9 +90,10 @@ ember_site_info binary_entry(struct binary *binary, uint64_t offset)
     return site;
 }
 
-const char *binary_offset_name(struct binary *binary, uint64_t offset)
+const char *binary_offset_name(struct binary *binary, const char *path, uint64_t offset)
 {
-    return keep(binary, g_strdup_printf("%s+0x%" PRIx64, binary->base_name, offset));
+    g_autofree char *name = g_path_get_basename(path);
+    return keep(binary, g_strdup_printf("%s+0x%" PRIx64, name, offset));
 }
 
 uint64_t binary_function_start(struct binary *binary, uint64_t offset)

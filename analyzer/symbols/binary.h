@@ -6,7 +6,8 @@
 #include "symbols/source.h"
 
 struct binary {
-    const char *path, *base_name;
+    const char *base_name;
+    const char *path; /* without links, since the loader and the kernel name one file differently */
     bool is_system, is_packaged; /* as symbols/system.h decides */
     struct module *module;       /* NULL if it cannot be read */
     struct source *source;       /* NULL without debug information */
@@ -28,8 +29,8 @@ const GArray *binary_places(struct binary *binary, uint64_t offset);
 /* The place where a function starts. Its name can be empty in the same way. */
 ember_site_info binary_entry(struct binary *binary, uint64_t offset);
 
-/* "module+0xoffset" */
-const char *binary_offset_name(struct binary *binary, uint64_t offset);
+/* "name+0xoffset", with the last part of `path` as the name. */
+const char *binary_offset_name(struct binary *binary, const char *path, uint64_t offset);
 
 /* The start of the function that holds an offset, or the offset itself if that is not known. */
 uint64_t binary_function_start(struct binary *binary, uint64_t offset);

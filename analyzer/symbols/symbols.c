@@ -103,7 +103,7 @@ static ember_site_info finish_site(struct symbols *symbols, struct binary *binar
                                    ember_site_info site, uint64_t offset)
 {
     if (site.name[0] == '\0')
-        site.name = binary_offset_name(binary, offset);
+        site.name = binary_offset_name(binary, binary->base_name, offset);
     if (site.file[0] == '\0')
         note_missing_lines(symbols, binary);
     return site;
@@ -174,7 +174,7 @@ void symbols_name_frames(struct symbols *symbols, const struct code_address *ins
         const ember_frame_info frame = {
             .name = place->name[0] != '\0'
                         ? place->name
-                        : binary_offset_name(binary,
+                        : binary_offset_name(binary, binary->path,
                                              binary_function_start(binary, instruction->offset)),
             .file = place->file,
             .module = binary->path,

@@ -48,6 +48,12 @@ bool system_owns_module(const char *path)
     return starts_with_any(slash != NULL ? slash + 1 : path, modules);
 }
 
+bool system_is_preload(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash != NULL && g_str_has_prefix(slash, "/libemberline");
+}
+
 bool system_packages_module(const char *path)
 {
     return starts_with_any(path, package_folders);

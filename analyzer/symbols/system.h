@@ -7,6 +7,9 @@
 /* Whether a module is the C library, a language's runtime, or the recorder. */
 bool system_owns_module(const char *path);
 
+/* Whether a module is one of the libraries that `record` puts into a program. */
+bool system_is_preload(const char *path);
+
 /* Whether a module came with the distribution, so that its user cannot rebuild it with -g. The
  * second is true only of shared libraries, since a packaged program is still the one that is
  * studied. */

@@ -1,6 +1,5 @@
 #include "recorder/sampling/code_file.h"
 
-#include <elfutils/libdwelf.h>
 #include <gelf.h>
 #include <string.h>
 #include <unistd.h>
@@ -67,6 +66,23 @@ static struct program_traits read_traits(int fd)
     return scratch.traits;
 }
 
+/* Linkers put the note right after the headers. libdw's own search leaks on a damaged file. */
+static void find_build_id(struct code_file *file)
+{
+    struct {
+        Elf64_Nhdr header;
+        char owner[4];
+    } note;
+    for (size_t at = 0; at + sizeof note < file->head_bytes; at += sizeof(Elf64_Word)) {
+        memcpy(&note, file->head + at, sizeof note);
+        if (note.header.n_type == NT_GNU_BUILD_ID && memcmp(note.owner, "GNU", 4) == 0 &&
+            note.header.n_descsz <= file->head_bytes - at - sizeof note) {
+            file->identity.build_id = file->head + at + sizeof note;
+            file->identity.build_id_bytes = note.header.n_descsz;
+        }
+    }
+}
+
 static void read_elf(struct code_file *file, int fd, bool is_program)
 {
     elf_version(EV_CURRENT);
@@ -83,12 +99,7 @@ static void read_elf(struct code_file *file, int fd, bool is_program)
     if (is_program)
         file->traits = read_traits(fd);
 
-    const void *build_id = NULL;
-    const ssize_t build_id_bytes = dwelf_elf_gnu_build_id(file->elf, &build_id);
-    if (build_id_bytes > 0) {
-        file->identity.build_id = build_id;
-        file->identity.build_id_bytes = (size_t)build_id_bytes;
-    }
+    find_build_id(file);
     file->eh_frame = dwarf_getcfi_elf(file->elf);
     /* Go keeps its tables in .debug_frame. */
     if (file->eh_frame == NULL || file->traits.is_go)
@@ -101,7 +112,8 @@ struct code_file *code_file_create(const char *path, int fd, bool is_program,
     struct code_file *const file = g_atomic_rc_box_new0(struct code_file);
     file->identity.module = g_strdup(path);
     file->is_system = path != NULL && system_owns_module(path);
-    file->is_preload = path != NULL && strstr(path, "/libemberline") != NULL;
+    file->is_preload = path != NULL && system_is_preload(path);
+    file->is_recorder = path != NULL && strstr(path, "/libemberline-recorder") != NULL;
     file->is_mpi_preload = path != NULL && strstr(path, "/libemberline-mpi") != NULL;
     file->kept_fd = -1;
     file->code_segments = g_array_new(false, false, sizeof(GElf_Phdr));

@@ -27,8 +27,12 @@ uint32_t naming_add_backtrace(struct symbols *symbols, struct ember_stacks *stac
                               const struct backtrace *backtrace)
 {
     g_autoptr(GArray) numbers = g_array_sized_new(false, false, sizeof(uint32_t), backtrace->count);
+    bool has_users_frame = false;
     for (uint32_t i = 0; i < backtrace->count; i++) {
         struct instruction *const instruction = backtrace->frames[i];
+        has_users_frame |= !instruction->file->is_system;
+        if (has_users_frame && instruction->file->is_preload)
+            continue;
         if (instruction->frames == NULL)
             instruction->frames = name_instruction(symbols, stacks, instruction);
         g_array_append_vals(numbers, instruction->frames->data, instruction->frames->len);

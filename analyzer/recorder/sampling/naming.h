@@ -6,7 +6,7 @@
 #include "read/stacks.h"
 #include "recorder/sampling/unwind.h"
 
-/* Returns the stack's number. */
+/* Returns the stack's number. A preload that only calls back into the program is left out. */
 uint32_t naming_add_backtrace(struct symbols *symbols, struct ember_stacks *stacks,
                               const struct backtrace *backtrace);
 

@@ -10,6 +10,16 @@ static bool is_fragile(const struct sleep *sleep)
     return (call_describe(sleep->call).flags & CALL_IS_FRAGILE) != 0;
 }
 
+/* A stall has events of its own, and the wait for the drain at exit is none of the program's. */
+static bool waits_for_record(const struct backtrace *backtrace)
+{
+    uint32_t i = 0;
+    while (i + 1 < backtrace->count && backtrace->frames[i]->file->is_system &&
+           !backtrace->frames[i]->file->is_preload)
+        i++;
+    return i < backtrace->count && backtrace->frames[i]->file->is_recorder;
+}
+
 bool sleeping_look(struct ember_sampled_thread *thread)
 {
     struct sampled_process *const process = thread->process;
@@ -27,7 +37,7 @@ bool sleeping_look(struct ember_sampled_thread *thread)
 
     /* If the thread has run meanwhile, its stack changed as it was read. */
     struct task_times times;
-    if (!task_files_read_times(&thread->files, &times) ||
+    if (waits_for_record(backtrace) || !task_files_read_times(&thread->files, &times) ||
         times.timeslices != thread->times.timeslices) {
         backtrace_unref(backtrace);
         return false;

@@ -16,6 +16,13 @@ struct head {
     uint8_t stack[472];
 };
 
+/* libdw makes room for whatever register a table names, up to 2 GB, and copes if it gets none. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "max_allocation_size_mb=16:allocator_may_return_null=1";
+}
+
 static struct instruction *locate(void *file, uint64_t address)
 {
     return address < CODE_BYTES ? code_file_instruction(file, address) : NULL;
