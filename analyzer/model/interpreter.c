@@ -227,6 +227,7 @@ G_GNUC_NO_INLINE static void apply_by_table(struct thread_state *thread, const e
     struct change change;
     change.event = event;
     change.activity = NULL;
+    change.transition.task = NULL;
     handle(thread, &change);
     deliver(thread, &change, change.kind, tell);
 }

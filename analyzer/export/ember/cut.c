@@ -64,9 +64,12 @@ static void put_carried(const struct cut *cut, const struct carried *carried, in
     if (event.type == EMBER_EV_STRETCH)
         field[EMBER_F_STRETCH_DURATION_NS].u = MIN(field[EMBER_F_STRETCH_DURATION_NS].u - moved_ns,
                                                    (uint64_t)(cut->range.to_ns - time_ns));
-    if (event.type == EMBER_EV_TASK_SPAWN)
-        memcpy(field, carried_task(cut, carried->process, field[EMBER_F_TASK_SPAWN_TASK])->spawn,
-               EMBER_FIELDS_TASK_SPAWN * sizeof *field);
+    if (event.type == EMBER_EV_TASK_SPAWN) {
+        const struct carried_task *task =
+            carried_task(cut, carried->process, field[EMBER_F_TASK_SPAWN_TASK]);
+        g_assert(task != NULL); /* a spawn is carried only with its task */
+        memcpy(field, task->spawn, sizeof task->spawn);
+    }
 
     if (lives_across(cut, carried->thread, edge_ns)) {
         introduce(cut, carried->thread, carried->process, &event);
