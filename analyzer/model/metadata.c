@@ -109,6 +109,10 @@ static void take_event(const struct gathering *gathering, uint32_t index, const 
         g_array_append_val(process->facts, fact);
         if (strcmp(fact.key, "note") == 0)
             unseen_set_add(&metadata->unseen, fact.value, NULL, false);
+        if (strcmp(fact.key, "cpus") == 0)
+            process->cpus = g_ascii_strtoull(fact.value, NULL, 10);
+        if (strcmp(fact.key, "cpu_list") == 0)
+            replace_text(&process->cpu_list, fact.value);
         if (strcmp(fact.key, "ranks") == 0)
             process->job_ranks = MAX(process->job_ranks, g_ascii_strtoull(fact.value, NULL, 10));
         break;

@@ -122,7 +122,8 @@ static inline size_t ember_site_record_bytes(const struct ember_site_record *rec
 
 struct ember_process_facts {
     uint32_t pid, parent, cpus;
-    uint32_t rank; /* plus one */
+    uint32_t quota_cpus; /* the most that its control group lets it keep busy */
+    uint32_t rank;       /* plus one */
     uint64_t clock_id;
     char comm[EMBER_COMM_BYTES];
     char host[68];

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -10,9 +9,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "record/common/cpu_set.h"
 #include "record/common/system.h"
-
-enum { MAX_CPUS = 8192 };
 
 /* A forked child may begin on a small stack. */
 static char text[8192], path[PATH_MAX];
@@ -46,22 +44,11 @@ static void read_command(struct ember_process_facts *facts, uint32_t pid)
 
 static uint32_t read_cpu_list(uint32_t pid, char *list, size_t size)
 {
-    static cpu_set_t set[MAX_CPUS / CPU_SETSIZE];
-    if (sched_getaffinity((pid_t)pid, sizeof set, set) != 0 &&
-        sched_getaffinity(0, sizeof set, set) != 0)
+    static struct ember_cpu_set set;
+    if (!ember_cpu_set_read(&set, pid) && !ember_cpu_set_read(&set, 0))
         return 1;
-    size_t used = 0;
-    for (size_t first = 0, end = 0; first < MAX_CPUS && used < size; first = end + 1) {
-        for (end = first; CPU_ISSET_S(end, sizeof set, set);)
-            end++;
-        if (end > first)
-            used += (size_t)snprintf(list + used, size - used, "%s%zu", used > 0 ? "," : "", first);
-        if (end > first + 1 && used < size)
-            used += (size_t)snprintf(list + used, size - used, "-%zu", end - 1);
-    }
-    if (used >= size)
-        list[0] = 0;
-    return (uint32_t)CPU_COUNT_S(sizeof set, set);
+    ember_cpu_set_write_list(&set, list, size);
+    return ember_cpu_set_count(&set);
 }
 
 /* The first number of a group's file, and the second if it is wanted. */
@@ -79,8 +66,9 @@ static int64_t read_limit(const char *mount, const char *group, size_t group_len
 }
 
 /* The least quota of the process's control group and those above it, in whole CPUs. */
-static uint32_t within_quota(uint32_t pid, uint32_t cpus)
+static uint32_t read_quota(uint32_t pid)
 {
+    uint32_t cpus = EMBER_MAX_CPUS;
     read_proc_file(pid, "cgroup");
     const char *old = strstr(text, ":cpu,");
     old = old != NULL ? old : strstr(text, ":cpu:");
@@ -126,7 +114,9 @@ void ember_facts_gather(struct ember_process_facts *facts, uint32_t pid)
         facts->parent = (uint32_t)getppid();
     }
     facts->rank = (uint32_t)(ember_launcher_rank() + 1);
-    facts->cpus = within_quota(pid, read_cpu_list(pid, facts->cpu_list, sizeof facts->cpu_list));
+    facts->quota_cpus = read_quota(pid);
+    facts->cpus = (uint32_t)ember_min(read_cpu_list(pid, facts->cpu_list, sizeof facts->cpu_list),
+                                      facts->quota_cpus);
     facts->clock_id = clock_id(facts->host);
     read_command(facts, pid);
 }

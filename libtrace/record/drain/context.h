@@ -2,6 +2,7 @@
 #ifndef EMBER_RECORD_DRAIN_CONTEXT_H
 #define EMBER_RECORD_DRAIN_CONTEXT_H
 
+#include "record/common/cpu_set.h"
 #include "record/drain/drain.h"
 #include "record/drain/output.h"
 #include "record/drain/timebase.h"
@@ -16,6 +17,9 @@ struct ember_drain_context {
     /* Copies, which the process cannot change. */
     struct ember_settings settings;
     struct ember_process_facts facts;
+
+    struct ember_cpu_set allowed_cpus; /* see allowed_cpus.h */
+    bool has_gained_cpus;
 
     uint32_t pid;               /* for /proc, or 0 if its threads cannot be looked at */
     _Atomic uint32_t probation; /* enum ember_probation */

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "record/common/socket.h"
+#include "record/drain/allowed_cpus.h"
 #include "record/drain/describe.h"
 #include "record/drain/thread_set.h"
 
@@ -127,6 +128,7 @@ static void start(struct ember_drain *drain)
     const struct ember_area *const area = context->area;
     drain->stage = STAGE_DRAINING;
     context->facts = ember_copy_facts(area);
+    ember_allowed_cpus_begin(context);
     context->settings = area->settings;
     if (options->omits_samples)
         context->settings.classes &= ~(uint32_t)EMBER_CLASS_SAMPLES;
@@ -469,6 +471,7 @@ static void write_last_events(struct ember_drain *drain)
     const char *const note = options->take_note != NULL ? options->take_note(options->user) : NULL;
     if (note != NULL)
         ember_describe_info(output, track, ending.time_ns, "note", note);
+    ember_allowed_cpus_describe(context, track, ending.time_ns);
     ember_describe_shortfalls(context, track, ending.time_ns, drain->threads.ringless_count);
     if (ending.unseen != NULL)
         ember_describe_unseen(output, track, ending.time_ns, ending.unseen);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "record/drain/allowed_cpus.h"
+
 /* More held events than this are written even though a preload might date one of its own earlier.
  */
 enum { HELD_LIMIT = 4096 };
@@ -69,6 +71,7 @@ static void begin(struct ember_thread_drain *thread, uint32_t tid, int64_t begin
         .user = thread,
     };
     ember_schedule_begin(&thread->schedule, begin_ns, base);
+    ember_allowed_cpus_add(thread->context, tid);
     hold_thread_begin(thread, begin_ns);
     ember_samples_begin(&thread->samples, context, tid, begin_ns);
 }
@@ -282,6 +285,8 @@ static void ask_kernel(struct ember_thread_drain *thread, int64_t now_ns, enum e
         ember_read_thread_status(context->pid, schedule->tid, &schedule->reading);
     }
     count_cpu(thread);
+    if (is_tick)
+        ember_allowed_cpus_add(context, schedule->tid);
     if (is_tick && (wants_schedule(context) || is_keeping))
         ember_schedule_tell_totals(schedule, now_ns, is_keeping);
     follow_name(thread, schedule->reading.comm, now_ns);

@@ -117,9 +117,29 @@ static void outside_programs_print_the_same_and_have_their_tasks(void **state)
     }
 }
 
+/* libgomp binds the first thread as it is loaded, which is before the recorder starts. */
+static void bound_threads_keep_all_their_cpus(void **state)
+{
+    (void)state;
+    require_program("taskset");
+    if (g_get_num_processors() < 2)
+        skip_because("this machine has one CPU");
+    const char *const program = text_of("%s uneven", built("timed.c"));
+    record("OMP_PROC_BIND=true", program);
+    assert_int_equal(count("process_begin cpus=1"), 0);
+
+    /* Here `record` has one CPU, and only the program's threads have more. */
+    const char *const all = g_strchomp((char *)shell_ok("taskset -pc $$ | sed 's/.* //'"));
+    record(text_of("taskset -c %d", atoi(all)),
+           text_of("taskset -c %s env OMP_PROC_BIND=true %s", all, program));
+    assert_true(count("info key=\"cpus\"") >= 1);
+    assert_near(json_at(report("explain"), "cores"), 2, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        WITH(bound_threads_keep_all_their_cpus, gcc),
         WITH(each_plugin_keeps_its_own_runtime, gcc),
         WITH(gcc_code_on_libomp_is_recorded_once, gcc),
         WITH_BOTH(the_api_and_pthreads_share_the_trace),
