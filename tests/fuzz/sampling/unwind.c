@@ -20,7 +20,7 @@ struct head {
 const char *__asan_default_options(void);
 const char *__asan_default_options(void)
 {
-    return "max_allocation_size_mb=16:allocator_may_return_null=1";
+    return "max_allocation_size_mb=128:allocator_may_return_null=1";
 }
 
 static struct instruction *locate(void *file, uint64_t address)
