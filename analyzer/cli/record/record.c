@@ -169,7 +169,7 @@ static int run(const struct command *command, int argc, char **argv, GError **er
         {"duration", 0, 0, G_OPTION_ARG_FILENAME, &duration, "Stop recording after this long",
          "TIME"},
         {"samples", 0, 0, G_OPTION_ARG_FILENAME, &samples,
-         "Stack samples a second for each running thread (199), or off", "RATE"},
+         "Stack samples a second for each running thread (99), or off", "RATE"},
         {"wait", 0, 0, G_OPTION_ARG_NONE, &waits, "Go on until the last descendant has ended",
          NULL},
         {"pid", 0, 0, G_OPTION_ARG_FILENAME, &pid, "Record a running process, from outside", "PID"},

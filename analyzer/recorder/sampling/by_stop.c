@@ -39,6 +39,11 @@ static int64_t overdue_ns(const struct sampler *sampler)
     return OVERDUE_SAMPLES * sampler->periods_per_sample * sampler->period_ns;
 }
 
+static bool is_contended(const struct ember_sampled_thread *thread)
+{
+    return thread->recent_ready_ns * 3 > thread->recent_cpu_ns;
+}
+
 /* Each timeslice but the current one has ended in a switch. This also notes how the last one did.
  */
 static bool is_on_cpu(struct ember_sampled_thread *thread)
@@ -59,9 +64,8 @@ static bool is_due(struct ember_sampled_thread *thread)
     const struct sampler *const sampler = thread->sampler;
     if (thread->owed_ns < (sampler->periods_per_sample - 1) * sampler->period_ns)
         return false;
-    const bool is_contended = thread->recent_ready_ns * 3 > thread->recent_cpu_ns;
-    thread->was_preempted &= is_contended;
-    if (!is_contended || is_on_cpu(thread))
+    thread->was_preempted &= is_contended(thread);
+    if (!is_contended(thread) || is_on_cpu(thread))
         return true;
     return thread->stopped_at_cpu_ns == 0
                ? thread->owed_ns >= sampler->period_ns
@@ -99,7 +103,7 @@ static void note_refusal(struct ember_sampled_thread *thread)
         explain(thread, task_files_has_tracer(&thread->files) ? NOTICE_TRACED : NOTICE_REFUSED);
 }
 
-static void request(struct ember_sampled_thread *thread, const struct task_stat *stat)
+void by_stop_request(struct ember_sampled_thread *thread)
 {
     struct sampler *const sampler = thread->sampler;
     struct program_traits traits = {0};
@@ -111,35 +115,45 @@ static void request(struct ember_sampled_thread *thread, const struct task_stat 
         note_refusal(thread);
     if (answer != STOP_REQUESTED)
         return;
-    sampler->stops_left--;
     thread->is_stop_pending = true;
     /* A sampler that is late got its CPU at a moment of the program's choosing. */
     thread->fair_since_ns = sampler->is_round_late ? INT64_MAX : sampler->round_ns - WAKING_NS;
-    if (stat->cpu == sched_getcpu())
+    if (thread->cpu == sched_getcpu())
         return;
     const int64_t until_ns = ember_monotonic_ns() + SPIN_NS;
     while (thread->is_stop_pending && ember_monotonic_ns() < until_ns)
         stop_source_poll(sampler->stop_source);
 }
 
-void by_stop_sample(struct ember_sampled_thread *thread, const struct task_stat *stat)
+bool by_stop_is_harmless(struct ember_sampled_thread *thread, const struct task_stat *stat)
 {
     const struct sampler *const sampler = thread->sampler;
-    if (sampler->stops_left == 0 || sampler->round_ns < thread->process->refused_until_ns ||
+    if (sampler->round_ns < thread->process->refused_until_ns ||
         (stat->is_bare_fork && thread->files.tid == thread->files.pid &&
          thread->times.cpu_ns < YOUNG_FORK_NS))
-        return;
+        return false;
     enum notice obstacle = by_stop_obstacle(thread);
     if (obstacle == NOTICE_NONE && could_wake_a_sibling(thread, stat)) {
         obstacle = NOTICE_FRAGILE;
         thread->stops_until_ns = 0;
     }
-    if (obstacle == NOTICE_NONE && is_due(thread))
-        request(thread, stat);
-    else if (obstacle != NOTICE_NONE &&
-             (sampler->perf_access == PERF_REFUSED || obstacle == NOTICE_UNREADABLE ||
-              obstacle == NOTICE_FOREIGN))
+    if (obstacle != NOTICE_NONE && (sampler->perf_access == PERF_REFUSED ||
+                                    obstacle == NOTICE_UNREADABLE || obstacle == NOTICE_FOREIGN))
         explain(thread, obstacle);
+    return obstacle == NOTICE_NONE;
+}
+
+/* A thread that shares its CPU holds up its siblings all the time anyway. */
+void by_stop_sample(struct ember_sampled_thread *thread, const struct task_stat *stat)
+{
+    struct sampler *const sampler = thread->sampler;
+    if (sampler->stops_left == 0 || !by_stop_is_harmless(thread, stat) || !is_due(thread))
+        return;
+    sampler->stops_left--;
+    if (is_contended(thread))
+        by_stop_request(thread);
+    else
+        g_queue_push_tail(&sampler->turns, thread);
 }
 
 /* A thread that was waiting for a CPU stops where it lost its last one. That is as good as a random

@@ -18,6 +18,7 @@ recorder_sources += files(
   'stop_source.c',
   'task_files.c',
   'totals.c',
+  'turns.c',
   'unwind.c',
 )
 if host_machine.cpu_family() == 'x86_64'

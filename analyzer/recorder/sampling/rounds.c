@@ -10,6 +10,7 @@
 #include "recorder/sampling/by_stop.h"
 #include "recorder/sampling/sleeping.h"
 #include "recorder/sampling/totals.h"
+#include "recorder/sampling/turns.h"
 
 /* Threads that have slept for DORMANT_NS get the visits that the others leave. */
 enum { VISITS = 16, ACTIVE_VISITS = 12 };
@@ -31,6 +32,7 @@ static bool look_closely(struct ember_sampled_thread *thread, bool has_run)
     const bool has_ring = (is_busy || thread->ring != NULL) && by_perf_sample(thread, new_faults);
     if (is_runnable) {
         thread->ran_ns = thread->sampler->round_ns;
+        CPU_SET((size_t)stat.cpu, &thread->sampler->busy_cpus);
         if (!has_ring)
             by_stop_sample(thread, &stat);
     }
@@ -84,10 +86,9 @@ static void bound_total_rate(struct sampler *sampler)
     sampler->window_cpu_ns = 0;
 }
 
-static void make_round(struct sampler *sampler, int64_t planned_ns)
+static void make_round(struct sampler *sampler)
 {
-    sampler->round_ns = ember_monotonic_ns();
-    sampler->is_round_late = sampler->round_ns - planned_ns > LATE_NS;
+    CPU_ZERO(&sampler->busy_cpus);
     sampler->stops_left = FULL_RATE_CPUS;
     bound_total_rate(sampler);
     /* Reading a ring can close it, which moves the last into its place. */
@@ -97,11 +98,12 @@ static void make_round(struct sampler *sampler, int64_t planned_ns)
     const uint32_t dormant = MIN(sampler->dormant.length, VISITS - active);
     visit_some(sampler, &sampler->active, active);
     visit_some(sampler, &sampler->dormant, dormant);
+    turns_begin(sampler);
 }
 
 /* Serves the stops that are still to come, and sleeps. Called with the lock, which it lets go of.
  */
-static void rest_until(struct sampler *sampler, int64_t deadline_ns)
+static void sleep_until(struct sampler *sampler, int64_t deadline_ns)
 {
     for (;;) {
         const bool is_stopping =
@@ -120,6 +122,18 @@ static void rest_until(struct sampler *sampler, int64_t deadline_ns)
         stop_source_wait(sampler->stop_source, deadline_ns);
         g_mutex_lock(&sampler->lock);
     }
+}
+
+/* Whatever the rate, at least as much time passes between two wakings as in one. */
+static void rest(struct sampler *sampler, int64_t step_ns)
+{
+    const int64_t busy_ns = MIN(ember_monotonic_ns() - sampler->round_ns, EMBER_MS);
+    const int64_t planned_ns = sampler->round_ns + MAX(step_ns, 2 * busy_ns);
+    sleep_until(sampler, planned_ns);
+    const int64_t now_ns = ember_monotonic_ns();
+    g_mutex_lock(&sampler->lock);
+    sampler->round_ns = now_ns;
+    sampler->is_round_late = now_ns - planned_ns > LATE_NS;
 }
 
 /* On a busy machine the sampler would else tend to get a CPU just as a thread gives it up, and so
@@ -160,16 +174,18 @@ void *rounds_run(void *user)
     g_mutex_lock(&sampler->lock);
     sampler->perf_access = perf_access;
     sampler->stop_source = stop_source_create(by_stop_handle);
-    sampler->window_ns = ember_monotonic_ns();
-    for (int64_t planned_ns = 0; !sampler->is_closing;) {
-        make_round(sampler, planned_ns);
-        /* An uneven step cannot fall in with the program's own rhythm. Whatever the rate, at least
-         * as much time passes between rounds as in them. */
+    sampler->window_ns = sampler->round_ns = ember_monotonic_ns();
+    while (!sampler->is_closing) {
+        make_round(sampler);
+        /* An uneven step cannot fall in with the program's own rhythm. */
         const double step = g_rand_double_range(random, 0.5, 1.5) * (double)sampler->period_ns;
-        const int64_t busy_ns = MIN(ember_monotonic_ns() - sampler->round_ns, EMBER_MS);
-        planned_ns = sampler->round_ns + MAX((int64_t)step, 2 * busy_ns);
-        rest_until(sampler, planned_ns);
-        g_mutex_lock(&sampler->lock);
+        const int64_t turn_ns = (int64_t)step / (sampler->turns.length + 1);
+        while (sampler->turns.length > 0) {
+            turns_prepare_next(sampler);
+            rest(sampler, turn_ns);
+            turns_take_next(sampler);
+        }
+        rest(sampler, turn_ns);
     }
     g_clear_pointer(&sampler->stop_source, stop_source_destroy);
     g_mutex_unlock(&sampler->lock);

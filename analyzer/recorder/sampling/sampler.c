@@ -105,6 +105,7 @@ static void stop_sampling(struct ember_sampled_thread *thread)
         return;
     if (thread->is_stop_pending && sampler->stop_source != NULL)
         stop_source_disown(sampler->stop_source, thread);
+    g_queue_remove(&sampler->turns, thread);
     by_perf_close(thread);
     sleeping_forget(thread);
     task_files_close(&thread->files);

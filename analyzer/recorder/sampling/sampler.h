@@ -15,8 +15,9 @@
 #include "record/drain/sample_source.h"
 #include "symbols/symbols.h"
 
-/* Samples a second for each running thread. The default is prime, so as not to beat with a loop. */
-enum { SAMPLER_DEFAULT_RATE = 199, SAMPLER_MAX_RATE = 10000 };
+/* Samples a second for each running thread. The default is no round number, so as not to beat with
+ * a timer. */
+enum { SAMPLER_DEFAULT_RATE = 99, SAMPLER_MAX_RATE = 10000 };
 
 struct sampler_options {
     uint32_t rate;

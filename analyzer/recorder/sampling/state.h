@@ -35,9 +35,11 @@ struct sampler {
     bool is_ring_wanted; /* by a thread that has no other source */
     struct perf_sample perf_sample;
     struct stop_source *stop_source; /* or NULL */
+    GQueue turns;                    /* the threads that are yet to be stopped in this round */
+    cpu_set_t busy_cpus;             /* those on which this round found a runnable thread */
     uint32_t stops_left;             /* in this round */
 
-    int64_t round_ns;
+    int64_t round_ns; /* when the sampler last woke for a round or a turn */
     bool is_round_late;
     bool is_idle; /* it has no threads, and sleeps until the doorbell rings */
     uint32_t periods_per_sample;
@@ -79,6 +81,7 @@ struct ember_sampled_thread {
     int64_t visited_ns, ran_ns;
     bool has_baseline;
     struct task_times times;
+    int32_t cpu; /* the last that it was seen on */
     int64_t faults;
     int64_t recent_cpu_ns, recent_ready_ns; /* sums in which older visits count for less */
 

@@ -45,6 +45,7 @@ bool totals_read_stat(struct ember_sampled_thread *thread, struct task_stat *sta
         return false;
     *new_faults = thread->faults != NOT_COUNTED ? MAX(stat->faults - thread->faults, 0) : 0;
     thread->faults = stat->faults;
+    thread->cpu = stat->cpu;
     thread->owed_faults += *new_faults;
     struct sampled_process *const process = thread->process;
     if (stat->layout != process->layout) {

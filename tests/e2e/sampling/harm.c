@@ -1,5 +1,5 @@
 /* A program cannot tell from its calls, signals, children or debuggers that it is being stopped.
- * The rate is 25 times the usual one, so that a second meets the rare moments too. */
+ * The rate is 50 times the usual one, so that a second meets the rare moments too. */
 #include "sampled.h"
 
 #include <unistd.h>

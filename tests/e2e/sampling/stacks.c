@@ -197,7 +197,7 @@ static void the_rate_is_an_option_and_a_variable(void **state)
 {
     choose_source(state);
     const char *const rate = "emberline dump t.ember | grep sample_rate";
-    assert_contains(shell_ok("%s -- " SHAPES "work && %s", recorder(), rate), "\"199\"");
+    assert_contains(shell_ok("%s -- " SHAPES "work && %s", recorder(), rate), "\"99\"");
     assert_contains(shell_ok("EMBERLINE_SAMPLES=500 %s -- " SHAPES "work && %s", recorder(), rate),
                     "\"500\"");
     shell_ok("EMBERLINE_SAMPLES=500 %s --samples off -- " SHAPES "work", recorder());

@@ -1,0 +1,57 @@
+#include "recorder/sampling/turns.h"
+
+#include <sched.h>
+
+#include "recorder/sampling/by_stop.h"
+#include "recorder/sampling/totals.h"
+
+static bool is_displacing(const struct sampler *sampler)
+{
+    const int32_t cpu = sched_getcpu();
+    return cpu >= 0 && CPU_ISSET((size_t)cpu, &sampler->busy_cpus);
+}
+
+void turns_begin(struct sampler *sampler)
+{
+    GList *fair = sampler->turns.head;
+    while (fair != NULL && is_displacing(sampler) &&
+           ((const struct ember_sampled_thread *)fair->data)->cpu != sched_getcpu())
+        fair = fair->next;
+    if (fair == NULL)
+        return;
+    struct ember_sampled_thread *const thread = fair->data;
+    g_queue_delete_link(&sampler->turns, fair);
+    by_stop_request(thread);
+}
+
+/* The kernel wakes a thread where it last ran, unless another CPU is idle. */
+static void move_to(int32_t cpu)
+{
+    cpu_set_t allowed, only;
+    CPU_ZERO(&only);
+    CPU_SET((size_t)cpu, &only);
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+        sched_setaffinity(0, sizeof only, &only) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+void turns_prepare_next(struct sampler *sampler)
+{
+    const struct ember_sampled_thread *const next = g_queue_peek_head(&sampler->turns);
+    if (next == NULL || next->cpu == sched_getcpu() || !is_displacing(sampler))
+        return;
+    const int32_t cpu = next->cpu;
+    g_mutex_unlock(&sampler->lock);
+    move_to(cpu);
+    g_mutex_lock(&sampler->lock);
+}
+
+void turns_take_next(struct sampler *sampler)
+{
+    struct ember_sampled_thread *const thread = g_queue_pop_head(&sampler->turns);
+    struct task_stat stat;
+    if (thread != NULL && totals_read_times(thread, sampler->round_ns) &&
+        totals_read_stat(thread, &stat, &(int64_t){0}) && stat.state == 'R' &&
+        by_stop_is_harmless(thread, &stat))
+        by_stop_request(thread);
+}
