@@ -142,18 +142,22 @@ static void *note_one(const struct import *import, void *user)
     return NULL;
 }
 
-static int search_module(struct dl_phdr_info *module, size_t size, void *search)
+bool module_imports(const struct dl_phdr_info *module, const char *name)
+{
+    struct search search = {name, false};
+    imports_redirect_in(module, note_one, &search);
+    return search.found;
+}
+
+static int search_module(struct dl_phdr_info *module, size_t size, void *name)
 {
     (void)size;
-    imports_redirect_in(module, note_one, search);
-    return 0;
+    return module_imports(module, name);
 }
 
 bool imports_include(const char *name)
 {
-    struct search search = {name, false};
-    dl_iterate_phdr(search_module, &search);
-    return search.found;
+    return dl_iterate_phdr(search_module, (void *)name) != 0;
 }
 
 static void *definition_at(const struct dynamic *dynamic, size_t index, const char *name)

@@ -29,7 +29,8 @@ void imports_redirect_in(const struct dl_phdr_info *module, imports_chooser *cho
 /* Points every loaded module's import of `name` at `replacement`. Later modules are not changed. */
 void imports_redirect(const char *name, void *replacement);
 
-/* Whether any loaded module imports `name`. */
+/* Whether a module imports `name`, and whether any loaded module does. */
+bool module_imports(const struct dl_phdr_info *module, const char *name);
 bool imports_include(const char *name);
 
 /* The address of the function or variable that a module exports as `name`, or NULL. */

@@ -28,6 +28,9 @@ preload_options = {
 backtrace_sources = files('backtrace.c')
 backtrace_link_args = '-static-libgcc'
 
+# For a preload that redirects the imports of modules as they are loaded.
+loading_sources = files('loading.c')
+
 # Each folder adds its library, so that tests can depend on them all.
 preloads = []
 

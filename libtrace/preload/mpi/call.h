@@ -9,8 +9,7 @@
 #define EMBER_PRELOAD_MPI_CALL_H
 
 #include "preload/common.h"
-#include "preload/mpi/library.h"
-#include "preload/mpi/redirect.h"
+#include "preload/mpi/abi.h"
 
 struct keys {
     uint64_t *at;
@@ -21,41 +20,39 @@ struct call {
     /* False before MPI_Init, after MPI_Finalize, and inside another call. Then the wrapper must not
      * look at its arguments, and each function that takes this call does nothing. */
     bool followed;
-    bool waiting;    /* its wait is open */
-    bool is_barrier; /* every rank waits for every other */
-    bool polling;    /* it is MPI_Test or the like */
-    bool found;      /* the poll found something */
+    bool waiting;     /* its wait is open */
+    bool is_barrier;  /* every rank waits for every other */
+    bool polling;     /* it is MPI_Test or the like */
+    bool found;       /* the poll found something */
+    bool is_planning; /* it makes a persistent request, so its posts are kept and not written */
     ember_site site;
     struct keys awaits;
+    struct keys planned_posts; /* pairs of a key and its bytes */
 };
 
 /* Starts and stops the following of calls. */
 void calls_follow(bool follow);
 
-/* Begins the call. It must stand in the wrapper's own body, to get its name and return address. */
-#define CALL_BEGIN()                                                                               \
-    __extension__({                                                                                \
-        static _Atomic ember_site call_name;                                                       \
-        call_begin(__func__, &call_name, REAL_CALLER);                                             \
-    })
+/* Begins a call. `name` keeps the site of the function's name. */
 struct call call_begin(const char *function, _Atomic ember_site *name, const void *caller);
 
 /* For a call that only looks, and that a program may make millions of times. It leaves no events
  * but its awaits, unless the program is spinning on it: see spin.h. Tell call_found() what it saw.
  */
-#define CALL_BEGIN_POLL() call_begin(NULL, NULL, REAL_CALLER)
+struct call call_begin_poll(const void *caller);
 
-static inline bool call_found(struct call *call, int flag)
+static inline bool call_found(struct call *call, int result, const int *flag)
 {
-    call->found = flag != 0;
+    call->found = result == MPI_SUCCESS && *flag != 0;
     return call->found;
 }
 
 /* Calls made during a call are not followed, unless this says that they are the program's own. */
 void call_follow_nested(const struct call *call, bool follow);
 
-void call_post(const struct call *call, uint64_t key, uint64_t bytes);
+void call_post(struct call *call, uint64_t key, uint64_t bytes);
 void call_wait(struct call *call, uint32_t reason);
+void call_wait_on(struct call *call, uint32_t reason, uint64_t object);
 
 /* Adds a key to those that are awaited when the call's wait ends. */
 void call_await(struct call *call, uint64_t key);
@@ -70,6 +67,6 @@ void call_end_wait(struct call *call, int result);
 int call_end(struct call *call, int result);
 
 /* The size of a buffer, or 0 if the library is going to refuse it. */
-uint64_t buffer_bytes(int count, MPI_Datatype type);
+uint64_t buffer_bytes(MPI_Count count, MPI_Datatype type);
 
 #endif

@@ -2,7 +2,8 @@
  * never answer one, or would take it for the program's.
  *
  * In MPI_Init, the ranks publish their addresses to each other through PMIx. A rank with the
- * preload adds one entry of its own to that exchange. */
+ * preload adds one entry of its own to that exchange. MPICH has its own client of the launcher
+ * built in, where no entry can be added, so there the answer is always no. */
 #ifndef EMBER_PRELOAD_MPI_HANDSHAKE_H
 #define EMBER_PRELOAD_MPI_HANDSHAKE_H
 
@@ -13,7 +14,7 @@
 void handshake_begin(void);
 bool handshake_end(int ranks);
 
-/* The name that the launcher gave the job, or an empty one. */
-const char *handshake_job_name(void);
+/* The wrapper of a PMIx function, or NULL. */
+void *handshake_wrapper(const char *name);
 
 #endif

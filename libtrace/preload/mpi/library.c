@@ -1,9 +1,11 @@
 #include "preload/mpi/library.h"
 
+#include <string.h>
+
 /* These change only while modules are being loaded. Relaxed: whatever tells a thread that it may
  * call a new module also orders them. */
 static const void *_Atomic library; /* an address within it */
-static atomic_bool is_open_mpi;
+static _Atomic enum library_family family;
 
 /* How many modules were loaded with the program. All later ones share these. */
 static _Atomic size_t initial_module_count;
@@ -55,19 +57,61 @@ static int count_module(struct dl_phdr_info *module, size_t size, void *unused)
     return 0;
 }
 
+/* From version 6, Open MPI's functions and its workings are in two modules. The library with the
+ * standard's own ABI has other handles than either family's usual one. */
+static enum library_family family_of(const struct dl_phdr_info *module)
+{
+    if (strstr(module->dlpi_name, "mpi_abi") != NULL ||
+        module_definition(module, "PMPI_Type_size_x") == NULL)
+        return LIBRARY_OTHER;
+    if (module_definition(module, "MPIR_Dup_fn") != NULL)
+        return LIBRARY_MPICH;
+    if (module_definition(module, "ompi_mpi_init") != NULL ||
+        module_imports(module, "ompi_mpi_init"))
+        return LIBRARY_OPEN_MPI;
+    return LIBRARY_OTHER;
+}
+
+struct candidate {
+    const void *address;
+    enum library_family family;
+};
+
+/* Takes the first library of a known family, or else the first of all. */
+static int consider(struct dl_phdr_info *module, size_t size, void *user)
+{
+    (void)size;
+    struct candidate *const best = user;
+    const void *const address = module_definition(module, "PMPI_Init");
+    if (address == NULL)
+        return 0;
+    best->family = family_of(module);
+    if (best->address == NULL || best->family != LIBRARY_OTHER)
+        best->address = address;
+    return best->family != LIBRARY_OTHER;
+}
+
 bool library_find(void)
 {
     if (initial_module_count == 0)
         dl_iterate_phdr(count_module, NULL);
-    const void *const open_mpi = library_first_definition("ompi_mpi_init");
-    is_open_mpi = open_mpi != NULL;
-    library = open_mpi != NULL ? open_mpi : library_first_definition("PMPI_Init");
-    return library != NULL;
+    struct candidate best = {NULL, LIBRARY_OTHER};
+    dl_iterate_phdr(consider, &best);
+    family = best.family;
+    library = best.address;
+    return best.address != NULL;
 }
 
-bool library_is_open_mpi(void)
+enum library_family library_family(void)
 {
-    return is_open_mpi;
+    return family;
+}
+
+void *library_fill(void *_Atomic *cache, void *(*find)(const char *), const char *name)
+{
+    void *const address = find(name);
+    atomic_store_explicit(cache, address, memory_order_relaxed);
+    return address;
 }
 
 void library_pin(void)

@@ -20,21 +20,32 @@ uint64_t match_channel(const struct call *call, MPI_Comm handle, int destination
     return channel_of(comm->outward, comm->rank, destination, tag);
 }
 
-static uint64_t advance(struct table *counts, uint64_t channel)
+/* The key of the next message on a channel. */
+static uint64_t next_key(struct table *counts, uint64_t channel)
 {
-    const uint64_t count = table_get(counts, channel) + 1;
-    table_set(counts, channel, count);
-    return count;
+    tables_lock();
+    const uint64_t count = table_advance(counts, channel);
+    tables_unlock();
+    return table_mix(channel, count);
 }
 
-void match_send(const struct call *call, uint64_t channel, uint64_t bytes)
+void match_send(struct call *call, uint64_t channel, uint64_t bytes)
 {
-    if (channel == 0)
-        return;
-    tables_lock();
-    const uint64_t count = advance(&sent, channel);
-    tables_unlock();
-    call_post(call, table_mix(channel, count), bytes);
+    if (channel != 0)
+        call_post(call, next_key(&sent, channel), bytes);
+}
+
+/* Channels are odd, so an even number is free to be a channel's partitioned twin. */
+void match_send_partitioned(struct call *call, uint64_t channel, uint64_t bytes)
+{
+    call_post(call, next_key(&sent, ~channel), bytes);
+}
+
+void match_await_partitioned(struct call *call, MPI_Comm handle, int source, int tag)
+{
+    const struct comm *comm = comm_of(call, handle);
+    if (comm != NULL && source >= 0)
+        call_await(call, next_key(&received, ~channel_of(comm->inward, source, comm->rank, tag)));
 }
 
 struct receive match_describe(const struct comm *comm, int source, int tag)
@@ -68,12 +79,15 @@ void match_set_status(struct receive *receive, const MPI_Status *status)
 {
     if (!receive->listed)
         return;
-    receive->source = status->MPI_SOURCE;
-    receive->tag = status->MPI_TAG;
-    receive->request = NULL;
+    /* Only wildcards are filled in, since MPICH gives no status for MPI_Isendrecv. */
+    if (receive->source == MPI_ANY_SOURCE)
+        receive->source = status->MPI_SOURCE;
+    if (receive->tag == MPI_ANY_TAG)
+        receive->tag = status->MPI_TAG;
+    receive->request = 0;
     int cancelled = 0;
     NEXT(PMPI_Test_cancelled)(status, &cancelled);
-    if (cancelled || status->MPI_SOURCE < 0 || status->MPI_TAG < 0)
+    if (cancelled || receive->source < 0 || receive->tag < 0)
         match_abandon(receive);
 }
 
@@ -105,7 +119,7 @@ static uint64_t channel_to(const struct receive *receive)
 static void count_one(struct receive *receive)
 {
     const uint64_t channel = channel_to(receive);
-    const uint64_t count = advance(&received, channel);
+    const uint64_t count = table_advance(&received, channel);
     if (table_get(&peeked, channel) == count)
         table_set(&peeked, channel, 0);
     else
@@ -122,7 +136,7 @@ static void count_earlier(const struct receive *message)
     while (next != NULL && next != message) {
         struct receive *earlier = next;
         next = earlier->later;
-        if (accepts(earlier, message) && earlier->request != NULL)
+        if (accepts(earlier, message) && earlier->request != 0)
             ask(earlier);
         if (earlier->listed && accepts(earlier, message) && !is_wild(earlier))
             count_one(earlier);

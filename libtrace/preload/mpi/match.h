@@ -9,7 +9,12 @@
 uint64_t match_channel(const struct call *call, MPI_Comm handle, int destination, int tag);
 
 /* Posts the channel's next message, unless the channel is 0. */
-void match_send(const struct call *call, uint64_t channel, uint64_t bytes);
+void match_send(struct call *call, uint64_t channel, uint64_t bytes);
+
+/* Partitioned sends and receives match only each other, once, in the order in which they are made.
+ * These post and await the key of the next such pair. */
+void match_send_partitioned(struct call *call, uint64_t channel, uint64_t bytes);
+void match_await_partitioned(struct call *call, MPI_Comm handle, int source, int tag);
 
 /* Receives take messages in the order in which they were started, but may be completed in any. So
  * each is listed from its start until it is counted. All zero is one that can get nothing. */
@@ -17,7 +22,7 @@ struct receive {
     struct receive *earlier, *later;
     uint64_t comm;
     uint64_t key;        /* once counted; 0 if there is nothing to await */
-    MPI_Request request; /* to ask what a wildcard matched, or NULL if that is not safe */
+    MPI_Request request; /* to ask what a wildcard matched, or 0 if that is not safe */
     int rank, source, tag;
     bool listed;
 };

@@ -6,11 +6,13 @@
 
 struct request {
     MPI_Request handle;
-    struct keys awaits;
+    enum request_kind kind;
+    struct keys awaits, posts; /* as in struct call; each start of a request has keys of its own */
+    uint64_t start_count;      /* 0 unless it is persistent */
     struct receive receive;
     struct receive pattern;  /* what each start makes of `receive` */
     uint64_t channel, bytes; /* what each start sends */
-    bool persistent;
+    bool active;             /* its awaits are yet to be written */
     bool completed;
     bool watched; /* in a call that may complete it, and so free its handle for reuse */
 };
@@ -28,11 +30,24 @@ static void forget(struct request *request)
         table_set(&requests, (uintptr_t)request->handle, 0);
     match_abandon(&request->receive);
     free(request->awaits.at);
+    free(request->posts.at);
     free(request);
 }
 
-static void start_receive(struct request *request)
+static uint64_t key_now(const struct request *request, uint64_t planned)
 {
+    return request->start_count > 0 ? table_mix(planned, request->start_count) : planned;
+}
+
+static void post_planned(struct call *call, const struct request *request, uint64_t times)
+{
+    for (size_t i = 0; i < request->posts.count; i += 2)
+        call_post(call, key_now(request, request->posts.at[i]), request->posts.at[i + 1] * times);
+}
+
+static void start(struct request *request)
+{
+    request->active = true;
     match_abandon(&request->receive);
     request->receive = request->pattern;
     request->receive.request = request->handle;
@@ -48,7 +63,8 @@ static int keep(struct call *call, int result, const MPI_Request *handle, struct
     *request = contents;
     request->handle = *handle;
     request->awaits = call->awaits;
-    call->awaits = (struct keys){0};
+    request->posts = call->planned_posts;
+    call->awaits = call->planned_posts = (struct keys){0};
 
     tables_lock();
     struct request *stale = lookup(*handle);
@@ -57,26 +73,29 @@ static int keep(struct call *call, int result, const MPI_Request *handle, struct
     table_set(&requests, (uintptr_t)*handle, (uintptr_t)request);
     if (lookup(*handle) != request)
         forget(request);
-    else if (!request->persistent)
-        start_receive(request);
+    else if (request->kind == REQUEST_STARTED)
+        start(request);
     tables_unlock();
     return call_end(call, result);
 }
 
-int request_keep_awaits(struct call *call, int result, const MPI_Request *handle)
+int request_keep_plan(struct call *call, int result, const MPI_Request *handle,
+                      enum request_kind kind)
 {
-    if (call->awaits.count == 0)
+    if (call->awaits.count == 0 && call->planned_posts.count == 0)
         return call_end(call, result);
-    return keep(call, result, handle, (struct request){0});
+    return keep(call, result, handle, (struct request){.kind = kind});
 }
 
-int request_keep_receive(struct call *call, int result, const MPI_Request *handle,
-                         struct receive receive, bool persistent)
+int request_keep_receive(struct call *call, int result, const MPI_Request *handle, MPI_Comm comm,
+                         int source, int tag, bool is_persistent)
 {
+    const struct receive receive =
+        match_describe(result == MPI_SUCCESS ? comm_of(call, comm) : NULL, source, tag);
     if (receive.comm == 0)
         return call_end(call, result);
-    return keep(call, result, handle,
-                (struct request){.pattern = receive, .persistent = persistent});
+    const enum request_kind kind = is_persistent ? REQUEST_PERSISTENT : REQUEST_STARTED;
+    return keep(call, result, handle, (struct request){.kind = kind, .pattern = receive});
 }
 
 int request_keep_send(struct call *call, int result, const MPI_Request *handle, uint64_t channel,
@@ -85,22 +104,24 @@ int request_keep_send(struct call *call, int result, const MPI_Request *handle, 
     if (channel == 0)
         return call_end(call, result);
     return keep(call, result, handle,
-                (struct request){.channel = channel, .bytes = bytes, .persistent = true});
+                (struct request){.kind = REQUEST_PERSISTENT, .channel = channel, .bytes = bytes});
 }
 
-/* A call that completes or starts requests, with those among them that we have an entry for. */
-struct watch {
-    struct call call;
-    const MPI_Request *handles;
-    struct request **known; /* by index; NULL itself if there are none */
-    int count;
-    MPI_Status *own_statuses;
-};
+void request_post_partitions(struct call *call, MPI_Request handle, int64_t count)
+{
+    if (!call->followed || count <= 0)
+        return;
+    tables_lock();
+    const struct request *const request = lookup(handle);
+    tables_unlock();
+    if (request != NULL && request->kind == REQUEST_PARTITIONED)
+        post_planned(call, request, (uint64_t)count);
+}
 
-static struct watch watch_begin(struct call call, int count, const MPI_Request *handles)
+struct watch watch_begin(struct call *call, int count, const MPI_Request *handles)
 {
     struct watch watch = {.call = call, .handles = handles, .count = count};
-    if (!call.followed || handles == NULL)
+    if (!call->followed || handles == NULL)
         return watch;
     tables_lock();
     for (int i = 0; i < count; i++) {
@@ -113,26 +134,23 @@ static struct watch watch_begin(struct call call, int count, const MPI_Request *
             break;
         watch.known[i] = request;
         request->watched = true;
-        request->receive.request = NULL;
+        request->receive.request = 0;
     }
     tables_unlock();
     return watch;
 }
 
-/* Somewhere to learn what the receives got, if the program does not care to. */
-static MPI_Status *watch_statuses(struct watch *watch, MPI_Status *given, int count)
+MPI_Status *watch_statuses(struct watch *watch, MPI_Status *given, int count)
 {
     if (given != MPI_STATUSES_IGNORE || watch->known == NULL)
         return given;
     watch->own_statuses = calloc((size_t)count, sizeof *watch->own_statuses);
-    return watch->own_statuses;
+    return watch->own_statuses != NULL ? watch->own_statuses : given;
 }
 
-/* `count` requests are complete: those at `indexes`, or the first ones. */
-static void watch_complete(struct watch *watch, int count, const int *indexes,
-                           const MPI_Status *statuses)
+void watch_complete(struct watch *watch, int count, const int *indexes, const MPI_Status *statuses)
 {
-    if (watch->known == NULL || statuses == NULL)
+    if (watch->known == NULL || statuses == MPI_STATUSES_IGNORE)
         return;
     tables_lock();
     for (int i = 0; i < count; i++) {
@@ -150,8 +168,9 @@ static void release(struct call *call, struct request *request, MPI_Request hand
     if (request->completed) {
         match_count(call, &request->receive);
         request->receive.key = 0;
-        for (size_t i = 0; i < request->awaits.count; i++)
-            call_await(call, request->awaits.at[i]);
+        for (size_t i = 0; request->active && i < request->awaits.count; i++)
+            call_await(call, key_now(request, request->awaits.at[i]));
+        request->active = false;
     }
     if (handle == MPI_REQUEST_NULL) {
         forget(request);
@@ -167,136 +186,33 @@ static void release(struct call *call, struct request *request, MPI_Request hand
     request->completed = request->watched = false;
 }
 
-static int watch_end(struct watch *watch, int result)
+int watch_end(struct watch *watch, int result)
 {
     if (watch->known != NULL) {
         tables_lock();
         for (int i = 0; i < watch->count; i++)
             if (watch->known[i] != NULL)
-                release(&watch->call, watch->known[i], watch->handles[i]);
+                release(watch->call, watch->known[i], watch->handles[i]);
         tables_unlock();
     }
     free((void *)watch->known);
     free(watch->own_statuses);
-    return call_end(&watch->call, result);
+    return call_end(watch->call, result);
 }
 
-static void watch_start(struct watch *watch)
+void watch_start(struct watch *watch)
 {
     for (int i = 0; watch->known != NULL && i < watch->count; i++) {
         struct request *request = watch->known[i];
         if (request == NULL)
             continue;
         tables_lock();
-        start_receive(request);
-        request->receive.request = NULL;
+        request->start_count++;
+        start(request);
+        request->receive.request = 0;
         tables_unlock();
-        match_send(&watch->call, request->channel, request->bytes);
+        match_send(watch->call, request->channel, request->bytes);
+        if (request->kind == REQUEST_PERSISTENT)
+            post_planned(watch->call, request, 1);
     }
-}
-
-WRAPPER(MPI_Start)(MPI_Request *handle)
-{
-    struct watch watch = watch_begin(CALL_BEGIN(), 1, handle);
-    watch_start(&watch);
-    return watch_end(&watch, NEXT(MPI_Start)(handle));
-}
-
-WRAPPER(MPI_Startall)(int count, MPI_Request handles[])
-{
-    struct watch watch = watch_begin(CALL_BEGIN(), count, handles);
-    watch_start(&watch);
-    return watch_end(&watch, NEXT(MPI_Startall)(count, handles));
-}
-
-WRAPPER(MPI_Request_free)(MPI_Request *handle)
-{
-    struct watch watch = watch_begin(CALL_BEGIN(), 1, handle);
-    return watch_end(&watch, NEXT(MPI_Request_free)(handle));
-}
-
-WRAPPER(MPI_Wait)(MPI_Request *handle, MPI_Status *status)
-{
-    struct watch watch = watch_begin(CALL_BEGIN(), 1, handle);
-    status = watch_statuses(&watch, status, 1);
-    call_wait(&watch.call, EMBER_REASON_MESSAGE);
-    const int result = NEXT(MPI_Wait)(handle, status);
-    if (result == MPI_SUCCESS)
-        watch_complete(&watch, 1, NULL, status);
-    return watch_end(&watch, result);
-}
-
-WRAPPER(MPI_Test)(MPI_Request *handle, int *done, MPI_Status *status)
-{
-    struct watch watch = watch_begin(CALL_BEGIN_POLL(), 1, handle);
-    status = watch_statuses(&watch, status, 1);
-    const int result = NEXT(MPI_Test)(handle, done, status);
-    if (result == MPI_SUCCESS && call_found(&watch.call, *done))
-        watch_complete(&watch, 1, NULL, status);
-    return watch_end(&watch, result);
-}
-
-WRAPPER(MPI_Waitall)(int count, MPI_Request handles[], MPI_Status statuses[])
-{
-    struct watch watch = watch_begin(CALL_BEGIN(), count, handles);
-    statuses = watch_statuses(&watch, statuses, count);
-    call_wait(&watch.call, EMBER_REASON_MESSAGE);
-    const int result = NEXT(MPI_Waitall)(count, handles, statuses);
-    if (result == MPI_SUCCESS)
-        watch_complete(&watch, count, NULL, statuses);
-    return watch_end(&watch, result);
-}
-
-WRAPPER(MPI_Testall)(int count, MPI_Request handles[], int *done, MPI_Status statuses[])
-{
-    struct watch watch = watch_begin(CALL_BEGIN_POLL(), count, handles);
-    statuses = watch_statuses(&watch, statuses, count);
-    const int result = NEXT(MPI_Testall)(count, handles, done, statuses);
-    if (result == MPI_SUCCESS && call_found(&watch.call, *done))
-        watch_complete(&watch, count, NULL, statuses);
-    return watch_end(&watch, result);
-}
-
-WRAPPER(MPI_Waitany)(int count, MPI_Request handles[], int *index, MPI_Status *status)
-{
-    struct watch watch = watch_begin(CALL_BEGIN(), count, handles);
-    status = watch_statuses(&watch, status, 1);
-    call_wait(&watch.call, EMBER_REASON_MESSAGE);
-    const int result = NEXT(MPI_Waitany)(count, handles, index, status);
-    if (result == MPI_SUCCESS)
-        watch_complete(&watch, 1, index, status);
-    return watch_end(&watch, result);
-}
-
-WRAPPER(MPI_Testany)(int count, MPI_Request handles[], int *index, int *done, MPI_Status *status)
-{
-    struct watch watch = watch_begin(CALL_BEGIN_POLL(), count, handles);
-    status = watch_statuses(&watch, status, 1);
-    const int result = NEXT(MPI_Testany)(count, handles, index, done, status);
-    if (result == MPI_SUCCESS && call_found(&watch.call, *done))
-        watch_complete(&watch, 1, index, status);
-    return watch_end(&watch, result);
-}
-
-WRAPPER(MPI_Waitsome)
-(int count, MPI_Request handles[], int *done, int indexes[], MPI_Status statuses[])
-{
-    struct watch watch = watch_begin(CALL_BEGIN(), count, handles);
-    statuses = watch_statuses(&watch, statuses, count);
-    call_wait(&watch.call, EMBER_REASON_MESSAGE);
-    const int result = NEXT(MPI_Waitsome)(count, handles, done, indexes, statuses);
-    if (result == MPI_SUCCESS)
-        watch_complete(&watch, *done, indexes, statuses);
-    return watch_end(&watch, result);
-}
-
-WRAPPER(MPI_Testsome)
-(int count, MPI_Request handles[], int *done, int indexes[], MPI_Status statuses[])
-{
-    struct watch watch = watch_begin(CALL_BEGIN_POLL(), count, handles);
-    statuses = watch_statuses(&watch, statuses, count);
-    const int result = NEXT(MPI_Testsome)(count, handles, done, indexes, statuses);
-    if (result == MPI_SUCCESS && call_found(&watch.call, *done))
-        watch_complete(&watch, *done, indexes, statuses);
-    return watch_end(&watch, result);
 }

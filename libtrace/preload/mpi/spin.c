@@ -1,6 +1,6 @@
 #include "preload/mpi/spin.h"
 
-#include "preload/mpi/fortran.h"
+#include "preload/mpi/bindings.h"
 #include "preload/mpi/thread.h"
 
 /* Polls count as one spin while the time between two is less than the quickest poll takes. Longer
@@ -22,7 +22,7 @@ void spin_enter(const void *caller)
     struct spin *const spin = &this_thread->spin;
     spin->entered = ember_now();
     if (spin->polls == LEAST_POLLS - 1)
-        spin->site = fortran_site_behind(caller);
+        spin->site = bindings_site_behind(caller);
     if (spin->polls > 0 && spin->entered - spin->left > spin->quickest) {
         spin->long_gaps += spin->entered - spin->left;
         if (spin->long_gaps > (spin->left - spin->began) / GAP_SHARE)

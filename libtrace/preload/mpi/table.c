@@ -19,6 +19,13 @@ uint64_t table_mix(uint64_t hash, uint64_t number)
     return mixed ^ (mixed >> 31);
 }
 
+uint64_t table_mix_text(uint64_t hash, const char *text)
+{
+    for (; *text != '\0'; text++)
+        hash = table_mix(hash, (unsigned char)*text);
+    return hash;
+}
+
 static size_t home_of(const struct table *table, uint64_t key)
 {
     return (size_t)table_mix(0, key) & (table->capacity - 1);
@@ -80,6 +87,13 @@ void table_set(struct table *table, uint64_t key, uint64_t value)
         *find(table, key) = (struct table_entry){key, value};
         table->count++;
     }
+}
+
+uint64_t table_advance(struct table *table, uint64_t key)
+{
+    const uint64_t count = table_get(table, key) + 1;
+    table_set(table, key, count);
+    return count;
 }
 
 void tables_share(void)

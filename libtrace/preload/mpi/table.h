@@ -21,8 +21,12 @@ uint64_t table_get(const struct table *table, uint64_t key);
 /* Without memory, a new key is left out. */
 void table_set(struct table *table, uint64_t key, uint64_t value);
 
+/* Adds 1 to a count, and returns the sum. */
+uint64_t table_advance(struct table *table, uint64_t key);
+
 /* Folds a number into a hash. Every rank gets the same result. */
 uint64_t table_mix(uint64_t hash, uint64_t number);
+uint64_t table_mix_text(uint64_t hash, const char *text);
 
 /* These do nothing until tables_share() says that threads may call MPI at once. */
 void tables_share(void);

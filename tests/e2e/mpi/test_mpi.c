@@ -1,14 +1,27 @@
-/* Real jobs under Open MPI, on this host's shared memory. */
+/* Real jobs on this host's shared memory, under Open MPI or, with the argument "mpich", MPICH. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "support.h"
 
 #define MPIRUN                                                                                     \
     "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "                     \
     "--mca btl self,vader --mca osc sm --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 "
+#define MPICH_RUN "env UCX_TLS=self,sm mpiexec.hydra -launcher fork -hosts localhost -iface lo "
 #define RECORD "emberline record --quiet -o run-%%r.ember -- "
 #define HEAT "$BUILD/samples/mpi/heat"
 #define CALLS "$BUILD/tests/e2e/mpi/calls"
+
+/* For the tests that run under both libraries. A test program's name starts with `prefix`. */
+static struct library {
+    const char *run, *prefix, *c_compiler, *fortran_compiler;
+} library = {MPIRUN, "$BUILD/tests/e2e/mpi/", "mpicc", "mpifort"};
+
+/* Records a test program, and returns what it printed. */
+static const char *record_job(int ranks, const char *command)
+{
+    return shell_ok("%s -n %d " RECORD "%s%s", library.run, ranks, library.prefix, command);
+}
 
 /* 3 boundaries x 2 ways x 40 steps x 8 bytes, and 3 reports of 16 bytes. */
 enum { HEAT_BYTES = 1968 };
@@ -142,7 +155,7 @@ static void skewed_clocks_are_aligned(void **state)
 static void each_receive_gets_its_own_message(void **state)
 {
     (void)state;
-    const char *received = shell_ok(MPIRUN "-n 3 " RECORD CALLS " messages");
+    const char *received = record_job(3, "calls messages");
     assert_string_equal(received, "2\n1\n3\n5\n4\n8\n7\n6\n12\n1048576\n13\n13\n14\n15\n16\n17\n");
     assert_string_equal(deliver(read_job()).sizes, received);
 }
@@ -151,7 +164,8 @@ static void collectives_carry_what_each_rank_gets(void **state)
 {
     (void)state;
     const uint64_t bytes = 40 + 48 + 168 + 66 + 8 + 600 + 500 + 1400 + 1400 + 20000 + 100000;
-    shell_ok("emberline record --quiet -o run-all.ember -- " MPIRUN "-n 3 " CALLS " collectives");
+    shell_ok("emberline record --quiet -o run-all.ember -- %s -n 3 %scalls collectives",
+             library.run, library.prefix);
     assert_int_equal(deliver(read_job()).bytes, bytes);
     assert_near(json_at(shell_ok("emberline graph --json job.ember"), "bytes"), bytes, 0);
 }
@@ -166,9 +180,9 @@ static void threads_may_call_at_once(void **state)
 static void fortran_is_recorded_with_its_lines(void **state)
 {
     (void)state;
-    require_program("mpifort");
-    shell_ok("mpifort -g $SOURCE/tests/e2e/mpi/ring.f90 -o ring");
-    assert_string_equal(shell_ok(MPIRUN "-n 3 " RECORD "./ring"), "6\n");
+    require_program(library.fortran_compiler);
+    shell_ok("%s -g $SOURCE/tests/e2e/mpi/ring.f90 -o ring", library.fortran_compiler);
+    assert_string_equal(shell_ok("%s -n 3 " RECORD "./ring", library.run), "6\n");
     assert_int_equal(deliver(read_job()).bytes, 3 * 2 * 80 + 6 * 4);
     assert_string_equal(shell_ok("emberline dump job.ember | sed -n 's/.* post .* bytes=80 "
                                  ".*ring.f90\" line=//p' | sort -nu"),
@@ -224,6 +238,81 @@ static void a_profiling_tool_keeps_its_calls(void **state)
     }
 }
 
+/* Each of these posts is a rank's arrival, or one message, so none may come twice. */
+static void assert_no_key_is_reused(const struct job *job)
+{
+    const struct message *const posts = (const void *)job->posts->data;
+    for (guint i = 0; i < job->posts->len; i++)
+        for (guint k = 0; k < i; k++)
+            assert_false(posts[i].key == posts[k].key && posts[i].process == posts[k].process);
+}
+
+static void a_rank_waits_in_every_kind_of_call(void **state)
+{
+    (void)state;
+    enum { TURNS = 22, TURN_MS = 20 };
+    assert_int_equal(atoi(record_job(2, "late")), TURNS);
+    const struct job job = read_job();
+    assert_no_key_is_reused(&job);
+    deliver(job);
+
+    /* Waiting in one call for work, or missing one call's edge, would be wrong by a whole turn. */
+    const char *const graph =
+        shell_ok("emberline graph --json job.ember $(emberline dump job.ember | awk '"
+                 "/span_begin.*MPI_Barrier/ && !n++ { print \"--from\", $1 \"ns\" } "
+                 "/span_begin.*MPI_File_close/ { to = $1 } END { print \"--to\", to \"ns\" }')");
+    const double work_ms = json_at(graph, "work_s") * 1000;
+    assert_near(work_ms, TURNS * TURN_MS, 0.1 * TURNS * TURN_MS);
+    assert_near(json_at(graph, "span_s") * 1000, work_ms, TURN_MS / 2.0);
+    assert_string_equal(
+        shell_ok("emberline dump job.ember | grep -c 'span_begin.*MPI_Win_lock_all'"), "1\n");
+}
+
+static void sessions_and_the_calls_of_mpi_4_have_edges(void **state)
+{
+    (void)state;
+    require_program(library.c_compiler);
+    shell_ok("%s " SOURCES "session.c -o session", library.c_compiler);
+    shell_ok("%s -n 2 " RECORD "./session && emberline check run-*.ember", library.run);
+    const struct job job = read_job();
+    /* Each rank awaits a new communicator, two reductions, a message and a gather. One also awaits
+     * two partitioned messages. */
+    assert_int_equal(job.awaits->len, 2 * (2 * 5 + 2));
+    assert_int_equal(deliver(job).bytes, 2 * (16 + 200 + 8000 + 50));
+}
+
+static void jobs_in_one_trace_keep_their_messages_apart(void **state)
+{
+    (void)state;
+    shell_ok("emberline record --quiet -o run-all.ember -- "
+             "sh -c 'for job in 1 2; do %s -n 2 %sfarewell; done'",
+             library.run, library.prefix);
+    const struct job job = read_job();
+    const struct message *const posts = (const void *)job.posts->data;
+    g_autoptr(GHashTable) keys = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < job.posts->len; i++)
+        g_hash_table_add(keys, (void *)&posts[i].key);
+    assert_int_equal(g_hash_table_size(keys), 4); /* each job's message, and its end */
+    assert_string_equal(deliver(job).sizes, "4\n4\n");
+}
+
+/* The program imports every function that the library has, and one from a later version of MPI. */
+static void only_a_function_that_is_not_known_is_named(void **state)
+{
+    (void)state;
+    write_file("future.c", "int PMPI_Await(void) { return 0; } int MPI_Await(void) { return 0; }");
+    write_file("main.c", "int MPI_Await(void); int main(void) { return MPI_Await(); }");
+    shell_ok("gcc -shared -fPIC future.c -o future.so && "
+             "nm -D --defined-only $(ldd %scalls | awk '/libmpi(ch)?[.]so/ { print $3 }') | "
+             "awk '$3 ~ /^PMPI_[A-Z][a-z_]/ { name = substr($3, 2); "
+             "print \"int \" name \"(); int (*to_\" name \")() = \" name \";\" }' > all.c && "
+             "%s main.c all.c ./future.so -o main && emberline record --quiet -- ./main",
+             library.prefix, library.c_compiler);
+    assert_true(atoi(shell_ok("wc -l < all.c")) > 400);
+    assert_contains(shell_ok("emberline dump trace.ember | grep 'unseen.*MPI'"),
+                    "\"The program uses MPI_Await, which");
+}
+
 static void another_mpi_library_is_left_alone(void **state)
 {
     (void)state;
@@ -236,8 +325,26 @@ static void another_mpi_library_is_left_alone(void **state)
     assert_contains(shell_ok("emberline dump trace.ember | grep unseen"), "not Open MPI");
 }
 
-int main(void)
+static int test_mpich(void)
 {
+    library =
+        (struct library){MPICH_RUN, "$BUILD/tests/e2e/mpi/mpich-", "mpicc.mpich", "mpifort.mpich"};
+    const struct CMUnitTest tests[] = {
+        SCENARIO(each_receive_gets_its_own_message),
+        SCENARIO(collectives_carry_what_each_rank_gets),
+        SCENARIO(fortran_is_recorded_with_its_lines),
+        SCENARIO(a_rank_waits_in_every_kind_of_call),
+        SCENARIO(sessions_and_the_calls_of_mpi_4_have_edges),
+        SCENARIO(jobs_in_one_trace_keep_their_messages_apart),
+        SCENARIO(only_a_function_that_is_not_known_is_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1 && strcmp(argv[1], "mpich") == 0)
+        return test_mpich();
     const struct CMUnitTest tests[] = {
         SCENARIO(the_late_rank_is_named_with_its_line),
         SCENARIO(skewed_clocks_are_aligned),
@@ -249,6 +356,8 @@ int main(void)
         SCENARIO(a_plugin_may_bring_mpi),
         SCENARIO(callbacks_may_communicate_as_mpi_ends),
         SCENARIO(a_profiling_tool_keeps_its_calls),
+        SCENARIO(a_rank_waits_in_every_kind_of_call),
+        SCENARIO(only_a_function_that_is_not_known_is_named),
         SCENARIO(another_mpi_library_is_left_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
