@@ -46,6 +46,10 @@ bad value gets one line on standard error, and the program runs on.
 *EMBERLINE_KEEP*=_TIME_|_SIZE_
 	Keep only the latest part of the run, such as *10s* or *64M*.
 
+*EMBERLINE_SAMPLES*=_RATE_|*off*
+	How many call stacks *emberline record* takes a second from each running
+	thread. The default is 99.
+
 *EMBERLINE_SCHEDULER*=*switches*|*totals*
 	Record each time that a thread gets or loses a CPU, or only sample its CPU
 	time.

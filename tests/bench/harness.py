@@ -31,6 +31,11 @@ from pathlib import Path
 Command = Sequence[object]  # each word goes through str()
 SOURCE = Path(__file__).resolve().parents[2]
 
+# A program runs in turns with its recorded self, until the slowdown is known to within the margin.
+# The recorder's tick of 80 ms falls due at each new turn, so it comes a little more often than usual.
+TURN_S = 0.075
+LEAST_PAIRS, MOST_PAIRS, MARGIN = 20, 150, 0.005
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -219,6 +224,20 @@ class Benchmark:
         spread = f"±{figure.spread:.0%}" if figure.spread else ""
         line = f"  {measure:<52} {_number(figure.median):>8} {unit:<12} {spread:>5}  {target}"
         print(line.rstrip(), flush=True)
+
+    def slowdown(self, name: str, sides: Sequence[Command], at_most: float | None) -> None:
+        """Prints how much longer the second of two commands takes than the first."""
+        times_s: list[list[float]] = []
+        while len(times_s) < MOST_PAIRS:
+            order = 1 if len(times_s) % 2 else -1  # neither always goes first
+            times_s.append(interleave(sides[::order], TURN_S)[::order])
+            if len(times_s) >= LEAST_PAIRS:
+                ratio, margin = mean_ratio([second / first for first, second in times_s])
+                if margin <= MARGIN:
+                    break
+        plain_s = statistics.median(first for first, _ in times_s)
+        title = f"{name}: slowdown of {plain_s:.2f} s, in {len(times_s)} pairs"
+        self.row(title, (ratio - 1) * 100, f"% ±{margin * 100:.1f}", at_most=at_most)
 
     def skip(self, measure: str, reason: str) -> None:
         print(f"  {measure:<52} skipped: {reason}", flush=True)

@@ -34,7 +34,7 @@ struct sampler_options {
 struct sampler;
 
 /* Call it with all signals blocked, and after the program has been started, since it sets a handler
- * for SIGRTMIN. NULL sets errno. */
+ * for SIGSTKFLT. NULL sets errno. */
 struct sampler *sampler_create(const struct sampler_options *options);
 
 /* Remove every thread first. */

@@ -11,6 +11,7 @@
 #include "recorder/sampling/tracee.h"
 
 enum { MAX_PENDING = 32, ONLY_OUR_TRACEES = __WALL | __WNOTHREAD };
+enum { TIMER_SIGNAL = SIGSTKFLT }; /* which the kernel never sends */
 enum { EXEC_STOP = SIGTRAP | PTRACE_EVENT_EXEC << 8 };
 
 struct pending {
@@ -42,16 +43,25 @@ static void reap(uint32_t tid)
 
 /* An exec waits until the process's other threads have been reaped, and holds a lock that a request
  * to trace needs. Without this, the two could wait for each other. */
-static void on_timer(G_GNUC_UNUSED int signal_number, siginfo_t *info, G_GNUC_UNUSED void *context)
+static void reap_ended_threads(const struct stop_source *source)
 {
-    if (info->si_code != SI_TIMER)
-        return;
-    const int saved_errno = errno;
-    const struct stop_source *const source = info->si_value.sival_ptr;
     for (uint32_t i = 0; i < source->count; i++) {
         const struct stop_request *const request = &source->pending[i].request;
         if (request->tid != request->pid && has_ended(request->tid))
             reap(request->tid);
+    }
+}
+
+/* Anyone else's signal is for the main thread, which passes it on to the program. The kernel lets
+ * only a queued one be sent in another's name. */
+static void on_signal(int number, siginfo_t *info, G_GNUC_UNUSED void *context)
+{
+    const int saved_errno = errno;
+    if (info->si_code == SI_TIMER) {
+        reap_ended_threads(info->si_value.sival_ptr);
+    } else {
+        info->si_code = SI_QUEUE;
+        syscall(SYS_rt_tgsigqueueinfo, getpid(), getpid(), number, info);
     }
     errno = saved_errno;
 }
@@ -60,18 +70,19 @@ struct stop_source *stop_source_create(stop_handler *handler)
 {
     struct stop_source *const source = g_new0(struct stop_source, 1);
     source->handler = handler;
-    struct sigevent event = {
-        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMIN, .sigev_value.sival_ptr = source};
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
+                             .sigev_signo = TIMER_SIGNAL,
+                             .sigev_value.sival_ptr = source};
     event._sigev_un._tid = (pid_t)ember_tid();
     if (!REPAIR_IS_POSSIBLE || timer_create(CLOCK_MONOTONIC, &event, &source->timer) != 0) {
         g_free(source);
         return NULL;
     }
-    sigaction(SIGRTMIN, &(struct sigaction){.sa_sigaction = on_timer, .sa_flags = SA_SIGINFO},
+    sigaction(TIMER_SIGNAL, &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO},
               NULL);
     sigset_t own;
     sigemptyset(&own);
-    sigaddset(&own, SIGRTMIN);
+    sigaddset(&own, TIMER_SIGNAL);
     pthread_sigmask(SIG_UNBLOCK, &own, NULL);
     return source;
 }

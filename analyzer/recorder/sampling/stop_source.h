@@ -4,7 +4,7 @@
  * its signals do not pass through `record`, and a debugger can attach. If `record` dies, the kernel
  * lets the thread go on.
  *
- * ptrace ties a tracee to one thread, so one thread makes all these calls. It gets SIGRTMIN. */
+ * ptrace ties a tracee to one thread, so one thread makes all these calls. It takes SIGSTKFLT. */
 #ifndef ANALYZER_RECORDER_SAMPLING_STOP_SOURCE_H
 #define ANALYZER_RECORDER_SAMPLING_STOP_SOURCE_H
 

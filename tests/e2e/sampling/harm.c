@@ -2,9 +2,16 @@
  * The rate is 50 times the usual one, so that a second meets the rare moments too. */
 #include "sampled.h"
 
-#include <unistd.h>
-
 #define OFTEN "--samples 5000 -- "
+
+/* Records a busy program in the background, and sets $recorder and $program. `until_all PATTERN`
+ * waits until the distinct states of the program's threads match. */
+#define BUSY_JOB                                                                                   \
+    "states() { cut -d' ' -f3 /proc/$program/task/*/stat | sort -u | tr -d '\\n'; }; "             \
+    "until_all() { for i in $(seq 500); do states | grep -qx \"$1\" && return; sleep 0.01; done; " \
+    "states; kill -9 $program; exit 1; }; rm -f pid stop; "                                        \
+    "%s " OFTEN "sh -c 'echo $$ >pid; exec " SHAPES "busy' & recorder=$!; "                        \
+    "until [ -s pid ]; do sleep 0.01; done; program=$(cat pid); until_all RS; "
 
 /* The case must hold, and must have been sampled inside `stack` while it did. */
 static void assert_unharmed(const char *command, const char *stack)
@@ -64,6 +71,15 @@ static void the_programs_status_is_its_own(void **state)
                          status);
 }
 
+/* The sampler's timer uses this signal, SIGSTKFLT, inside `record`. */
+static void signal_16_is_still_passed_on(void **state)
+{
+    choose_source(state);
+    assert_int_equal(
+        shell(BUSY_JOB "sleep 0.1; kill -16 $recorder; wait $recorder", recorder()).status,
+        128 + 16);
+}
+
 static void a_set_id_program_gets_its_privileges(void **state)
 {
     choose_source(state);
@@ -72,14 +88,6 @@ static void a_set_id_program_gets_its_privileges(void **state)
         skip_because("this machine cannot run a set-id program as another user");
     assert_unharmed(FRAGILE "execs ./set-id is-root", "work_and_exec");
 }
-
-/* Defines `states`, which prints the distinct states of the program's threads, and `until_all`. */
-#define BUSY_JOB                                                                                   \
-    "states() { cut -d' ' -f3 /proc/$program/task/*/stat | sort -u | tr -d '\\n'; }; "             \
-    "until_all() { for i in $(seq 500); do states | grep -qx \"$1\" && return; sleep 0.01; done; " \
-    "states; kill -9 $program; exit 1; }; rm -f pid stop; "                                        \
-    "%s " OFTEN "sh -c 'echo $$ >pid; exec " SHAPES "busy' & recorder=$!; "                        \
-    "until [ -s pid ]; do sleep 0.01; done; program=$(cat pid); until_all RS; "
 
 static void a_stopped_job_goes_on(void **state)
 {
@@ -167,6 +175,7 @@ int main(void)
         BY_BOTH(a_parent_hears_only_of_real_stops_and_ends),
         BY_PTRACE(the_programs_status_is_its_own),
         BY_BOTH(a_set_id_program_gets_its_privileges),
+        BY_PTRACE(signal_16_is_still_passed_on),
         BY_PTRACE(a_stopped_job_goes_on),
         BY_PTRACE(killing_record_leaves_no_thread_stopped),
         BY_PTRACE(killing_record_spoils_no_transfer),

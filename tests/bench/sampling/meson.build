@@ -1,0 +1,1 @@
+executable('busy', 'busy.c', dependencies: threads_dep)
