@@ -135,6 +135,13 @@ struct sample {
     uint64_t object, faults;
     const char *call; /* a system call's name, or empty */
     uint32_t stack;   /* for ember_trace_stack(), or 0 */
+
+    /* What its machine code showed. The event table says what each means. */
+    uint8_t spin, access; /* EMBER_SPIN_... and EMBER_ACCESS_... */
+    bool is_refault;
+    uint32_t cache_line;
+    uint64_t bytes;       /* a bit for each byte of that line that was accessed */
+    const char *variable; /* or empty */
 };
 
 /* Of one collection. Its `threads` copied parallel_bytes between them. */

@@ -111,6 +111,11 @@ void on_thread_usage(struct thread_state *thread G_GNUC_UNUSED, struct change *c
     };
 }
 
+static uint64_t bytes_of_line(uint64_t offset, uint64_t size_bytes)
+{
+    return offset < 64 && size_bytes > 0 ? UINT64_MAX >> (64 - MIN(size_bytes, 64)) << offset : 0;
+}
+
 void on_sample(struct thread_state *thread G_GNUC_UNUSED, struct change *change)
 {
     change->sample = (struct sample){
@@ -120,6 +125,12 @@ void on_sample(struct thread_state *thread G_GNUC_UNUSED, struct change *change)
         .faults = FIELD(SAMPLE_FAULTS).u,
         .call = FIELD(SAMPLE_CALL).text,
         .stack = (uint32_t)FIELD(SAMPLE_STACK).u,
+        .spin = (uint8_t)MIN(FIELD(SAMPLE_SPIN).u, UINT8_MAX),
+        .access = (uint8_t)MIN(FIELD(SAMPLE_ACCESS).u, UINT8_MAX),
+        .is_refault = FIELD(SAMPLE_REFAULT).u != 0,
+        .cache_line = (uint32_t)FIELD(SAMPLE_CACHE_LINE).u,
+        .bytes = bytes_of_line(FIELD(SAMPLE_OFFSET).u, FIELD(SAMPLE_SIZE).u),
+        .variable = FIELD(SAMPLE_VARIABLE).text,
     };
 }
 

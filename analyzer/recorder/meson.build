@@ -20,8 +20,9 @@ recorder_sources = files(
   'tree.c',
   'witness.c',
 )
+subdir('inspect')
 subdir('sampling')
-recorder_deps = [analyzer_dep, drain_dep, dependency('libelf')]
+recorder_deps = [analyzer_dep, drain_dep, dependency('libelf'), inspect_deps]
 
 recorder_dep = declare_dependency(
   link_with: static_library('recorder', recorder_sources, dependencies: recorder_deps),

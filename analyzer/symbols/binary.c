@@ -90,6 +90,11 @@ ember_site_info binary_entry(struct binary *binary, uint64_t offset)
     return site;
 }
 
+const char *binary_symbol(struct binary *binary, uint64_t offset)
+{
+    return is_readable(binary) ? symbol_name(binary, offset) : "";
+}
+
 const char *binary_offset_name(struct binary *binary, const char *path, uint64_t offset)
 {
     g_autofree char *name = g_path_get_basename(path);

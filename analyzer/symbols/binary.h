@@ -29,6 +29,9 @@ const GArray *binary_places(struct binary *binary, uint64_t offset);
 /* The place where a function starts. Its name can be empty in the same way. */
 ember_site_info binary_entry(struct binary *binary, uint64_t offset);
 
+/* The name of the function or variable whose symbol covers an offset, or an empty string. */
+const char *binary_symbol(struct binary *binary, uint64_t offset);
+
 /* "name+0xoffset", with the last part of `path` as the name. */
 const char *binary_offset_name(struct binary *binary, const char *path, uint64_t offset);
 

@@ -48,6 +48,9 @@ ember_site_info symbols_name_entry(struct symbols *symbols, const struct code_ad
 void symbols_name_frames(struct symbols *symbols, const struct code_address *instruction,
                          GArray *frames);
 
+/* The static variable that holds an address, or an empty string. */
+const char *symbols_name_variable(struct symbols *symbols, const struct code_address *data);
+
 /* A sentence on the sites that were named without a line since the last call, and on what would
  * help, such as -g. NULL if there were none. It is meant for an info event with the key "note". */
 const char *symbols_take_note(struct symbols *symbols);

@@ -154,7 +154,11 @@ void redact_fields(struct redactor *redactor, uint32_t type, ember_value *fields
         ember_value *const value = &fields[EMBER_F_INFO_VALUE];
         value->text =
             redacted_text(redactor, value->text, is_plain_fact(fields[EMBER_F_INFO_KEY].text));
-    } else if (type != EMBER_EV_SAMPLE) { /* whose only text is the name of a system call */
+    } else if (type == EMBER_EV_SAMPLE) { /* whose other text is the name of a system call */
+        ember_value *const variable = &fields[EMBER_F_SAMPLE_VARIABLE];
+        if (variable->text[0] != '\0')
+            variable->text = redacted_text(redactor, variable->text, true);
+    } else {
         const ember_event_spec *spec = ember_event_describe(type);
         for (uint32_t i = 0; i < spec->field_count; i++)
             if (spec->fields[i].kind == EMBER_KIND_TEXT)

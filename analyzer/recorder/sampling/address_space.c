@@ -208,6 +208,31 @@ struct backtrace *address_space_unwind(struct address_space *space, uint32_t tid
     return unwind(registers, &(struct unwind_source){stack, tid, locate, space});
 }
 
+uint64_t address_space_address_of(const struct address_space *space,
+                                  const struct instruction *instruction)
+{
+    for (guint i = 0; i < space->mappings->len; i++) {
+        const struct mapping *const mapping = &g_array_index(space->mappings, struct mapping, i);
+        if (mapping->file == instruction->file)
+            return mapping->bias + instruction->address;
+    }
+    return 0;
+}
+
+struct code_file *address_space_find_data(const struct address_space *space, uint64_t address,
+                                          uint64_t *file_address)
+{
+    for (guint i = 0; i < space->mappings->len; i++) {
+        const struct mapping *const mapping = &g_array_index(space->mappings, struct mapping, i);
+        if (mapping->file != NULL && address >= mapping->end &&
+            address - mapping->bias < mapping->file->end_address) {
+            *file_address = address - mapping->bias;
+            return code_file_ref(mapping->file);
+        }
+    }
+    return NULL;
+}
+
 bool address_space_was_remapped(const struct address_space *space)
 {
     return space->was_remapped;

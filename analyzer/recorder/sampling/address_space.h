@@ -26,6 +26,15 @@ struct backtrace *address_space_unwind(struct address_space *space, uint32_t tid
 /* False if the process may not be looked at. */
 bool address_space_traits(struct address_space *space, uint32_t tid, struct program_traits *traits);
 
+/* The process's address for an instruction of the last unwinding. */
+uint64_t address_space_address_of(const struct address_space *space,
+                                  const struct instruction *instruction);
+
+/* A new reference to the file whose static data lies at an address, or NULL. Only files that some
+ * stack has passed through are known. */
+struct code_file *address_space_find_data(const struct address_space *space, uint64_t address,
+                                          uint64_t *file_address);
+
 /* Whether the last unwinding found that one file had taken another's place. */
 bool address_space_was_remapped(const struct address_space *space);
 

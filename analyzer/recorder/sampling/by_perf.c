@@ -128,7 +128,7 @@ static int64_t account_for_kernel(struct ember_sampled_thread *thread,
         return missed_ns;
     const struct snapshot unseen = {
         .time_ns = sample->snapshot.time_ns, .mode = MODE_SYSTEM_CALL, .call = NO_CALL};
-    queue_running(thread, &unseen, NULL, missed_ns);
+    queue_running(thread, &unseen, NULL, NULL, missed_ns);
     return missed_ns;
 }
 
@@ -149,7 +149,7 @@ static void take_sample(struct ember_sampled_thread *thread, struct perf_sample 
     /* Whole periods keep the trace small. */
     const int64_t cpu_ns = MAX((sample->cpu_ns + period_ns / 2) / period_ns, 1) * period_ns;
     const int64_t kernel_ns = account_for_kernel(thread, sample);
-    queue_running(thread, &sample->snapshot, backtrace, cpu_ns - kernel_ns + thread->ring_debt_ns);
+    queue_running(thread, &sample->snapshot, backtrace, &sample->stack, cpu_ns - kernel_ns + thread->ring_debt_ns);
     thread->ring_debt_ns = 0;
     thread->ring_samples++;
     thread->has_ring_spoken = true;

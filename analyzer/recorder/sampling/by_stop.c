@@ -187,5 +187,5 @@ void by_stop_handle(void *user, const struct snapshot *snapshot)
         thread->process->space, thread->files.tid, &snapshot->registers, &stack);
     by_perf_note_stop(thread, snapshot, backtrace);
     queue_notice(thread, NOTICE_PTRACE, snapshot->time_ns);
-    queue_running(thread, snapshot, backtrace, thread->owed_ns);
+    queue_running(thread, snapshot, backtrace, &stack, thread->owed_ns);
 }

@@ -21,6 +21,7 @@ static void read_segments(struct code_file *file, int fd)
     for (int i = 0; gelf_getphdr(file->elf, i, &segment) != NULL; i++) {
         if (segment.p_type != PT_LOAD)
             continue;
+        file->end_address = MAX(file->end_address, segment.p_vaddr + segment.p_memsz);
         if ((segment.p_flags & PF_X) != 0)
             g_array_append_val(file->code_segments, segment);
         if (segment.p_offset == 0 && (segment.p_flags & PF_W) == 0) {

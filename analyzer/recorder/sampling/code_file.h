@@ -27,7 +27,7 @@ struct code_file {
     struct code_address identity; /* all but the offset; no module for generated code */
     uint8_t head[CODE_FILE_HEAD_BYTES];
     size_t head_bytes; /* 0 if the file could not be read */
-    uint64_t head_address, entry_address;
+    uint64_t head_address, entry_address, end_address;
     struct program_traits traits; /* only if it was opened as a program */
     bool is_system, is_preload, is_mpi_preload, is_recorder;
 

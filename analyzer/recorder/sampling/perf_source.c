@@ -19,6 +19,7 @@ static void read_registers(const uint64_t *words, bool is_in_kernel, struct snap
                                                   11, 12, 13, 14, 15, 16, 17, PLACE_IP};
     for (uint32_t i = 0; i < REGISTER_COUNT; i++)
         registers_set(&snapshot->registers, i, words[place[i]]);
+    snapshot->flags = words[PLACE_FLAGS];
     /* The syscall instruction leaves its return address in cx, and a fault sets the resume flag. */
     if (is_in_kernel && words[PLACE_CX] == words[PLACE_IP])
         snapshot->mode = MODE_SYSTEM_CALL;

@@ -62,12 +62,19 @@ struct queued_event {
     uint32_t type;
     struct backtrace *backtrace; /* of a sample, or NULL */
     ember_value fields[EMBER_FIELDS_SAMPLE];
+    struct code_file *data_file; /* as in struct inspection */
+    uint64_t data_address;
 };
 
-static void destroy_event(void *pointer)
+static void clear_event(const struct queued_event *event)
 {
-    struct queued_event *const event = pointer;
     backtrace_unref(event->backtrace);
+    code_file_unref(event->data_file);
+}
+
+static void destroy_event(void *event)
+{
+    clear_event(event);
     g_free(event);
 }
 
@@ -76,13 +83,13 @@ static void push(struct ember_sampled_thread *thread, struct queued_event event)
     if (thread->events.length < MAX_QUEUED)
         g_queue_push_tail(&thread->events, g_memdup2(&event, sizeof event));
     else
-        backtrace_unref(event.backtrace);
+        clear_event(&event);
 }
 
 static void push_texts(struct ember_sampled_thread *thread, int64_t time_ns, uint32_t type,
                        const char *first, const char *second)
 {
-    push(thread, (struct queued_event){time_ns, type, NULL, {{.text = first}, {.text = second}}});
+    push(thread, (struct queued_event){time_ns, type, .fields = {{.text = first}, {.text = second}}});
 }
 
 void queue_notice(struct ember_sampled_thread *thread, enum notice notice, int64_t time_ns)
@@ -112,6 +119,7 @@ static struct queued_event make_sample(int64_t time_ns, int64_t duration_ns, uin
     event.fields[EMBER_F_SAMPLE_DURATION_NS].i = duration_ns;
     event.fields[EMBER_F_SAMPLE_STATE].u = state;
     event.fields[EMBER_F_SAMPLE_CALL].text = call.name;
+    event.fields[EMBER_F_SAMPLE_VARIABLE].text = "";
     event.fields[EMBER_F_SAMPLE_OBJECT].u =
         (call.flags & CALL_HAS_OBJECT) != 0 ? first_argument : 0;
     return event;
@@ -156,14 +164,33 @@ static void settle(struct ember_sampled_thread *thread, const struct backtrace *
     }
 }
 
+static void add_inspection(struct queued_event *event, const struct inspection *inspection)
+{
+    event->fields[EMBER_F_SAMPLE_SPIN].u = inspection->spin;
+    event->fields[EMBER_F_SAMPLE_ACCESS].u = inspection->access;
+    event->fields[EMBER_F_SAMPLE_CACHE_LINE].u = inspection->cache_line;
+    event->fields[EMBER_F_SAMPLE_OFFSET].u = inspection->offset;
+    event->fields[EMBER_F_SAMPLE_SIZE].u = inspection->size_bytes;
+    event->data_file = inspection->data_file;
+    event->data_address = inspection->data_address;
+}
+
 void queue_running(struct ember_sampled_thread *thread, const struct snapshot *snapshot,
-                   struct backtrace *backtrace, int64_t duration_ns)
+                   struct backtrace *backtrace, struct stack_memory *stack, int64_t duration_ns)
 {
     static const uint64_t states[] = {[MODE_USER] = EMBER_SAMPLE_RUNNING,
                                       [MODE_SYSTEM_CALL] = EMBER_SAMPLE_SYSTEM,
                                       [MODE_PAGE_FAULT] = EMBER_SAMPLE_FAULT};
+    const struct sampled_process *const process = thread->process;
+    struct inspection inspection = {.call = snapshot->call};
+    /* A thread that is alone shares nothing, and has nobody to spin for. */
+    if (backtrace != NULL && (process->thread_count > 1 || snapshot->mode == MODE_SYSTEM_CALL))
+        inspection = inspect_sample(process->inspector, thread->files.tid, snapshot, backtrace, stack);
     struct queued_event event = make_sample(snapshot->time_ns, duration_ns, states[snapshot->mode],
-                                            snapshot->call, snapshot->first_argument);
+                                            inspection.call, snapshot->first_argument);
+    add_inspection(&event, &inspection);
+    event.fields[EMBER_F_SAMPLE_REFAULT].u =
+        snapshot->mode == MODE_PAGE_FAULT && refaults_prevail(&process->refaults);
     event.backtrace = backtrace;
     event.fields[EMBER_F_SAMPLE_FAULTS].i = pay_faults(thread, snapshot->mode);
     thread->owed_ns -= duration_ns;
@@ -247,6 +274,11 @@ uint32_t queue_take(struct ember_sampled_thread *thread, bool is_in_known_wait,
         fields[EMBER_F_SAMPLE_STACK].u = naming_add_backtrace(
             sampler->options.symbols, sampler->options.stacks, event->backtrace);
         g_mutex_unlock(&sampler->naming_lock);
+    }
+    if (event->data_file != NULL) {
+        struct code_address address = event->data_file->identity;
+        address.offset = event->data_address;
+        fields[EMBER_F_SAMPLE_VARIABLE].text = symbols_name_variable(sampler->options.symbols, &address);
     }
     if (rest_ns(event) > 0) {
         fields[EMBER_F_SAMPLE_DURATION_NS].i = LONGEST_SLEEP_NS;

@@ -27,9 +27,9 @@ enum notice {
 void queue_notice(struct ember_sampled_thread *thread, enum notice notice, int64_t time_ns);
 
 /* Queues a sample of a running thread, and pays off what the thread is owed. It takes over the
- * backtrace, which may be NULL. */
+ * backtrace, which was unwound from `stack`. Both may be NULL. */
 void queue_running(struct ember_sampled_thread *thread, const struct snapshot *snapshot,
-                   struct backtrace *backtrace, int64_t duration_ns);
+                   struct backtrace *backtrace, struct stack_memory *stack, int64_t duration_ns);
 
 /* Queues a sample of the thread's current sleep, or lengthens the last one. */
 void queue_sleep(struct ember_sampled_thread *thread, int64_t time_ns, int64_t duration_ns);

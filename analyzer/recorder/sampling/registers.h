@@ -46,6 +46,7 @@ enum { NO_CALL = -1 };
 struct snapshot {
     int64_t time_ns;
     struct registers registers;
+    uint64_t flags; /* x86-64's, of a running thread */
     enum cpu_mode mode;
     int64_t call; /* the system call's number, where the source can tell it, or NO_CALL */
     uint64_t first_argument;

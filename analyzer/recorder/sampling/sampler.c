@@ -83,6 +83,7 @@ static struct sampled_process *join_process(struct sampler *sampler, uint32_t pi
         process = g_new0(struct sampled_process, 1);
         process->pid = pid;
         process->space = address_space_create(sampler->code_cache);
+        process->inspector = inspector_create(process->space);
         g_hash_table_insert(sampler->processes, GUINT_TO_POINTER(pid), process);
     }
     process->thread_count++;
@@ -94,6 +95,7 @@ static void leave_process(struct sampler *sampler, struct sampled_process *proce
     if (--process->thread_count > 0)
         return;
     g_hash_table_remove(sampler->processes, GUINT_TO_POINTER(process->pid));
+    inspector_destroy(process->inspector);
     address_space_destroy(process->space);
     g_free(process);
 }

@@ -4,6 +4,8 @@
 
 #include <pthread.h>
 
+#include "recorder/inspect/inspect.h"
+#include "recorder/inspect/refaults.h"
 #include "recorder/sampling/address_space.h"
 #include "recorder/sampling/perf_source.h"
 #include "recorder/sampling/queue.h"
@@ -50,6 +52,8 @@ struct sampler {
 struct sampled_process {
     uint32_t pid, thread_count;
     struct address_space *space;
+    struct inspector *inspector;
+    struct refaults refaults;
     uint64_t layout; /* as in task_stat */
     uint32_t notices_given;
     int64_t notices_ns;        /* when they were first given */

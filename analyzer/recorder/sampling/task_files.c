@@ -67,6 +67,7 @@ bool task_files_read_stat(struct task_files *files, struct task_stat *stat)
         .children_faults = field[EMBER_STAT_CHILDREN_MINOR_FAULTS],
         .cpu_ticks = field[EMBER_STAT_USER_TICKS] + field[EMBER_STAT_SYSTEM_TICKS],
         .faults = field[EMBER_STAT_MINOR_FAULTS] + field[EMBER_STAT_MAJOR_FAULTS],
+        .resident_pages = field[EMBER_STAT_RESIDENT_PAGES],
         .layout = (uint64_t)field[EMBER_STAT_END_OF_CODE] * 31 +
                   (uint64_t)field[EMBER_STAT_START_OF_STACK],
     };

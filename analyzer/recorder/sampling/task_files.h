@@ -33,6 +33,7 @@ struct task_stat {
     bool is_bare_fork; /* the process has not called exec since its fork */
     bool catches_child_signal;
     int64_t cpu_ticks, faults;
+    int64_t resident_pages;  /* of the process */
     int64_t children_faults; /* grows whenever the process reaps a child */
     uint64_t layout;         /* changes at an exec */
 };

@@ -51,7 +51,10 @@ bool totals_read_stat(struct ember_sampled_thread *thread, struct task_stat *sta
     if (stat->layout != process->layout) {
         process->layout = stat->layout;
         process->refused_until_ns = 0;
+        process->refaults = (struct refaults){0};
         address_space_forget(process->space);
     }
+    refaults_add_reading(&process->refaults, thread->sampler->round_ns, *new_faults,
+                         stat->resident_pages);
     return true;
 }

@@ -26,6 +26,7 @@ static struct snapshot describe(const struct user_regs_struct *r)
         .registers = {{r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8, r->r9,
                        r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip},
                       (UINT64_C(1) << REGISTER_COUNT) - 1},
+        .flags = r->eflags,
         .mode = is_in_call                       ? MODE_SYSTEM_CALL
                 : (r->eflags & RESUME_FLAG) != 0 ? MODE_PAGE_FAULT
                                                  : MODE_USER,

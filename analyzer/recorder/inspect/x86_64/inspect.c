@@ -1,0 +1,247 @@
+#include "recorder/inspect/inspect.h"
+
+#include <sys/syscall.h>
+
+#include "recorder/inspect/cache_lines.h"
+#include "recorder/inspect/x86_64/accesses.h"
+#include "recorder/inspect/x86_64/spin.h"
+
+/* To decode a place takes tens of microseconds. So after the first few, a place is decoded only
+ * when it is sampled again. Past the most, all are forgotten. */
+enum { EAGER_PLACES = 64, MOST_PLACES = 4096 };
+
+/* A count that is being fought over moves at least this often. */
+enum { SLOWEST_COUNT_NS = 2000 };
+
+enum { POLL_SLOTS = 509, CARRY_FLAG = 1, ZERO_FLAG = 1 << 6 };
+
+/* What the code at one address shows. */
+struct place {
+    const struct instruction *instruction; /* only compared: another means that the code changed */
+    struct window window;
+    int64_t call;   /* the system call that it follows, or NO_CALL */
+    uint64_t count; /* the value of a doubtful access at its last sample, and that sample's time */
+    int64_t count_ns;
+};
+
+struct inspector {
+    struct address_space *space;
+    GHashTable *places;        /* by address; NULL for one that has been sampled once */
+    GHashTable *spins;         /* of struct spin, by a hash of the position */
+    struct cache_lines *lines; /* made at the first sample */
+    uint32_t polls[POLL_SLOTS]; /* hashes of a thread and an address that it has polled */
+};
+
+struct inspector *inspector_create(struct address_space *space)
+{
+    struct inspector *const inspector = g_new0(struct inspector, 1);
+    inspector->space = space;
+    inspector->places = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    inspector->spins = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return inspector;
+}
+
+void inspector_destroy(struct inspector *inspector)
+{
+    if (inspector == NULL)
+        return;
+    g_hash_table_unref(inspector->places);
+    g_hash_table_unref(inspector->spins);
+    cache_lines_destroy(inspector->lines);
+    g_free(inspector);
+}
+
+/* The C library loads a call's number a few instructions before it makes the call. */
+static int64_t call_before(struct code_reader *code, const struct window *window)
+{
+    const struct op *const previous = window_previous(window);
+    struct op ops[MOST_OPS_BEFORE];
+    if (previous == NULL || previous->kind != OP_SYSTEM_CALL)
+        return NO_CALL;
+    for (uint32_t i = decode_before(code, previous->address, ops); i-- > 0 && ops[i].kind < OP_JUMP;)
+        if ((ops[i].writes >> REGISTER_AX & 1) != 0)
+            return ops[i].kind == OP_MOVE && ops[i].operands[1].kind == OPERAND_IMMEDIATE
+                       ? ops[i].operands[1].value
+                       : NO_CALL;
+    return NO_CALL;
+}
+
+/* NULL if it is not yet worth decoding. */
+static struct place *find_place(struct inspector *inspector, struct code_reader *code,
+                                uint64_t address, const struct instruction *instruction)
+{
+    if (g_hash_table_size(inspector->places) + g_hash_table_size(inspector->spins) >= MOST_PLACES) {
+        g_hash_table_remove_all(inspector->places);
+        g_hash_table_remove_all(inspector->spins);
+    }
+    struct place *place = NULL;
+    const bool is_known =
+        g_hash_table_lookup_extended(inspector->places, (void *)address, NULL, (void **)&place);
+    if (place != NULL && place->instruction == instruction)
+        return place;
+    if (is_known || g_hash_table_size(inspector->places) < EAGER_PLACES) {
+        place = g_new0(struct place, 1);
+        place->instruction = instruction;
+        window_read(&place->window, code, address);
+        place->call = call_before(code, &place->window);
+    }
+    g_hash_table_insert(inspector->places, (void *)address, place);
+    return place;
+}
+
+/* The place of a thread that yields is in the caller of sched_yield() and of its wrapper. */
+static struct code_position position_of(const struct inspector *inspector, uint64_t address,
+                                        const struct backtrace *backtrace, bool has_yielded)
+{
+    uint32_t next = 1;
+    while (has_yielded && next < backtrace->count && backtrace->frames[next]->file->is_preload)
+        next++;
+    struct code_position position = {.address = address};
+    for (uint32_t i = 0; i < MOST_CALLERS && next < backtrace->count; next++) {
+        const uint64_t to = address_space_address_of(inspector->space, backtrace->frames[next]) + 1;
+        if (has_yielded && position.yield_return == 0)
+            position.address = position.yield_return = to;
+        else
+            position.returns[i++] = to;
+    }
+    return position;
+}
+
+static uint64_t hash_in(uint64_t hash, uint64_t word)
+{
+    return (hash ^ hash >> 31 ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static struct spin find_spin(struct inspector *inspector, struct code_reader *code,
+                             const struct place *place, const struct code_position *position)
+{
+    uint64_t key = hash_in((uint64_t)place->instruction, position->address);
+    for (uint32_t i = 0; i < MOST_CALLERS; i++)
+        key = hash_in(key, position->returns[i]);
+    struct spin *spin = g_hash_table_lookup(inspector->spins, (void *)key);
+    if (spin == NULL) {
+        const struct op *const previous = window_previous(&place->window);
+        const bool has_paused =
+            position->yield_return != 0 ||
+            (previous != NULL && previous->kind == OP_PAUSE && !place->window.may_have_jumped);
+        spin = g_new(struct spin, 1);
+        *spin = spin_judge(code, position, has_paused);
+        g_hash_table_insert(inspector->spins, (void *)key, spin);
+    }
+    return *spin;
+}
+
+static bool has_atomic_failed(const struct window *window, const struct snapshot *snapshot)
+{
+    const struct op *const op = window_previous(window);
+    if (op == NULL || !op->is_atomic || window->may_have_jumped)
+        return false;
+    const struct operand *const old = &op->operands[1];
+    if (op->kind == OP_EXCHANGE)
+        return snapshot->registers.value[old->base] << (64 - 8 * old->size_bytes) != 0;
+    return op->kind == OP_TEST_AND_SET ? (snapshot->flags & CARRY_FLAG) != 0
+                                       : (snapshot->flags & ZERO_FLAG) == 0;
+}
+
+static bool has_polled_before(struct inspector *inspector, uint32_t tid, uint64_t address)
+{
+    const uint32_t hash = (uint32_t)(hash_in(hash_in(0, tid), address) >> 32);
+    /* Each thread has a few slots, so that a search of a small array does not pass. */
+    uint32_t *const slot = &inspector->polls[(tid * 4 + hash % 4) % POLL_SLOTS];
+    const bool has_polled = *slot == hash;
+    *slot = hash;
+    return has_polled;
+}
+
+/* `polled` is the nearest access, or NULL. */
+static bool is_proven(struct inspector *inspector, uint32_t tid, struct spin spin,
+                      const struct place *place, const struct snapshot *snapshot,
+                      const struct access *polled)
+{
+    if (spin.proof == PROOF_NOT_NEEDED)
+        return true;
+    if (spin.proof == PROOF_FAILED_ATOMIC)
+        return has_atomic_failed(&place->window, snapshot);
+    return polled != NULL ? has_polled_before(inspector, tid, polled->address)
+                          : spin.proof == PROOF_SAME_IF_KNOWN;
+}
+
+/* An addition that may have been jumped over counts if its sum is moving fast. */
+static bool is_counting_fast(struct place *place, uint32_t tid, const struct access *access,
+                             int64_t time_ns)
+{
+    uint64_t count = 0;
+    if (!memory_read(tid, access->address, &count, MIN(access->size_bytes, sizeof count)))
+        return false;
+    const uint64_t moved = MIN(count - place->count, place->count - count);
+    const int64_t since_ns = time_ns - place->count_ns;
+    const bool is_first = place->count_ns == 0;
+    place->count = count;
+    place->count_ns = time_ns;
+    return !is_first && moved > (uint64_t)ABS(since_ns) / SLOWEST_COUNT_NS;
+}
+
+/* Notes every access, and returns the first to a shared line, or NULL. */
+static const struct access *find_shared(struct inspector *inspector, struct place *place,
+                                        uint32_t tid, const struct access *accesses, uint32_t count,
+                                        int64_t time_ns)
+{
+    const struct access *shared = NULL;
+    for (const struct access *access = accesses; access < accesses + count; access++)
+        if ((!access->is_doubtful || is_counting_fast(place, tid, access, time_ns)) &&
+            cache_lines_touch(inspector->lines, access->address, tid,
+                              access->kind != EMBER_ACCESS_READ, time_ns) &&
+            (shared == NULL || (shared->kind == EMBER_ACCESS_READ && access->kind > shared->kind)))
+            shared = access;
+    return shared;
+}
+
+static void describe_access(struct inspector *inspector, const struct access *access,
+                            struct inspection *inspection)
+{
+    inspection->access = access->kind;
+    inspection->cache_line = cache_lines_number(inspector->lines, access->address);
+    inspection->offset = access->address % CACHE_LINE_BYTES;
+    inspection->size_bytes = MIN(access->size_bytes, CACHE_LINE_BYTES - inspection->offset);
+    inspection->data_file =
+        address_space_find_data(inspector->space, access->address, &inspection->data_address);
+}
+
+struct inspection inspect_sample(struct inspector *inspector, uint32_t tid,
+                                 const struct snapshot *snapshot, const struct backtrace *backtrace,
+                                 struct stack_memory *stack)
+{
+    struct inspection inspection = {.call = snapshot->call};
+    /* Code that no file holds may be rewritten at any time. */
+    if (snapshot->mode == MODE_PAGE_FAULT || backtrace->count == 0 ||
+        backtrace->frames[0]->file->identity.module == NULL)
+        return inspection;
+    struct code_reader code;
+    code.tid = tid;
+    code.count = 0;
+    const uint64_t address = snapshot->registers.value[REGISTER_PC];
+    struct place *const place = find_place(inspector, &code, address, backtrace->frames[0]);
+    if (place == NULL)
+        return inspection;
+    if (snapshot->mode == MODE_SYSTEM_CALL && snapshot->call == NO_CALL)
+        inspection.call = place->call;
+    const bool has_yielded = place->call == SYS_sched_yield || snapshot->call == SYS_sched_yield;
+    if (snapshot->mode != MODE_USER && !has_yielded)
+        return inspection;
+
+    if (inspector->lines == NULL)
+        inspector->lines = cache_lines_create();
+    struct access accesses[MOST_ACCESSES];
+    const uint32_t count = window_accesses(&place->window, &snapshot->registers, tid, stack, accesses);
+    const struct access *const nearest = count > 0 ? accesses : NULL;
+    const struct access *shared = find_shared(inspector, place, tid, accesses, count, snapshot->time_ns);
+    const struct code_position position = position_of(inspector, address, backtrace, has_yielded);
+    const struct spin spin = find_spin(inspector, &code, place, &position);
+    if (spin.kind != EMBER_SPIN_NONE && is_proven(inspector, tid, spin, place, snapshot, nearest))
+        inspection.spin = spin.kind;
+    if (shared == NULL && inspection.spin == EMBER_SPIN_LOCK)
+        shared = nearest;
+    if (shared != NULL)
+        describe_access(inspector, shared, &inspection);
+    return inspection;
+}
