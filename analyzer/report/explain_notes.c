@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "report/explain.h"
 #include "report/failure.h"
+#include "report/hidden.h"
 #include "report/unseen.h"
 #include "runtimes/runtime.h"
 
@@ -18,12 +19,13 @@ static bool is_parallel_native(const struct explanation *explanation)
 GArray *explain_unseen(const struct explanation *explanation)
 {
     GArray *unseen = unseen_list(explanation->metadata);
-    if (is_parallel_native(explanation) &&
+    if (is_parallel_native(explanation) && explanation->samples->running_count == 0 &&
         !metadata_holds(explanation->metadata, HOLDS_TASKS | HOLDS_WAITS))
         unseen_list_add(unseen, "No task or wait was recorded.",
                         "A thread that spins in a loop of the program's own looks like work: mark "
                         "such loops with ember_wait_begin().",
                         false);
+    hidden_add_unseen(unseen, explanation);
     return unseen;
 }
 
@@ -100,7 +102,7 @@ GPtrArray *explain_notes(const struct explanation *explanation)
     note_unseen(notes, unseen, false);
     if (is_parallel_native(explanation) && !explanation->has_baseline)
         g_ptr_array_add(notes, g_strdup("One run cannot show work that slows down beside other "
-                                        "threads, as with false sharing. Record a run on one "
+                                        "threads, as when memory is the limit. Record a run on one "
                                         "thread too, and give it with --baseline."));
     return notes;
 }

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "report/explain.h"
+#include "report/hidden.h"
 #include "report/place.h"
 #include "runtimes/runtime.h"
 
@@ -100,8 +101,6 @@ static const struct words words[LOSS_KIND_COUNT] = {
          "the same work takes longer than in the baseline",
          "Look for data that threads write close together (false sharing), and pad it to 128 bytes "
          "or keep it local. Otherwise they compete for memory or cache: work in smaller blocks."},
-    [LOSS_PAGING] = {"memory that was given back is faulted in again", NULL,
-                     "Keep the memory and use it again."},
     [LOSS_STALL] = {"threads wait for the recorder", NULL,
                     "This is the cost of recording, not of the program. Raise EMBERLINE_BUFFER, "
                     "record fewer classes with EMBERLINE_EVENTS, or write to a faster disk."},
@@ -132,8 +131,11 @@ char *finding_reason(const struct explanation *explanation, const struct finding
         g_strdup_printf("the others wait for %s %" G_GINT64_FORMAT ", which is late",
                         process_noun(process), finding->rank);
 
+    g_autofree char *hidden = loss_is_hidden(finding->kind) ? hidden_reason(finding) : NULL;
     const char *reason = own->reason;
-    if (finding->rank >= 0)
+    if (hidden != NULL)
+        reason = hidden;
+    else if (finding->rank >= 0)
         reason = late;
     else if (place == NULL)
         reason = own->placeless != NULL ? own->placeless : own->reason;
@@ -235,6 +237,8 @@ static void tell_preemption(GString *text, const struct finding *finding, uint32
 
 char *finding_evidence(const struct explanation *explanation, const struct finding *finding)
 {
+    if (loss_is_hidden(finding->kind))
+        return hidden_evidence(finding);
     GString *text = g_string_new(NULL);
     const struct quantity lost = units_time(finding->lost_ns);
     const struct quantity own = units_time(finding->own_ns);
@@ -336,5 +340,7 @@ char *finding_advice(const struct explanation *explanation, const struct finding
     for (size_t i = 0; runtimes[i] != NULL && advice == NULL; i++)
         if (runtimes[i]->advise != NULL && runtimes[i]->detect(process))
             advice = runtimes[i]->advise(explanation, finding);
+    if (advice == NULL && loss_is_hidden(finding->kind))
+        advice = hidden_advice(finding);
     return advice != NULL ? advice : g_strdup(general_advice(explanation, finding));
 }

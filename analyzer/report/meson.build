@@ -6,6 +6,7 @@ analyzer_sources += files(
   'failure.c',
   'finding.c',
   'graph.c',
+  'hidden.c',
   'layout.c',
   'place.c',
   'profile.c',

@@ -40,6 +40,8 @@ static const struct kind_row {
     [LOSS_LATE_TAIL] = {"late_tail", CAUSE_BRAKING, CODE_OF_NOBODY},
 
     [LOSS_LOCK] = {"lock", CAUSE_CONTENTION, CODE_OF_OTHERS},
+    [LOSS_SPIN_LOCK] = {"spinning", CAUSE_CONTENTION, CODE_OF_OTHERS},
+    [LOSS_LIBRARY_LOCK] = {"library_lock", CAUSE_CONTENTION, CODE_OF_LOSER},
 
     [LOSS_SCHEDULING] = {"scheduling", CAUSE_OVERHEAD, CODE_OF_NOBODY},
     [LOSS_NO_THREAD] = {"too_few_threads", CAUSE_OVERHEAD, CODE_OF_NOBODY},
@@ -56,6 +58,8 @@ static const struct kind_row {
     [LOSS_PREEMPTED] = {"no_cpu", CAUSE_PREEMPTED, CODE_OF_NOBODY},
 
     [LOSS_INFLATION] = {"slower_work", CAUSE_INFLATION, CODE_OF_NOBODY},
+    [LOSS_FALSE_SHARING] = {"false_sharing", CAUSE_INFLATION, CODE_OF_LOSER},
+    [LOSS_SHARED_WRITE] = {"shared_write", CAUSE_INFLATION, CODE_OF_LOSER},
 
     [LOSS_PAGING] = {"page_churn", CAUSE_PAGING, CODE_OF_LOSER},
 

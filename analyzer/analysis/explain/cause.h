@@ -42,6 +42,8 @@ enum loss_kind {
     LOSS_LATE_TAIL,
 
     LOSS_LOCK,
+    LOSS_SPIN_LOCK,
+    LOSS_LIBRARY_LOCK,
 
     LOSS_SCHEDULING,     /* time in the runtime, with or between tasks */
     LOSS_NO_THREAD,      /* tasks are ready and a core is free, but no thread is */
@@ -58,6 +60,8 @@ enum loss_kind {
     LOSS_PREEMPTED,
 
     LOSS_INFLATION,
+    LOSS_FALSE_SHARING,
+    LOSS_SHARED_WRITE,
 
     LOSS_PAGING,
 

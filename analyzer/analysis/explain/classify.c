@@ -220,6 +220,30 @@ static inline void apply_sample(struct classifier *classifier, struct classifica
         doing->stack = sample->stack;
 }
 
+static inline bool is_yielding(const struct thread_state *thread)
+{
+    const struct activity *top = thread_top(thread);
+    return top != NULL && top->kind == ACTIVITY_WAIT && top->variety == EMBER_REASON_YIELD;
+}
+
+/* A loop that yields is a wait by its events, and only a sample can tell that it is for a lock. */
+static void apply_yield_sample(struct classifier *classifier, struct classification *doing)
+{
+    const struct sample_list *list = &classifier->samples->running;
+    for (; classifier->next_yield < list->count; classifier->next_yield++) {
+        const struct thread_sample *sample = &list->items[classifier->next_yield];
+        if (sample->time_ns > classifier->step.time_ns && sample->spin != EMBER_SPIN_NONE) {
+            classifier->yield_sample = sample;
+            break;
+        }
+    }
+    const struct thread_sample *sample = classifier->yield_sample;
+    if (sample != NULL && sample->meaning.loss == LOSS_SPIN_LOCK) {
+        doing->awaiting = AWAITING_NOTHING;
+        apply_meaning(doing, sample->meaning, sample->stack);
+    }
+}
+
 static inline void reclassify(struct classifier *classifier, const struct thread_state *thread)
 {
     struct classification *doing = &classifier->step.doing;
@@ -227,6 +251,9 @@ static inline void reclassify(struct classifier *classifier, const struct thread
     *doing = classify_activity(classifier, thread);
     apply_state(doing, thread);
     apply_sample(classifier, doing);
+    if (doing->awaiting == AWAITING_OTHERS && thread->state != STATE_PREEMPTED &&
+        is_yielding(thread))
+        apply_yield_sample(classifier, doing);
     if (classifier->is_helper && thread->state != STATE_UNKNOWN && doing->demand != DEMAND_WORK &&
         doing->demand != DEMAND_GC) {
         doing->demand = doing->demand == DEMAND_AVAILABLE ? DEMAND_NONE : DEMAND_BACKGROUND;

@@ -97,8 +97,10 @@ struct classifier {
     /* Private. */
     const struct trace_metadata *metadata;
     const struct thread_samples *samples;
-    uint32_t next_running, next_asleep; /* the first of its samples that may still lie ahead */
-    uint32_t capabilities;              /* of its process */
+    uint32_t next_running, next_asleep,
+        next_yield;        /* the first of its samples that may still lie ahead */
+    uint32_t capabilities; /* of its process */
+    const struct thread_sample *yield_sample; /* the next that shows a spin, or else the last */
     uint32_t thread_site;
     int64_t spawn_ns; /* of its latest spawn, or -1 */
     bool is_helper;   /* it hardly works, so the end of its waits would fill no core */

@@ -12,7 +12,7 @@
 #ifndef ANALYZER_ANALYSIS_EXPLAIN_EXPLAIN_H
 #define ANALYZER_ANALYSIS_EXPLAIN_EXPLAIN_H
 
-#include "analysis/explain/code.h"
+#include "analysis/explain/hidden.h"
 #include "analysis/summary/summary.h"
 
 enum { MOST_CODE_LINES = 5 };
@@ -53,6 +53,7 @@ struct finding {
     uint32_t confined_cpus; /* preempted: the threads were kept to so few CPUs; or 0 */
     bool too_fine;          /* overhead: the tasks are too small for what they cost */
     bool delayed;           /* imbalance: most of the loss is delayed_ns */
+    struct hidden_evidence hidden; /* if loss_is_hidden() */
 };
 
 struct explanation {

@@ -47,6 +47,9 @@ static int by_falling_loss(const void *left, const void *right)
 /* Whatever takes the CPUs away does so from threads at every line alike. */
 static char *group_key(const ember_trace *trace, const struct loss *loss)
 {
+    /* Samples find these at many lines, such as each one that touches the memory in question. */
+    if (loss_is_hidden(loss->kind))
+        return g_strdup(loss_kind_name(loss->kind));
     const ember_site_info *site =
         ember_trace_site(trace, loss->kind == LOSS_PREEMPTED ? 0 : loss->site);
     const bool has_line = site->line != 0 && site->file[0] != '\0';
@@ -137,6 +140,26 @@ static void find_place(struct finding *finding, const struct attribution *table,
     }
 }
 
+/* The cure for paging lies where the memory is allocated or freed, and not where it is used. What
+ * a fight over a cache line adds to an access cannot be told from one run. */
+static void add_hidden_evidence(struct finding *finding, const struct explanation *explanation)
+{
+    finding->hidden = hidden_gather(explanation->samples, finding->process, finding->kind);
+    const struct hidden_evidence *hidden = &finding->hidden;
+    const struct hot_line *line =
+        hidden->allocation.stack != 0 ? &hidden->allocation : &hidden->release;
+    if (line->stack != 0) {
+        finding->place = line->place;
+        finding->stack = line->stack;
+        finding->user_stack = line->user_stack;
+    }
+    if (finding->cause == CAUSE_INFLATION)
+        finding->predicted_ns = -1;
+    else if (finding->cause == CAUSE_PAGING)
+        finding->predicted_ns =
+            explanation->elapsed_ns - llround(finding->lost_ns / explanation->cores);
+}
+
 static void add_finding(struct explanation *explanation, struct attribution *table,
                         const struct group *group)
 {
@@ -167,6 +190,8 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
         finding.too_fine = finding.kind == LOSS_SCHEDULING && finding.task_mean_ns < SMALL_TASK_NS;
     }
     find_place(&finding, table, group);
+    if (loss_is_hidden(finding.kind))
+        add_hidden_evidence(&finding, explanation);
     find_late_process(&finding, explanation->metadata, group->largest);
     if (finding.predicted_ns <= 0 || !supports_prediction(explanation, table, &finding))
         finding.predicted_ns = -1;

@@ -9,7 +9,12 @@ analyzer_sources += files(
   'divide.c',
   'explain.c',
   'findings.c',
+  'hidden.c',
+  'library_locks.c',
+  'paging.c',
   'samples.c',
+  'shared_lines.c',
   'site_work.c',
+  'spins.c',
   'strands.c',
 )

@@ -1,5 +1,7 @@
 #include "analysis/explain/samples.h"
 
+#include "analysis/explain/hidden.h"
+
 struct stack_view {
     uint32_t user_stack;
     struct meaning meaning; /* by the frame rules */
@@ -61,13 +63,19 @@ static void take_sample(void *user, const struct thread_state *thread, const str
         .state = (uint8_t)MIN(sample->state, UINT8_MAX),
         .in_work = top != NULL ? top->kind == ACTIVITY_TASK : !thread->worker,
         .meaning = view->meaning,
+        .spin = sample->spin,
+        .access = sample->access,
+        .is_refault = sample->is_refault,
+        .cache_line = sample->cache_line,
+        .bytes = sample->bytes,
+        .variable = g_string_chunk_insert_const(samples->calls, sample->variable),
     };
 }
 
 /* A rule leaves alone the samples that have a meaning already, so the surest come first. */
 static void apply_rules(struct samples *samples)
 {
-    (void)samples;
+    samples->unjudged_ns = hidden_apply_rules(samples);
 }
 
 static void sort_list(struct sample_list *list)

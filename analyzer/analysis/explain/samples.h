@@ -43,6 +43,16 @@ struct thread_sample {
     uint8_t state;       /* EMBER_SAMPLE_... */
     bool in_work;        /* no event had put the thread in a wait, a collection or its scheduler */
     struct meaning meaning;
+
+    /* As in struct sample. */
+    uint8_t spin, access;
+    bool is_refault;
+    uint32_t cache_line;
+    uint64_t bytes;
+    const char *variable;
+
+    /* Whether threads fight over its cache line, and whether they use the same bytes of it. */
+    bool is_fought_over, shares_bytes;
 };
 
 /* In order of time. */
@@ -59,6 +69,7 @@ struct samples {
     const struct trace_metadata *metadata; /* not owned */
     struct thread_samples *threads;        /* by index */
     uint64_t running_count;
+    int64_t unjudged_ns; /* the time of samples that may not be work, but are too few to tell */
 
     /* Private. */
     frame_rule_finder *find_rule;

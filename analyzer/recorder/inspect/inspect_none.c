@@ -10,8 +10,7 @@ void inspector_destroy(struct inspector *inspector G_GNUC_UNUSED)
 }
 
 struct inspection inspect_sample(struct inspector *inspector G_GNUC_UNUSED,
-                                 uint32_t tid G_GNUC_UNUSED,
-                                 const struct snapshot *snapshot,
+                                 uint32_t tid G_GNUC_UNUSED, const struct snapshot *snapshot,
                                  const struct backtrace *backtrace G_GNUC_UNUSED,
                                  struct stack_memory *stack G_GNUC_UNUSED)
 {

@@ -149,7 +149,8 @@ static void take_sample(struct ember_sampled_thread *thread, struct perf_sample 
     /* Whole periods keep the trace small. */
     const int64_t cpu_ns = MAX((sample->cpu_ns + period_ns / 2) / period_ns, 1) * period_ns;
     const int64_t kernel_ns = account_for_kernel(thread, sample);
-    queue_running(thread, &sample->snapshot, backtrace, &sample->stack, cpu_ns - kernel_ns + thread->ring_debt_ns);
+    queue_running(thread, &sample->snapshot, backtrace, &sample->stack,
+                  cpu_ns - kernel_ns + thread->ring_debt_ns);
     thread->ring_debt_ns = 0;
     thread->ring_samples++;
     thread->has_ring_spoken = true;

@@ -89,7 +89,8 @@ static void push(struct ember_sampled_thread *thread, struct queued_event event)
 static void push_texts(struct ember_sampled_thread *thread, int64_t time_ns, uint32_t type,
                        const char *first, const char *second)
 {
-    push(thread, (struct queued_event){time_ns, type, .fields = {{.text = first}, {.text = second}}});
+    push(thread,
+         (struct queued_event){time_ns, type, .fields = {{.text = first}, {.text = second}}});
 }
 
 void queue_notice(struct ember_sampled_thread *thread, enum notice notice, int64_t time_ns)
@@ -185,7 +186,8 @@ void queue_running(struct ember_sampled_thread *thread, const struct snapshot *s
     struct inspection inspection = {.call = snapshot->call};
     /* A thread that is alone shares nothing, and has nobody to spin for. */
     if (backtrace != NULL && (process->thread_count > 1 || snapshot->mode == MODE_SYSTEM_CALL))
-        inspection = inspect_sample(process->inspector, thread->files.tid, snapshot, backtrace, stack);
+        inspection =
+            inspect_sample(process->inspector, thread->files.tid, snapshot, backtrace, stack);
     struct queued_event event = make_sample(snapshot->time_ns, duration_ns, states[snapshot->mode],
                                             inspection.call, snapshot->first_argument);
     add_inspection(&event, &inspection);
@@ -278,7 +280,8 @@ uint32_t queue_take(struct ember_sampled_thread *thread, bool is_in_known_wait,
     if (event->data_file != NULL) {
         struct code_address address = event->data_file->identity;
         address.offset = event->data_address;
-        fields[EMBER_F_SAMPLE_VARIABLE].text = symbols_name_variable(sampler->options.symbols, &address);
+        fields[EMBER_F_SAMPLE_VARIABLE].text =
+            symbols_name_variable(sampler->options.symbols, &address);
     }
     if (rest_ns(event) > 0) {
         fields[EMBER_F_SAMPLE_DURATION_NS].i = LONGEST_SLEEP_NS;

@@ -45,7 +45,8 @@ void window_read(struct window *window, struct code_reader *code, uint64_t addre
     struct op ops[MOST_OPS_BEFORE + LOOK_AHEAD_OPS];
     const uint32_t sampled = decode_before(code, address, ops);
     uint32_t count = sampled;
-    for (uint64_t at = address; count < sampled + LOOK_AHEAD_OPS && decode_op(code, at, &ops[count]);)
+    for (uint64_t at = address;
+         count < sampled + LOOK_AHEAD_OPS && decode_op(code, at, &ops[count]);)
         at += ops[count++].size_bytes;
 
     /* The head of a loop is mostly reached from its end. */
@@ -54,7 +55,8 @@ void window_read(struct window *window, struct code_reader *code, uint64_t addre
     const uint32_t end = is_head ? (uint32_t)(jump - ops) + 1 : sampled;
     uint32_t first = end - is_head;
     while (first > 0 && end - first < WINDOW_BEFORE &&
-           (ops[first - 1].kind < OP_JUMP || (first == end && ops[first - 1].kind == OP_SYSTEM_CALL)) &&
+           (ops[first - 1].kind < OP_JUMP ||
+            (first == end && ops[first - 1].kind == OP_SYSTEM_CALL)) &&
            (first == end || find_jump_to(ops, count, ops[first].address) == NULL))
         first--;
 
@@ -62,7 +64,8 @@ void window_read(struct window *window, struct code_reader *code, uint64_t addre
     for (uint32_t i = first; i < end; i++)
         window->ops[window->count++] = ops[i];
     window->sampled = window->count;
-    for (uint32_t i = sampled; i < MIN(count, sampled + WINDOW_AFTER) && ops[i].kind < OP_BRANCH; i++)
+    for (uint32_t i = sampled; i < MIN(count, sampled + WINDOW_AFTER) && ops[i].kind < OP_BRANCH;
+         i++)
         window->ops[window->count++] = ops[i];
 }
 
@@ -121,7 +124,8 @@ static bool get_operand(struct replay *replay, const struct operand *operand, ui
 {
     *value = (uint64_t)operand->value;
     if (operand->kind == OPERAND_MEMORY)
-        return get_address(replay, operand, value) && load(replay, *value, operand->size_bytes, value);
+        return get_address(replay, operand, value) &&
+               load(replay, *value, operand->size_bytes, value);
     /* A single byte may be the second of its register. */
     if (operand->kind != OPERAND_REGISTER)
         return operand->kind == OPERAND_IMMEDIATE;
@@ -158,12 +162,14 @@ static void replay_op(struct replay *replay, const struct op *op)
     const struct operand *const to = &op->operands[0], *const from = &op->operands[1];
     const bool is_load = op->kind == OP_MOVE && from->kind == OPERAND_MEMORY;
     uint64_t value = 0;
-    const bool is_known = to->kind == OPERAND_REGISTER && to->base != NO_REGISTER &&
-                          to->size_bytes >= sizeof(uint32_t) &&
-                          (is_load ? get_address(replay, from, &value) : calculate(replay, op, &value));
+    const bool is_known =
+        to->kind == OPERAND_REGISTER && to->base != NO_REGISTER &&
+        to->size_bytes >= sizeof(uint32_t) &&
+        (is_load ? get_address(replay, from, &value) : calculate(replay, op, &value));
     replay->registers.known &= ~(uint64_t)op->writes;
     if (is_known) {
-        registers_set(&replay->registers, to->base, is_load ? value : narrow(value, to->size_bytes));
+        registers_set(&replay->registers, to->base,
+                      is_load ? value : narrow(value, to->size_bytes));
         replay->pending_bytes[to->base] = is_load ? from->size_bytes : 0;
     }
 }
@@ -221,8 +227,8 @@ uint32_t window_accesses(const struct window *window, const struct registers *re
 
     uint32_t count = 0;
     for (uint32_t step = 0; step < REACH_BEFORE + REACH_AFTER && count < MOST_ACCESSES; step++) {
-        const uint32_t index =
-            step < REACH_BEFORE ? window->sampled - 1 - step : window->sampled + step - REACH_BEFORE;
+        const uint32_t index = step < REACH_BEFORE ? window->sampled - 1 - step
+                                                   : window->sampled + step - REACH_BEFORE;
         if (index >= window->count || all[index].kind == EMBER_ACCESS_NONE)
             continue;
         /* A load that is followed by a store is the first half of an update. */

@@ -14,11 +14,10 @@ static const struct code_block *block_at(struct code_reader *code, uint64_t addr
     struct code_block *const block = &code->blocks[code->count++ % CODE_BLOCKS];
     block->start = start;
     /* The last instruction may run on into the next page, or that page may not be there. */
-    block->size_bytes = memory_read(code->tid, start, block->bytes, sizeof block->bytes)
-                            ? sizeof block->bytes
-                        : memory_read(code->tid, start, block->bytes, CODE_BLOCK_BYTES)
-                            ? CODE_BLOCK_BYTES
-                            : 0;
+    block->size_bytes =
+        memory_read(code->tid, start, block->bytes, sizeof block->bytes) ? sizeof block->bytes
+        : memory_read(code->tid, start, block->bytes, CODE_BLOCK_BYTES)  ? CODE_BLOCK_BYTES
+                                                                         : 0;
     return block;
 }
 
@@ -173,7 +172,8 @@ bool decode_op(struct code_reader *code, uint64_t address, struct op *op)
                       .is_atomic = (decoded.attributes & ZYDIS_ATTRIB_HAS_LOCK) != 0};
     if (op->kind == OP_NOTHING)
         return true;
-    const uint32_t shown = decoded.mnemonic == ZYDIS_MNEMONIC_CDQE ? 2 : decoded.operand_count_visible;
+    const uint32_t shown =
+        decoded.mnemonic == ZYDIS_MNEMONIC_CDQE ? 2 : decoded.operand_count_visible;
     for (uint32_t i = 0; i < decoded.operand_count; i++) {
         const struct operand operand = operand_of(&operands[i], address + decoded.length);
         if (i < MIN(shown, G_N_ELEMENTS(op->operands)))

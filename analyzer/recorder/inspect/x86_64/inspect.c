@@ -26,9 +26,9 @@ struct place {
 
 struct inspector {
     struct address_space *space;
-    GHashTable *places;        /* by address; NULL for one that has been sampled once */
-    GHashTable *spins;         /* of struct spin, by a hash of the position */
-    struct cache_lines *lines; /* made at the first sample */
+    GHashTable *places;         /* by address; NULL for one that has been sampled once */
+    GHashTable *spins;          /* of struct spin, by a hash of the position */
+    struct cache_lines *lines;  /* made at the first sample */
     uint32_t polls[POLL_SLOTS]; /* hashes of a thread and an address that it has polled */
 };
 
@@ -58,7 +58,8 @@ static int64_t call_before(struct code_reader *code, const struct window *window
     struct op ops[MOST_OPS_BEFORE];
     if (previous == NULL || previous->kind != OP_SYSTEM_CALL)
         return NO_CALL;
-    for (uint32_t i = decode_before(code, previous->address, ops); i-- > 0 && ops[i].kind < OP_JUMP;)
+    for (uint32_t i = decode_before(code, previous->address, ops);
+         i-- > 0 && ops[i].kind < OP_JUMP;)
         if ((ops[i].writes >> REGISTER_AX & 1) != 0)
             return ops[i].kind == OP_MOVE && ops[i].operands[1].kind == OPERAND_IMMEDIATE
                        ? ops[i].operands[1].value
@@ -202,7 +203,8 @@ static void describe_access(struct inspector *inspector, const struct access *ac
     inspection->access = access->kind;
     inspection->cache_line = cache_lines_number(inspector->lines, access->address);
     inspection->offset = access->address % CACHE_LINE_BYTES;
-    inspection->size_bytes = MIN(access->size_bytes, CACHE_LINE_BYTES - inspection->offset);
+    inspection->size_bytes =
+        (uint8_t)MIN(access->size_bytes, CACHE_LINE_BYTES - inspection->offset);
     inspection->data_file =
         address_space_find_data(inspector->space, access->address, &inspection->data_address);
 }
@@ -232,9 +234,11 @@ struct inspection inspect_sample(struct inspector *inspector, uint32_t tid,
     if (inspector->lines == NULL)
         inspector->lines = cache_lines_create();
     struct access accesses[MOST_ACCESSES];
-    const uint32_t count = window_accesses(&place->window, &snapshot->registers, tid, stack, accesses);
+    const uint32_t count =
+        window_accesses(&place->window, &snapshot->registers, tid, stack, accesses);
     const struct access *const nearest = count > 0 ? accesses : NULL;
-    const struct access *shared = find_shared(inspector, place, tid, accesses, count, snapshot->time_ns);
+    const struct access *shared =
+        find_shared(inspector, place, tid, accesses, count, snapshot->time_ns);
     const struct code_position position = position_of(inspector, address, backtrace, has_yielded);
     const struct spin spin = find_spin(inspector, &code, place, &position);
     if (spin.kind != EMBER_SPIN_NONE && is_proven(inspector, tid, spin, place, snapshot, nearest))

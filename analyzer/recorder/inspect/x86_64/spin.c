@@ -21,8 +21,8 @@ static bool holds_copy(const struct copies *copies, const struct operand *operan
 static void follow_copies(struct copies *copies, const struct op *op)
 {
     const struct operand *const to = &op->operands[0];
-    const bool is_copy = (op->kind == OP_MOVE || op->kind == OP_MOVE_SIGNED) &&
-                         holds_copy(copies, &op->operands[1]);
+    const bool is_copy =
+        (op->kind == OP_MOVE || op->kind == OP_MOVE_SIGNED) && holds_copy(copies, &op->operands[1]);
     copies->registers &= ~op->writes;
     if (op->is_atomic && (op->kind == OP_FETCH_ADD || op->kind == OP_EXCHANGE))
         *copies = (struct copies){1U << op->operands[1].base, INT64_MIN};
@@ -44,7 +44,8 @@ static bool waits_in_queue(struct code_reader *code, const struct cycle *cycle)
     struct copies copies = {0, INT64_MIN};
     bool has_swapped = false, uses_node = false;
     for (uint32_t i = 0; i < count + cycle->count * 2; i++) {
-        const struct op *const op = i < count ? &before[i] : &cycle->ops[(i - count) % cycle->count];
+        const struct op *const op =
+            i < count ? &before[i] : &cycle->ops[(i - count) % cycle->count];
         const struct operand *const memory = op_memory(op);
         uses_node |= has_swapped && memory != NULL && (copies.registers >> memory->base & 1) != 0;
         if (i >= count && op->kind == OP_COMPARE && op->operands[1].kind != OPERAND_IMMEDIATE &&

@@ -11,6 +11,7 @@ enum origin {
     FROM_OTHER = 2,  /* any other memory that it has not written */
     FROM_ATOMIC = 4, /* the result of an atomic instruction */
     FROM_OR = 8,     /* its last step set some bits */
+    FROM_MEMORY = FROM_LOCAL | FROM_OTHER | FROM_ATOMIC,
 };
 
 /* An unknown plus a constant. The unknown 0 is zero. */
@@ -54,7 +55,7 @@ static struct symbol mix(struct symbol a, struct symbol b)
         hash = (hash ^ words[i]) * UINT64_C(0x9e3779b97f4a7c15);
         hash ^= hash >> 29;
     }
-    return (struct symbol){.unknown = hash, .origin = (a.origin | b.origin) & ~FROM_OR};
+    return (struct symbol){.unknown = hash, .origin = (a.origin | b.origin) & FROM_MEMORY};
 }
 
 static struct symbol add(struct symbol a, struct symbol b)
@@ -62,7 +63,7 @@ static struct symbol add(struct symbol a, struct symbol b)
     if (a.unknown != 0 && b.unknown != 0)
         return mix(a, b);
     return (struct symbol){a.unknown + b.unknown, a.constant + b.constant,
-                           (a.origin | b.origin) & ~FROM_OR};
+                           (a.origin | b.origin) & FROM_MEMORY};
 }
 
 static struct symbol address_of(const struct machine *machine, const struct operand *memory)
