@@ -137,7 +137,7 @@ struct sample {
     uint32_t stack;   /* for ember_trace_stack(), or 0 */
 
     /* What its machine code showed. The event table says what each means. */
-    uint8_t spin, access; /* EMBER_SPIN_... and EMBER_ACCESS_... */
+    uint8_t spin, access; /* EMBER_SPIN_... and EMBER_MEMORY_... */
     bool is_refault;
     uint32_t cache_line;
     uint64_t bytes;       /* a bit for each byte of that line that was accessed */

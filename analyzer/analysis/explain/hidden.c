@@ -11,6 +11,13 @@ bool loss_is_hidden(enum loss_kind kind)
     return false;
 }
 
+bool name_has_word(const char *name, const char *const *words)
+{
+    while (*words != NULL && strstr(name, *words) == NULL)
+        words++;
+    return *words != NULL;
+}
+
 static int by_time(const void *left, const void *right)
 {
     const struct thread_sample *a = *(struct thread_sample *const *)left;
@@ -122,12 +129,12 @@ struct hidden_evidence hidden_gather(struct samples *samples, uint32_t index, en
             continue;
         const ember_frame_info *entry = library_entry(samples, sample);
         evidence.sample_count++;
-        atomic_count += sample->access == EMBER_ACCESS_ATOMIC;
+        atomic_count += sample->access == EMBER_MEMORY_ATOMIC;
         vote_for(&function, entry != NULL ? entry->name : "");
         if (sample->cache_line != 0)
             vote_for(&variable, sample->variable);
         g_hash_table_add(threads, GUINT_TO_POINTER(sample->thread));
-        if (sample->access != EMBER_ACCESS_READ)
+        if (sample->access != EMBER_MEMORY_READ)
             g_hash_table_add(writers, GUINT_TO_POINTER(sample->thread));
     }
     evidence.thread_count = g_hash_table_size(threads);

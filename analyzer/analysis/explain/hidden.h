@@ -55,6 +55,9 @@ void paging_mark(const struct process_samples *process);
 void shared_lines_find_fights(const struct process_samples *process);
 void shared_lines_mark(const struct process_samples *process);
 
+/* Whether a name contains any of a list of words, which ends with NULL. */
+bool name_has_word(const char *name, const char *const *words);
+
 /* The library function that a sample was in, as the program or a header called it. Or NULL. */
 const ember_frame_info *library_entry(const struct samples *samples,
                                       const struct thread_sample *sample);

@@ -30,7 +30,19 @@ const ember_frame_info *library_entry(const struct samples *samples,
     return entry;
 }
 
-enum library_call { CALL_ELSEWHERE, CALL_TO_LOCK, CALL_TO_WAIT, CALL_WITH_OWN_LOCK };
+static bool is_in_scheduler(const ember_frame_info *frame)
+{
+    return is_in_module(frame, "libgomp") || is_in_module(frame, "libomp") ||
+           is_in_module(frame, "libiomp") || is_in_module(frame, "libtbb.");
+}
+
+enum library_call {
+    CALL_ELSEWHERE,
+    CALL_TO_LOCK,       /* one of the program's own locks */
+    CALL_TO_WAIT,       /* or to wake another thread, or to record an event */
+    CALL_TO_SCHEDULE,   /* a runtime hands out work */
+    CALL_WITH_OWN_LOCK, /* any other function of the C library */
+};
 
 static enum library_call kind_of_call(const struct samples *samples,
                                       const struct thread_sample *sample)
@@ -38,25 +50,35 @@ static enum library_call kind_of_call(const struct samples *samples,
     static const char *const locks[] = {"pthread_mutex_", "pthread_rwlock_", "pthread_spin_",
                                         "mtx_", NULL};
     static const char *const waits[] = {"pthread_", "sem_", "cnd_", "thrd_",
-                                        "syscall",  "aio_", "exit", NULL};
+                                        "syscall",  "aio_", NULL};
+    static const char *const runtime_locks[] = {"critical", "_lock", "GOMP_atomic", NULL};
     const ember_stack_info *info = ember_trace_stack(samples->metadata->trace, sample->stack);
-    const bool is_below_lock =
-        info->depth > 0 && g_str_has_prefix(info->frame->name, "__lll_lock_");
-    enum library_call kind = CALL_ELSEWHERE;
+    if (info->depth == 0)
+        return CALL_ELSEWHERE;
+    if (is_in_scheduler(info->frame)) {
+        const ember_frame_info *entry = library_entry(samples, sample);
+        const char *name = entry != NULL ? entry->name : "";
+        return name_has_word(name, runtime_locks) ? CALL_TO_LOCK
+               : strstr(name, "atomic") != NULL   ? CALL_ELSEWHERE
+                                                  : CALL_TO_SCHEDULE;
+    }
+    const bool is_below_lock = g_str_has_prefix(info->frame->name, "__lll_lock_");
+    const ember_frame_info *outermost = NULL;
     for (; info->depth > 0 && is_in_c_library(info->frame, is_below_lock);
          info = ember_trace_stack(samples->metadata->trace, info->caller)) {
-        const char *name = info->frame->name + strspn(info->frame->name, "_");
-        for (const char *const *prefix = locks; *prefix != NULL; prefix++)
-            if (g_str_has_prefix(name, *prefix))
-                return CALL_TO_LOCK;
-        for (const char *const *prefix = waits; *prefix != NULL; prefix++)
-            if (g_str_has_prefix(name, *prefix))
-                return CALL_TO_WAIT;
-        if (!is_in_module(info->frame, "libemberline"))
-            kind = CALL_WITH_OWN_LOCK;
+        outermost = info->frame;
+        if (name_has_word(outermost->name, locks))
+            return CALL_TO_LOCK;
+        if (name_has_word(outermost->name, waits))
+            return CALL_TO_WAIT;
     }
+    if (outermost == NULL)
+        return CALL_ELSEWHERE;
     /* Without a caller it is the library's own thread, or its code that starts and ends one. */
-    return info->depth > 0 ? kind : CALL_ELSEWHERE;
+    if (info->depth == 0 || is_in_module(outermost, "libemberline"))
+        return CALL_TO_WAIT;
+    /* pthread_mutex_unlock() jumps to a function that has no name, and so leaves the stack. */
+    return strstr(outermost->name, "+0x") != NULL ? CALL_TO_LOCK : CALL_WITH_OWN_LOCK;
 }
 
 void library_locks_mark(const struct process_samples *process)
@@ -72,5 +94,9 @@ void library_locks_mark(const struct process_samples *process)
             sample->meaning.loss = LOSS_LIBRARY_LOCK;
         else if (kind == CALL_TO_LOCK)
             sample->meaning.loss = LOSS_LOCK;
+        else if (kind == CALL_TO_SCHEDULE && sample->is_fought_over)
+            sample->meaning.loss = LOSS_SCHEDULING;
+        else if (kind == CALL_TO_WAIT)
+            sample->is_fought_over = false;
     }
 }

@@ -7,13 +7,6 @@
 
 enum { LEAST_ROUNDS = 3 };
 
-static bool has_word(const char *name, const char *const *words)
-{
-    while (*words != NULL && strstr(name, *words) == NULL)
-        words++;
-    return *words != NULL;
-}
-
 /* The same calls, such as brk(), both take memory and give it back. Their callers tell which. */
 static enum paging_step step_by_callers(const struct samples *samples,
                                         const struct thread_sample *sample)
@@ -26,9 +19,9 @@ static enum paging_step step_by_callers(const struct samples *samples,
         const ember_stack_info *info = ember_trace_stack(samples->metadata->trace, at);
         if (info->depth == 0)
             break;
-        if (has_word(info->frame->name, releases))
+        if (name_has_word(info->frame->name, releases))
             return PAGING_RELEASES;
-        if (has_word(info->frame->name, allocations))
+        if (name_has_word(info->frame->name, allocations))
             step = PAGING_ALLOCATES;
         at = info->caller;
     }

@@ -10,22 +10,24 @@
  */
 enum { NEARBY_DURATIONS = 20, MOST_NEIGHBOURS = 32 };
 
-/* It takes this many of another thread's samples on the line to confirm one. */
-enum { LEAST_RIVALS = 2 };
+/* A rival is another thread's sample nearby, on the same line. The samples at a place in the code
+ * need this many rivals in all, and this many each on average. The second allows for accesses that
+ * are spread evenly over about a hundred lines. */
+enum { LEAST_RIVALS = 10 };
+#define LEAST_MEAN_RIVALS 0.35
 
-/* If this share of the samples at a place in the code is confirmed, all its shared accesses count.
- */
-#define CONFIRMED_SHARE 0.2
-
-/* False sharing never meets another thread's bytes, and a shared table often does. */
-#define SAME_BYTES_SHARE 0.1
+/* It is false sharing if rivals would have met on the same bytes this often by chance, and did so
+ * at most this share of that. */
+#define LEAST_CHANCE_MEETINGS 3.0
+#define MOST_MEETING_SHARE 0.25
 
 /* With fewer threads at work than this on average, they take turns and do not fight. */
 #define LEAST_THREADS_AT_ONCE 1.15
 
 /* What the samples at one place in the code add up to. */
 struct place {
-    uint64_t count, confirmed, on_same_bytes;
+    uint64_t count, rivals, meetings;
+    double chance_meetings;
 };
 
 /* The time that samples stand for, summed up to each of the process's. */
@@ -36,7 +38,8 @@ struct totals {
 struct search {
     const struct process_samples *process;
     struct totals *totals;
-    GHashTable *places; /* by the number of the innermost frame */
+    GHashTable *places;          /* by the number of the innermost frame */
+    GHashTable *contested_lines; /* a set of those on which some sample has a rival */
 };
 
 static bool is_access(const struct thread_sample *sample)
@@ -54,11 +57,10 @@ static struct place *place_of(const struct search *search, const struct thread_s
 {
     const ember_frame_info *frame =
         ember_trace_stack(search->process->all->metadata->trace, sample->stack)->frame;
-    struct place *place =
-        g_hash_table_lookup(search->places, GUINT_TO_POINTER(frame != NULL ? frame->number : 0));
+    void *const key = GUINT_TO_POINTER(frame != NULL ? frame->number : 0);
+    struct place *place = g_hash_table_lookup(search->places, key);
     if (place == NULL)
-        g_hash_table_insert(search->places, GUINT_TO_POINTER(frame != NULL ? frame->number : 0),
-                            place = g_new0(struct place, 1));
+        g_hash_table_insert(search->places, key, place = g_new0(struct place, 1));
     return place;
 }
 
@@ -88,7 +90,7 @@ static bool is_rival(const struct search *search, const struct thread_sample *sa
     const struct trace_metadata *metadata = search->process->all->metadata;
     return other->cache_line == sample->cache_line && other->thread != sample->thread &&
            ABS(other->time_ns - sample->time_ns) <= reach_ns(sample) &&
-           (sample->access != EMBER_ACCESS_READ || other->access != EMBER_ACCESS_READ) &&
+           (sample->access != EMBER_MEMORY_READ || other->access != EMBER_MEMORY_READ) &&
            sample->time_ns >= ember_trace_thread(metadata->trace, other->thread)->begin_ns &&
            sample->time_ns <= metadata->threads[other->thread].end_ns;
 }
@@ -106,32 +108,32 @@ static void count_rivals(const struct search *search, GPtrArray *accesses)
     g_ptr_array_sort(accesses, by_line_and_time);
     for (guint i = 0; i < accesses->len; i++) {
         const struct thread_sample *sample = accesses->pdata[i];
-        uint32_t rivals = 0;
-        bool has_same_bytes = false;
+        struct place *place = place_of(search, sample);
         for (guint k = i - MIN(i, MOST_NEIGHBOURS); k < accesses->len && k <= i + MOST_NEIGHBOURS;
              k++) {
             const struct thread_sample *other = accesses->pdata[k];
-            if (is_rival(search, sample, other)) {
-                rivals++;
-                has_same_bytes |= (other->bytes & sample->bytes) != 0;
-            }
+            if (!is_rival(search, sample, other))
+                continue;
+            place->rivals++;
+            place->meetings += (other->bytes & sample->bytes) != 0;
+            place->chance_meetings += __builtin_popcountll(sample->bytes) / 64.0;
+            g_hash_table_add(search->contested_lines, GUINT_TO_POINTER(sample->cache_line));
         }
-        struct place *place = place_of(search, sample);
-        place->confirmed += rivals >= LEAST_RIVALS;
-        place->on_same_bytes += rivals >= LEAST_RIVALS && has_same_bytes;
     }
 }
 
 static void judge(const struct search *search, struct thread_sample *sample)
 {
     const struct place *place = place_of(search, sample);
-    if ((double)place->confirmed < CONFIRMED_SHARE * (double)place->count)
+    if (place->rivals < LEAST_RIVALS ||
+        (double)place->rivals < LEAST_MEAN_RIVALS * (double)place->count ||
+        !g_hash_table_contains(search->contested_lines, GUINT_TO_POINTER(sample->cache_line)))
         return;
-    sample->shares_bytes =
-        (double)place->on_same_bytes >= SAME_BYTES_SHARE * (double)place->confirmed;
+    sample->shares_bytes = place->chance_meetings < LEAST_CHANCE_MEETINGS ||
+                           (double)place->meetings > MOST_MEETING_SHARE * place->chance_meetings;
     /* Plain writes to the same bytes are mostly under a lock, and then one thread is at them. */
     const struct totals threads = threads_around(search, sample);
-    const bool may_be_locked = sample->shares_bytes && sample->access != EMBER_ACCESS_ATOMIC;
+    const bool may_be_locked = sample->shares_bytes && sample->access != EMBER_MEMORY_ATOMIC;
     sample->is_fought_over =
         (may_be_locked ? threads.shared_ns : threads.work_ns) >= LEAST_THREADS_AT_ONCE;
 }
@@ -147,7 +149,8 @@ void shared_lines_find_fights(const struct process_samples *process)
 
     g_autofree struct totals *totals = g_new0(struct totals, process->count + 1);
     g_autoptr(GHashTable) places = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    const struct search search = {process, totals, places};
+    g_autoptr(GHashTable) contested_lines = g_hash_table_new(NULL, NULL);
+    const struct search search = {process, totals, places, contested_lines};
     for (size_t i = 0; i < process->count; i++) {
         const struct thread_sample *sample = process->items[i];
         const double work_ns = is_work(sample) ? (double)sample->duration_ns : 0;

@@ -31,7 +31,7 @@ void spins_mark(const struct process_samples *process)
             g_hash_table_lookup(lock_words, GUINT_TO_POINTER(sample->cache_line));
         if (sample->spin == EMBER_SPIN_LOCK ||
             (bytes != NULL &&
-             ((*bytes & sample->bytes) != 0 || sample->access == EMBER_ACCESS_ATOMIC)))
+             ((*bytes & sample->bytes) != 0 || sample->access == EMBER_MEMORY_ATOMIC)))
             sample->meaning.loss = LOSS_SPIN_LOCK;
         else if (sample->spin == EMBER_SPIN_FLAG || strcmp(sample->call, "sched_yield") == 0)
             sample->meaning.is_idle = true;

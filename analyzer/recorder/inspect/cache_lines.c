@@ -48,17 +48,20 @@ static bool was_lately(int64_t then_ns, int64_t now_ns)
     return then_ns != 0 && now_ns - then_ns < LATELY_NS;
 }
 
-bool cache_lines_touch(struct cache_lines *lines, uint64_t address, uint32_t tid, bool writes,
-                       int64_t time_ns)
+enum line_use cache_lines_touch(struct cache_lines *lines, uint64_t address, uint32_t tid,
+                                bool writes, int64_t time_ns)
 {
     struct slot *const slot = slot_for(lines, address);
+    const bool is_new = !was_lately(slot->used_ns, time_ns);
     if (slot->tid != tid)
         slot->other_ns = slot->used_ns;
     slot->tid = tid;
     slot->used_ns = time_ns;
     if (writes)
         slot->written_ns = time_ns;
-    return was_lately(slot->other_ns, time_ns) && was_lately(slot->written_ns, time_ns);
+    if (was_lately(slot->other_ns, time_ns) && was_lately(slot->written_ns, time_ns))
+        return LINE_SHARED;
+    return is_new ? LINE_NEW : LINE_OWN;
 }
 
 uint32_t cache_lines_number(struct cache_lines *lines, uint64_t address)

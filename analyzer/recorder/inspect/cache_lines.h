@@ -14,10 +14,15 @@ struct cache_lines;
 struct cache_lines *cache_lines_create(void);
 void cache_lines_destroy(struct cache_lines *lines);
 
-/* Notes an access. Returns whether its line is shared: another thread has used it lately, and some
- * thread has written to it. */
-bool cache_lines_touch(struct cache_lines *lines, uint64_t address, uint32_t tid, bool writes,
-                       int64_t time_ns);
+enum line_use {
+    LINE_NEW,    /* nobody has been seen at it lately */
+    LINE_OWN,    /* only this thread has, or nobody has written to it */
+    LINE_SHARED, /* another thread has, and some thread has written to it */
+};
+
+/* Notes an access. */
+enum line_use cache_lines_touch(struct cache_lines *lines, uint64_t address, uint32_t tid,
+                                bool writes, int64_t time_ns);
 
 /* The number, from 1, of the line that holds an address. */
 uint32_t cache_lines_number(struct cache_lines *lines, uint64_t address);

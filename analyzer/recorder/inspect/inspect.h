@@ -16,9 +16,13 @@ enum { INSPECTION_IS_POSSIBLE = NATIVE_MACHINE == EM_X86_64 };
 /* The event table says what these mean in a sample. */
 struct inspection {
     int64_t call;         /* the snapshot's, or what the code shows if the source could not tell */
-    uint8_t spin, access; /* EMBER_SPIN_... and EMBER_ACCESS_... */
+    uint8_t spin, access; /* EMBER_SPIN_... and EMBER_MEMORY_... */
     uint8_t offset, size_bytes;
     uint32_t cache_line;
+
+    /* From the sampled instruction to the one that made the access, whose line is the one to show.
+     */
+    int64_t code_shift_bytes;
 
     /* The file whose static data was accessed, or NULL, and the file's own address for that data.
      * The reference is the caller's to drop. */

@@ -174,6 +174,11 @@ static void add_inspection(struct queued_event *event, const struct inspection *
     event->fields[EMBER_F_SAMPLE_SIZE].u = inspection->size_bytes;
     event->data_file = inspection->data_file;
     event->data_address = inspection->data_address;
+    if (inspection->code_shift_bytes != 0) {
+        struct instruction **const innermost = &event->backtrace->frames[0];
+        *innermost = code_file_instruction(
+            (*innermost)->file, (*innermost)->address + (uint64_t)inspection->code_shift_bytes);
+    }
 }
 
 void queue_running(struct ember_sampled_thread *thread, const struct snapshot *snapshot,
@@ -190,10 +195,10 @@ void queue_running(struct ember_sampled_thread *thread, const struct snapshot *s
             inspect_sample(process->inspector, thread->files.tid, snapshot, backtrace, stack);
     struct queued_event event = make_sample(snapshot->time_ns, duration_ns, states[snapshot->mode],
                                             inspection.call, snapshot->first_argument);
-    add_inspection(&event, &inspection);
     event.fields[EMBER_F_SAMPLE_REFAULT].u =
         snapshot->mode == MODE_PAGE_FAULT && refaults_prevail(&process->refaults);
     event.backtrace = backtrace;
+    add_inspection(&event, &inspection);
     event.fields[EMBER_F_SAMPLE_FAULTS].i = pay_faults(thread, snapshot->mode);
     thread->owed_ns -= duration_ns;
     if (backtrace != NULL)

@@ -64,6 +64,7 @@ static void *record_samples(void *user)
             [EMBER_F_SAMPLE_STACK].u = ember_stacks_add(run.stacks, frames, depth, 0),
             [EMBER_F_SAMPLE_DURATION_NS].u = PERIOD_NS,
             [EMBER_F_SAMPLE_CALL].text = "",
+            [EMBER_F_SAMPLE_VARIABLE].text = "",
         };
         ember_output_add(&process->output, &process->track, EMBER_EV_SAMPLE, time_ns, field);
         if (i % SAMPLES_IN_CHUNK == 0)

@@ -200,10 +200,11 @@ static struct access access_of(struct replay *replay, const struct op *op, uint6
          address - sp + PAGE_BYTES < LARGEST_FRAME_BYTES))
         return (struct access){0};
     return (struct access){.address = address,
+                           .op_address = op->address,
                            .size_bytes = memory->size_bytes,
-                           .kind = op->is_atomic        ? EMBER_ACCESS_ATOMIC
-                                   : memory->is_written ? EMBER_ACCESS_WRITE
-                                                        : EMBER_ACCESS_READ};
+                           .kind = op->is_atomic        ? EMBER_MEMORY_ATOMIC
+                                   : memory->is_written ? EMBER_MEMORY_WRITE
+                                                        : EMBER_MEMORY_READ};
 }
 
 uint32_t window_accesses(const struct window *window, const struct registers *registers,
@@ -220,7 +221,7 @@ uint32_t window_accesses(const struct window *window, const struct registers *re
         if (window->may_have_jumped && i < window->sampled) {
             all[i].is_doubtful = true;
             if (i + 1 < window->sampled || (op->kind != OP_ADD && op->kind != OP_SUBTRACT))
-                all[i].kind = EMBER_ACCESS_NONE;
+                all[i].kind = EMBER_MEMORY_NONE;
         }
         replay_op(&replay, op);
     }
@@ -229,7 +230,7 @@ uint32_t window_accesses(const struct window *window, const struct registers *re
     for (uint32_t step = 0; step < REACH_BEFORE + REACH_AFTER && count < MOST_ACCESSES; step++) {
         const uint32_t index = step < REACH_BEFORE ? window->sampled - 1 - step
                                                    : window->sampled + step - REACH_BEFORE;
-        if (index >= window->count || all[index].kind == EMBER_ACCESS_NONE)
+        if (index >= window->count || all[index].kind == EMBER_MEMORY_NONE)
             continue;
         /* A load that is followed by a store is the first half of an update. */
         struct access access = all[index];

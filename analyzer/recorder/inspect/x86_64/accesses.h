@@ -32,9 +32,9 @@ static inline const struct op *window_previous(const struct window *window)
 }
 
 struct access {
-    uint64_t address;
+    uint64_t address, op_address;
     uint8_t size_bytes;
-    uint8_t kind;     /* EMBER_ACCESS_... */
+    uint8_t kind;     /* EMBER_MEMORY_... */
     bool is_doubtful; /* it adds to a count, but may have been jumped over */
 };
 

@@ -182,19 +182,29 @@ static bool is_counting_fast(struct place *place, uint32_t tid, const struct acc
     return !is_first && moved > (uint64_t)ABS(since_ns) / SLOWEST_COUNT_NS;
 }
 
-/* Notes every access, and returns the first to a shared line, or NULL. */
-static const struct access *find_shared(struct inspector *inspector, struct place *place,
-                                        uint32_t tid, const struct access *accesses, uint32_t count,
-                                        int64_t time_ns)
+/* Notes every access, and returns the one to keep, or NULL: the first to a shared line, with writes
+ * before reads. Failing that, a write that may prove to be shared is kept too. */
+static const struct access *choose_access(struct inspector *inspector, struct place *place,
+                                          uint32_t tid, const struct access *accesses,
+                                          uint32_t count, int64_t time_ns)
 {
-    const struct access *shared = NULL;
-    for (const struct access *access = accesses; access < accesses + count; access++)
-        if ((!access->is_doubtful || is_counting_fast(place, tid, access, time_ns)) &&
-            cache_lines_touch(inspector->lines, access->address, tid,
-                              access->kind != EMBER_ACCESS_READ, time_ns) &&
-            (shared == NULL || (shared->kind == EMBER_ACCESS_READ && access->kind > shared->kind)))
-            shared = access;
-    return shared;
+    const struct access *best = NULL;
+    uint32_t best_rank = 0;
+    for (const struct access *access = accesses; access < accesses + count; access++) {
+        if (access->is_doubtful && !is_counting_fast(place, tid, access, time_ns))
+            continue;
+        const bool writes = access->kind != EMBER_MEMORY_READ;
+        const enum line_use use =
+            cache_lines_touch(inspector->lines, access->address, tid, writes, time_ns);
+        const uint32_t rank =
+            use == LINE_SHARED ? 2U + writes
+                               : access->kind == EMBER_MEMORY_ATOMIC || (writes && use == LINE_OWN);
+        if (rank > best_rank) {
+            best = access;
+            best_rank = rank;
+        }
+    }
+    return best;
 }
 
 static void describe_access(struct inspector *inspector, const struct access *access,
@@ -237,15 +247,17 @@ struct inspection inspect_sample(struct inspector *inspector, uint32_t tid,
     const uint32_t count =
         window_accesses(&place->window, &snapshot->registers, tid, stack, accesses);
     const struct access *const nearest = count > 0 ? accesses : NULL;
-    const struct access *shared =
-        find_shared(inspector, place, tid, accesses, count, snapshot->time_ns);
+    const struct access *kept =
+        choose_access(inspector, place, tid, accesses, count, snapshot->time_ns);
     const struct code_position position = position_of(inspector, address, backtrace, has_yielded);
     const struct spin spin = find_spin(inspector, &code, place, &position);
     if (spin.kind != EMBER_SPIN_NONE && is_proven(inspector, tid, spin, place, snapshot, nearest))
         inspection.spin = spin.kind;
-    if (shared == NULL && inspection.spin == EMBER_SPIN_LOCK)
-        shared = nearest;
-    if (shared != NULL)
-        describe_access(inspector, shared, &inspection);
+    if (kept == NULL && inspection.spin == EMBER_SPIN_LOCK)
+        kept = nearest;
+    if (kept != NULL) {
+        describe_access(inspector, kept, &inspection);
+        inspection.code_shift_bytes = (int64_t)(kept->op_address - address);
+    }
     return inspection;
 }
