@@ -124,7 +124,7 @@ static const GArray *places_of_call(struct binary *binary,
 ember_site_info symbols_name_call(struct symbols *symbols, const struct code_address *returns,
                                   size_t count)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
     const struct code_address *fallback = NULL;
     for (const struct code_address *frame = returns; frame < returns + count; frame++) {
         if (!is_in_a_file(frame))
@@ -152,7 +152,7 @@ ember_site_info symbols_name_entry(struct symbols *symbols, const struct code_ad
 {
     if (!is_in_a_file(entry))
         return generated_code;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
     struct binary *binary = find_binary(symbols, entry);
     return finish_site(symbols, binary, binary_entry(binary, entry->offset), entry->offset);
 }
@@ -165,7 +165,7 @@ void symbols_name_frames(struct symbols *symbols, const struct code_address *ins
         g_array_append_val(frames, frame);
         return;
     }
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
     struct binary *binary = find_binary(symbols, instruction);
     const GArray *places = binary_places(binary, instruction->offset);
     const bool is_system_module = binary->is_system || system_packages_library(binary->path);
@@ -194,7 +194,7 @@ const char *symbols_name_variable(struct symbols *symbols, const struct code_add
 
 const char *symbols_take_note(struct symbols *symbols)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
     g_autofree char *text = note_take(symbols->note);
     return text != NULL ? g_string_chunk_insert_const(symbols->strings, text) : NULL;
 }

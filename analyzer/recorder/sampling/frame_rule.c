@@ -26,7 +26,7 @@ static bool add_operations(struct draft *draft, const Dwarf_Op *operations, size
 }
 
 /* A register without a rule keeps its value. Only the return address can be truly undefined. */
-static bool add_register(struct draft *draft, Dwarf_Frame *frame, uint8_t number,
+static bool add_register(struct draft *draft, Dwarf_Frame *frame, int32_t number,
                          bool *is_undefined)
 {
     Dwarf_Op room[3], *operations = NULL;
@@ -38,7 +38,7 @@ static bool add_register(struct draft *draft, Dwarf_Frame *frame, uint8_t number
         return true;
     const uint8_t last = operations[count - 1].atom;
     draft->registers[draft->register_count++] = (struct register_rule){
-        .number = number,
+        .number = (uint8_t)number,
         .is_value = last == DW_OP_stack_value || last == DW_OP_regx,
         .first = (uint16_t)draft->operation_count,
         .count = (uint16_t)count,
@@ -57,7 +57,7 @@ static struct frame_rule *copy_rule(Dwarf_Frame *frame)
     if (return_register < 0 || return_register >= REGISTER_COUNT ||
         dwarf_frame_cfa(frame, &cfa, &cfa_count) != 0 || !add_operations(&draft, cfa, cfa_count))
         return NULL;
-    for (uint8_t number = 0; number < REGISTER_COUNT; number++) {
+    for (int32_t number = 0; number < REGISTER_COUNT; number++) {
         bool is_undefined = false;
         if (!add_register(&draft, frame, number, &is_undefined))
             return NULL;

@@ -5,7 +5,7 @@
 
 #include "recorder/sampling/state.h"
 
-/* Runs until the sampler's `is_closing` is set and woken. */
-void *rounds_run(void *sampler);
+/* `user` is the sampler. This runs until its `is_closing` is set and woken. */
+void *rounds_run(void *user);
 
 #endif

@@ -14,7 +14,7 @@
  * eighth of the descriptors, and half of the locked memory, at most. */
 enum { MOST_DESCRIPTORS = 256, MOST_RING_BYTES = 2 << 20, LEAST_RING_BYTES = 256 << 10 };
 
-static uint64_t soft_limit(int resource)
+static uint64_t soft_limit(uint32_t resource)
 {
     struct rlimit limit = {0, 0};
     getrlimit(resource, &limit);
@@ -160,7 +160,7 @@ static void remove_thread(struct ember_sampled_thread *thread)
 
 static int64_t collect(struct ember_sampled_thread *thread)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&thread->sampler->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&thread->sampler->lock);
     by_perf_read(thread);
     return queue_collect(thread);
 }

@@ -44,14 +44,14 @@ static struct backtrace *walk(const struct head *head, struct code_file *file)
     return unwind(&registers, &(struct unwind_source){&stack, 0, locate, file});
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     struct head head;
     if (size < sizeof head)
         return 0;
-    memcpy(&head, data, sizeof head);
+    memcpy(&head, bytes, sizeof head);
     const int fd = memfd_create("code", MFD_CLOEXEC);
-    if (ember_write_all(fd, data + sizeof head, size - sizeof head) != 0)
+    if (ember_write_all(fd, bytes + sizeof head, size - sizeof head) != 0)
         g_error("cannot write the file");
     struct code_file *const file = code_file_create("/code", fd, true, NULL);
 
