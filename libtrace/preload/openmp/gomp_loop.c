@@ -1,11 +1,10 @@
 /* libgomp's loops and sections. GCC divides a plain static loop itself, and makes no call. */
 #include <stdarg.h>
 
+#include "preload/openmp/gomp_abi.h"
 #include "preload/openmp/lock.h"
 #include "preload/openmp/runtime.h"
 #include "preload/openmp/site.h"
-
-typedef unsigned long long ullong;
 
 static void begin(const struct runtime *runtime, enum schedule schedule, uint64_t start,
                   uint64_t step, bool downward, const void *caller)
@@ -49,14 +48,7 @@ static enum schedule schedule_of(long coded)
         return taken;                                                                              \
     }
 
-/* A doacross wait has an argument for each loop of its nest. A nest deeper than this, with two
- * iterations at each level, would have more than any program could run. */
-enum { MAX_NEST = 64 };
-
 /* clang-format off */
-#define EIGHT(list, at) list[at], list[at + 1], list[at + 2], list[at + 3],                        \
-                        list[at + 4], list[at + 5], list[at + 6], list[at + 7]
-
 /* How a loop's bounds are passed: the type, the parameters, the arguments and the shape. */
 #define SIGNED long, (long start, long end, long step), (start, end, step),                        \
                ((uint64_t)start, (uint64_t)step, step < 0)

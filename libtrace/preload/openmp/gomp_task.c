@@ -5,23 +5,9 @@
 #include <alloca.h>
 #include <string.h>
 
+#include "preload/openmp/gomp_abi.h"
 #include "preload/openmp/runtime.h"
 #include "preload/openmp/task.h"
-
-typedef unsigned long long ullong;
-typedef void (*copy_function)(void *to, void *from);
-
-enum {
-    FLAG_FINAL = 1 << 1,
-    FLAG_DEPEND = 1 << 3,
-    FLAG_UP = 1 << 8,
-    FLAG_GRAINSIZE = 1 << 9,
-    FLAG_IF = 1 << 10,
-    FLAG_NOGROUP = 1 << 11,
-    FLAG_REDUCTION = 1 << 12,
-    FLAG_DETACH = 1 << 13,
-    FLAG_STRICT = 1 << 14,
-};
 
 struct header {
     body_function body;
@@ -149,32 +135,11 @@ static void run_detached_task(void *pointer)
     run_task(pointer);
 }
 
-static uint32_t mode_of_object(uintptr_t kind)
-{
-    return kind == 1   ? EMBER_ACCESS_IN
-           : kind == 4 ? EMBER_ACCESS_MUTEX
-           : kind == 5 ? EMBER_ACCESS_SET
-                       : EMBER_ACCESS_OUT;
-}
-
-/* The list is {all, out, addresses...} or else {0, all, out, mutex, in, addresses..., objects...},
- * with the addresses in the order of their counts. An object is an address and a kind. */
 static void record_accesses(uint64_t ticks, uint64_t task, void *const *list)
 {
-    const bool is_long = list[0] == NULL;
-    const uintptr_t count = (uintptr_t)list[is_long];
-    const uintptr_t out_end = (uintptr_t)list[1 + is_long];
-    const uintptr_t mutex_end = out_end + (is_long && count > 0 ? (uintptr_t)list[3] : 0);
-    const uintptr_t in_end = is_long && count > 0 ? mutex_end + (uintptr_t)list[4] : count;
-    for (uintptr_t i = 0; i < count; i++) {
-        void *const *entry = list[(is_long ? 5 : 2) + i];
-        if (i >= in_end)
-            task_access(ticks, task, entry[0], mode_of_object((uintptr_t)entry[1]));
-        else
-            task_access(ticks, task, entry,
-                        i < out_end     ? EMBER_ACCESS_OUT
-                        : i < mutex_end ? EMBER_ACCESS_MUTEX
-                                        : EMBER_ACCESS_IN);
+    for (uintptr_t i = 0; i < gomp_dependence_count(list); i++) {
+        const struct gomp_dependence dependence = gomp_dependence_at(list, i);
+        task_access(ticks, task, dependence.address, dependence.mode);
     }
 }
 
@@ -182,12 +147,6 @@ static inline uint64_t bits_of(unsigned flags, bool deferrable)
 {
     return (flags & FLAG_FINAL ? TASK_FINAL : 0) | (deferrable ? 0 : TASK_UNDEFERRED);
 }
-
-/* Older compilers pass fewer arguments. Their flags then keep the rest from being used. */
-#define TASK_PARAMETERS                                                                            \
-    body_function body, void *data, copy_function copy, long size, long align, bool deferrable,    \
-        unsigned flags, void **depend, int priority, void *event
-#define TASK_ARGUMENTS body, data, copy, size, align, deferrable, flags, depend, priority, event
 
 static inline __attribute__((always_inline)) void spawn(TASK_PARAMETERS,
                                                         void (*real)(TASK_PARAMETERS), void *room)

@@ -7,6 +7,7 @@
 #ifndef EMBER_PRELOAD_OPENMP_RUNTIME_H
 #define EMBER_PRELOAD_OPENMP_RUNTIME_H
 
+#include "preload/openmp/gomp_abi.h"
 #include "preload/openmp/team.h"
 #include "preload/real.h"
 
@@ -89,7 +90,5 @@ static inline void *runtime_function(const struct runtime *runtime, const char *
     FIND_REAL(FAMILY_GOMP, name, (const void *)body);                                              \
     if (UNLIKELY(runtime->has_ompt))                                                               \
     return construct_top()->next_body = (const void *)body, real arguments
-
-typedef void (*body_function)(void *data);
 
 #endif
