@@ -1,4 +1,5 @@
-/* How many cores a run could use: on each host, the fewer of its CPUs and its live threads. */
+/* How many cores a run could use: on each host, the fewer of its CPUs and its threads for work.
+ * A program that could have had two CPUs and ran on one has lost the second. */
 #include "model/interpreter.h"
 
 enum { MAX_CPUS = 8192 }; /* the most that Linux can be built for */
@@ -13,56 +14,6 @@ struct host {
     GHashTable *cpus_by_list; /* the most that any process with that cpu_list may use */
     GArray *changes;
 };
-
-/* A world stop counts as runnable time only for a thread that takes part in collections. */
-static int64_t runnable_ns(const struct model_thread *thread, const int64_t *state_ns)
-{
-    return state_ns[STATE_RUNNING] + state_ns[STATE_OVERHEAD] + state_ns[STATE_PREEMPTED] +
-           state_ns[STATE_TRACING] + state_ns[STATE_UNKNOWN] +
-           ((thread->info->types & EMBER_BIT(GC_BEGIN)) != 0 ? state_ns[STATE_GC] : 0);
-}
-
-static bool looks_dormant(const struct model_thread *thread, const int64_t *state_ns)
-{
-    const int64_t life_ns = thread->life.to_ns - thread->life.from_ns;
-    return runnable_ns(thread, state_ns) < life_ns / 100 + (life_ns % 100 != 0);
-}
-
-static void add_slice(void *state_ns, const struct thread_state *thread, int64_t from_ns,
-                      int64_t to_ns, enum state state)
-{
-    (void)thread;
-    ((int64_t *)state_ns)[state] += to_ns - from_ns;
-}
-
-/* A range shows only part of a thread's life. So this reads the thread from its start, until it
- * has run for too long to be dormant. */
-static bool judge_whole_life(const struct trace_metadata *metadata, struct model_thread *thread,
-                             ember_batch *batch, GError **error)
-{
-    int64_t state_ns[STATE_COUNT] = {0};
-    const struct observer observer = {.user = state_ns, .slice = add_slice};
-    for (uint32_t i = 0; i < thread->info->chunk_count && thread->dormant; i++) {
-        if (!model_replay(metadata, thread->info->first_chunk + i, batch, &observer, error))
-            return false;
-        thread->dormant = looks_dormant(thread, state_ns);
-    }
-    return true;
-}
-
-static bool find_dormant(struct model *model, GError **error)
-{
-    const bool whole = range_is_whole(&model->range, model->metadata->trace);
-    g_autoptr(ember_batch) batch = ember_batch_create();
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < model->thread_count; i++) {
-        struct model_thread *thread = &model->threads[i];
-        thread->dormant = !thread->was_worker && looks_dormant(thread, thread->state_ns);
-        if (thread->dormant && !whole)
-            ok = judge_whole_life(model->metadata, thread, batch, error);
-    }
-    return ok;
-}
 
 /* Adds a list such as "0-3,8" to a set, and returns how many CPUs were new. */
 static uint64_t add_cpus(bool *set, const char *list)
@@ -102,7 +53,7 @@ static int by_time(const void *left, const void *right)
     return a->time_ns != b->time_ns ? EMBER_ORDER(a->time_ns, b->time_ns) : a->threads - b->threads;
 }
 
-static uint64_t host_cores(const struct host *host)
+static void add_host(struct model *model, const struct host *host, uint32_t *cores)
 {
     g_array_sort(host->changes, by_time);
     int64_t live = 0, peak = 0;
@@ -110,8 +61,21 @@ static uint64_t host_cores(const struct host *host)
         live += g_array_index(host->changes, struct thread_count_step, i).threads;
         peak = MAX(peak, live);
     }
-    const uint64_t cpus = host_cpus(host);
-    return cpus > 0 ? MIN(cpus, (uint64_t)peak) : (uint64_t)peak;
+    const uint32_t cpus = (uint32_t)host_cpus(host);
+    model->cpus += cpus;
+    model->most_threads += (uint32_t)peak;
+    *cores += cpus > 0 ? MIN(cpus, (uint32_t)peak) : (uint32_t)peak;
+}
+
+/* Whether a runtime had a say in the number of threads. If it ran one, it was told to. */
+static bool has_runtime(const struct model *model)
+{
+    for (uint32_t i = 0; i < model->thread_count; i++) {
+        const struct model_thread *thread = &model->threads[i];
+        if (thread->was_worker || model->metadata->processes[thread->info->process].rank >= 0)
+            return true;
+    }
+    return metadata_holds(model->metadata, HOLDS_TASKS);
 }
 
 static void host_destroy(void *user)
@@ -139,17 +103,15 @@ static void add_process(GHashTable *hosts, const struct model *model,
         const struct model_thread *thread = &model->threads[process->info->first_thread + i];
         const struct thread_count_step changes[] = {{thread->life.from_ns, 1},
                                                     {thread->life.to_ns, -1}};
-        if (!thread->dormant)
+        if (thread->purpose == PURPOSE_WORK)
             g_array_append_vals(host->changes, changes, G_N_ELEMENTS(changes));
     }
 }
 
 bool cores_count(struct model *model, GError **error)
 {
-    if (!find_dormant(model, error))
+    if (!purposes_find(model, error))
         return false;
-    if (model->cores > 0)
-        return true;
     g_autoptr(GHashTable) hosts =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, host_destroy);
     for (uint32_t i = 0; i < model->metadata->process_count; i++)
@@ -157,8 +119,10 @@ bool cores_count(struct model *model, GError **error)
     GHashTableIter each;
     void *host = NULL;
     g_hash_table_iter_init(&each, hosts);
+    uint32_t cores = 0;
     while (g_hash_table_iter_next(&each, NULL, &host))
-        model->cores += (uint32_t)host_cores(host);
-    model->cores = MAX(model->cores, 1);
+        add_host(model, host, &cores);
+    if (model->cores == 0)
+        model->cores = MAX(cores, model->cpus >= 2 && !has_runtime(model) ? 2U : 1U);
     return true;
 }

@@ -78,7 +78,10 @@ static inline struct model_site *model_site(struct model *model, uint32_t number
     return &model->sites[number];
 }
 
-/* cores.c: sets each thread's `dormant`, and the cores unless they are given. */
+/* purposes.c: sets each thread's `purpose` and `family`. */
+bool purposes_find(struct model *model, GError **error);
+
+/* cores.c: does that, and counts the CPUs, the threads, and the cores unless they are given. */
 bool cores_count(struct model *model, GError **error);
 
 #endif

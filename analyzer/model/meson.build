@@ -6,6 +6,7 @@ analyzer_sources += files(
   'model.c',
   'names.c',
   'nearby.c',
+  'purposes.c',
   'replay.c',
   'reports.c',
   'spawn_cost.c',

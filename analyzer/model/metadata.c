@@ -341,6 +341,14 @@ uint32_t metadata_stop_after(const struct process_metadata *process, int64_t tim
     return at;
 }
 
+uint32_t metadata_main_thread(const struct trace_metadata *metadata, uint32_t process)
+{
+    const ember_process_info *info = metadata->processes[process].info;
+    return info->first_thread +
+           (info->thread_count > 1 &&
+            ember_trace_thread(metadata->trace, info->first_thread)->id == EMBER_NO_THREAD);
+}
+
 struct interval metadata_thread_life(const struct trace_metadata *metadata, uint32_t thread)
 {
     const ember_thread_info *info = ember_trace_thread(metadata->trace, thread);

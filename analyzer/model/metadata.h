@@ -71,6 +71,9 @@ const char *metadata_fact(const struct process_metadata *process, const char *ke
 /* The index of the first world stop that ends after time_ns. */
 uint32_t metadata_stop_after(const struct process_metadata *process, int64_t time_ns);
 
+/* The index of the thread that a process began with. */
+uint32_t metadata_main_thread(const struct trace_metadata *metadata, uint32_t process);
+
 /* From a thread's first event to its thread_end, or else to the end of its process. */
 struct interval metadata_thread_life(const struct trace_metadata *metadata, uint32_t thread);
 

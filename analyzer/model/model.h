@@ -37,6 +37,13 @@ struct model_options {
     const struct progress *progress;
 };
 
+/* What a thread is for. Only one that is for work counts as a core. */
+enum purpose {
+    PURPOSE_WORK,
+    PURPOSE_JOIN, /* it may work alone, but once it has handed work out it waits for the result */
+    PURPOSE_HELP, /* a runtime's service thread, or one that hardly runs and is in no pool */
+};
+
 /* Times are clipped to the range, and counts are of events within it. */
 struct model_thread {
     const ember_thread_info *info;
@@ -45,7 +52,8 @@ struct model_thread {
     uint64_t tid;         /* the kernel's, or 0 */
     uint32_t site;        /* where it was created, or 0 */
     bool was_worker;
-    bool dormant; /* no worker, and runnable for under 1% of its life: it needs no core */
+    enum purpose purpose;
+    uint32_t family; /* threads that were started alike share a number, from 1 to the count; or 0 */
     int64_t state_ns[STATE_COUNT];
     uint64_t tasks, steals, lost_events;
     struct thread_totals totals_before, totals; /* at the range's start, and at its end */
@@ -79,6 +87,8 @@ struct model {
     const struct trace_metadata *metadata; /* not owned */
     struct range range;
     uint32_t cores;
+    uint32_t cpus;         /* that the run was allowed, or 0 if the trace does not say */
+    uint32_t most_threads; /* for work, alive at once */
     /* For the whole of a converted trace, `events` counts them in the form that was recorded. */
     uint64_t events, skipped_events, lost_events;
     bool ids_recur; /* an id names several tasks in turn, which only a walk by time tells apart */

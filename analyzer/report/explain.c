@@ -41,8 +41,11 @@ static char *largest_loss(const struct explanation *explanation)
                                units_share(explanation->useful).text, cores);
     const struct finding *first = &g_array_index(explanation->findings, struct finding, 0);
     g_autofree char *reason = finding_reason(explanation, first);
-    return g_strdup_printf("%s of the %s time is %s because %s.", units_share(first->share).text,
-                           cores, first->cause == CAUSE_UNKNOWN ? "unexplained" : "lost", reason);
+    return g_strdup_printf(
+        "%s%s of the %s time is %s because %s.",
+        explanation->never_parallel ? "The program never ran two threads at once. " : "",
+        units_share(first->share).text, cores,
+        first->cause == CAUSE_UNKNOWN ? "unexplained" : "lost", reason);
 }
 
 char *explain_verdict(const struct explanation *explanation)

@@ -29,6 +29,12 @@ static const struct words words[LOSS_KIND_COUNT] = {
                             SERIAL_ADVICE},
     [LOSS_SERIAL_UNTIL] = {"one thread works alone while the others wait", SERIAL_PLACELESS,
                            SERIAL_ADVICE},
+    [LOSS_ONE_THREAD] = {"one thread does all the work, most of all",
+                         "one thread does all the work",
+                         "Split that work among threads or processes."},
+    [LOSS_IN_TURN] = {"threads run one after another", NULL,
+                      "Hand out all the work before waiting for any of it: start every thread or "
+                      "job in one loop, and join them in a second."},
     [LOSS_UNEVEN_TASKS] = {"the work is split unevenly among the tasks spawned",
                            "the work is split unevenly among the tasks",
                            "Split the work into more and smaller tasks, ten or more for each core, "
@@ -54,6 +60,10 @@ static const struct words words[LOSS_KIND_COUNT] = {
         {"threads wait for another thread's signal", NULL,
          "The thread that signals sets the pace. Make its work shorter or share it among more "
          "threads. If the two only take turns, put a longer queue between them."},
+    [LOSS_SLOW_FEEDER] = {"the workers wait for one thread, which is busy",
+                          "the workers wait for one thread",
+                          "That thread sets the pace. Make its work shorter, or move it into the "
+                          "jobs that the workers run."},
     [LOSS_LATE_SENDER] = {"messages are sent late", NULL,
                           "Move work from the sender to those that wait, send sooner, or let the "
                           "receivers do other work meanwhile."},
@@ -63,11 +73,11 @@ static const struct words words[LOSS_KIND_COUNT] = {
     [LOSS_LOCK] = {"threads wait for the lock", "threads wait for a lock",
                    "Do less while holding the lock: compute outside it and only store the result "
                    "inside. Or give each thread, or each part of the data, its own."},
-    [LOSS_SCHEDULING] =
-        {"the runtime takes long to hand out the work made",
-         "the runtime takes long to hand out work",
-         "The work is coarse enough, so look at the runtime: how soon it wakes idle threads, and "
-         "whether they may take these tasks."},
+    [LOSS_SCHEDULING] = {"the runtime takes long to hand out the work made",
+                         "the runtime takes long to hand out work",
+                         "Hand out fewer and larger pieces. If they are large already, look at how "
+                         "soon the runtime "
+                         "wakes idle threads, and whether they may take these tasks."},
     [LOSS_NO_THREAD] = {"there are too few threads for the tasks spawned",
                         "there are too few threads for the tasks",
                         "Run as many workers as there are cores."},
@@ -77,6 +87,15 @@ static const struct words words[LOSS_KIND_COUNT] = {
     [LOSS_WAKING] = {"threads take time to wake for the parallel work", "threads take time to wake",
                      "Give the threads more work each time they are woken, or let them spin a "
                      "little before they sleep."},
+    [LOSS_HANDOVER] = {"it takes time to start or wake threads", NULL,
+                       "Hand over many items at a time, and keep threads for the next job."},
+    [LOSS_FINE_REGIONS] = {"the work is cut too fine, into tiny parallel regions", NULL,
+                           "Make an outer loop parallel in place of this one, so that each region "
+                           "has 100us of work or more for each thread."},
+    [LOSS_FINE_THREADS] = {"the work is cut too fine, with a thread started for each piece", NULL,
+                           "Start one thread for each core, once, and give each many pieces."},
+    [LOSS_FINE_MESSAGES] = {"the work is cut too fine, with a thread woken for each item", NULL,
+                            "Pass the items in batches of 100us of work or more."},
     [LOSS_GC] = {"threads stop for the collections set off", "threads stop for garbage collections",
                  "Collect less often: allocate less, start with a larger heap, and remove explicit "
                  "collections."},
@@ -96,6 +115,9 @@ static const struct words words[LOSS_KIND_COUNT] = {
         {"the system gives no CPU to the threads started", "the system gives the threads no CPU",
          "Check that no other program or CPU quota takes their time, that they are not bound to "
          "the same CPU, and that threads or ranks that spin do not outnumber the CPUs."},
+    [LOSS_OVERSUBSCRIBED] = {"more threads want to run than there are CPUs", NULL,
+                             "Run fewer threads: no more in all than CPUs. A thread that spins "
+                             "keeps the one that it waits for from running."},
     [LOSS_INFLATION] =
         {"the same work takes longer than in the baseline,",
          "the same work takes longer than in the baseline",
@@ -125,7 +147,7 @@ char *finding_reason(const struct explanation *explanation, const struct finding
     const struct words *own = &words[finding->kind];
     const struct process_metadata *process = &explanation->metadata->processes[finding->process];
     const bool has_place = ((process->capabilities & CAN_LINES) != 0 || finding->stack != 0) &&
-                           (finding->kind != LOSS_PREEMPTED || finding->confined_cpus > 0);
+                           (finding->cause != CAUSE_PREEMPTED || finding->confined_cpus > 0);
     g_autofree char *place = has_place ? place_info_text(&finding->place) : NULL;
     g_autofree char *late =
         g_strdup_printf("the others wait for %s %" G_GINT64_FORMAT ", which is late",
@@ -226,6 +248,14 @@ static void tell_scheduling(GString *text, const struct finding *finding)
             units_time(finding->lost_ns / (double)finding->task_count).text);
 }
 
+static void tell_pieces(GString *text, const struct finding *finding, const char *pieces)
+{
+    g_string_printf(
+        text, "%s %s had %s of work each on average, and each cost %s of the cores' time.",
+        units_count(finding->task_count).text, pieces, units_time(finding->task_mean_ns).text,
+        units_time(finding->lost_ns / (double)finding->task_count).text);
+}
+
 static void tell_preemption(GString *text, const struct finding *finding, uint32_t cores)
 {
     g_string_printf(text, "Threads were ready to run, and had no CPU, for %s.",
@@ -248,8 +278,32 @@ char *finding_evidence(const struct explanation *explanation, const struct findi
     case LOSS_SERIAL_AFTER:
     case LOSS_SERIAL_INSIDE:
     case LOSS_SERIAL_UNTIL:
-        tell_waits(text, finding, "stretch of work on one thread",
-                   "stretches of work on one thread");
+    case LOSS_ONE_THREAD:
+    case LOSS_SLOW_FEEDER:
+        tell_waits(text, finding, "period of work on one thread", "periods of work on one thread");
+        break;
+    case LOSS_IN_TURN:
+        tell_waits(text, finding, "turn", "turns");
+        g_string_append(text, " Each thread's work ended before the next one's began.");
+        break;
+    case LOSS_HANDOVER:
+        g_string_printf(text, "Samples show %s in those calls.", lost.text);
+        break;
+    case LOSS_FINE_REGIONS:
+        tell_pieces(text, finding, "parallel regions");
+        break;
+    case LOSS_FINE_THREADS:
+        tell_pieces(text, finding, "threads");
+        break;
+    case LOSS_FINE_MESSAGES:
+        tell_pieces(text, finding, "wake-ups");
+        break;
+    case LOSS_OVERSUBSCRIBED:
+        g_string_printf(text,
+                        "%u threads shared %u CPUs, and on average %.1f were runnable. Those with "
+                        "work to do had no CPU for %s.",
+                        explanation->summary->model->most_threads,
+                        explanation->summary->model->cpus, finding->runnable, lost.text);
         break;
     case LOSS_UNEVEN_TASKS:
     case LOSS_UNEVEN_CHUNKS:
@@ -261,8 +315,8 @@ char *finding_evidence(const struct explanation *explanation, const struct findi
         tell_chain(text, finding, explanation);
         break;
     case LOSS_LATE_SENDER:
-        tell_waits(text, finding, "stretch of work before a message",
-                   "stretches of work before a message");
+        tell_waits(text, finding, "period of work before a message",
+                   "periods of work before a message");
         break;
     case LOSS_LATE_TAIL:
         g_string_printf(text,
@@ -310,6 +364,10 @@ char *finding_evidence(const struct explanation *explanation, const struct findi
     default:
         tell_waits(text, finding, "wait", "waits");
     }
+    if (finding->places > 1)
+        g_string_append_printf(text,
+                               " That is the sum for %s places, of which this is the costliest.",
+                               units_count(finding->places).text);
     return g_string_free(text, FALSE);
 }
 

@@ -8,11 +8,13 @@ static const char *const advice[LOSS_KIND_COUNT] = {
                        "clause), or split them.",
     [LOSS_LOCK] = "Do less while holding the lock: compute outside it and only store the result "
                   "inside, or use a reduction or an atomic.",
-    [LOSS_SCHEDULING] =
-        "The work is coarse enough, so threads are slow to take it. Try OMP_WAIT_POLICY=active, "
-        "and avoid a taskwait that keeps a thread from other tasks.",
+    [LOSS_SCHEDULING] = "Use fewer and larger regions, tasks or chunks. If they are large already, "
+                        "try OMP_WAIT_POLICY=active, "
+                        "and avoid a taskwait that keeps a thread from other tasks.",
     [LOSS_NO_THREAD] =
         "Spawn the tasks inside a parallel region with as many threads as there are cores.",
+    [LOSS_OVERSUBSCRIBED] = "Run fewer threads: set OMP_NUM_THREADS so that there are no more in "
+                            "all than CPUs, and do not nest parallel regions.",
     [LOSS_WAKING] = "Use fewer and longer parallel regions (move `parallel` out of the enclosing "
                     "loop), or set OMP_WAIT_POLICY=active.",
 };
@@ -28,7 +30,7 @@ static char *advise(const struct explanation *explanation, const struct finding 
     if (finding->too_fine)
         return g_strdup("Make each piece larger, 100us or more: put many items in one task "
                         "(taskloop with a grainsize), or make plain calls below some depth.");
-    if (finding->cause == CAUSE_SERIAL)
+    if (finding->cause == CAUSE_SERIAL && finding->kind != LOSS_IN_TURN)
         return g_strdup("Put that work in a parallel loop or in tasks, make it shorter, or overlap "
                         "it with the parallel work.");
     return finding->delayed ? NULL : g_strdup(advice[finding->kind]);

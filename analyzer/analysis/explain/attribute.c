@@ -58,6 +58,11 @@ struct attributor {
     struct strands strands;
 };
 
+static inline bool is_in_range(const struct attributor *attributor)
+{
+    return range_holds(&attributor->division.range, attributor->division.now.time_ns);
+}
+
 static void set_timer(struct attributor *attributor, int64_t time_ns, struct timer timer)
 {
     heap_push(&attributor->timers, time_ns, g_memdup2(&timer, sizeof timer));
@@ -173,6 +178,7 @@ static void begin_thread(struct attributor *attributor, struct thread_context *t
     thread->charges.caught_up_ns = attributor->division.now.time_ns;
     thread->strand.loop_start = attributor->division.now;
     attributor->alive++;
+    attributor->table->threads += is_in_range(attributor);
     g_queue_push_tail_link(&thread->process->threads, &thread->among_process);
     set_timer(attributor, attributor->metadata->threads[index].end_ns,
               (struct timer){TIMER_THREAD_END, index, 0});
@@ -331,6 +337,14 @@ static inline struct moment apply_kind(struct attributor *attributor, struct thr
         thread->process->gc_site = step->site;
         count_collection(attributor, step);
         break;
+    case CHANGE_WAIT_BEGIN:
+        thread->charges.object = step->object;
+        attributor->table->wakeups += step->doing.loss == LOSS_CONDITION && is_in_range(attributor);
+        break;
+    case CHANGE_REGION_BEGIN:
+        attributor->table->regions +=
+            (step->boundary.flags & BOUNDARY_OPENS_TEAM) && is_in_range(attributor);
+        break;
     case CHANGE_LOCK_HOLDER:
         thread->charges.holder_site = step->site;
         break;
@@ -388,6 +402,7 @@ void attribute_rest(struct attributor *attributor)
     backlog_close(&attributor->backlog);
     g_assert(attributor->alive == 0 && attributor->awaiting_others == 0 &&
              attributor->division.busy_weight == 0);
+    attributor->table->overlap_ns = attributor->division.overlap_ns;
     attributor->table->unknown_ns = attributor->division.unknown_ns;
 }
 
@@ -407,7 +422,7 @@ static void init_process(struct attributor *attributor, uint32_t index)
     set_timer(attributor, metadata->info->end_ns, (struct timer){TIMER_PROCESS_END, index, 0});
 }
 
-static void init_thread(struct attributor *attributor, uint32_t index)
+static void init_thread(struct attributor *attributor, uint32_t index, enum kinship kinship)
 {
     const ember_thread_info *info = ember_trace_thread(attributor->metadata->trace, index);
     struct process_context *process = &attributor->processes[info->process];
@@ -420,6 +435,7 @@ static void init_thread(struct attributor *attributor, uint32_t index)
                     .thread = index,
                     .knows_wakeups = (process->metadata->capabilities & CAN_WAKEUPS) != 0},
         .strand = {.thread = index,
+                   .kinship = kinship,
                    .team_start = &process->team_start,
                    .sites.creation = attributor->metadata->threads[index].site},
         .among_process.data = thread,
@@ -427,10 +443,19 @@ static void init_thread(struct attributor *attributor, uint32_t index)
     };
 }
 
-struct attributor *attributor_create(struct attribution *table,
-                                     const struct trace_metadata *metadata, uint32_t cores,
-                                     const struct graph *graph)
+static bool has_one_thread(const struct model *model)
 {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < model->thread_count; i++)
+        count += model->threads[i].purpose != PURPOSE_HELP &&
+                 model->threads[i].info->id != EMBER_NO_THREAD;
+    return count == 1;
+}
+
+struct attributor *attributor_create(struct attribution *table, const struct model *model,
+                                     const enum kinship *kinships, const struct graph *graph)
+{
+    const struct trace_metadata *metadata = model->metadata;
     const ember_trace_info *info = ember_trace_describe(metadata->trace);
     struct attributor *attributor = g_new0(struct attributor, 1);
     attributor->metadata = metadata;
@@ -438,13 +463,14 @@ struct attributor *attributor_create(struct attribution *table,
     attributor->table = table;
     attributor->division = (struct division){
         .range = table->options->range,
-        .cores = cores,
+        .cores = model->cores,
         .gc_rendezvous = metadata_can(metadata, CAN_GC_RENDEZVOUS),
         .keeps_periods = table->options->on_interval != NULL || attribution_has_samples(table),
         .now.time_ns = info->begin_ns,
     };
     attributor->strands.division = &attributor->division;
     attributor->strands.table = table;
+    attributor->strands.has_one_thread = has_one_thread(model);
     attributor->strands.least_ns =
         MIN(LEAST_STRAND_NS, (info->end_ns - info->begin_ns) / FINE_STRANDS_A_RUN);
     backlog_init(&attributor->backlog, &attributor->division, table, metadata->process_count);
@@ -453,7 +479,7 @@ struct attributor *attributor_create(struct attribution *table,
         init_process(attributor, i);
     attributor->threads = g_new(struct thread_context, metadata->thread_count);
     for (uint32_t i = 0; i < metadata->thread_count; i++)
-        init_thread(attributor, i);
+        init_thread(attributor, i, kinships[i]);
     return attributor;
 }
 

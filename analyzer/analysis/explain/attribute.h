@@ -16,11 +16,11 @@
 
 struct attributor;
 
-/* The range is that of the table's options. `graph` says when tasks were ready, and may be NULL if
- * none depends on another. */
-struct attributor *attributor_create(struct attribution *table,
-                                     const struct trace_metadata *metadata, uint32_t cores,
-                                     const struct graph *graph);
+/* `model` gives the cores, and need not outlive the call. `kinships` is by thread. The range is
+ * that of the table's options. `graph` says when tasks were ready, and may be NULL if none depends
+ * on another. */
+struct attributor *attributor_create(struct attribution *table, const struct model *model,
+                                     const enum kinship *kinships, const struct graph *graph);
 void attributor_destroy(struct attributor *attributor);
 
 /* Steps must come from the trace's start, even if the range starts later. */

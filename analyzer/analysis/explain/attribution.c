@@ -112,6 +112,7 @@ void attribution_add(struct attribution *table, const struct loss *loss,
     entry->gain_ns += loss->gain_ns;
     entry->delayed_ns += loss->delayed_ns;
     entry->cpus |= loss->cpus;
+    entry->object = loss->object != 0 ? loss->object : entry->object;
     if (loss->resumed && entry->count > 0 &&
         loss->strand_begin_ns == entry->latest.strand_begin_ns) {
         entry->latest.lost_ns += loss->lost_ns;

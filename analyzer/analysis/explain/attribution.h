@@ -12,7 +12,8 @@ struct loss {
     uint32_t site, thread, holder_site;
     uint32_t stack; /* where the thread was as it lost its own core, or 0 */
     uint32_t count;
-    uint64_t cpus; /* a bit for each CPU, modulo 64, that the thread had run on */
+    uint64_t object; /* the lock that the thread waited for, or 0 */
+    uint64_t cpus;   /* a bit for each CPU, modulo 64, that the thread had run on */
     double lost_ns;
     double gain_ns; /* the elapsed time that would be saved without it */
     struct interval when;
@@ -28,6 +29,7 @@ struct attribution_entry {
     struct loss worst;
     double lost_ns, gain_ns, delayed_ns;
     uint64_t count, cpus;
+    uint64_t object;           /* the lock that was last waited for, or 0 */
     struct stack_weights seen; /* the losses that have a stack */
     struct stack_weights code; /* the samples of the code to blame */
     double *by_process; /* lost_ns by the process that was blamed; NULL if there is only one */
@@ -42,11 +44,13 @@ struct attribution {
     const struct explain_options *options; /* for its on_interval */
     struct samples *samples;               /* not owned; may be NULL */
     GArray *entries;                       /* of attribution_entry */
-    GArray *numbers;   /* of uint32_t, by site and kind: one past an entry's index, or 0 */
-    GArray *work;      /* of double, by site */
-    GArray *tasks;     /* of uint64_t, by site: how many tasks and loop chunks were started */
-    double unknown_ns; /* elapsed time in which some thread's state was unknown */
-    double estimated_spawn_ns; /* as in struct explanation */
+    GArray *numbers; /* of uint32_t, by site and kind: one past an entry's index, or 0 */
+    GArray *work;    /* of double, by site */
+    GArray *tasks;   /* of uint64_t, by site: how many tasks and loop chunks were started */
+    uint64_t regions, threads, wakeups; /* how many began, were started, and were waited for */
+    double overlap_ns;                  /* elapsed time in which two threads or more worked */
+    double unknown_ns;                  /* elapsed time in which some thread's state was unknown */
+    double estimated_spawn_ns;          /* as in struct explanation */
 };
 
 void attribution_init(struct attribution *table, const ember_trace *trace,

@@ -27,6 +27,8 @@ static const struct kind_row {
     [LOSS_SERIAL_AFTER] = {"serial_code", CAUSE_SERIAL, CODE_OF_NOBODY},
     [LOSS_SERIAL_INSIDE] = {"serial_code", CAUSE_SERIAL, CODE_OF_NOBODY},
     [LOSS_SERIAL_UNTIL] = {"serial_code", CAUSE_SERIAL, CODE_OF_NOBODY},
+    [LOSS_ONE_THREAD] = {"one_thread", CAUSE_SERIAL, CODE_OF_NOBODY},
+    [LOSS_IN_TURN] = {"threads_in_turn", CAUSE_SERIAL, CODE_OF_NOBODY},
 
     [LOSS_UNEVEN_TASKS] = {"uneven_tasks", CAUSE_IMBALANCE, CODE_OF_NOBODY},
     [LOSS_UNEVEN_CHUNKS] = {"uneven_chunks", CAUSE_IMBALANCE, CODE_OF_NOBODY},
@@ -35,6 +37,7 @@ static const struct kind_row {
 
     [LOSS_PREDECESSOR] = {"task_chain", CAUSE_DEPENDENCY, CODE_OF_NOBODY},
     [LOSS_CONDITION] = {"signal_wait", CAUSE_DEPENDENCY, CODE_OF_OTHERS},
+    [LOSS_SLOW_FEEDER] = {"slow_stage", CAUSE_DEPENDENCY, CODE_OF_NOBODY},
     [LOSS_LATE_SENDER] = {"late_sender", CAUSE_DEPENDENCY, CODE_OF_NOBODY},
 
     [LOSS_LATE_TAIL] = {"late_tail", CAUSE_BRAKING, CODE_OF_NOBODY},
@@ -47,6 +50,10 @@ static const struct kind_row {
     [LOSS_NO_THREAD] = {"too_few_threads", CAUSE_OVERHEAD, CODE_OF_NOBODY},
     [LOSS_START_AND_EXIT] = {"start_and_exit", CAUSE_OVERHEAD, CODE_OF_NOBODY},
     [LOSS_WAKING] = {"waking", CAUSE_OVERHEAD, CODE_OF_NOBODY},
+    [LOSS_HANDOVER] = {"handing_over", CAUSE_OVERHEAD, CODE_OF_LOSER},
+    [LOSS_FINE_REGIONS] = {"tiny_regions", CAUSE_OVERHEAD, CODE_OF_NOBODY},
+    [LOSS_FINE_THREADS] = {"tiny_threads", CAUSE_OVERHEAD, CODE_OF_NOBODY},
+    [LOSS_FINE_MESSAGES] = {"tiny_messages", CAUSE_OVERHEAD, CODE_OF_NOBODY},
 
     [LOSS_GC] = {"collections", CAUSE_GC, CODE_OF_NOBODY},
 
@@ -56,6 +63,7 @@ static const struct kind_row {
     [LOSS_ASLEEP] = {"blocked", CAUSE_IO, CODE_OF_NOBODY},
 
     [LOSS_PREEMPTED] = {"no_cpu", CAUSE_PREEMPTED, CODE_OF_NOBODY},
+    [LOSS_OVERSUBSCRIBED] = {"oversubscribed", CAUSE_PREEMPTED, CODE_OF_NOBODY},
 
     [LOSS_INFLATION] = {"slower_work", CAUSE_INFLATION, CODE_OF_NOBODY},
     [LOSS_FALSE_SHARING] = {"false_sharing", CAUSE_INFLATION, CODE_OF_LOSER},

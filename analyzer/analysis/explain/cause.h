@@ -29,6 +29,8 @@ enum loss_kind {
     LOSS_SERIAL_AFTER,  /* the site is the parallel work that came before */
     LOSS_SERIAL_INSIDE, /* the site is where the serial code starts */
     LOSS_SERIAL_UNTIL,  /* the site is the barrier at which the others wait */
+    LOSS_ONE_THREAD,    /* the program never has a second thread for work */
+    LOSS_IN_TURN,       /* threads run the same code, but one after another */
 
     LOSS_UNEVEN_TASKS,
     LOSS_UNEVEN_CHUNKS,
@@ -37,6 +39,7 @@ enum loss_kind {
 
     LOSS_PREDECESSOR,
     LOSS_CONDITION,
+    LOSS_SLOW_FEEDER, /* a pool is idle, and a thread outside it works */
     LOSS_LATE_SENDER,
 
     LOSS_LATE_TAIL,
@@ -49,6 +52,10 @@ enum loss_kind {
     LOSS_NO_THREAD,      /* tasks are ready and a core is free, but no thread is */
     LOSS_START_AND_EXIT, /* of a runtime */
     LOSS_WAKING,
+    LOSS_HANDOVER, /* the calls that start or wake a thread */
+    LOSS_FINE_REGIONS,
+    LOSS_FINE_THREADS,
+    LOSS_FINE_MESSAGES,
 
     LOSS_GC,
 
@@ -58,6 +65,7 @@ enum loss_kind {
     LOSS_ASLEEP,   /* in a call that left no event */
 
     LOSS_PREEMPTED,
+    LOSS_OVERSUBSCRIBED,
 
     LOSS_INFLATION,
     LOSS_FALSE_SHARING,

@@ -1,8 +1,5 @@
 #include "analysis/explain/charges.h"
 
-/* Timed waits with less than this share of their length between them are one wait, polled. */
-#define POLLING_GAP 0.05
-
 /* Moves a calibrated cost out of a charge. */
 static inline void take_cost(const struct thread_charges *charges, struct charge *charge,
                              enum loss_kind kind, uint32_t site, double cost_ns)
@@ -26,6 +23,7 @@ static void add_loss(struct thread_charges *charges, enum loss_kind kind, uint32
         .site = site,
         .stack = kind == charges->doing.loss ? charges->doing.stack : 0,
         .thread = charges->thread,
+        .object = charges->object,
         .holder_site = charges->holder_site,
         .count = kind != LOSS_GC, /* a collection is counted once, where it begins */
         .cpus = charges->cpus,
@@ -43,6 +41,7 @@ static void add_loss(struct thread_charges *charges, enum loss_kind kind, uint32
         loss.when.from_ns = charges->condition.when.from_ns;
     }
     charges->condition = loss;
+    charges->waited_for_job = charges->doing.demand == DEMAND_JOB;
 }
 
 void charges_switch(struct thread_charges *charges, const struct classification *next,
@@ -66,7 +65,8 @@ void charges_switch(struct thread_charges *charges, const struct classification 
         add_loss(charges, LOSS_PREEMPTED, sites->preempted,
                  division_change(division, &charges->preempted, DEMAND_PREEMPTED, preempted));
         add_loss(charges, LOSS_ASLEEP, doing->site,
-                 division_change(division, &charges->asleep, DEMAND_IO, asleep));
+                 division_change(division, &charges->asleep,
+                                 next->asleep_is_idle ? DEMAND_JOB : DEMAND_IO, asleep));
     }
     charges->tracing_ns = charges->spawning_ns = 0;
     charges->holder_site = 0;
@@ -87,6 +87,8 @@ void charges_resolve(struct thread_charges *charges, const struct step *step)
     if (charges->knows_wakeups && !step->from_outside && step->kind != CHANGE_AWAIT &&
         step->kind != CHANGE_JOIN)
         waits->kind = LOSS_SLEEP;
+    else if (charges->waited_for_job)
+        waits->kind = LOSS_WAKING; /* nothing went on, so the signal was on its way */
     attribution_add(charges->table, waits, NULL);
     waits->lost_ns = 0;
 }

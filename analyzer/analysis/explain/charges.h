@@ -17,6 +17,7 @@ struct thread_charges {
     double event_due_ns, spawn_due_ns; /* costs that lie in the time to come */
     uint64_t cpus;                     /* as in struct loss */
     uint32_t holder_site;              /* of the lock that it waits for */
+    uint64_t object;                   /* that lock */
 
     struct classification doing; /* what it is being charged for */
     int64_t since_ns;
@@ -25,6 +26,7 @@ struct thread_charges {
     struct demand main, preempted, asleep;
     double tracing_ns, spawning_ns; /* the costs since since_ns */
     struct loss condition;          /* waits whose cause the thread's next step will tell */
+    bool waited_for_job;            /* in those waits */
 };
 
 /* The lines for a thread's losses up to now. */
@@ -46,6 +48,8 @@ static inline void charges_catch_up(struct thread_charges *charges, struct stran
     charges->event_due_ns = 0;
     if (in_range)
         charges->tracing_ns += tracing_ns;
+    if (charges->doing.demand == DEMAND_CONTENTION)
+        strand_add_lock_wait(strand, &charges->doing, passed_ns);
     if (charges->doing.demand != DEMAND_WORK)
         return;
 

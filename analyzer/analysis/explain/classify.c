@@ -6,7 +6,7 @@
      CHANGE_BIT(POST) | CHANGE_BIT(AWAIT) | CHANGE_BIT(LOOP_CHUNK) | CHANGE_BIT(COUNTER) |         \
      DEPENDENCE_CHANGES)
 
-_Static_assert(sizeof(struct classification) == 20, "a classification is compared as bytes");
+_Static_assert(sizeof(struct classification) == 24, "a classification is compared as bytes");
 
 static const struct classification unknown = {.demand = DEMAND_UNKNOWN, .loss = LOSS_MISSING};
 
@@ -76,6 +76,22 @@ static bool starts_or_ends_job(const struct classifier *classifier,
            site_info(classifier, call->site)->line == 0;
 }
 
+/* A sleep polls if it follows another at the same line, with next to nothing done in between. */
+static bool is_polling(const struct thread_state *thread, const struct activity *wait)
+{
+    const struct activity *last = &thread->last_wait;
+    return wait->variety == EMBER_REASON_SLEEP && last->variety == EMBER_REASON_SLEEP &&
+           last->site == wait->site &&
+           (double)(wait->begin_ns - last->end_ns) <=
+               POLLING_GAP * (double)(last->end_ns - last->begin_ns);
+}
+
+static void await_job(struct classification *doing)
+{
+    doing->demand = DEMAND_JOB;
+    doing->strand = STRAND_NONE;
+}
+
 static struct classification classify_wait(const struct classifier *classifier,
                                            const struct thread_state *thread,
                                            const struct activity *wait)
@@ -86,6 +102,11 @@ static struct classification classify_wait(const struct classifier *classifier,
     struct classification doing = classify_reason(wait->variety);
     if (doing.loss == LOSS_IO && starts_or_ends_job(classifier, thread, wait))
         doing.loss = LOSS_START_AND_EXIT;
+    if ((wait->variety == EMBER_REASON_CONDITION && classifier->is_pooled) ||
+        (classifier->has_company && is_polling(thread, wait)) ||
+        (wait->stack != 0 && doing.demand != DEMAND_AVAILABLE &&
+         samples_stack_meaning(classifier->all_samples, wait->stack).is_idle))
+        await_job(&doing);
     if (doing.demand != DEMAND_AVAILABLE) {
         doing.site = wait->site != 0 ? wait->site : site_of_work(classifier, thread);
         doing.stack = wait->stack;
@@ -149,7 +170,8 @@ static inline void apply_state(struct classification *doing, const struct thread
         /* One that only spins loses nothing with its CPU, until there is something to do. */
         if (doing->demand == DEMAND_AVAILABLE || doing->demand == DEMAND_BACKGROUND)
             override(doing, DEMAND_AVAILABLE, LOSS_PREEMPTED, 0);
-        else if (doing->demand != DEMAND_UNKNOWN)
+        else if (doing->demand != DEMAND_UNKNOWN && doing->demand != DEMAND_CONTENTION &&
+                 doing->loss != LOSS_SLEEP)
             override(doing, DEMAND_PREEMPTED, LOSS_PREEMPTED, 0);
         break;
     default: /* idle, waiting or asleep */
@@ -207,8 +229,20 @@ static void apply_meaning(struct classification *doing, struct meaning meaning, 
     }
 }
 
+/* A futex that no other rule knows of is one on which a thread waits for the others' work. */
+static bool sleeps_for_others(const struct classifier *classifier,
+                              const struct thread_sample *sleep)
+{
+    return sleep->meaning.is_idle || (!meaning_is_set(sleep->meaning) && classifier->has_company &&
+                                      g_str_has_prefix(sleep->call, "futex"));
+}
+
 static inline void apply_sample(struct classifier *classifier, struct classification *doing)
 {
+    if (doing->asleep_ppm > 0) {
+        const struct thread_sample *sleep = sample_of_sleep(classifier);
+        doing->asleep_is_idle = sleep != NULL && sleeps_for_others(classifier, sleep);
+    }
     const struct thread_sample *sample = doing->demand == DEMAND_WORK ? sample_of_work(classifier)
                                          : doing->demand == DEMAND_IO ? sample_of_sleep(classifier)
                                                                       : NULL;
@@ -216,8 +250,11 @@ static inline void apply_sample(struct classifier *classifier, struct classifica
         return;
     if (meaning_is_set(sample->meaning))
         apply_meaning(doing, sample->meaning, doing->stack != 0 ? doing->stack : sample->stack);
-    else if (doing->loss == LOSS_ASLEEP)
+    else if (doing->loss == LOSS_ASLEEP) {
         doing->stack = sample->stack;
+        if (sleeps_for_others(classifier, sample))
+            await_job(doing);
+    }
 }
 
 static inline bool is_yielding(const struct thread_state *thread)
@@ -422,6 +459,7 @@ static inline void take_change(struct classifier *classifier, const struct threa
         break;
     case CHANGE_WAIT_BEGIN:
         step->boundary = boundary_of_wait(activity);
+        step->object = activity->id;
         break;
     case CHANGE_REGION_BEGIN:
         step->boundary = boundary_of_region(activity);
@@ -494,41 +532,20 @@ bool classify_resume(struct classifier *classifier, const struct thread_state *t
     return true;
 }
 
-static void add_slice(void *state_ns, const struct thread_state *thread, int64_t from_ns,
-                      int64_t to_ns, enum state state)
-{
-    (void)thread;
-    ((int64_t *)state_ns)[state] += to_ns - from_ns;
-}
-
-bool classifier_init(struct classifier *classifier, const struct model *model,
-                     const struct thread_samples *samples, uint32_t thread, ember_batch *batch,
-                     GError **error)
+void classifier_init(struct classifier *classifier, const struct model *model,
+                     struct samples *samples, uint32_t thread, enum kinship kinship)
 {
     const struct model_thread *own = &model->threads[thread];
-    const uint32_t capabilities = model->metadata->processes[own->info->process].capabilities;
     *classifier = (struct classifier){
         .step.thread = thread,
         .metadata = model->metadata,
-        .samples = samples,
-        .capabilities = capabilities,
+        .all_samples = samples,
+        .samples = &samples->threads[thread],
+        .capabilities = model->metadata->processes[own->info->process].capabilities,
         .thread_site = own->site,
         .spawn_ns = -1,
-        .is_helper = own->dormant || (!own->was_worker && (capabilities & CAN_SCHEDULING) != 0),
+        .is_helper = own->purpose == PURPOSE_HELP,
+        .is_pooled = kinship == KIN_POOL || own->purpose == PURPOSE_JOIN,
+        .has_company = model->thread_count > 1,
     };
-
-    /* On a busy machine, a thread that would be dormant can wait for a CPU for longer than it runs.
-     */
-    const int64_t life_ns = own->life.to_ns - own->life.from_ns;
-    int64_t state_ns[STATE_COUNT] = {0};
-    const struct observer observer = {.user = state_ns, .slice = add_slice};
-    for (uint32_t i = 0; i < own->info->chunk_count && classifier->is_helper && !own->dormant;
-         i++) {
-        if (!model_replay(model->metadata, own->info->first_chunk + i, batch, &observer, error))
-            return false;
-        const int64_t ran_ns =
-            state_ns[STATE_RUNNING] + state_ns[STATE_UNKNOWN] + state_ns[STATE_TRACING];
-        classifier->is_helper = ran_ns < life_ns / 100 && state_ns[STATE_PREEMPTED] < life_ns / 10;
-    }
-    return true;
 }

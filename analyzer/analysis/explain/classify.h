@@ -10,9 +10,12 @@
 #define ANALYZER_ANALYSIS_EXPLAIN_CLASSIFY_H
 
 #include "analysis/explain/divide.h"
-#include "analysis/explain/samples.h"
+#include "analysis/explain/pools.h"
 
-/* A strand that is held up, by a lock or by I/O, is blamed only while no other is working. */
+/* Timed waits with less than this share of their length between them are one wait, polled. */
+#define POLLING_GAP 0.05
+
+/* A strand that is held up, by a lock or by I/O, goes on afterwards, but owes no idle time. */
 enum strand_state { STRAND_NONE, STRAND_WORKING, STRAND_HELD_UP, STRAND_STATE_COUNT };
 
 /* What a thread is waiting for, when it takes no core by waiting. */
@@ -31,6 +34,7 @@ struct classification {
     uint8_t awaiting; /* enum awaiting */
     uint32_t site;    /* of the work or of the wait, or 0 */
     uint32_t stack;   /* of the wait, or of the sample that shows a loss; or 0 */
+    uint32_t asleep_is_idle;            /* whether it spends asleep_ppm in waiting for the others */
     uint32_t preempted_ppm, asleep_ppm; /* the parts of its working time that had no CPU */
 };
 
@@ -80,6 +84,7 @@ struct step {
     /* The rest is set only for the kinds that are named. */
     uint64_t task;       /* SPAWN, RUN, DISCARD, SUSPEND, WAKE */
     uint32_t site;       /* SPAWN, RUN, SUSPEND, GC_BEGIN, LOCK_HOLDER, REGION_BEGIN */
+    uint64_t object;     /* WAIT_BEGIN: what it waits on, or 0 */
     int32_t cpu;         /* CPU: the one that it now has, or -1 */
     bool is_taken;       /* SPAWN: by a clock's skew, it has been run or discarded already */
     bool is_spark;       /* RUN: any thread could have taken the task */
@@ -96,6 +101,7 @@ struct classifier {
 
     /* Private. */
     const struct trace_metadata *metadata;
+    struct samples *all_samples;
     const struct thread_samples *samples;
     uint32_t next_running, next_asleep,
         next_yield;        /* the first of its samples that may still lie ahead */
@@ -104,14 +110,13 @@ struct classifier {
     uint32_t thread_site;
     int64_t spawn_ns; /* of its latest spawn, or -1 */
     bool is_helper;   /* it hardly works, so the end of its waits would fill no core */
+    bool is_pooled;   /* it waits on a condition only for want of work, or in place of a join */
+    bool has_company; /* the trace has other threads */
     bool has_begun, origin_is_stale;
 };
 
-/* Reads as much of the thread as it takes to tell whether it is a helper. `batch` is for scratch.
- */
-bool classifier_init(struct classifier *classifier, const struct model *model,
-                     const struct thread_samples *samples, uint32_t thread, ember_batch *batch,
-                     GError **error);
+void classifier_init(struct classifier *classifier, const struct model *model,
+                     struct samples *samples, uint32_t thread, enum kinship kinship);
 
 /* Sets classifier->step, for an observer's `change`. */
 void classify_change(struct classifier *classifier, const struct thread_state *thread,

@@ -9,9 +9,9 @@ enum {
 /* With no work under way, the free cores are waiting for whatever else goes on. */
 static enum demand_kind last_resort(const struct division *division)
 {
-    static const enum demand_kind order[] = {DEMAND_UNKNOWN,   DEMAND_TRACING,    DEMAND_GC,
-                                             DEMAND_PREEMPTED, DEMAND_OVERHEAD,   DEMAND_CONTENTION,
-                                             DEMAND_IO,        DEMAND_BACKGROUND, DEMAND_CONDITION};
+    static const enum demand_kind order[] = {
+        DEMAND_UNKNOWN,    DEMAND_TRACING, DEMAND_GC,         DEMAND_PREEMPTED, DEMAND_OVERHEAD,
+        DEMAND_CONTENTION, DEMAND_IO,      DEMAND_BACKGROUND, DEMAND_CONDITION, DEMAND_JOB};
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
         if (division->weights[order[i]] > 0)
             return order[i];
@@ -58,6 +58,8 @@ static void leave_idle(struct division *division, int64_t left, double elapsed_n
         idle->message_ns += cores_ns;
     else
         idle->plain_ns += cores_ns;
+    if (idle != NULL && division->weights[DEMAND_JOB] > 0)
+        idle->jobless_ns += cores_ns;
     if (idle != NULL && division->keeps_periods) {
         const int64_t to_ns = MIN(division->now.time_ns, division->range.to_ns);
         const int64_t length_ns = elapsed_ns < (double)to_ns ? (int64_t)elapsed_ns : to_ns;
@@ -89,7 +91,8 @@ void division_divide(struct division *division, double elapsed_ns)
     }
     int64_t busy = cores - left;
 
-    given[DEMAND_CONDITION] = MIN(left, weights[DEMAND_CONDITION]);
+    /* While a pool lacks jobs, whoever else waits for a signal is waiting for that pool. */
+    given[DEMAND_CONDITION] = weights[DEMAND_JOB] > 0 ? 0 : MIN(left, weights[DEMAND_CONDITION]);
     left -= given[DEMAND_CONDITION];
 
     /* A task that seems ready may have been taken by a thread whose events are missing. */
@@ -123,6 +126,7 @@ void division_divide(struct division *division, double elapsed_ns)
 void idle_move(struct idle_time *to, struct idle_time *from)
 {
     to->plain_ns += from->plain_ns;
+    to->jobless_ns += from->jobless_ns;
     to->predecessor_ns += from->predecessor_ns;
     to->message_ns += from->message_ns;
     if (to->periods == NULL)

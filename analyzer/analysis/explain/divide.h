@@ -27,6 +27,7 @@ enum demand_kind {
     DEMAND_CONDITION,
     DEMAND_AVAILABLE,  /* free to run a task: charged only while one is ready */
     DEMAND_BACKGROUND, /* charged only while nothing else goes on */
+    DEMAND_JOB,        /* it has run out of work: the same, and after any other */
     DEMAND_KIND_COUNT,
 };
 
@@ -55,6 +56,7 @@ struct idle_time {
     double predecessor_ns; /* tasks existed, but waited for others to end */
     double message_ns;     /* a thread waited for a message */
     double plain_ns;       /* neither */
+    double jobless_ns;     /* the part of those in which a thread waited for a job */
     GArray *periods;       /* of idle_period; NULL if there are none, or they are not kept */
 };
 
@@ -82,6 +84,7 @@ struct division {
     double no_thread_ns; /* ready tasks had a core, but no thread */
     double quiet_ns;     /* nothing at all went on */
     double unknown_ns;   /* elapsed time in which some thread's state was unknown */
+    double overlap_ns;   /* elapsed time in which two threads or more worked */
 
     /* Private. */
     int64_t weights[DEMAND_KIND_COUNT];
@@ -103,6 +106,10 @@ static inline void division_advance(struct division *division, int64_t to_ns)
     division->now.worked_ns +=
         (double)(to_ns - from_ns) * (double)division->weights[DEMAND_WORK] * (1.0 / WHOLE_CORE);
     division->now.time_ns = to_ns;
+    if (division->weights[DEMAND_WORK] > WHOLE_CORE)
+        division->overlap_ns +=
+            elapsed_ns * (double)MIN(division->weights[DEMAND_WORK] - WHOLE_CORE, WHOLE_CORE) *
+            (1.0 / WHOLE_CORE);
     /* With no core to spare, the shares hold until a demand changes, so the sums can wait. */
     if (division->busy_weight >= (int64_t)division->cores * WHOLE_CORE &&
         (division->kinds & (1U << DEMAND_GC | 1U << DEMAND_UNKNOWN)) == 0)

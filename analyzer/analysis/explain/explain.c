@@ -26,35 +26,26 @@ static void on_resume(void *user, const struct thread_state *thread)
         attribute_step(pipeline->attributor, &classifier->step);
 }
 
-/* The cores, and which threads are helpers, must be known before the first step. They are the same
- * for every range, and a model of an empty range reads only as much as they need. Returns the
- * number of cores, or 0 with `error` set. */
-static uint32_t prepare_classifiers(struct classifier *classifiers, const struct samples *samples,
-                                    uint32_t cores, GError **error)
-{
-    const struct trace_metadata *metadata = samples->metadata;
-    const struct model_options empty = {.range = range_of(metadata->trace, 0, 0), .cores = cores};
-    struct model *model = model_create(metadata, &empty, error);
-    ember_batch *batch = ember_batch_create();
-    bool done = model != NULL && (batch != NULL || error_set(error, ERROR_FAILED, "out of memory"));
-    for (uint32_t i = 0; done && i < metadata->thread_count; i++)
-        done = classifier_init(&classifiers[i], model, &samples->threads[i], i, batch, error);
-    cores = done ? model->cores : 0;
-    ember_batch_destroy(batch);
-    model_destroy(model);
-    return cores;
-}
-
 /* Fills in the table, and returns the range's summary from the same pass. */
 static struct summary *run_steps(struct attribution *table, const struct trace_metadata *metadata,
                                  const struct graph *graph, GError **error)
 {
+    /* The cores, and what each thread is for, must be known before the first step. They are the
+     * same for every range, and a model of an empty range reads only as much as they need. */
     const struct explain_options *options = table->options;
-    g_autofree struct classifier *classifiers = g_new(struct classifier, metadata->thread_count);
-    const uint32_t cores = prepare_classifiers(classifiers, table->samples, options->cores, error);
-    if (cores == 0)
+    const struct model_options empty = {.range = range_of(metadata->trace, 0, 0),
+                                        .cores = options->cores};
+    struct model *model = model_create(metadata, &empty, error);
+    if (model == NULL)
         return NULL;
-    struct pipeline pipeline = {classifiers, attributor_create(table, metadata, cores, graph)};
+    const uint32_t cores = model->cores;
+    g_autofree enum kinship *kinships = pools_find(model, table->samples);
+    g_autofree struct classifier *classifiers = g_new(struct classifier, metadata->thread_count);
+    for (uint32_t i = 0; i < metadata->thread_count; i++)
+        classifier_init(&classifiers[i], model, table->samples, i, kinships[i]);
+    struct pipeline pipeline = {classifiers, attributor_create(table, model, kinships, graph)};
+    model_destroy(model);
+
     const struct observer observer = {
         .user = &pipeline, .wants = ALL_CHANGES, .change = on_change, .resume = on_resume};
     const bool time_passes = options->range.to_ns > options->range.from_ns;

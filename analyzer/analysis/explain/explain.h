@@ -44,13 +44,15 @@ struct finding {
     uint32_t worst_thread; /* the index of the thread to look at then */
 
     /* The evidence that only some kinds have. */
+    uint32_t places;        /* how many like losses it stands for; `place` is the costliest's */
     uint32_t holder_site;   /* contention: where the lock's holder took it */
     double own_ns;          /* the work that the others waited for; inflation: the work now */
     double beside_ns;       /* the work done beside that; inflation: the work in the baseline */
     double delayed_ns;      /* imbalance: the part due to a share being held up, not being long */
-    uint64_t task_count;    /* tasks and loop chunks made at the site */
+    uint64_t task_count;    /* tasks and loop chunks made at the site; or the tiny things */
     double task_mean_ns;    /* their mean work */
     uint32_t confined_cpus; /* preempted: the threads were kept to so few CPUs; or 0 */
+    double runnable;        /* oversubscribed: how many threads wanted a CPU, on average */
     bool too_fine;          /* overhead: the tasks are too small for what they cost */
     bool delayed;           /* imbalance: most of the loss is delayed_ns */
     struct hidden_evidence hidden; /* if loss_is_hidden() */
@@ -66,9 +68,10 @@ struct explanation {
     GArray *findings;  /* of struct finding, largest first; empty if nothing is worth fixing */
     GArray *site_work; /* of double, by site: nanoseconds of useful work */
 
-    bool partial;      /* something that ran is missing, so the shares are lower bounds */
-    bool has_baseline; /* without one, inflation cannot be told from work */
-    bool fine_chunks;  /* much of the work is in loop chunks whose overhead cannot be seen */
+    bool never_parallel; /* it had two cores or more, and next to never used two at once */
+    bool partial;        /* something that ran is missing, so the shares are lower bounds */
+    bool has_baseline;   /* without one, inflation cannot be told from work */
+    bool fine_chunks;    /* much of the work is in loop chunks whose overhead cannot be seen */
 
     double estimated_spawn_ns; /* the cost of a spawn, if it had to be estimated; else 0 */
 

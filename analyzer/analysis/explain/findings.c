@@ -2,11 +2,10 @@
 
 #include <math.h>
 
+#include "analysis/explain/groups.h"
+
 /* Runs of one program differ by a few percent, so a smaller gain could not be told from chance. */
 #define LEAST_CAUSE_SHARE 0.05
-
-/* The costliest place is always a finding, and any other is if it costs this much. */
-#define LEAST_PLACE_SHARE 0.03
 
 /* A rank is named if it is to blame for this much of a loss. */
 #define RANK_MAJORITY 0.6
@@ -14,78 +13,18 @@
 /* With something unknown for more than this share of the elapsed time, no gain is predicted. */
 #define MOST_UNKNOWN_SHARE 0.01
 
+/* CPUs are full if the program's threads had this much of their time. */
+#define FILLED_SHARE 0.75
+
+/* Threads overlap for a moment whenever one starts or wakes another. */
+#define LEAST_OVERLAP_SHARE 0.02
+
 enum {
     /* Below this, the runtime's cost for a task is a large part of it. */
     SMALL_TASK_NS = 20000,
     /* Asking a runtime for the next chunk takes tens of nanoseconds, and more under contention. */
     SMALL_CHUNK_NS = 1000,
 };
-
-/* The entries of one cause at one line, whatever their kinds and their sites' names. */
-struct group {
-    const struct attribution_entry *largest;
-    enum cause cause;
-    double lost_ns, gain_ns, delayed_ns;
-    uint64_t count, cpus;
-    struct stack_weights seen, code;
-};
-
-static void clear_group(void *item)
-{
-    struct group *group = item;
-    stack_weights_clear(&group->seen);
-    stack_weights_clear(&group->code);
-}
-
-static int by_falling_loss(const void *left, const void *right)
-{
-    const struct group *a = left, *b = right;
-    return a->lost_ns != b->lost_ns ? EMBER_ORDER(b->lost_ns, a->lost_ns)
-                                    : EMBER_ORDER(a->largest, b->largest);
-}
-
-/* Whatever takes the CPUs away does so from threads at every line alike. */
-static char *group_key(const ember_trace *trace, const struct loss *loss)
-{
-    /* Samples find these at many lines, such as each one that touches the memory in question. */
-    if (loss_is_hidden(loss->kind))
-        return g_strdup(loss_kind_name(loss->kind));
-    const ember_site_info *site =
-        ember_trace_site(trace, loss->kind == LOSS_PREEMPTED ? 0 : loss->site);
-    const bool has_line = site->line != 0 && site->file[0] != '\0';
-    return g_strdup_printf("%u:%u:%s", cause_of(loss->kind), has_line ? site->line : 0,
-                           has_line ? site->file : site->name);
-}
-
-static GArray *group_entries(const struct attribution *table)
-{
-    GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct group));
-    g_array_set_clear_func(groups, clear_group);
-    g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (uint32_t i = 0; i < table->entries->len; i++) {
-        const struct attribution_entry *entry =
-            &g_array_index(table->entries, struct attribution_entry, i);
-        const struct group first = {.largest = entry, .cause = cause_of(entry->worst.kind)};
-        char *key = group_key(table->trace, &entry->worst);
-        uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, key));
-        if (number == 0)
-            number = g_array_append_vals(groups, &first, 1)->len;
-        g_hash_table_insert(numbers, key, GUINT_TO_POINTER(number));
-
-        struct group *group = &g_array_index(groups, struct group, number - 1);
-        group->lost_ns += entry->lost_ns;
-        group->gain_ns += entry->gain_ns;
-        group->delayed_ns += entry->delayed_ns;
-        group->count += entry->count;
-        group->cpus |= entry->cpus;
-        stack_weights_merge(&group->seen, &entry->seen);
-        stack_weights_merge(&group->code, &entry->code);
-        if (entry->lost_ns > group->largest->lost_ns)
-            group->largest = entry;
-    }
-    g_array_sort(groups, by_falling_loss);
-    return groups;
-}
 
 /* If one process is to blame for most of a loss that holds others up, the finding is about it. */
 static void find_late_process(struct finding *finding, const struct trace_metadata *metadata,
@@ -106,8 +45,8 @@ static void find_late_process(struct finding *finding, const struct trace_metada
 static uint32_t confined_cpus(const struct explanation *explanation, uint64_t cpus)
 {
     const uint32_t count = (uint32_t)__builtin_popcountll(cpus);
-    const bool filled =
-        (double)explanation->summary->cpu_ns >= 0.8 * count * (double)explanation->elapsed_ns;
+    const bool filled = (double)explanation->summary->cpu_ns >=
+                        FILLED_SHARE * count * (double)explanation->elapsed_ns;
     return filled && count < MIN(explanation->cores, 64) ? count : 0;
 }
 
@@ -123,21 +62,19 @@ static bool supports_prediction(const struct explanation *explanation,
            table->unknown_ns <= MOST_UNKNOWN_SHARE * (double)explanation->elapsed_ns;
 }
 
-/* The events' line stays if it is the one that split the work or that waited. */
-static void find_place(struct finding *finding, const struct attribution *table,
-                       const struct group *group)
+/* Threads that lack a CPU while the program's own fill them all are too many. */
+static void find_crowding(struct finding *finding, const struct explanation *explanation)
 {
-    finding->code_count =
-        stack_weights_hot_lines(&group->code, table->samples, finding->code, MOST_CODE_LINES);
-    finding->place = *ember_trace_site(table->trace, finding->site);
-    struct hot_line line = finding->code[0];
-    const bool was_seen = stack_weights_hot_lines(&group->seen, table->samples, &line, 1) > 0;
-    if (line.user_stack != 0 &&
-        (was_seen || finding->place.line == 0 || finding->cause == CAUSE_SERIAL)) {
-        finding->place = line.place;
-        finding->stack = line.stack;
-        finding->user_stack = line.user_stack;
-    }
+    const struct model *model = explanation->summary->model;
+    const double elapsed_ns = (double)explanation->elapsed_ns;
+    if (finding->kind != LOSS_PREEMPTED || finding->confined_cpus > 0 || model->cpus == 0 ||
+        model->most_threads <= model->cpus ||
+        (double)explanation->summary->cpu_ns < FILLED_SHARE * model->cpus * elapsed_ns)
+        return;
+    finding->kind = LOSS_OVERSUBSCRIBED;
+    finding->runnable = (double)explanation->summary->cpu_ns / elapsed_ns;
+    for (uint32_t i = 0; i < model->thread_count; i++)
+        finding->runnable += (double)model->threads[i].state_ns[STATE_PREEMPTED] / elapsed_ns;
 }
 
 /* The cure for paging lies where the memory is allocated or freed, and not where it is used. What
@@ -165,8 +102,12 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
 {
     const struct loss *worst = &group->largest->worst;
     struct finding finding = {
-        .cause = group->cause,
-        .kind = worst->kind,
+        .cause = cause_of(group->kind),
+        .kind = group->kind,
+        .place = group->place,
+        .stack = group->stack,
+        .user_stack = group->user_stack,
+        .places = group->places,
         .site = worst->site,
         .process = ember_trace_thread(table->trace, worst->thread)->process,
         .rank = -1,
@@ -189,7 +130,16 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
         finding.task_mean_ns = *attribution_work(table, worst->site) / (double)finding.task_count;
         finding.too_fine = finding.kind == LOSS_SCHEDULING && finding.task_mean_ns < SMALL_TASK_NS;
     }
-    find_place(&finding, table, group);
+    finding.code_count =
+        stack_weights_hot_lines(&group->code, table->samples, finding.code, MOST_CODE_LINES);
+    if (group->code.count < LEAST_CODE_SAMPLES)
+        finding.code_count = 0;
+    if (group->piece_count > 0) {
+        finding.task_count = group->piece_count;
+        finding.task_mean_ns =
+            explanation->useful * explanation_capacity_ns(explanation) / (double)group->piece_count;
+    }
+    find_crowding(&finding, explanation);
     if (loss_is_hidden(finding.kind))
         add_hidden_evidence(&finding, explanation);
     find_late_process(&finding, explanation->metadata, group->largest);
@@ -211,12 +161,17 @@ void findings_choose(struct explanation *explanation, struct attribution *table)
             explanation->fine_chunks = true;
     }
 
-    g_autoptr(GArray) groups = group_entries(table);
+    explanation->never_parallel =
+        explanation->cores > 1 && !explanation->partial &&
+        explanation->useful * explanation->cores > 0.5 &&
+        table->overlap_ns < LEAST_OVERLAP_SHARE * (double)explanation->elapsed_ns;
+
+    g_autoptr(GArray) groups = groups_create(table, explanation);
     const struct group *all = (const struct group *)groups->data;
     for (uint32_t i = 0; i < groups->len; i++)
-        explanation->losses[all[i].cause] += all[i].lost_ns / capacity_ns;
+        explanation->losses[cause_of(all[i].kind)] += all[i].lost_ns / capacity_ns;
     for (uint32_t i = 0; i < groups->len; i++)
-        if (explanation->losses[all[i].cause] >= LEAST_CAUSE_SHARE &&
-            (explanation->findings->len == 0 || all[i].lost_ns >= LEAST_PLACE_SHARE * capacity_ns))
+        if (explanation->losses[cause_of(all[i].kind)] >= LEAST_CAUSE_SHARE &&
+            all[i].lost_ns >= LEAST_PLACE_SHARE * capacity_ns)
             add_finding(explanation, table, &all[i]);
 }

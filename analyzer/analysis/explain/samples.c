@@ -1,5 +1,6 @@
 #include "analysis/explain/samples.h"
 
+#include "analysis/explain/handovers.h"
 #include "analysis/explain/hidden.h"
 
 struct stack_view {
@@ -32,6 +33,11 @@ static const struct stack_view *view_of(struct samples *samples, uint32_t stack)
 uint32_t samples_user_stack(struct samples *samples, uint32_t stack)
 {
     return view_of(samples, stack)->user_stack;
+}
+
+struct meaning samples_stack_meaning(struct samples *samples, uint32_t stack)
+{
+    return view_of(samples, stack)->meaning;
 }
 
 uint32_t sample_list_after(const struct sample_list *list, int64_t time_ns)
@@ -76,6 +82,7 @@ static void take_sample(void *user, const struct thread_state *thread, const str
 static void apply_rules(struct samples *samples)
 {
     samples->unjudged_ns = hidden_apply_rules(samples);
+    handovers_mark(samples);
 }
 
 static void sort_list(struct sample_list *list)

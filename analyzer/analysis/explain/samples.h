@@ -85,6 +85,9 @@ void samples_destroy(struct samples *samples);
 /* The part of a stack from the user's innermost frame outwards, or 0 if it has no such frame. */
 uint32_t samples_user_stack(struct samples *samples, uint32_t stack);
 
+/* What the frame rules make of a stack, such as that of a wait. */
+struct meaning samples_stack_meaning(struct samples *samples, uint32_t stack);
+
 /* The index of the first sample that is later than `time_ns`, or the count. */
 uint32_t sample_list_after(const struct sample_list *list, int64_t time_ns);
 

@@ -5,6 +5,9 @@
 /* Threads that only pass from one barrier to the next do some work too, but far less than this. */
 #define ALONE_SHARE 0.05
 
+/* A job of a pool that runs alone for this share of the run is too long, not merely ill timed. */
+#define LONG_JOB_SHARE 0.25
+
 /* A smaller part of cores x elapsed is not worth sorting the latest strands for. */
 #define LEAST_TAIL_SHARE 1e-6
 
@@ -118,6 +121,34 @@ static struct blame blame_serial(const struct thread_strand *own, struct boundar
                           either(inside, either(origin->task_site, own->sites.creation))};
 }
 
+/* Plain threads leave no sign of how their work was split, but their kinship tells something. */
+static struct blame blame_plain(const struct strands *strands, const struct thread_strand *own,
+                                const struct strand *strand, struct blame usual, bool alone)
+{
+    const struct range *range = &strands->division->range;
+    const bool fed_pool = strand->owed.jobless_ns > idle_total_ns(&strand->owed) / 2;
+    if (own->origin.kind != STRAND_OF_THREAD || own->origin.loop_site != 0)
+        return usual;
+    if (own->kinship == KIN_NONE)
+        return strands->has_one_thread && alone ? (struct blame){LOSS_ONE_THREAD, usual.site}
+               : fed_pool && !alone             ? (struct blame){LOSS_SLOW_FEEDER, 0}
+                                                : usual;
+    if (alone && (usual.kind == LOSS_SERIAL_UNTIL || own->sites.creation == 0))
+        return usual; /* a step for one thread between barriers, or the main thread's own work */
+    const bool is_long_job =
+        own->kinship == KIN_POOL &&
+        strand->own_ns > LONG_JOB_SHARE * (double)(range->to_ns - range->from_ns);
+    if (alone && !is_long_job && (fed_pool || own->kinship == KIN_IN_TURN))
+        return (struct blame){LOSS_IN_TURN, own->kinship == KIN_IN_TURN ? own->sites.creation : 0};
+    if (alone && !is_long_job)
+        return usual;
+    /* The line that starts a pool is not the one that splits its work. */
+    return (struct blame){LOSS_UNEVEN_THREADS, fed_pool && attribution_has_samples(strands->table)
+                                                   ? 0
+                                               : alone ? own->sites.creation
+                                                       : usual.site};
+}
+
 static void add_loss(const struct strands *strands, struct loss *loss, const struct idle_time *idle,
                      struct blame blame, double lost_ns)
 {
@@ -153,13 +184,22 @@ static void split_by_cause(const struct strands *strands, const struct thread_st
     /* While the strand was itself in the runtime or the recorder, the others waited for those. */
     const double tracing = strand->tracing_ns / MAX(length_ns, strand->own_ns + 1);
     const double spawning = strand->spawning_ns / MAX(length_ns, strand->own_ns + 1);
-    const double real = 1 - tracing - spawning;
+    double real = 1 - tracing - spawning;
     add_loss(strands, &loss, owed, (struct blame){LOSS_EVENTS, 0}, all_ns * tracing);
     add_loss(strands, &loss, owed, (struct blame){LOSS_SCHEDULING, own->sites.spawn},
              all_ns * spawning);
     if (length_ns < (double)strands->least_ns && owed->message_ns == 0) {
         add_loss(strands, &loss, owed, (struct blame){LOSS_SCHEDULING, uneven.site}, all_ns * real);
         return;
+    }
+
+    /* But for its waits for a lock, the strand would have ended that much sooner. */
+    const double locked_ns = MIN(all_ns * real, (strands->division->cores - 1) * strand->locked_ns);
+    if (locked_ns > 0) {
+        struct loss late = {.thread = own->thread, .stack = strand->lock.stack, .when = loss.when};
+        add_loss(strands, &late, owed, (struct blame){strand->lock.loss, strand->lock.site},
+                 locked_ns);
+        real = locked_ns < all_ns * real ? real - locked_ns / all_ns : 0;
     }
 
     loss.count = 1;
@@ -177,9 +217,10 @@ static void split_by_cause(const struct strands *strands, const struct thread_st
     add_loss(strands, &loss, owed, (struct blame){LOSS_PREDECESSOR, uneven.site},
              owed->predecessor_ns * kept);
     const double excess_ns = (strands->division->cores - 1) * strand->own_ns - loss.beside_ns;
-    if (!alone && !movable)
+    if (!alone && !movable && owed->jobless_ns == 0)
         loss.delayed_ns = MAX(owed->plain_ns * kept - MAX(excess_ns, 0), 0);
-    add_loss(strands, &loss, owed, alone ? blame_serial(own, boundary) : uneven,
+    add_loss(strands, &loss, owed,
+             blame_plain(strands, own, strand, alone ? blame_serial(own, boundary) : uneven, alone),
              owed->plain_ns * kept);
 }
 
@@ -275,7 +316,7 @@ static inline void begin_strand(const struct strands *strands, struct thread_str
     struct strand *strand = &own->current;
     strand->ready = ready;
     strand->begin_ns = strands->division->now.time_ns;
-    strand->own_ns = strand->spawning_ns = strand->tracing_ns = 0;
+    strand->own_ns = strand->locked_ns = strand->spawning_ns = strand->tracing_ns = 0;
     strand->resumed = false;
 }
 
@@ -316,9 +357,8 @@ void strands_follow(struct strands *strands, struct thread_strand *own, const st
             leave_list(strands, own);
         join_list(strands, own, state);
     }
-    struct thread_strand *newest = strands->newest[STRAND_WORKING] != NULL
-                                       ? strands->newest[STRAND_WORKING]
-                                       : strands->newest[STRAND_HELD_UP];
+    /* While no strand works, the free cores wait for whatever holds the strands up. */
+    struct thread_strand *newest = strands->newest[STRAND_WORKING];
     strands->division->idle = newest != NULL ? &newest->idle : NULL;
 }
 

@@ -16,9 +16,18 @@ struct strand {
     struct moment end;
     double own_ns;                  /* its running time */
     double spawning_ns, tracing_ns; /* the calibrated costs within own_ns */
+    double locked_ns;               /* its waits for locks */
+    struct classification lock;     /* the latest of those */
     struct idle_time owed;
     bool resumed; /* after its task gave way */
 };
+
+static inline void strand_add_lock_wait(struct strand *strand, const struct classification *wait,
+                                        double length_ns)
+{
+    strand->locked_ns += length_ns;
+    strand->lock = *wait;
+}
 
 /* Lines to blame when a loss has none of its own. Each is 0 until there is one. */
 struct thread_sites {
@@ -33,6 +42,7 @@ struct thread_sites {
 struct thread_strand {
     /* The owner sets these at the start, and keeps up `sites` and `preempted_since`. */
     uint32_t thread;
+    enum kinship kinship;
     struct moment *team_start; /* of its process's latest parallel region; time -1 before any */
     struct thread_sites sites;
     struct moment preempted_since; /* its next strand has lacked only a CPU; or all zero */
@@ -55,7 +65,8 @@ enum { STRANDS_REMEMBERED = 4096 };
 struct strands {
     struct division *division;
     struct attribution *table;
-    int64_t least_ns; /* a shorter strand is too fine to be worth handing to another thread */
+    bool has_one_thread; /* the run has no other for work */
+    int64_t least_ns;    /* a shorter strand is too fine to be worth handing to another thread */
 
     /* Private. */
     struct thread_strand *oldest[STRAND_STATE_COUNT], *newest[STRAND_STATE_COUNT];

@@ -30,7 +30,8 @@ void comparison_init(struct comparison *comparison, const struct explanation *be
             comparison->lost_ns[side][cause] = run->losses[cause] * explanation_capacity_ns(run);
         const struct model *model = run->summary->model;
         for (uint32_t i = 0; i < model->thread_count; i++) {
-            for (uint32_t state = 0; state < STATE_COUNT && !model->threads[i].dormant; state++)
+            for (uint32_t state = 0;
+                 state < STATE_COUNT && model->threads[i].purpose != PURPOSE_HELP; state++)
                 comparison->state_ns[side][state] += (double)model->threads[i].state_ns[state];
         }
     }

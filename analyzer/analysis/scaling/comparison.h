@@ -12,8 +12,8 @@ struct comparison {
     double slowdown;                       /* how much longer AFTER takes, as a share of BEFORE */
     bool same_program;                     /* see runs_look_alike() */
     double useful_ns[SIDES], lost_ns[SIDES][CAUSE_COUNT]; /* of the cores' time */
-    double state_ns[SIDES][STATE_COUNT]; /* over all threads that are not dormant */
-    GArray *sites;                       /* of site_change, the largest change first */
+    double state_ns[SIDES][STATE_COUNT];                  /* over all threads but helpers */
+    GArray *sites; /* of site_change, the largest change first */
 
     /* These are NULL unless both runs have samples. */
     struct profile *profiles[SIDES];

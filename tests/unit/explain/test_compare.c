@@ -27,7 +27,7 @@ static void changes_by_state_cause_and_site(void **state)
     assert_share(json, "speedup", 2);
     assert_ns(json, "before.elapsed_s", 10000);
     assert_ns(json, "after.elapsed_s", 5000);
-    assert_ns(json, "causes.io.before_s", 2000);
+    assert_ns(json, "causes.io.before_s", 4000); /* both cores wait */
     assert_ns(json, "causes.io.after_s", 0);
     assert_ns(json, "states.running.before_s", 8000);
     assert_near(json_at(json, "sites.0.line"), 11, 0);

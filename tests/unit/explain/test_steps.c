@@ -22,9 +22,8 @@ static struct step classify(const char *lines, uint32_t *line)
     struct classifying classifying = {.steps = steps};
     struct model_options options = {.range = range_whole(metadata->trace)};
     struct model *model = model_create(metadata, &options, NULL);
-    ember_batch *batch = ember_batch_create();
-    static const struct thread_samples none;
-    assert_true(classifier_init(&classifying.classifier, model, &none, 0, batch, NULL));
+    struct samples *samples = samples_create(metadata, NULL, NULL, NULL);
+    classifier_init(&classifying.classifier, model, samples, 0, KIN_NONE);
     options.observers =
         &(struct observer){.user = &classifying, .wants = ALL_CHANGES, .change = keep_step};
     options.observer_count = 1;
@@ -32,7 +31,7 @@ static struct step classify(const char *lines, uint32_t *line)
 
     const struct step last = g_array_index(steps, struct step, steps->len - 1);
     *line = ember_trace_site(metadata->trace, last.doing.site)->line;
-    ember_batch_destroy(batch);
+    samples_destroy(samples);
     model_destroy(model);
     metadata_destroy(metadata);
     return last;
@@ -126,7 +125,10 @@ static void idle_cores_are_attributed_to_the_last_strand(void **state)
     const struct explain_options options = {.range = range_whole(metadata->trace)};
     struct attribution table;
     attribution_init(&table, metadata->trace, &options);
-    struct attributor *attributor = attributor_create(&table, metadata, 2, NULL);
+    struct model *model =
+        model_create(metadata, &(struct model_options){.range = options.range}, NULL);
+    struct attributor *attributor = attributor_create(&table, model, (enum kinship[2]){0}, NULL);
+    model_destroy(model);
     const struct classification works = {.demand = DEMAND_WORK, .strand = STRAND_WORKING};
     const struct step steps[] = {
         {.time_ns = 0, .thread = 0, .reclassified = true, .doing = works},

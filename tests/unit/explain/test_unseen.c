@@ -98,7 +98,7 @@ static void no_gain_is_promised_without_support(void **state)
         const char *json = json_of("explain", doubtful[i], 10000);
         assert_string_equal(json_text_at(json, "findings.0.cause"), "io");
         assert_false(json_has(json, "findings.0.predicted_elapsed_s"));
-        assert_lacks(words_of("explain"), "Gain:");
+        assert_lacks(words_of("explain --cores 1"), "Gain:");
     }
 }
 

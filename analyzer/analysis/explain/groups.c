@@ -1,0 +1,228 @@
+#include "analysis/explain/groups.h"
+
+enum {
+    /* So many pieces are a pattern, and not the odd short one. */
+    LEAST_PIECES = 200,
+    /* Below these, starting the piece costs about as much as its work, for each thread. */
+    SMALL_REGION_NS = 10000,
+    SMALL_MESSAGE_NS = 30000,
+    SMALL_THREAD_NS = 150000,
+};
+
+struct grouping {
+    const struct attribution *table;
+    const struct explanation *explanation;
+    GArray *groups;
+    enum loss_kind fine_kind; /* LOSS_NONE unless the work comes in tiny pieces */
+    uint64_t piece_count;
+};
+
+/* Groups with equal keys become one. A group whose key is NULL stays as it is. */
+typedef char *group_key(const struct grouping *grouping, const struct group *group);
+
+static void clear_group(void *item)
+{
+    struct group *group = item;
+    stack_weights_clear(&group->seen);
+    stack_weights_clear(&group->code);
+}
+
+static int by_falling_loss(const void *left, const void *right)
+{
+    const struct group *a = left, *b = right;
+    return a->lost_ns != b->lost_ns ? EMBER_ORDER(b->lost_ns, a->lost_ns)
+                                    : EMBER_ORDER(a->largest, b->largest);
+}
+
+static void absorb(struct group *group, const struct group *other)
+{
+    group->lost_ns += other->lost_ns;
+    group->gain_ns += other->gain_ns;
+    group->delayed_ns += other->delayed_ns;
+    group->count += other->count;
+    group->cpus |= other->cpus;
+    stack_weights_merge(&group->seen, &other->seen);
+    stack_weights_merge(&group->code, &other->code);
+}
+
+/* Each merged group keeps the kind and the place of its costliest part. */
+static void merge_by(struct grouping *grouping, group_key *key_of, bool counts_places)
+{
+    g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_array_sort(grouping->groups, by_falling_loss);
+    struct group *all = (struct group *)grouping->groups->data;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < grouping->groups->len; i++) {
+        struct group group = all[i];
+        all[i] = (struct group){0};
+        char *key = key_of(grouping, &group);
+        const uint32_t number =
+            key != NULL ? GPOINTER_TO_UINT(g_hash_table_lookup(numbers, key)) : 0;
+        if (number == 0) {
+            all[kept++] = group;
+        } else {
+            absorb(&all[number - 1], &group);
+            all[number - 1].places += counts_places && group.lost_ns > 0 ? group.places : 0;
+            clear_group(&group);
+        }
+        if (key != NULL)
+            g_hash_table_insert(numbers, key, GUINT_TO_POINTER(number != 0 ? number : kept));
+    }
+    g_array_set_size(grouping->groups, kept);
+}
+
+static char *key_of_place(uint32_t cause, const ember_site_info *place)
+{
+    const bool has_line = place->line != 0 && place->file[0] != '\0';
+    return g_strdup_printf("%u:%u:%s", cause, has_line ? place->line : 0,
+                           has_line ? place->file : place->name);
+}
+
+/* Whatever takes the CPUs away does so from threads at every line alike. */
+static char *by_line(const struct grouping *grouping, const struct group *group)
+{
+    /* Samples find these at many lines, such as each one that touches the memory in question. */
+    if (loss_is_hidden(group->kind))
+        return g_strdup(loss_kind_name(group->kind));
+    return key_of_place(cause_of(group->kind), group->kind == LOSS_PREEMPTED
+                                                   ? ember_trace_site(grouping->table->trace, 0)
+                                                   : &group->place);
+}
+
+static char *by_lock(const struct grouping *grouping, const struct group *group)
+{
+    const struct attribution_entry *entry = group->largest;
+    if (cause_of(group->kind) != CAUSE_CONTENTION || entry->object == 0)
+        return NULL;
+    return g_strdup_printf("%u:%" G_GUINT64_FORMAT,
+                           ember_trace_thread(grouping->table->trace, entry->worst.thread)->process,
+                           entry->object);
+}
+
+static bool waits_for_one_thread(enum loss_kind kind)
+{
+    return cause_of(kind) == CAUSE_SERIAL || kind == LOSS_CONDITION || kind == LOSS_SLOW_FEEDER;
+}
+
+/* A slow stage is serial while the others have nothing to do, and a dependency while they have. */
+static char *by_hot_line(const struct grouping *grouping, const struct group *group)
+{
+    (void)grouping;
+    return waits_for_one_thread(group->kind) && group->user_stack != 0
+               ? key_of_place(0, &group->place)
+               : NULL;
+}
+
+static char *by_smallness(const struct grouping *grouping, const struct group *group)
+{
+    const double capacity_ns = explanation_capacity_ns(grouping->explanation);
+    return group->lost_ns < LEAST_PLACE_SHARE * capacity_ns
+               ? g_strdup(cause_name(cause_of(group->kind)))
+               : NULL;
+}
+
+/* A loss belongs to the tiny pieces if it comes about as often as they do. */
+static bool is_of_tiny_pieces(const struct grouping *grouping, const struct group *group)
+{
+    const enum cause cause = cause_of(group->kind);
+    if (cause == CAUSE_OVERHEAD)
+        return group->kind != LOSS_START_AND_EXIT && group->kind != LOSS_NO_THREAD;
+    return (cause <= CAUSE_BRAKING ||
+            (group->kind == LOSS_LOCK && grouping->fine_kind == LOSS_FINE_MESSAGES)) &&
+           group->lost_ns < (double)group->count * SMALL_THREAD_NS * grouping->explanation->cores;
+}
+
+static char *by_tiny_pieces(const struct grouping *grouping, const struct group *group)
+{
+    return is_of_tiny_pieces(grouping, group) ? g_strdup("") : NULL;
+}
+
+static void find_tiny_pieces(struct grouping *grouping)
+{
+    const struct explanation *explanation = grouping->explanation;
+    const struct attribution *table = grouping->table;
+    const struct {
+        enum loss_kind kind;
+        uint64_t count;
+        double small_ns;
+    } pieces[] = {
+        {LOSS_FINE_THREADS, table->threads, SMALL_THREAD_NS},
+        {LOSS_FINE_REGIONS, table->regions, (double)SMALL_REGION_NS * explanation->cores},
+        {LOSS_FINE_MESSAGES, table->wakeups, SMALL_MESSAGE_NS},
+    };
+    const double work_ns = explanation->useful * explanation_capacity_ns(explanation);
+    for (size_t i = 0; i < G_N_ELEMENTS(pieces) && grouping->fine_kind == LOSS_NONE; i++) {
+        if (pieces[i].count >= LEAST_PIECES &&
+            work_ns < pieces[i].small_ns * (double)pieces[i].count) {
+            grouping->fine_kind = pieces[i].kind;
+            grouping->piece_count = pieces[i].count;
+        }
+    }
+}
+
+static void merge_tiny_pieces(struct grouping *grouping)
+{
+    find_tiny_pieces(grouping);
+    if (grouping->fine_kind == LOSS_NONE)
+        return;
+    merge_by(grouping, by_tiny_pieces, false);
+    for (uint32_t i = 0; i < grouping->groups->len; i++) {
+        struct group *group = &g_array_index(grouping->groups, struct group, i);
+        if (is_of_tiny_pieces(grouping, group)) {
+            group->kind = grouping->fine_kind;
+            group->piece_count = grouping->piece_count;
+            group->delayed_ns = 0;
+            return;
+        }
+    }
+}
+
+/* The events' line stays if it is the one that split the work, or the one that waited. */
+static void find_place(const struct attribution *table, struct group *group)
+{
+    struct hot_line hot = {0}, seen = {0};
+    if (group->code.count >= LEAST_CODE_SAMPLES)
+        stack_weights_hot_lines(&group->code, table->samples, &hot, 1);
+    stack_weights_hot_lines(&group->seen, table->samples, &seen, 1);
+    const bool blames_code = (waits_for_one_thread(group->kind) && group->kind != LOSS_IN_TURN) ||
+                             (group->place.line == 0 && seen.user_stack == 0);
+    const struct hot_line *line = blames_code && hot.user_stack != 0 ? &hot : &seen;
+    if (line->user_stack == 0 || (line->place.line == 0 && group->place.line != 0))
+        return;
+    group->place = line->place;
+    group->stack = line->stack;
+    group->user_stack = line->user_stack;
+}
+
+GArray *groups_create(const struct attribution *table, const struct explanation *explanation)
+{
+    struct grouping grouping = {.table = table,
+                                .explanation = explanation,
+                                .groups = g_array_new(FALSE, FALSE, sizeof(struct group))};
+    g_array_set_clear_func(grouping.groups, clear_group);
+    for (uint32_t i = 0; i < table->entries->len; i++) {
+        const struct attribution_entry *entry =
+            &g_array_index(table->entries, struct attribution_entry, i);
+        struct group group = {.largest = entry,
+                              .kind = entry->worst.kind,
+                              .places = 1,
+                              .place = *ember_trace_site(table->trace, entry->worst.site)};
+        absorb(&group, &(struct group){.lost_ns = entry->lost_ns,
+                                       .gain_ns = entry->gain_ns,
+                                       .delayed_ns = entry->delayed_ns,
+                                       .count = entry->count,
+                                       .cpus = entry->cpus,
+                                       .seen = entry->seen,
+                                       .code = entry->code});
+        g_array_append_val(grouping.groups, group);
+    }
+    merge_tiny_pieces(&grouping);
+    merge_by(&grouping, by_line, false);
+    merge_by(&grouping, by_lock, true);
+    for (uint32_t i = 0; i < grouping.groups->len; i++)
+        find_place(table, &g_array_index(grouping.groups, struct group, i));
+    merge_by(&grouping, by_hot_line, false);
+    merge_by(&grouping, by_smallness, true);
+    g_array_sort(grouping.groups, by_falling_loss);
+    return grouping.groups;
+}
