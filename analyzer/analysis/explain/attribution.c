@@ -137,3 +137,20 @@ void attribution_add(struct attribution *table, const struct loss *loss,
     if (G_UNLIKELY(table->options->on_interval != NULL))
         yield_intervals(table->options, loss, idle);
 }
+
+void attribution_move_to_paging(struct attribution *table)
+{
+    for (uint32_t i = 0, count = table->entries->len; i < count; i++) {
+        struct attribution_entry *entry =
+            &g_array_index(table->entries, struct attribution_entry, i);
+        const enum cause cause = cause_of(entry->worst.kind);
+        if (entry->code.paging_ns <= 0 || (cause != CAUSE_SERIAL && cause != CAUSE_IMBALANCE))
+            continue;
+        const double part = MIN(entry->code.paging_ns / entry->code.total_ns, 1);
+        const struct charge moved = {entry->lost_ns * part, entry->gain_ns * part};
+        entry->lost_ns -= moved.cores_ns;
+        entry->gain_ns -= moved.gain_ns;
+        entry->delayed_ns *= 1 - part;
+        attribution_add_cost(table, LOSS_PAGING, 0, entry->worst.thread, moved);
+    }
+}

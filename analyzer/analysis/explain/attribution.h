@@ -66,6 +66,10 @@ static inline bool attribution_has_samples(const struct attribution *table)
 void attribution_add(struct attribution *table, const struct loss *loss,
                      const struct idle_time *idle);
 
+/* Call it when all losses have been added. Cores that stood idle while the thread that they waited
+ * for was paging are lost to paging too. */
+void attribution_move_to_paging(struct attribution *table);
+
 /* Adds a cost that has no place in time. It is inline, as nearly every event has one. */
 static inline void attribution_add_cost(struct attribution *table, enum loss_kind kind,
                                         uint32_t site, uint32_t thread, struct charge cost)

@@ -204,7 +204,8 @@ static const struct thread_sample *sample_of_sleep(struct classifier *classifier
     while (classifier->next_asleep + 1 < list->count &&
            list->items[classifier->next_asleep].time_ns <= classifier->step.time_ns)
         classifier->next_asleep++;
-    return list->count > 0 ? &list->items[classifier->next_asleep] : NULL;
+    return list->count > 0 ? &list->items[classifier->next_asleep]
+                           : classifier->samples->about_to_sleep;
 }
 
 static void apply_meaning(struct classification *doing, struct meaning meaning, uint32_t stack)
@@ -269,7 +270,7 @@ static void apply_yield_sample(struct classifier *classifier, struct classificat
     const struct sample_list *list = &classifier->samples->running;
     for (; classifier->next_yield < list->count; classifier->next_yield++) {
         const struct thread_sample *sample = &list->items[classifier->next_yield];
-        if (sample->time_ns > classifier->step.time_ns && sample->spin != EMBER_SPIN_NONE) {
+        if (sample->time_ns > classifier->step.time_ns && sample_spins(sample)) {
             classifier->yield_sample = sample;
             break;
         }

@@ -42,8 +42,11 @@ void stack_weights_add_work(struct stack_weights *weights, const struct thread_s
         const bool waits =
             sample->meaning.is_idle || (sample->meaning.loss != LOSS_NONE &&
                                         code_source_of(sample->meaning.loss) == CODE_OF_OTHERS);
-        if (sample->in_work && !waits && sample->duration_ns > 0)
-            stack_weights_add(weights, sample->stack, cores * (double)sample->duration_ns);
+        if (!sample->in_work || waits || sample->duration_ns <= 0)
+            continue;
+        stack_weights_add(weights, sample->stack, cores * (double)sample->duration_ns);
+        if (sample->meaning.loss == LOSS_PAGING)
+            weights->paging_ns += cores * (double)sample->duration_ns;
     }
 }
 

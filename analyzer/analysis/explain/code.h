@@ -8,7 +8,8 @@
 struct stack_weights {
     GHashTable *by_stack; /* of double */
     double total_ns;
-    uint64_t count; /* of additions */
+    double paging_ns; /* the part of the total that stack_weights_add_work() found to be paging */
+    uint64_t count;   /* of additions */
 };
 
 void stack_weights_add(struct stack_weights *weights, uint32_t stack, double time_ns);

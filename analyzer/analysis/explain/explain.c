@@ -88,6 +88,7 @@ static struct explanation *conclude(struct summary *summary, struct attribution 
         explanation->graph_span_ns = graph->exists ? graph->span_ns : 0;
         explanation->ignored_edges = graph->cycles + graph->unknown_edges;
     }
+    attribution_move_to_paging(table);
     if (options->baseline != NULL)
         attribute_inflation(table, options->baseline, explanation);
     if (explanation->elapsed_ns > 0)

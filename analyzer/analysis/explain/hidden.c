@@ -36,7 +36,7 @@ static void add_list(struct process_samples *process, const struct sample_list *
 static struct process_samples samples_of_process(struct samples *samples, uint32_t index)
 {
     const ember_process_info *info = ember_trace_process(samples->metadata->trace, index);
-    struct process_samples process = {.all = samples};
+    struct process_samples process = {.all = samples, .info = info};
     for (uint32_t i = 0; i < info->thread_count; i++) {
         add_list(&process, &samples->threads[info->first_thread + i].running);
         add_list(&process, &samples->threads[info->first_thread + i].asleep);
@@ -71,8 +71,8 @@ int64_t hidden_apply_rules(struct samples *samples)
     for (uint32_t i = 0; i < samples->metadata->process_count; i++) {
         const struct process_samples process = samples_of_process(samples, i);
         shared_lines_find_fights(&process);
-        library_locks_mark(&process);
         spins_mark(&process);
+        library_locks_mark(&process);
         shared_lines_mark(&process);
         paging_mark(&process);
         for (size_t k = 0; k < G_N_ELEMENTS(hidden_kinds); k++)

@@ -43,6 +43,7 @@ struct hidden_evidence hidden_gather(struct samples *samples, uint32_t process,
 /* One process's samples, of all its threads. */
 struct process_samples {
     struct samples *all;
+    const ember_process_info *info;
     struct thread_sample **items; /* in order of time */
     size_t count, capacity;
 };
@@ -61,6 +62,9 @@ bool name_has_word(const char *name, const char *const *words);
 /* The library function that a sample was in, as the program or a header called it. Or NULL. */
 const ember_frame_info *library_entry(const struct samples *samples,
                                       const struct thread_sample *sample);
+
+/* Whether a sample was in a function that takes or releases a lock of the program's. */
+bool library_call_locks(const struct samples *samples, const struct thread_sample *sample);
 
 /* The part that a sample plays in paging. */
 enum paging_step { PAGING_NONE, PAGING_ALLOCATES, PAGING_FAULTS, PAGING_RELEASES };

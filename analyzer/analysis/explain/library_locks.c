@@ -81,13 +81,18 @@ static enum library_call kind_of_call(const struct samples *samples,
     return strstr(outermost->name, "+0x") != NULL ? CALL_TO_LOCK : CALL_WITH_OWN_LOCK;
 }
 
+bool library_call_locks(const struct samples *samples, const struct thread_sample *sample)
+{
+    return kind_of_call(samples, sample) == CALL_TO_LOCK;
+}
+
 void library_locks_mark(const struct process_samples *process)
 {
     for (size_t i = 0; i < process->count; i++) {
         struct thread_sample *sample = process->items[i];
-        if (meaning_is_set(sample->meaning) ||
-            !(sample->is_fought_over || sample->spin == EMBER_SPIN_LOCK ||
-              strcmp(sample->call, "futex") == 0))
+        const bool is_in_futex = strcmp(sample->call, "futex") == 0;
+        if (sample->meaning.loss != LOSS_SPIN_LOCK &&
+            (meaning_is_set(sample->meaning) || !(sample->is_fought_over || is_in_futex)))
             continue;
         const enum library_call kind = kind_of_call(process->all, sample);
         if (kind == CALL_WITH_OWN_LOCK)
@@ -98,5 +103,8 @@ void library_locks_mark(const struct process_samples *process)
             sample->meaning.loss = LOSS_SCHEDULING;
         else if (kind == CALL_TO_WAIT)
             sample->is_fought_over = false;
+        /* The sleeps on such a lock are so short that a thread may never be seen in one. */
+        if (kind == CALL_WITH_OWN_LOCK && is_in_futex)
+            process->all->threads[sample->thread].about_to_sleep = sample;
     }
 }

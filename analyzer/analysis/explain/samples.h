@@ -63,6 +63,7 @@ struct sample_list {
 
 struct thread_samples {
     struct sample_list running, asleep;
+    const struct thread_sample *about_to_sleep; /* one that stands in if none was asleep, or NULL */
 };
 
 struct samples {
@@ -90,6 +91,11 @@ struct meaning samples_stack_meaning(struct samples *samples, uint32_t stack);
 
 /* The index of the first sample that is later than `time_ns`, or the count. */
 uint32_t sample_list_after(const struct sample_list *list, int64_t time_ns);
+
+static inline bool sample_spins(const struct thread_sample *sample)
+{
+    return sample->spin == EMBER_SPIN_LOCK || sample->spin == EMBER_SPIN_FLAG;
+}
 
 static inline bool meaning_is_set(struct meaning meaning)
 {

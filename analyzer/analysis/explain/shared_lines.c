@@ -16,10 +16,10 @@ enum { NEARBY_DURATIONS = 20, MOST_NEIGHBOURS = 32 };
 enum { LEAST_RIVALS = 10 };
 #define LEAST_MEAN_RIVALS 0.35
 
-/* It is false sharing if rivals would have met on the same bytes this often by chance, and did so
- * at most this share of that. */
+/* It is false sharing if rivals met on the same bytes at most this share as often as chance would
+ * have it. That is sure once chance would have given this many meetings. */
 #define LEAST_CHANCE_MEETINGS 3.0
-#define MOST_MEETING_SHARE 0.25
+#define MOST_MEETING_SHARE 0.4
 
 /* With fewer threads at work than this on average, they take turns and do not fight. */
 #define LEAST_THREADS_AT_ONCE 1.15
@@ -44,13 +44,12 @@ struct search {
 
 static bool is_access(const struct thread_sample *sample)
 {
-    return sample->cache_line != 0 && sample->spin == EMBER_SPIN_NONE;
+    return sample->cache_line != 0 && !sample_spins(sample);
 }
 
 static bool is_work(const struct thread_sample *sample)
 {
-    return sample->state != EMBER_SAMPLE_ASLEEP && sample->in_work &&
-           sample->spin == EMBER_SPIN_NONE;
+    return sample->state != EMBER_SAMPLE_ASLEEP && sample->in_work && !sample_spins(sample);
 }
 
 static struct place *place_of(const struct search *search, const struct thread_sample *sample)
@@ -129,11 +128,12 @@ static void judge(const struct search *search, struct thread_sample *sample)
         (double)place->rivals < LEAST_MEAN_RIVALS * (double)place->count ||
         !g_hash_table_contains(search->contested_lines, GUINT_TO_POINTER(sample->cache_line)))
         return;
-    sample->shares_bytes = place->chance_meetings < LEAST_CHANCE_MEETINGS ||
-                           (double)place->meetings > MOST_MEETING_SHARE * place->chance_meetings;
+    sample->shares_bytes = (double)place->meetings > MOST_MEETING_SHARE * place->chance_meetings;
     /* Plain writes to the same bytes are mostly under a lock, and then one thread is at them. */
     const struct totals threads = threads_around(search, sample);
-    const bool may_be_locked = sample->shares_bytes && sample->access != EMBER_MEMORY_ATOMIC;
+    const bool may_be_locked =
+        (sample->shares_bytes || place->chance_meetings < LEAST_CHANCE_MEETINGS) &&
+        sample->access != EMBER_MEMORY_ATOMIC;
     sample->is_fought_over =
         (may_be_locked ? threads.shared_ns : threads.work_ns) >= LEAST_THREADS_AT_ONCE;
 }

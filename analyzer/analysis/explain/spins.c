@@ -2,6 +2,47 @@
  * job, has nothing to do, and the loss belongs to the threads that it waits for. */
 #include "analysis/explain/hidden.h"
 
+/* A busy worker gives no run of this many samples that are all in its loop for taking jobs. */
+enum { LEAST_POLLING_SAMPLES = 5 };
+
+static bool may_poll_queue(const struct samples *samples, const struct thread_sample *sample)
+{
+    return sample->spin == EMBER_SPIN_QUEUE &&
+           (library_entry(samples, sample) == NULL || library_call_locks(samples, sample));
+}
+
+/* If all threads are at the queue, it is its lock that holds them up, and no lack of jobs. */
+static bool does_another_work(const struct process_samples *process, struct interval when)
+{
+    uint32_t i = 0;
+    BINARY_SEARCH(i, (uint32_t)process->count, process->items[i]->time_ns < when.from_ns);
+    double work_ns = 0;
+    const double enough_ns = 0.6 * (double)(when.to_ns - when.from_ns);
+    for (; i < process->count && process->items[i]->time_ns <= when.to_ns && work_ns < enough_ns;
+         i++) {
+        const struct thread_sample *sample = process->items[i];
+        if (sample->state == EMBER_SAMPLE_RUNNING && sample->in_work &&
+            sample->spin == EMBER_SPIN_NONE && !sample->is_fought_over)
+            work_ns += (double)sample->duration_ns;
+    }
+    return work_ns >= enough_ns;
+}
+
+static void mark_queue_polls(const struct process_samples *process, const struct sample_list *list)
+{
+    for (size_t first = 0, end = 0; first < list->count; first = ++end) {
+        while (end < list->count && may_poll_queue(process->all, &list->items[end]))
+            end++;
+        if (end - first < LEAST_POLLING_SAMPLES ||
+            !does_another_work(process, (struct interval){list->items[first].time_ns,
+                                                          list->items[end - 1].time_ns}))
+            continue;
+        for (size_t i = first; i < end; i++)
+            if (!meaning_is_set(list->items[i].meaning))
+                list->items[i].meaning.is_idle = true;
+    }
+}
+
 /* Of uint64_t, by cache line: the bytes that threads have spun on as a lock. */
 static GHashTable *find_lock_words(const struct process_samples *process)
 {
@@ -21,6 +62,8 @@ static GHashTable *find_lock_words(const struct process_samples *process)
 
 void spins_mark(const struct process_samples *process)
 {
+    for (uint32_t i = 0; i < process->info->thread_count; i++)
+        mark_queue_polls(process, &process->all->threads[process->info->first_thread + i].running);
     g_autoptr(GHashTable) lock_words = find_lock_words(process);
     for (size_t i = 0; i < process->count; i++) {
         struct thread_sample *sample = process->items[i];

@@ -51,7 +51,9 @@ void window_read(struct window *window, struct code_reader *code, uint64_t addre
 
     /* The head of a loop is mostly reached from its end. */
     const struct op *const jump = find_jump_to(ops, count, address);
-    const bool is_head = jump != NULL && jump >= &ops[sampled];
+    const bool is_head =
+        jump != NULL && jump >= &ops[sampled] &&
+        find_jump_to(&ops[sampled], (uint32_t)(jump - &ops[sampled]), address) == NULL;
     const uint32_t end = is_head ? (uint32_t)(jump - ops) + 1 : sampled;
     uint32_t first = end - is_head;
     while (first > 0 && end - first < WINDOW_BEFORE &&

@@ -17,9 +17,10 @@ struct code_position {
 };
 
 enum cycle_kind {
-    CYCLE_PLAIN,       /* it does only integer arithmetic, and stores only to local variables */
-    CYCLE_WITH_LOAD,   /* it does anything, and reads some memory that is not local */
-    CYCLE_WITH_ATOMIC, /* it does anything, and has an atomic instruction */
+    CYCLE_PLAIN,        /* it does only integer arithmetic, and stores only to local variables */
+    CYCLE_WITH_LOCKING, /* the same, but may store zero or call a library, and has a load */
+    CYCLE_WITH_LOAD,    /* it does anything, and reads some memory that is not local */
+    CYCLE_WITH_ATOMIC,  /* it does anything, and has an atomic instruction */
 };
 
 struct cycle {

@@ -17,7 +17,8 @@ enum op_kind {
     OP_OTHER, /* floating point, vectors, strings and the rest */
     OP_NOTHING,
     OP_PAUSE,
-    OP_MOVE, /* a narrower source is filled with zeros */
+    OP_IMPORT, /* a whole call into another module, as a cycle may take it */
+    OP_MOVE,   /* a narrower source is filled with zeros */
     OP_MOVE_SIGNED,
     OP_ADDRESS, /* lea */
     OP_ADD,     /* inc and dec too, with an immediate operand */

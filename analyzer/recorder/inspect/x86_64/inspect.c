@@ -90,22 +90,26 @@ static struct place *find_place(struct inspector *inspector, struct code_reader 
     return place;
 }
 
-/* The place of a thread that yields is in the caller of sched_yield() and of its wrapper. */
+/* The thread's position in frame `first` of its stack. */
 static struct code_position position_of(const struct inspector *inspector, uint64_t address,
-                                        const struct backtrace *backtrace, bool has_yielded)
+                                        const struct backtrace *backtrace, uint32_t first)
 {
-    uint32_t next = 1;
-    while (has_yielded && next < backtrace->count && backtrace->frames[next]->file->is_preload)
-        next++;
-    struct code_position position = {.address = address};
-    for (uint32_t i = 0; i < MOST_CALLERS && next < backtrace->count; next++) {
-        const uint64_t to = address_space_address_of(inspector->space, backtrace->frames[next]) + 1;
-        if (has_yielded && position.yield_return == 0)
-            position.address = position.yield_return = to;
-        else
-            position.returns[i++] = to;
-    }
+    uint64_t places[MOST_CALLERS + 1] = {address};
+    for (uint32_t i = first == 0; i <= MOST_CALLERS && first + i < backtrace->count; i++)
+        places[i] = address_space_address_of(inspector->space, backtrace->frames[first + i]) + 1;
+    struct code_position position = {.address = places[0]};
+    memcpy(position.returns, places + 1, sizeof position.returns);
     return position;
+}
+
+/* The first frame from `first` on that is not the system's, or else the last. */
+static uint32_t skip_frames(const struct backtrace *backtrace, uint32_t first, bool only_preloads)
+{
+    while (first + 1 < backtrace->count &&
+           (only_preloads ? backtrace->frames[first]->file->is_preload
+                          : backtrace->frames[first]->file->is_system))
+        first++;
+    return MIN(first, backtrace->count - 1);
 }
 
 static uint64_t hash_in(uint64_t hash, uint64_t word)
@@ -114,21 +118,29 @@ static uint64_t hash_in(uint64_t hash, uint64_t word)
 }
 
 static struct spin find_spin(struct inspector *inspector, struct code_reader *code,
-                             const struct place *place, const struct code_position *position)
+                             const struct place *place, uint64_t address,
+                             const struct backtrace *backtrace, bool has_yielded)
 {
-    uint64_t key = hash_in((uint64_t)place->instruction, position->address);
-    for (uint32_t i = 0; i < MOST_CALLERS; i++)
-        key = hash_in(key, position->returns[i]);
+    const uint32_t own = skip_frames(backtrace, 0, false);
+    uint64_t key = hash_in(has_yielded, address);
+    for (uint32_t i = 0; i <= own + MOST_CALLERS && i < backtrace->count; i++)
+        key = hash_in(key, (uint64_t)backtrace->frames[i]);
     struct spin *spin = g_hash_table_lookup(inspector->spins, (void *)key);
-    if (spin == NULL) {
-        const struct op *const previous = window_previous(&place->window);
-        const bool has_paused =
-            position->yield_return != 0 ||
-            (previous != NULL && previous->kind == OP_PAUSE && !place->window.may_have_jumped);
-        spin = g_new(struct spin, 1);
-        *spin = spin_judge(code, position, has_paused);
-        g_hash_table_insert(inspector->spins, (void *)key, spin);
-    }
+    if (spin != NULL)
+        return *spin;
+    g_hash_table_insert(inspector->spins, (void *)key, spin = g_new(struct spin, 1));
+
+    /* The loop of a thread that yields is in the caller of sched_yield() and of its wrapper. */
+    struct code_position position = position_of(inspector, address, backtrace,
+                                                has_yielded ? skip_frames(backtrace, 1, true) : 0);
+    position.yield_return = has_yielded ? position.address : 0;
+    const struct op *const previous = window_previous(&place->window);
+    *spin = spin_judge(code, &position,
+                       has_yielded || (previous != NULL && previous->kind == OP_PAUSE &&
+                                       !place->window.may_have_jumped));
+    position = position_of(inspector, address, backtrace, own);
+    spin->can_poll_queue = (spin->kind == EMBER_SPIN_NONE || spin->proof == PROOF_FAILED_ATOMIC) &&
+                           spin_can_poll_queue(code, &position);
     return *spin;
 }
 
@@ -249,10 +261,11 @@ struct inspection inspect_sample(struct inspector *inspector, uint32_t tid,
     const struct access *const nearest = count > 0 ? accesses : NULL;
     const struct access *kept =
         choose_access(inspector, place, tid, accesses, count, snapshot->time_ns);
-    const struct code_position position = position_of(inspector, address, backtrace, has_yielded);
-    const struct spin spin = find_spin(inspector, &code, place, &position);
+    const struct spin spin = find_spin(inspector, &code, place, address, backtrace, has_yielded);
     if (spin.kind != EMBER_SPIN_NONE && is_proven(inspector, tid, spin, place, snapshot, nearest))
         inspection.spin = spin.kind;
+    else if (spin.can_poll_queue)
+        inspection.spin = EMBER_SPIN_QUEUE;
     if (kept == NULL && inspection.spin == EMBER_SPIN_LOCK)
         kept = nearest;
     if (kept != NULL) {

@@ -36,16 +36,16 @@ static void follow_copies(struct copies *copies, const struct op *op)
  * its own through what it swapped out. A barrier compares its count of arrivals, but only once. */
 static bool waits_in_queue(struct code_reader *code, const struct cycle *cycle)
 {
-    uint64_t start = UINT64_MAX;
+    uint32_t first = 0;
     for (uint32_t i = 0; i < cycle->count; i++)
-        start = MIN(start, cycle->ops[i].address);
+        first = cycle->ops[i].address < cycle->ops[first].address ? i : first;
     struct op before[MOST_OPS_BEFORE];
-    const uint32_t count = decode_before(code, start, before);
+    const uint32_t count = decode_before(code, cycle->ops[first].address, before);
     struct copies copies = {0, INT64_MIN};
     bool has_swapped = false, uses_node = false;
     for (uint32_t i = 0; i < count + cycle->count * 2; i++) {
         const struct op *const op =
-            i < count ? &before[i] : &cycle->ops[(i - count) % cycle->count];
+            i < count ? &before[i] : &cycle->ops[(first + i - count) % cycle->count];
         const struct operand *const memory = op_memory(op);
         uses_node |= has_swapped && memory != NULL && (copies.registers >> memory->base & 1) != 0;
         if (i >= count && op->kind == OP_COMPARE && op->operands[1].kind != OPERAND_IMMEDIATE &&
@@ -80,18 +80,30 @@ struct spin spin_judge(struct code_reader *code, const struct code_position *pos
     struct cycle_effect effect = {0};
     if (!has_paused && cycle_find(code, position, CYCLE_PLAIN, &cycle))
         effect = symbolic_run(&cycle);
-    if (has_paused || (effect.pauses && !effect.has_atomic))
-        return (struct spin){cycle_find(code, position, CYCLE_WITH_LOAD, &cycle)
-                                 ? kind_of_spin(code, position, &cycle)
-                                 : EMBER_SPIN_FLAG,
-                             PROOF_NOT_NEEDED};
+    if (has_paused || (effect.pauses && effect.atomic_count == 0))
+        return (struct spin){.kind = cycle_find(code, position, CYCLE_WITH_LOAD, &cycle)
+                                         ? kind_of_spin(code, position, &cycle)
+                                         : EMBER_SPIN_FLAG,
+                             .proof = PROOF_NOT_NEEDED};
 
     /* A loop that only counts up to a local variable is work, such as it is. */
     if (effect.computes || !(effect.polls_other || (effect.polls_local && !effect.counts)))
-        return (struct spin){EMBER_SPIN_NONE, PROOF_NOT_NEEDED};
-    if (effect.has_atomic)
-        return (struct spin){effect.acquires ? EMBER_SPIN_LOCK : EMBER_SPIN_NONE,
-                             PROOF_FAILED_ATOMIC};
-    return (struct spin){kind_of_spin(code, position, &cycle),
-                         effect.counts ? PROOF_SAME_ADDRESS : PROOF_SAME_IF_KNOWN};
+        return (struct spin){.kind = EMBER_SPIN_NONE, .proof = PROOF_NOT_NEEDED};
+    /* A second atomic instruction releases the lock, so such a loop does get it. */
+    if (effect.atomic_count > 0)
+        return (struct spin){.kind = effect.acquires && effect.atomic_count == 1 ? EMBER_SPIN_LOCK
+                                                                                 : EMBER_SPIN_NONE,
+                             .proof = PROOF_FAILED_ATOMIC};
+    return (struct spin){.kind = kind_of_spin(code, position, &cycle),
+                         .proof = effect.counts ? PROOF_SAME_ADDRESS : PROOF_SAME_IF_KNOWN};
+}
+
+bool spin_can_poll_queue(struct code_reader *code, const struct code_position *position)
+{
+    struct cycle cycle;
+    if (!cycle_find(code, position, CYCLE_WITH_LOCKING, &cycle))
+        return false;
+    const struct cycle_effect effect = symbolic_run(&cycle);
+    return !effect.counts && !effect.computes && effect.polls_plainly &&
+           ((effect.acquires && !effect.acquires_polled) || effect.import_count >= 2);
 }

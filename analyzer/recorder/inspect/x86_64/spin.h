@@ -19,12 +19,17 @@ enum spin_proof {
 };
 
 struct spin {
-    uint8_t kind;  /* EMBER_SPIN_... */
-    uint8_t proof; /* enum spin_proof */
+    uint8_t kind;        /* EMBER_SPIN_... */
+    uint8_t proof;       /* enum spin_proof */
+    bool can_poll_queue; /* for the caller to set */
 };
 
 /* `has_paused` if the thread has just paused or yielded. */
 struct spin spin_judge(struct code_reader *code, const struct code_position *position,
                        bool has_paused);
+
+/* Whether the code has a loop that takes a lock, looks at some memory, and does nothing else, as an
+ * idle worker does with its queue. A busy worker passes the same way. */
+bool spin_can_poll_queue(struct code_reader *code, const struct code_position *position);
 
 #endif

@@ -237,9 +237,11 @@ struct cycle_effect symbolic_run(const struct cycle *cycle)
                            !only_counts(op, before->result, after->result);
         if (op->kind == OP_BRANCH && is_steady) {
             effect.polls_local |= (after->result.origin & FROM_LOCAL) != 0;
+            effect.polls_plainly |= (after->result.origin & FROM_OTHER) != 0;
             effect.polls_other |= (after->result.origin & (FROM_OTHER | FROM_ATOMIC)) != 0;
         }
-        effect.has_atomic |= op->is_atomic;
+        effect.atomic_count += op->is_atomic;
+        effect.import_count += op->kind == OP_IMPORT;
         if (op->is_atomic && acquires(op, after)) {
             effect.acquires = true;
             effect.acquires_polled |= is_loaded(cycle, turns[1], after->address);

@@ -12,8 +12,9 @@ struct cycle_effect {
 
     /* A branch depends on nothing but fixed values and memory that the cycle does not write. */
     bool polls_local, polls_other;
+    bool polls_plainly; /* the second, and not by an atomic instruction */
 
-    bool has_atomic;
+    uint32_t atomic_count, import_count;
     bool acquires;        /* an atomic instruction tries to set a word, as a lock is taken */
     bool acquires_polled; /* and that word is also read by a plain load */
 };
