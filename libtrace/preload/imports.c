@@ -233,6 +233,26 @@ bool module_at(const void *address, struct dl_phdr_info *module)
     return dl_iterate_phdr(copy_if_holder, &(struct holder_search){address, module}) != 0;
 }
 
+struct definer_search {
+    const char *name;
+    struct dl_phdr_info *found;
+};
+
+static int copy_if_definer(struct dl_phdr_info *module, size_t size, void *user)
+{
+    (void)size;
+    const struct definer_search *search = user;
+    if (module_definition(module, search->name) == NULL)
+        return 0;
+    *search->found = *module;
+    return 1;
+}
+
+bool module_defining(const char *name, struct dl_phdr_info *module)
+{
+    return dl_iterate_phdr(copy_if_definer, &(struct definer_search){name, module}) != 0;
+}
+
 struct numbered_search {
     size_t skip_count;
     struct dl_phdr_info *found;

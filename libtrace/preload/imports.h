@@ -41,6 +41,9 @@ bool module_holds(const struct dl_phdr_info *module, const void *address);
 /* Finds the module that holds an address. */
 bool module_at(const void *address, struct dl_phdr_info *module);
 
+/* Finds the first module that exports `name`. */
+bool module_defining(const char *name, struct dl_phdr_info *module);
+
 /* Finds a module by its place in the order of loading. Unlike the callback of dl_iterate_phdr(), a
  * loop over this may open libraries. */
 bool module_numbered(size_t index, struct dl_phdr_info *module);

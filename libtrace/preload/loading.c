@@ -1,6 +1,7 @@
 #include "preload/loading.h"
 
 #include <dlfcn.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -8,6 +9,14 @@
 
 /* Whether the constructor has run and found the recorder on. */
 static atomic_bool is_recording;
+
+bool loading_matches(const char *name, const loading_pattern *patterns, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
+            return true;
+    return false;
+}
 
 struct unknown_imports {
     const struct dl_phdr_info *module;

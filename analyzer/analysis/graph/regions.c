@@ -9,6 +9,10 @@ struct address {
     GArray *group, *group_before; /* of vertices */
 };
 
+/* The address of omp_all_memory. A task that writes it comes after every sibling that has a
+ * dependence, and before every later one. */
+static const uint64_t all_memory = 0;
+
 static void address_destroy(void *data)
 {
     struct address *entry = data;
@@ -34,18 +38,51 @@ static struct address *find_address(const struct build *build, void *parent, uin
     struct address *entry = g_hash_table_lookup(table, &address);
     if (entry == NULL) {
         entry = g_new(struct address, 1);
-        *entry = (struct address){address, 0, g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-                                  g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+        *entry =
+            (struct address){address, EMBER_ACCESS_OUT, g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                             g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+        const struct address *all = g_hash_table_lookup(table, &all_memory);
+        if (all != NULL && all->mode == EMBER_ACCESS_OUT)
+            g_array_append_vals(entry->group, all->group->data, all->group->len);
         g_hash_table_insert(table, &entry->address, entry);
     }
     return entry;
 }
 
+static void come_after(struct build *build, int64_t now_ns, const GArray *group, uint32_t task)
+{
+    for (uint32_t i = 0; i < group->len; i++) {
+        const uint32_t other = g_array_index(group, uint32_t, i);
+        const uint32_t head = dag_vertex(build->dag, task)->program.first;
+        if (other != task && (head == 0 || dag_strand(build->dag, head)->target != other))
+            build_depend(build, now_ns, other, task, 0);
+    }
+}
+
+/* Puts a task after the latest users of every address, and forgets those addresses. */
+static void come_after_all(struct build *build, const struct thread_state *thread, uint32_t task)
+{
+    GHashTable *table = g_hash_table_lookup(build->accesses, parent_key(build, thread));
+    if (table == NULL)
+        return;
+    g_autoptr(GArray) users = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, table);
+    for (void *value; g_hash_table_iter_next(&entries, NULL, &value);) {
+        const struct address *entry = value;
+        g_array_append_vals(users, entry->group->data, entry->group->len);
+        g_hash_table_iter_remove(&entries);
+    }
+    come_after(build, thread->now_ns, users, task);
+}
+
 static void access_address(struct build *build, const struct thread_state *thread,
                            const struct change *change)
 {
-    struct address *entry = find_address(build, parent_key(build, thread), change->access.address);
     const uint32_t task = build_task(build, thread, change->access.task);
+    if (change->access.address == all_memory && change->access.mode == EMBER_ACCESS_OUT)
+        come_after_all(build, thread, task);
+    struct address *entry = find_address(build, parent_key(build, thread), change->access.address);
     if (change->access.mode != entry->mode || change->access.mode == EMBER_ACCESS_OUT) {
         GArray *spent = entry->group_before;
         entry->group_before = entry->group;
@@ -53,12 +90,7 @@ static void access_address(struct build *build, const struct thread_state *threa
         entry->mode = change->access.mode;
     }
     g_array_append_val(entry->group, task);
-    for (uint32_t i = 0; i < entry->group_before->len; i++) {
-        const uint32_t other = g_array_index(entry->group_before, uint32_t, i);
-        const uint32_t head = dag_vertex(build->dag, task)->program.first;
-        if (other != task && (head == 0 || dag_strand(build->dag, head)->target != other))
-            build_depend(build, thread->now_ns, other, task, 0);
-    }
+    come_after(build, thread->now_ns, entry->group_before, task);
 }
 
 static bool close_chunk(struct build *build, const struct thread_state *thread)

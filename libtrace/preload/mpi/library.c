@@ -17,30 +17,24 @@ struct search {
     void *found;
 };
 
-static int find_first(struct dl_phdr_info *module, size_t size, void *user)
-{
-    (void)size;
-    struct search *search = user;
-    search->found = module_definition(module, search->name);
-    return search->found != NULL;
-}
-
 void *library_first_definition(const char *name)
 {
-    struct search search = {.name = name};
-    dl_iterate_phdr(find_first, &search);
-    return search.found;
+    struct dl_phdr_info module;
+    return module_defining(name, &module) ? module_definition(&module, name) : NULL;
 }
 
 /* A plugin's own libraries are passed over, since other modules may not be able to see them. */
 static int find_next(struct dl_phdr_info *module, size_t size, void *user)
 {
+    (void)size;
     struct search *search = user;
     const bool is_shared_by_all = search->index++ < initial_module_count;
     const bool is_candidate =
         (search->is_past_preload && is_shared_by_all) || module_holds(module, library);
     search->is_past_preload |= module_holds(module, (const void *)library_function);
-    return is_candidate && find_first(module, size, search);
+    if (is_candidate)
+        search->found = module_definition(module, search->name);
+    return search->found != NULL;
 }
 
 void *library_function(const char *name)

@@ -5,9 +5,9 @@
  * also use `result`. */
 #include "preload/mpi/wrappers.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
+#include "preload/loading.h"
 #include "preload/mpi/collective.h"
 #include "preload/mpi/file.h"
 #include "preload/mpi/handshake.h"
@@ -158,7 +158,7 @@
         const int result = real arguments;                                                         \
         return after;                                                                              \
     }
-#define LOCAL(...) static const char local_patterns[][32] = {__VA_ARGS__};
+#define LOCAL(...) static const loading_pattern local_patterns[] = {__VA_ARGS__};
 #include "preload/mpi/both_sizes.def"
 
 /* A list of comparisons, where an array would need the loader to fill it in, in every process. */
@@ -177,10 +177,7 @@ static void *find(const char *wanted)
 
 static bool is_local(const char *name)
 {
-    for (size_t i = 0; i < sizeof local_patterns / sizeof local_patterns[0]; i++)
-        if (fnmatch(local_patterns[i], name, 0) == 0)
-            return true;
-    return false;
+    return loading_matches(name, local_patterns, sizeof local_patterns / sizeof local_patterns[0]);
 }
 
 const struct wrappers WRAPPERS = {find, is_local};

@@ -35,7 +35,8 @@ struct implicit_task {
     uint32_t threads;     /* in the team */
     uint64_t start, step; /* of the open loop */
     bool in_loop, shows_chunks, downward;
-    bool pooled; /* the thread is from the runtime's pool, and did not open the region */
+    bool had_turn; /* it has entered an `ordered` construct since it was last due to */
+    bool pooled;   /* the thread is from the runtime's pool, and did not open the region */
 };
 
 /* The tasks that a construct has spawned since its last taskwait or barrier. */

@@ -15,6 +15,7 @@ typedef void (*copy_function)(void *to, void *from);
 enum {
     FLAG_FINAL = 1 << 1,
     FLAG_DEPEND = 1 << 3,
+    FLAG_PRIORITY = 1 << 4,
     FLAG_UP = 1 << 8,
     FLAG_GRAINSIZE = 1 << 9,
     FLAG_IF = 1 << 10,
@@ -45,7 +46,8 @@ struct gomp_dependence {
 };
 
 /* The list is {all, out, addresses...} or else {0, all, out, mutex, in, addresses..., objects...},
- * with the addresses in the order of their counts. An object is an address and a kind. */
+ * with the addresses in the order of their counts. An object is an address and a kind.
+ * omp_all_memory is an `out` on the address NULL. */
 static inline uintptr_t gomp_dependence_count(void *const *list)
 {
     return (uintptr_t)list[list[0] == NULL];

@@ -37,6 +37,20 @@ static enum schedule schedule_of(long coded)
         return taken;                                                                              \
     }
 
+/* OMPT does not report this wait either. */
+#define WRAP_ORDERED_NEXT(name, version, type)                                                     \
+    WRAPPER(bool, name, version, (type * from, type * to))                                         \
+    {                                                                                              \
+        FIND_REAL(FAMILY_GOMP, name, REAL_CALLER);                                                 \
+        ordered_finish_begin(REAL_CALLER);                                                         \
+        const bool taken = real(from, to);                                                         \
+        ordered_wait_end();                                                                        \
+        if (runtime->has_ompt)                                                                     \
+            return taken;                                                                          \
+        TAKE(taken, from, to);                                                                     \
+        return taken;                                                                              \
+    }
+
 /* `shape` is the start, the step and whether it counts down. */
 #define WRAP_START(name, version, parameters, arguments, schedule, shape)                          \
     WRAPPER(bool, name, version, parameters)                                                       \
@@ -72,11 +86,13 @@ static enum schedule schedule_of(long coded)
                (SPREAD arguments, coded, chunk, from, to, reductions, memory),                     \
                schedule_of(coded), shape)
 
-#define LOOP(FORM, name, version, ull_version, schedule)                                           \
+#define LOOP(...) LOOP_WITH(WRAP_NEXT, __VA_ARGS__)
+#define ORDERED(...) LOOP_WITH(WRAP_ORDERED_NEXT, __VA_ARGS__)
+#define LOOP_WITH(NEXT, FORM, name, version, ull_version, schedule)                                \
     FORM(GOMP_loop_##name##_start, version, schedule, SIGNED)                                      \
     FORM(GOMP_loop_ull_##name##_start, ull_version, schedule, UNSIGNED)                            \
-    WRAP_NEXT(GOMP_loop_##name##_next, version, long)                                              \
-    WRAP_NEXT(GOMP_loop_ull_##name##_next, ull_version, ullong)
+    NEXT(GOMP_loop_##name##_next, version, long)                                                   \
+    NEXT(GOMP_loop_ull_##name##_next, ull_version, ullong)
 #define DOACROSS(FORM, name, schedule)                                                             \
     FORM(GOMP_loop_doacross_##name##_start, "GOMP_4.5", schedule, NEST(long))                      \
     FORM(GOMP_loop_ull_doacross_##name##_start, "GOMP_4.5", schedule, NEST(ullong))
@@ -92,10 +108,10 @@ LOOP(CHUNKED,   static,                     "GOMP_1.0", "GOMP_2.0", SCHEDULE_STA
 LOOP(CHUNKED,   dynamic,                    "GOMP_1.0", "GOMP_2.0", SCHEDULE_DYNAMIC)
 LOOP(CHUNKED,   guided,                     "GOMP_1.0", "GOMP_2.0", SCHEDULE_GUIDED)
 LOOP(UNCHUNKED, runtime,                    "GOMP_1.0", "GOMP_2.0", SCHEDULE_RUNTIME)
-LOOP(CHUNKED,   ordered_static,             "GOMP_1.0", "GOMP_2.0", SCHEDULE_STATIC)
-LOOP(CHUNKED,   ordered_dynamic,            "GOMP_1.0", "GOMP_2.0", SCHEDULE_DYNAMIC)
-LOOP(CHUNKED,   ordered_guided,             "GOMP_1.0", "GOMP_2.0", SCHEDULE_GUIDED)
-LOOP(UNCHUNKED, ordered_runtime,            "GOMP_1.0", "GOMP_2.0", SCHEDULE_RUNTIME)
+ORDERED(CHUNKED,   ordered_static,          "GOMP_1.0", "GOMP_2.0", SCHEDULE_STATIC)
+ORDERED(CHUNKED,   ordered_dynamic,         "GOMP_1.0", "GOMP_2.0", SCHEDULE_DYNAMIC)
+ORDERED(CHUNKED,   ordered_guided,          "GOMP_1.0", "GOMP_2.0", SCHEDULE_GUIDED)
+ORDERED(UNCHUNKED, ordered_runtime,         "GOMP_1.0", "GOMP_2.0", SCHEDULE_RUNTIME)
 LOOP(CHUNKED,   nonmonotonic_dynamic,       "GOMP_4.5", "GOMP_4.5", SCHEDULE_DYNAMIC)
 LOOP(CHUNKED,   nonmonotonic_guided,        "GOMP_4.5", "GOMP_4.5", SCHEDULE_GUIDED)
 LOOP(UNCHUNKED, nonmonotonic_runtime,       "GOMP_5.0", "GOMP_5.0", SCHEDULE_RUNTIME)

@@ -2,11 +2,12 @@
  * a header with the task's id and real body in front of that data, and give libgomp a body of ours
  * that reads it. No copy function is added where there was none: that would keep the task from
  * being cancelled, and put all of a task loop's data on the stack at once. */
+#include "preload/openmp/gomp_task.h"
+
 #include <alloca.h>
+#include <limits.h>
 #include <string.h>
 
-#include "preload/openmp/gomp_abi.h"
-#include "preload/openmp/runtime.h"
 #include "preload/openmp/task.h"
 
 struct header {
@@ -135,10 +136,10 @@ static void run_detached_task(void *pointer)
     run_task(pointer);
 }
 
-static void record_accesses(uint64_t ticks, uint64_t task, void *const *list)
+void gomp_record_accesses(uint64_t ticks, uint64_t task, void *const *depend)
 {
-    for (uintptr_t i = 0; i < gomp_dependence_count(list); i++) {
-        const struct gomp_dependence dependence = gomp_dependence_at(list, i);
+    for (uintptr_t i = 0; i < gomp_dependence_count(depend); i++) {
+        const struct gomp_dependence dependence = gomp_dependence_at(depend, i);
         task_access(ticks, task, dependence.address, dependence.mode);
     }
 }
@@ -148,14 +149,13 @@ static inline uint64_t bits_of(unsigned flags, bool deferrable)
     return (flags & FLAG_FINAL ? TASK_FINAL : 0) | (deferrable ? 0 : TASK_UNDEFERRED);
 }
 
-static inline __attribute__((always_inline)) void spawn(TASK_PARAMETERS,
-                                                        void (*real)(TASK_PARAMETERS), void *room)
+static inline __attribute__((always_inline)) void
+spawn(TASK_PARAMETERS, void (*real)(TASK_PARAMETERS), void *room, ember_site site)
 {
     const struct task_data plain = {data, copy, size, align};
     const bool detached = (flags & FLAG_DETACH) != 0 && data != NULL;
     const size_t header_bytes = sizeof(struct task_header);
     const struct task_data passed = with_header(room, header_bytes, plain, detached);
-    const ember_site site = site_of_body((const void *)body);
     struct construct *construct = construct_top();
     const uint64_t ticks = ember_now();
     const uint64_t task = task_spawn(construct, ticks, site, bits_of(flags, deferrable));
@@ -169,7 +169,7 @@ static inline __attribute__((always_inline)) void spawn(TASK_PARAMETERS,
         cost_timer_leave_spawn(); /* None of this spawn shows as work. */
         construct->children.irregular = true;
         if ((flags & FLAG_DEPEND) != 0 && depend != NULL)
-            record_accesses(ticks, task, depend);
+            gomp_record_accesses(ticks, task, depend);
         construct_wait(construct, ticks, EMBER_REASON_JOIN, site);
     } else if (copy == NULL) {
         open_spawn = (struct open_spawn){task, ticks};
@@ -182,10 +182,11 @@ static inline __attribute__((always_inline)) void spawn(TASK_PARAMETERS,
         construct_resume(construct, ember_now());
 }
 
-__attribute__((noinline)) static void spawn_any(TASK_PARAMETERS, void (*real)(TASK_PARAMETERS))
+__attribute__((noinline)) static void spawn_any(TASK_PARAMETERS, void (*real)(TASK_PARAMETERS),
+                                                ember_site site)
 {
     const struct task_data plain = {data, copy, size, align};
-    spawn(TASK_ARGUMENTS, real, alloca(room_for(sizeof(struct task_header), plain)));
+    spawn(TASK_ARGUMENTS, real, alloca(room_for(sizeof(struct task_header), plain)), site);
 }
 
 /* Most tasks have a few scalars and no clause. The compiler can then leave out half of spawn(). */
@@ -195,12 +196,27 @@ WRAPPER(void, GOMP_task, "GOMP_2.0", (TASK_PARAMETERS))
     enum { WORD = _Alignof(struct source), FEW_BYTES = 96 };
     enum { RARE = FLAG_FINAL | FLAG_DEPEND | FLAG_DETACH };
     _Alignas(WORD) char room[sizeof(struct task_header) + FEW_BYTES];
+    const ember_site site = site_of_body((const void *)body);
     if (LIKELY(copy == NULL && size <= FEW_BYTES && align <= WORD && deferrable &&
                (flags & RARE) == 0))
         spawn(body, data, NULL, size, WORD, true, flags & ~(unsigned)RARE, NULL, priority, NULL,
-              real, room);
+              real, room, site);
     else
-        spawn_any(TASK_ARGUMENTS, real);
+        spawn_any(TASK_ARGUMENTS, real, site);
+}
+
+static void do_nothing(void *data)
+{
+    (void)data;
+}
+
+/* The runtime's own empty tasks have the highest priority, so that they hold nothing up. */
+void gomp_spawn_empty(const struct runtime *runtime, void **depend, const void *caller)
+{
+    spawn_any(do_nothing, NULL, NULL, 0, 1, true, FLAG_DEPEND | FLAG_PRIORITY, depend, INT_MAX,
+              NULL,
+              (__typeof__(&wrap_GOMP_task))runtime_function(runtime, &name_of_GOMP_task, caller),
+              site_of_call(caller));
 }
 
 static void run_loop_task(void *pointer)
@@ -301,13 +317,26 @@ WRAPPER(void, GOMP_taskwait, "GOMP_2.0", (void))
     taskwait_end(construct);
 }
 
+ember_task gomp_depend_wait_begin(void *const *depend, const void *caller)
+{
+    const ember_task task = depend_wait_begin(caller);
+    gomp_record_accesses(ember_now(), task, depend);
+    return task;
+}
+
 WRAPPER(void, GOMP_taskwait_depend, "GOMP_5.0", (void **depend))
 {
     FIND_GOMP(GOMP_taskwait_depend, (depend));
-    const ember_task task = depend_wait_begin(REAL_CALLER);
-    record_accesses(ember_now(), task, depend);
+    const ember_task task = gomp_depend_wait_begin(depend, REAL_CALLER);
     real(depend);
     depend_wait_end(task);
+}
+
+/* OpenMP defines this as an empty task. The one that libgomp makes for it would run unseen. */
+WRAPPER(void, GOMP_taskwait_depend_nowait, "GOMP_5.1.1", (void **depend))
+{
+    FIND_GOMP(GOMP_taskwait_depend_nowait, (depend));
+    gomp_spawn_empty(runtime, depend, REAL_CALLER);
 }
 
 WRAPPER(void, GOMP_taskgroup_start, "GOMP_4.0", (void))

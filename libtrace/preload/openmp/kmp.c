@@ -1,5 +1,6 @@
 /* The entry points of libomp that show what OMPT does not: the body of a task, whose return address
- * a tail call can hide; the end of a spawn; a loop's schedule and chunks; and doacross waits. */
+ * a tail call can hide; the end of a spawn; a loop's schedule and chunks; and some waits of
+ * ordered loops. */
 #include "preload/openmp/lock.h"
 #include "preload/openmp/ompt.h"
 #include "preload/openmp/runtime.h"
@@ -38,21 +39,25 @@ WRAP_SPAWN(__kmpc_omp_task_with_deps,
 
 static enum schedule schedule_of(int32_t coded)
 {
-    enum { DYNAMIC = 35, GUIDED = 36, RUNTIME = 37, ORDERED = 32, MODIFIERS = 3 << 29 };
+    enum { DYNAMIC = 35, GUIDED = 36, RUNTIME = 37, AUTO = 38, ORDERED = 32, MODIFIERS = 3 << 29 };
+    enum { GUIDED_SIMD = 46, RUNTIME_SIMD = 47 };
     const int32_t kind = coded & ~MODIFIERS;
     switch (kind > 2 * ORDERED ? kind - ORDERED : kind) {
     case DYNAMIC:
         return SCHEDULE_DYNAMIC;
     case GUIDED:
+    case GUIDED_SIMD:
+    case AUTO:
         return SCHEDULE_GUIDED;
     case RUNTIME:
+    case RUNTIME_SIMD:
         return SCHEDULE_RUNTIME;
     default:
         return SCHEDULE_STATIC;
     }
 }
 
-/* A chunk's bounds both belong to it. */
+/* A chunk's bounds both belong to it. Each iteration of an ordered loop ends with a `fini`. */
 #define WRAP_DISPATCH(suffix, type, step_type)                                                     \
     KMP_WRAPPER(void, __kmpc_dispatch_init_##suffix,                                               \
                 (HEAD, int32_t coded, type first, type last, step_type step, step_type chunk))     \
@@ -77,6 +82,13 @@ static enum schedule schedule_of(int32_t coded)
         else                                                                                       \
             loop_end();                                                                            \
         return taken;                                                                              \
+    }                                                                                              \
+    KMP_WRAPPER(void, __kmpc_dispatch_fini_##suffix, (HEAD))                                       \
+    {                                                                                              \
+        FIND_REAL(FAMILY_KMP, __kmpc_dispatch_fini_##suffix, place);                               \
+        ordered_finish_begin(REAL_CALLER);                                                         \
+        real(place, thread);                                                                       \
+        ordered_wait_end();                                                                        \
     }
 
 WRAP_DISPATCH(4, int32_t, int32_t)

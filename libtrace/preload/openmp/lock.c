@@ -88,11 +88,25 @@ void lock_released(enum lock_kind kind, uintptr_t lock)
     }
 }
 
-void ordered_wait_begin(const void *caller)
+/* Waits unless `is_last` and the thread has had its turn. */
+static void await_turn(const void *caller, bool is_last)
 {
     struct construct *construct = construct_top();
-    if (construct->kind == CONSTRUCT_IMPLICIT_TASK && construct->implicit.threads > 1)
+    if (construct->kind != CONSTRUCT_IMPLICIT_TASK)
+        return;
+    if (construct->implicit.threads > 1 && !(is_last && construct->implicit.had_turn))
         construct_wait(construct, ember_now(), EMBER_REASON_LOCK, site_of_call(caller));
+    construct->implicit.had_turn = !is_last;
+}
+
+void ordered_wait_begin(const void *caller)
+{
+    await_turn(caller, false);
+}
+
+void ordered_finish_begin(const void *caller)
+{
+    await_turn(caller, true);
 }
 
 void ordered_wait_end(void)

@@ -22,4 +22,8 @@ void lock_released(enum lock_kind kind, uintptr_t lock);
 void ordered_wait_begin(const void *caller);
 void ordered_wait_end(void);
 
+/* Begins the same wait where an iteration or a loop chunk ends, unless the thread has had its turn.
+ * One that passed the construct by must still wait for its turn, in order to hand that on. */
+void ordered_finish_begin(const void *caller);
+
 #endif

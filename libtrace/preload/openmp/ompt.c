@@ -182,7 +182,10 @@ void ompt_watch(ompt_set_callback set)
     set(OMPT_ON_PARALLEL_BEGIN, (ompt_function)on_parallel_begin);
     set(OMPT_ON_PARALLEL_END, (ompt_function)on_parallel_end);
     set(OMPT_ON_IMPLICIT_TASK, (ompt_function)on_implicit_task);
-    set(OMPT_ON_SYNC_REGION_WAIT, (ompt_function)on_sync_wait);
+    if (set(OMPT_ON_SYNC_REGION_WAIT, (ompt_function)on_sync_wait) < OMPT_SET_SOMETIMES)
+        ember_emit_unseen(
+            "This OpenMP runtime does not report its waits, so they may count as work.",
+            "Use a libomp that was built with LIBOMP_OMPT_OPTIONAL.");
     set(OMPT_ON_SYNC_REGION, (ompt_function)on_sync);
     set(OMPT_ON_WORK, (ompt_function)on_work);
     set(OMPT_ON_MASKED, (ompt_function)on_masked);

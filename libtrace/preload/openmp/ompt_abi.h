@@ -52,6 +52,12 @@ enum {
     OMPT_EVENT_LIMIT = 64, /* above all that the standard has numbered */
 };
 
+/* The least answer of ompt_set_callback() which says that the callback will be called. */
+enum { OMPT_SET_SOMETIMES = 3 };
+
+/* OpenMP 6.0, by its year and month. Later versions may report what the callbacks do not know. */
+enum { OMPT_NEWEST_KNOWN_VERSION = 202411 };
+
 enum { OMPT_SCOPE_BEGIN = 1, OMPT_SCOPE_END = 2 };
 
 enum {
@@ -106,6 +112,8 @@ enum {
     OMPT_DEPEND_SOURCE = 5,
     OMPT_DEPEND_SINK = 6,
     OMPT_DEPEND_INOUTSET = 7,
+    OMPT_DEPEND_OUT_ALL = 34,
+    OMPT_DEPEND_INOUT_ALL = 35,
 };
 
 #endif

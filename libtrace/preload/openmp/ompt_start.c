@@ -45,11 +45,15 @@ static void finalize(ompt_data *data)
 }
 
 /* The tool to give the runtime, which would otherwise have had `other`, or none. */
-static struct ompt_tool *tool_beside(struct ompt_tool *other)
+static struct ompt_tool *tool_beside(const struct ompt_request *request, struct ompt_tool *other)
 {
     static struct ompt_tool alone = {initialize, finalize, {0}};
     static struct ompt_tool chained = {initialize, finalize, {0}};
     static atomic_flag is_chained = ATOMIC_FLAG_INIT;
+    if (request->openmp_version > OMPT_NEWEST_KNOWN_VERSION)
+        ember_emit_unseen("The OpenMP runtime is newer than emberline knows, so some of its "
+                          "constructs may be missing or misnamed.",
+                          "Try a newer emberline.");
     if (other == NULL)
         return &alone;
     if (atomic_flag_test_and_set(&is_chained)) {
@@ -72,7 +76,7 @@ REAL_EXPORT struct ompt_tool *wrap_ompt_start_tool(unsigned openmp_version,
     struct ompt_tool *const other = ompt_search_process(&request);
     if (!ember_start())
         return other;
-    return tool_beside(other != NULL ? other : ompt_search_libraries(&request, false));
+    return tool_beside(&request, other != NULL ? other : ompt_search_libraries(&request, false));
 }
 
 /* Any other libomp comes here through OMP_TOOL_LIBRARIES: see ompt_listed.c. */
@@ -80,7 +84,7 @@ REAL_EXPORT struct ompt_tool *wrap_start_listed(const struct ompt_request *reque
 REAL_EXPORT_AS(wrap_start_listed, "ember_start_listed_tool@EMBERLINE_PRIVATE");
 REAL_EXPORT struct ompt_tool *wrap_start_listed(const struct ompt_request *request)
 {
-    return ember_start() ? tool_beside(ompt_search_libraries(request, true)) : NULL;
+    return ember_start() ? tool_beside(request, ompt_search_libraries(request, true)) : NULL;
 }
 
 static void *choose_our_starter(const struct import *import, void *unused)

@@ -118,7 +118,16 @@ static void on_dependences(ompt_data *data, const struct ompt_dependence *list, 
     thread->unlisted_wait = 0;
     for (int i = 0; i < count; i++) {
         const int type = list[i].type;
-        if (type != OMPT_DEPEND_SOURCE && type != OMPT_DEPEND_SINK)
+        const bool has_address = list[i].variable.pointer != NULL;
+        /* For omp_all_memory, versions before 18 give no address and leave the type unset. libomp
+         * ignores any other dependence that has no address. */
+        if (type > OMPT_DEPEND_INOUTSET || type < OMPT_DEPEND_IN)
+            task_access(ticks, task,
+                        type == OMPT_DEPEND_OUT_ALL || type == OMPT_DEPEND_INOUT_ALL
+                            ? NULL
+                            : list[i].variable.pointer,
+                        EMBER_ACCESS_OUT);
+        else if (has_address && type != OMPT_DEPEND_SOURCE && type != OMPT_DEPEND_SINK)
             task_access(ticks, task, list[i].variable.pointer,
                         type == OMPT_DEPEND_IN              ? EMBER_ACCESS_IN
                         : type == OMPT_DEPEND_MUTEXINOUTSET ? EMBER_ACCESS_MUTEX

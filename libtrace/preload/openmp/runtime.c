@@ -65,6 +65,7 @@ static const struct runtime *runtime_at(enum family family, const void *address,
                         real_beside(signatures[FAMILY_KMP], NULL, address) != NULL;
     runtime->thread_number = (int (*)(void))real_beside("omp_get_thread_num", NULL, address);
     runtime->team_size = (int (*)(void))real_beside("omp_get_num_threads", NULL, address);
+    runtime->device_count = (int (*)(void))real_beside("omp_get_num_devices", NULL, address);
     runtime->get_schedule =
         (void (*)(uint32_t *, int *))real_beside("omp_get_schedule", NULL, address);
     const char *foreign = family == FAMILY_GOMP ? "__kmpc" : "GOMP";
@@ -173,6 +174,10 @@ enum schedule runtime_schedule(const struct runtime *runtime, enum schedule sche
     int chunk = 0;
     runtime->get_schedule(&kind, &chunk);
     kind &= INT32_MAX; /* The top bit says `monotonic`. */
-    return kind == SCHEDULE_DYNAMIC || kind == SCHEDULE_GUIDED ? (enum schedule)kind
-                                                               : SCHEDULE_STATIC;
+
+    /* libomp takes `auto` for `guided`, and libgomp for `static`. The last two are libomp's own. */
+    enum { AUTO = 4, TRAPEZOIDAL = 101, STEALING = 102 };
+    if (kind == SCHEDULE_GUIDED || kind == TRAPEZOIDAL || (kind == AUTO && runtime->has_ompt))
+        return SCHEDULE_GUIDED;
+    return kind == SCHEDULE_DYNAMIC || kind == STEALING ? SCHEDULE_DYNAMIC : SCHEDULE_STATIC;
 }

@@ -20,6 +20,7 @@ struct runtime {
     bool has_ompt; /* it reports through OMPT, so the wrappers of GCC's entry points only pass on */
     int (*thread_number)(void);
     int (*team_size)(void);
+    int (*device_count)(void);
     void (*get_schedule)(uint32_t *kind, int *chunk);
     void *functions[]; /* in the order of their names */
 };

@@ -72,6 +72,7 @@ void loop_begin(const struct loop *loop, ember_site site)
     end_worksharing(implicit, ticks);
     region_begin(ticks, loop->kind, site);
     implicit->in_loop = true;
+    implicit->had_turn = false;
     implicit->start = loop->start;
     implicit->step = loop->downward ? -loop->step : loop->step;
     implicit->downward = loop->downward;

@@ -136,9 +136,31 @@ static void bound_threads_keep_all_their_cpus(void **state)
     assert_near(json_at(report("explain"), "cores"), 2, 0);
 }
 
+static void assert_later_runtime_is_seen(const char *command, const char *caller)
+{
+    assert_string_equal(record("", command), "22");
+    assert_int_equal(count("task_sync with=team"), 2);
+    assert_int_equal(count("unseen what=\"%s uses GOMP_novelty, which", caller), 1);
+    assert_int_equal(count("unseen .*GOMP_\\w+,"), 1);
+}
+
+static void a_later_runtime_has_its_barriers_and_names_what_is_unknown(void **state)
+{
+    (void)state;
+    const char *const compile = text_of("%s \"" PROGRAMS "future.c\"", compiler_for("future.c"));
+    write_file("opener.c", "#include <dlfcn.h>\nint main(void) { return ((int (*)(void))"
+                           "dlsym(dlopen(\"./plugin.so\", RTLD_LAZY), \"main\"))(); }");
+    shell_ok("%s -DRUNTIME -shared -fPIC -o later.so && %s ./later.so -o program && "
+             "%s -shared -fPIC ./later.so -o plugin.so && gcc opener.c -o opener",
+             compile, compile, compile);
+    assert_later_runtime_is_seen("./program", "The program");
+    assert_later_runtime_is_seen("./opener", "plugin.so");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        WITH(a_later_runtime_has_its_barriers_and_names_what_is_unknown, gcc),
         WITH(bound_threads_keep_all_their_cpus, gcc),
         WITH(each_plugin_keeps_its_own_runtime, gcc),
         WITH(gcc_code_on_libomp_is_recorded_once, gcc),

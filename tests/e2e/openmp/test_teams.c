@@ -80,6 +80,14 @@ static void a_lone_thread_shows_no_chunk_that_is_the_whole_loop(void **state)
     assert_all_closed();
 }
 
+/* GCC divides such a loop evenly, and libomp hands it out as a guided one. */
+static void an_automatic_schedule_is_what_the_runtime_makes_of_it(void **state)
+{
+    (void)state;
+    trial("teams.c", "automatic", 2, 4950);
+    assert_int_equal(sum("loop_chunk .*count=(\\d+)"), is_gcc() ? 0 : 100);
+}
+
 /* The last three digits are the paths across a grid of 6 by 6. Thirty cells have one above. */
 static void ordered_iterations_wait_their_turn(void **state)
 {
@@ -143,6 +151,7 @@ int main(void)
         WITH_BOTH(chunks_are_numbered_by_iteration),
         WITH_BOTH(only_loops_that_are_handed_out_have_chunks),
         WITH_BOTH(a_lone_thread_shows_no_chunk_that_is_the_whole_loop),
+        WITH_BOTH(an_automatic_schedule_is_what_the_runtime_makes_of_it),
         WITH_BOTH(ordered_iterations_wait_their_turn),
         WITH_BOTH(one_thread_does_each_single_and_section),
         WITH_BOTH(cancelling_leaves_nothing_open),

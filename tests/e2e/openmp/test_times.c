@@ -105,6 +105,22 @@ static void groups_give_one_span_on_any_number_of_threads(void **state)
     assert_graph("grouped", 7, 200, 120);
 }
 
+static void target_regions_on_the_host_are_tasks(void **state)
+{
+    (void)state;
+    assert_string_equal(record("OMP_NUM_THREADS=2", text_of("%s targets", built("timed.c"))),
+                        "72\n");
+    assert_graph("targets", 5, 120, 90);
+}
+
+static void a_turn_that_is_passed_by_is_still_a_wait(void **state)
+{
+    (void)state;
+    play(SPINNING, "passed_by");
+    assert_ms(total_s(timed("stats"), "running_s"), 90);
+    assert_true(count("wait_begin reason=lock") >= 3);
+}
+
 static void assert_one_waiter(void)
 {
     const char *stats = timed("stats");
@@ -138,6 +154,8 @@ int main(void)
         WITH(a_spawn_that_waits_is_not_running, gcc),
         WITH_BOTH(dependences_give_one_span_on_any_number_of_threads),
         WITH_BOTH(groups_give_one_span_on_any_number_of_threads),
+        WITH(target_regions_on_the_host_are_tasks, gcc),
+        WITH_BOTH(a_turn_that_is_passed_by_is_still_a_wait),
         WITH_BOTH(a_wait_for_a_lock_names_its_holder),
         WITH_BOTH(a_wait_for_a_critical_section_names_its_holder),
     };

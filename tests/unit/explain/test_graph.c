@@ -129,6 +129,32 @@ static void addresses_order_siblings(void **state)
     assert_ns(json, "span_s", 1000 + 3000 + 500 + 100);
 }
 
+/* Tasks of 1000 and 2000 on two addresses, one of 400 on all memory, and one of 500 on a third. */
+static void all_memory_is_every_address(void **state)
+{
+    (void)state;
+    const char *json = json_of("graph",
+                               "0 1 task_spawn task=1 name=\"t\"\n"
+                               "0 1 task_access task=1 address=8 mode=out\n"
+                               "0 1 task_spawn task=2 name=\"t\"\n"
+                               "0 1 task_access task=2 address=16 mode=in\n"
+                               "0 1 task_spawn task=3 name=\"t\"\n"
+                               "0 1 task_access task=3 address=0 mode=out\n"
+                               "0 1 task_spawn task=4 name=\"t\"\n"
+                               "0 1 task_access task=4 address=24 mode=in\n"
+                               "0 1 task_run task=1\n"
+                               "1000 1 task_done task=1\n"
+                               "1000 1 task_run task=2\n"
+                               "3000 1 task_done task=2\n"
+                               "3000 1 task_run task=3\n"
+                               "3400 1 task_done task=3\n"
+                               "3400 1 task_run task=4\n"
+                               "3900 1 task_done task=4\n"
+                               "3900 1 task_sync with=children\n",
+                               4000);
+    assert_ns(json, "span_s", 2000 + 400 + 500 + 100);
+}
+
 static void a_loop_that_is_not_shown_divides_evenly(void **state)
 {
     (void)state;
@@ -289,6 +315,7 @@ int main(void)
         SCENARIO(the_slice_in_which_a_task_ends_is_its_last),
         SCENARIO(a_claimed_task_is_not_ordered_with_its_host),
         SCENARIO(addresses_order_siblings),
+        SCENARIO(all_memory_is_every_address),
         SCENARIO(a_loop_that_is_not_shown_divides_evenly),
         SCENARIO(recursion_has_a_table_and_a_cut_off),
         SCENARIO(bad_edges_are_counted_and_left_out),

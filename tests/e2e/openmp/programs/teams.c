@@ -194,20 +194,22 @@ static long uncontended(void)
     return sum;
 }
 
+static long automatic(void)
+{
+    long total = 0;
+#pragma omp parallel for schedule(auto) reduction(+ : total)
+    for (int i = 0; i < 100; i++)
+        total += i;
+    return total;
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        {"regions", regions},
-        {"tail_call", tail_call},
-        {"nested", nested},
-        {"combined", combined},
-        {"schedules", schedules},
-        {"ordered", ordered},
-        {"singles", singles},
-        {"cancelled", cancelled},
-        {"league", league},
-        {"uncontended", uncontended},
-        {0},
+        {"automatic", automatic}, {"regions", regions},         {"tail_call", tail_call},
+        {"nested", nested},       {"combined", combined},       {"schedules", schedules},
+        {"ordered", ordered},     {"singles", singles},         {"cancelled", cancelled},
+        {"league", league},       {"uncontended", uncontended}, {0},
     };
     return play(scenarios, argc, argv);
 }

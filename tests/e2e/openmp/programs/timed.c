@@ -102,6 +102,43 @@ static long throttled(void)
     return link;
 }
 
+/* No iteration enters its `ordered`. The odd thread has no work, and waits to hand each turn on. */
+static long passed_by(void)
+{
+    static volatile int never = -1;
+    long entered = 0;
+#pragma omp parallel for ordered schedule(static, 1) num_threads(2)
+    for (int i = 0; i < 6; i++) {
+        compute(i % 2 == 0 ? 30 : 0);
+        if (i == never) {
+#pragma omp ordered
+            entered++;
+        }
+    }
+    return entered;
+}
+
+/* With no device: a region of 40 ms, an update, a region of 30 ms, and another of 20 ms that its
+ * parent waits for. Beside them is one of 30 ms. So the work is 120, and the span 90. */
+static long targets(void)
+{
+    long first = 0, second = 0, given[] = {5, 7};
+#pragma omp parallel
+#pragma omp single
+    {
+#pragma omp target nowait depend(out : first) map(from : first) firstprivate(given)
+        compute(40), first = given[0] * given[1];
+#pragma omp target nowait
+        compute(30);
+#pragma omp target update to(first) nowait depend(in : first) depend(out : second)
+#pragma omp target nowait depend(inout : second) map(first, second)
+        compute(30), second = first + 1;
+#pragma omp target depend(in : second) map(second)
+        compute(20), second *= 2;
+    }
+    return second;
+}
+
 static int holding, asking;
 
 static void await_flag(const int *flag)
@@ -163,7 +200,8 @@ int main(int argc, char **argv)
         {"uneven", uneven},       {"within_waits", within_waits},
         {"diamond", diamond},     {"grouped", grouped},
         {"throttled", throttled}, {"lock", lock},
-        {"critical", critical},   {0},
+        {"critical", critical},   {"passed_by", passed_by},
+        {"targets", targets},     {0},
     };
     return play(scenarios, argc, argv);
 }
