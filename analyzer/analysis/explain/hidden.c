@@ -97,6 +97,25 @@ static void vote_for(struct vote *vote, const char *name)
         *vote = (struct vote){vote->counts, name, count};
 }
 
+/* A header's function that only allocates or frees serves many callers, and one of those is to
+ * blame.
+ */
+static void leave_wrappers(struct hot_line *line, struct samples *samples)
+{
+    static const char *const words[] = {"alloc",   "Alloc",   "free", "Free",
+                                        "release", "Release", NULL};
+    const ember_trace *trace = samples->metadata->trace;
+    while (line->user_stack != 0 && name_has_word(line->place.name, words)) {
+        const uint32_t caller =
+            samples_user_stack(samples, ember_trace_stack(trace, line->user_stack)->caller);
+        const ember_frame_info *frame = ember_trace_stack(trace, caller)->frame;
+        if (caller == 0 || frame->line == 0 || strcmp(frame->file, line->place.file) == 0)
+            return;
+        line->user_stack = caller;
+        line->place = (ember_site_info){frame->name, frame->file, frame->line};
+    }
+}
+
 static void gather_paging(struct hidden_evidence *evidence, const struct process_samples *process)
 {
     struct stack_weights steps[PAGING_RELEASES + 1] = {0};
@@ -109,6 +128,8 @@ static void gather_paging(struct hidden_evidence *evidence, const struct process
     }
     stack_weights_hot_lines(&steps[PAGING_ALLOCATES], process->all, &evidence->allocation, 1);
     stack_weights_hot_lines(&steps[PAGING_RELEASES], process->all, &evidence->release, 1);
+    leave_wrappers(&evidence->allocation, process->all);
+    leave_wrappers(&evidence->release, process->all);
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
         stack_weights_clear(&steps[i]);
 }

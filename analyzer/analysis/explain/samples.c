@@ -8,6 +8,17 @@ struct stack_view {
     struct meaning meaning; /* by the frame rules */
 };
 
+/* A library that is linked into the program has no lines, while the code that calls it has. */
+static bool is_linked_library(const ember_trace *trace, const ember_stack_info *info)
+{
+    const ember_frame_info *frame = info->frame;
+    while (info->depth > 1 && (info->frame->line == 0 || info->frame->system) &&
+           strcmp(info->frame->module, frame->module) == 0)
+        info = ember_trace_stack(trace, info->caller);
+    return frame->line == 0 && info->frame->line != 0 && !info->frame->system &&
+           strcmp(info->frame->module, frame->module) == 0;
+}
+
 static const struct stack_view *view_of(struct samples *samples, uint32_t stack)
 {
     struct stack_view *view = g_hash_table_lookup(samples->views, GUINT_TO_POINTER(stack));
@@ -21,7 +32,8 @@ static const struct stack_view *view_of(struct samples *samples, uint32_t stack)
             break;
         const struct frame_rule *rule =
             samples->find_rule != NULL ? samples->find_rule(info->frame) : NULL;
-        if (rule == NULL && !info->frame->system)
+        if (rule == NULL && !info->frame->system &&
+            !is_linked_library(samples->metadata->trace, info))
             view->user_stack = at;
         else if (rule != NULL && !meaning_is_set(view->meaning))
             view->meaning = rule->meaning;

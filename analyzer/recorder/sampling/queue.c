@@ -55,6 +55,11 @@ static const struct {
         {EMBER_EV_UNSEEN,
          NOT_SAMPLED("the program") ", as threads cannot be stopped safely on this machine.",
          ALLOW_PERF "."},
+    [NOTICE_NOT_INSPECTED] =
+        {EMBER_EV_UNSEEN,
+         "Only x86-64 code is decoded, so spinning, shared cache lines and paging look like work "
+         "here.",
+         "Record a run on one thread too, and give it to `explain --baseline`."},
 };
 
 struct queued_event {
@@ -188,6 +193,8 @@ void queue_running(struct ember_sampled_thread *thread, const struct snapshot *s
                                       [MODE_SYSTEM_CALL] = EMBER_SAMPLE_SYSTEM,
                                       [MODE_PAGE_FAULT] = EMBER_SAMPLE_FAULT};
     const struct sampled_process *const process = thread->process;
+    if (!INSPECTION_IS_POSSIBLE && process->thread_count > 1)
+        queue_notice(thread, NOTICE_NOT_INSPECTED, snapshot->time_ns);
     struct inspection inspection = {.call = snapshot->call};
     /* A thread that is alone shares nothing, and has nobody to spin for. */
     if (backtrace != NULL && (process->thread_count > 1 || snapshot->mode == MODE_SYSTEM_CALL))

@@ -3,7 +3,7 @@
 #include <emberline/events.h>
 
 /* Instructions vary in length, but a reading that starts at a wrong byte soon falls into step. */
-enum { LOOK_BACK_BYTES = 112, UNSURE_BYTES = 16, LOOK_AHEAD_OPS = 24 };
+enum { LOOK_BACK_BYTES = 112, UNSURE_BYTES = 16, LOOK_AHEAD_OPS = 40 };
 
 /* How far from the sampled instruction an access may be. A CPU retires several at once. */
 enum { REACH_BEFORE = 4, REACH_AFTER = 3 };
@@ -40,6 +40,28 @@ static const struct op *find_jump_to(const struct op *ops, uint32_t count, uint6
     return NULL;
 }
 
+static bool is_same_memory(const struct operand *a, const struct operand *b)
+{
+    return a->base == b->base && a->index == b->index && a->scale == b->scale &&
+           a->value == b->value;
+}
+
+/* Marks a load as a write if the same memory is stored to before the next branch. The load is what
+ * stalls, and the store may come long after, as in a generator of random numbers. */
+static void find_update(struct op *load, const struct op *end)
+{
+    struct operand *const memory = (struct operand *)op_memory(load);
+    if (memory == NULL)
+        return;
+    const uint32_t address_registers = 1U << memory->base | 1U << memory->index;
+    for (const struct op *op = load; op < end && op->kind < OP_BRANCH; op++) {
+        const struct operand *const other = op_memory(op);
+        memory->is_written |= other != NULL && other->is_written && is_same_memory(memory, other);
+        if ((op->writes & address_registers) != 0)
+            return;
+    }
+}
+
 void window_read(struct window *window, struct code_reader *code, uint64_t address)
 {
     struct op ops[MOST_OPS_BEFORE + LOOK_AHEAD_OPS];
@@ -62,6 +84,8 @@ void window_read(struct window *window, struct code_reader *code, uint64_t addre
            (first == end || find_jump_to(ops, count, ops[first].address) == NULL))
         first--;
 
+    for (uint32_t i = first; i < sampled + REACH_AFTER && i < count; i++)
+        find_update(&ops[i], ops + count);
     *window = (struct window){.may_have_jumped = jump != NULL && !is_head};
     for (uint32_t i = first; i < end; i++)
         window->ops[window->count++] = ops[i];
