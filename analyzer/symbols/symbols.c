@@ -188,7 +188,7 @@ void symbols_name_frames(struct symbols *symbols, const struct code_address *ins
 
 const char *symbols_name_variable(struct symbols *symbols, const struct code_address *data)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
     return is_in_a_file(data) ? binary_symbol(find_binary(symbols, data), data->offset) : "";
 }
 

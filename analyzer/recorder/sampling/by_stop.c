@@ -11,6 +11,7 @@
 #define YOUNG_FORK_NS (3 * EMBER_MS)
 /* A process that has reaped a child this recently may fork another at any moment. */
 #define FORKING_NS (100 * EMBER_MS)
+#define DESCRIPTORS_LIFE_NS (250 * EMBER_MS)
 #define WORTH_A_WORD_NS (20 * EMBER_MS)
 #define RETRY_REFUSED_NS (50 * EMBER_MS)
 /* A thread on another CPU stops sooner than the sampler could sleep and wake. */
@@ -20,6 +21,18 @@
 
 /* A thread that waits for a CPU is stopped only once it has run for this many samples' time. */
 enum { OVERDUE_SAMPLES = 2 };
+
+/* To read a file or a page can mean to wait for such a process. If it had stopped meanwhile, it
+ * would be waiting for the sampler. */
+static bool serves_kernel(struct ember_sampled_thread *thread)
+{
+    struct sampled_process *const process = thread->process;
+    if (thread->sampler->round_ns - process->descriptors_read_ns > DESCRIPTORS_LIFE_NS) {
+        process->serves_kernel = task_files_serves_kernel(&thread->files);
+        process->descriptors_read_ns = thread->sampler->round_ns;
+    }
+    return process->serves_kernel;
+}
 
 enum notice by_stop_obstacle(struct ember_sampled_thread *thread)
 {
@@ -31,6 +44,7 @@ enum notice by_stop_obstacle(struct ember_sampled_thread *thread)
            : traits.has_leak_checker              ? NOTICE_LEAK_CHECKER
            : traits.uses_ptrace                   ? NOTICE_TRACER
            : thread->sampler->stop_source == NULL ? NOTICE_NO_STOPS
+           : serves_kernel(thread)                ? NOTICE_SERVER
                                                   : NOTICE_NONE;
 }
 

@@ -46,6 +46,10 @@ static const struct {
                             "a thread with child processes") ", as to stop it could have "
                                                              "interrupted another thread's wait.",
                         ALLOW_PERF "."},
+    [NOTICE_SERVER] =
+        {EMBER_EV_UNSEEN,
+         NOT_SAMPLED("a FUSE or userfaultfd server") ", as to stop it could have hung the run.",
+         ALLOW_PERF "."},
     [NOTICE_UNREADABLE] = {EMBER_EV_UNSEEN,
                            NOT_SAMPLED("a set-id, undumpable or other user's program") ".",
                            "Record as root."},

@@ -56,7 +56,9 @@ struct sampled_process {
     struct refaults refaults;
     uint64_t layout; /* as in task_stat */
     uint32_t notices_given;
-    int64_t notices_ns;        /* when they were first given */
+    int64_t notices_ns; /* when they were first given */
+    bool serves_kernel; /* as task_files_serves_kernel() last said */
+    int64_t descriptors_read_ns;
     uint32_t fragile_sleepers; /* threads that were last seen in a call with CALL_IS_FRAGILE */
     int64_t children_faults, reaped_ns; /* the first as in task_stat, and when it last changed */
     int64_t refused_until_ns;           /* ptrace is not tried again before this */

@@ -1,5 +1,6 @@
 #include "recorder/sampling/task_files.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -133,4 +134,24 @@ bool task_files_has_children(struct task_files *files)
 {
     char text[8];
     return read_text(files, TASK_CHILDREN, text, sizeof text);
+}
+
+bool task_files_serves_kernel(const struct task_files *files)
+{
+    enum { MOST_ENTRIES = 32 };
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%" PRIu32 "/fd", files->tid);
+    DIR *const folder = opendir(path);
+    if (folder == NULL)
+        return false;
+    bool serves = false;
+    const struct dirent *entry = NULL;
+    for (uint32_t i = 0; i < MOST_ENTRIES && !serves && (entry = readdir(folder)) != NULL; i++) {
+        char target[32] = "";
+        serves =
+            readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) > 0 &&
+            (strcmp(target, "/dev/fuse") == 0 || strcmp(target, "anon_inode:[userfaultfd]") == 0);
+    }
+    closedir(folder);
+    return serves;
 }

@@ -51,4 +51,7 @@ bool task_files_read_switches(struct task_files *files, int64_t *sleeps, int64_t
 bool task_files_has_tracer(struct task_files *files);
 bool task_files_has_children(struct task_files *files);
 
+/* Whether the process serves files or pages to the kernel, by its first descriptors. */
+bool task_files_serves_kernel(const struct task_files *files);
+
 #endif

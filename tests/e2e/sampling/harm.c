@@ -28,6 +28,20 @@ static void no_wait_fails_with_eintr(void **state)
     shell_ok("%s " OFTEN FRAGILE "ignored", recorder());
 }
 
+static void a_sandbox_sees_no_new_call(void **state)
+{
+    choose_source(state);
+    assert_unharmed(FRAGILE "sandboxed", "timed_waits");
+}
+
+static void a_server_that_the_sampler_might_wait_for_is_not_stopped(void **state)
+{
+    choose_source(state);
+    if (shell("%s -- " FRAGILE "page-server", recorder()).status == 77)
+        skip_because("this machine has no userfaultfd");
+    assert_contains(shell_ok("emberline stats --json t.ember"), "userfaultfd server");
+}
+
 static void no_transfer_comes_back_short(void **state)
 {
     choose_source(state);
@@ -116,7 +130,7 @@ static void killing_record_spoils_no_transfer(void **state)
     choose_source(state);
     for (int round = 0; round < 3; round++)
         assert_contains(
-            shell_ok("(%s " OFTEN "sh -c 'touch began; " FRAGILE "pipes && echo whole' & "
+            shell_ok("(%s " OFTEN "sh -c 'touch began; " FRAGILE "careful && echo whole' & "
                      "until [ -e began ]; do sleep 0.01; done; sleep 0.2; kill -9 $!) | "
                      "cat; rm began",
                      recorder()),
@@ -169,6 +183,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         BY_BOTH(no_wait_fails_with_eintr),
+        BY_PTRACE(a_sandbox_sees_no_new_call),
+        BY_PTRACE(a_server_that_the_sampler_might_wait_for_is_not_stopped),
         BY_BOTH(no_transfer_comes_back_short),
         BY_PTRACE(what_is_short_or_interrupted_by_right_stays_so),
         BY_BOTH(signals_arrive_once_and_in_order),

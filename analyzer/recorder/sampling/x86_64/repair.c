@@ -11,7 +11,7 @@
 #include "recorder/sampling/x86_64/detour.h"
 #include "recorder/sampling/x86_64/short_transfer.h"
 
-enum { CODE_SEGMENT_64 = 0x33 };
+enum { CODE_SEGMENT_64 = 0x33, ERESTART_RESTARTBLOCK = 516 };
 
 static bool read_registers(uint32_t tid, struct user_regs_struct *registers)
 {
@@ -35,6 +35,27 @@ static struct snapshot describe(const struct user_regs_struct *r)
     };
 }
 
+static int64_t count_seccomp_filters(uint32_t tid)
+{
+    char path[32], text[4096];
+    snprintf(path, sizeof path, "/proc/%" PRIu32 "/status", tid);
+    ember_read_file(path, text, sizeof text);
+    return ember_number_after(text, "\nSeccomp:") + ember_number_after(text, "\nSeccomp_filters:");
+}
+
+/* Whether the call is to be made again from its start. If a real signal came too, its handler runs
+ * and the call still fails, as it would have. A close() has closed its descriptor whatever it
+ * returns.
+ *
+ * The kernel goes on with a timed wait through restart_syscall(), for which a sandbox of the
+ * program's own might kill it. */
+static bool needs_restart(uint32_t tid, uint64_t call, int64_t result)
+{
+    return result == -ERESTART_RESTARTBLOCK
+               ? count_seccomp_filters(tid) > count_seccomp_filters(ember_tid())
+               : result == -EINTR && call != SYS_close;
+}
+
 bool repair_stopped_thread(uint32_t tid, bool has_room, struct snapshot *snapshot)
 {
     struct user_regs_struct registers;
@@ -42,9 +63,7 @@ bool repair_stopped_thread(uint32_t tid, bool has_room, struct snapshot *snapsho
         return false;
     const bool is_in_call = (int64_t)registers.orig_rax >= 0;
     const int64_t result = (int64_t)registers.rax;
-    /* If a real signal came too, its handler runs and the call still fails, as it would have. A
-     * close() has closed its descriptor whatever it returns. */
-    if (is_in_call && result == -EINTR && registers.orig_rax != SYS_close)
+    if (is_in_call && needs_restart(tid, registers.orig_rax, result))
         tracee_request(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax),
                        (uint64_t)-ERESTARTNOHAND);
     detour_find_home(tid, &registers);

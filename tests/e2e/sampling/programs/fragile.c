@@ -3,6 +3,8 @@
 #define _GNU_SOURCE 1
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -11,9 +13,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -112,16 +116,22 @@ static void receive_blocks(bool is_socket)
     }
 }
 
-static void send_blocks(bool is_socket)
+static pid_t start_reader(bool is_socket)
 {
     for (uint32_t i = 0; i < BLOCK_WORDS; i++)
         block[i] = i;
-    const int file = fileno(tmpfile());
-    CHECK(write(file, block, BLOCK_BYTES) == BLOCK_BYTES);
     const pid_t reader = fork();
     close(ends[reader == 0]);
     if (reader == 0)
         receive_blocks(is_socket);
+    return reader;
+}
+
+static void send_blocks(bool is_socket)
+{
+    const pid_t reader = start_reader(is_socket);
+    const int file = fileno(tmpfile());
+    CHECK(write(file, block, BLOCK_BYTES) == BLOCK_BYTES);
     char *const bytes = (char *)block;
     struct iovec parts[] = {
         {bytes, 9}, {bytes + 9, 499991}, {bytes + 500000, BLOCK_BYTES - 500000}};
@@ -149,6 +159,41 @@ static void sockets(void)
 {
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
     send_blocks(true);
+}
+
+/* A stop whose tracer is killed leaves a short count, which must be the true one. */
+static void careful_writer(void)
+{
+    CHECK(pipe(ends) == 0);
+    const pid_t reader = start_reader(false);
+    while (has_time())
+        for (ssize_t done = 0, count = 0; done < BLOCK_BYTES; done += count)
+            CHECK((count = write(ends[1], (char *)block + done, (size_t)(BLOCK_BYTES - done))) > 0);
+    close(ends[1]);
+    expect_exit(reader, 0);
+}
+
+/* Its sandbox allows all but a call that it never makes. */
+static void sandboxed(void)
+{
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_restart_syscall, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, filter}) == 0);
+    timed_waits();
+}
+
+/* Exits with 77 if the kernel has no such thing for this user. */
+static void page_server(void)
+{
+    enum { USER_MODE_ONLY = 1 };
+    if (syscall(SYS_userfaultfd, USER_MODE_ONLY) < 0)
+        _exit(77);
+    BURN_MS(400);
 }
 
 /* What is short by right must stay so: two datagrams are not joined, and a full pipe is not waited
@@ -312,6 +357,9 @@ int main(int argc, char **argv)
         {"timed-waits", timed_waits},
         {"generators", generators},
         {"pipes", pipes},
+        {"careful", careful_writer},
+        {"sandboxed", sandboxed},
+        {"page-server", page_server},
         {"sockets", sockets},
         {"short", rightly_short},
         {"interrupted", interrupted},
