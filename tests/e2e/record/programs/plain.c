@@ -39,7 +39,7 @@ static void say_ready(void)
 /* burn COUNT MS: so many threads each use so much CPU time, while the first waits for them. */
 int burn_in_threads(char **arguments)
 {
-    pthread_t threads[8];
+    pthread_t threads[8] = {0};
     for (long i = 0; i < number(arguments[0]); i++)
         pthread_create(&threads[i], NULL, burn, (void *)number(arguments[1]));
     for (long i = 0; i < number(arguments[0]); i++)
