@@ -55,6 +55,7 @@ enum change_kind {
     CHANGE_CPU_TOTALS, /* `cpu_totals` */
     CHANGE_USAGE,      /* `usage` */
     CHANGE_SAMPLE,     /* `sample` */
+    CHANGE_PEER,       /* `peer_is_recorded`: whom the thread is asleep for */
 
     /* Measurements and notes. */
     CHANGE_SPARK_START,  /* `step`: a spark without an id starts to run */
@@ -83,7 +84,7 @@ enum change_kind {
 /* What was seen from outside. These cost the thread nothing, as it does not write them. */
 #define SCHEDULER_CHANGES                                                                          \
     (CHANGE_BIT(CPU) | CHANGE_BIT(CPU_SHARE) | CHANGE_BIT(CPU_TOTALS) | CHANGE_BIT(USAGE) |        \
-     CHANGE_BIT(SAMPLE))
+     CHANGE_BIT(SAMPLE) | CHANGE_BIT(PEER))
 
 struct transition {
     uint64_t id;
@@ -192,7 +193,7 @@ struct change {
         uint64_t step;      /* EMBER_STEP_... */
         uint64_t phase;     /* EMBER_PHASE_... */
         uint64_t first_iteration, lost_events, generations;
-        bool parallel;
+        bool parallel, peer_is_recorded;
     };
 };
 

@@ -63,6 +63,7 @@ static const struct row {
     [EMBER_EV_CPU_TOTALS] = {on_cpu_totals, CHANGE_CPU_TOTALS, ASIDE, 0},
     [EMBER_EV_THREAD_USAGE] = {on_thread_usage, CHANGE_USAGE, STATELESS | ASIDE, 0},
     [EMBER_EV_SAMPLE] = {on_sample, CHANGE_SAMPLE, STATELESS | ASIDE, 0},
+    [EMBER_EV_WAIT_PEER] = {on_wait_peer, CHANGE_PEER, STATELESS | ASIDE, 0},
 
     [EMBER_EV_SPARK_STEP] = {on_spark_step, CHANGE_SPARK_STEP, 0, CHANGE_SPARK_START},
     [EMBER_EV_SPARK_TOTALS] = {on_spark_totals, CHANGE_SPARK_TOTALS, 0, 0},

@@ -45,7 +45,7 @@ typedef void event_handler(struct thread_state *thread, struct change *change);
 event_handler on_task_depend, on_task_join, on_task_access, on_task_sync, on_post, on_await,
     on_lock_holder, on_loop_chunk, on_thread_name, on_cpu_totals, on_spark_totals, on_spark_step,
     on_gc_request, on_gc_stats, on_heap_info, on_heap_allocated, on_heap_level, on_counter, on_mark,
-    on_phase, on_sample, on_thread_usage;
+    on_phase, on_sample, on_thread_usage, on_wait_peer;
 
 /* interpreter.c */
 void interpreter_init(struct interpreter *interpreter, struct model *model,

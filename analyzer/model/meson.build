@@ -1,5 +1,7 @@
 analyzer_sources += files(
   'capabilities.c',
+  'command_words.c',
+  'commands.c',
   'cores.c',
   'interpreter.c',
   'metadata.c',

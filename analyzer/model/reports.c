@@ -134,6 +134,11 @@ void on_sample(struct thread_state *thread G_GNUC_UNUSED, struct change *change)
     };
 }
 
+void on_wait_peer(struct thread_state *thread G_GNUC_UNUSED, struct change *change)
+{
+    change->peer_is_recorded = FIELD(WAIT_PEER_PEER).u == EMBER_PEER_RECORDED;
+}
+
 static void totals_changed(struct thread_state *thread)
 {
     if (thread->now_ns < thread->interpreter->range.from_ns)

@@ -1,6 +1,7 @@
 #include "report/explain.h"
 
 #include "base/units.h"
+#include "report/commands.h"
 #include "report/failure.h"
 #include "report/layout.h"
 #include "report/place.h"
@@ -59,7 +60,9 @@ static void print_finding(const struct explanation *explanation, uint32_t index)
 {
     const struct finding *finding = &g_array_index(explanation->findings, struct finding, index);
     const ember_trace *trace = explanation->metadata->trace;
-    g_autofree char *label = place_info_label(&finding->place);
+    g_autofree char *label = loss_blames_command(finding->kind)
+                                 ? finding_command_label(explanation, finding)
+                                 : place_info_label(&finding->place);
     g_autofree char *reason = finding_reason(explanation, finding);
     g_autofree char *evidence = finding_evidence(explanation, finding);
     g_autofree char *advice = finding_advice(explanation, finding);

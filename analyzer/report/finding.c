@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/units.h"
+#include "report/commands.h"
 #include "report/explain.h"
 #include "report/hidden.h"
 #include "report/place.h"
@@ -142,7 +143,7 @@ static const char *process_noun(const struct process_metadata *process)
     return "process";
 }
 
-char *finding_reason(const struct explanation *explanation, const struct finding *finding)
+static char *reason_with_place(const struct explanation *explanation, const struct finding *finding)
 {
     const struct words *own = &words[finding->kind];
     const struct process_metadata *process = &explanation->metadata->processes[finding->process];
@@ -167,6 +168,16 @@ char *finding_reason(const struct explanation *explanation, const struct finding
         reason = "one thread is held up, and ends late, in the parallel work";
     const char *at = finding->place.line != 0 ? "at" : "in";
     return place != NULL ? g_strdup_printf("%s %s %s", reason, at, place) : g_strdup(reason);
+}
+
+char *finding_reason(const struct explanation *explanation, const struct finding *finding)
+{
+    if (loss_blames_command(finding->kind))
+        return command_reason(explanation, finding);
+    g_autofree char *reason = reason_with_place(explanation, finding);
+    g_autofree char *command = finding_command_label(explanation, finding);
+    return command != NULL ? g_strdup_printf("%s, in %s", reason, command)
+                           : g_steal_pointer(&reason);
 }
 
 static void tell_waits(GString *text, const struct finding *finding, const char *one,
@@ -267,6 +278,8 @@ static void tell_preemption(GString *text, const struct finding *finding, uint32
 
 char *finding_evidence(const struct explanation *explanation, const struct finding *finding)
 {
+    if (loss_blames_command(finding->kind))
+        return command_evidence(explanation, finding);
     if (loss_is_hidden(finding->kind))
         return hidden_evidence(finding);
     GString *text = g_string_new(NULL);
@@ -394,7 +407,7 @@ static const char *general_advice(const struct explanation *explanation,
 char *finding_advice(const struct explanation *explanation, const struct finding *finding)
 {
     const struct process_metadata *process = &explanation->metadata->processes[finding->process];
-    char *advice = NULL;
+    char *advice = loss_blames_command(finding->kind) ? command_advice(explanation, finding) : NULL;
     for (size_t i = 0; runtimes[i] != NULL && advice == NULL; i++)
         if (runtimes[i]->advise != NULL && runtimes[i]->detect(process))
             advice = runtimes[i]->advise(explanation, finding);

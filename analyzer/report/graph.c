@@ -26,6 +26,14 @@ static double overhead_ns(const struct graph *graph, const struct graph_depth *d
     return cost_ns > 0 ? cost_ns * (double)depth->tasks : -1;
 }
 
+static bool has_commands(const struct graph *graph)
+{
+    for (uint32_t i = 0; i < graph->commands->count; i++)
+        if (graph->commands->items[i].launched > 0)
+            return true;
+    return false;
+}
+
 static void print_answer(const struct graph *graph)
 {
     if (graph->span_ns == 0) {
@@ -44,7 +52,11 @@ static void print_answer(const struct graph *graph)
     if (graph->unshown_span_ns > graph->span_ns / 10)
         report_paragraph("", "More threads can share %s of that span, if its loops divide evenly.",
                          units_time((double)graph->unshown_span_ns).text);
-    printf("\n  %-16s%12s\n", "tasks", units_count(graph->tasks).text);
+    putchar('\n');
+    if (has_commands(graph))
+        printf("  %-16s%12s\n", "commands", units_count(graph->commands->count).text);
+    if (!has_commands(graph) || graph->tasks > 0)
+        printf("  %-16s%12s\n", "tasks", units_count(graph->tasks).text);
     if (graph->implicit_tasks > 0)
         printf("  %-16s%12s\n", "implicit tasks", units_count(graph->implicit_tasks).text);
     if (graph->bytes > 0)
@@ -65,10 +77,30 @@ static void time_cell(struct table *table, double ns)
     table_cell(table, "%s", ns >= 0 ? units_time(ns).text : "-");
 }
 
+static void print_commands(const struct graph *graph)
+{
+    if (!has_commands(graph) || graph->step_count == 0)
+        return;
+    g_autoptr(GArray) commands = graph_critical_commands(graph);
+    struct table *table =
+        report_table((const char *[]){"<commands on the critical path", "time", "share", NULL});
+    for (uint32_t i = 0; i < MIN(commands->len, (uint32_t)MOST_ROWS); i++) {
+        const struct graph_command *row = &g_array_index(commands, struct graph_command, i);
+        g_autofree char *name = commands_name(graph->commands, row->command);
+        table_cell(table, "%s", name);
+        time_cell(table, (double)row->critical_ns);
+        table_cell(table, "%s",
+                   units_share((double)row->critical_ns / (double)graph->span_ns).text);
+    }
+    table_print(table);
+    print_more(commands->len, MOST_ROWS);
+}
+
 static void print_path(const struct graph *graph)
 {
     const GArray *sites = graph->critical_sites;
-    if (sites->len == 0)
+    if (sites->len == 0 || (has_commands(graph) && sites->len == 1 &&
+                            g_array_index(sites, struct graph_site, 0).site == 0))
         return;
     struct table *table = report_table((const char *[]){"<critical path", "time", "share", NULL});
     for (uint32_t i = 0; i < MIN(sites->len, (uint32_t)MOST_ROWS); i++) {
@@ -141,6 +173,14 @@ static void print_forecast(const struct graph *graph, const struct forecast *for
         time_cell(table, predict_amdahl_ns(graph, row->cores));
     }
     table_print(table);
+    for (uint32_t i = 0; i < forecast->count; i++) {
+        const struct prediction *row = &forecast->predictions[i];
+        if (row->by_order.to_ns > row->by_order.from_ns)
+            report_paragraph("  ", "On %s cores the order of the tasks decides: from %s to %s.",
+                             units_count(row->cores).text,
+                             units_time((double)row->by_order.from_ns).text,
+                             units_time((double)row->by_order.to_ns).text);
+    }
     if (forecast->enough_cores < PREDICT_MAX_CORES)
         report_paragraph("  ", "Past %s %s, less than 2%% is left to gain.",
                          units_count(forecast->enough_cores).text,
@@ -172,7 +212,13 @@ static void print_notes(const struct graph *graph, const struct forecast *foreca
                          "not show. The span takes each thread's share as it was. On another "
                          "number of cores, predictions take it to divide evenly.",
                          units_share((double)graph->unshown_loop_ns / (double)graph->work_ns).text);
-    if (graph->tasks + graph->implicit_tasks == 0)
+    if (graph->infers_order)
+        report_paragraph("  - ", "A build does not say which command needed which. The graph goes "
+                                 "by the files that they name, and by when slots stood free.");
+    else if (has_commands(graph))
+        report_paragraph("  - ", "Commands that ran in turn are taken to need each other, and a "
+                                 "pipeline's stages to run side by side.");
+    else if (graph->tasks + graph->implicit_tasks == 0)
         report_paragraph("  - ", "The graph has threads but no tasks, so it tells only what these "
                                  "same threads could do.");
     if (predicts)
@@ -196,6 +242,7 @@ void graph_print(const struct graph *graph, const struct forecast *forecast)
         return;
     }
     print_answer(graph);
+    print_commands(graph);
     print_path(graph);
     print_flows(graph);
     print_depths(graph);
@@ -228,6 +275,28 @@ static void path_json(struct json *json, const struct graph *graph)
         json_object_begin(json, NULL);
         place_write_json(json, trace_of(graph), site->site);
         json_seconds(json, "time_s", site->critical_ns);
+        json_object_end(json);
+    }
+    json_array_end(json);
+}
+
+static void commands_json(struct json *json, const struct graph *graph)
+{
+    if (!has_commands(graph))
+        return;
+    g_autoptr(GArray) commands = graph_critical_commands(graph);
+    json_count(json, "commands", graph->commands->count);
+    json_array_begin(json, "critical_commands");
+    for (uint32_t i = 0; i < commands->len; i++) {
+        const struct graph_command *row = &g_array_index(commands, struct graph_command, i);
+        const struct process_metadata *process =
+            &graph->model->metadata->processes[graph->commands->items[row->command].process];
+        g_autofree char *name = commands_name(graph->commands, row->command);
+        json_object_begin(json, NULL);
+        json_text(json, "name", name);
+        json_text(json, "command", process->command);
+        json_count(json, "process", process->info->id);
+        json_seconds(json, "time_s", row->critical_ns);
         json_object_end(json);
     }
     json_array_end(json);
@@ -280,6 +349,8 @@ static void forecast_json(struct json *json, const struct graph *graph,
         json_object_begin(json, NULL);
         json_count(json, "cores", row->cores);
         json_seconds(json, "elapsed_s", row->elapsed_ns);
+        json_seconds(json, "min_s", row->by_order.from_ns);
+        json_seconds(json, "max_s", row->by_order.to_ns);
         json_seconds(json, "amdahl_s", llround(predict_amdahl_ns(graph, row->cores)));
         json_object_end(json);
     }
@@ -308,6 +379,7 @@ void graph_print_json(const struct graph *graph, const struct forecast *forecast
         forecast_json(json, graph, forecast);
         tables_json(json, graph);
         path_json(json, graph);
+        commands_json(json, graph);
     }
     g_autoptr(GArray) unseen = unseen_list(graph->model->metadata);
     unseen_write_json(unseen, json);

@@ -1,5 +1,6 @@
 analyzer_sources += files(
   'check.c',
+  'commands.c',
   'compare.c',
   'explain.c',
   'explain_notes.c',

@@ -339,7 +339,9 @@ static inline struct moment apply_kind(struct attributor *attributor, struct thr
         break;
     case CHANGE_WAIT_BEGIN:
         thread->charges.object = step->object;
-        attributor->table->wakeups += step->doing.loss == LOSS_CONDITION && is_in_range(attributor);
+        attributor->table->wakeups +=
+            (step->doing.loss == LOSS_CONDITION || step->doing.loss == LOSS_WAKING) &&
+            is_in_range(attributor);
         break;
     case CHANGE_REGION_BEGIN:
         attributor->table->regions +=

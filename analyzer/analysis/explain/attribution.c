@@ -5,7 +5,6 @@ static void clear_entry(void *item)
     struct attribution_entry *entry = item;
     stack_weights_clear(&entry->seen);
     stack_weights_clear(&entry->code);
-    g_free(entry->by_process);
 }
 
 void attribution_init(struct attribution *table, const ember_trace *trace,
@@ -20,28 +19,35 @@ void attribution_init(struct attribution *table, const ember_trace *trace,
         .tasks = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
     };
     g_array_set_clear_func(table->entries, clear_entry);
+    task_map_init(&table->command_numbers, sizeof(uint32_t));
+    task_map_init(&table->by_process, sizeof(double));
 }
 
 void attribution_finish(struct attribution *table)
 {
     g_array_unref(table->entries);
     g_array_unref(table->numbers);
+    task_map_finish(&table->command_numbers);
+    task_map_finish(&table->by_process);
     g_array_unref(table->work);
     g_array_unref(table->tasks);
 }
 
-static struct attribution_entry *entry_for(struct attribution *table, const struct loss *loss)
+static uint32_t *number_for(struct attribution *table, const struct loss *loss)
 {
+    if (G_UNLIKELY(loss_blames_command(loss->kind)))
+        return task_map_get(&table->command_numbers, loss->command, loss->kind);
     const uint32_t index = loss->site * LOSS_KIND_COUNT + loss->kind;
     if (G_UNLIKELY(index >= table->numbers->len))
         g_array_set_size(table->numbers, index + 1);
-    uint32_t *number = &g_array_index(table->numbers, uint32_t, index);
+    return &g_array_index(table->numbers, uint32_t, index);
+}
+
+static struct attribution_entry *entry_for(struct attribution *table, const struct loss *loss)
+{
+    uint32_t *number = number_for(table, loss);
     if (G_UNLIKELY(*number == 0)) {
-        const uint32_t processes = ember_trace_describe(table->trace)->process_count;
-        const struct attribution_entry entry = {
-            .worst = *loss,
-            .by_process = processes > 1 ? g_new0(double, processes) : NULL,
-        };
+        const struct attribution_entry entry = {.worst = *loss};
         *number = g_array_append_vals(table->entries, &entry, 1)->len;
     }
     return &g_array_index(table->entries, struct attribution_entry, *number - 1);
@@ -103,10 +109,28 @@ static void join_samples(const struct attribution *table, struct attribution_ent
     }
 }
 
+/* Returns `loss`, or a copy of it in `blamed` if it is a command that idle cores waited for. */
+static const struct loss *blame_command(const struct attribution *table, const struct loss *loss,
+                                        struct loss *blamed)
+{
+    const struct culprit culprit = culprits_blame(table->culprits, loss->thread, loss->kind);
+    if (culprit.kind == LOSS_NONE)
+        return loss;
+    *blamed = *loss;
+    blamed->kind = culprit.kind;
+    blamed->command = culprit.subject;
+    blamed->site = 0;
+    blamed->delayed_ns = 0;
+    return blamed;
+}
+
 void attribution_add(struct attribution *table, const struct loss *loss,
                      const struct idle_time *idle)
 {
     g_assert(loss->kind != LOSS_NONE);
+    struct loss blamed;
+    if (idle != NULL && table->culprits != NULL)
+        loss = blame_command(table, loss, &blamed);
     struct attribution_entry *entry = entry_for(table, loss);
     entry->lost_ns += loss->lost_ns;
     entry->gain_ns += loss->gain_ns;
@@ -128,8 +152,10 @@ void attribution_add(struct attribution *table, const struct loss *loss,
         entry->worst.when.from_ns = CLAMP(loss->when.to_ns - (int64_t)entry->latest.lost_ns,
                                           entry->latest.from_ns, loss->when.from_ns);
     }
-    if (entry->by_process != NULL)
-        entry->by_process[ember_trace_thread(table->trace, loss->thread)->process] += loss->lost_ns;
+    if (ember_trace_describe(table->trace)->process_count > 1)
+        *(double *)task_map_get(&table->by_process,
+                                ember_trace_thread(table->trace, loss->thread)->process,
+                                attribution_index(table, entry)) += loss->lost_ns;
     if (loss->stack != 0)
         stack_weights_add(&entry->seen, loss->stack, loss->lost_ns);
     if (attribution_has_samples(table))

@@ -12,8 +12,9 @@ struct loss {
     uint32_t site, thread, holder_site;
     uint32_t stack; /* where the thread was as it lost its own core, or 0 */
     uint32_t count;
-    uint64_t object; /* the lock that the thread waited for, or 0 */
-    uint64_t cpus;   /* a bit for each CPU, modulo 64, that the thread had run on */
+    uint32_t command; /* the one to blame, for a kind that loss_blames_command() */
+    uint64_t object;  /* the lock that the thread waited for, or 0 */
+    uint64_t cpus;    /* a bit for each CPU, modulo 64, that the thread had run on */
     double lost_ns;
     double gain_ns; /* the elapsed time that would be saved without it */
     struct interval when;
@@ -32,7 +33,6 @@ struct attribution_entry {
     uint64_t object;           /* the lock that was last waited for, or 0 */
     struct stack_weights seen; /* the losses that have a stack */
     struct stack_weights code; /* the samples of the code to blame */
-    double *by_process; /* lost_ns by the process that was blamed; NULL if there is only one */
     struct {
         int64_t strand_begin_ns, from_ns;
         double lost_ns;
@@ -43,10 +43,13 @@ struct attribution {
     const ember_trace *trace;
     const struct explain_options *options; /* for its on_interval */
     struct samples *samples;               /* not owned; may be NULL */
+    struct culprits *culprits;             /* not owned; or NULL */
     GArray *entries;                       /* of attribution_entry */
     GArray *numbers; /* of uint32_t, by site and kind: one past an entry's index, or 0 */
-    GArray *work;    /* of double, by site */
-    GArray *tasks;   /* of uint64_t, by site: how many tasks and loop chunks were started */
+    struct task_map command_numbers; /* the same by command and kind */
+    struct task_map by_process; /* of double, by process and entry index: what it is to blame for */
+    GArray *work;               /* of double, by site */
+    GArray *tasks; /* of uint64_t, by site: how many tasks and loop chunks were started */
     uint64_t regions, threads, wakeups; /* how many began, were started, and were waited for */
     double overlap_ns;                  /* elapsed time in which two threads or more worked */
     double unknown_ns;                  /* elapsed time in which some thread's state was unknown */
@@ -90,6 +93,12 @@ static inline void attribution_add_cost(struct attribution *table, enum loss_kin
         &g_array_index(table->entries, struct attribution_entry, number - 1);
     entry->lost_ns += cost.cores_ns;
     entry->gain_ns += cost.gain_ns;
+}
+
+static inline uint64_t attribution_index(const struct attribution *table,
+                                         const struct attribution_entry *entry)
+{
+    return (uint64_t)(entry - &g_array_index(table->entries, struct attribution_entry, 0));
 }
 
 static inline double *attribution_work(struct attribution *table, uint32_t site)

@@ -42,6 +42,14 @@ static const struct kind_row {
 
     [LOSS_LATE_TAIL] = {"late_tail", CAUSE_BRAKING, CODE_OF_NOBODY},
 
+    [LOSS_LONE_COMMAND] = {"lone_command", CAUSE_SERIAL, CODE_OF_NOBODY},
+    [LOSS_COMMANDS_IN_TURN] = {"commands_in_turn", CAUSE_SERIAL, CODE_OF_NOBODY},
+    [LOSS_LONG_COMMAND] = {"long_command", CAUSE_IMBALANCE, CODE_OF_NOBODY},
+    [LOSS_UNEVEN_COMMANDS] = {"uneven_commands", CAUSE_IMBALANCE, CODE_OF_NOBODY},
+    [LOSS_SLOW_STAGE] = {"slow_stage", CAUSE_DEPENDENCY, CODE_OF_NOBODY},
+    [LOSS_COMMAND_CHAIN] = {"command_chain", CAUSE_DEPENDENCY, CODE_OF_NOBODY},
+    [LOSS_LATE_COMMAND] = {"late_command", CAUSE_BRAKING, CODE_OF_NOBODY},
+
     [LOSS_LOCK] = {"lock", CAUSE_CONTENTION, CODE_OF_OTHERS},
     [LOSS_SPIN_LOCK] = {"spinning", CAUSE_CONTENTION, CODE_OF_OTHERS},
     [LOSS_LIBRARY_LOCK] = {"library_lock", CAUSE_CONTENTION, CODE_OF_LOSER},

@@ -5,6 +5,8 @@
 #ifndef ANALYZER_ANALYSIS_EXPLAIN_CAUSE_H
 #define ANALYZER_ANALYSIS_EXPLAIN_CAUSE_H
 
+#include <stdbool.h>
+
 enum cause {
     CAUSE_SERIAL,
     CAUSE_IMBALANCE,
@@ -43,6 +45,15 @@ enum loss_kind {
     LOSS_LATE_SENDER,
 
     LOSS_LATE_TAIL,
+
+    /* These blame a command of a build, a script or a pipeline: see culprits.h. */
+    LOSS_LONE_COMMAND,
+    LOSS_COMMANDS_IN_TURN,
+    LOSS_LONG_COMMAND,
+    LOSS_UNEVEN_COMMANDS,
+    LOSS_SLOW_STAGE,
+    LOSS_COMMAND_CHAIN,
+    LOSS_LATE_COMMAND,
 
     LOSS_LOCK,
     LOSS_SPIN_LOCK,
@@ -90,6 +101,11 @@ enum code_source {
 
 enum cause cause_of(enum loss_kind kind);
 enum code_source code_source_of(enum loss_kind kind);
+
+static inline bool loss_blames_command(enum loss_kind kind)
+{
+    return kind >= LOSS_LONE_COMMAND && kind <= LOSS_LATE_COMMAND;
+}
 
 /* The published names, such as "serial" and "uneven_tasks". */
 const char *cause_name(enum cause cause);

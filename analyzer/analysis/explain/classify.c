@@ -92,6 +92,16 @@ static void await_job(struct classification *doing)
     doing->strand = STRAND_NONE;
 }
 
+/* A thread that waits on a pipe for its own program lacks a job. A command such as make or tee only
+ * stands by, and says nothing about the threads of the program that it waits for. */
+static struct classification await_peer(const struct classifier *classifier)
+{
+    const bool lacks_job = (classifier->is_pooled || !classifier->stands_by) &&
+                           !metadata_lacks_threads(classifier->metadata);
+    return (struct classification){.demand = lacks_job ? DEMAND_JOB : DEMAND_AVAILABLE,
+                                   .loss = LOSS_WAKING};
+}
+
 static struct classification classify_wait(const struct classifier *classifier,
                                            const struct thread_state *thread,
                                            const struct activity *wait)
@@ -102,6 +112,8 @@ static struct classification classify_wait(const struct classifier *classifier,
     struct classification doing = classify_reason(wait->variety);
     if (doing.loss == LOSS_IO && starts_or_ends_job(classifier, thread, wait))
         doing.loss = LOSS_START_AND_EXIT;
+    else if (peers_wait_is_idle(classifier->all_samples->peers, thread, wait))
+        doing = await_peer(classifier);
     if ((wait->variety == EMBER_REASON_CONDITION && classifier->is_pooled) ||
         (classifier->has_company && is_polling(thread, wait)) ||
         (wait->stack != 0 && doing.demand != DEMAND_AVAILABLE &&
@@ -249,7 +261,9 @@ static inline void apply_sample(struct classifier *classifier, struct classifica
                                                                       : NULL;
     if (sample == NULL)
         return;
-    if (meaning_is_set(sample->meaning))
+    if (sample->awaits_peer)
+        *doing = await_peer(classifier);
+    else if (meaning_is_set(sample->meaning))
         apply_meaning(doing, sample->meaning, doing->stack != 0 ? doing->stack : sample->stack);
     else if (doing->loss == LOSS_ASLEEP) {
         doing->stack = sample->stack;

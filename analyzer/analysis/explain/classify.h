@@ -99,6 +99,8 @@ struct step {
 struct classifier {
     struct step step; /* the latest */
 
+    bool stands_by; /* the owner sets it: its command launches others, or is in a pipeline */
+
     /* Private. */
     const struct trace_metadata *metadata;
     struct samples *all_samples;

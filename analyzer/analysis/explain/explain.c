@@ -41,8 +41,10 @@ static struct summary *run_steps(struct attribution *table, const struct trace_m
     const uint32_t cores = model->cores;
     g_autofree enum kinship *kinships = pools_find(model, table->samples);
     g_autofree struct classifier *classifiers = g_new(struct classifier, metadata->thread_count);
-    for (uint32_t i = 0; i < metadata->thread_count; i++)
+    for (uint32_t i = 0; i < metadata->thread_count; i++) {
         classifier_init(&classifiers[i], model, table->samples, i, kinships[i]);
+        classifiers[i].stands_by = culprits_stands_by(table->culprits, i);
+    }
     struct pipeline pipeline = {classifiers, attributor_create(table, model, kinships, graph)};
     model_destroy(model);
 
@@ -75,6 +77,7 @@ static struct explanation *conclude(struct summary *summary, struct attribution 
         .metadata = metadata,
         .summary = summary,
         .samples = table->samples,
+        .culprits = table->culprits,
         .cores = summary->model->cores,
         .elapsed_ns = options->range.to_ns - options->range.from_ns,
         .findings = g_array_new(FALSE, FALSE, sizeof(struct finding)),
@@ -106,10 +109,14 @@ struct explanation *explanation_create(const struct trace_metadata *metadata,
     struct attribution table;
     attribution_init(&table, metadata->trace, options);
     table.samples = samples_create(metadata, options->frame_rules, options->progress, error);
+    if (table.samples != NULL)
+        table.culprits = culprits_create(metadata, options->progress, error);
     struct summary *summary =
-        table.samples != NULL ? run_steps(&table, metadata, graph, error) : NULL;
-    if (summary == NULL)
+        table.culprits != NULL ? run_steps(&table, metadata, graph, error) : NULL;
+    if (summary == NULL) {
         samples_destroy(table.samples);
+        culprits_destroy(table.culprits);
+    }
     struct explanation *explanation = summary != NULL ? conclude(summary, &table, graph) : NULL;
     attribution_finish(&table);
     graph_destroy(graph);
@@ -123,6 +130,7 @@ void explanation_destroy(struct explanation *explanation)
     g_array_unref(explanation->findings);
     g_array_unref(explanation->site_work);
     samples_destroy(explanation->samples);
+    culprits_destroy(explanation->culprits);
     summary_destroy(explanation->summary);
     g_free(explanation);
 }

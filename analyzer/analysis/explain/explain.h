@@ -12,6 +12,7 @@
 #ifndef ANALYZER_ANALYSIS_EXPLAIN_EXPLAIN_H
 #define ANALYZER_ANALYSIS_EXPLAIN_EXPLAIN_H
 
+#include "analysis/explain/culprits.h"
 #include "analysis/explain/hidden.h"
 #include "analysis/summary/summary.h"
 
@@ -44,7 +45,8 @@ struct finding {
     uint32_t worst_thread; /* the index of the thread to look at then */
 
     /* The evidence that only some kinds have. */
-    uint32_t places;        /* how many like losses it stands for; `place` is the costliest's */
+    uint32_t places; /* how many like losses it stands for; `place` is the costliest's */
+    struct command_evidence command;
     uint32_t holder_site;   /* contention: where the lock's holder took it */
     double own_ns;          /* the work that the others waited for; inflation: the work now */
     double beside_ns;       /* the work done beside that; inflation: the work in the baseline */
@@ -62,6 +64,7 @@ struct explanation {
     const struct trace_metadata *metadata; /* not owned */
     struct summary *summary;               /* of the same range */
     struct samples *samples;               /* of the whole trace */
+    struct culprits *culprits;             /* the same */
     uint32_t cores;
     int64_t elapsed_ns;
     double useful, losses[CAUSE_COUNT]; /* shares that add up to 1; all 0 if no time elapsed */

@@ -27,13 +27,16 @@ enum {
 };
 
 /* If one process is to blame for most of a loss that holds others up, the finding is about it. */
-static void find_late_process(struct finding *finding, const struct trace_metadata *metadata,
+static void find_late_process(struct finding *finding, const struct attribution *table,
                               const struct attribution_entry *entry)
 {
+    const struct trace_metadata *metadata = table->samples->metadata;
     if (finding->cause > CAUSE_IMBALANCE && finding->kind != LOSS_LATE_SENDER)
         return;
-    for (uint32_t i = 0; entry->by_process != NULL && i < metadata->process_count; i++) {
-        if (entry->by_process[i] >= RANK_MAJORITY * entry->lost_ns) {
+    for (uint32_t i = 0; i < metadata->process_count; i++) {
+        const double *lost_ns =
+            task_map_find(&table->by_process, i, attribution_index(table, entry));
+        if (lost_ns != NULL && *lost_ns >= RANK_MAJORITY * entry->lost_ns) {
             finding->process = i;
             finding->rank = metadata->processes[i].rank;
         }
@@ -97,6 +100,24 @@ static void add_hidden_evidence(struct finding *finding, const struct explanatio
             explanation->elapsed_ns - llround(finding->lost_ns / explanation->cores);
 }
 
+/* No line of a command is to blame for the way in which it was run. */
+static void add_command_evidence(struct finding *finding, const struct explanation *explanation,
+                                 uint32_t command)
+{
+    finding->process = explanation->culprits->commands->items[command].process;
+    finding->command =
+        culprits_evidence(explanation->culprits, (struct culprit){finding->kind, command});
+    finding->predicted_ns =
+        finding->command.most_gain_ns > 0
+            ? MAX(finding->predicted_ns, explanation->elapsed_ns - finding->command.most_gain_ns)
+            : -1;
+    if (finding->place.line == 0 ||
+        (finding->kind != LOSS_SLOW_STAGE && finding->kind != LOSS_LONE_COMMAND)) {
+        finding->place = *ember_trace_site(explanation->metadata->trace, 0);
+        finding->stack = finding->user_stack = 0;
+    }
+}
+
 static void add_finding(struct explanation *explanation, struct attribution *table,
                         const struct group *group)
 {
@@ -142,7 +163,10 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
     find_crowding(&finding, explanation);
     if (loss_is_hidden(finding.kind))
         add_hidden_evidence(&finding, explanation);
-    find_late_process(&finding, explanation->metadata, group->largest);
+    if (loss_blames_command(finding.kind))
+        add_command_evidence(&finding, explanation, worst->command);
+    else
+        find_late_process(&finding, table, group->largest);
     if (finding.predicted_ns <= 0 || !supports_prediction(explanation, table, &finding))
         finding.predicted_ns = -1;
     g_array_append_val(explanation->findings, finding);

@@ -55,7 +55,7 @@ static void merge_by(struct grouping *grouping, group_key *key_of, bool counts_p
     for (uint32_t i = 0; i < grouping->groups->len; i++) {
         struct group group = all[i];
         all[i] = (struct group){0};
-        char *key = key_of(grouping, &group);
+        char *key = loss_blames_command(group.kind) ? NULL : key_of(grouping, &group);
         const uint32_t number =
             key != NULL ? GPOINTER_TO_UINT(g_hash_table_lookup(numbers, key)) : 0;
         if (number == 0) {
@@ -127,7 +127,7 @@ static bool is_of_tiny_pieces(const struct grouping *grouping, const struct grou
     const enum cause cause = cause_of(group->kind);
     if (cause == CAUSE_OVERHEAD)
         return group->kind != LOSS_START_AND_EXIT && group->kind != LOSS_NO_THREAD;
-    return (cause <= CAUSE_BRAKING ||
+    return ((cause <= CAUSE_BRAKING && !loss_blames_command(group->kind)) ||
             (group->kind == LOSS_LOCK && grouping->fine_kind == LOSS_FINE_MESSAGES)) &&
            group->lost_ns < (double)group->count * SMALL_THREAD_NS * grouping->explanation->cores;
 }

@@ -62,6 +62,10 @@ uint32_t sample_list_after(const struct sample_list *list, int64_t time_ns)
 static void take_sample(void *user, const struct thread_state *thread, const struct change *change)
 {
     struct samples *samples = user;
+    if (change->kind == CHANGE_PEER) {
+        peers_add(samples->peers, thread, change);
+        return;
+    }
     const struct sample *sample = &change->sample;
     const struct activity *top = thread_top(thread);
     const struct stack_view *view = view_of(samples, sample->stack);
@@ -93,6 +97,8 @@ static void take_sample(void *user, const struct thread_state *thread, const str
 /* A rule leaves alone the samples that have a meaning already, so the surest come first. */
 static void apply_rules(struct samples *samples)
 {
+    for (uint32_t i = 0; i < samples->metadata->thread_count; i++)
+        peers_mark_sleeps(samples->peers, i, &samples->threads[i].asleep);
     samples->unjudged_ns = hidden_apply_rules(samples);
     handovers_mark(samples);
 }
@@ -110,12 +116,13 @@ struct samples *samples_create(const struct trace_metadata *metadata, frame_rule
     *samples = (struct samples){
         .metadata = metadata,
         .threads = g_new0(struct thread_samples, metadata->thread_count),
+        .peers = peers_create(metadata),
         .find_rule = find_rule,
         .views = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .calls = g_string_chunk_new(256),
     };
     const struct observer observer = {
-        .user = samples, .wants = CHANGE_BIT(SAMPLE), .change = take_sample};
+        .user = samples, .wants = CHANGE_BIT(SAMPLE) | CHANGE_BIT(PEER), .change = take_sample};
     if (trace_has(metadata->trace, observer.wants) &&
         !model_scan(metadata, &observer, 0, INT64_MAX, progress, error)) {
         samples_destroy(samples);
@@ -125,6 +132,7 @@ struct samples *samples_create(const struct trace_metadata *metadata, frame_rule
         sort_list(&samples->threads[i].running);
         sort_list(&samples->threads[i].asleep);
     }
+    peers_sort(samples->peers);
     apply_rules(samples);
     return samples;
 }
@@ -138,6 +146,7 @@ void samples_destroy(struct samples *samples)
         free(samples->threads[i].asleep.items);
     }
     g_free(samples->threads);
+    peers_destroy(samples->peers);
     g_hash_table_unref(samples->views);
     g_string_chunk_free(samples->calls);
     g_free(samples);

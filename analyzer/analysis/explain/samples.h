@@ -13,6 +13,7 @@
 #define ANALYZER_ANALYSIS_EXPLAIN_SAMPLES_H
 
 #include "analysis/explain/cause.h"
+#include "analysis/explain/peers.h"
 #include "model/model.h"
 
 /* All zero leaves the time as the events have it. */
@@ -42,6 +43,7 @@ struct thread_sample {
     uint32_t user_stack; /* the part of it from the user's innermost frame outwards, or 0 */
     uint8_t state;       /* EMBER_SAMPLE_... */
     bool in_work;        /* no event had put the thread in a wait, a collection or its scheduler */
+    bool awaits_peer;    /* it is asleep on a pipe or the like, for another recorded thread */
     struct meaning meaning;
 
     /* As in struct sample. */
@@ -69,6 +71,7 @@ struct thread_samples {
 struct samples {
     const struct trace_metadata *metadata; /* not owned */
     struct thread_samples *threads;        /* by index */
+    struct peers *peers;
     uint64_t running_count;
     int64_t unjudged_ns; /* the time of samples that may not be work, but are too few to tell */
 

@@ -46,14 +46,25 @@ G_GNUC_NO_INLINE static uint32_t reuse_id(struct build *build, const struct thre
     return build_task(build, thread, id);
 }
 
+static inline uint32_t find_sync_node(struct build *build, uint32_t thread, uint32_t space,
+                                      uint64_t id)
+{
+    uint32_t *slot = idmap_slot(&build->sync_nodes, space, id);
+    if (*slot == 0)
+        *slot = build_vertex(build, VERTEX_SYNC, id, thread);
+    return *slot;
+}
+
 uint32_t build_sync_node(struct build *build, const struct thread_state *thread, enum space space,
                          uint64_t id)
 {
-    uint32_t *slot = idmap_slot(
-        &build->sync_nodes, space == SPACE_JOB_KEY ? 0 : thread->process * SPACE_COUNT + space, id);
-    if (*slot == 0)
-        *slot = build_vertex(build, VERTEX_SYNC, id, thread->index);
-    return *slot;
+    return find_sync_node(build, thread->index,
+                          space == SPACE_JOB_KEY ? 0 : thread->process * SPACE_COUNT + space, id);
+}
+
+uint32_t build_link_node(struct build *build, uint32_t thread, uint64_t id)
+{
+    return find_sync_node(build, thread, SPACE_LINK, id);
 }
 
 inline struct task_slice *build_open_slice(struct build *build, uint32_t thread, uint32_t vertex,
@@ -111,6 +122,14 @@ void build_act(struct build *build, const struct thread_state *thread, enum acti
                uint32_t target)
 {
     act_with(build, top_slice(build, thread), thread->now_ns, action, target, (struct payload){0});
+}
+
+void build_act_at(struct build *build, uint32_t thread, int64_t time_ns, enum action action,
+                  uint32_t target)
+{
+    const struct thread_build *own = &build->threads[thread];
+    act_with(build, &own->slices.items[own->slices.count - 1], time_ns, action, target,
+             (struct payload){0});
 }
 
 static void append_strands(struct dag *dag, uint32_t number, uint32_t first, uint32_t last)
@@ -324,7 +343,7 @@ static void on_change(void *user, const struct thread_state *thread, const struc
     case CHANGE_WAIT_END:
         count_bare_join(build, own);
         /* OpenMP also waits so before a task that it runs at once, whose clauses are the edges. */
-        own->owes_join = change->activity != NULL &&
+        own->owes_join = change->activity != NULL && !own->has_children &&
                          change->activity->variety == EMBER_REASON_JOIN &&
                          own->joined_ns <= change->activity->begin_ns &&
                          !(build->metadata->processes[thread->process].capabilities & CAN_REGIONS);
@@ -361,12 +380,12 @@ static void on_slice(void *user, const struct thread_state *thread, int64_t from
     struct thread_build *own = &build->threads[thread->index];
     struct task_slice *slice = top_slice(build, thread);
     own->overhead_ns = state == STATE_OVERHEAD ? own->overhead_ns + (to_ns - from_ns) : 0;
-    if (state == STATE_RUNNING) {
-        if (slice->work_ns == 0)
-            slice->work_begin_ns = from_ns;
-        slice->work_ns += to_ns - from_ns;
-        build->graph->work_ns += to_ns - from_ns;
-    } else if (state == STATE_WAITING) {
+    if (G_UNLIKELY(own->link_count > 0))
+        build_make_links(build, thread->index, (struct interval){from_ns, to_ns},
+                         state == STATE_RUNNING);
+    else if (state == STATE_RUNNING)
+        build_add_work(build, thread->index, (struct interval){from_ns, to_ns});
+    if (state == STATE_WAITING) {
         const struct activity *top = thread_top(thread);
         if (top != NULL && top->kind == ACTIVITY_WAIT && top->variety == EMBER_REASON_JOIN)
             slice->waiting_ns += to_ns - from_ns;
@@ -433,8 +452,10 @@ static void finish_programs(struct build *build, uint32_t thread_count)
     for (uint32_t thread = 0; thread < thread_count; thread++) {
         struct thread_build *own = &build->threads[thread];
         count_bare_join(build, own);
-        while (own->slices.count > 0)
+        while (own->slices.count > 1)
             build_close_slice(build, thread, own->slices.count - 1, build->range.to_ns, false);
+        build_make_links(build, thread, (struct interval){build->range.to_ns, INT64_MAX}, false);
+        build_close_slice(build, thread, 0, build->range.to_ns, false);
         const uint32_t root = thread + 1;
         g_array_append_val(dag->roots, root);
     }
@@ -512,6 +533,7 @@ bool graph_build(struct graph *graph, const struct trace_metadata *metadata, str
         dag_vertex(dag, vertex)->site = metadata->threads[thread].site;
         build_open_slice(&build, thread, vertex, 0);
     }
+    build_plan_links(&build);
 
     const struct observer observer = {
         .user = &build,
@@ -543,6 +565,7 @@ bool graph_build(struct graph *graph, const struct trace_metadata *metadata, str
     for (uint32_t thread = 0; thread < info->thread_count; thread++)
         free(build.threads[thread].slices.items);
     g_free(build.threads);
+    free(build.links.items);
     g_hash_table_unref(build.accesses);
     idmap_finish(&build.sync_nodes);
     store_finish(&build.fragments);

@@ -24,11 +24,16 @@ struct thread_build {
     uint64_t implicit_id, implicit_region; /* of the implicit task that it is about to run */
     int64_t joined_ns;                     /* when it last took an edge that waits */
     bool owes_join; /* it has waited to join, and taken no such edge since that began */
+
+    const struct process_link *next_link; /* the first of those that it has yet to make */
+    uint32_t link_count;
+    bool has_children; /* so its waits to join may be for processes, whose edges are links */
 };
 
-/* What the id of a sync node is. Each process has its own of every space but the first. */
+/* What the id of a sync node is. Each process has its own of every space but the first two. */
 enum space {
     SPACE_JOB_KEY,
+    SPACE_LINK, /* between processes */
     SPACE_KEY,
     SPACE_FORK,    /* the start of the region with that id */
     SPACE_TEAM,    /* its end */
@@ -47,6 +52,7 @@ struct build {
     struct thread_build *threads;
     struct idmap sync_nodes;
     struct store fragments;
+    EMBER_ARRAY(struct process_link) links; /* by thread and time */
     GHashTable *accesses; /* from a parent vertex to the addresses that its children have named */
     bool suspends, dependences;
     uint32_t unspawned; /* how many task vertices lack their spawn */
@@ -65,8 +71,16 @@ void build_close_slice(struct build *build, uint32_t thread, size_t index, int64
 /* Ends the thread's current strand with an action. */
 void build_act(struct build *build, const struct thread_state *thread, enum action action,
                uint32_t target);
+void build_act_at(struct build *build, uint32_t thread, int64_t time_ns, enum action action,
+                  uint32_t target);
+uint32_t build_link_node(struct build *build, uint32_t thread, uint64_t id);
 void build_depend(struct build *build, int64_t now_ns, uint32_t before, uint32_t after,
                   uint64_t bytes);
+
+/* processes.c */
+void build_plan_links(struct build *build);
+/* Makes a thread's links up to the end of a slice, and adds the slice's work between them. */
+void build_make_links(struct build *build, uint32_t thread, struct interval slice, bool is_running);
 
 /* regions.c */
 void build_region_change(struct build *build, const struct thread_state *thread,
@@ -79,6 +93,16 @@ static inline struct task_slice *top_slice(const struct build *build,
 {
     const struct thread_build *own = &build->threads[thread->index];
     return &own->slices.items[own->slices.count - 1];
+}
+
+static inline void build_add_work(struct build *build, uint32_t thread, struct interval when)
+{
+    const struct thread_build *own = &build->threads[thread];
+    struct task_slice *slice = &own->slices.items[own->slices.count - 1];
+    if (slice->work_ns == 0)
+        slice->work_begin_ns = when.from_ns;
+    slice->work_ns += when.to_ns - when.from_ns;
+    build->graph->work_ns += when.to_ns - when.from_ns;
 }
 
 #endif

@@ -181,6 +181,9 @@ bool graph_build(struct graph *graph, const struct trace_metadata *metadata, str
                  const struct progress *progress, GError **error);
 bool graph_measure(struct graph *graph, const struct progress *progress, GError **error);
 
+/* processes.c: whether any process has an edge from the one that started it. */
+bool graph_links_processes(const struct commands *commands);
+
 /* totals.c */
 
 void graph_count_flow(struct graph *graph, uint32_t from_site, uint32_t to_site, uint64_t bytes);

@@ -7,8 +7,9 @@ enum { TASK_PAGE_BITS = 5 };
 enum { MEMORY_BYTES = 700 << 20 };
 
 /* A process whose recording hides who needed each piece of its work would give a wrong span. */
-static bool has_graph(const struct trace_metadata *metadata)
+static bool has_graph(const struct commands *commands)
 {
+    const struct trace_metadata *metadata = commands->metadata;
     const uint64_t work = CHANGE_BIT(SPAWN) | CHANGE_BIT(RUN) | CHANGE_BIT(POST);
     for (uint32_t i = 0; i < metadata->process_count; i++) {
         const struct process_metadata *process = &metadata->processes[i];
@@ -17,7 +18,7 @@ static bool has_graph(const struct trace_metadata *metadata)
                          work | CHANGE_BIT(SPARK_TOTALS) | SPARK_STEP_CHANGES))
             return false;
     }
-    return trace_has(metadata->trace, work);
+    return trace_has(metadata->trace, work) || graph_links_processes(commands);
 }
 
 static struct graph *graph_new(const struct trace_metadata *metadata)
@@ -33,8 +34,10 @@ static struct graph *graph_new(const struct trace_metadata *metadata)
     task_map_init(&dag->flows, sizeof(struct graph_flow));
 
     struct graph *graph = g_new(struct graph, 1);
+    struct commands *commands = commands_create(metadata);
     *graph = (struct graph){
-        .exists = has_graph(metadata),
+        .commands = commands,
+        .exists = has_graph(commands),
         .critical_sites = g_array_new(FALSE, TRUE, sizeof(struct graph_site)),
         .flows = g_array_new(FALSE, FALSE, sizeof(struct graph_flow)),
         .depths = g_array_new(FALSE, TRUE, sizeof(struct graph_depth)),
@@ -107,6 +110,7 @@ void graph_destroy(struct graph *graph)
     pruner_destroy(dag->pruner);
     g_free(dag);
     g_clear_pointer(&graph->model, model_destroy);
+    commands_destroy(graph->commands);
     g_array_unref(graph->critical_sites);
     g_array_unref(graph->flows);
     g_array_unref(graph->depths);

@@ -3,6 +3,7 @@
 #ifndef ANALYZER_ANALYSIS_GRAPH_GRAPH_H
 #define ANALYZER_ANALYSIS_GRAPH_GRAPH_H
 
+#include "model/commands.h"
 #include "model/model.h"
 
 enum vertex_kind {
@@ -75,8 +76,10 @@ struct graph_costs {
 
 struct graph {
     struct model *model;
+    struct commands *commands;
     bool exists;  /* if not, the trace has no ids to join, and only the model and work_ns hold */
     bool partial; /* events are missing, so the figures are lower bounds */
+    bool infers_order; /* of a parallel build's jobs, as jobs.h says */
 
     uint64_t tasks, implicit_tasks; /* apart: the first does not count the second */
     uint64_t bytes;
@@ -125,6 +128,14 @@ GArray *graph_edges_of(const struct graph *graph, uint32_t vertex, uint32_t limi
 
 /* The critical path in order, for `index` below step_count. The steps' work adds up to the span. */
 struct graph_step graph_step(const struct graph *graph, uint32_t index);
+
+struct graph_command {
+    uint32_t command; /* an index in graph.commands */
+    int64_t critical_ns;
+};
+
+/* The commands (graph_command) that have work on the critical path, largest first. Unref it. */
+GArray *graph_critical_commands(const struct graph *graph);
 
 /* The critical path on the timeline (graph_interval), by thread and then time. Intervals less than
  * `gap_ns` apart are merged, which bounds their number. It reads the trace again. */

@@ -124,6 +124,29 @@ struct graph_step graph_step(const struct graph *graph, uint32_t index)
     };
 }
 
+static int compare_commands(const void *left, const void *right)
+{
+    const struct graph_command *a = left, *b = right;
+    return EMBER_ORDER(b->critical_ns, a->critical_ns);
+}
+
+GArray *graph_critical_commands(const struct graph *graph)
+{
+    g_autofree int64_t *critical_ns = g_new0(int64_t, graph->commands->count);
+    for (uint32_t i = 0; i < graph->step_count; i++) {
+        const struct graph_step step = graph_step(graph, i);
+        critical_ns[graph->commands->of_process[step.process]] += step.work_ns;
+    }
+    GArray *commands = g_array_new(FALSE, FALSE, sizeof(struct graph_command));
+    for (uint32_t i = 0; i < graph->commands->count; i++) {
+        const struct graph_command command = {i, critical_ns[i]};
+        if (command.critical_ns > 0)
+            g_array_append_val(commands, command);
+    }
+    g_array_sort(commands, compare_commands);
+    return commands;
+}
+
 struct interval_finder {
     const struct graph *graph;
     int64_t gap_ns;

@@ -14,12 +14,19 @@ enum {
     FINELY_SEARCHED_STRANDS = 1 << 20,
 };
 
+/* A smaller difference between two orders is within a prediction's own error. */
+#define LEAST_ORDER_SHARE 0.05
+
+enum task_order { ORDER_RECORDED, ORDER_LONGEST_FIRST, ORDER_SHORTEST_FIRST };
+
 struct schedule {
+    enum task_order order;
+    int64_t brief_ns; /* in any order, a shorter strand goes first, as it may release longer ones */
     struct replay replay;
     const struct graph_costs *costs;
     uint32_t cores;
     int64_t now_ns;
-    struct heap ready; /* of runs, by their recorded order: one entry for each part of a strand */
+    struct heap ready; /* of runs, in that order: one entry for each part of a strand */
     struct heap busy;  /* of cores, by when their work ends */
     struct vertex_run **on_core;
     uint32_t *idle, idle_count;
@@ -42,9 +49,14 @@ static inline uint32_t parts_of(const struct schedule *schedule, const struct ve
 static void make_ready(struct schedule *schedule, struct vertex_run *run)
 {
     run->parts = parts_of(schedule, run);
-    const int64_t recorded_ns = replay_recorded_ns(&schedule->replay, run);
+    const int64_t work_ns = (int64_t)dag_strand(schedule->replay.dag, run->strand)->work_ns;
+    int64_t key = replay_recorded_ns(&schedule->replay, run);
+    if (schedule->order != ORDER_RECORDED)
+        key = work_ns < schedule->brief_ns             ? INT64_MIN + MAX(key, 0)
+              : schedule->order == ORDER_LONGEST_FIRST ? -work_ns
+                                                       : work_ns;
     for (uint32_t i = 0; i < run->parts; i++)
-        heap_push(&schedule->ready, recorded_ns, run);
+        heap_push(&schedule->ready, key, run);
 }
 
 static void occupy(struct schedule *schedule, uint32_t core, struct vertex_run *run, double cost_ns)
@@ -111,11 +123,13 @@ int64_t predict_stopped_ns(const struct graph *graph)
     return longest_ns;
 }
 
-int64_t predict_elapsed_ns(const struct graph *graph, uint32_t cores,
-                           const struct progress *progress, GError **error)
+static int64_t replay_in_order(const struct graph *graph, uint32_t cores, enum task_order order,
+                               const struct progress *progress, GError **error)
 {
     g_assert(graph->exists && graph->dag->pruner == NULL && cores > 0);
     struct schedule schedule = {
+        .order = order,
+        .brief_ns = graph->span_ns / 100,
         .costs = &graph->costs,
         .cores = cores,
         .on_core = g_new(struct vertex_run *, cores),
@@ -147,6 +161,32 @@ int64_t predict_elapsed_ns(const struct graph *graph, uint32_t cores,
     return going && progress_report(progress, "Replaying", 1, error)
                ? schedule.now_ns + predict_stopped_ns(graph)
                : -1;
+}
+
+int64_t predict_elapsed_ns(const struct graph *graph, uint32_t cores,
+                           const struct progress *progress, GError **error)
+{
+    return replay_in_order(graph, cores, ORDER_RECORDED, progress, error);
+}
+
+bool predict_order_range(const struct graph *graph, uint32_t cores, int64_t recorded_ns,
+                         struct interval *range, const struct progress *progress, GError **error)
+{
+    *range = (struct interval){recorded_ns, recorded_ns};
+    /* By Graham's bound, no two greedy schedules differ by more than the lesser of these. */
+    const double least_ns = LEAST_ORDER_SHARE * (double)recorded_ns;
+    if (cores == 1 || (double)MIN(graph->span_ns, graph->work_ns / cores) < least_ns)
+        return true;
+    struct interval found = *range;
+    for (enum task_order order = ORDER_LONGEST_FIRST; order <= ORDER_SHORTEST_FIRST; order++) {
+        const int64_t elapsed_ns = replay_in_order(graph, cores, order, progress, error);
+        if (elapsed_ns < 0)
+            return false;
+        found = (struct interval){MIN(found.from_ns, elapsed_ns), MAX(found.to_ns, elapsed_ns)};
+    }
+    if ((double)(found.to_ns - found.from_ns) >= least_ns)
+        *range = found;
+    return true;
 }
 
 /* On so many cores a greedy schedule is within 0.5% of its best, by Graham's bound. The span of a

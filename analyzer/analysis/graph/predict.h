@@ -12,6 +12,12 @@ enum { PREDICT_MAX_CORES = 1 << 20 };
 int64_t predict_elapsed_ns(const struct graph *graph, uint32_t cores,
                            const struct progress *progress, GError **error);
 
+/* Sets `range` to the least and the greatest of three times: `recorded_ns`, from the call above,
+ * and those with the longest and with the shortest ready task taken first. Both ends are
+ * `recorded_ns` if the three are within 5% of each other. Fails only if cancelled. */
+bool predict_order_range(const struct graph *graph, uint32_t cores, int64_t recorded_ns,
+                         struct interval *range, const struct progress *progress, GError **error);
+
 /* A number of cores that comes within 2% of any larger one, or PREDICT_MAX_CORES if more always
  * gain. It is at most 3% above the fewest that do, or twice as many for a graph of over a million
  * strands. It takes several replays. Fails, with 0, only if cancelled. */

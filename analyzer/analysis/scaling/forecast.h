@@ -10,6 +10,7 @@ struct forecast {
     struct prediction {
         uint32_t cores;
         int64_t elapsed_ns;
+        struct interval by_order; /* as predict_order_range() sets it */
     } predictions[FORECAST_MOST_COUNTS];
     uint32_t count;
     uint32_t enough_cores; /* more than these would gain little */

@@ -9,6 +9,8 @@ enum call_flags {
         1, /* its first argument is a descriptor or a futex, and not the user's data */
     CALL_IS_FRAGILE = 2,  /* even a signal without a handler makes it fail with EINTR */
     CALL_RESCHEDULES = 4, /* it reads the CPU time or wakes a thread, and so may end a timeslice */
+    CALL_TRANSFERS = 8,   /* it can wait for whoever is at the other end of its descriptor */
+    CALL_AWAITS_SIGNAL = 16,
 };
 
 struct call {

@@ -238,11 +238,18 @@ void queue_sleep(struct ember_sampled_thread *thread, int64_t time_ns, int64_t d
 {
     const struct sleep *const sleep = &thread->sleep;
     struct queued_event event =
-        make_sample(time_ns, duration_ns, EMBER_SAMPLE_ASLEEP, sleep->call, sleep->first_argument);
+        make_sample(time_ns, duration_ns, EMBER_SAMPLE_ASLEEP, sleep->call, sleep->arguments[0]);
     event.backtrace = sleep->backtrace;
     if (lengthen_sleep(&thread->events, &event))
         return;
     backtrace_ref(event.backtrace);
+    push(thread, event);
+}
+
+void queue_peer(struct ember_sampled_thread *thread, int64_t time_ns, bool is_recorded)
+{
+    struct queued_event event = {.time_ns = time_ns, .type = EMBER_EV_WAIT_PEER};
+    event.fields[EMBER_F_WAIT_PEER_PEER].u = is_recorded ? EMBER_PEER_RECORDED : EMBER_PEER_OUTSIDE;
     push(thread, event);
 }
 

@@ -36,6 +36,9 @@ void queue_running(struct ember_sampled_thread *thread, const struct snapshot *s
 /* Queues a sample of the thread's current sleep, or lengthens the last one. */
 void queue_sleep(struct ember_sampled_thread *thread, int64_t time_ns, int64_t duration_ns);
 
+/* Queues whom the thread's current sleep waits for. */
+void queue_peer(struct ember_sampled_thread *thread, int64_t time_ns, bool is_recorded);
+
 /* Moves the events from `since_ns` on, which must not have been collected, to an empty queue. */
 void queue_hand_on(struct ember_sampled_thread *from, struct ember_sampled_thread *to,
                    int64_t since_ns);

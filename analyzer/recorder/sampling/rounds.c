@@ -49,6 +49,7 @@ static void visit(struct ember_sampled_thread *thread)
     thread->visited_ns = now_ns;
     if ((!has_run && thread->sleep.backtrace != NULL) || look_closely(thread, has_run)) {
         by_perf_read(thread);
+        channels_look(thread->sampler->channels, thread, now_ns);
         queue_sleep(thread, now_ns, now_ns - since_ns);
     }
 }

@@ -24,6 +24,7 @@ static uint64_t soft_limit(uint32_t resource)
 static void free_sampler(struct sampler *sampler)
 {
     code_cache_destroy(sampler->code_cache);
+    channels_destroy(sampler->channels);
     g_ptr_array_unref(sampler->with_rings);
     g_hash_table_unref(sampler->threads);
     g_hash_table_unref(sampler->processes);
@@ -44,6 +45,7 @@ struct sampler *sampler_create(const struct sampler_options *options)
     sampler->processes = g_hash_table_new(NULL, NULL);
     sampler->threads = g_hash_table_new(NULL, NULL);
     sampler->with_rings = g_ptr_array_new();
+    sampler->channels = channels_create();
     const uint32_t descriptors = (uint32_t)MIN(soft_limit(RLIMIT_NOFILE) / 8, MOST_DESCRIPTORS);
     sampler->code_cache = code_cache_create((int32_t)(descriptors / 4));
     sampler->spare_descriptors = descriptors - descriptors / 4;

@@ -25,8 +25,9 @@ bool sleeping_look(struct ember_sampled_thread *thread)
     struct sampled_process *const process = thread->process;
     const uint32_t tid = thread->files.tid;
     struct snapshot snapshot;
+    struct sleep sleep = {0};
     struct program_traits traits;
-    if (!task_files_read_sleep(&thread->files, &snapshot) ||
+    if (!task_files_read_sleep(&thread->files, &snapshot, sleep.arguments) ||
         !address_space_traits(process->space, tid, &traits) || traits.is_foreign)
         return false;
     repair_hide_detour(tid, &snapshot.registers);
@@ -44,7 +45,9 @@ bool sleeping_look(struct ember_sampled_thread *thread)
     }
     if (snapshot.call == SYS_restart_syscall && thread->interrupted_call != NO_CALL)
         snapshot.call = thread->interrupted_call;
-    thread->sleep = (struct sleep){backtrace, snapshot.call, snapshot.first_argument};
+    sleep.backtrace = backtrace;
+    sleep.call = snapshot.call;
+    thread->sleep = sleep;
     process->fragile_sleepers += is_fragile(&thread->sleep);
     return true;
 }

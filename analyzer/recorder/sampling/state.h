@@ -7,6 +7,7 @@
 #include "recorder/inspect/inspect.h"
 #include "recorder/inspect/refaults.h"
 #include "recorder/sampling/address_space.h"
+#include "recorder/sampling/channels.h"
 #include "recorder/sampling/perf_source.h"
 #include "recorder/sampling/queue.h"
 #include "recorder/sampling/sampler.h"
@@ -30,6 +31,7 @@ struct sampler {
     GQueue active, dormant;          /* threads, with the next to visit first */
     GPtrArray *with_rings;
     struct code_cache *code_cache;
+    struct channels *channels;
     uint32_t spare_descriptors;
 
     enum perf_access perf_access;
@@ -67,7 +69,8 @@ struct sampled_process {
 struct sleep {
     struct backtrace *backtrace; /* NULL unless the thread was asleep at its last visit */
     int64_t call;
-    uint64_t first_argument;
+    uint64_t arguments[CALL_ARGUMENTS];
+    uint32_t peer_looks; /* for channels.c */
 };
 
 struct ember_sampled_thread {

@@ -93,7 +93,8 @@ bool task_files_read_times(struct task_files *files, struct task_times *times)
 }
 
 /* The file says "running", "-1 SP PC" outside a call, or the call, six arguments, SP and PC. */
-bool task_files_read_sleep(struct task_files *files, struct snapshot *snapshot)
+bool task_files_read_sleep(struct task_files *files, struct snapshot *snapshot,
+                           uint64_t arguments[CALL_ARGUMENTS])
 {
     char text[256], *at = text;
     if (!read_text(files, TASK_SYSCALL, text, sizeof text) || text[0] == 'r')
@@ -108,6 +109,7 @@ bool task_files_read_sleep(struct task_files *files, struct snapshot *snapshot)
         .call = call < 0 ? NO_CALL : call,
         .first_argument = call < 0 ? 0 : words[0],
     };
+    memcpy(arguments, words, CALL_ARGUMENTS * sizeof *words);
     registers_set(&snapshot->registers, REGISTER_SP, words[count - 2]);
     registers_set(&snapshot->registers, REGISTER_PC, words[count - 1]);
     return words[count - 1] != 0;

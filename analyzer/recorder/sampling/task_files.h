@@ -42,8 +42,11 @@ struct task_stat {
 bool task_files_read_times(struct task_files *files, struct task_times *times);
 bool task_files_read_stat(struct task_files *files, struct task_stat *stat);
 
+enum { CALL_ARGUMENTS = 6 };
+
 /* Fills in all but the time. False also if the thread is not asleep. */
-bool task_files_read_sleep(struct task_files *files, struct snapshot *snapshot);
+bool task_files_read_sleep(struct task_files *files, struct snapshot *snapshot,
+                           uint64_t arguments[CALL_ARGUMENTS]);
 
 /* How often the thread has left a CPU to sleep, and how often in all. */
 bool task_files_read_switches(struct task_files *files, int64_t *sleeps, int64_t *all);

@@ -15,7 +15,7 @@
 #include "record/emit.h"
 
 enum {
-    EMBER_AREA_VERSION = 3, /* a library and a `record` must agree on all of this file */
+    EMBER_AREA_VERSION = 4, /* a library and a `record` must agree on all of this file */
     EMBER_LINE_BYTES = 64,
 
     /* A thread that records little needs only its ring, which has a small first segment for each
@@ -125,6 +125,7 @@ struct ember_process_facts {
     uint32_t quota_cpus; /* the most that its control group lets it keep busy */
     uint32_t rank;       /* plus one */
     uint64_t clock_id;
+    uint64_t pipes[2]; /* the inodes of its standard input and output, if they are pipes; or 0 */
     char comm[EMBER_COMM_BYTES];
     char host[68];
     char cpu_list[1024];

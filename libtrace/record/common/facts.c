@@ -103,6 +103,14 @@ static uint64_t clock_id(const char *host)
     return (length > 0 ? ember_hash(seed, text, length) : ember_hash(seed, host, strlen(host))) | 1;
 }
 
+static uint64_t pipe_inode(uint32_t pid, int fd)
+{
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%u/fd/%d", pid, fd);
+    const int failed = pid != 0 ? stat(path, &status) : fstat(fd, &status);
+    return !failed && S_ISFIFO(status.st_mode) ? status.st_ino : 0;
+}
+
 void ember_facts_gather(struct ember_process_facts *facts, uint32_t pid)
 {
     struct utsname system;
@@ -118,5 +126,7 @@ void ember_facts_gather(struct ember_process_facts *facts, uint32_t pid)
     facts->cpus = (uint32_t)ember_min(read_cpu_list(pid, facts->cpu_list, sizeof facts->cpu_list),
                                       facts->quota_cpus);
     facts->clock_id = clock_id(facts->host);
+    for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++)
+        facts->pipes[fd] = pipe_inode(pid, fd);
     read_command(facts, pid);
 }

@@ -1,5 +1,8 @@
 #include "record/drain/describe.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 struct ember_process_facts ember_copy_facts(const struct ember_area *area)
 {
     struct ember_process_facts facts = area->facts;
@@ -60,6 +63,15 @@ void ember_describe_unseen(struct ember_output *output, struct ember_track *trac
     ember_output_add(output, track, EMBER_EV_UNSEEN, time_ns, field);
 }
 
+static void describe_pipe(struct ember_output *output, struct ember_track *track, int64_t time_ns,
+                          const char *key, uint64_t inode)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%" PRIu64, inode);
+    if (inode != 0)
+        ember_describe_info(output, track, time_ns, key, text);
+}
+
 void ember_describe_image(struct ember_drain_context *context, struct ember_track *track,
                           int64_t time_ns)
 {
@@ -67,6 +79,8 @@ void ember_describe_image(struct ember_drain_context *context, struct ember_trac
     const enum ember_clock_kind clock = context->timebase.clock;
     ember_describe_begin(output, track, time_ns, &context->facts, ember_clock_name(clock),
                          context->settings.classes);
+    describe_pipe(output, track, time_ns, "stdin_pipe", context->facts.pipes[0]);
+    describe_pipe(output, track, time_ns, "stdout_pipe", context->facts.pipes[1]);
     if (context->options.obstacle.what != NULL) {
         ember_describe_info(output, track, time_ns, "capabilities", "scheduling");
         ember_describe_unseen(output, track, time_ns, &context->options.obstacle);

@@ -25,7 +25,7 @@ struct ember_sample_source {
     /* The time of the first collected event, or INT64_MAX. */
     int64_t (*next_ns)(const struct ember_sampled_thread *thread);
 
-    /* Takes that event, which is a sample, an info or an unseen, and returns its type. The texts
+    /* Takes that event, such as a sample or an info, and returns its type. The texts
      * last as long as the source. A thread that `is_in_known_wait` by its own events needs no
      * sample of its sleep, and gets 0. */
     uint32_t (*take)(struct ember_sampled_thread *thread, bool is_in_known_wait,
