@@ -70,6 +70,21 @@ static bool convert(const struct importer *importer, int *fd, uint32_t file, GAr
     return ok;
 }
 
+/* The command that unpacks a file which starts so, or NULL if it is not compressed. */
+static const char *unpacker_of(const uint8_t *head, size_t size)
+{
+    static const char *const rows[][2] = {{"\x1f\x8b", "gzip"},
+                                          {"\xfd"
+                                           "7zXZ",
+                                           "xz"},
+                                          {"\x28\xb5\x2f\xfd", "zstd"},
+                                          {"BZh", "bzip2"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
+        if (output_starts_with((const char *)head, size, rows[i][0]))
+            return rows[i][1];
+    return NULL;
+}
+
 /* Leaves `fd` open on a seekable file that should be a .ember one. */
 static bool prepare(int *fd, uint32_t file, GArray *problems, const struct progress *progress,
                     GError **error)
@@ -91,6 +106,12 @@ static bool prepare(int *fd, uint32_t file, GArray *problems, const struct progr
         return fail_errno(error);
     if (size >= EMBER_SYNC_BYTES && ember_header_may_start(head))
         return true;
+    const char *const unpacker = unpacker_of(head, (size_t)size);
+    if (unpacker != NULL)
+        return error_set(
+            error, ERROR_FAILED,
+            "is compressed with %s; unpack it, or pipe `%s -dc` of it to the file name -", unpacker,
+            unpacker);
     for (size_t i = 0; i < G_N_ELEMENTS(importers); i++)
         if (size > 0 && importers[i]->recognizes(head, (size_t)size))
             return convert(importers[i], fd, file, problems, progress, error);

@@ -1,4 +1,4 @@
-analyzer_sources += files('builder.c', 'import.c')
+analyzer_sources += files('builder.c', 'import.c', 'renumbering.c')
 
 subdir('ghc')
 subdir('text')

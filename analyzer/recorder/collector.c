@@ -24,6 +24,7 @@ struct listener {
 
 struct collector {
     struct images *images;
+    struct eventlogs *eventlogs;
     struct tree *tree;
     void (*warn)(const char *format, ...);
     char *address;
@@ -59,7 +60,9 @@ static void warn_of_limit(struct collector *collector, int error)
 static void answer(const struct caller *caller, uint32_t greeting)
 {
     struct process *const process = tree_process(caller->collector->tree, caller->pid);
-    if (greeting != EMBER_AREA_VERSION) {
+    if (greeting == EMBER_EVENTLOG_REQUEST) {
+        eventlogs_answer(caller->collector->eventlogs, caller->pid, caller->connection);
+    } else if (greeting != EMBER_AREA_VERSION) {
         process_refuse(process, "has a libemberline of another release",
                        "Link it again, or set EMBERLINE_TRACE to record it.");
     } else if (!process_connect(process, caller->connection)) {
@@ -126,12 +129,13 @@ static struct listener listen_at(const char *name, GUnixFDSourceFunc handler, vo
     return (struct listener){fd, fd >= 0 ? g_unix_fd_add(fd, G_IO_IN, handler, user) : 0};
 }
 
-struct collector *collector_create(struct images *images, void (*warn)(const char *format, ...),
-                                   GError **error)
+struct collector *collector_create(struct images *images, struct eventlogs *eventlogs,
+                                   void (*warn)(const char *format, ...), GError **error)
 {
     struct collector *const collector = g_new(struct collector, 1);
     *collector = (struct collector){
         .images = images,
+        .eventlogs = eventlogs,
         .warn = warn,
         .address =
             g_strdup_printf(EMBER_RECORDER_SOCKET_PREFIX "%d-%" PRIx64, getpid(), ember_random()),

@@ -3,13 +3,14 @@
 #ifndef ANALYZER_RECORDER_COLLECTOR_H
 #define ANALYZER_RECORDER_COLLECTOR_H
 
+#include "recorder/eventlogs.h"
 #include "recorder/tree.h"
 
 struct collector;
 
 /* `warn` gets one line when a limit first keeps a process from connecting. */
-struct collector *collector_create(struct images *images, void (*warn)(const char *format, ...),
-                                   GError **error);
+struct collector *collector_create(struct images *images, struct eventlogs *eventlogs,
+                                   void (*warn)(const char *format, ...), GError **error);
 
 /* The value of EMBERLINE_RECORDER. */
 const char *collector_address(const struct collector *collector);

@@ -19,6 +19,7 @@ struct destination {
 
     GMutex lock; /* guards the rest */
     int fd, error;
+    int pipe_fd; /* while `fd` is a scratch file in its place; else -1 */
     bool has_begun;
     uint64_t size_bytes;
 };
@@ -92,7 +93,7 @@ struct destination *destination_create(const char *pattern, uint64_t run,
 {
     char path[PATH_MAX] = "";
     const bool fits = ember_expand_path(pattern, (uint32_t)getpid(), path, sizeof path);
-    struct destination opened = {.path = g_strdup(fits ? path : pattern)};
+    struct destination opened = {.path = g_strdup(fits ? path : pattern), .pipe_fd = -1};
     int code = fits ? reserve(&opened, run) : ENAMETOOLONG;
     if (code == EBUSY) {
         g_free(opened.path);
@@ -128,6 +129,8 @@ void destination_destroy(struct destination *destination)
         unlink(destination->path);
     if (destination->fd >= 0)
         close(destination->fd);
+    if (destination->pipe_fd >= 0)
+        close(destination->pipe_fd);
     g_mutex_clear(&destination->lock);
     g_free(destination->path);
     g_free(destination);
@@ -179,6 +182,50 @@ int destination_error(struct destination *destination)
     const int error = destination->error;
     g_mutex_unlock(&destination->lock);
     return error;
+}
+
+bool destination_is_file(const struct destination *destination)
+{
+    struct stat status;
+    return fstat(destination->fd, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool destination_spool(struct destination *destination)
+{
+    const int scratch = output_scratch_fd(NULL);
+    if (scratch < 0)
+        return false;
+    destination->pipe_fd = destination->fd;
+    destination->fd = scratch;
+    destination->has_begun = true;
+    return true;
+}
+
+int destination_unspool(struct destination *destination)
+{
+    if (destination->pipe_fd < 0)
+        return 0;
+    g_autoptr(GMappedFile) spooled = g_mapped_file_new_from_fd(destination->fd, FALSE, NULL);
+    return spooled == NULL
+               ? ENOMEM
+               : ember_write_all(destination->pipe_fd, g_mapped_file_get_contents(spooled),
+                                 g_mapped_file_get_length(spooled));
+}
+
+int destination_reopen(const struct destination *destination)
+{
+    return fcntl(destination->fd, F_DUPFD_CLOEXEC, 0);
+}
+
+int destination_replace(struct destination *destination, const uint8_t *bytes, size_t size_bytes)
+{
+    const int fd = destination->fd;
+    if ((fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)size_bytes) != 0 && errno != EOPNOTSUPP) ||
+        fcntl(fd, F_SETFL, 0) != 0 || lseek(fd, 0, SEEK_SET) != 0)
+        return errno;
+    const int error = ember_write_all(fd, bytes, size_bytes);
+    destination->size_bytes = size_bytes;
+    return error == 0 && ftruncate(fd, (off_t)size_bytes) != 0 ? errno : error;
 }
 
 void destination_hand_over(struct destination *destination)

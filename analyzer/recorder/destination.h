@@ -20,6 +20,19 @@ void destination_destroy(struct destination *destination);
 int destination_write(struct destination *destination, const uint8_t *bytes, size_t size_bytes);
 int destination_error(struct destination *destination);
 
+/* Whether what is written can be read and replaced, as in a pipe it cannot. */
+bool destination_is_file(const struct destination *destination);
+
+/* Makes that so for a pipe: before anything is written, a scratch file takes its place, and is
+ * copied to it by destination_unspool(). That returns 0 or an errno. */
+bool destination_spool(struct destination *destination);
+int destination_unspool(struct destination *destination);
+
+/* Once all has been written: a new descriptor to read it by, or -1; and other contents for it. The
+ * second returns 0 or an errno, and changes nothing if the disk has no room. */
+int destination_reopen(const struct destination *destination);
+int destination_replace(struct destination *destination, const uint8_t *bytes, size_t size_bytes);
+
 /* Sets the old file aside and lets go of the new one, for something else to write. */
 void destination_hand_over(struct destination *destination);
 

@@ -3,19 +3,17 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/output.h"
 #include "base/units.h"
 #include "recorder/child.h"
 #include "recorder/collector.h"
 #include "recorder/preload.h"
 #include "recorder/shared_file.h"
-#include "runtimes/runtime.h"
 
 /* A helper often ends just after the program, when it sees its pipe close. */
 #define SURVIVOR_PATIENCE_NS (100 * EMBER_MS)
 
-/* With no destination, the program runs unrecorded. With no images, a runtime writes a log of its
- * own, or else the recorder inside the program writes the file itself. */
+/* With no destination, the program runs unrecorded. With no images, the recorder inside the
+ * program writes the file itself. */
 struct recording {
     struct recording_request request;
     struct ember_settings settings;
@@ -23,7 +21,7 @@ struct recording {
     struct destination *destination;
     struct images *images;
     struct collector *collector;
-    struct launch *launch;
+    struct eventlogs *eventlogs;
     struct cpu_audit *audit;
     struct tree *tree;
     struct signals signals;
@@ -51,23 +49,35 @@ static bool create_images(struct recording *recording, GError **error)
                                            recording->request.warn};
     recording->images = images_create(&options, error);
     if (recording->images != NULL)
-        recording->collector = collector_create(recording->images, options.warn, error);
+        recording->collector =
+            collector_create(recording->images, recording->eventlogs, options.warn, error);
     return recording->collector != NULL;
 }
 
-static struct launch *prepare_runtime(const struct recording *recording)
+/* An eventlog cannot be cut to a window, and is merged into a file. A Haskell program that the user
+ * names has its log all the same. Returns the arguments for such a program, or else NULL. */
+static char **prepare_eventlogs(struct recording *recording)
 {
-    const struct recording_request *const request = &recording->request;
-    g_autofree char *advice = NULL;
-    struct launch *const launch = runtimes_launch(request->program, &advice);
-    if (advice != NULL)
-        request->warn("%s", advice);
-    if (launch != NULL && (has_window(request) || recording->settings.keep_bytes != 0 ||
-                           recording->settings.classes != EMBER_ALL_CLASSES))
-        request->warn("%s is recorded whole: --delay, --duration, EMBERLINE_KEEP and "
-                      "EMBERLINE_EVENTS do not apply",
-                      launch->program_noun);
-    return launch;
+    struct recording_request *const request = &recording->request;
+    char **const argv = eventlogs_prepare(recording->eventlogs, request->program);
+    struct ember_settings *const settings = &recording->settings;
+    const bool is_partial =
+        has_window(request) || settings->keep_bytes != 0 || settings->classes != EMBER_ALL_CLASSES;
+    if (is_partial && argv == NULL) {
+        eventlogs_refuse(recording->eventlogs, "Record without --delay, --duration, EMBERLINE_KEEP "
+                                               "and EMBERLINE_EVENTS.");
+    } else if (is_partial) {
+        request->warn("a Haskell program is recorded whole: --delay, --duration, EMBERLINE_KEEP "
+                      "and EMBERLINE_EVENTS do not apply");
+        request->delay_ns = request->duration_ns = 0;
+        g_unsetenv("EMBERLINE_KEEP");
+        g_unsetenv("EMBERLINE_EVENTS");
+        ember_settings_read(settings, request->warn);
+    }
+    if (!destination_is_file(recording->destination) &&
+        (argv == NULL || !destination_spool(recording->destination)))
+        eventlogs_refuse(recording->eventlogs, "Record to a file.");
+    return argv;
 }
 
 /* Lets the recorder inside the program write the file, as with EMBERLINE_TRACE alone. */
@@ -86,11 +96,6 @@ static char **hand_over(const struct recording *recording, char **envp)
 /* Chooses how to record, and returns the program's environment. */
 static char **prepare_launch(struct recording *recording)
 {
-    if (recording->destination != NULL)
-        recording->launch = prepare_runtime(recording);
-    if (recording->launch != NULL)
-        return g_strdupv(recording->launch->environment);
-
     char **envp = g_environ_unsetenv(g_get_environ(), EMBER_TRACE_VARIABLE);
     envp = g_environ_unsetenv(envp, EMBER_RUN_VARIABLE);
     if (recording->destination == NULL)
@@ -131,23 +136,25 @@ static bool start_images(struct recording *recording, GError **error)
 /* Returns 0, or why the program could not be run. */
 static int launch_program(struct recording *recording)
 {
+    const bool can_merge =
+        recording->destination != NULL && shared_file_most_bytes() >= EMBER_LEAST_FILE_BYTES;
+    g_auto(GStrv) with_log = can_merge ? prepare_eventlogs(recording) : NULL;
+    char *const *const argv = with_log != NULL ? with_log : recording->request.program;
     g_auto(GStrv) envp = prepare_launch(recording);
-    char *const *const argv =
-        recording->launch != NULL ? recording->launch->argv : recording->request.program;
     recording->tree = tree_create();
     const pid_t pid = child_launch(argv, envp, &recording->signals.given);
     if (pid < 0)
         return errno;
     signals_pass_to(&recording->signals, pid);
+    eventlogs_note_launch(recording->eventlogs, (uint32_t)pid);
     g_autoptr(GError) error = NULL;
     if (recording->images != NULL && !start_images(recording, &error))
         stop_recording(recording, error);
-    const bool is_audited = recording->images != NULL || recording->launch != NULL;
     tree_follow_child(recording->tree,
                       &(struct tree_options){recording->images,
-                                             is_audited ? recording->audit : NULL,
+                                             recording->images != NULL ? recording->audit : NULL,
                                              recording->open_ns},
-                      (uint32_t)pid, argv);
+                      (uint32_t)pid, recording->request.program);
     return 0;
 }
 
@@ -201,6 +208,7 @@ struct recording *recording_start(const struct recording_request *request, int *
     *recording = (struct recording){
         .request = *request,
         .run = ember_random(),
+        .eventlogs = eventlogs_create(request->warn),
         .audit = cpu_audit_create(),
         .signals = {.on_child = on_child, .user = recording},
         .unseen = g_array_new(TRUE, TRUE, sizeof(struct ember_unseen)),
@@ -254,37 +262,14 @@ static void run_while(const struct recording *recording, bool (*holds)(const str
         g_source_remove(timer);
 }
 
-/* By way of a scratch file, so that a log which cannot be converted changes nothing. */
-static bool convert_log(const struct recording *recording, GError **error)
-{
-    const int fd = output_scratch_fd(error);
-    g_autoptr(GMappedFile) trace =
-        fd >= 0 && recording->launch->convert(recording->launch, fd, error)
-            ? g_mapped_file_new_from_fd(fd, FALSE, error)
-            : NULL;
-    if (fd >= 0)
-        close(fd);
-    if (trace == NULL)
-        return false;
-    const int code = destination_write(recording->destination,
-                                       (const uint8_t *)g_mapped_file_get_contents(trace),
-                                       g_mapped_file_get_length(trace));
-    return code == 0 || error_set(error, ERROR_FAILED, "cannot write %s: %s",
-                                  destination_path(recording->destination), g_strerror(code));
-}
-
-static struct ember_unseen describe_missing_time(const struct recording *recording,
-                                                 int64_t missing_ns)
+static struct ember_unseen describe_missing_time(int64_t missing_ns)
 {
     g_autofree char *what = g_strdup_printf(
         "%s of CPU time went to threads or processes that were not seen, and counts as unknown.",
         units_time((double)missing_ns).text);
     const char *const advice =
-        recording->launch != NULL
-            ? "The trace has only the log that the program's runtime wrote. Record the programs "
-              "that it starts directly."
-            : "A program with no recorder inside is seen only if it lives for some milliseconds. "
-              "Link it dynamically, and start it with its environment and as the same user.";
+        "A program with no recorder inside is seen only if it lives for some milliseconds. "
+        "Link it dynamically, and start it with its environment and as the same user.";
     return (struct ember_unseen){g_intern_string(what), advice, true};
 }
 
@@ -297,7 +282,7 @@ static void write_audit(struct recording *recording, const struct ember_unseen *
                                 ember_monotonic_ns() - recording->settings.keep_ns);
     const int64_t missing_ns = cpu_audit_missing_ns(recording->audit);
     if (missing_ns > 0) {
-        const struct ember_unseen missing = describe_missing_time(recording, missing_ns);
+        const struct ember_unseen missing = describe_missing_time(missing_ns);
         g_array_append_val(recording->unseen, missing);
     }
     if (survivors != NULL && recording->images == NULL)
@@ -311,11 +296,6 @@ static void write_audit(struct recording *recording, const struct ember_unseen *
 /* Returns whether the trace could be written. */
 static bool complete_trace(struct recording *recording, const struct ember_unseen *survivors)
 {
-    g_autoptr(GError) error = NULL;
-    if (recording->launch != NULL && !convert_log(recording, &error)) {
-        recording->request.warn("nothing was recorded: %s", error->message);
-        return false;
-    }
     if (recording->images != NULL) {
         while (!images_are_written(recording->images))
             g_main_context_iteration(NULL, TRUE);
@@ -325,7 +305,12 @@ static bool complete_trace(struct recording *recording, const struct ember_unsee
     write_audit(recording, survivors);
     if (recording->images != NULL)
         images_list_unseen(recording->images, recording->unseen);
-    return true;
+    eventlogs_merge(recording->eventlogs, recording->destination, recording->unseen);
+    const int error = destination_unspool(recording->destination);
+    if (error != 0)
+        recording->request.warn("cannot write %s: %s", destination_path(recording->destination),
+                                g_strerror(error));
+    return error == 0;
 }
 
 struct recording_outcome recording_follow(struct recording *recording)
@@ -362,10 +347,8 @@ void recording_destroy(struct recording *recording)
     int wait_status = -1;
     const bool has_ended =
         recording->tree != NULL && recording_has_program_ended(recording, &wait_status);
-    if (recording->launch != NULL)
-        recording->launch->destroy(recording->launch);
-    recording->launch = NULL;
     collector_destroy(recording->collector);
+    eventlogs_destroy(recording->eventlogs);
     tree_destroy(recording->tree);
     images_destroy(recording->images);
     destination_destroy(recording->destination);

@@ -19,8 +19,9 @@
 /* A process is checked for an exec ever more seldom as it ages, and for its death if it has no
  * pidfd. */
 #define LONGEST_CHECK_NS EMBER_SECOND
-#define CONNECTED_CHECK_NS (200 * EMBER_MS) /* the least, where the recorder tells of most execs   \
-                                             */
+#define CONNECTED_CHECK_NS                                                                         \
+    (200 * EMBER_MS) /* the least, where the recorder tells of most execs                          \
+                      */
 #define DEATH_CHECK_NS (50 * EMBER_MS)
 #define LEAST_READING_GAP_NS (100 * EMBER_MS)
 
@@ -64,8 +65,7 @@ struct tree {
 
     int64_t began_ns, next_reading_ns;
     bool has_reading;
-    int64_t reaped_cpu_ns;   /* of `record`'s dead children and all that they waited for */
-    int64_t root_own_cpu_ns; /* as last read */
+    int64_t reaped_cpu_ns; /* of `record`'s dead children and all that they waited for */
     struct cpu_reading last_reading;
     struct ember_unseen survivors;
 };
@@ -126,7 +126,6 @@ static void bury(struct tree *tree, struct member *member, int wait_status)
     if (pid == tree->root && !tree->has_root_ended) {
         tree->has_root_ended = true;
         tree->root_status = wait_status;
-        tree->root_own_cpu_ns = ember_process_cpu_ns(pid);
     }
     if (process_needs_look(&member->process))
         tree->alert_until_ns = ember_monotonic_ns() + ALERT_NS;
@@ -251,9 +250,7 @@ static void search_all_processes(struct tree *tree, bool are_under_way)
 
 static void read_recorded_cpu(struct tree *tree, struct cpu_reading *reading)
 {
-    const struct images_totals totals =
-        tree->images != NULL ? images_totals(tree->images)
-                             : (struct images_totals){.cpu_ns = tree->root_own_cpu_ns};
+    const struct images_totals totals = images_totals(tree->images);
     /* If the trace cannot tell, nothing can be called missing. */
     reading->recorded_ns = totals.cpu_ns >= 0 ? totals.cpu_ns : 0;
     reading->doubt_ns = totals.cpu_ns < 0 ? INT64_MAX / 2
@@ -276,8 +273,6 @@ static struct cpu_reading read_cpu(struct tree *tree)
         procfs_read_stat(pid, &stat);
         reading.kernel_ns += own_ns + stat.children_cpu_ns;
         rounded_off_ns += stat.children_cpu_ns > 0 ? rounding_ns : 0;
-        if (pid == tree->root && !tree->has_root_ended)
-            tree->root_own_cpu_ns = own_ns;
     }
     read_recorded_cpu(tree, &reading);
     /* What this reading rounds off would later seem to be missing, were it the audit's first. */
@@ -493,7 +488,8 @@ const struct ember_unseen *tree_stop(struct tree *tree, bool unexpected)
         check(tree, link->data, ember_monotonic_ns());
     }
     tree->is_stopped = true;
-    tree->last_reading = read_cpu(tree);
+    if (tree->audit != NULL)
+        tree->last_reading = read_cpu(tree);
 
     const bool has_survivors = unexpected && tree->by_age.length > 0;
     if (has_survivors)

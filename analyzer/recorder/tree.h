@@ -16,10 +16,8 @@ struct tree *tree_create(void);
 void tree_destroy(struct tree *tree);
 
 struct tree_options {
-    /* With none, processes are followed but not recorded. The first one's own CPU time then counts
-     * as recorded, as by a log that its runtime writes. */
-    struct images *images;
-    struct cpu_audit *audit; /* or NULL */
+    struct images *images;   /* with none, processes are followed but not recorded */
+    struct cpu_audit *audit; /* NULL if there are no images */
     int64_t open_ns;         /* when its readings start, or 0 for at once */
 };
 

@@ -143,8 +143,22 @@ static const char *process_noun(const struct process_metadata *process)
     return "process";
 }
 
+static const char *runtimes_reason(const struct explanation *explanation,
+                                   const struct finding *finding)
+{
+    const struct process_metadata *process = &explanation->metadata->processes[finding->process];
+    const char *reason = NULL;
+    for (size_t i = 0; runtimes[i] != NULL && reason == NULL; i++)
+        if (runtimes[i]->reason != NULL && runtimes[i]->detect(process))
+            reason = runtimes[i]->reason(explanation, finding);
+    return reason;
+}
+
 static char *reason_with_place(const struct explanation *explanation, const struct finding *finding)
 {
+    const char *special = runtimes_reason(explanation, finding);
+    if (special != NULL)
+        return g_strdup(special);
     const struct words *own = &words[finding->kind];
     const struct process_metadata *process = &explanation->metadata->processes[finding->process];
     const bool has_place = ((process->capabilities & CAN_LINES) != 0 || finding->stack != 0) &&

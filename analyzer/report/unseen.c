@@ -68,8 +68,12 @@ static void add_blind_spots(GArray *list, const struct trace_metadata *metadata)
     for (uint32_t i = 0; i < metadata->process_count; i++) {
         bool spoken_for = false;
         for (const struct runtime *const *runtime = runtimes; *runtime != NULL; runtime++) {
-            if ((*runtime)->unseen != NULL && (*runtime)->detect(&metadata->processes[i])) {
-                unseen_list_add(list, (*runtime)->unseen, NULL, false);
+            const struct process_metadata *process = &metadata->processes[i];
+            const char *what = (*runtime)->unseen != NULL && (*runtime)->detect(process)
+                                   ? (*runtime)->unseen(process)
+                                   : NULL;
+            if (what != NULL) {
+                unseen_list_add(list, what, NULL, false);
                 spoken_for = true;
             }
         }

@@ -1,7 +1,8 @@
 /* GHC's runtime. It writes an eventlog of its own, which import/ghc converts. */
 #include "base/escape.h"
 #include "base/units.h"
-#include "runtimes/ghc/launch.h"
+#include "import/ghc/labels.h"
+#include "runtimes/runtime.h"
 
 enum {
     /* A handful of sparks that fizzle is how `par` is meant to work. */
@@ -9,10 +10,15 @@ enum {
     SMALL_SPARK_NS = 50000,
     /* With more to each core, a tail after the sparks is not a matter of their sizes. */
     MANY_SPARKS_A_CORE = 10,
+    /* They start the I/O manager, and flush the standard handles. */
+    RUNTIMES_OWN_THREADS = 2,
 };
 
 /* Copying is spread so unevenly that the other collecting threads only wait. */
 #define POOR_BALANCE 0.5
+
+/* Threads that do less than this, beside what `main` does, have hardly worked. */
+#define LAZY_SHARE 0.1
 
 /* With this much of the cores at work, threads that are blocked cost little. */
 #define BUSY_SHARE 0.75
@@ -91,34 +97,106 @@ static char *blocking_verdict(const struct explanation *run)
     return NULL;
 }
 
+/* What a setting gains depends on the caches and on the program, and can be less than nothing. */
+#define TO_TUNE " `emberline tune` measures whether that helps."
+
+/* Each census for a heap profile forces a major collection. */
+static bool is_profiling_heap(const struct explanation *run, const struct finding *finding)
+{
+    const struct summary *summary = run->summary;
+    const char *censuses =
+        metadata_fact(&run->metadata->processes[finding->process], "heap_censuses");
+    if (finding->cause != CAUSE_GC || censuses == NULL || summary->generation_count == 0)
+        return false;
+    const struct summary_generation *oldest = &summary->generations[summary->generation_count - 1];
+    const double forced_ns =
+        (double)g_ascii_strtoull(censuses, NULL, 10) * (double)oldest->pauses.max;
+    return MIN(forced_ns, oldest->pauses.total) * 3 > (double)summary->phase_ns[PHASE_GC];
+}
+
 static char *gc_advice(const struct summary *summary)
 {
     if (summary->stopping.total > (double)summary->phase_ns[PHASE_GC])
         return g_strdup("Most of it is capabilities waiting for each other to stop, as when they "
-                        "outnumber the free CPUs. Use a smaller -N, collect on fewer threads (-qn) "
-                        "or on one (-qg), and collect less often (-A64m).");
+                        "outnumber the free CPUs. Try a smaller -N, fewer collecting threads (-qn) "
+                        "or one (-qg), and a larger nursery (-A)." TO_TUNE);
 
     double young_ns = 0, all_ns = 0;
     for (uint32_t i = 0; i < summary->generation_count; i++) {
         young_ns += i == 0 ? summary->generations[i].pauses.total : 0;
         all_ns += summary->generations[i].pauses.total;
     }
-    GString *text = g_string_new(
-        young_ns * 2 >= all_ns ? "Most of it is minor collections: give each capability a larger "
-                                 "nursery, as with +RTS -A64m, or allocate less."
-                               : "Most of it is major collections: keep less data alive, or let "
-                                 "the heap grow further between them, as with +RTS -F4 or -H.");
-    if (summary->work_balance < POOR_BALANCE)
-        g_string_append(text, " Few threads do the copying, so use fewer, with -qn.");
-    return g_string_free(text, FALSE);
+    return g_strconcat(
+        young_ns * 2 >= all_ns
+            ? "Most of it is minor collections: allocate less, or try a larger nursery (+RTS -A)"
+            : "Most of it is major collections: keep less data alive, or try a larger nursery or "
+              "heap (+RTS -A, -H or -F)",
+        summary->work_balance < POOR_BALANCE
+            ? " and, as few threads do the copying, fewer collecting threads (-qn or -qg)."
+            : ".",
+        TO_TUNE, NULL);
+}
+
+/* The Haskell threads that the program made, and those that ran its sparks. */
+struct division_of_work {
+    uint64_t forked_count;
+    double main_ns, others_ns;
+};
+
+static struct division_of_work divide_work(const struct explanation *run)
+{
+    struct division_of_work work = {0};
+    for (uint32_t i = 0; i < run->summary->site_count; i++) {
+        const struct summary_site *site = &run->summary->sites[i];
+        const char *label = ember_trace_site(run->metadata->trace, site->number)->name;
+        if (site->is_span || ghc_is_manager(label))
+            continue;
+        if (strcmp(label, "main") == 0) {
+            work.main_ns += site->times->total;
+        } else {
+            work.others_ns += site->times->total;
+            work.forked_count += site->times->count;
+        }
+    }
+    work.forked_count -= MIN(work.forked_count, (uint64_t)RUNTIMES_OWN_THREADS);
+    return work;
+}
+
+/* Work that was handed out, and yet was all done by `main`, came back unevaluated. */
+static char *laziness_verdict(const struct explanation *run)
+{
+    const struct division_of_work work = divide_work(run);
+    const struct model_sparks *sparks = &run->summary->sparks;
+    const uint64_t converted = sparks->fates[FATE_CONVERTED];
+    const bool by_sparks = converted > 0 && converted * 2 >= sparks->created;
+    if (work.others_ns > LAZY_SHARE * work.main_ns ||
+        (!by_sparks && (sparks->created > 0 || work.forked_count < 2)))
+        return NULL;
+    return g_strdup_printf(
+        "The %s %s worked for %s, and the main thread for %s. They most likely hand back thunks, "
+        "which the main thread then evaluates. %s",
+        units_count(by_sparks ? converted : work.forked_count).text,
+        by_sparks ? "sparks that ran" : "other threads", units_time(work.others_ns).text,
+        units_time(work.main_ns).text,
+        by_sparks ? "Have each spark evaluate its whole result, with rdeepseq or force."
+                  : "Evaluate each result in the thread that makes it, with $! or "
+                    "`evaluate . force`.");
 }
 
 static char *idle_advice(const struct explanation *run, enum cause cause)
 {
     const struct model_sparks *sparks = &run->summary->sparks;
     char *verdict = blocking_verdict(run);
-    if (verdict != NULL || (verdict = sparks_verdict(run)) != NULL)
+    if (verdict != NULL || (verdict = laziness_verdict(run)) != NULL ||
+        (verdict = sparks_verdict(run)) != NULL)
         return verdict;
+    if (sparks->created == 0 && divide_work(run).forked_count >= 2)
+        return g_strdup(cause == CAUSE_SERIAL
+                            ? "Share that part of the work among the threads too. Check that each "
+                              "evaluates its whole result (force), or the rest is left to whoever "
+                              "uses it."
+                            : "Split the work into more and smaller pieces, which the threads take "
+                              "from a common queue, and do not pin them with forkOn.");
     if (sparks->created == 0)
         return g_strdup("No spark was made. Share the work out with a strategy such as parMap, or "
                         "among threads from forkIO.");
@@ -131,20 +209,41 @@ static char *idle_advice(const struct explanation *run, enum cause cause)
                     "result (rdeepseq), or the rest is left to the main thread.");
 }
 
+/* The log shows a capability that is switched off as idle beside threads that are ready. */
+static bool has_switched_off(const struct explanation *run, const struct finding *finding)
+{
+    return (finding->kind == LOSS_SCHEDULING || finding->cause == CAUSE_SERIAL) &&
+           metadata_fact(&run->metadata->processes[finding->process], "capability_switched_off") !=
+               NULL;
+}
+
+static const char *reason(const struct explanation *run, const struct finding *finding)
+{
+    return is_profiling_heap(run, finding)  ? "a heap profile forces major collections"
+           : has_switched_off(run, finding) ? "a capability was switched off"
+                                            : NULL;
+}
+
 static char *advise(const struct explanation *run, const struct finding *finding)
 {
     const enum cause cause = finding->cause;
+    if (is_profiling_heap(run, finding))
+        return g_strdup("Each census of the heap profile collects and walks the whole heap. Time "
+                        "the program without +RTS -h, or take censuses less often, with -i.");
+    if (has_switched_off(run, finding))
+        return g_strdup("The program lowers its number of capabilities with setNumCapabilities. "
+                        "Remove that call, or raise the number again before the parallel work.");
     if (cause == CAUSE_GC)
         return gc_advice(run->summary);
     if (cause == CAUSE_SERIAL || cause == CAUSE_IMBALANCE || cause == CAUSE_BRAKING)
         return idle_advice(run, cause);
     if (cause == CAUSE_OVERHEAD && finding->kind != LOSS_START_AND_EXIT)
         return g_strdup(
-            "Threads are slow to start or resume. Give each more to do between its waits, use "
-            "no more capabilities than CPUs, and collect less often with +RTS -A64m.");
+            "Threads are slow to start or resume. Give each more to do between its waits, and use "
+            "no more capabilities than CPUs.");
     if (finding->kind == LOSS_ASLEEP)
         return g_strdup("No Haskell thread could run: look for threadDelay, input and output, and "
-                        "long foreign calls.");
+                        "foreign calls that block.");
     if (finding->kind == LOSS_MISSING)
         return g_strdup("Record the scheduler's events too, with +RTS -l.");
     return NULL;
@@ -164,16 +263,24 @@ static bool detect(const struct process_metadata *process)
     return runtime != NULL && g_ascii_strncasecmp(runtime, "ghc", 3) == 0;
 }
 
+static const char *unseen(const struct process_metadata *process)
+{
+    return (process->capabilities & CAN_SCHEDULING) != 0
+               ? "An eventlog has no links between sparks, so it cannot show a dependency. Samples "
+                 "of Haskell code have no callers, and have lines only with `ghc -g`."
+               : "An eventlog has no source lines, no links between sparks and no CPU times, so it "
+                 "cannot show a line, a dependency or a preempted thread.";
+}
+
 const struct runtime ghc_runtime = {
     .name = "GHC",
     .detect = detect,
-    .launch = ghc_launch_create,
     .worker_noun = "capability",
     .how_to_scale = "link with -threaded and run with +RTS -N",
-    .unseen = "An eventlog has no source lines, no links between sparks and no CPU times, so it "
-              "cannot show a line, a dependency or a preempted thread.",
+    .unseen = unseen,
     .own_threads_title = "Haskell threads",
     .how_to_size_sparks = "For the sizes of a Haskell program's sparks, run it with +RTS -lf.",
+    .reason = reason,
     .advise = advise,
     .remark = remark,
 };

@@ -31,13 +31,3 @@ const struct frame_rule *runtimes_frame_rule(const ember_frame_info *frame)
                 return rule;
     return NULL;
 }
-
-struct launch *runtimes_launch(char *const *argv, char **warning)
-{
-    struct launch *launch = NULL;
-    *warning = NULL;
-    for (size_t i = 0; runtimes[i] != NULL && launch == NULL && *warning == NULL; i++)
-        if (runtimes[i]->launch != NULL)
-            launch = runtimes[i]->launch(argv, warning);
-    return launch;
-}

@@ -1,5 +1,5 @@
-/* What is special about each language or library that runs parallel work: how to recognise it, how
- * to launch a program that uses it, and what to call and advise in its terms.
+/* What is special about each language or library that runs parallel work: how to recognise it,
+ * what its functions mean, and what to call and advise in its terms.
  *
  * To add a runtime, write NAME.c here with a `const struct runtime NAME_runtime`, and add NAME to
  * the list in meson.build. Only `name` and `detect` are required. A process may use several
@@ -9,28 +9,17 @@
 
 #include "analysis/explain/explain.h"
 
-/* A run of a program whose runtime writes a log of its own, in place of the usual recording. */
-struct launch {
-    const char *program_noun;   /* "a Haskell program" */
-    char **argv, **environment; /* to run as a child of this process; they belong to the launch */
-
-    /* Once the program has ended, writes its log to `out_fd` as a .ember trace. */
-    bool (*convert)(const struct launch *launch, int out_fd, GError **error);
-    void (*destroy)(struct launch *launch);
-};
-
 /* Texts that these functions return are safe to show, and are the caller's to free. */
 struct runtime {
     const char *name;
     bool (*detect)(const struct process_metadata *process);
 
-    /* See runtimes_launch(). */
-    struct launch *(*launch)(char *const *argv, char **warning);
-
     const char *worker_noun;  /* what it calls a thread that runs its work: "capability" */
     const char *process_noun; /* what it calls one of a job's numbered processes: "rank" */
     const char *how_to_scale; /* a clause that says how to run on more than one core */
-    const char *unseen;       /* a sentence on what its traces never show */
+
+    /* A sentence on what the trace of one of its processes cannot show, or NULL. */
+    const char *(*unseen)(const struct process_metadata *process);
 
     /* For the viewer: a heading for the threads that it schedules itself, and a sentence on how to
      * record the sizes of its sparks. */
@@ -38,6 +27,9 @@ struct runtime {
 
     /* What samples in its own functions mean. The last rule has no module and no function. */
     const struct frame_rule *frames;
+
+    /* Why the time of such a finding was lost, or NULL if the general words serve. */
+    const char *(*reason)(const struct explanation *explanation, const struct finding *finding);
 
     /* Advice for a finding in one of its processes, or NULL if the general advice serves. */
     char *(*advise)(const struct explanation *explanation, const struct finding *finding);
@@ -54,9 +46,5 @@ bool runtime_is_used(const struct runtime *runtime, const struct trace_metadata 
 
 /* The first rule of any runtime that matches a frame, or NULL. For explain_options. */
 const struct frame_rule *runtimes_frame_rule(const ember_frame_info *frame);
-
-/* NULL unless the program argv[0], found on PATH, needs a launch of its runtime's own. If it needs
- * one and cannot have it, `warning` is set to a line to show and free. */
-struct launch *runtimes_launch(char *const *argv, char **warning);
 
 #endif

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "symbols/demangle.h"
 #include "symbols/system.h"
 
 static const char *keep(struct binary *binary, char *text)
@@ -57,8 +56,8 @@ static bool is_readable(struct binary *binary)
 
 static const char *symbol_name(struct binary *binary, uint64_t offset)
 {
-    const char *symbol = binary->module != NULL ? module_symbol(binary->module, offset) : NULL;
-    return symbol != NULL ? keep(binary, demangle_or_trim(symbol)) : "";
+    char *name = binary->module != NULL ? module_name_at(binary->module, offset) : NULL;
+    return name != NULL ? keep(binary, name) : "";
 }
 
 const GArray *binary_places(struct binary *binary, uint64_t offset)

@@ -2,6 +2,7 @@ analyzer_sources += files(
   'binary.c',
   'debug_file.c',
   'demangle.c',
+  'haskell.c',
   'module.c',
   'note.c',
   'package.c',

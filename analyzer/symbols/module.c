@@ -75,11 +75,11 @@ bool module_was_replaced(const struct module *module, const struct code_address 
     return stat(path_to_read(address), &now) == 0 && differs(&now, &module->status);
 }
 
-const char *module_symbol(struct module *module, uint64_t offset)
+char *module_name_at(struct module *module, uint64_t offset)
 {
     if (module->symbols == NULL)
         module->symbols = symbol_table_create(module->handle);
-    return symbol_table_find(module->symbols, offset);
+    return symbol_table_name(module->symbols, offset);
 }
 
 /* .eh_frame_hdr as every linker writes it. Each start is relative to the header's own address. */

@@ -19,8 +19,8 @@ void module_close(struct module *module);
 bool module_was_overwritten(const struct module *module);
 bool module_was_replaced(const struct module *module, const struct code_address *address);
 
-/* The symbol that covers the offset, or NULL. */
-const char *module_symbol(struct module *module, uint64_t offset);
+/* The demangled name of the symbol that covers the offset, for the caller to free; or NULL. */
+char *module_name_at(struct module *module, uint64_t offset);
 
 /* Where the function that holds the offset starts, by the index of the unwind tables, which even a
  * stripped file has. Without that it is the offset itself. */

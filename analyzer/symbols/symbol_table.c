@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "symbols/demangle.h"
+#include "symbols/haskell.h"
 
 struct symbol {
     uint64_t start, end;
@@ -15,6 +17,7 @@ struct symbol {
 /* Sorted by start. Of symbols that start together, the one to prefer comes last. */
 struct symbol_table {
     uint32_t count;
+    bool is_haskell;
     struct symbol symbols[];
 };
 
@@ -44,11 +47,13 @@ struct symbol_table *symbol_table_create(Dwfl_Module *module)
     struct symbol_table *const table =
         g_malloc(sizeof *table + (size_t)count * sizeof table->symbols[0]);
     table->count = 0;
+    table->is_haskell = false;
     for (int32_t i = 0; i < count; i++) {
         GElf_Sym symbol;
         GElf_Addr start = 0;
         const char *const name =
             dwfl_module_getsym_info(module, i, &symbol, &start, NULL, NULL, NULL);
+        table->is_haskell |= name != NULL && g_str_has_prefix(name, "stg_upd_frame");
         if (name == NULL || name[0] == 0 || symbol.st_size == 0 || symbol.st_shndx == SHN_UNDEF ||
             GELF_ST_TYPE(symbol.st_info) == STT_TLS)
             continue;
@@ -72,12 +77,19 @@ void symbol_table_destroy(struct symbol_table *table)
     g_free(table);
 }
 
-const char *symbol_table_find(const struct symbol_table *table, uint64_t address)
+char *symbol_table_name(const struct symbol_table *table, uint64_t address)
 {
-    uint32_t after = 0;
-    BINARY_SEARCH(after, table->count, table->symbols[after].start <= address);
-    for (; after > 0 && table->symbols[after - 1].furthest_end > address; after--)
-        if (table->symbols[after - 1].end > address)
-            return table->symbols[after - 1].name;
-    return NULL;
+    uint32_t next = 0;
+    BINARY_SEARCH(next, table->count, table->symbols[next].start <= address);
+    for (uint32_t after = next; after > 0 && table->symbols[after - 1].furthest_end > address;
+         after--) {
+        const struct symbol *const symbol = &table->symbols[after - 1];
+        if (symbol->end <= address)
+            continue;
+        char *const name = table->is_haskell ? haskell_name(symbol->name) : NULL;
+        return name != NULL ? name : demangle_or_trim(symbol->name);
+    }
+    return table->is_haskell && next > 0 && next < table->count
+               ? haskell_local_name(table->symbols[next].name)
+               : NULL;
 }

@@ -11,8 +11,9 @@ struct symbol_table;
 struct symbol_table *symbol_table_create(Dwfl_Module *module);
 void symbol_table_destroy(struct symbol_table *table);
 
-/* The innermost symbol, or NULL. Of aliases it prefers the one with the fewest leading underscores,
- * which is what programs call, and then a global one to a weak one to a local one. */
-const char *symbol_table_find(const struct symbol_table *table, uint64_t address);
+/* The innermost symbol, demangled, for the caller to free; or NULL. Of aliases it prefers the one
+ * with the fewest leading underscores, which is what programs call, and then a global one to a weak
+ * one to a local one. */
+char *symbol_table_name(const struct symbol_table *table, uint64_t address);
 
 #endif

@@ -24,7 +24,14 @@ static const char *const folders[] = {
 
 /* Toolchains and package caches that can lie anywhere. */
 static const char *const folder_parts[] = {
-    "/include/c++/", "/lib/clang/", "/lib/gcc/", "/lib/rustlib/", "/.cargo/registry/", NULL,
+    "/include/c++/",      "/lib/clang/",    "/lib/gcc/", "/lib/rustlib/", "/.cargo/registry/",
+    "/usr/local/go/src/", "/usr/share/go-", "/sdk/go1.", "/pkg/mod/",     NULL,
+};
+
+/* GHC's library and runtime, and Go's. */
+static const char *const language_functions[] = {
+    "GHC.",  "stg_",  "__stg_",    "runtime.", "runtime/",
+    "sync.", "sync/", "internal/", "syscall.", NULL,
 };
 
 static const char *const functions[] = {
@@ -76,5 +83,6 @@ bool system_owns_file(const char *path)
 
 bool system_owns_function(const char *name)
 {
-    return strcmp(name, "_start") == 0 || starts_with_any(name, functions);
+    return strcmp(name, "_start") == 0 || starts_with_any(name, functions) ||
+           starts_with_any(name, language_functions);
 }

@@ -13,6 +13,8 @@ struct chart {
 };
 
 struct charts {
+    struct time_series steps; /* of all threads' sparks without ids, once there is one */
+    bool has_steps;
     const ember_trace *trace;
     struct point_budget budget;
     GPtrArray *all;
@@ -42,6 +44,8 @@ void charts_destroy(struct charts *charts)
 {
     TASK_MAP_FOR_EACH (struct chart, chart, &charts->by_key)
         time_series_finish(&chart->values);
+    if (charts->has_steps)
+        time_series_finish(&charts->steps);
     task_map_finish(&charts->by_key);
     g_ptr_array_unref(charts->all);
     g_free(charts->stepped);
@@ -112,9 +116,16 @@ void charts_steps(struct charts *charts, const struct thread_state *thread,
     if (*chart == NULL)
         return;
     struct time_series *values = &(*chart)->values;
-    for (const ember_event *event = first; event < end; event++)
-        if (spark_step_counter(event) < SPARK_COUNTERS)
-            time_series_count(values, event->time_ns, spark_step_counter(event));
+    if (!charts->has_steps)
+        time_series_init(&charts->steps, &charts->budget, false, SPARK_POINTS);
+    charts->has_steps = true;
+    for (const ember_event *event = first; event < end; event++) {
+        const uint32_t counter = spark_step_counter(event);
+        if (counter < SPARK_COUNTERS) {
+            time_series_count(values, event->time_ns, counter);
+            time_series_count(&charts->steps, event->time_ns, counter);
+        }
+    }
 }
 
 void charts_change(struct charts *charts, struct names *names, const struct thread_state *thread,
@@ -162,8 +173,8 @@ void charts_task(struct charts *charts, const struct task *task)
         time_series_count(values, MAX(task->fate_ns, task->spawn_ns), task->fate);
 }
 
-/* The pool of sparks with ids is what went in, less what came out. */
-static void list_pool(struct index *index, const struct index_chart *sparks)
+/* The pool is what went in, less what came out. A trace that was cut may lack the former. */
+static void list_pool(struct index *index, const GArray *counts, const struct index_chart *sparks)
 {
     GArray *points = index->part[PART_POINTS];
     struct index_chart pool = {.grain_ns = sparks->grain_ns,
@@ -172,16 +183,27 @@ static void list_pool(struct index *index, const struct index_chart *sparks)
                                .kind = CHART_POOL};
 
     for (uint32_t i = 0; i < sparks->count; i++) {
-        const struct point *sum = &g_array_index(points, struct point, sparks->first + i);
+        const struct point *sum = &g_array_index(counts, struct point, sparks->first + i);
         if (i + 1 < sparks->count && sum[1].time_ns == sum->time_ns)
             continue;
-        const int64_t level = sum->value[SPARKS_POOLED] - sum->value[FATE_CONVERTED] -
-                              sum->value[FATE_FIZZLED] - sum->value[FATE_GCD];
+        const int64_t level = MAX(sum->value[SPARKS_POOLED] - sum->value[FATE_CONVERTED] -
+                                      sum->value[FATE_FIZZLED] - sum->value[FATE_GCD],
+                                  0);
         const struct point point = {sum->time_ns, {level, level, level}};
         g_array_append_val(points, point);
     }
     pool.count = points->len - pool.first;
     g_array_append_val(index->part[PART_CHARTS], pool);
+}
+
+/* A thread's totals give its pool only at collections. Steps give the sum of all pools at any time,
+ * but not each one, as a spark that fizzles is not said to be whose. */
+static void list_pool_of_steps(const struct charts *charts, struct index *index)
+{
+    g_autoptr(GArray) counts = g_array_new(FALSE, FALSE, sizeof(struct point));
+    struct index_chart steps = {.grain_ns = time_series_list(&charts->steps, counts)};
+    steps.count = counts->len;
+    list_pool(index, counts, &steps);
 }
 
 void charts_list(const struct charts *charts, struct index *index)
@@ -202,6 +224,8 @@ void charts_list(const struct charts *charts, struct index *index)
                 index->part[PART_CHARTS]->len;
         g_array_append_val(index->part[PART_CHARTS], listed);
         if (chart == charts->sparks)
-            list_pool(index, &listed);
+            list_pool(index, points, &listed);
     }
+    if (charts->has_steps)
+        list_pool_of_steps(charts, index);
 }

@@ -54,4 +54,3 @@ preloads += shared_module(
 
 subdir('openmp')
 subdir('mpi')
-subdir('ghc')

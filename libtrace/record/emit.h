@@ -82,6 +82,10 @@ void ember_process_end(int status);
 void ember_exec_begin(void);
 void ember_exec_failed(void);
 
+/* Whether `record` wants GHC's runtime to write an eventlog. `fd` is then set to the file for it,
+ * or to -1 if the user's own flags name one. */
+bool ember_ask_for_eventlog(int *fd);
+
 /* Calls work(argument) on a spare stack of 32 kB, with signals blocked. It is for anything that
  * needs more than a few hundred bytes, since the thread's stack may be nearly full or a small
  * fiber's. It costs two system calls, and it nests. Under Valgrind, or with no memory for a

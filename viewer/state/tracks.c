@@ -216,6 +216,17 @@ static uint32_t spark_values(const struct index *index, const GArray *graphs)
     return values;
 }
 
+/* A chart of all the pools together, which has no owner and so comes last, is the more exact. */
+static GArray *pools_of(const struct index *index, uint32_t owner)
+{
+    GArray *graphs = graphs_of(index, CHART_POOL, owner);
+    uint32_t owned = 0;
+    while (owned < graphs->len &&
+           graph_at(index, g_array_index(graphs, uint32_t, owned))->owner != INDEX_NONE)
+        owned++;
+    return owned < graphs->len ? g_array_remove_range(graphs, 0, owned) : graphs;
+}
+
 static void add_spark_tracks(struct track_list_builder *list, uint32_t owner)
 {
     g_autoptr(GArray) counts = graphs_of(list->index, CHART_SPARKS, owner);
@@ -227,8 +238,7 @@ static void add_spark_tracks(struct track_list_builder *list, uint32_t owner)
                                   : kind == TRACK_CONVERSION ? "left the pool"
                                                              : "pool size");
         track->colours = values;
-        track->charts =
-            kind == TRACK_POOL ? graphs_of(list->index, CHART_POOL, owner) : g_array_ref(counts);
+        track->charts = kind == TRACK_POOL ? pools_of(list->index, owner) : g_array_ref(counts);
     }
 }
 

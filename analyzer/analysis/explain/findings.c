@@ -60,7 +60,11 @@ static bool supports_prediction(const struct explanation *explanation,
 {
     const struct trace_metadata *metadata = explanation->metadata;
     const bool knows_waits = metadata->processes[finding->process].capabilities & CAN_WAITS;
-    return finding->cause != CAUSE_UNKNOWN && !metadata_lacks_threads(metadata) &&
+    /* Fewer collections mean more cache misses, and the trace cannot weigh the two. */
+    const bool is_tunable =
+        finding->cause == CAUSE_GC &&
+        (metadata->processes[finding->process].capabilities & CAN_GC_RENDEZVOUS) != 0;
+    return finding->cause != CAUSE_UNKNOWN && !is_tunable && !metadata_lacks_threads(metadata) &&
            (finding->kind != LOSS_ASLEEP || knows_waits) &&
            table->unknown_ns <= MOST_UNKNOWN_SHARE * (double)explanation->elapsed_ns;
 }

@@ -1,5 +1,15 @@
 #include "export/ember/copier.h"
 
+static void edit_site(void *redactor, ember_site_info *site)
+{
+    redact_site(redactor, site);
+}
+
+static void edit_frame(void *redactor, ember_frame_info *frame)
+{
+    redact_frame(redactor, frame);
+}
+
 void copier_init(struct copier *copier, const struct export_job *job, int fd)
 {
     const ember_trace_info *info = ember_trace_describe(job->metadata->trace);
@@ -8,12 +18,16 @@ void copier_init(struct copier *copier, const struct export_job *job, int fd)
         .builder = builder_create(fd),
         .redactor = job->redacts ? redactor_create(job->metadata) : NULL,
         .threads = g_new0(struct builder_thread *, info->thread_count),
-        .sites = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
-        .stacks = g_new0(uint32_t, info->stack_limit),
         .in_step = g_new0(bool, info->thread_count),
         .written = g_new0(bool, info->process_count),
         .damaged = g_new0(bool, info->process_count),
     };
+    renumbering_init(&copier->renumbering, job->metadata->trace, copier->builder);
+    if (copier->redactor != NULL) {
+        copier->renumbering.edit_site = edit_site;
+        copier->renumbering.edit_frame = edit_frame;
+        copier->renumbering.user = copier->redactor;
+    }
 }
 
 void copier_finish(struct copier *copier)
@@ -21,8 +35,7 @@ void copier_finish(struct copier *copier)
     builder_destroy(copier->builder);
     redactor_destroy(copier->redactor);
     g_free(copier->threads);
-    g_array_unref(copier->sites);
-    g_free(copier->stacks);
+    renumbering_finish(&copier->renumbering);
     g_free(copier->in_step);
     g_free(copier->written);
     g_free(copier->damaged);
@@ -40,46 +53,9 @@ static struct builder_thread *new_thread(struct copier *copier, uint32_t thread)
     return copier->threads[thread];
 }
 
-static uint32_t new_site(struct copier *copier, uint32_t old)
-{
-    if (old >= copier->sites->len)
-        g_array_set_size(copier->sites, old + 1);
-    uint32_t *number = &g_array_index(copier->sites, uint32_t, old);
-    if (*number == 0 && old != 0) {
-        ember_site_info site = *ember_trace_site(copier->job->metadata->trace, old);
-        if (copier->redactor != NULL)
-            redact_site(copier->redactor, &site);
-        *number = builder_site(copier->builder, site.name, site.file, site.line);
-    }
-    return *number;
-}
-
-static uint32_t new_stack(struct copier *copier, uint32_t old)
-{
-    if (old == 0 || copier->stacks[old] != 0)
-        return copier->stacks[old];
-    const ember_trace *trace = copier->job->metadata->trace;
-    const ember_stack_info *stack = ember_trace_stack(trace, old);
-    const uint32_t depth = stack->depth;
-    g_autofree ember_frame_info *frames = g_new(ember_frame_info, depth);
-    for (uint32_t i = 0; i < depth; i++, stack = ember_trace_stack(trace, stack->caller)) {
-        frames[i] = *stack->frame;
-        if (copier->redactor != NULL)
-            redact_frame(copier->redactor, &frames[i]);
-    }
-    return copier->stacks[old] = builder_stack(copier->builder, frames, depth, stack->unwind);
-}
-
 static ember_event renumbered(struct copier *copier, const ember_event *event, ember_value *fields)
 {
-    const ember_event_spec *spec = ember_event_describe(event->type);
-    for (uint32_t i = 0; i < spec->field_count; i++) {
-        fields[i] = event->field[i];
-        if (spec->fields[i].kind == EMBER_KIND_SITE)
-            fields[i].u = new_site(copier, (uint32_t)fields[i].u);
-        else if (spec->fields[i].kind == EMBER_KIND_STACK)
-            fields[i].u = new_stack(copier, (uint32_t)fields[i].u);
-    }
+    renumbering_apply(&copier->renumbering, event, fields);
     if (copier->redactor != NULL)
         redact_fields(copier->redactor, event->type, fields);
     return (ember_event){event->time_ns, fields, event->type};

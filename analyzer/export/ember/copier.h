@@ -5,7 +5,7 @@
 
 #include "export/ember/redactor.h"
 #include "export/export.h"
-#include "import/builder.h"
+#include "import/renumbering.h"
 #include "model/walk.h"
 
 struct copier {
@@ -13,8 +13,7 @@ struct copier {
     struct builder *builder;
     struct redactor *redactor;       /* or NULL */
     struct builder_thread **threads; /* NULL until one has an event */
-    GArray *sites;                   /* of uint32_t: the new number by the old, or 0 */
-    uint32_t *stacks;                /* the same, for call stacks */
+    struct renumbering renumbering;
     bool *in_step;           /* by thread: the events written so far lead up to its next chunk */
     bool *written, *damaged; /* by process */
     bool saw_gap;

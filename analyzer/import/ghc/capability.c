@@ -1,5 +1,5 @@
 /* Writes each capability as a worker thread, and the Haskell threads on it as tasks. */
-#include "import/ghc/conversion.h"
+#include "import/ghc/os_threads.h"
 
 enum {
     /* A log does not say when a capability sleeps. Its scheduler takes about a microsecond to
@@ -45,6 +45,7 @@ static const uint8_t STOP_REASONS[] = {
 struct capability {
     struct conversion *conversion;
     struct builder_thread *thread;
+    struct os_threads *os_threads; /* NULL for a log alone */
     struct cursor cursor;
     uint32_t number;
     enum capability_activity activity;
@@ -135,6 +136,8 @@ static void end_gap(struct capability *capability, int64_t time_ns)
 static void name_thread(struct capability *capability, const struct ghc_event *event,
                         const char *name, uint64_t role)
 {
+    if (ghc_is_manager(name))
+        g_hash_table_add(capability->conversion->managers, GUINT_TO_POINTER(ghc_field32(event, 0)));
     const uint32_t site = labels_site(&capability->conversion->labels, name);
     if (site != 0)
         GHC_EMIT(capability->thread, event->time_ns, TASK_NAME, {ghc_field32(event, 0)}, {site},
@@ -162,6 +165,8 @@ static void run_thread(struct capability *capability, const struct ghc_event *ev
     if (capability->activity == ACTIVITY_RUNNING && capability->running == thread)
         return;
     end_activity(capability, event->time_ns);
+    if (capability->os_threads != NULL)
+        os_threads_end_call(capability->os_threads, thread, event->time_ns);
     GHC_EMIT(capability->thread, event->time_ns, TASK_RUN, {thread});
     capability->activity = ACTIVITY_RUNNING;
     capability->running = thread;
@@ -190,6 +195,9 @@ static void stop_thread(struct capability *capability, const struct ghc_event *e
         GHC_EMIT(capability->thread, event->time_ns, TASK_SUSPEND, {thread}, {reason},
                  {reason == EMBER_REASON_OTHER ? status : 0},
                  {status == STOP_BLACK_HOLE ? ghc_field32(event, 6) : 0});
+    if (reason == EMBER_REASON_FOREIGN_CALL && capability->os_threads != NULL &&
+        !g_hash_table_contains(capability->conversion->managers, GUINT_TO_POINTER(thread)))
+        os_threads_begin_call(capability->os_threads, thread, event->time_ns);
     if (capability->running == thread || capability->activity == ACTIVITY_NONE) {
         capability->running = 0;
         return_to_scheduler(capability);
@@ -395,6 +403,23 @@ static void convert(struct capability *capability, const struct ghc_event *event
     }
 }
 
+static enum capability_use use_of(const struct capability *capability)
+{
+    return capability->activity == ACTIVITY_IDLE             ? USE_IDLE
+           : capability->activity >= ACTIVITY_STOPPING_WORLD ? USE_COLLECTOR
+                                                             : USE_OTHER;
+}
+
+static void follow_os_threads(struct capability *capability, int64_t until_ns)
+{
+    if (capability->activity != ACTIVITY_IDLE &&
+        !os_threads_are_due(capability->os_threads, until_ns))
+        return;
+    write_steps(capability);
+    os_threads_follow(capability->os_threads, capability->thread, capability->now_ns, until_ns,
+                      use_of(capability));
+}
+
 /* Converts a batch of events, and stops early at a START or STOP message. Returns false at the
  * capability's end. */
 static bool advance(struct capability *capability, uint64_t *done_bytes)
@@ -421,6 +446,8 @@ static bool advance(struct capability *capability, uint64_t *done_bytes)
         if (capability->in_gap)
             end_gap(capability, event.time_ns);
         idle_if_silent(capability, event.time_ns);
+        if (capability->os_threads != NULL)
+            follow_os_threads(capability, event.time_ns);
         const uint64_t more = is_step ? gather_steps(capability, &event) : 0;
         if (!is_step)
             convert(capability, &event);
@@ -448,6 +475,10 @@ static void finish(struct capability *capability)
         end_collection(capability, capability->now_ns);
     else
         idle_if_silent(capability, conversion->end_ns);
+    if (capability->os_threads != NULL)
+        os_threads_finish(capability->os_threads, capability->thread,
+                          conversion->log->ended ? capability->now_ns : conversion->end_ns,
+                          use_of(capability));
 }
 
 static struct capability *capability_create(struct conversion *conversion, uint32_t number)
@@ -456,12 +487,13 @@ static struct capability *capability_create(struct conversion *conversion, uint3
     memset(capability, 0, offsetof(struct capability, buffer));
     capability->conversion = conversion;
     capability->number = number;
-    capability->thread = builder_thread(conversion->builder, GHC_PROCESS, number);
+    capability->os_threads = conversion->os_threads[number];
+    capability->thread = builder_thread(conversion->builder, conversion->process, number);
     capability->cursor = cursor_start(conversion->log, conversion->log->capability_blocks[number],
                                       capability->buffer);
     capability->unlabelled_site = builder_site(conversion->builder, "unlabelled thread", "", 0);
 
-    capability->now_ns = MAX(conversion->created_ns[number], 0);
+    capability->now_ns = MAX(conversion->created_ns[number], conversion->log->origin_ns);
     struct cursor ahead = cursor_look_ahead(&capability->cursor, conversion->look_ahead_buffer);
     struct ghc_event first;
     if (cursor_next(&ahead, &first) == CURSOR_EVENT)
@@ -558,6 +590,8 @@ bool capabilities_convert(struct conversion *conversion, const struct progress *
                              error))
             return false;
     }
+    if (conversion->outside != NULL)
+        conversion->end_ns = MAX(conversion->end_ns, conversion->outside->end_ns);
     if (!log->ended)
         add_missing(conversion, capabilities);
     for (uint32_t i = 0; i < capabilities->len; i++)

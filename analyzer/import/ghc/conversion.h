@@ -5,15 +5,24 @@
 #define ANALYZER_IMPORT_GHC_CONVERSION_H
 
 #include "base/progress.h"
+#include "import/ghc/outside.h"
 #include "import/ghc/spans.h"
 
-enum { GHC_PROCESS = 1, GHC_NEVER = -1 };
+enum { GHC_NEVER = -1 };
 
 #define GHC_STAGE "Reading the eventlog"
+
+/* From this time on, an OS thread serves that capability. */
+struct posting {
+    int64_t time_ns;
+    uint32_t capability;
+};
 
 struct conversion {
     struct eventlog *log;
     struct builder *builder;
+    uint32_t process;            /* its id in the builder */
+    struct ghc_outside *outside; /* NULL for a log alone */
     struct labels labels;
     struct spans *spans;
     GString *text; /* for scratch */
@@ -27,10 +36,17 @@ struct conversion {
     int64_t main_begin_ns, main_end_ns;
     uint32_t main_capability; /* where the main thread is yet to be created, or GHC_NO_CAPABILITY */
     int64_t created_ns[GHC_MAX_CAPABILITIES];
+    uint64_t census_count;
+    GHashTable *postings; /* with `outside`: a GArray of posting, by the kernel's id of a thread */
+
+    /* With `outside`, for os_threads.c. */
+    struct os_threads *os_threads[GHC_MAX_CAPABILITIES];
+    bool has_foreign_work;
 
     /* From capabilities_convert(). */
     uint32_t capability_count, most_gc_threads;
     bool has_threads, has_collections, has_spark_counts;
+    GHashTable *managers;     /* the set of Haskell threads that wait for I/O and timers */
     int64_t last_creation_ns; /* of a Haskell thread */
 
     /* From both. */

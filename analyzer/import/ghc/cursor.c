@@ -110,7 +110,7 @@ enum cursor_step cursor_next_slowly(struct cursor *cursor, struct ghc_event *eve
     if (!gather(cursor, head + size))
         return overrun(cursor, size);
 
-    *event = (struct ghc_event){(int64_t)time_ns, cursor->at + head, size, type};
+    *event = (struct ghc_event){(int64_t)time_ns + log->origin_ns, cursor->at + head, size, type};
     cursor->at += head + size;
     return CURSOR_EVENT;
 }

@@ -53,7 +53,8 @@ static inline enum cursor_step cursor_next(struct cursor *cursor, struct ghc_eve
         const uint64_t time_ns = ghc_u64(at + 2);
         if (size < GHC_SIZE_VARIABLE && GHC_EVENT_HEAD_BYTES + size <= available &&
             time_ns <= (uint64_t)cursor->latest_ns && type != GHC_BLOCK) {
-            *event = (struct ghc_event){(int64_t)time_ns, at + GHC_EVENT_HEAD_BYTES, size, type};
+            *event = (struct ghc_event){(int64_t)time_ns + cursor->log->origin_ns,
+                                        at + GHC_EVENT_HEAD_BYTES, size, type};
             cursor->at = at + GHC_EVENT_HEAD_BYTES + size;
             return CURSOR_EVENT;
         }
@@ -76,7 +77,7 @@ static inline bool cursor_next_bare(struct cursor *cursor, uint32_t first, uint3
         time_ns > (uint64_t)cursor->latest_ns)
         return false;
     cursor->at = at + GHC_EVENT_HEAD_BYTES;
-    *event = (struct ghc_event){(int64_t)time_ns, cursor->at, 0, type};
+    *event = (struct ghc_event){(int64_t)time_ns + cursor->log->origin_ns, cursor->at, 0, type};
     return true;
 }
 

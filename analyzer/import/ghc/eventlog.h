@@ -54,9 +54,11 @@ enum ghc_type {
     GHC_GC_STATS = 53,
     GHC_GC_SYNC = 54,
     GHC_OS_THREAD_ENTER = 55, /* u64 id, u16 capability, u64 kernel's id */
+    GHC_OS_THREAD_MOVE = 56,  /* u64 id, u16 from capability, u16 to */
     GHC_OS_THREAD_LEAVE = 57, /* u64 id */
     GHC_USER_MARKER = 58,     /* text */
     GHC_STATUS_FIX = 59,      /* never written; declared from 7.8.3 */
+    GHC_HEAP_CENSUS = 162,    /* the start of one, for a heap profile */
     GHC_BINARY_MESSAGE = 181, /* bytes */
     GHC_MARK_BEGIN = 200,
     GHC_MARK_END = 201,
@@ -94,6 +96,8 @@ struct eventlog {
     struct builder *builder; /* told of what is wrong with the log */
     uint32_t damage_count;
     int read_errno; /* of the first read that failed, or 0 */
+
+    int64_t origin_ns; /* cursors add this to each event's time */
 
     bool whole_header;
     bool ended;          /* by its end marker */

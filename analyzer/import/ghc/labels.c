@@ -28,3 +28,8 @@ uint32_t labels_site(struct labels *labels, const char *label)
     g_hash_table_insert(labels->sites, g_strdup(label), GUINT_TO_POINTER(site));
     return site;
 }
+
+bool ghc_is_manager(const char *label)
+{
+    return g_str_has_prefix(label, "IOManager") || strcmp(label, "TimerManager") == 0;
+}

@@ -20,4 +20,7 @@ void labels_finish(struct labels *labels);
 /* 0 for an empty label, and for a new one past the limits. */
 uint32_t labels_site(struct labels *labels, const char *label);
 
+/* Whether a label is that of a thread in which the runtime waits for input, output or timers. */
+bool ghc_is_manager(const char *label);
+
 #endif

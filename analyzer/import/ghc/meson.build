@@ -4,6 +4,7 @@ analyzer_sources += files(
   'eventlog.c',
   'ghc.c',
   'labels.c',
+  'os_threads.c',
   'process.c',
   'spans.c',
 )

@@ -1,5 +1,5 @@
 /* The events that belong to no capability: facts about the run, its phases, and its stretches. */
-#include "import/ghc/conversion.h"
+#include "import/ghc/os_threads.h"
 
 /* How the main OS thread enters the runtime: to start the I/O manager if the runtime is threaded,
  * then to run `main`, then to flush the standard handles, unless `main` calls exit itself. */
@@ -8,11 +8,34 @@ struct runtime_entries {
     uint32_t count;
     int64_t last_ns;
     bool inside;
+    GHashTable *tids; /* the kernel's ids of all OS threads, by the runtime's */
 };
 
 static bool is_threaded(const struct conversion *conversion)
 {
     return conversion->runtime != NULL && strstr(conversion->runtime, "_thr") != NULL;
+}
+
+static void post_thread(struct conversion *conversion, uint32_t tid, uint32_t capability,
+                        int64_t time_ns)
+{
+    if (conversion->outside == NULL || tid == 0 || capability >= GHC_MAX_CAPABILITIES)
+        return;
+    GArray *postings = g_hash_table_lookup(conversion->postings, GUINT_TO_POINTER(tid));
+    if (postings == NULL)
+        g_hash_table_insert(conversion->postings, GUINT_TO_POINTER(tid),
+                            postings = g_array_new(FALSE, FALSE, sizeof(struct posting)));
+    g_array_append_val(postings, ((struct posting){time_ns, capability}));
+}
+
+static void follow_os_thread(struct conversion *conversion, GHashTable *tids,
+                             const struct ghc_event *event)
+{
+    void *const id = GSIZE_TO_POINTER(ghc_field64(event, 0));
+    if (event->type == GHC_OS_THREAD_ENTER && conversion->outside != NULL)
+        g_hash_table_insert(tids, id, GUINT_TO_POINTER((uint32_t)ghc_field64(event, 10)));
+    post_thread(conversion, GPOINTER_TO_UINT(g_hash_table_lookup(tids, id)),
+                ghc_field16(event, event->type == GHC_OS_THREAD_ENTER ? 8 : 10), event->time_ns);
 }
 
 static void enter_runtime(struct conversion *conversion, struct runtime_entries *entries,
@@ -36,8 +59,10 @@ static void enter_runtime(struct conversion *conversion, struct runtime_entries 
 static void leave_runtime(struct runtime_entries *entries, const struct ghc_event *event)
 {
     /* Only on Linux does the main thread have the process's id. It is also the first to leave. */
-    if (entries->main_id == 0)
-        *entries = (struct runtime_entries){.main_id = ghc_field64(event, 0), .count = 1};
+    if (entries->main_id == 0) {
+        entries->main_id = ghc_field64(event, 0);
+        entries->count = 1;
+    }
     if (ghc_field64(event, 0) == entries->main_id)
         entries->inside = false;
 }
@@ -95,6 +120,13 @@ static void take_fact(struct conversion *conversion, struct runtime_entries *ent
         break;
     case GHC_OS_THREAD_ENTER:
         enter_runtime(conversion, entries, event);
+        follow_os_thread(conversion, entries->tids, event);
+        break;
+    case GHC_OS_THREAD_MOVE:
+        follow_os_thread(conversion, entries->tids, event);
+        break;
+    case GHC_HEAP_CENSUS:
+        conversion->census_count++;
         break;
     case GHC_OS_THREAD_LEAVE:
         leave_runtime(entries, event);
@@ -111,7 +143,8 @@ void process_read_facts(struct conversion *conversion)
     for (uint32_t i = 0; i < GHC_MAX_CAPABILITIES; i++)
         conversion->created_ns[i] = GHC_NEVER;
 
-    struct runtime_entries entries = {0};
+    g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
+    struct runtime_entries entries = {.tids = tids};
     struct cursor cursor = cursor_start(conversion->log, conversion->log->process_blocks,
                                         conversion->look_ahead_buffer);
     struct ghc_event event;
@@ -123,6 +156,9 @@ void process_read_facts(struct conversion *conversion)
         conversion->end_ns = MAX(conversion->end_ns, event.time_ns);
         take_fact(conversion, &entries, &event);
     }
+    /* The runtime without threads names none. */
+    if (g_hash_table_size(conversion->postings) == 0)
+        post_thread(conversion, (uint32_t)conversion->pid, 0, 0);
     if (conversion->main_begin_ns != GHC_NEVER && !entries.inside &&
         entries.last_ns > conversion->main_begin_ns)
         conversion->main_end_ns = entries.last_ns;
@@ -141,6 +177,9 @@ void process_convert_shared(struct conversion *conversion, struct builder_thread
         break;
     case GHC_CAPABILITY_DISABLE:
     case GHC_CAPABILITY_ENABLE:
+        if (event->type == GHC_CAPABILITY_DISABLE)
+            GHC_EMIT(thread, event->time_ns, INFO, {.text = "capability_switched_off"},
+                     {.text = "true"});
         g_string_printf(conversion->text, "capability %u %s", ghc_field16(event, 0),
                         event->type == GHC_CAPABILITY_ENABLE ? "enabled" : "disabled");
         GHC_EMIT(thread, event->time_ns, MARK, {.text = conversion->text->str}, {true});
@@ -234,6 +273,11 @@ static void follow_concurrent_collector(struct process_writer *process,
     }
 }
 
+static int64_t begin_ns_of(const struct conversion *conversion)
+{
+    return conversion->outside != NULL ? conversion->outside->begin_ns : 0;
+}
+
 static void plan_phases(struct process_writer *process)
 {
     const struct conversion *conversion = process->conversion;
@@ -243,17 +287,46 @@ static void plan_phases(struct process_writer *process)
                                                                  : conversion->last_creation_ns;
     const bool knows_exit =
         knows_main && conversion->log->ended && exit_ns >= conversion->main_begin_ns;
-    process->phase_ns[EMBER_PHASE_INIT] = knows_main ? 0 : GHC_NEVER;
-    process->phase_ns[EMBER_PHASE_MUT] = knows_main ? conversion->main_begin_ns : 0;
+    process->phase_ns[EMBER_PHASE_INIT] = knows_main ? begin_ns_of(conversion) : GHC_NEVER;
+    process->phase_ns[EMBER_PHASE_MUT] =
+        knows_main ? conversion->main_begin_ns : begin_ns_of(conversion);
     process->phase_ns[EMBER_PHASE_EXIT] = knows_exit ? exit_ns : GHC_NEVER;
 }
 
-static void write_beginning(const struct process_writer *process)
+static void write_fact(const struct process_writer *process, const char *key, const char *value)
+{
+    GHC_EMIT(process->thread, begin_ns_of(process->conversion), INFO, {.text = key},
+             {.text = value});
+}
+
+static void write_count(const struct process_writer *process, const char *key, uint64_t count)
+{
+    g_autofree char *text = g_strdup_printf("%" G_GUINT64_FORMAT, count);
+    write_fact(process, key, text);
+}
+
+/* Writes the events of one type that `record` has of the process, and returns whether it has any.
+ */
+static bool write_recorded(const struct process_writer *process, uint32_t type, int64_t time_ns)
+{
+    const struct ghc_outside *outside = process->conversion->outside;
+    bool has_any = false;
+    for (guint i = 0; outside != NULL && i < outside->process_events->len; i++) {
+        const struct kept_event *event =
+            &g_array_index(outside->process_events, struct kept_event, i);
+        if (event->type == type)
+            builder_add(process->thread, &(ember_event){time_ns, event->field, type});
+        has_any |= event->type == type;
+    }
+    return has_any;
+}
+
+static void write_begin_from_log(const struct process_writer *process)
 {
     const struct conversion *conversion = process->conversion;
     /* Every run ends with a collection. */
     const bool lacks_gc = conversion->log->ended && !conversion->has_collections;
-    GHC_EMIT(process->thread, 0,
+    GHC_EMIT(process->thread, begin_ns_of(conversion),
              PROCESS_BEGIN, [EMBER_F_PROCESS_BEGIN_CPUS].u = MAX(conversion->capability_count, 1),
              [EMBER_F_PROCESS_BEGIN_COMMAND].text = conversion->command ? conversion->command : "",
              [EMBER_F_PROCESS_BEGIN_PID].u = conversion->pid,
@@ -264,10 +337,29 @@ static void write_beginning(const struct process_writer *process)
              [EMBER_F_PROCESS_BEGIN_OMITTED].u =
                  (conversion->has_threads ? 0U : EMBER_CLASS_TASKS | EMBER_CLASS_IDLE) |
                  (lacks_gc ? EMBER_CLASS_GC : 0U));
-    GHC_EMIT(process->thread, 0, INFO, {.text = "runtime"},
-             {.text = conversion->runtime != NULL ? conversion->runtime : "GHC"});
-    GHC_EMIT(process->thread, 0, INFO, {.text = "capabilities"},
-             {.text = conversion->has_spark_counts ? CAPABILITIES " sparks" : CAPABILITIES});
+}
+
+static void write_beginning(const struct process_writer *process)
+{
+    const struct conversion *conversion = process->conversion;
+    const int64_t begin_ns = begin_ns_of(conversion);
+    if (!write_recorded(process, EMBER_EV_PROCESS_BEGIN, begin_ns))
+        write_begin_from_log(process);
+    write_recorded(process, EMBER_EV_INFO, begin_ns);
+    write_recorded(process, EMBER_EV_UNSEEN, begin_ns);
+    write_fact(process, "runtime", conversion->runtime != NULL ? conversion->runtime : "GHC");
+    write_fact(process, "capabilities",
+               conversion->has_spark_counts ? CAPABILITIES " sparks" : CAPABILITIES);
+    if (conversion->census_count > 0)
+        write_count(process, "heap_censuses", conversion->census_count);
+
+    /* A thread for foreign calls is an OS thread that a capability would otherwise have had. */
+    const uint32_t peak = os_threads_peak_with_calls(conversion);
+    const uint32_t wanted = MAX(peak, conversion->capability_count);
+    if (peak > 0 && wanted < conversion->outside->cpus) {
+        write_count(process, "cpus", wanted);
+        write_fact(process, "cpu_list", "");
+    }
 }
 
 static void write_note(const struct process_writer *process, const char *note)
@@ -283,24 +375,24 @@ static void write_ending(const struct process_writer *process)
     if (conversion->labels.overflowed)
         write_note(process, "The log has more labels than the limit of 100,000, or 16 MB. Later "
                             "ones name no thread and start no span.");
-    if (!conversion->log->ended) {
+    if (!conversion->log->ended)
         write_note(process,
                    "GHC writes each capability's events 2 MB at a time, so a log that is "
                    "cut off may lack whole capabilities, and their collections and sparks.");
-        return;
-    }
-    if (!conversion->has_threads)
+    else if (!conversion->has_threads)
         write_note(process, "The log has no scheduler events. Run with +RTS -l to get them.");
     else if (!conversion->has_collections)
         write_note(process, "The log has no collector events. Run with +RTS -l to get them.");
-    GHC_EMIT(process->thread, conversion->end_ns, PROCESS_END, {.i = -1});
+    if (!write_recorded(process, EMBER_EV_PROCESS_END, conversion->end_ns) &&
+        conversion->log->ended)
+        GHC_EMIT(process->thread, conversion->end_ns, PROCESS_END, {.i = -1});
 }
 
 void process_convert(struct conversion *conversion)
 {
     g_autofree struct process_writer *process = g_new0(struct process_writer, 1);
     process->conversion = conversion;
-    process->thread = builder_thread(conversion->builder, GHC_PROCESS, EMBER_NO_THREAD);
+    process->thread = builder_thread(conversion->builder, conversion->process, EMBER_NO_THREAD);
     process->cursor =
         cursor_start(conversion->log, conversion->log->process_blocks, process->buffer);
     process->cursor.quiet = true; /* process_read_facts() has reported the damage */
@@ -308,7 +400,7 @@ void process_convert(struct conversion *conversion)
     plan_phases(process);
     write_beginning(process);
 
-    int64_t now_ns = 0;
+    int64_t now_ns = begin_ns_of(conversion);
     struct ghc_event event;
     enum cursor_step step;
     while ((step = cursor_next(&process->cursor, &event)) != CURSOR_END) {

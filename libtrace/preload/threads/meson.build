@@ -2,6 +2,7 @@ threads_preload_sources = files(
   'boehm.c',
   'checkers.c',
   'conditions.c',
+  'ghc.c',
   'io.c',
   'locks.c',
   'objects.c',

@@ -9,6 +9,7 @@
 
 #include "preload/threads/boehm.h"
 #include "preload/threads/checkers.h"
+#include "preload/threads/ghc.h"
 #include "preload/threads/locks.h"
 #include "preload/threads/runtime.h"
 #include "preload/threads/self.h"
@@ -37,6 +38,7 @@ __attribute__((constructor)) static void start(void)
                        stack.rlim_cur < SURE_STACK_BYTES ? stack.rlim_cur : SURE_STACK_BYTES);
     pthread_atfork(NULL, NULL, begin_child);
     boehm_attach_if_linked();
+    ghc_attach_if_linked();
 }
 
 REAL_EXPORT int dlclose(void *module)

@@ -20,6 +20,10 @@ bool ember_socket_receive(int socket, uint32_t *number, int *fd);
  * doorbell's file, and one with its own. */
 #define EMBER_RECORDER_SOCKET_PREFIX "emberline-record-"
 
+/* A Haskell process sends this to the same socket. An answer tells it to write an eventlog. The
+ * answer is 1 with the file to write it to, or else 0. */
+#define EMBER_EVENTLOG_REQUEST UINT32_MAX
+
 /* Where a flight recorder listens for `emberline flush`. It answers with 0 or an errno. */
 struct ember_socket_name {
     char text[48];

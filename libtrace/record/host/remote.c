@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "record/common/socket.h"
+#include "record/emit.h"
 #include "record/host/warn.h"
 
 static struct ember_socket_name name;
@@ -69,4 +70,19 @@ bool ember_remote_open(void)
     ember_setup.shared.doorbell = doorbell;
     ember_setup.shared.button = button;
     return is_open;
+}
+
+bool ember_ask_for_eventlog(int *fd)
+{
+    const int error = errno;
+    ember_inside = true;
+    const int socket = ember_setup.is_remote ? ember_socket_connect(name.text) : -1;
+    uint32_t has_file = 0;
+    const bool is_wanted = socket >= 0 && ember_socket_send(socket, EMBER_EVENTLOG_REQUEST, -1) &&
+                           ember_socket_receive(socket, &has_file, fd) && has_file == (*fd >= 0);
+    if (socket >= 0)
+        ember_close(socket);
+    ember_inside = false;
+    errno = error;
+    return is_wanted;
 }

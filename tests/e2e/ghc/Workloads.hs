@@ -8,7 +8,10 @@ import Data.IORef
 import qualified Data.Map.Strict as Map
 import Debug.Trace (traceEventIO, traceMarkerIO)
 import Foreign.C.Types
+import Foreign.Marshal.Alloc (callocBytes)
+import Foreign.Ptr (Ptr)
 import GHC.Conc
+import System.CPUTime (getCPUTime)
 import System.Environment (getArgs, getEnvironment)
 import System.Exit
 import System.IO
@@ -17,6 +20,7 @@ import System.Posix.Process (executeFile, forkProcess, getProcessStatus)
 import System.Posix.Signals (raiseSignal, sigKILL)
 
 foreign import ccall safe "poll" pollNothing :: CULong -> CULong -> CInt -> IO CInt
+foreign import ccall safe "memchr" findByte :: Ptr CChar -> CInt -> CSize -> IO (Ptr CChar)
 
 -- The steps that a number takes to reach 1, halving or tripling.
 collatz :: Integer -> Int
@@ -96,6 +100,30 @@ spans = do
   where
     within name action = traceEventIO ("START " ++ name) >> action >> traceEventIO ("STOP " ++ name)
 
+-- Repeats an action until the process has had that much CPU time.
+untilCpu :: Integer -> (Integer -> IO a) -> IO ()
+untilCpu milliseconds action = go 1
+  where
+    go n = do
+      picoseconds <- getCPUTime
+      when (picoseconds < milliseconds * 1000000000) (action n >> go (n + 1))
+
+-- Two threads search memory in safe foreign calls, while a third sleeps in one.
+foreignCalls :: Integer -> IO ()
+foreignCalls milliseconds = do
+  zeros <- callocBytes 20000000
+  _ <- forkIO (void (pollNothing 0 0 60000))
+  mapM_ takeMVar =<< replicateM 2 (labelled "searches" (untilCpu milliseconds (\_ -> findByte zeros 1 20000000)))
+
+-- Each thread hands back its result, evaluated or not as `finish` has it.
+results :: (Int -> IO Int) -> IO ()
+results finish = do
+  boxes <- forM [1 .. 4] $ \i -> do
+    box <- newEmptyMVar
+    _ <- forkIO (finish (sum (map collatz [i .. 6000])) >>= putMVar box)
+    return box
+  mapM takeMVar boxes >>= print . sum
+
 main :: IO ()
 main = do
   arguments <- getArgs
@@ -103,6 +131,11 @@ main = do
     ["sparks", n] -> sparks (read n)
     ["tiny-sparks", n] -> print (tinySparks (read n))
     ["heap", n] -> heap (read n)
+    ["compute", ms] -> untilCpu (read ms) (\n -> evaluate (sum (map collatz [n .. n + 100])))
+    ["foreign", ms] -> foreignCalls (read ms)
+    ["lazy"] -> results return
+    ["strict"] -> results evaluate
+    ["switched-off"] -> setNumCapabilities 1 >> results evaluate
     ["blocking"] -> blocking
     ["spans"] -> spans
     ["exit", status] -> heap 20000 >> threadDelay 20000 >> exitWith (ExitFailure (read status))

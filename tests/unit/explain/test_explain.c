@@ -313,7 +313,7 @@ static void an_eventlog_gets_advice_in_haskell_terms(void **state)
     (void)state;
     const char *text =
         shell_ok("emberline explain $SOURCE/tests/e2e/ghc/logs/parallel-gc.eventlog");
-    assert_contains(text, "-A64m");
+    assert_contains(text, "+RTS -A");
     assert_contains(text, "-qn");
 }
 

@@ -132,7 +132,7 @@ static void the_innermost_symbol_that_covers_an_address_names_it(void **state)
     const char *const by_eights[] = {"",      "outer", "outer", "inner",     "outer", "outer",
                                      "outer", "",      "",      "weak_last", ""};
     for (uint64_t at = 0; at < 8 * G_N_ELEMENTS(by_eights); at++) {
-        const char *name = module_symbol(module, 0x10000 - 8 + at);
+        g_autofree char *name = module_name_at(module, 0x10000 - 8 + at);
         assert_string_equal(name != NULL ? name : "", by_eights[at / 8]);
     }
     module_close(module);
