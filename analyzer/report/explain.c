@@ -28,13 +28,19 @@ static const char *const cause_meanings[CAUSE_COUNT] = {
     [CAUSE_UNKNOWN] = "the trace does not say",
 };
 
-static char *largest_loss(const struct explanation *explanation)
+char *explain_largest_loss(const struct explanation *explanation)
 {
     if (explanation->elapsed_ns == 0)
         return g_strdup("No time passes in this trace, so there is nothing to explain.");
     g_autofree char *cores = explanation->cores == 1
                                  ? g_strdup("one core's")
                                  : g_strdup_printf("%u cores'", explanation->cores);
+    if (explanation->findings->len == 0 && explanation->cores > 1 &&
+        explanation->samples->running_count == 0 &&
+        !metadata_holds(explanation->metadata, HOLDS_TASKS | HOLDS_WAITS))
+        return g_strdup_printf("No loss can be seen: the threads ran for %s of the %s time, but "
+                               "the trace does not show what they ran.",
+                               units_share(explanation->useful).text, cores);
     if (explanation->findings->len == 0)
         return g_strdup_printf("Nothing is worth fixing%s%s: %s of the %s time is useful work.",
                                explanation->cores == 1 ? " on one core" : "",
@@ -52,7 +58,7 @@ static char *largest_loss(const struct explanation *explanation)
 char *explain_verdict(const struct explanation *explanation)
 {
     g_autofree char *failure = failure_of_program(explanation->metadata);
-    g_autofree char *loss = largest_loss(explanation);
+    g_autofree char *loss = explain_largest_loss(explanation);
     return failure != NULL ? g_strjoin(" ", failure, loss, NULL) : g_steal_pointer(&loss);
 }
 
@@ -69,6 +75,7 @@ static void print_finding(const struct explanation *explanation, uint32_t index)
     report_heading("%u. %s, %s%s%s", index + 1, cause_name(finding->cause),
                    units_share(finding->share).text, label != NULL ? ": " : "",
                    label != NULL ? label : "");
+    finding_print_code(explanation, finding);
     if (index > 0) /* the verdict has given the first one's reason */
         report_paragraph("   Why:   ", "%c%s.", g_ascii_toupper(reason[0]), reason + 1);
     report_paragraph("   Seen:  ", "%s", evidence);
@@ -148,6 +155,20 @@ static void write_code(const struct finding *finding, struct json *json)
     json_array_end(json);
 }
 
+static void write_callers(const struct explanation *explanation, const struct finding *finding,
+                          struct json *json)
+{
+    json_array_begin(json, "callers");
+    ember_site_info caller;
+    for (uint32_t stack = finding->user_stack;
+         samples_next_caller(explanation->samples, &stack, &caller);) {
+        json_object_begin(json, NULL);
+        place_write_info(json, &caller);
+        json_object_end(json);
+    }
+    json_array_end(json);
+}
+
 static void write_finding(const struct explanation *explanation, const struct finding *finding,
                           struct json *json)
 {
@@ -162,6 +183,7 @@ static void write_finding(const struct explanation *explanation, const struct fi
     place_write_info(json, &finding->place);
     write_culprit(explanation->metadata, finding, json);
     write_code(finding, json);
+    write_callers(explanation, finding, json);
     if (finding->rank >= 0)
         json_integer(json, "rank", finding->rank);
     json_text(json, "reason", reason);

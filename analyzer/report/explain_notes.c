@@ -1,5 +1,6 @@
 /* The notes under an explanation: what the trace cannot show, and remarks on the run. */
 #include "base/units.h"
+#include "model/stacks.h"
 #include "report/explain.h"
 #include "report/failure.h"
 #include "report/hidden.h"
@@ -9,6 +10,9 @@
 /* With less overhead than this, it does not matter how a spawn's cost was found. */
 #define LEAST_OVERHEAD_SHARE 0.01
 
+/* Fewer samples than this, in all, could miss a fault of any size. */
+enum { LEAST_SAMPLES = 10 };
+
 /* Whether the run had several cores, and code that a user could mark or run on one thread. */
 static bool is_parallel_native(const struct explanation *explanation)
 {
@@ -16,15 +20,40 @@ static bool is_parallel_native(const struct explanation *explanation)
            metadata_can(explanation->metadata, CAN_LINES);
 }
 
+/* Whether a finding that samples would have given code has none, or none with a line. */
+static bool lacks_code(const struct finding *finding, bool *lacks_lines)
+{
+    *lacks_lines = finding->code_count > 0 && finding->code[0].place.line == 0;
+    return finding->code_count == 0 &&
+           (finding->cause <= CAUSE_BRAKING || finding->cause == CAUSE_CONTENTION);
+}
+
+static void add_unseen_code(GArray *unseen, const struct explanation *explanation)
+{
+    const uint64_t count = explanation->samples->running_count;
+    bool lacks_lines = false;
+    const bool wants_code =
+        explanation->findings->len > 0 &&
+        lacks_code(&g_array_index(explanation->findings, struct finding, 0), &lacks_lines);
+    g_autofree char *sources = sampling_describe(explanation->metadata).sources;
+    if (sources == NULL && count == 0)
+        unseen_list_add(unseen,
+                        "The trace has no stack samples, so it does not show which code ran, or "
+                        "whether that was only spinning.",
+                        "`emberline record` takes them, unless --samples is off.", false);
+    else if (count < LEAST_SAMPLES || (wants_code && count < 10 * LEAST_SAMPLES))
+        unseen_list_add(unseen, "There are too few stack samples to tell which code ran.",
+                        "Run for longer, or raise the rate with --samples.", false);
+    else if (lacks_lines)
+        unseen_list_add(unseen, "The code that ran has no source lines.",
+                        "Build it with -g, or install its debug symbols.", false);
+}
+
 GArray *explain_unseen(const struct explanation *explanation)
 {
     GArray *unseen = unseen_list(explanation->metadata);
-    if (is_parallel_native(explanation) && explanation->samples->running_count == 0 &&
-        !metadata_holds(explanation->metadata, HOLDS_TASKS | HOLDS_WAITS))
-        unseen_list_add(unseen, "No task or wait was recorded.",
-                        "A thread that spins in a loop of the program's own looks like work: mark "
-                        "such loops with ember_wait_begin().",
-                        false);
+    if (is_parallel_native(explanation))
+        add_unseen_code(unseen, explanation);
     hidden_add_unseen(unseen, explanation);
     return unseen;
 }
@@ -77,6 +106,13 @@ static void note_analysis(GPtrArray *notes, const struct explanation *explanatio
                             units_count(explanation->ignored_edges).text));
     if (explanation->cores == 1)
         g_ptr_array_add(notes, one_core_note(metadata));
+    const uint32_t cpus = explanation->summary->model->cpus;
+    if (cpus > explanation->cores)
+        g_ptr_array_add(
+            notes, g_strdup_printf(
+                       "The run could use %u CPUs, and had no threads for %u of them. Those are "
+                       "not counted as lost.",
+                       cpus, cpus - explanation->cores));
     if (explanation->fine_chunks)
         g_ptr_array_add(notes, g_strdup("Much of the work comes in pieces of under 1us. The "
                                         "runtime's time to hand out a loop's chunk shows as work, "

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "report/commands.h"
+#include "report/directive.h"
 #include "report/explain.h"
 #include "report/hidden.h"
 #include "report/place.h"
@@ -30,8 +31,7 @@ static const struct words words[LOSS_KIND_COUNT] = {
                             SERIAL_ADVICE},
     [LOSS_SERIAL_UNTIL] = {"one thread works alone while the others wait", SERIAL_PLACELESS,
                            SERIAL_ADVICE},
-    [LOSS_ONE_THREAD] = {"one thread does all the work, most of all",
-                         "one thread does all the work",
+    [LOSS_ONE_THREAD] = {"one thread does all the work", "one thread does all the work",
                          "Split that work among threads or processes."},
     [LOSS_IN_TURN] = {"threads run one after another", NULL,
                       "Hand out all the work before waiting for any of it: start every thread or "
@@ -88,11 +88,17 @@ static const struct words words[LOSS_KIND_COUNT] = {
     [LOSS_WAKING] = {"threads take time to wake for the parallel work", "threads take time to wake",
                      "Give the threads more work each time they are woken, or let them spin a "
                      "little before they sleep."},
-    [LOSS_HANDOVER] = {"it takes time to start or wake threads", NULL,
+    [LOSS_HANDOVER] = {"it takes time to hand work to a thread", NULL,
                        "Hand over many items at a time, and keep threads for the next job."},
     [LOSS_FINE_REGIONS] = {"the work is cut too fine, into tiny parallel regions", NULL,
                            "Make an outer loop parallel in place of this one, so that each region "
                            "has 100us of work or more for each thread."},
+    [LOSS_FINE_STEPS] = {"the work is cut too fine, with little to do between barriers", NULL,
+                         "Do 100us of work or more between barriers: join steps together, drop the "
+                         "barriers that are not needed, or share out an outer loop."},
+    [LOSS_FINE_CHUNKS] = {"the work is cut too fine, into tiny chunks of the loop",
+                          "the work is cut too fine, into tiny chunks of a loop",
+                          "Give the schedule a larger chunk size, or use a static or guided one."},
     [LOSS_FINE_THREADS] = {"the work is cut too fine, with a thread started for each piece", NULL,
                            "Start one thread for each core, once, and give each many pieces."},
     [LOSS_FINE_MESSAGES] = {"the work is cut too fine, with a thread woken for each item", NULL,
@@ -133,6 +139,17 @@ static const struct words words[LOSS_KIND_COUNT] = {
     [LOSS_MISSING] = {"the trace does not say what happened", NULL,
                       "Record again with every class of event, and with EMBERLINE_WHEN_FULL=wait. "
                       "`emberline check` lists what is missing."},
+};
+
+/* In place of the reasons above, where the line is the busy thread's hottest. */
+static const char *const busy_reasons[LOSS_KIND_COUNT] = {
+    [LOSS_SERIAL_BEFORE] = SERIAL_PLACELESS ", mostly",
+    [LOSS_SERIAL_AFTER] = SERIAL_PLACELESS ", mostly",
+    [LOSS_SERIAL_INSIDE] = SERIAL_PLACELESS ", mostly",
+    [LOSS_SERIAL_UNTIL] = SERIAL_PLACELESS ", mostly",
+    [LOSS_ONE_THREAD] = "one thread does all the work, mostly",
+    [LOSS_UNEVEN_THREADS] = "the threads get uneven shares, and the last to finish is busy",
+    [LOSS_CONDITION] = "threads wait for a signal from one that is busy",
 };
 
 static const char *process_noun(const struct process_metadata *process)
@@ -176,8 +193,10 @@ static char *reason_with_place(const struct explanation *explanation, const stru
         reason = late;
     else if (place == NULL)
         reason = own->placeless != NULL ? own->placeless : own->reason;
-    else if (finding->too_fine)
+    else if (finding->too_fine && finding->kind == LOSS_SCHEDULING)
         reason = "the work is cut too fine";
+    else if (finding->is_at_hot_line && busy_reasons[finding->kind] != NULL)
+        reason = busy_reasons[finding->kind];
     else if (finding->delayed)
         reason = "one thread is held up, and ends late, in the parallel work";
     const char *at = finding->place.line != 0 ? "at" : "in";
@@ -319,6 +338,12 @@ char *finding_evidence(const struct explanation *explanation, const struct findi
     case LOSS_FINE_REGIONS:
         tell_pieces(text, finding, "parallel regions");
         break;
+    case LOSS_FINE_STEPS:
+        tell_pieces(text, finding, "waits at a barrier");
+        break;
+    case LOSS_FINE_CHUNKS:
+        tell_pieces(text, finding, "chunks");
+        break;
     case LOSS_FINE_THREADS:
         tell_pieces(text, finding, "threads");
         break;
@@ -401,9 +426,11 @@ char *finding_evidence(const struct explanation *explanation, const struct findi
 static const char *general_advice(const struct explanation *explanation,
                                   const struct finding *finding)
 {
-    if (finding->too_fine)
+    if (finding->too_fine && finding->kind == LOSS_SCHEDULING)
         return "Make each piece larger, 100us or more: put many items in one task, or make plain "
                "calls below some depth.";
+    if (finding->kind == LOSS_UNEVEN_CHUNKS && finding->task_count <= finding->count)
+        return "One chunk holds the whole loop. Give its schedule a smaller chunk size.";
     if (finding->delayed && explanation->losses[CAUSE_PREEMPTED] > CROWDED_SHARE)
         return "The shares are even, but the system kept a thread from a CPU. Mend the preempted "
                "time first, or record on a quieter machine.";
@@ -421,7 +448,8 @@ static const char *general_advice(const struct explanation *explanation,
 char *finding_advice(const struct explanation *explanation, const struct finding *finding)
 {
     const struct process_metadata *process = &explanation->metadata->processes[finding->process];
-    char *advice = loss_blames_command(finding->kind) ? command_advice(explanation, finding) : NULL;
+    char *advice = loss_blames_command(finding->kind) ? command_advice(explanation, finding)
+                                                      : directive_advice(explanation, finding);
     for (size_t i = 0; runtimes[i] != NULL && advice == NULL; i++)
         if (runtimes[i]->advise != NULL && runtimes[i]->detect(process))
             advice = runtimes[i]->advise(explanation, finding);

@@ -27,7 +27,7 @@ static bool detect(const struct process_metadata *process)
 static char *advise(const struct explanation *explanation, const struct finding *finding)
 {
     (void)explanation;
-    if (finding->too_fine)
+    if (finding->too_fine && finding->kind == LOSS_SCHEDULING)
         return g_strdup("Make each piece larger, 100us or more: put many items in one task "
                         "(taskloop with a grainsize), or make plain calls below some depth.");
     if (finding->cause == CAUSE_SERIAL && finding->kind != LOSS_IN_TURN)

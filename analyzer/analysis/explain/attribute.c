@@ -58,9 +58,11 @@ struct attributor {
     struct strands strands;
 };
 
-static inline bool is_in_range(const struct attributor *attributor)
+static inline void count_piece(const struct attributor *attributor, struct pieces *pieces,
+                               uint32_t site)
 {
-    return range_holds(&attributor->division.range, attributor->division.now.time_ns);
+    if (range_holds(&attributor->division.range, attributor->division.now.time_ns))
+        pieces_add(pieces, site);
 }
 
 static void set_timer(struct attributor *attributor, int64_t time_ns, struct timer timer)
@@ -178,7 +180,7 @@ static void begin_thread(struct attributor *attributor, struct thread_context *t
     thread->charges.caught_up_ns = attributor->division.now.time_ns;
     thread->strand.loop_start = attributor->division.now;
     attributor->alive++;
-    attributor->table->threads += is_in_range(attributor);
+    count_piece(attributor, &attributor->table->threads, thread->strand.sites.creation);
     g_queue_push_tail_link(&thread->process->threads, &thread->among_process);
     set_timer(attributor, attributor->metadata->threads[index].end_ns,
               (struct timer){TIMER_THREAD_END, index, 0});
@@ -332,6 +334,7 @@ static inline struct moment apply_kind(struct attributor *attributor, struct thr
         break;
     case CHANGE_LOOP_CHUNK:
         count_task(attributor, step, step->doing.site);
+        count_piece(attributor, &attributor->table->chunks, step->origin.loop_site);
         break;
     case CHANGE_GC_BEGIN:
         thread->process->gc_site = step->site;
@@ -339,13 +342,14 @@ static inline struct moment apply_kind(struct attributor *attributor, struct thr
         break;
     case CHANGE_WAIT_BEGIN:
         thread->charges.object = step->object;
-        attributor->table->wakeups +=
-            (step->doing.loss == LOSS_CONDITION || step->doing.loss == LOSS_WAKING) &&
-            is_in_range(attributor);
+        if (step->doing.loss == LOSS_CONDITION || step->doing.loss == LOSS_WAKING)
+            count_piece(attributor, &attributor->table->wakeups, step->doing.site);
+        else if (step->boundary.flags & BOUNDARY_MEETS)
+            count_piece(attributor, &attributor->table->barriers, step->boundary.site);
         break;
     case CHANGE_REGION_BEGIN:
-        attributor->table->regions +=
-            (step->boundary.flags & BOUNDARY_OPENS_TEAM) && is_in_range(attributor);
+        if (step->boundary.flags & BOUNDARY_OPENS_TEAM)
+            count_piece(attributor, &attributor->table->regions, step->boundary.site);
         break;
     case CHANGE_LOCK_HOLDER:
         thread->charges.holder_site = step->site;

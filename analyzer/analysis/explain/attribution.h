@@ -39,6 +39,20 @@ struct attribution_entry {
     } latest; /* the loss that was added last, with the earlier parts of its strand */
 };
 
+/* How often the work was cut in one way, and the line that did so most. */
+struct pieces {
+    uint64_t count;
+    uint32_t site;
+    uint64_t lead; /* of that site over the others, in Boyer and Moore's majority vote */
+};
+
+static inline void pieces_add(struct pieces *pieces, uint32_t site)
+{
+    pieces->count++;
+    pieces->site = pieces->lead == 0 ? site : pieces->site;
+    pieces->lead += pieces->site == site ? 1 : UINT64_MAX;
+}
+
 struct attribution {
     const ember_trace *trace;
     const struct explain_options *options; /* for its on_interval */
@@ -50,10 +64,10 @@ struct attribution {
     struct task_map by_process; /* of double, by process and entry index: what it is to blame for */
     GArray *work;               /* of double, by site */
     GArray *tasks; /* of uint64_t, by site: how many tasks and loop chunks were started */
-    uint64_t regions, threads, wakeups; /* how many began, were started, and were waited for */
-    double overlap_ns;                  /* elapsed time in which two threads or more worked */
-    double unknown_ns;                  /* elapsed time in which some thread's state was unknown */
-    double estimated_spawn_ns;          /* as in struct explanation */
+    struct pieces regions, barriers, threads, wakeups, chunks;
+    double overlap_ns;         /* elapsed time in which two threads or more worked */
+    double unknown_ns;         /* elapsed time in which some thread's state was unknown */
+    double estimated_spawn_ns; /* as in struct explanation */
 };
 
 void attribution_init(struct attribution *table, const ember_trace *trace,

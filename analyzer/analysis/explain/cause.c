@@ -60,6 +60,8 @@ static const struct kind_row {
     [LOSS_WAKING] = {"waking", CAUSE_OVERHEAD, CODE_OF_NOBODY},
     [LOSS_HANDOVER] = {"handing_over", CAUSE_OVERHEAD, CODE_OF_LOSER},
     [LOSS_FINE_REGIONS] = {"tiny_regions", CAUSE_OVERHEAD, CODE_OF_NOBODY},
+    [LOSS_FINE_STEPS] = {"tiny_steps", CAUSE_OVERHEAD, CODE_OF_NOBODY},
+    [LOSS_FINE_CHUNKS] = {"tiny_chunks", CAUSE_OVERHEAD, CODE_OF_NOBODY},
     [LOSS_FINE_THREADS] = {"tiny_threads", CAUSE_OVERHEAD, CODE_OF_NOBODY},
     [LOSS_FINE_MESSAGES] = {"tiny_messages", CAUSE_OVERHEAD, CODE_OF_NOBODY},
 

@@ -63,8 +63,10 @@ enum loss_kind {
     LOSS_NO_THREAD,      /* tasks are ready and a core is free, but no thread is */
     LOSS_START_AND_EXIT, /* of a runtime */
     LOSS_WAKING,
-    LOSS_HANDOVER, /* the calls that start or wake a thread */
+    LOSS_HANDOVER, /* the calls that start or wake a thread, or hand it a chunk */
     LOSS_FINE_REGIONS,
+    LOSS_FINE_STEPS, /* between barriers */
+    LOSS_FINE_CHUNKS,
     LOSS_FINE_THREADS,
     LOSS_FINE_MESSAGES,
 

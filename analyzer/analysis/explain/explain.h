@@ -30,6 +30,7 @@ struct finding {
      * The stacks are as in struct hot_line, or 0. */
     ember_site_info place;
     uint32_t stack, user_stack;
+    bool is_at_hot_line; /* the place is code[0] */
 
     /* The user's code that ran while the time was lost, the hottest first. */
     struct hot_line code[MOST_CODE_LINES];
@@ -55,7 +56,7 @@ struct finding {
     double task_mean_ns;    /* their mean work */
     uint32_t confined_cpus; /* preempted: the threads were kept to so few CPUs; or 0 */
     double runnable;        /* oversubscribed: how many threads wanted a CPU, on average */
-    bool too_fine;          /* overhead: the tasks are too small for what they cost */
+    bool too_fine;          /* overhead: the pieces are too small for what they cost */
     bool delayed;           /* imbalance: most of the loss is delayed_ns */
     struct hidden_evidence hidden; /* if loss_is_hidden() */
 };

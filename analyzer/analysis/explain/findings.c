@@ -132,6 +132,7 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
         .place = group->place,
         .stack = group->stack,
         .user_stack = group->user_stack,
+        .is_at_hot_line = group->is_at_hot_line,
         .places = group->places,
         .site = worst->site,
         .process = ember_trace_thread(table->trace, worst->thread)->process,
@@ -160,6 +161,7 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
     if (group->code.count < LEAST_CODE_SAMPLES)
         finding.code_count = 0;
     if (group->piece_count > 0) {
+        finding.too_fine = true;
         finding.task_count = group->piece_count;
         finding.task_mean_ns =
             explanation->useful * explanation_capacity_ns(explanation) / (double)group->piece_count;
@@ -198,8 +200,23 @@ void findings_choose(struct explanation *explanation, struct attribution *table)
     const struct group *all = (const struct group *)groups->data;
     for (uint32_t i = 0; i < groups->len; i++)
         explanation->losses[cause_of(all[i].kind)] += all[i].lost_ns / capacity_ns;
-    for (uint32_t i = 0; i < groups->len; i++)
-        if (explanation->losses[cause_of(all[i].kind)] >= LEAST_CAUSE_SHARE &&
-            all[i].lost_ns >= LEAST_PLACE_SHARE * capacity_ns)
+    /* Tiny pieces make many events. So they are the cause of the recorder's cost too, and go first.
+     */
+    const double traced_ns = explanation->losses[CAUSE_TRACING] * capacity_ns;
+    for (uint32_t i = 0; i < groups->len; i++) {
+        const double whole_ns = all[i].piece_count > 0 ? capacity_ns - traced_ns : capacity_ns;
+        if (explanation->losses[cause_of(all[i].kind)] * capacity_ns >=
+                LEAST_CAUSE_SHARE * whole_ns &&
+            all[i].lost_ns >= LEAST_PLACE_SHARE * whole_ns)
             add_finding(explanation, table, &all[i]);
+    }
+    struct finding *findings = (struct finding *)explanation->findings->data;
+    for (uint32_t i = 1; i < explanation->findings->len && findings[0].cause == CAUSE_TRACING;
+         i++) {
+        const struct finding fine = findings[i];
+        if (fine.too_fine) {
+            memmove(findings + 1, findings, i * sizeof *findings);
+            findings[0] = fine;
+        }
+    }
 }

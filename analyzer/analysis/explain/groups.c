@@ -4,7 +4,8 @@ enum {
     /* So many pieces are a pattern, and not the odd short one. */
     LEAST_PIECES = 200,
     /* Below these, starting the piece costs about as much as its work, for each thread. */
-    SMALL_REGION_NS = 10000,
+    SMALL_CHUNK_NS = 500,
+    SMALL_STEP_NS = 10000,
     SMALL_MESSAGE_NS = 30000,
     SMALL_THREAD_NS = 150000,
 };
@@ -14,7 +15,7 @@ struct grouping {
     const struct explanation *explanation;
     GArray *groups;
     enum loss_kind fine_kind; /* LOSS_NONE unless the work comes in tiny pieces */
-    uint64_t piece_count;
+    const struct pieces *pieces;
 };
 
 /* Groups with equal keys become one. A group whose key is NULL stays as it is. */
@@ -107,7 +108,8 @@ static bool waits_for_one_thread(enum loss_kind kind)
 /* A slow stage is serial while the others have nothing to do, and a dependency while they have. */
 static char *by_hot_line(const struct grouping *grouping, const struct group *group)
 {
-    (void)grouping;
+    if (grouping->explanation->never_parallel && group->kind == LOSS_CONDITION)
+        return g_strdup("threads that wait for each other in turn");
     return waits_for_one_thread(group->kind) && group->user_stack != 0
                ? key_of_place(0, &group->place)
                : NULL;
@@ -143,19 +145,21 @@ static void find_tiny_pieces(struct grouping *grouping)
     const struct attribution *table = grouping->table;
     const struct {
         enum loss_kind kind;
-        uint64_t count;
+        const struct pieces *pieces;
         double small_ns;
-    } pieces[] = {
-        {LOSS_FINE_THREADS, table->threads, SMALL_THREAD_NS},
-        {LOSS_FINE_REGIONS, table->regions, (double)SMALL_REGION_NS * explanation->cores},
-        {LOSS_FINE_MESSAGES, table->wakeups, SMALL_MESSAGE_NS},
+    } ways[] = {
+        {LOSS_FINE_THREADS, &table->threads, SMALL_THREAD_NS},
+        {LOSS_FINE_REGIONS, &table->regions, (double)SMALL_STEP_NS * explanation->cores},
+        {LOSS_FINE_STEPS, &table->barriers, SMALL_STEP_NS},
+        {LOSS_FINE_MESSAGES, &table->wakeups, SMALL_MESSAGE_NS},
+        {LOSS_FINE_CHUNKS, &table->chunks, SMALL_CHUNK_NS},
     };
     const double work_ns = explanation->useful * explanation_capacity_ns(explanation);
-    for (size_t i = 0; i < G_N_ELEMENTS(pieces) && grouping->fine_kind == LOSS_NONE; i++) {
-        if (pieces[i].count >= LEAST_PIECES &&
-            work_ns < pieces[i].small_ns * (double)pieces[i].count) {
-            grouping->fine_kind = pieces[i].kind;
-            grouping->piece_count = pieces[i].count;
+    for (size_t i = 0; i < G_N_ELEMENTS(ways) && grouping->fine_kind == LOSS_NONE; i++) {
+        const uint64_t count = ways[i].pieces->count;
+        if (count >= LEAST_PIECES && work_ns < ways[i].small_ns * (double)count) {
+            grouping->fine_kind = ways[i].kind;
+            grouping->pieces = ways[i].pieces;
         }
     }
 }
@@ -170,7 +174,11 @@ static void merge_tiny_pieces(struct grouping *grouping)
         struct group *group = &g_array_index(grouping->groups, struct group, i);
         if (is_of_tiny_pieces(grouping, group)) {
             group->kind = grouping->fine_kind;
-            group->piece_count = grouping->piece_count;
+            group->piece_count = grouping->pieces->count;
+            if (grouping->pieces->site != 0) {
+                group->place = *ember_trace_site(grouping->table->trace, grouping->pieces->site);
+                stack_weights_clear(&group->seen);
+            }
             group->delayed_ns = 0;
             return;
         }
@@ -190,6 +198,7 @@ static void find_place(const struct attribution *table, struct group *group)
     if (line->user_stack == 0 || (line->place.line == 0 && group->place.line != 0))
         return;
     group->place = line->place;
+    group->is_at_hot_line = line == &hot;
     group->stack = line->stack;
     group->user_stack = line->user_stack;
 }

@@ -22,6 +22,7 @@ struct group {
     uint32_t places;
     ember_site_info place;
     uint32_t stack, user_stack;
+    bool is_at_hot_line;
     struct stack_weights seen, code;
 };
 

@@ -1,8 +1,9 @@
 #include "analysis/explain/handovers.h"
 
 static const char *const functions[] = {
-    "*pthread_create*", "*pthread_cond_*", "*pthread_join*", "*pthread_clockjoin*", "*sem_post*",
-    "*sem_wait*",       "thrd_create",     "cnd_*",          "*::unpark",           "*futex_wake*",
+    "*pthread_create*", "*pthread_cond_*", "*pthread_join*",   "*pthread_clockjoin*",
+    "*sem_post*",       "*sem_wait*",      "thrd_create",      "cnd_*",
+    "*::unpark",        "*futex_wake*",    "GOMP_loop_*_next", "__kmpc_dispatch_next*",
 };
 
 /* Whether a stack is in one of those functions, with no code of the user's further in. */

@@ -4,7 +4,8 @@
 
 #include "analysis/explain/samples.h"
 
-/* Time in the calls that start or wake a thread is overhead. */
+/* Time in the calls that start or wake a thread, or that hand out a chunk of a loop, is overhead.
+ */
 void handovers_mark(struct samples *samples);
 
 #endif

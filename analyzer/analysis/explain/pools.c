@@ -21,10 +21,11 @@ static const ember_frame_info *routine_of(struct samples *samples, uint32_t thre
     return routine;
 }
 
-/* All the closures in one function have the same name, and so do those of a wrapper. */
-static bool is_anonymous(const ember_frame_info *routine)
+/* All the closures in one function have the same name, which may be that function's own. */
+static bool is_anonymous(const ember_frame_info *routine, const ember_site_info *creation)
 {
-    return routine == NULL || routine->line == 0 || strstr(routine->name, "operator()") != NULL ||
+    return routine == NULL || routine->line == 0 || strcmp(routine->name, creation->name) == 0 ||
+           strstr(routine->name, "operator()") != NULL ||
            strstr(routine->name, "closure") != NULL || strstr(routine->name, "lambda") != NULL;
 }
 
@@ -64,7 +65,8 @@ static void mark_members(void *key, void *group, void *kinships)
     const struct member *all = (const struct member *)members->data, *last_to_end = all;
     for (uint32_t i = 0; i < members->len && members->len > 1; i++) {
         kin[all[i].thread] = MAX(kin[all[i].thread], KIN_IN_TURN);
-        if (i > 0 && all[i].from_ns < last_to_end->to_ns)
+        /* A thread may still be on its way out as the next one starts. */
+        if (i > 0 && last_to_end->to_ns - all[i].from_ns > (all[i].to_ns - all[i].from_ns) / 4)
             kin[all[i].thread] = kin[last_to_end->thread] = KIN_POOL;
         if (all[i].to_ns > last_to_end->to_ns)
             last_to_end = &all[i];
@@ -91,7 +93,8 @@ enum kinship *pools_find(const struct model *model, struct samples *samples)
         const uint32_t main_thread = metadata_main_thread(model->metadata, process);
         const ember_frame_info *routine =
             routines[i] != NULL ? routines[i] : by_family[thread->family];
-        const bool is_named = !is_anonymous(routine);
+        const bool is_named =
+            !is_anonymous(routine, ember_trace_site(model->metadata->trace, thread->site));
         if (i == main_thread || thread->was_worker ||
             (!is_named && (thread->family == 0 || thread->purpose != PURPOSE_WORK)))
             continue;

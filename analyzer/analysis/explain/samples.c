@@ -19,6 +19,17 @@ static bool is_linked_library(const ember_trace *trace, const ember_stack_info *
            strcmp(info->frame->module, frame->module) == 0;
 }
 
+/* A sort's time is told at the call of the sort, and not in the function that compares for it. */
+static bool is_comparator(const struct samples *samples, const ember_stack_info *info)
+{
+    bool is_in_sort = false;
+    for (info = ember_trace_stack(samples->metadata->trace, info->caller);
+         info->depth > 0 && info->frame->system;
+         info = ember_trace_stack(samples->metadata->trace, info->caller))
+        is_in_sort |= strstr(info->frame->name, "sort") != NULL;
+    return is_in_sort && info->depth > 0;
+}
+
 static const struct stack_view *view_of(struct samples *samples, uint32_t stack)
 {
     struct stack_view *view = g_hash_table_lookup(samples->views, GUINT_TO_POINTER(stack));
@@ -33,7 +44,7 @@ static const struct stack_view *view_of(struct samples *samples, uint32_t stack)
         const struct frame_rule *rule =
             samples->find_rule != NULL ? samples->find_rule(info->frame) : NULL;
         if (rule == NULL && !info->frame->system &&
-            !is_linked_library(samples->metadata->trace, info))
+            !is_linked_library(samples->metadata->trace, info) && !is_comparator(samples, info))
             view->user_stack = at;
         else if (rule != NULL && !meaning_is_set(view->meaning))
             view->meaning = rule->meaning;
@@ -45,6 +56,17 @@ static const struct stack_view *view_of(struct samples *samples, uint32_t stack)
 uint32_t samples_user_stack(struct samples *samples, uint32_t stack)
 {
     return view_of(samples, stack)->user_stack;
+}
+
+bool samples_next_caller(struct samples *samples, uint32_t *stack, ember_site_info *place)
+{
+    const ember_trace *trace = samples->metadata->trace;
+    *stack = samples_user_stack(samples, ember_trace_stack(trace, *stack)->caller);
+    if (*stack == 0)
+        return false;
+    const ember_frame_info *frame = ember_trace_stack(trace, *stack)->frame;
+    *place = (ember_site_info){frame->name, frame->file, frame->line};
+    return true;
 }
 
 struct meaning samples_stack_meaning(struct samples *samples, uint32_t stack)

@@ -89,6 +89,10 @@ void samples_destroy(struct samples *samples);
 /* The part of a stack from the user's innermost frame outwards, or 0 if it has no such frame. */
 uint32_t samples_user_stack(struct samples *samples, uint32_t stack);
 
+/* Moves `stack` out to the next frame of the user's, and gives its place. False if there is none.
+ */
+bool samples_next_caller(struct samples *samples, uint32_t *stack, ember_site_info *place);
+
 /* What the frame rules make of a stack, such as that of a wait. */
 struct meaning samples_stack_meaning(struct samples *samples, uint32_t stack);
 

@@ -9,8 +9,14 @@
 #include "recorder/death.h"
 #include "recorder/recording.h"
 #include "recorder/sampling/sampler.h"
+#include "report/explain.h"
+#include "runtimes/runtime.h"
 
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
+
+/* The verdict may take this long. A larger trace than this would take longer, so it is not tried.
+ */
+enum { VERDICT_US = 900000, MOST_VERDICT_BYTES = 32 << 20 };
 
 static char *shell_word(const char *text)
 {
@@ -29,6 +35,37 @@ static char *glob_for_ranks(const char *pattern)
         g_string_append(glob, letter != 0 && letter != '%' ? "*" : word);
     }
     return has_rank ? g_strdup(glob->str) : NULL;
+}
+
+static bool is_in_time(void *deadline_us, const char *stage, double share)
+{
+    (void)stage, (void)share;
+    return g_get_monotonic_time() < *(const int64_t *)deadline_us;
+}
+
+/* Says what `explain` would, unless that takes long or fails. */
+static void tell_verdict(const struct recording_outcome *outcome)
+{
+    int64_t deadline_us = g_get_monotonic_time() + VERDICT_US;
+    const struct progress progress = {is_in_time, &deadline_us};
+    if (outcome->size_bytes > MOST_VERDICT_BYTES ||
+        !g_file_test(outcome->path, G_FILE_TEST_IS_REGULAR))
+        return;
+    ember_error failure;
+    ember_trace *trace = ember_trace_open(outcome->path, &failure);
+    struct trace_metadata *metadata =
+        trace != NULL ? metadata_create(trace, &progress, NULL) : NULL;
+    if (metadata != NULL) {
+        const struct explain_options options = {
+            .range = range_whole(trace), .frame_rules = runtimes_frame_rule, .progress = &progress};
+        struct explanation *explanation = explanation_create(metadata, &options, NULL);
+        g_autofree char *verdict = explanation != NULL ? explain_largest_loss(explanation) : NULL;
+        if (verdict != NULL)
+            command_warn("%s", verdict);
+        explanation_destroy(explanation);
+        metadata_destroy(metadata);
+    }
+    ember_trace_close(trace);
 }
 
 /* Of an MPI job's ranks, the first speaks for all. */
@@ -61,6 +98,8 @@ static void tell_outcome(const struct recording_request *request,
                 command_warn("%s %s", unseen->what, unseen->advice);
         if (!is_quiet)
             tell_next_step(request, outcome);
+        if (!is_quiet && ember_launcher_rank() < 0)
+            tell_verdict(outcome);
     }
 }
 

@@ -227,15 +227,48 @@ static void processes_share_a_host_and_hosts_add_up(void **state)
     assert_count(shell_ok("emberline stats --json --cores 5 t.txt"), "cores", 5);
 }
 
-static void a_thread_that_hardly_runs_claims_no_core(void **state)
+/* Threads 1 to 3 work throughout, and thread 4 does as `lines` say. */
+static double cores_with(const char *lines)
+{
+    return json_at(stats_of(text_of("0 1 process_begin cpus=8 command=p\n"
+                                    "0 2 thread_begin name=pool file=a.c line=5\n0 3 thread_begin\n"
+                                    "%s1000 1 process_end status=0\n",
+                                    lines)),
+                   "cores");
+}
+
+static void a_thread_counts_by_what_it_is_for(void **state)
 {
     (void)state;
-    const char *const format = "0 1 process_begin cpus=8 command=p\n"
-                               "0 2 wait_begin reason=condition\n"
-                               "%d 2 wait_end\n"
-                               "1000 1 process_end status=0\n";
-    assert_count(stats_of(text_of(format, 991)), "cores", 1);
-    assert_count(stats_of(text_of(format, 990)), "cores", 2);
+    assert_near(cores_with("0 4 wait_begin reason=lock\n"), 4, 0);
+    assert_near(cores_with("0 4 wait_begin reason=barrier\n"), 4, 0);
+    assert_near(
+        cores_with("0 4 thread_begin name=pool file=a.c line=5\n0 4 wait_begin reason=condition\n"),
+        4, 0);
+    assert_near(
+        cores_with(
+            "0 4 thread_begin name=timer file=a.c line=9\n0 4 wait_begin reason=condition\n"),
+        3, 0);
+    assert_near(cores_with("0 4 wait_begin reason=join\n"), 3, 0);
+    /* The main thread works alone and then joins; or it works beside the others first. */
+    assert_near(
+        cores_with(
+            "0 4 thread_begin\n500 1 post key=1\n501 1 wait_begin reason=join\n999 1 wait_end\n"),
+        3, 0);
+    assert_near(
+        cores_with(
+            "0 4 thread_begin\n1 1 post key=1\n501 1 wait_begin reason=join\n999 1 wait_end\n"),
+        4, 0);
+}
+
+static void one_thread_on_several_cpus_has_two_cores(void **state)
+{
+    (void)state;
+    const char *const format =
+        "0 1 process_begin cpus=%d command=p\n%s1000 1 process_end status=0\n";
+    assert_count(stats_of(text_of(format, 8, "")), "cores", 2);
+    assert_count(stats_of(text_of(format, 1, "")), "cores", 1);
+    assert_count(stats_of(text_of(format, 8, "0 1 worker_begin\n")), "cores", 1);
 }
 
 static void times_are_exact_over_63_bits(void **state)
@@ -305,7 +338,8 @@ int main(void)
         SCENARIO(a_span_counts_its_whole_time),
         SCENARIO(a_reused_thread_number_is_a_new_thread),
         SCENARIO(processes_share_a_host_and_hosts_add_up),
-        SCENARIO(a_thread_that_hardly_runs_claims_no_core),
+        SCENARIO(a_thread_counts_by_what_it_is_for),
+        SCENARIO(one_thread_on_several_cpus_has_two_cores),
         SCENARIO(times_are_exact_over_63_bits),
         SCENARIO(any_number_of_events_may_share_a_time),
     };

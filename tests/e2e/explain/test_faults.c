@@ -5,15 +5,27 @@
 enum { TRIES = 3 };
 enum { FILE_COLUMN, KIND_COLUMN, CAUSE_COLUMN = 3 };
 
+/* A serial finding is at the hot line, which these programs reach by a call from their main(). */
+static bool is_at(const char *json, int index, int line)
+{
+    const char *finding = text_of("findings.%d", index);
+    if (strcmp(json_text_at(json, text_of("%s.cause", finding)), "serial") == 0)
+        return json_at(json, text_of("%s.code.0.share", finding)) > 0.3 &&
+               json_at(json, text_of("%s.code.0.line", finding)) ==
+                   json_at(json, text_of("%s.line", finding)) &&
+               strcmp(json_text_at(json, text_of("%s.callers.0.name", finding)), "main") == 0;
+    return json_has(json, text_of("%s.line", finding)) &&
+           json_at(json, text_of("%s.line", finding)) == line;
+}
+
 /* Other programs may take the CPUs, and that is rightly found too. So `preempted` is passed over,
  * unless it is what is wanted, and so is the cost of recording. `place` counts from 0. */
 static bool finds(const char *json, const char *cause, int line, int place)
 {
     for (int i = 0; i < json_at(json, "findings.#"); i++) {
         const char *found = json_text_at(json, text_of("findings.%d.cause", i));
-        const char *line_key = text_of("findings.%d.line", i);
         if (strcmp(found, cause) == 0)
-            return json_has(json, line_key) && json_at(json, line_key) == line;
+            return is_at(json, i, line);
         if (strcmp(found, "preempted") != 0 && strcmp(found, "tracing") != 0 && place-- == 0)
             return strcmp(cause, "none") == 0 &&
                    json_at(json, text_of("findings.%d.share", i)) < 0.1;
