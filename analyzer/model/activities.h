@@ -202,9 +202,15 @@ HOT_INLINE void close_state(struct thread_state *thread, struct change *change, 
 
 HOT_INLINE void on_wait_begin(struct thread_state *thread, struct change *change)
 {
+    struct interpreter *interpreter = thread->interpreter;
+    const uint32_t stack = (uint32_t)FIELD(WAIT_BEGIN_STACK).u;
+    uint64_t reason = FIELD(WAIT_BEGIN_REASON).u;
+    if (reason == EMBER_REASON_CONDITION)
+        reason = wait_reason_behind_condition(&interpreter->wait_reasons,
+                                              interpreter->metadata->trace, stack);
     push_state(thread, change, ACTIVITY_WAIT, FIELD(WAIT_BEGIN_OBJECT).u, FIELD(WAIT_BEGIN_SITE).u,
-               FIELD(WAIT_BEGIN_REASON).u)
-        ->stack = (uint32_t)FIELD(WAIT_BEGIN_STACK).u;
+               reason)
+        ->stack = stack;
 }
 
 HOT_INLINE void on_wait_end(struct thread_state *thread, struct change *change)

@@ -4,6 +4,7 @@
 #define ANALYZER_MODEL_INTERPRETER_H
 
 #include "model/model.h"
+#include "model/wait_reasons.h"
 
 /* For what nearly every event goes through. */
 #define HOT_INLINE __attribute__((always_inline)) static inline
@@ -30,6 +31,7 @@ struct interpreter {
     bool steps_in_runs;                       /* no observer needs each spark step on its own */
     bool slices_observed, closings_observed, tasks_observed, drawn;
 
+    struct wait_reasons wait_reasons;
     struct activity loose; /* what a change points to, when that is on no stack */
     bool too_deep;
 };

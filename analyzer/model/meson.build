@@ -13,6 +13,7 @@ analyzer_sources += files(
   'reports.c',
   'spawn_cost.c',
   'wait_ending.c',
+  'wait_reasons.c',
   'sites.c',
   'slices.c',
   'stacks.c',

@@ -37,6 +37,15 @@ void on_await(struct thread_state *thread, struct change *change)
     change->message = (struct message){.key = FIELD(AWAIT_KEY).u,
                                        .scope = message_scope(thread->process, FIELD(AWAIT_REACH))};
     change->activity = wait_ended_by(thread, change);
+
+    /* A lock that was recorded as a condition has an edge from its holder. That order was chance.
+     */
+    const struct activity *wait = change->activity;
+    struct interpreter *interpreter = thread->interpreter;
+    if (wait != NULL && wait->variety == EMBER_REASON_LOCK &&
+        wait_reason_behind_condition(&interpreter->wait_reasons, interpreter->metadata->trace,
+                                     wait->stack) == EMBER_REASON_LOCK)
+        change->kind = CHANGE_OTHER;
 }
 
 void on_lock_holder(struct thread_state *thread, struct change *change)

@@ -5,11 +5,11 @@
 
 /* Each list ends with NULL. */
 static const char *const modules[] = {
-    "ld-linux",     "libc.so",  "libc-2.",  "libpthread",  "librt.so",        "libgcc_s",
-    "libstdc++",    "libc++",   "libstd-",  "libgfortran", "libgomp",         "libomp",
-    "libiomp5",     "libgc.so", "libgccpp", "libtbb",      "libboost_thread", "libjemalloc",
-    "libtcmalloc",  "libmpi",   "libucp",   "libuct",      "libucs",          "libopen-pal",
-    "libemberline", "[vdso]",   NULL,
+    "ld-linux",    "libc.so",      "libc-2.",  "libpthread",  "librt.so",        "libgcc_s",
+    "libstdc++",   "libc++",       "libstd-",  "libgfortran", "libgomp",         "libomp",
+    "libiomp5",    "libgc.so",     "libgccpp", "libtbb",      "libboost_thread", "libjemalloc",
+    "libtcmalloc", "libglib-2.0",  "libmpi",   "libucp",      "libuct",          "libucs",
+    "libopen-pal", "libemberline", "[vdso]",   NULL,
 };
 
 static const char *const package_folders[] = {

@@ -1,7 +1,6 @@
 #include "preload/threads/boehm.h"
 
 #include <errno.h>
-#include <semaphore.h>
 #include <string.h>
 
 #include "preload/imports.h"
@@ -174,14 +173,10 @@ void boehm_attach_if_linked(void)
     attach(NULL);
 }
 
-/* Notices a collector that came with a plugin. The collector makes a semaphore while it starts up,
- * before its first collection and without its lock. Wrapping dlopen instead would change which
- * folders a plugin is looked for in. */
-REAL_EXPORT int sem_init(sem_t *semaphore, int shared, unsigned value)
+void boehm_attach_if_caller(const void *caller)
 {
-    if (!atomic_load(&attached) && runtime_at(REAL_CALLER) == RUNTIME_BOEHM && ember_start())
-        attach(REAL_CALLER);
-    return REAL(sem_init)(semaphore, shared, value);
+    if (!atomic_load(&attached) && runtime_at(caller) == RUNTIME_BOEHM && ember_start())
+        attach(caller);
 }
 
 bool boehm_is_marker(const void *routine, const void *argument)

@@ -8,6 +8,11 @@
 /* From the constructor. A collector that is loaded later is noticed when it is initialized. */
 void boehm_attach_if_linked(void);
 
+/* Call from sem_init(), to notice a collector that came with a plugin. The collector makes a
+ * semaphore while it starts up, before its first collection and without its lock. Wrapping dlopen
+ * instead would change which folders a plugin is looked for in. */
+void boehm_attach_if_caller(const void *caller);
+
 /* Whether a thread that starts so is one of the collector's parallel markers. */
 bool boehm_is_marker(const void *routine, const void *argument);
 

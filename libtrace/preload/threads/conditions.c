@@ -1,6 +1,5 @@
-/* Condition variables, semaphores and barriers: the waits that another thread ends. */
+/* Condition variables and barriers: the waits that another thread ends. */
 #include <pthread.h>
-#include <semaphore.h>
 #include <threads.h>
 
 #include "preload/threads/boehm.h"
@@ -47,29 +46,6 @@
     }                                                                                              \
     export(name)
 
-/* Reads glibc's count, which is the low half of the first word where that has 64 bits, and else
- * lies above one flag. Not sem_trywait(), which is no cancellation point; and not sem_getvalue(),
- * which ThreadSanitizer takes for an ordering between threads. */
-static bool is_empty(const sem_t *semaphore)
-{
-    const unsigned long word =
-        (unsigned long)__atomic_load_n(&semaphore->__align, __ATOMIC_RELAXED);
-    return (sizeof word == sizeof(uint64_t) ? (uint32_t)word : word >> 1) == 0;
-}
-
-/* With a bad deadline, the real function fails before it touches the semaphore. */
-#define WRAP_SEMAPHORE_WAIT(name, parameters, arguments, is_valid)                                 \
-    REAL_EXPORT int name parameters                                                                \
-    {                                                                                              \
-        __typeof__(&(name)) const real = REAL(name);                                               \
-        if (!(is_valid) || !is_empty(object) || !wait_is_programs(REAL_CALLER))                    \
-            return real arguments;                                                                 \
-        const struct waiter waiter = waiter_begin(EMBER_REASON_CONDITION, object, REAL_CALLER);    \
-        const int result = real arguments;                                                         \
-        waiter_end(&waiter, result == 0);                                                          \
-        return result;                                                                             \
-    }
-
 /* clang-format off */
 WRAP_CONDITION_WAIT(pthread_cond_wait, (pthread_cond_t *object, pthread_mutex_t *mutex),
                     (object, mutex), NEW_LAYOUT, EXPORT_NEW_LAYOUT)
@@ -88,13 +64,6 @@ WRAP_CONDITION_WAIT(cnd_timedwait, (cnd_t *object, mtx_t *mutex, const struct ti
                     (object, mutex, until), NULL, EXPORT_PLAIN)
 WRAP_WAKE(cnd_signal, cnd_t, false, NULL, EXPORT_PLAIN)
 WRAP_WAKE(cnd_broadcast, cnd_t, true, NULL, EXPORT_PLAIN)
-
-WRAP_SEMAPHORE_WAIT(sem_wait, (sem_t *object), (object), true)
-WRAP_SEMAPHORE_WAIT(sem_timedwait, (sem_t *object, const struct timespec *until), (object, until),
-                    deadline_is_valid(CLOCK_REALTIME, until))
-WRAP_SEMAPHORE_WAIT(sem_clockwait, (sem_t *object, clockid_t clock, const struct timespec *until),
-                    (object, clock, until), deadline_is_valid(clock, until))
-WRAP_WAKE(sem_post, sem_t, false, NULL, EXPORT_PLAIN)
 /* clang-format on */
 
 enum { ROUND_BITS = 32 };

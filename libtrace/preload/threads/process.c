@@ -1,5 +1,6 @@
 /* The preload's start, and the ways out of a process image that run no destructor. */
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@
 #include "preload/threads/checkers.h"
 #include "preload/threads/ghc.h"
 #include "preload/threads/locks.h"
+#include "preload/threads/once.h"
 #include "preload/threads/runtime.h"
 #include "preload/threads/self.h"
 
@@ -31,6 +33,7 @@ __attribute__((constructor)) static void start(void)
         return;
     checkers_hide_emberline();
     locks_start();
+    once_start();
     struct rlimit stack;
     /* The kernel's random bytes lie just above the first frame. */
     if (gettid() == getpid() && getrlimit(RLIMIT_STACK, &stack) == 0 && self_ensure())
@@ -41,11 +44,17 @@ __attribute__((constructor)) static void start(void)
     ghc_attach_if_linked();
 }
 
+/* A handle is the module's link_map. Most calls only drop one reference of several, and while the
+ * module stays loaded, so does all that it needs. */
 REAL_EXPORT int dlclose(void *module)
 {
+    void *const within = module != NULL ? ((const struct link_map *)module)->l_ld : NULL;
     const int result = REAL(dlclose)(module);
-    site_forget_all();
-    runtime_forget_all();
+    struct dl_find_object found;
+    if (_dl_find_object(within, &found) != 0 || found.dlfo_link_map != module) {
+        site_forget_all();
+        runtime_forget_all();
+    }
     return result;
 }
 

@@ -16,12 +16,18 @@ struct thread_data {
         const void *caller;
     } recent_locks[1 << RECENT_LOCK_BITS];
 
+    /* semaphores.c: the hashes of those that the thread took last and has not posted. */
+    uint64_t taken_semaphores[4];
+
     /* wait.c */
     uintptr_t open_at;   /* the stack's height when the open wait began, or 0 */
     uint32_t wait_count; /* how many waits the thread has begun */
 
     /* wakes.c: the bucket in which the thread is counted as a waiter, or NULL. */
     struct wake_bucket *waiter_bucket;
+
+    /* once.c: the innermost call that has yet to reach its routine. */
+    struct once_call *once_call;
 
     /* probe.c: the latest reading of the kernel's count of the thread's voluntary switches. */
     struct switch_reading {

@@ -8,12 +8,11 @@
 #include <unistd.h>
 
 #include "preload/threads/probe.h"
+#include "preload/threads/roles.h"
 #include "preload/threads/wakes.h"
 
-enum {
-    CONTENDED = 2, /* a futex mutex is 0 when free, 1 when held, and 2 when held with waiters */
-    CALLER_HASH_BITS = 10,
-};
+/* A futex mutex is 0 when free, 1 when held, and 2 when held with waiters. */
+enum { CONTENDED = 2 };
 
 static long pass_on(long number, const long *arguments)
 {
@@ -21,23 +20,18 @@ static long pass_on(long number, const long *arguments)
                          arguments[4], arguments[5]);
 }
 
-/* Guesses whether a futex wait is for a lock. Rust's mutex always sleeps with these arguments. Its
- * condition variable waits on a counter, which may happen to be 2 as well. So a caller that was
- * ever seen to expect another value is taken for no mutex. */
+/* A mutex always sleeps on CONTENDED with no timeout, and its holder wakes one thread. A counter
+ * may happen to be 2 as well, so code that has ever waited in another way is taken for no mutex.
+ * Until it is first woken, code has the benefit of the doubt only if its futex is private, as those
+ * of Rust and GLib are. libstdc++ has its latches and atomics wait on shared ones. */
 static uint32_t reason_for(const long *arguments, const void *caller)
 {
-    static atomic_bool
-        expects_others[1 << CALLER_HASH_BITS]; /* relaxed: a hint, by the call's hash */
-    if ((int)arguments[1] != FUTEX_WAIT_BITSET_PRIVATE || arguments[3] != 0)
-        return EMBER_REASON_CONDITION;
-    atomic_bool *seen_other =
-        &expects_others[hash_address((uintptr_t)caller) >> (64 - CALLER_HASH_BITS)];
-    if (atomic_load_explicit(seen_other, memory_order_relaxed))
-        return EMBER_REASON_CONDITION;
-    if ((uint32_t)arguments[2] == CONTENDED)
-        return EMBER_REASON_LOCK;
-    atomic_store_explicit(seen_other, true, memory_order_relaxed);
-    return EMBER_REASON_CONDITION;
+    if ((uint32_t)arguments[2] != CONTENDED || arguments[3] != 0)
+        role_note(caller, ROLE_SIGNAL);
+    const enum role role = role_of(caller);
+    return role == ROLE_LOCK || (role == ROLE_UNKNOWN && (arguments[1] & FUTEX_PRIVATE_FLAG) != 0)
+               ? EMBER_REASON_LOCK
+               : EMBER_REASON_CONDITION;
 }
 
 static long futex_wait(uint32_t reason, const long *arguments, const void *caller)
@@ -46,7 +40,9 @@ static long futex_wait(uint32_t reason, const long *arguments, const void *calle
         return pass_on(SYS_futex, arguments);
     const struct waiter waiter = waiter_begin(reason, (const void *)arguments[0], caller);
     const long result = pass_on(SYS_futex, arguments);
-    waiter_end(&waiter, result == 0 || errno == EAGAIN);
+    const enum waking waking = waiter_end(&waiter, result == 0 || errno == EAGAIN);
+    if (waking != WAKING_UNKNOWN)
+        role_note(caller, waking == WAKING_ONE ? ROLE_LOCK : ROLE_SIGNAL);
     return result;
 }
 

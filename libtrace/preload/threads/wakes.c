@@ -141,7 +141,7 @@ static bool take_note(struct wake_bucket *bucket, const struct waiter *waiter,
     return found;
 }
 
-void waiter_end(const struct waiter *waiter, bool woken)
+enum waking waiter_end(const struct waiter *waiter, bool woken)
 {
     struct wake_bucket *bucket = wake_bucket_of(waiter->object);
     const bool is_lock = waiter->reason == EMBER_REASON_LOCK;
@@ -154,4 +154,5 @@ void waiter_end(const struct waiter *waiter, bool woken)
     wait_end();
     if (found && !is_lock)
         ember_await(key_of(bucket, note.stamp >> FLAG_BITS));
+    return !found ? WAKING_UNKNOWN : note.stamp & FOR_ALL ? WAKING_ALL : WAKING_ONE;
 }

@@ -61,8 +61,10 @@ struct waiter {
 /* Counts this thread as a waiter on `object`, and begins a wait. */
 struct waiter waiter_begin(uint32_t reason, const void *object, const void *caller);
 
-/* Ends the wait. It records the lock's holder or, if the thread was `woken`, who woke it. */
-void waiter_end(const struct waiter *waiter, bool woken);
+/* Ends the wait. It records the lock's holder or, if the thread was `woken`, who woke it.
+ * Returns whether the waker meant to wake one thread or all. */
+enum waking { WAKING_UNKNOWN, WAKING_ONE, WAKING_ALL };
+enum waking waiter_end(const struct waiter *waiter, bool woken);
 
 /* Stops counting this thread as a waiter, if it is counted. wait_end() calls this for a thread that
  * was cancelled or jumped out of its wait, and so never came to waiter_end(). */

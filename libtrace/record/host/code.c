@@ -15,6 +15,10 @@ enum { CACHE_WAYS = 8, MAX_BUILD_ID_BYTES = 64 };
 
 uint64_t ember_code_cache[EMBER_CODE_SLOTS];
 
+/* A bit for each part of the cache that has a slot filled, so that emptying it is quick. */
+enum { PART_COUNT = 4096, PART_SLOTS = EMBER_CODE_SLOTS / PART_COUNT };
+static _Atomic uint64_t filled_parts[PART_COUNT / 64];
+
 struct module {
     uintptr_t address; /* that it was looked for by */
     uintptr_t bias;
@@ -146,12 +150,19 @@ ember_site ember_site_of_frames(enum ember_code kind, const void *const *frames,
     ember_on_side_stack(add_code, &code);
     /* Releases the site to the look-ups, here and in emit.h. */
     __atomic_store_n(slot, hash - hash % EMBER_MAX_SITES + code.site, __ATOMIC_RELEASE);
+    const size_t part = (size_t)(slot - ember_code_cache) / PART_SLOTS;
+    atomic_fetch_or(&filled_parts[part / 64], UINT64_C(1) << part % 64);
     return code.site;
 }
 
 void ember_forget_code(void)
 {
-    for (size_t i = 0; i < EMBER_CODE_SLOTS; i++)
-        if (__atomic_load_n(&ember_code_cache[i], __ATOMIC_RELAXED) != 0)
-            __atomic_store_n(&ember_code_cache[i], 0, __ATOMIC_RELAXED);
+    for (size_t word = 0; word < PART_COUNT / 64; word++) {
+        uint64_t parts = filled_parts[word] != 0 ? atomic_exchange(&filled_parts[word], 0) : 0;
+        for (; parts != 0; parts &= parts - 1) {
+            const size_t part = word * 64 + (size_t)__builtin_ctzll(parts);
+            for (size_t i = 0; i < PART_SLOTS; i++)
+                __atomic_store_n(&ember_code_cache[part * PART_SLOTS + i], 0, __ATOMIC_RELAXED);
+        }
+    }
 }

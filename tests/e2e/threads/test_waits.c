@@ -219,6 +219,45 @@ static void a_rust_mutex_is_a_lock(void **state)
     assert_int_equal(wait->holder->field[0].u, number_of_thread(main_thread()));
 }
 
+/* The reason that reports give to the longest wait at a marked line. */
+static const char *reason_at(const char *file, const char *marker)
+{
+    return g_strchomp((char *)shell_ok("emberline stats --json trace.ember | jq -r --argjson line "
+                                       "$(grep -n '@%s ' " PROGRAMS "%s | cut -d: -f1) "
+                                       "'[.waits[] | select(.line == $line and (.file | "
+                                       "endswith(\"%s\")))] | max_by(.total_s).reason'",
+                                       marker, file, file));
+}
+
+static void locks_and_barriers_are_known_by_their_use(void **state)
+{
+    (void)state;
+    const char *const file = "built_on.cpp";
+    shell_ok("g++ -std=c++20 -g " PROGRAMS "%s $(pkg-config --cflags --libs glib-2.0) -o built",
+             file);
+    record("./built");
+    assert_string_equal(reason_at(file, "barrier"), "barrier");
+    assert_string_equal(reason_at(file, "own"), "barrier");
+    assert_string_equal(reason_at(file, "latch"), "condition");
+    assert_string_equal(reason_at(file, "items"), "condition");
+    assert_non_null(the_wait(file, "glib", EMBER_REASON_LOCK)->holder);
+    assert_non_null(the_wait(file, "guard", EMBER_REASON_LOCK)->holder);
+    assert_int_equal(waker_of(the_wait(file, "once", EMBER_REASON_JOIN))->thread, main_thread());
+}
+
+static void rusts_other_locks_are_known_by_their_names(void **state)
+{
+    (void)state;
+    const char *const file = "built_on.rs";
+    require_program("rustc");
+    shell_ok("rustc -g " PROGRAMS "%s", file);
+    record("./built_on");
+    assert_string_equal(reason_at(file, "read"), "lock");
+    assert_string_equal(reason_at(file, "write"), "lock");
+    assert_string_equal(reason_at(file, "barrier"), "barrier");
+    assert_string_equal(reason_at(file, "once"), "join");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -227,6 +266,8 @@ int main(void)
         SCENARIO(a_contended_mutex_names_its_holder),
         SCENARIO(uncontended_calls_leave_no_events),
         SCENARIO(readers_name_the_writer),
+        SCENARIO(locks_and_barriers_are_known_by_their_use),
+        SCENARIO(rusts_other_locks_are_known_by_their_names),
         SCENARIO(a_waiter_knows_who_woke_it),
         SCENARIO(no_edge_of_a_relay_is_wrong),
         SCENARIO(nobody_ends_a_wait_that_times_out),
