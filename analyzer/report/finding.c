@@ -356,6 +356,7 @@ char *finding_evidence(const struct explanation *explanation, const struct findi
                         "work to do had no CPU for %s.",
                         explanation->summary->model->most_threads,
                         explanation->summary->model->cpus, finding->runnable, lost.text);
+        hidden_tell_busy_waiting(text, finding);
         break;
     case LOSS_UNEVEN_TASKS:
     case LOSS_UNEVEN_CHUNKS:
@@ -426,6 +427,9 @@ char *finding_evidence(const struct explanation *explanation, const struct findi
 static const char *general_advice(const struct explanation *explanation,
                                   const struct finding *finding)
 {
+    if (finding->busy_waiting.is_one_thread)
+        return "Let the thread that spins sleep instead: join the others, or wait on a condition "
+               "variable.";
     if (finding->too_fine && finding->kind == LOSS_SCHEDULING)
         return "Make each piece larger, 100us or more: put many items in one task, or make plain "
                "calls below some depth.";

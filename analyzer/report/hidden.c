@@ -157,6 +157,16 @@ char *hidden_advice(const struct finding *finding)
     }
 }
 
+void hidden_tell_busy_waiting(GString *text, const struct finding *finding)
+{
+    const struct busy_waiting *waiting = &finding->busy_waiting;
+    g_autofree char *lead =
+        g_strdup_printf("Meanwhile %s for %s with nothing to do, in",
+                        waiting->is_one_thread ? "one thread spun" : "threads spun",
+                        units_time(waiting->time_ns).text);
+    tell_line(text, lead, &waiting->line);
+}
+
 void hidden_add_unseen(GArray *unseen, const struct explanation *explanation)
 {
     if ((double)explanation->samples->unjudged_ns >=

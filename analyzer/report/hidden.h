@@ -10,6 +10,9 @@ char *hidden_reason(const struct finding *finding);
 char *hidden_evidence(const struct finding *finding);
 char *hidden_advice(const struct finding *finding);
 
+/* Appends a sentence on the finding's `busy_waiting`, if it has any. */
+void hidden_tell_busy_waiting(GString *text, const struct finding *finding);
+
 /* Adds to a list from unseen_list() what kept the rules from seeing such time. */
 void hidden_add_unseen(GArray *unseen, const struct explanation *explanation);
 

@@ -59,6 +59,8 @@ struct finding {
     bool too_fine;          /* overhead: the pieces are too small for what they cost */
     bool delayed;           /* imbalance: most of the loss is delayed_ns */
     struct hidden_evidence hidden; /* if loss_is_hidden() */
+    struct busy_waiting
+        busy_waiting; /* oversubscribed: the spinning that took the CPUs, if any did */
 };
 
 struct explanation {

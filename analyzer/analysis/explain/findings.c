@@ -84,6 +84,13 @@ static void find_crowding(struct finding *finding, const struct explanation *exp
         finding->runnable += (double)model->threads[i].state_ns[STATE_PREEMPTED] / elapsed_ns;
 }
 
+static void place_at_line(struct finding *finding, const struct hot_line *line)
+{
+    finding->place = line->place;
+    finding->stack = line->stack;
+    finding->user_stack = line->user_stack;
+}
+
 /* The cure for paging lies where the memory is allocated or freed, and not where it is used. What
  * a fight over a cache line adds to an access cannot be told from one run. */
 static void add_hidden_evidence(struct finding *finding, const struct explanation *explanation)
@@ -92,11 +99,8 @@ static void add_hidden_evidence(struct finding *finding, const struct explanatio
     const struct hidden_evidence *hidden = &finding->hidden;
     const struct hot_line *line =
         hidden->allocation.stack != 0 ? &hidden->allocation : &hidden->release;
-    if (line->stack != 0) {
-        finding->place = line->place;
-        finding->stack = line->stack;
-        finding->user_stack = line->user_stack;
-    }
+    if (line->stack != 0)
+        place_at_line(finding, line);
     if (finding->cause == CAUSE_INFLATION)
         finding->predicted_ns = -1;
     else if (finding->cause == CAUSE_PAGING)
@@ -120,6 +124,22 @@ static void add_command_evidence(struct finding *finding, const struct explanati
         finding->place = *ember_trace_site(explanation->metadata->trace, 0);
         finding->stack = finding->user_stack = 0;
     }
+}
+
+/* A thread that spins for others takes the CPU that they need. If it alone does so, the cure is to
+ * make it sleep. */
+static void add_busy_waiting(struct finding *finding, const struct explanation *explanation,
+                             struct range range)
+{
+    const struct busy_waiting waiting =
+        spins_find_busy_waiting(explanation->samples, finding->process, range);
+    if (waiting.time_ns < finding->lost_ns / 2)
+        return;
+    finding->busy_waiting = waiting;
+    finding->code[0] = waiting.line;
+    finding->code_count = 1;
+    if (waiting.is_one_thread)
+        place_at_line(finding, &waiting.line);
 }
 
 static void add_finding(struct explanation *explanation, struct attribution *table,
@@ -169,6 +189,8 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
     find_crowding(&finding, explanation);
     if (loss_is_hidden(finding.kind))
         add_hidden_evidence(&finding, explanation);
+    else if (finding.kind == LOSS_OVERSUBSCRIBED)
+        add_busy_waiting(&finding, explanation, table->options->range);
     if (loss_blames_command(finding.kind))
         add_command_evidence(&finding, explanation, worst->command);
     else

@@ -38,6 +38,16 @@ struct hidden_evidence {
 struct hidden_evidence hidden_gather(struct samples *samples, uint32_t process,
                                      enum loss_kind kind);
 
+/* Where a process's idle threads spun in the user's own loops, and so kept a CPU. */
+struct busy_waiting {
+    double time_ns;
+    bool is_one_thread;
+    struct hot_line line;
+};
+
+struct busy_waiting spins_find_busy_waiting(struct samples *samples, uint32_t process,
+                                            struct range range);
+
 /* The rest is for the rules. */
 
 /* One process's samples, of all its threads. */

@@ -7,6 +7,9 @@
 
 enum { LEAST_ROUNDS = 3 };
 
+/* An array that grows by doubling goes round too, but most of its faults add to the peak. */
+#define LEAST_REFAULT_SHARE 0.6
+
 /* The same calls, such as brk(), both take memory and give it back. Their callers tell which. */
 static enum paging_step step_by_callers(const struct samples *samples,
                                         const struct thread_sample *sample)
@@ -48,6 +51,22 @@ enum paging_step paging_step_of(const struct samples *samples, const struct thre
                                               : PAGING_ALLOCATES;
 }
 
+static bool do_refaults_prevail(const struct process_samples *process, size_t first, size_t last)
+{
+    double faults = 0, refaults = 0;
+    for (size_t i = first; i <= last; i++) {
+        faults += process->items[i]->state == EMBER_SAMPLE_FAULT;
+        refaults += process->items[i]->is_refault;
+    }
+    return refaults >= LEAST_REFAULT_SHARE * faults;
+}
+
+/* A fault sleeps while another thread changes the map of memory, and is then in no call. */
+static bool sleeps_in_fault(const struct thread_sample *sample)
+{
+    return sample->state == EMBER_SAMPLE_ASLEEP && sample->call[0] == '\0' && sample->stack != 0;
+}
+
 void paging_mark(const struct process_samples *process)
 {
     uint32_t rounds = 0;
@@ -61,14 +80,18 @@ void paging_mark(const struct process_samples *process)
             has_faulted = false;
         }
     }
-    if (rounds < LEAST_ROUNDS)
+    if (rounds < LEAST_ROUNDS || !do_refaults_prevail(process, first, last))
         return;
 
     /* Releases are seldom sampled, so the rounds may go on for some way beyond those that were. */
     const size_t margin = 3 * (last - first) / (rounds - 1);
     for (size_t i = first - MIN(first, margin); i < process->count && i <= last + margin; i++) {
         struct thread_sample *sample = process->items[i];
-        if (!meaning_is_set(sample->meaning) && paging_step_of(process->all, sample) != PAGING_NONE)
-            sample->meaning.loss = LOSS_PAGING;
+        if (meaning_is_set(sample->meaning) ||
+            (paging_step_of(process->all, sample) == PAGING_NONE && !sleeps_in_fault(sample)))
+            continue;
+        sample->meaning.loss = LOSS_PAGING;
+        if (process->all->threads[sample->thread].about_to_sleep == NULL)
+            process->all->threads[sample->thread].about_to_sleep = sample;
     }
 }

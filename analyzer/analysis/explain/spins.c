@@ -80,3 +80,29 @@ void spins_mark(const struct process_samples *process)
             sample->meaning.is_idle = true;
     }
 }
+
+struct busy_waiting spins_find_busy_waiting(struct samples *samples, uint32_t process,
+                                            struct range range)
+{
+    const ember_process_info *info = ember_trace_process(samples->metadata->trace, process);
+    struct stack_weights weights = {0};
+    uint32_t thread_count = 0;
+    for (uint32_t thread = info->first_thread; thread < info->first_thread + info->thread_count;
+         thread++) {
+        const struct sample_list *list = &samples->threads[thread].running;
+        const uint64_t count_before = weights.count;
+        for (size_t i = 0; i < list->count; i++) {
+            const struct thread_sample *sample = &list->items[i];
+            if (sample->meaning.is_idle && sample->spin != EMBER_SPIN_NONE &&
+                range_holds(&range, sample->time_ns) && library_entry(samples, sample) == NULL)
+                stack_weights_add(&weights, sample->stack, (double)sample->duration_ns);
+        }
+        thread_count += weights.count > count_before;
+    }
+    struct busy_waiting waiting = {.is_one_thread = thread_count == 1};
+    if (weights.count >= LEAST_HIDDEN_SAMPLES &&
+        stack_weights_hot_lines(&weights, samples, &waiting.line, 1) > 0)
+        waiting.time_ns = weights.total_ns;
+    stack_weights_clear(&weights);
+    return waiting;
+}

@@ -13,6 +13,7 @@ struct slot {
     uint64_t line;
     int64_t used_ns, other_ns, written_ns; /* by `tid`, by another thread, and by any; or 0 */
     uint32_t tid, number;
+    uint16_t changes; /* a bit for each of the latest watches */
 };
 
 struct cache_lines {
@@ -62,6 +63,14 @@ enum line_use cache_lines_touch(struct cache_lines *lines, uint64_t address, uin
     if (was_lately(slot->other_ns, time_ns) && was_lately(slot->written_ns, time_ns))
         return LINE_SHARED;
     return is_new ? LINE_NEW : LINE_OWN;
+}
+
+/* The writer is often off its CPU just then, since the sampler needs one. */
+bool cache_lines_watch(struct cache_lines *lines, uint64_t address, bool has_changed)
+{
+    struct slot *const slot = slot_for(lines, address);
+    slot->changes = (uint16_t)(slot->changes << 1 | has_changed);
+    return has_changed || __builtin_popcount(slot->changes) >= 2;
 }
 
 uint32_t cache_lines_number(struct cache_lines *lines, uint64_t address)

@@ -24,6 +24,9 @@ enum line_use {
 enum line_use cache_lines_touch(struct cache_lines *lines, uint64_t address, uint32_t tid,
                                 bool writes, int64_t time_ns);
 
+/* Notes whether a line was seen to change in a moment's watching. Returns whether it often has. */
+bool cache_lines_watch(struct cache_lines *lines, uint64_t address, bool has_changed);
+
 /* The number, from 1, of the line that holds an address. */
 uint32_t cache_lines_number(struct cache_lines *lines, uint64_t address);
 

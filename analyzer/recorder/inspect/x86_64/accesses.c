@@ -171,7 +171,7 @@ static bool calculate(struct replay *replay, const struct op *op, uint64_t *resu
     if (op->kind >= OP_ADD &&
         !get_operand(replay, &operands[operands[2].kind != OPERAND_NONE ? 2 : 0], &a))
         return false;
-    const uint64_t sign = UINT64_C(1) << (operands[1].size_bytes * 8 - 1) % 64;
+    const uint64_t sign = UINT64_C(1) << (operands[1].size_bytes * 8U - 1) % 64;
     const uint64_t results[] = {
         [OP_MOVE] = b,         [OP_MOVE_SIGNED] = (b ^ sign) - sign,
         [OP_ADD] = a + b,      [OP_SUBTRACT] = a - b,

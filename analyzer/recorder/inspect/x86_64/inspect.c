@@ -194,23 +194,37 @@ static bool is_counting_fast(struct place *place, uint32_t tid, const struct acc
     return !is_first && moved > (uint64_t)ABS(since_ns) / SLOWEST_COUNT_NS;
 }
 
+/* Whether some thread writes to a line within the microsecond or two between two reads of it. */
+static bool is_changing(uint32_t tid, uint64_t address)
+{
+    uint8_t before[CACHE_LINE_BYTES], after[CACHE_LINE_BYTES];
+    address -= address % CACHE_LINE_BYTES;
+    return memory_read(tid, address, before, sizeof before) &&
+           memory_read(tid, address, after, sizeof after) &&
+           memcmp(before, after, sizeof after) != 0;
+}
+
 /* Notes every access, and returns the one to keep, or NULL: the first to a shared line, with writes
- * before reads. Failing that, a write that may prove to be shared is kept too. */
+ * before reads. Failing that, a write that may prove to be shared is kept too, and so is a read of
+ * a line whose writes are too quick to be sampled. */
 static const struct access *choose_access(struct inspector *inspector, struct place *place,
-                                          uint32_t tid, const struct access *accesses,
-                                          uint32_t count, int64_t time_ns)
+                                          uint32_t tid, struct access *accesses, uint32_t count,
+                                          int64_t time_ns)
 {
     const struct access *best = NULL;
     uint32_t best_rank = 0;
-    for (const struct access *access = accesses; access < accesses + count; access++) {
+    for (struct access *access = accesses; access < accesses + count; access++) {
         if (access->is_doubtful && !is_counting_fast(place, tid, access, time_ns))
             continue;
         const bool writes = access->kind != EMBER_MEMORY_READ;
         const enum line_use use =
             cache_lines_touch(inspector->lines, access->address, tid, writes, time_ns);
-        const uint32_t rank =
-            use == LINE_SHARED ? 2U + writes
-                               : access->kind == EMBER_MEMORY_ATOMIC || (writes && use == LINE_OWN);
+        if (!writes && use == LINE_OWN && access == accesses &&
+            cache_lines_watch(inspector->lines, access->address, is_changing(tid, access->address)))
+            access->kind = EMBER_MEMORY_CHANGING;
+        const bool may_be_shared = access->kind == EMBER_MEMORY_ATOMIC ||
+                                   (use == LINE_OWN && access->kind != EMBER_MEMORY_READ);
+        const uint32_t rank = use == LINE_SHARED ? 2U + writes : may_be_shared;
         if (rank > best_rank) {
             best = access;
             best_rank = rank;
