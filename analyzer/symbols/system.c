@@ -5,11 +5,15 @@
 
 /* Each list ends with NULL. */
 static const char *const modules[] = {
-    "ld-linux",    "libc.so",      "libc-2.",  "libpthread",  "librt.so",        "libgcc_s",
-    "libstdc++",   "libc++",       "libstd-",  "libgfortran", "libgomp",         "libomp",
-    "libiomp5",    "libgc.so",     "libgccpp", "libtbb",      "libboost_thread", "libjemalloc",
-    "libtcmalloc", "libglib-2.0",  "libmpi",   "libucp",      "libuct",          "libucs",
-    "libopen-pal", "libemberline", "[vdso]",   NULL,
+    "ld-linux",    "libc.so",      "libc-2.",         "libpthread",  "librt.so",
+    "libgcc_s",    "libstdc++",    "libc++",          "libstd-",     "libgfortran",
+    "libgc.so",    "libgccpp",     "libboost_thread", "libjemalloc", "libtcmalloc",
+    "libglib-2.0", "libemberline", "[vdso]",          NULL,
+};
+
+static const char *const parallel_runtimes[] = {
+    "libgomp", "libomp", "libiomp5", "libtbb",      "libmpi",
+    "libucp",  "libuct", "libucs",   "libopen-pal", NULL,
 };
 
 static const char *const package_folders[] = {
@@ -50,16 +54,25 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
     return *prefixes != NULL;
 }
 
-bool system_owns_module(const char *path)
+static const char *base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
-    return starts_with_any(slash != NULL ? slash + 1 : path, modules);
+    return slash != NULL ? slash + 1 : path;
+}
+
+bool system_owns_module(const char *path)
+{
+    return starts_with_any(base_name(path), modules) || system_is_parallel_runtime(path);
+}
+
+bool system_is_parallel_runtime(const char *path)
+{
+    return starts_with_any(base_name(path), parallel_runtimes);
 }
 
 bool system_is_preload(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    return slash != NULL && g_str_has_prefix(slash, "/libemberline");
+    return g_str_has_prefix(base_name(path), "libemberline");
 }
 
 bool system_packages_module(const char *path)

@@ -7,6 +7,9 @@
 /* Whether a module is the C library, a language's runtime, or the recorder. */
 bool system_owns_module(const char *path);
 
+/* Whether a module is part of OpenMP, TBB or MPI. */
+bool system_is_parallel_runtime(const char *path);
+
 /* Whether a module is one of the libraries that `record` puts into a program. */
 bool system_is_preload(const char *path);
 

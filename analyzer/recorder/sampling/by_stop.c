@@ -164,7 +164,7 @@ void by_stop_sample(struct ember_sampled_thread *thread, const struct task_stat 
     if (sampler->stops_left == 0 || !by_stop_is_harmless(thread, stat) || !is_due(thread))
         return;
     sampler->stops_left--;
-    if (is_contended(thread))
+    if (is_contended(thread) || sampler->round_ns >= sampler->turns_until_ns)
         by_stop_request(thread);
     else
         g_queue_push_tail(&sampler->turns, thread);

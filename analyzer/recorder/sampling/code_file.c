@@ -113,6 +113,7 @@ struct code_file *code_file_create(const char *path, int fd, bool is_program,
     struct code_file *const file = g_atomic_rc_box_new0(struct code_file);
     file->identity.module = g_strdup(path);
     file->is_system = path != NULL && system_owns_module(path);
+    file->is_parallel_runtime = path != NULL && system_is_parallel_runtime(path);
     file->is_preload = path != NULL && system_is_preload(path);
     file->is_recorder = path != NULL && strstr(path, "/libemberline-recorder") != NULL;
     file->is_mpi_preload = path != NULL && strstr(path, "/libemberline-mpi") != NULL;

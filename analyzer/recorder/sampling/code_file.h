@@ -29,7 +29,7 @@ struct code_file {
     size_t head_bytes; /* 0 if the file could not be read */
     uint64_t head_address, entry_address, end_address;
     struct program_traits traits; /* only if it was opened as a program */
-    bool is_system, is_preload, is_mpi_preload, is_recorder;
+    bool is_system, is_parallel_runtime, is_preload, is_mpi_preload, is_recorder;
 
     /* Private. */
     int kept_fd;

@@ -4,6 +4,7 @@
 #include "recorder/sampling/calls.h"
 #include "recorder/sampling/naming.h"
 #include "recorder/sampling/state.h"
+#include "recorder/sampling/turns.h"
 
 /* A drain that is stuck, as on a pipe that nobody reads, misses the samples past this many. One
  * that holds them back is told to let the oldest go. */
@@ -210,6 +211,7 @@ void queue_running(struct ember_sampled_thread *thread, const struct snapshot *s
         snapshot->mode == MODE_PAGE_FAULT && refaults_prevail(&process->refaults);
     event.backtrace = backtrace;
     add_inspection(&event, &inspection);
+    turns_note_sample(thread->sampler, snapshot, backtrace, inspection.spin != EMBER_SPIN_NONE);
     event.fields[EMBER_F_SAMPLE_FAULTS].i = pay_faults(thread, snapshot->mode);
     thread->owed_ns -= duration_ns;
     if (backtrace != NULL)

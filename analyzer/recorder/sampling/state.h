@@ -40,6 +40,7 @@ struct sampler {
     struct perf_sample perf_sample;
     struct stop_source *stop_source; /* or NULL */
     GQueue turns;                    /* the threads that are yet to be stopped in this round */
+    int64_t turns_until_ns;          /* as long as this, threads are stopped in turns */
     cpu_set_t busy_cpus;             /* those on which this round found a runnable thread */
     uint32_t stops_left;             /* in this round */
 

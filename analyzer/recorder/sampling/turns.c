@@ -1,9 +1,22 @@
 #include "recorder/sampling/turns.h"
 
 #include <sched.h>
+#include <sys/syscall.h>
 
+#include "record/common/system.h"
 #include "recorder/sampling/by_stop.h"
 #include "recorder/sampling/totals.h"
+
+#define TURNS_LAST_NS (500 * EMBER_MS)
+
+void turns_note_sample(struct sampler *sampler, const struct snapshot *snapshot,
+                       const struct backtrace *backtrace, bool spins)
+{
+    if (spins || snapshot->call == SYS_sched_yield ||
+        (backtrace != NULL && backtrace->count > 0 &&
+         backtrace->frames[0]->file->is_parallel_runtime))
+        sampler->turns_until_ns = snapshot->time_ns + TURNS_LAST_NS;
+}
 
 static bool is_displacing(const struct sampler *sampler)
 {

@@ -10,6 +10,12 @@
 
 #include "recorder/sampling/state.h"
 
+/* Turns cost twice as much as stopping all threads in one go. So they are taken only for a while
+ * after a sample has found a thread busy waiting, as a biased one would. `backtrace` may be NULL.
+ */
+void turns_note_sample(struct sampler *sampler, const struct snapshot *snapshot,
+                       const struct backtrace *backtrace, bool spins);
+
 /* Call it after a round's visits. It stops a thread if one can be sampled fairly at once. */
 void turns_begin(struct sampler *sampler);
 
