@@ -27,12 +27,17 @@ struct stop_source {
     _Atomic uint32_t count;
 };
 
+enum tracee_state { NOT_OURS, RUNNING_OR_STOPPED, STOPPED_IN_EXEC, ENDED };
+
 /* With WNOWAIT a signal that the tracee has stopped for stays its own, even if `record` dies. */
-static bool has_ended(uint32_t tid)
+static enum tracee_state state_of(uint32_t tid)
 {
     siginfo_t info = {0};
-    return waitid(P_PID, tid, &info, WEXITED | WNOHANG | WNOWAIT | ONLY_OUR_TRACEES) == 0 &&
-           info.si_pid != 0 && info.si_code != CLD_TRAPPED;
+    if (waitid(P_PID, tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | ONLY_OUR_TRACEES) != 0)
+        return NOT_OURS;
+    if (info.si_pid != 0 && info.si_code != CLD_TRAPPED)
+        return ENDED;
+    return info.si_pid != 0 && info.si_status == EXEC_STOP ? STOPPED_IN_EXEC : RUNNING_OR_STOPPED;
 }
 
 static void reap(uint32_t tid)
@@ -47,7 +52,7 @@ static void reap_ended_threads(const struct stop_source *source)
 {
     for (uint32_t i = 0; i < source->count; i++) {
         const struct stop_request *const request = &source->pending[i].request;
-        if (request->tid != request->pid && has_ended(request->tid))
+        if (request->tid != request->pid && state_of(request->tid) == ENDED)
             reap(request->tid);
     }
 }
@@ -180,23 +185,6 @@ static bool is_our_child(const struct stop_request *request)
            stat.parent == (uint32_t)getpid();
 }
 
-static bool is_tracee(uint32_t tid)
-{
-    siginfo_t info;
-    return waitid(P_PID, tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | ONLY_OUR_TRACEES) ==
-           0;
-}
-
-/* After an exec has changed a tracee's id, the kernel refuses requests until its stop is waited
- * for. */
-static void acknowledge_exec(uint32_t tid)
-{
-    siginfo_t info = {0};
-    waitid(P_PID, tid, &info, WSTOPPED | WNOHANG | WNOWAIT | ONLY_OUR_TRACEES);
-    if (info.si_pid != 0 && info.si_status == EXEC_STOP)
-        waitid(P_PID, tid, &info, WSTOPPED | WNOHANG | ONLY_OUR_TRACEES);
-}
-
 /* Returns whether the request is over. The main thread's waitid() can swallow the news that its own
  * child has stopped, so the thread itself is asked. */
 static bool poll_one(struct stop_source *source, struct pending *pending)
@@ -205,16 +193,23 @@ static bool poll_one(struct stop_source *source, struct pending *pending)
     siginfo_t stop;
     if (tracee_request(PTRACE_GETSIGINFO, request->tid, 0, (uint64_t)&stop))
         return release(source, pending, &stop);
-    if (has_ended(request->tid)) {
+    switch (state_of(request->tid)) {
+    case STOPPED_IN_EXEC:
+        /* If the exec has changed its id, the kernel refuses requests until the stop is waited for.
+         */
+        waitid(P_PID, request->tid, &stop, WSTOPPED | WNOHANG | ONLY_OUR_TRACEES);
+        return poll_one(source, pending);
+    case RUNNING_OR_STOPPED:
+        return false;
+    case ENDED:
         if (!is_our_child(request))
             reap(request->tid);
-    } else if (is_tracee(request->tid)) {
-        if (request->tid == request->pid)
-            acknowledge_exec(request->tid);
-        return false;
-    } else if (!is_pending(source, request->pid) && is_tracee(request->pid)) {
+        break;
+    case NOT_OURS:
+        if (is_pending(source, request->pid) || state_of(request->pid) == NOT_OURS)
+            break;
         request->tid = request->pid; /* a thread that calls exec takes the process's id */
-        return false;
+        return poll_one(source, pending);
     }
     report(source, pending, NULL);
     return true;
