@@ -141,8 +141,9 @@ void assert_share(const char *stack, double expected, double slack)
 {
     const struct sum all = SUM("");
     const double share = SUM(stack).seconds / all.seconds;
+    const double likely = MIN(expected, 1 - slack / 2); /* the slack is sampled too */
     if (all.count > 1 &&
-        fabs(share - expected) <= 4 * sqrt(expected * (1 - expected) / all.count) + slack)
+        fabs(share - expected) <= 4 * sqrt(likely * (1 - likely) / all.count) + slack)
         return;
     for (guint i = 0; i < samples->len; i += samples->len / 40 + 1) {
         const struct sample *const sample = &g_array_index(samples, struct sample, i);
