@@ -3,6 +3,7 @@
 enum {
     /* So many pieces are a pattern, and not the odd short one. */
     LEAST_PIECES = 200,
+    LEAST_PIECES_A_CORE = 10,
     /* Below these, starting the piece costs about as much as its work, for each thread. */
     SMALL_CHUNK_NS = 500,
     SMALL_STEP_NS = 10000,
@@ -157,7 +158,7 @@ static void find_tiny_pieces(struct grouping *grouping)
     const double work_ns = explanation->useful * explanation_capacity_ns(explanation);
     for (size_t i = 0; i < G_N_ELEMENTS(ways) && grouping->fine_kind == LOSS_NONE; i++) {
         const uint64_t count = ways[i].pieces->count;
-        if (count >= LEAST_PIECES && work_ns < ways[i].small_ns * (double)count) {
+        if (count >= MAX(LEAST_PIECES, LEAST_PIECES_A_CORE * explanation->cores) && work_ns < ways[i].small_ns * (double)count) {
             grouping->fine_kind = ways[i].kind;
             grouping->pieces = ways[i].pieces;
         }

@@ -15,6 +15,14 @@ static void input_output_and_status_pass_through(void **state)
     assert_contains(shell_ok("emberline dump trace.ember"), "command=\"tr a-z A-Z\"");
 }
 
+static void record_ends_with_the_verdict(void **state)
+{
+    (void)state;
+    assert_contains(shell_ok("emberline record sleep 0.2 2>&1 | tail -n 1"),
+                    " time is lost because ");
+    assert_string_equal(shell_ok("emberline record --quiet sleep 0.01 2>&1"), "");
+}
+
 static void the_trace_before_is_kept(void **state)
 {
     (void)state;
@@ -132,6 +140,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENARIO(input_output_and_status_pass_through),
+        SCENARIO(record_ends_with_the_verdict),
         SCENARIO(the_trace_before_is_kept),
         SCENARIO(one_rank_names_the_files_of_all),
         SCENARIO(a_program_that_cannot_run_changes_no_file),

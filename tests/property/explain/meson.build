@@ -16,3 +16,9 @@ test(
   suite: 'property',
   timeout: 120,
 )
+test(
+  'explain-threads',
+  executable('test_threads', 'test_threads.c', dependencies: support_dep),
+  suite: 'property',
+  timeout: 120,
+)

@@ -1,4 +1,4 @@
-foreach name : ['compare', 'explain', 'graph', 'runtimes', 'steps', 'store', 'unseen']
+foreach name : ['compare', 'explain', 'findings', 'graph', 'runtimes', 'steps', 'store', 'unseen']
   test(
     name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: support_dep),

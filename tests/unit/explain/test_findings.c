@@ -1,0 +1,185 @@
+/* How losses become findings, and how a finding shows its code. */
+#include "steps.h"
+
+/* A thread runs at a line for `count` samples of 100 ns, from `from_ns`. */
+static const char *samples_at(int thread, int from_ns, int count, const char *frames)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (int i = 1; i <= count; i++)
+        g_string_append_printf(lines, "%d %d sample duration_ns=100 %s\n", from_ns + 100 * i,
+                               thread, frames);
+    return text_of("%s", lines->str);
+}
+
+static void one_lock_is_one_finding(void **state)
+{
+    (void)state;
+    const char *const format = "0 1 wait_begin reason=lock object=8 name=f file=a.c line=3\n"
+                               "6000 1 wait_end\n"
+                               "0 2 thread_begin\n"
+                               "6000 2 wait_begin reason=lock object=%d name=g file=a.c line=9\n"
+                               "10000 2 wait_end\n";
+    const char *json = json_of("explain", text_of(format, 8), 10000);
+    assert_near(json_at(json, "findings.#"), 1, 0);
+    assert_share(json, "findings.0.share", 0.5);
+    assert_near(json_at(json, "findings.0.line"), 3, 0);
+    assert_string_equal(json_text_at(json, "findings.0.kind"), "lock");
+    assert_near(json_at(json_of("explain", text_of(format, 16), 10000), "findings.#"), 2, 0);
+}
+
+/* Each of 30 sleeps, at 30 lines, costs 1%. */
+static void many_small_losses_are_one_pattern(void **state)
+{
+    (void)state;
+    g_autoptr(GString) lines = g_string_new("0 1 worker_begin\n0 1 task_run task=1\n");
+    for (int i = 0; i < 30; i++)
+        g_string_append_printf(
+            lines, "%d 1 wait_begin reason=sleep name=f file=a.c line=%d\n%d 1 wait_end\n", 300 * i,
+            i + 1, 300 * i + 100);
+    const char *json = json_of("explain", lines->str, 10000);
+    assert_near(json_at(json, "findings.#"), 1, 0);
+    assert_share(json, "findings.0.share", 0.3);
+    assert_contains(json_text_at(json, "findings.0.evidence"), "30 places");
+}
+
+static void hot_lines_are_the_user_s_own(void **state)
+{
+    (void)state;
+    const char *json =
+        json_of("explain",
+                text_of("%s%s",
+                        samples_at(1, 0, 30,
+                                   "frame=compare file=a.c line=2 frame=qsort_r system=true "
+                                   "frame=order file=a.c line=7 frame=main file=a.c line=20"),
+                        samples_at(1, 3000, 10,
+                                   "frame=sin system=true frame=fill file=a.c line=12 inlined=true "
+                                   "frame=main file=a.c line=21")),
+                4000);
+    assert_contains(json_text_at(json, "verdict"), "never ran two threads at once");
+    assert_string_equal(json_text_at(json, "findings.0.kind"), "one_thread");
+    assert_string_equal(json_text_at(json, "findings.0.command"), "p");
+    assert_near(json_at(json, "findings.0.thread"), 1, 0);
+    assert_share(json, "findings.0.share", 0.5);
+    assert_near(json_at(json, "findings.0.line"), 7, 0);
+    assert_near(json_at(json, "findings.0.callers.0.line"), 20, 0);
+    assert_share(json, "findings.0.code.0.share", 0.75);
+    assert_near(json_at(json, "findings.0.code.1.line"), 12, 0);
+    assert_share(json, "findings.0.code.1.share", 0.25);
+}
+
+static void what_is_lacking_is_said(void **state)
+{
+    (void)state;
+    const char *json = json_of("explain", samples_at(1, 0, 3, "frame=f file=a.c line=2"), 300);
+    assert_near(json_at(json, "findings.0.code.#"), 0, 0);
+    assert_contains(words_of("explain"), "Run for longer");
+    write_trace("t.txt", samples_at(1, 0, 30, "frame=f"), 3000);
+    assert_contains(words_of("explain"), "-g");
+    json = json_of("explain", "0 2 thread_begin\n", 3000);
+    assert_lacks(json_text_at(json, "verdict"), "worth fixing");
+    assert_contains(words_of("explain"), "no stack samples");
+}
+
+/* The run began in 2020, and its one thread is at line 4 of the source, which is from `year`. */
+static const char *words_with_source(const char *source, int year)
+{
+    g_autofree char *folder = g_get_current_dir();
+    write_file("a.c", source);
+    shell_ok("touch -d %d-01-01 a.c", year);
+    write_file(
+        "t.txt",
+        text_of("emberline-text 1\n0 1 process_begin cpus=2 command=p wall_ns=1600000000000000000\n"
+                "%s2000 1 process_end status=0\n",
+                samples_at(1, 0, 20, text_of("frame=f file=\"%s/a.c\" line=4", folder))));
+    return words_of("explain");
+}
+
+static void source_is_shown_if_it_is_unchanged(void **state)
+{
+    (void)state;
+    const char *const source = "one\ntwo\n\tthree\n\tfour \033[2J\n\tfive\nsix\n";
+    const char *words = words_with_source(source, 2019);
+    assert_contains(words, "3 | three > 4 | four");
+    assert_contains(words, "5 | five");
+    assert_lacks(words, "\033");
+    assert_lacks(words, "six");
+    assert_lacks(words_with_source(source, 2021), "four");
+    assert_lacks(words_with_source("one\n", 2019), "|");
+}
+
+static void directives_without_effect_are_named(void **state)
+{
+    (void)state;
+    assert_contains(words_with_source("\n #pragma omp parallel for\nfor\nx\n", 2019), "-fopenmp");
+    assert_contains(words_with_source("\n!$OMP PARALLEL DO\ndo\nx\n", 2019), "at a.c:2");
+    assert_contains(words_with_source("\n#pragma omp for\nfor\nx\n", 2019),
+                    "outside any parallel region");
+    assert_lacks(words_with_source("\n// #pragma omp parallel for\nfor\nx\n", 2019), "-fopenmp");
+    assert_lacks(words_with_source("\n#pragma omp simd\nfor\nx\n", 2019), "directive");
+}
+
+static void cpus_without_threads_are_counted(void **state)
+{
+    (void)state;
+    write_file("t.txt", "emberline-text 1\n0 1 process_begin cpus=64 command=p\n0 2 thread_begin\n"
+                        "0 3 thread_begin\n1000 1 process_end status=0\n");
+    assert_contains(words_of("explain"), "64 CPUs, and had no threads for 61");
+}
+
+/* In each of 300 rounds, a piece has 1us of work, and then nothing runs for 9us. */
+static void assert_too_fine(const char *kind, const char *begin, const char *end,
+                            bool is_new_thread)
+{
+    g_autoptr(GString) lines = g_string_new("0 1 info key=capabilities value=\"waits lines\"\n");
+    for (int i = 0; i < 300; i++) {
+        const int thread = is_new_thread ? i + 2 : 1;
+        g_string_append_printf(lines, "%d %d %s\n%d %d %s\n", 10000 * i, thread, begin,
+                               10000 * i + 1000, thread, end);
+        g_string_append_printf(lines, "%d 1 wait_begin reason=join\n%d 1 wait_end\n",
+                               10000 * i + (is_new_thread ? 0 : 1000), 10000 * (i + 1));
+    }
+    const char *json = json_of("explain", lines->str, 3000000);
+    assert_string_equal(json_text_at(json, "findings.0.kind"), kind);
+    assert_near(json_at(json, "findings.0.line"), 6, 0);
+    assert_share(json, "findings.0.share", 0.95);
+    assert_contains(json_text_at(json, "findings.0.reason"), "cut too fine");
+}
+
+static void tiny_pieces_are_one_finding(void **state)
+{
+    (void)state;
+    assert_too_fine("tiny_threads", "thread_begin name=f file=a.c line=6", "thread_end", true);
+    assert_too_fine("tiny_regions", "region_begin kind=parallel name=f file=a.c line=6",
+                    "region_end", false);
+}
+
+/* A consumer is woken 300 times for 1us of work, and its producer is as quick. */
+static void a_wake_up_for_each_item_is_too_fine(void **state)
+{
+    (void)state;
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (int i = 0; i < 300; i++)
+        for (int thread = 1; thread <= 2; thread++)
+            g_string_append_printf(
+                lines, "%d %d wait_begin reason=condition name=f file=a.c line=6\n%d %d wait_end\n",
+                10000 * i + 1000, thread, 10000 * (i + 1), thread);
+    const char *json = json_of("explain", lines->str, 3000000);
+    assert_string_equal(json_text_at(json, "findings.0.kind"), "tiny_messages");
+    assert_near(json_at(json, "losses.overhead"), 0.9, 0.001);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCENARIO(one_lock_is_one_finding),
+        SCENARIO(many_small_losses_are_one_pattern),
+        SCENARIO(hot_lines_are_the_user_s_own),
+        SCENARIO(what_is_lacking_is_said),
+        SCENARIO(source_is_shown_if_it_is_unchanged),
+        SCENARIO(directives_without_effect_are_named),
+        SCENARIO(cpus_without_threads_are_counted),
+        SCENARIO(tiny_pieces_are_one_finding),
+        SCENARIO(a_wake_up_for_each_item_is_too_fine),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
