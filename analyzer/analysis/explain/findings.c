@@ -69,6 +69,15 @@ static bool supports_prediction(const struct explanation *explanation,
            table->unknown_ns <= MOST_UNKNOWN_SHARE * (double)explanation->elapsed_ns;
 }
 
+/* The program's CPU time, or else its running time. */
+static double cpu_time_ns(const struct summary *summary)
+{
+    double running_ns = 0;
+    for (uint32_t i = 0; i < summary->model->thread_count; i++)
+        running_ns += (double)summary->model->threads[i].state_ns[STATE_RUNNING];
+    return summary->cpu_ns != UNKNOWN ? (double)summary->cpu_ns : running_ns;
+}
+
 /* Threads that lack a CPU while the program's own fill them all are too many. */
 static void find_crowding(struct finding *finding, const struct explanation *explanation)
 {
@@ -76,10 +85,10 @@ static void find_crowding(struct finding *finding, const struct explanation *exp
     const double elapsed_ns = (double)explanation->elapsed_ns;
     if (finding->kind != LOSS_PREEMPTED || finding->confined_cpus > 0 || model->cpus == 0 ||
         model->most_threads <= model->cpus ||
-        (double)explanation->summary->cpu_ns < FILLED_SHARE * model->cpus * elapsed_ns)
+        cpu_time_ns(explanation->summary) < FILLED_SHARE * model->cpus * elapsed_ns)
         return;
     finding->kind = LOSS_OVERSUBSCRIBED;
-    finding->runnable = (double)explanation->summary->cpu_ns / elapsed_ns;
+    finding->runnable = cpu_time_ns(explanation->summary) / elapsed_ns;
     for (uint32_t i = 0; i < model->thread_count; i++)
         finding->runnable += (double)model->threads[i].state_ns[STATE_PREEMPTED] / elapsed_ns;
 }
