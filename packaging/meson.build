@@ -34,12 +34,41 @@ foreach name, library : libraries
   )
 endforeach
 
+if has_races
+  meson.override_dependency(
+    'emberline-races',
+    declare_dependency(
+      link_with: races_library,
+      include_directories: public_include,
+      compile_args: races_cflags,
+      link_args: '-B' + races_linker_folder,
+    ),
+  )
+  configure_file(
+    input: races_pc_template,
+    output: 'emberline-races.pc',
+    configuration: {
+      'version': meson.project_version(),
+      'libdir': in_system ? libdir : '${pcfiledir}/..',
+      'includedir': in_system ? includedir : '${libdir}' / include_from_libdir,
+      'linkerdir': '${libdir}/emberline/races',
+      'cflags': ' '.join(races_cflags),
+      'rpath': in_system ? '' : '-Wl,-rpath,${libdir} ',
+    },
+    install_dir: libdir / 'pkgconfig',
+  )
+endif
+
 foreach name : ['emberline-config.cmake', 'emberline-config-version.cmake']
   configure_file(
     input: 'cmake' / name + '.in',
     output: name,
     format: 'cmake@',
-    configuration: {'version': meson.project_version(), 'include_from_libdir': include_from_libdir},
+    configuration: {
+      'version': meson.project_version(),
+      'include_from_libdir': include_from_libdir,
+      'races_cflags': ';'.join(races_cflags),
+    },
     install_dir: libdir / 'cmake/emberline',
   )
 endforeach

@@ -77,6 +77,10 @@ struct explanation *session_explain(const struct session *session, uint32_t core
 /* One line on standard error. Control characters and bad bytes in it are escaped. */
 void command_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+/* Says why a program could not be run, from its errno, and returns the status that a shell would.
+ */
+int command_refuse_launch(const char *name, int error);
+
 /* A bar on standard error, once a job proves slow, and only on a terminal. It clears itself when a
  * stage reaches 1, and before a message. */
 const struct progress *command_progress(void);

@@ -7,6 +7,7 @@ subdir('record')
 subdir('stats')
 subdir('explain')
 subdir('profile')
+subdir('races')
 subdir('view')
 subdir('export')
 

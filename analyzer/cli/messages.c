@@ -1,4 +1,5 @@
 /* What commands put on a terminal besides their answer. */
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -55,4 +56,15 @@ void command_warn(const char *format, ...)
     clear_bar();
     fflush(stdout);
     fprintf(stderr, "emberline: %s\n", shown);
+}
+
+int command_refuse_launch(const char *name, int error)
+{
+    enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
+    const bool is_local = strchr(name, '/') == NULL && access(name, X_OK) == 0;
+    if (error == ENOENT && is_local)
+        command_warn("cannot run %s: it is not on PATH. Did you mean ./%s?", name, name);
+    else
+        command_warn("cannot run %s: %s", name, g_strerror(error));
+    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }

@@ -1,5 +1,6 @@
 # The service behind `emberline record`. Only the command links it.
 recorder_sources = files(
+  'checked_run.c',
   'child.c',
   'code_names.c',
   'collector.c',

@@ -15,6 +15,8 @@ analyzer_sources += files(
   'profile.c',
   'profile_json.c',
   'profile_notes.c',
+  'races.c',
+  'races_notes.c',
   'scale.c',
   'scale_plot.c',
   'source.c',

@@ -3,6 +3,7 @@ analyzer_sources += files(
   'debug_file.c',
   'demangle.c',
   'haskell.c',
+  'local.c',
   'module.c',
   'note.c',
   'package.c',

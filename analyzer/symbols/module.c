@@ -125,6 +125,14 @@ uint64_t module_function_start(struct module *module, uint64_t offset)
     return after > 0 ? base + (uint64_t)(int64_t)index->functions[after - 1].start : offset;
 }
 
+Dwarf_Frame *module_call_frame(struct module *module, uint64_t offset)
+{
+    Dwarf_Addr bias = 0;
+    Dwarf_CFI *const rules = dwfl_module_eh_cfi(module->handle, &bias);
+    Dwarf_Frame *frame = NULL;
+    return rules != NULL && dwarf_cfi_addrframe(rules, offset - bias, &frame) == 0 ? frame : NULL;
+}
+
 Dwarf *module_dwarf(struct module *module, uint64_t *bias)
 {
     return dwfl_module_getdwarf(module->handle, bias);

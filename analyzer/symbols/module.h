@@ -26,6 +26,9 @@ char *module_name_at(struct module *module, uint64_t offset);
  * stripped file has. Without that it is the offset itself. */
 uint64_t module_function_start(struct module *module, uint64_t offset);
 
+/* The rules for unwinding at an offset, to free(), or NULL. */
+Dwarf_Frame *module_call_frame(struct module *module, uint64_t offset);
+
 /* NULL without debug information. Subtract `bias` from an offset to look it up there. */
 Dwarf *module_dwarf(struct module *module, uint64_t *bias);
 

@@ -331,6 +331,15 @@ static Dwarf_Line *first_row_at(struct unit *unit, uint64_t address)
     return dwarf_getsrc_die(&unit->lines, address);
 }
 
+bool source_function_at(struct source *source, uint64_t address, Dwarf_Die *function)
+{
+    const struct unit *unit = find_unit(source, address);
+    const struct address_range *range = unit != NULL ? find_range(unit->functions, address) : NULL;
+    if (range != NULL)
+        *function = range->die;
+    return range != NULL;
+}
+
 bool source_of_entry(struct source *source, uint64_t address, ember_site_info *site)
 {
     struct unit *unit = find_unit(source, address);

@@ -20,6 +20,9 @@ void source_destroy(struct source *source);
  * empty if only the line is known. */
 void source_of_instruction(struct source *source, uint64_t address, GArray *sites);
 
+/* The function that holds an address, and into which any others there were inlined. */
+bool source_function_at(struct source *source, uint64_t address, Dwarf_Die *function);
+
 /* The line that a function starts on. False if it has none. */
 bool source_of_entry(struct source *source, uint64_t address, ember_site_info *site);
 

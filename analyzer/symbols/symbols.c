@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "symbols/binary.h"
+#include "symbols/local.h"
 #include "symbols/note.h"
 #include "symbols/system.h"
 
@@ -146,6 +147,20 @@ ember_site_info symbols_name_call(struct symbols *symbols, const struct code_add
     const GArray *places = places_of_call(binary, fallback);
     return finish_site(symbols, binary, g_array_index(places, ember_site_info, places->len - 1),
                        fallback->offset);
+}
+
+const char *symbols_name_local(struct symbols *symbols, const struct code_address *code,
+                               struct frame_offset byte)
+{
+    if (!is_in_a_file(code))
+        return NULL;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
+    struct binary *binary = find_binary(symbols, code);
+    binary_places(binary, code->offset); /* which reads the debug information */
+    const char *name = binary->source != NULL
+                           ? local_name(binary->module, binary->source, code->offset, byte)
+                           : NULL;
+    return name != NULL ? g_string_chunk_insert_const(symbols->strings, name) : NULL;
 }
 
 ember_site_info symbols_name_entry(struct symbols *symbols, const struct code_address *entry)

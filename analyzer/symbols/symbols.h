@@ -39,6 +39,15 @@ void symbols_destroy(struct symbols *symbols);
 ember_site_info symbols_name_call(struct symbols *symbols, const struct code_address *returns,
                                   size_t count);
 
+/* A byte on the stack, as seen from the registers of a function that has made its frame. */
+struct frame_offset {
+    int64_t from_stack_pointer, from_frame_pointer;
+};
+
+/* The local variable that holds that byte, in the function that holds `code`, or NULL. */
+const char *symbols_name_local(struct symbols *symbols, const struct code_address *code,
+                               struct frame_offset byte);
+
 /* The entry of a function. For one that a compiler outlined from an OpenMP construct, the site is
  * the pragma, named after the function that it was written in. */
 ember_site_info symbols_name_entry(struct symbols *symbols, const struct code_address *entry);

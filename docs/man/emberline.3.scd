@@ -105,6 +105,15 @@ ember_task *ember_task_create*(ember_site)
 *ember_mark*(const char \*)
 	A moment, by which a range can be chosen. The text is copied.
 
+## Races
+
+*ember_unchecked_begin*(), *ember_unchecked_end*()
+	*emberline races* leaves out what the task does between these, such as a
+	scheduler's work on its queues. They nest.
+
+*ember_memory_reused*(const void \*start, uint64_t bytes)
+	Tells *emberline races* that an allocator has handed out this memory again.
+
 ## The recorder
 
 bool *ember_enabled*()

@@ -115,6 +115,13 @@ EMBER_CALL_ void ember_span_end(void);
 EMBER_CALL_ void ember_counter(ember_site site, int64_t value);
 #define EMBER_COUNTER(name, value) ember_counter(EMBER_SITE(name), value)
 
+/* These three matter only to `emberline races`. It leaves out what a task does between the first
+ * two, such as a scheduler's work on its queues. They nest. Call the third when an allocator of
+ * your own hands out memory again. */
+EMBER_CALL_ void ember_unchecked_begin(void);
+EMBER_CALL_ void ember_unchecked_end(void);
+EMBER_CALL_ void ember_memory_reused(const void *start, uint64_t bytes);
+
 /* The rest is the implementation. Use no name that ends in _ or _v1. Programs are compiled with it,
  * so it can never change: a different inline path needs new names, beside these. */
 
@@ -155,6 +162,7 @@ enum {
     EMBER_SPANS_ = 16,
     EMBER_COUNTERS_ = 32,
     EMBER_MARKS_ = 64,
+    EMBER_RACES_ = 1 << 29,
     EMBER_ON_ = 1 << 30,
 
     EMBER_THREAD_NAME_ = 5,
@@ -179,6 +187,10 @@ enum {
     EMBER_SPAN_END_ = 25,
     EMBER_COUNTER_ = 26,
     EMBER_MARK_ = 27,
+
+    /* These are no events. Only the race detector, which sets EMBER_RACES_, is ever given them. */
+    EMBER_UNCHECKED_ = 125,
+    EMBER_MEMORY_REUSED_ = 126,
 
     /* An event is one or more slots of two words. The first word is a stamp: 52 bits of the clock,
      * a tag of 5 bits and a type of 7. The second is the first field. A tag under EMBER_LONG_ is
@@ -412,6 +424,12 @@ EMBER_CALL_ void ember_span_end(void)
     { EMBER_IF_(EMBER_SPANS_, ember_put1_(EMBER_SPAN_END_, 0)); }
 EMBER_CALL_ void ember_counter(ember_site site, int64_t value)
     { EMBER_IF_(EMBER_COUNTERS_, ember_put2_(EMBER_COUNTER_, site, (uint64_t)value)); }
+EMBER_CALL_ void ember_unchecked_begin(void)
+    { EMBER_IF_(EMBER_RACES_, ember_put_v1(EMBER_UNCHECKED_, 1, 0, 0)); }
+EMBER_CALL_ void ember_unchecked_end(void)
+    { EMBER_IF_(EMBER_RACES_, ember_put_v1(EMBER_UNCHECKED_, 0, 0, 0)); }
+EMBER_CALL_ void ember_memory_reused(const void *start, uint64_t bytes)
+    { EMBER_IF_(EMBER_RACES_, ember_put_v1(EMBER_MEMORY_REUSED_, (uintptr_t)start, bytes, 0)); }
 /* clang-format on */
 
 #ifdef __cplusplus

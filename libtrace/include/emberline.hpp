@@ -61,10 +61,16 @@ class task_scope : private detail::pinned
     }
     ~task_scope()
     {
-        ember_task_done(task_);
+        ember_task_done(unchecked_task());
     }
 
   private:
+    /* The member was set outside the task, which `emberline races` would take for a race. */
+    __attribute__((no_sanitize_thread)) ember_task unchecked_task() const noexcept
+    {
+        return task_;
+    }
+
     const ember_task task_;
 };
 

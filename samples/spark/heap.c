@@ -48,7 +48,9 @@ void *heap_check(void *memory)
 
 void *spark_allocate(size_t size_bytes)
 {
-    return heap_check(GC_MALLOC_ATOMIC(size_bytes));
+    void *memory = heap_check(GC_MALLOC_ATOMIC(size_bytes));
+    ember_memory_reused(memory, size_bytes);
+    return memory;
 }
 
 void weak_link_set(struct weak_link *link, void *object)

@@ -102,6 +102,7 @@ static bool run_a_spark(void)
 struct future *future_new(void (*compute)(void *job), const void *job, size_t size_bytes)
 {
     struct future *future = heap_check(GC_MALLOC(sizeof *future + size_bytes));
+    ember_memory_reused(future, sizeof *future + size_bytes);
     future->compute = compute;
     future->size_bytes = size_bytes;
     memcpy(future->job, job, size_bytes);
@@ -110,12 +111,13 @@ struct future *future_new(void (*compute)(void *job), const void *job, size_t si
 
 struct future **future_array(size_t count)
 {
-    return heap_check(GC_MALLOC(count * sizeof(struct future *)));
+    struct future **futures = heap_check(GC_MALLOC(count * sizeof(struct future *)));
+    ember_memory_reused(futures, count * sizeof(struct future *));
+    return futures;
 }
 
-void spark_at(ember_site site, struct future *future)
+static void offer(ember_task task, struct future *future)
 {
-    const ember_task task = ember_task_spawn(site);
     self->fates.created++;
     if (future->done || future->spark != NULL) {
         self->fates.dud++;
@@ -137,8 +139,19 @@ void spark_at(ember_site site, struct future *future)
     wake_sleepers();
 }
 
+/* The pools hand work from thread to thread in whatever order they come. `emberline races` must not
+ * take that for an order of the program's, so it is told to leave the scheduler's work out. */
+void spark_at(ember_site site, struct future *future)
+{
+    const ember_task task = ember_task_spawn(site);
+    ember_unchecked_begin();
+    offer(task, future);
+    ember_unchecked_end();
+}
+
 static void finish_spark(ember_site site, struct future *future)
 {
+    ember_unchecked_begin();
     if (pool_withdraw(&self->pool, future->spark, future)) {
         /* Nobody took it, so it has fizzled. A claim keeps the work in a task of its own, and the
          * graph then shows what more cores could have done. */
@@ -156,6 +169,7 @@ static void finish_spark(ember_site site, struct future *future)
     }
     ember_task_join(future->task, future->size_bytes);
     future->spark = NULL;
+    ember_unchecked_end();
 }
 
 const void *force_at(ember_site site, struct future *future)
@@ -180,6 +194,7 @@ static void become_worker(struct worker *worker)
 static void *work(void *worker)
 {
     become_worker(worker);
+    ember_unchecked_begin();
     while (!stopping) {
         if (!run_a_spark()) {
             ember_idle_begin();
@@ -187,6 +202,7 @@ static void *work(void *worker)
             ember_idle_end();
         }
     }
+    ember_unchecked_end();
     ember_worker_end();
     return NULL;
 }

@@ -12,8 +12,6 @@
 #include "report/explain.h"
 #include "runtimes/runtime.h"
 
-enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
-
 /* The verdict may take this long. A larger trace than this would take longer, so it is not tried.
  */
 enum { VERDICT_US = 900000, MOST_VERDICT_BYTES = 32 << 20 };
@@ -117,22 +115,12 @@ static void tell_of_failure(int wait_status, bool is_quiet)
         command_warn("the program failed with status %d", WEXITSTATUS(wait_status));
 }
 
-static int refuse_launch(const char *name, int error)
-{
-    const bool is_local = strchr(name, '/') == NULL && access(name, X_OK) == 0;
-    if (error == ENOENT && is_local)
-        command_warn("cannot run %s: it is not on PATH. Did you mean ./%s?", name, name);
-    else
-        command_warn("cannot run %s: %s", name, g_strerror(error));
-    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
-}
-
 static int record(const struct recording_request *request, bool is_quiet, GError **error)
 {
     int launch_error = 0;
     struct recording *const recording = recording_start(request, &launch_error, error);
     if (recording == NULL)
-        return launch_error != 0 ? refuse_launch(request->program[0], launch_error) : STATUS_FAILED;
+        return launch_error != 0 ? command_refuse_launch(request->program[0], launch_error) : STATUS_FAILED;
     if (request->program == NULL && request->duration_ns == 0 && !is_quiet)
         command_warn("recording process %u, until it ends or you press Ctrl+C", request->pid);
 

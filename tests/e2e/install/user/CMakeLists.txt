@@ -12,3 +12,7 @@ endfunction()
 program(tasks tasks.c emberline)
 program(guards guards.cpp emberline)
 program(count count.c reader)
+
+find_package(OpenMP REQUIRED COMPONENTS C)
+add_executable(racy racy.c)
+target_link_libraries(racy OpenMP::OpenMP_C emberline::races)

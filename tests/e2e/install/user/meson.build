@@ -15,3 +15,5 @@ foreach name, program : {
     executable(name + '-' + linking, program[0], dependencies: library)
   endforeach
 endforeach
+
+executable('racy', 'racy.c', dependencies: [dependency('openmp'), dependency('emberline-races')])

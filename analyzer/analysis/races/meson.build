@@ -1,0 +1,1 @@
+analyzer_sources += files('cure.c', 'races.c', 'statement.c', 'suppressions.c')
