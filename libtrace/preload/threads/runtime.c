@@ -11,9 +11,9 @@
 enum { PAGE_BITS = 12, LENGTH_BITS = 19 };
 #define MOST_PAGES ((UINT64_C(1) << LENGTH_BITS) - 1)
 
-/* Where each runtime was last found: its first page, above its length in pages. A collector asks
- * while the world is stopped and the caches are cold, when a look-up by name takes a microsecond.
- * Relaxed: dlclose orders the threads that care. */
+/* Where each runtime, and some module that is none, was last found: its first page, above its
+ * length in pages. A collector asks while the world is stopped and the caches are cold, when a
+ * look-up by name takes a microsecond. Relaxed: dlclose orders the threads that care. */
 static _Atomic uint64_t ranges[RUNTIME_COUNT];
 
 static const struct {
@@ -46,13 +46,17 @@ static enum runtime runtime_named(const char *path)
     return RUNTIME_NONE;
 }
 
+static bool is_known_as(enum runtime runtime, const void *code)
+{
+    const uint64_t range = atomic_load_explicit(&ranges[runtime], memory_order_relaxed);
+    return ((uintptr_t)code >> PAGE_BITS) - (range >> LENGTH_BITS) < (range & MOST_PAGES);
+}
+
 enum runtime runtime_known_at(const void *code)
 {
-    for (enum runtime runtime = RUNTIME_NONE + 1; runtime < RUNTIME_COUNT; runtime++) {
-        const uint64_t range = atomic_load_explicit(&ranges[runtime], memory_order_relaxed);
-        if (((uintptr_t)code >> PAGE_BITS) - (range >> LENGTH_BITS) < (range & MOST_PAGES))
+    for (enum runtime runtime = RUNTIME_NONE + 1; runtime < RUNTIME_COUNT; runtime++)
+        if (is_known_as(runtime, code))
             return runtime;
-    }
     return RUNTIME_NONE;
 }
 
@@ -64,7 +68,7 @@ static enum runtime look_up(const void *code)
     const enum runtime runtime = runtime_named(found.dlfo_link_map->l_name);
     const uint64_t first = (uintptr_t)found.dlfo_map_start >> PAGE_BITS;
     const uint64_t length = ((uintptr_t)found.dlfo_map_end >> PAGE_BITS) - first;
-    if (runtime != RUNTIME_NONE && length <= MOST_PAGES)
+    if (length <= MOST_PAGES)
         atomic_store_explicit(&ranges[runtime], first << LENGTH_BITS | length,
                               memory_order_relaxed);
     return runtime;
@@ -73,7 +77,7 @@ static enum runtime look_up(const void *code)
 enum runtime runtime_at(const void *code)
 {
     const enum runtime known = runtime_known_at(code);
-    return known != RUNTIME_NONE ? known : look_up(code);
+    return known != RUNTIME_NONE || is_known_as(RUNTIME_NONE, code) ? known : look_up(code);
 }
 
 void runtime_forget_all(void)

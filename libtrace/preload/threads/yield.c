@@ -10,27 +10,23 @@ enum {
     PERIOD_NS = 100000,    /* a spin's last part, if shorter than this, is not written */
 };
 
-static void yielded(uint64_t call_ticks, int64_t call_ns, const void *caller)
-{
-    if (call_ns - self->yields.latest_ns > LONGEST_GAP_NS || self->yields.begin_ticks == 0) {
-        self->yields.begin_ticks = call_ticks;
-        self->yields.begin_ns = call_ns;
-    }
-    if (monotonic_ns() - self->yields.begin_ns >= PERIOD_NS) {
-        wait_since(self->yields.begin_ticks, EMBER_REASON_YIELD, 0, caller);
-        self->yields.begin_ticks = 0;
-    }
-    self->yields.latest_ns = monotonic_ns();
-}
-
+/* Reading a clock is most of the cost, so the usual call reads one only before and after. */
 static int yield(const void *caller)
 {
     if (!wait_is_programs(caller))
         return REAL(sched_yield)();
-    const uint64_t call_ticks = ember_now();
+    struct yield_run *const run = &self->yields;
     const int64_t call_ns = monotonic_ns();
+    if (call_ns - run->latest_ns > LONGEST_GAP_NS || run->begin_ticks == 0) {
+        run->begin_ticks = ember_now();
+        run->begin_ns = call_ns;
+    }
     const int result = REAL(sched_yield)();
-    yielded(call_ticks, call_ns, caller);
+    run->latest_ns = monotonic_ns();
+    if (run->latest_ns - run->begin_ns >= PERIOD_NS && run->begin_ticks != 0) {
+        wait_since(run->begin_ticks, EMBER_REASON_YIELD, 0, caller);
+        run->begin_ticks = 0;
+    }
     return result;
 }
 
