@@ -219,14 +219,16 @@ static void a_rust_mutex_is_a_lock(void **state)
     assert_int_equal(wait->holder->field[0].u, number_of_thread(main_thread()));
 }
 
-/* The reason that reports give to the longest wait at a marked line. */
+/* The reason that reports give to the longest wait at a marked line. Some libraries yield for a
+ * while before they sleep, and that is left out. */
 static const char *reason_at(const char *file, const char *marker)
 {
-    return g_strchomp((char *)shell_ok("emberline stats --json trace.ember | jq -r --argjson line "
-                                       "$(grep -n '@%s ' " PROGRAMS "%s | cut -d: -f1) "
-                                       "'[.waits[] | select(.line == $line and (.file | "
-                                       "endswith(\"%s\")))] | max_by(.total_s).reason'",
-                                       marker, file, file));
+    return g_strchomp(
+        (char *)shell_ok("emberline stats --json trace.ember | jq -r --argjson line "
+                         "$(grep -n '@%s ' " PROGRAMS "%s | cut -d: -f1) "
+                         "'[.waits[] | select(.reason != \"yield\" and .line == $line and (.file | "
+                         "endswith(\"%s\")))] | max_by(.total_s).reason'",
+                         marker, file, file));
 }
 
 static void locks_and_barriers_are_known_by_their_use(void **state)
