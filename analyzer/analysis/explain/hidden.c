@@ -126,7 +126,9 @@ static void gather_paging(struct hidden_evidence *evidence, const struct process
             stack_weights_add(&steps[paging_step_of(process->all, sample)], sample->stack, 1);
         }
     }
-    stack_weights_hot_lines(&steps[PAGING_ALLOCATES], process->all, &evidence->allocation, 1);
+    /* One sample could be in any allocation that came between. */
+    if (steps[PAGING_ALLOCATES].count > 1)
+        stack_weights_hot_lines(&steps[PAGING_ALLOCATES], process->all, &evidence->allocation, 1);
     stack_weights_hot_lines(&steps[PAGING_RELEASES], process->all, &evidence->release, 1);
     leave_wrappers(&evidence->allocation, process->all);
     leave_wrappers(&evidence->release, process->all);

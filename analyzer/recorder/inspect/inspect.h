@@ -10,8 +10,8 @@
 
 #include "recorder/sampling/address_space.h"
 
-/* Only x86-64 code is decoded. Elsewhere every inspection is empty. */
-enum { INSPECTION_IS_POSSIBLE = NATIVE_MACHINE == EM_X86_64 };
+/* Only x86-64 code is decoded, and only with Zydis. Otherwise every inspection is empty. */
+extern const bool inspection_is_possible;
 
 /* The event table says what these mean in a sample. */
 struct inspection {

@@ -1,5 +1,7 @@
 #include "recorder/inspect/inspect.h"
 
+const bool inspection_is_possible = false;
+
 struct inspector *inspector_create(struct address_space *space G_GNUC_UNUSED)
 {
     return NULL;

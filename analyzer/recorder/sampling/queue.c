@@ -62,8 +62,8 @@ static const struct {
          ALLOW_PERF "."},
     [NOTICE_NOT_INSPECTED] =
         {EMBER_EV_UNSEEN,
-         "Only x86-64 code is decoded, so spinning, shared cache lines and paging look like work "
-         "here.",
+         "This build cannot decode machine code, so spinning, shared cache lines and paging look "
+         "like work.",
          "Record a run on one thread too, and give it to `explain --baseline`."},
 };
 
@@ -198,7 +198,7 @@ void queue_running(struct ember_sampled_thread *thread, const struct snapshot *s
                                       [MODE_SYSTEM_CALL] = EMBER_SAMPLE_SYSTEM,
                                       [MODE_PAGE_FAULT] = EMBER_SAMPLE_FAULT};
     const struct sampled_process *const process = thread->process;
-    if (!INSPECTION_IS_POSSIBLE && process->thread_count > 1)
+    if (!inspection_is_possible && process->thread_count > 1)
         queue_notice(thread, NOTICE_NOT_INSPECTED, snapshot->time_ns);
     struct inspection inspection = {.call = snapshot->call};
     /* A thread that is alone shares nothing, and has nobody to spin for. */

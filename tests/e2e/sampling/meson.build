@@ -30,3 +30,17 @@ foreach name : ['bad_input', 'harm', 'stacks']
     timeout: 300,
   )
 endforeach
+
+# Its programs need two CPUs to themselves.
+if can_inspect
+  test(
+    'sampling-not_work',
+    executable('not_work', 'not_work.c', link_with: sampled_library, dependencies: support_dep),
+    depends: [test_depends, preloads, sampled_programs],
+    suite: ['e2e', 'no-sanitizer'],
+    is_parallel: false,
+    timeout: 300,
+  )
+else
+  test('sampling-not_work', unbuilt, args: 'Zydis 4 on x86-64', suite: 'e2e')
+endif

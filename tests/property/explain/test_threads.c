@@ -267,6 +267,76 @@ static struct truth real_sleeps(struct run *run)
     return (struct truth){LOSS_SLEEP, (double)(4 * run->cores * sleep_ns), WAIT, 0};
 }
 
+/* Gives one thread's next sample its fields, and the system's frames. NULL makes it plain work. */
+typedef const char *sample_maker(struct run *run, uint32_t thread, uint32_t index);
+
+/* All threads run side by side. A share of their samples, at random, is at the hot line. Returns
+ * the time of those. */
+static double run_with_samples(struct run *run, sample_maker *make)
+{
+    const uint32_t count = between(run, 40, 60), percent = between(run, 30, 80);
+    double hot_ns = 0;
+    start(run, 1, run->cores);
+    for (uint32_t i = 1; i <= run->cores; i++) {
+        for (uint32_t index = 0; index < count; index++) {
+            const char *fields = between(run, 1, 100) <= percent ? make(run, i, index) : NULL;
+            run_at(run, i, PERIOD_NS, fields != NULL ? HOT : PLAIN, fields != NULL ? fields : "");
+            hot_ns += fields != NULL ? PERIOD_NS : 0;
+        }
+    }
+    join(run, 1, run->cores);
+    return hot_ns;
+}
+
+static const char *access_at(const char *kind, uint32_t byte)
+{
+    return text_of("access=%s cache_line=%u offset=%u size=8", kind, byte / 64 + 1, byte % 64);
+}
+
+#define IN_LIBC(name) " frame=" name " module=/lib/libc.so.6 system=true"
+
+#define SAMPLED_FAULT(name, loss, fields)                                                          \
+    static const char *sample_of_##name(struct run *run G_GNUC_UNUSED,                             \
+                                        uint32_t thread G_GNUC_UNUSED,                             \
+                                        uint32_t index G_GNUC_UNUSED)                              \
+    {                                                                                              \
+        return fields;                                                                             \
+    }                                                                                              \
+    static struct truth name(struct run *run)                                                      \
+    {                                                                                              \
+        const double hot_ns = run_with_samples(run, sample_of_##name);                             \
+        return (loss) != LOSS_NONE ? (struct truth){loss, hot_ns, HOT, 0} : (struct truth){0};     \
+    }
+
+/* Eight threads' counters fill a line. The first is placed so that the last is not alone on one. */
+static const char *own_counter(const struct run *run, uint32_t thread)
+{
+    return access_at("write", 8 * (thread - 1 + (run->cores % 8 == 1)));
+}
+
+SAMPLED_FAULT(false_sharing, LOSS_FALSE_SHARING, own_counter(run, thread))
+SAMPLED_FAULT(shared_atomic, LOSS_SHARED_WRITE, access_at("atomic", 0))
+SAMPLED_FAULT(shared_histogram, LOSS_SHARED_WRITE, access_at("atomic", 8 * between(run, 0, 31)))
+SAMPLED_FAULT(adjacent_seeds, LOSS_FALSE_SHARING,
+              text_of("%s" IN_LIBC("rand_r"), own_counter(run, thread)))
+SAMPLED_FAULT(spin_lock, LOSS_SPIN_LOCK, "spin=lock")
+SAMPLED_FAULT(library_lock, LOSS_LIBRARY_LOCK,
+              index % 2 == 0
+                  ? "state=system call=futex" IN_LIBC("libc.so.6+0x86100") IN_LIBC("rand")
+                  : text_of("%s" IN_LIBC("random") IN_LIBC("rand"), access_at("atomic", 0)))
+SAMPLED_FAULT(page_churn, LOSS_PAGING,
+              index % 5 == 4 ? "state=system call=munmap" IN_LIBC("munmap") IN_LIBC("free")
+                             : "state=fault refault=true")
+
+SAMPLED_FAULT(padded_counters, LOSS_NONE, access_at("write", 128 * thread))
+SAMPLED_FAULT(read_only_table, LOSS_NONE, access_at("read", 8 * between(run, 0, 31)))
+SAMPLED_FAULT(vast_histogram, LOSS_NONE, access_at("atomic", 8 * between(run, 0, 1 << 24)))
+SAMPLED_FAULT(own_arenas, LOSS_NONE,
+              text_of("%s" IN_LIBC("malloc"), access_at("atomic", 4096 * thread)))
+SAMPLED_FAULT(first_touch, LOSS_NONE, index % 5 == 4 ? "state=system call=munmap" : "state=fault")
+SAMPLED_FAULT(copies_after_fork, LOSS_NONE, "state=fault refault=true")
+SAMPLED_FAULT(too_few_spins, LOSS_NONE, thread == 1 && index < 5 ? "spin=lock" : NULL)
+
 static struct truth healthy_pool(struct run *run)
 {
     start(run, 1, run->cores);
@@ -314,9 +384,13 @@ static void plant(struct truth (*fault)(struct run *))
 
 #define FAULTS(X)                                                                                  \
     X(serial_setup)                                                                                \
-    X(joined_in_turn) X(long_job_and_conditions) X(long_job_and_polling) X(long_job_and_futexes)   \
+    X(joined_in_turn)                                                                              \
+    X(long_job_and_conditions) X(long_job_and_polling) X(long_job_and_futexes)                     \
         X(long_job_and_spinning) X(slow_feeder) X(unfair_lock) X(tiny_steps) X(too_many_spinners)  \
-            X(real_sleeps) X(healthy_pool)
+            X(real_sleeps) X(healthy_pool) X(false_sharing) X(shared_atomic) X(shared_histogram)   \
+                X(adjacent_seeds) X(spin_lock) X(library_lock) X(page_churn) X(padded_counters)    \
+                    X(read_only_table) X(vast_histogram) X(own_arenas) X(first_touch)              \
+                        X(copies_after_fork) X(too_few_spins)
 
 #define DEFINE_TEST(fault)                                                                         \
     static void with_##fault(void **state)                                                         \

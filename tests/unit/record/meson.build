@@ -14,3 +14,13 @@ test(
   ),
   suite: 'unit',
 )
+
+if can_inspect
+  test(
+    'record-inspect',
+    executable('record-inspect', 'inspect.c', dependencies: [support_dep, recorder_dep]),
+    suite: 'unit',
+  )
+else
+  test('record-inspect', unbuilt, args: 'Zydis 4 on x86-64', suite: 'unit')
+endif

@@ -32,6 +32,8 @@ struct inspector {
     uint32_t polls[POLL_SLOTS]; /* hashes of a thread and an address that it has polled */
 };
 
+const bool inspection_is_possible = true;
+
 struct inspector *inspector_create(struct address_space *space)
 {
     struct inspector *const inspector = g_new0(struct inspector, 1);
