@@ -23,3 +23,4 @@ endforeach
 board = static_library('board', 'sudoku/board.c')
 samples += executable('sudoku', 'sudoku/sudoku.c', link_with: board, dependencies: spark_dep)
 samples += executable('sudoku-generate', 'sudoku/generate.c', link_with: board)
+samples += executable('collatz', 'collatz.c', dependencies: threads_dep)
