@@ -87,6 +87,15 @@ static bool is_service(const struct model_thread *thread)
     return false;
 }
 
+/* In a job of ranks, the processes that are no rank only launch and connect them. */
+static bool has_ranks(const struct trace_metadata *metadata)
+{
+    for (uint32_t i = 0; i < metadata->process_count; i++)
+        if (metadata->processes[i].rank >= 0)
+            return true;
+    return false;
+}
+
 /* A range shows only part of a thread's life, so this reads the thread from its start, for as long
  * as the answer is open. */
 static bool find_purpose(struct model *model, uint32_t index, ember_batch *batch, GError **error)
@@ -184,5 +193,10 @@ bool purposes_find(struct model *model, GError **error)
         if (!find_purpose(model, i, batch, error))
             return false;
     find_idle_workers(model);
+    for (uint32_t i = 0, count = has_ranks(model->metadata) ? model->thread_count : 0; i < count;
+         i++)
+        if (model->metadata->processes[model->threads[i].info->process].rank < 0 &&
+            !model->threads[i].was_worker)
+            model->threads[i].purpose = PURPOSE_HELP;
     return true;
 }

@@ -433,6 +433,11 @@ static const char *general_advice(const struct explanation *explanation,
     if (finding->too_fine && finding->kind == LOSS_SCHEDULING)
         return "Make each piece larger, 100us or more: put many items in one task, or make plain "
                "calls below some depth.";
+    if (finding->kind == LOSS_ONE_THREAD &&
+        finding->worst_thread != metadata_main_thread(explanation->metadata, finding->process))
+        return "The program started one worker and never a second, so its input may be a single "
+               "piece of work. Cut it into several, with a smaller block or chunk size, and check "
+               "the number of threads that it is asked for.";
     if (finding->kind == LOSS_UNEVEN_CHUNKS && finding->task_count <= finding->count)
         return "One chunk holds the whole loop. Give its schedule a smaller chunk size.";
     if (finding->delayed && explanation->losses[CAUSE_PREEMPTED] > CROWDED_SHARE)

@@ -82,7 +82,8 @@ static void print_hot_lines(const struct finding *finding)
 
 void finding_print_code(const struct explanation *explanation, const struct finding *finding)
 {
-    print_source(explanation, finding);
+    if (finding->cause != CAUSE_PREEMPTED) /* its line only says which threads are meant */
+        print_source(explanation, finding);
     print_callers(explanation, finding);
     print_hot_lines(finding);
 }

@@ -17,12 +17,29 @@ char *place_info_text(const ember_site_info *info)
     return escape_for_display(text);
 }
 
+/* A long name does without its template arguments. */
+static char *short_name(const char *name)
+{
+    enum { LONG_NAME_BYTES = 48 };
+    if (strlen(name) < LONG_NAME_BYTES || name[0] == '<' || strstr(name, "operator") != NULL)
+        return escape_for_display(name);
+    g_autoptr(GString) text = g_string_new(NULL);
+    uint32_t depth = 0;
+    for (const char *at = name; *at != '\0'; at++) {
+        depth -= *at == '>' && depth > 0;
+        if (depth == 0)
+            g_string_append_c(text, *at);
+        depth += *at == '<';
+    }
+    return escape_for_display(depth == 0 ? text->str : name);
+}
+
 char *place_info_label(const ember_site_info *info)
 {
     g_autofree char *place = place_info_text(info);
     if (!has_line(info) || info->name[0] == '\0')
         return g_steal_pointer(&place);
-    g_autofree char *name = escape_for_display(info->name);
+    g_autofree char *name = short_name(info->name);
     return g_strdup_printf("%s (%s)", name, place);
 }
 

@@ -1,5 +1,7 @@
 #include "analysis/explain/culprits.h"
 
+#include "analysis/graph/jobs.h"
+
 #include <string.h>
 
 #include "model/model.h"

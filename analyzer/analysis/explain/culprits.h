@@ -8,7 +8,7 @@
 #define ANALYZER_ANALYSIS_EXPLAIN_CULPRITS_H
 
 #include "analysis/explain/cause.h"
-#include "analysis/graph/jobs.h"
+#include "model/commands.h"
 
 struct culprit {
     enum loss_kind kind; /* LOSS_NONE if the command is not to blame as a command */

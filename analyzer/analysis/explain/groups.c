@@ -158,7 +158,8 @@ static void find_tiny_pieces(struct grouping *grouping)
     const double work_ns = explanation->useful * explanation_capacity_ns(explanation);
     for (size_t i = 0; i < G_N_ELEMENTS(ways) && grouping->fine_kind == LOSS_NONE; i++) {
         const uint64_t count = ways[i].pieces->count;
-        if (count >= MAX(LEAST_PIECES, LEAST_PIECES_A_CORE * explanation->cores) && work_ns < ways[i].small_ns * (double)count) {
+        if (count >= MAX(LEAST_PIECES, LEAST_PIECES_A_CORE * explanation->cores) &&
+            work_ns < ways[i].small_ns * (double)count) {
             grouping->fine_kind = ways[i].kind;
             grouping->pieces = ways[i].pieces;
         }
@@ -228,7 +229,7 @@ GArray *groups_create(const struct attribution *table, const struct explanation 
     }
     merge_tiny_pieces(&grouping);
     merge_by(&grouping, by_line, false);
-    merge_by(&grouping, by_lock, true);
+    merge_by(&grouping, by_lock, false);
     for (uint32_t i = 0; i < grouping.groups->len; i++)
         find_place(table, &g_array_index(grouping.groups, struct group, i));
     merge_by(&grouping, by_hot_line, false);
