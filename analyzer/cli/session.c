@@ -141,6 +141,7 @@ struct explanation *session_explain(const struct session *session, uint32_t core
                                             .cores = cores,
                                             .baseline = baseline,
                                             .frame_rules = runtimes_frame_rule,
+                                            .judge_samples = runtimes_judge_samples,
                                             .progress = command_progress()};
     struct explanation *explanation = explanation_create(session->metadata, &options, error);
     if (explanation != NULL)

@@ -28,6 +28,7 @@ static const struct {
     {"gc_rendezvous", EMBER_BIT(GC_REQUEST), EMBER_CLASS_GC},
     {"sparks", EMBER_BIT(SPARK_TOTALS), EMBER_CLASS_TASKS},
     {"lines", 0, 0},
+    {"sampled_waits", 0, EMBER_CLASS_SAMPLES},
 };
 
 /* In the order of the bits. */
@@ -95,4 +96,12 @@ bool metadata_can(const struct trace_metadata *metadata, uint32_t wanted)
 bool metadata_holds(const struct trace_metadata *metadata, uint32_t contents)
 {
     return (metadata->contents & contents) != 0;
+}
+
+bool metadata_hides_collections(const struct trace_metadata *metadata)
+{
+    for (uint32_t i = 0; i < metadata->process_count; i++)
+        if (metadata_fact(&metadata->processes[i], "collector") != NULL)
+            return !metadata_can(metadata, CAN_COLLECTIONS);
+    return false;
 }

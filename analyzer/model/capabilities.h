@@ -17,17 +17,18 @@ struct trace_metadata;
 
 /* Each is declared by its name in lower case, without CAN_. */
 enum capability {
-    CAN_SCHEDULING = 1 << 0,    /* when each thread had a CPU */
-    CAN_WAITS = 1 << 1,         /* why a thread waits, and at which line */
-    CAN_WAKEUPS = 1 << 2,       /* whether another thread ended a wait */
-    CAN_EDGES = 1 << 3,         /* which task or thread waited for which, so there is a graph */
-    CAN_IDLING = 1 << 4,        /* when a worker had nothing to do */
-    CAN_REGIONS = 1 << 5,       /* parallel regions and their loops */
-    CAN_MESSAGES = 1 << 6,      /* calls to a message library, each as a span without a line */
-    CAN_COLLECTIONS = 1 << 7,   /* garbage collections */
-    CAN_GC_RENDEZVOUS = 1 << 8, /* threads being called to a collection, with or without work */
-    CAN_SPARKS = 1 << 9,        /* how many sparks were made, and their fates */
-    CAN_LINES = 1 << 10,        /* source lines */
+    CAN_SCHEDULING = 1 << 0,     /* when each thread had a CPU */
+    CAN_WAITS = 1 << 1,          /* why a thread waits, and at which line */
+    CAN_WAKEUPS = 1 << 2,        /* whether another thread ended a wait */
+    CAN_EDGES = 1 << 3,          /* which task or thread waited for which, so there is a graph */
+    CAN_IDLING = 1 << 4,         /* when a worker had nothing to do */
+    CAN_REGIONS = 1 << 5,        /* parallel regions and their loops */
+    CAN_MESSAGES = 1 << 6,       /* calls to a message library, each as a span without a line */
+    CAN_COLLECTIONS = 1 << 7,    /* garbage collections */
+    CAN_GC_RENDEZVOUS = 1 << 8,  /* threads being called to a collection, with or without work */
+    CAN_SPARKS = 1 << 9,         /* how many sparks were made, and their fates */
+    CAN_LINES = 1 << 10,         /* source lines */
+    CAN_SAMPLED_WAITS = 1 << 11, /* the stacks of its waits, from samples, with interpreted code */
 };
 
 /* What a process did at least once. Use these to skip needless work, and never to tell what kind
@@ -44,6 +45,9 @@ enum content {
  * test its `capabilities` or `contents`. */
 bool metadata_can(const struct trace_metadata *metadata, uint32_t wanted);
 bool metadata_holds(const struct trace_metadata *metadata, uint32_t contents);
+
+/* Whether the trace has a garbage collector, and can tell no collection of any. */
+bool metadata_hides_collections(const struct trace_metadata *metadata);
 
 /* For metadata_create(): sets a process's `capabilities` and `contents`, once its facts are in. */
 void capabilities_find(struct process_metadata *process);

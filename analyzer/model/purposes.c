@@ -14,7 +14,19 @@
 #define LEAST_JOIN_SHARE 0.01
 
 /* Names of runtimes' own threads, which may be busy but never run the program's work. */
-static const char *const service_names[] = {"gmain", "gdbus", "jemalloc_bg_thd", NULL};
+static const char *const service_names[] = {
+    "gmain", "gdbus", "jemalloc_bg_thd",
+    /* HotSpot's, as the kernel cuts them */
+    "VM Thread", "VM Periodic Tas*", "C? CompilerThre*", "JVMCI*", "GC Thread#*", "G1 *",
+    "ZWorker*", "ZDriver*", "ZDirector", "ZStat", "ZUn*", "RuntimeWorker#*", "Shenandoah *",
+    "Reference Handl*", "Finalizer", "Signal Dispatch*", "Service Thread", "Monitor Deflati*",
+    "Sweeper thread", "Notification Th*", "Common-Cleaner", "StringDedup*", "Attach Listener",
+    /* Node's */
+    "V8Worker", "DelayedTaskSche*", "SignalInspector", NULL};
+
+/* The functions that start such threads where they have no names. */
+static const char *const service_starters[] = {"node::WorkerThreadsTaskRunner::*",
+                                               "node::inspector::*", NULL};
 
 struct thread_history {
     int64_t life_ns;
@@ -79,12 +91,18 @@ static void take_change(void *user, const struct thread_state *thread, const str
     }
 }
 
-static bool is_service(const struct model_thread *thread)
+static bool matches_any(const char *const *patterns, const char *text)
 {
-    for (const char *const *name = service_names; thread->name != NULL && *name != NULL; name++)
-        if (g_pattern_match_simple(*name, thread->name))
-            return true;
-    return false;
+    while (text != NULL && *patterns != NULL && !g_pattern_match_simple(*patterns, text))
+        patterns++;
+    return text != NULL && *patterns != NULL;
+}
+
+static bool is_service(const struct model *model, const struct model_thread *thread)
+{
+    return matches_any(service_names, thread->name) ||
+           matches_any(service_starters,
+                       ember_trace_site(model->metadata->trace, thread->site)->name);
 }
 
 /* In a job of ranks, the processes that are no rank only launch and connect them. */
@@ -106,7 +124,7 @@ static bool find_purpose(struct model *model, uint32_t index, ember_batch *batch
     const bool may_join =
         is_first && (thread->info->types & EMBER_BIT(WAIT_BEGIN)) != 0 && model->thread_count > 1;
     struct thread_history history = {.life_ns = thread->life.to_ns - thread->life.from_ns};
-    thread->purpose = is_service(thread) ? PURPOSE_HELP : PURPOSE_WORK;
+    thread->purpose = is_service(model, thread) ? PURPOSE_HELP : PURPOSE_WORK;
     if (thread->purpose == PURPOSE_HELP || thread->was_worker || (is_first && process->rank >= 0) ||
         (!may_join && (double)running_ns(thread) >= LEAST_RUNNING_SHARE * (double)history.life_ns))
         return true;
@@ -138,7 +156,7 @@ static char *family_key(const struct model *model, uint32_t index)
 {
     const struct model_thread *thread = &model->threads[index];
     const struct process_metadata *process = &model->metadata->processes[thread->info->process];
-    if (thread->purpose == PURPOSE_JOIN || is_service(thread))
+    if (thread->purpose == PURPOSE_JOIN || is_service(model, thread))
         return NULL;
     if (metadata_main_thread(model->metadata, thread->info->process) == index)
         return process->parent == 0 || process->replaced

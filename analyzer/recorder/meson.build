@@ -24,6 +24,7 @@ recorder_sources = files(
   'witness.c',
 )
 subdir('inspect')
+subdir('interpreters')
 subdir('sampling')
 recorder_deps = [analyzer_dep, drain_dep, dependency('libelf'), inspect_deps]
 

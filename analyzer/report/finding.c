@@ -74,6 +74,16 @@ static const struct words words[LOSS_KIND_COUNT] = {
     [LOSS_LOCK] = {"threads wait for the lock", "threads wait for a lock",
                    "Do less while holding the lock: compute outside it and only store the result "
                    "inside. Or give each thread, or each part of the data, its own."},
+    [LOSS_INTERPRETER_LOCK] =
+        {"threads take turns under the global interpreter lock (GIL) to run the code",
+         "threads take turns under the global interpreter lock (GIL)",
+         "Use processes for this work."},
+    [LOSS_PASSING_JOBS] = {"passing jobs and results takes much of the time of the work made",
+                           "passing jobs and results takes much of the time",
+                           "Put more work in each message, and less data."},
+    [LOSS_COMPILING] = {"the just-in-time compiler is at work", NULL,
+                        "This is a cost of warming up, which shows because the run is short. Give "
+                        "the program a larger input, or keep it running between jobs."},
     [LOSS_SCHEDULING] = {"the runtime takes long to hand out the work made",
                          "the runtime takes long to hand out work",
                          "Hand out fewer and larger pieces. If they are large already, look at how "
@@ -390,6 +400,12 @@ char *finding_evidence(const struct explanation *explanation, const struct findi
         break;
     case LOSS_WAKING:
         tell_waits(text, finding, "waking", "wakings");
+        break;
+    case LOSS_PASSING_JOBS:
+    case LOSS_COMPILING:
+        g_string_printf(
+            text, "Samples find %s of the cores' time there, beside %s of work.", lost.text,
+            units_time(explanation->useful * explanation_capacity_ns(explanation)).text);
         break;
     case LOSS_START_AND_EXIT:
         g_string_printf(text, "Cores stood empty for %s meanwhile.", lost.text);

@@ -1,5 +1,5 @@
 # NAME.c defines NAME_runtime. Where several runtimes have advice, the first in this list is taken.
-runtimes = ['ghc', 'mpi', 'openmp']
+runtimes = ['blas', 'ghc', 'mpi', 'openmp', 'jvm', 'node', 'python']
 
 runtime_rows = ''
 foreach name : runtimes
@@ -8,5 +8,5 @@ foreach name : runtimes
 endforeach
 configure_file(output: 'runtime_rows.h', configuration: {'RUNTIMES': runtime_rows})
 
-analyzer_sources += files('ghc/executable.c', 'ghc/launch.c', 'runtime.c')
+analyzer_sources += files('ghc/executable.c', 'ghc/launch.c', 'python/stacks.c', 'runtime.c')
 analyzer_deps += dependency('libelf')

@@ -17,6 +17,26 @@ bool runtime_is_used(const struct runtime *runtime, const struct trace_metadata 
     return false;
 }
 
+bool runtime_is_declared(const struct process_metadata *process, const char *name)
+{
+    for (uint32_t i = 0; i < process->facts->len; i++) {
+        const struct process_fact *fact = &g_array_index(process->facts, struct process_fact, i);
+        if (strcmp(fact->key, "runtime") == 0 && g_str_has_prefix(fact->value, name))
+            return true;
+    }
+    return false;
+}
+
+void runtimes_judge_samples(struct samples *samples)
+{
+    const struct trace_metadata *metadata = samples->metadata;
+    for (uint32_t process = 0; process < metadata->process_count; process++)
+        for (size_t i = 0; runtimes[i] != NULL; i++)
+            if (runtimes[i]->judge != NULL && metadata->processes[process].info->thread_count > 0 &&
+                runtimes[i]->detect(&metadata->processes[process]))
+                runtimes[i]->judge(samples, process);
+}
+
 static bool matches(const char *pattern, const char *text)
 {
     return pattern == NULL || g_pattern_match_simple(pattern, text);

@@ -31,6 +31,9 @@ struct runtime {
     /* Why the time of such a finding was lost, or NULL if the general words serve. */
     const char *(*reason)(const struct explanation *explanation, const struct finding *finding);
 
+    /* For what frame rules cannot say: gives a meaning to the samples of one of its processes. */
+    void (*judge)(struct samples *samples, uint32_t process);
+
     /* Advice for a finding in one of its processes, or NULL if the general advice serves. */
     char *(*advise)(const struct explanation *explanation, const struct finding *finding);
 
@@ -43,6 +46,12 @@ extern const struct runtime *const runtimes[];
 
 /* Whether any process of the trace uses the runtime. */
 bool runtime_is_used(const struct runtime *runtime, const struct trace_metadata *metadata);
+
+/* Whether the process has an `info` event for a runtime whose name starts so. */
+bool runtime_is_declared(const struct process_metadata *process, const char *name);
+
+/* Lets each runtime judge the samples of its processes. For explain_options. */
+void runtimes_judge_samples(struct samples *samples);
 
 /* The first rule of any runtime that matches a frame, or NULL. For explain_options. */
 const struct frame_rule *runtimes_frame_rule(const ember_frame_info *frame);

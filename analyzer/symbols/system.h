@@ -25,4 +25,7 @@ bool system_owns_file(const char *path);
 /* Whether a demangled name is a runtime's. This finds a runtime that was linked statically. */
 bool system_owns_function(const char *name);
 
+/* A Python file that belongs to the standard library or to an installed package. */
+bool system_owns_script(const char *path);
+
 #endif

@@ -58,6 +58,7 @@ enum loss_kind {
     LOSS_LOCK,
     LOSS_SPIN_LOCK,
     LOSS_LIBRARY_LOCK,
+    LOSS_INTERPRETER_LOCK,
 
     LOSS_SCHEDULING,     /* time in the runtime, with or between tasks */
     LOSS_NO_THREAD,      /* tasks are ready and a core is free, but no thread is */
@@ -69,6 +70,8 @@ enum loss_kind {
     LOSS_FINE_CHUNKS,
     LOSS_FINE_THREADS,
     LOSS_FINE_MESSAGES,
+    LOSS_PASSING_JOBS, /* a pool packs, sends and unpacks jobs and results */
+    LOSS_COMPILING,    /* just in time */
 
     LOSS_GC,
 

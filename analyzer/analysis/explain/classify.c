@@ -102,6 +102,30 @@ static struct classification await_peer(const struct classifier *classifier)
                                    .loss = LOSS_WAKING};
 }
 
+/* An interpreter makes all its waits of the same few calls, so a sample tells what one is for, and
+ * at which of the program's lines. */
+static void classify_interpreted_wait(const struct classifier *classifier,
+                                      const struct thread_state *thread,
+                                      const struct activity *wait, struct classification *doing)
+{
+    if (wait->variety == EMBER_REASON_LOCK) {
+        const struct meaning named = samples_site_meaning(classifier->all_samples, wait->site);
+        doing->loss = named.loss != LOSS_NONE ? named.loss : doing->loss;
+        return;
+    }
+    const struct thread_sample *sample =
+        (classifier->capabilities & CAN_SAMPLED_WAITS) != 0
+            ? samples_of_wait(classifier->samples, wait, thread->now_ns)
+            : NULL;
+    if (sample == NULL)
+        return;
+    if (sample->meaning.loss == LOSS_LOCK)
+        *doing = classify_reason(EMBER_REASON_LOCK);
+    else if (sample->meaning.is_idle)
+        await_job(doing);
+    doing->stack = sample->stack;
+}
+
 static struct classification classify_wait(const struct classifier *classifier,
                                            const struct thread_state *thread,
                                            const struct activity *wait)
@@ -120,8 +144,9 @@ static struct classification classify_wait(const struct classifier *classifier,
          samples_stack_meaning(classifier->all_samples, wait->stack).is_idle))
         await_job(&doing);
     if (doing.demand != DEMAND_AVAILABLE) {
-        doing.site = wait->site != 0 ? wait->site : site_of_work(classifier, thread);
         doing.stack = wait->stack;
+        classify_interpreted_wait(classifier, thread, wait, &doing);
+        doing.site = wait->site != 0 ? wait->site : site_of_work(classifier, thread);
     } else if (wait->variety == EMBER_REASON_JOIN) {
         const struct task *task = running_task(thread);
         if (task != NULL && task->spark && task->fate_thread == thread->index &&

@@ -108,7 +108,8 @@ struct explanation *explanation_create(const struct trace_metadata *metadata,
         return NULL;
     struct attribution table;
     attribution_init(&table, metadata->trace, options);
-    table.samples = samples_create(metadata, options->frame_rules, options->progress, error);
+    table.samples = samples_create(metadata, options->frame_rules, options->judge_samples,
+                                   options->progress, error);
     if (table.samples != NULL)
         table.culprits = culprits_create(metadata, options->progress, error);
     struct summary *summary =

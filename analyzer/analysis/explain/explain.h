@@ -104,6 +104,7 @@ struct explain_options {
     uint32_t cores;                     /* 0: work them out */
     const struct explanation *baseline; /* of the same work, to find inflation; or NULL */
     frame_rule_finder *frame_rules;     /* runtimes_frame_rule(), or NULL for none */
+    sample_judge *judge_samples;        /* runtimes_judge_samples(), or NULL */
     const struct progress *progress;
 
     /* If not NULL, this is given every loss that has a place in time: all but inflation, and the

@@ -7,6 +7,9 @@
 /* Runs of one program differ by a few percent, so a smaller gain could not be told from chance. */
 #define LEAST_CAUSE_SHARE 0.05
 
+/* Every program on a virtual machine warms up, and its user can do little about that. */
+#define LEAST_COMPILING_SHARE 0.3
+
 /* A rank is named if it is to blame for this much of a loss. */
 #define RANK_MAJORITY 0.6
 
@@ -83,9 +86,10 @@ static void find_crowding(struct finding *finding, const struct explanation *exp
 {
     const struct model *model = explanation->summary->model;
     const double elapsed_ns = (double)explanation->elapsed_ns;
-    if (finding->kind != LOSS_PREEMPTED || finding->confined_cpus > 0 || model->cpus == 0 ||
-        model->most_threads <= model->cpus ||
-        cpu_time_ns(explanation->summary) < FILLED_SHARE * model->cpus * elapsed_ns)
+    if (finding->kind != LOSS_OVERSUBSCRIBED &&
+        (finding->kind != LOSS_PREEMPTED || finding->confined_cpus > 0 || model->cpus == 0 ||
+         model->most_threads <= model->cpus ||
+         cpu_time_ns(explanation->summary) < FILLED_SHARE * model->cpus * elapsed_ns))
         return;
     finding->kind = LOSS_OVERSUBSCRIBED;
     finding->runnable = cpu_time_ns(explanation->summary) / elapsed_ns;
@@ -151,6 +155,14 @@ static void add_busy_waiting(struct finding *finding, const struct explanation *
         place_at_line(finding, &waiting.line);
 }
 
+/* What a runtime's settings or larger messages would gain can only be measured. */
+static bool needs_trial(const struct finding *finding, const struct trace_metadata *metadata)
+{
+    return finding->kind == LOSS_COMPILING || finding->kind == LOSS_PASSING_JOBS ||
+           ((finding->kind == LOSS_GC || finding->kind == LOSS_OVERSUBSCRIBED) &&
+            metadata_fact(&metadata->processes[finding->process], "collector") != NULL);
+}
+
 static void add_finding(struct explanation *explanation, struct attribution *table,
                         const struct group *group)
 {
@@ -204,7 +216,14 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
         add_command_evidence(&finding, explanation, worst->command);
     else
         find_late_process(&finding, table, group->largest);
-    if (finding.predicted_ns <= 0 || !supports_prediction(explanation, table, &finding))
+    /* The best that the same work can do without an interpreter's lock is to fill the cores. */
+    if (finding.kind == LOSS_INTERPRETER_LOCK)
+        finding.predicted_ns =
+            MAX(finding.predicted_ns,
+                explanation->elapsed_ns - llround(explanation->useful * (explanation->cores - 1) *
+                                                  (double)explanation->elapsed_ns));
+    if (finding.predicted_ns <= 0 || needs_trial(&finding, explanation->metadata) ||
+        !supports_prediction(explanation, table, &finding))
         finding.predicted_ns = -1;
     g_array_append_val(explanation->findings, finding);
 }
@@ -238,7 +257,9 @@ void findings_choose(struct explanation *explanation, struct attribution *table)
         const double whole_ns = all[i].piece_count > 0 ? capacity_ns - traced_ns : capacity_ns;
         if (explanation->losses[cause_of(all[i].kind)] * capacity_ns >=
                 LEAST_CAUSE_SHARE * whole_ns &&
-            all[i].lost_ns >= LEAST_PLACE_SHARE * whole_ns)
+            all[i].lost_ns >=
+                (all[i].kind == LOSS_COMPILING ? LEAST_COMPILING_SHARE : LEAST_PLACE_SHARE) *
+                    whole_ns)
             add_finding(explanation, table, &all[i]);
     }
     struct finding *findings = (struct finding *)explanation->findings->data;

@@ -11,6 +11,9 @@ enum {
     SMALL_THREAD_NS = 150000,
 };
 
+/* With this much time in passing jobs for each second of work, the jobs are too small. */
+#define MUCH_PASSING 0.25
+
 struct grouping {
     const struct attribution *table;
     const struct explanation *explanation;
@@ -84,9 +87,10 @@ static char *key_of_place(uint32_t cause, const ember_site_info *place)
 static char *by_line(const struct grouping *grouping, const struct group *group)
 {
     /* Samples find these at many lines, such as each one that touches the memory in question. */
-    if (loss_is_hidden(group->kind))
+    if (loss_is_hidden(group->kind) || group->kind == LOSS_COMPILING ||
+        group->kind == LOSS_PASSING_JOBS)
         return g_strdup(loss_kind_name(group->kind));
-    return key_of_place(cause_of(group->kind), group->kind == LOSS_PREEMPTED
+    return key_of_place(cause_of(group->kind), cause_of(group->kind) == CAUSE_PREEMPTED
                                                    ? ember_trace_site(grouping->table->trace, 0)
                                                    : &group->place);
 }
@@ -129,7 +133,12 @@ static bool is_of_tiny_pieces(const struct grouping *grouping, const struct grou
 {
     const enum cause cause = cause_of(group->kind);
     if (cause == CAUSE_OVERHEAD)
-        return group->kind != LOSS_START_AND_EXIT && group->kind != LOSS_NO_THREAD;
+        return group->kind != LOSS_START_AND_EXIT && group->kind != LOSS_NO_THREAD &&
+               group->kind != LOSS_COMPILING;
+    /* Each message wakes a pool's threads, which then compete for the CPUs and the interpreter. */
+    if (grouping->fine_kind == LOSS_PASSING_JOBS &&
+        (cause == CAUSE_PREEMPTED || group->kind == LOSS_INTERPRETER_LOCK))
+        return true;
     return ((cause <= CAUSE_BRAKING && !loss_blames_command(group->kind)) ||
             (group->kind == LOSS_LOCK && grouping->fine_kind == LOSS_FINE_MESSAGES)) &&
            group->lost_ns < (double)group->count * SMALL_THREAD_NS * grouping->explanation->cores;
@@ -156,6 +165,13 @@ static void find_tiny_pieces(struct grouping *grouping)
         {LOSS_FINE_CHUNKS, &table->chunks, SMALL_CHUNK_NS},
     };
     const double work_ns = explanation->useful * explanation_capacity_ns(explanation);
+    double passing_ns = 0;
+    for (uint32_t i = 0; i < grouping->groups->len; i++) {
+        const struct group *group = &g_array_index(grouping->groups, struct group, i);
+        passing_ns += group->kind == LOSS_PASSING_JOBS ? group->lost_ns : 0;
+    }
+    if (passing_ns > MUCH_PASSING * work_ns)
+        grouping->fine_kind = LOSS_PASSING_JOBS;
     for (size_t i = 0; i < G_N_ELEMENTS(ways) && grouping->fine_kind == LOSS_NONE; i++) {
         const uint64_t count = ways[i].pieces->count;
         if (count >= MAX(LEAST_PIECES, LEAST_PIECES_A_CORE * explanation->cores) &&
@@ -176,8 +192,8 @@ static void merge_tiny_pieces(struct grouping *grouping)
         struct group *group = &g_array_index(grouping->groups, struct group, i);
         if (is_of_tiny_pieces(grouping, group)) {
             group->kind = grouping->fine_kind;
-            group->piece_count = grouping->pieces->count;
-            if (grouping->pieces->site != 0) {
+            group->piece_count = grouping->pieces != NULL ? grouping->pieces->count : 0;
+            if (grouping->pieces != NULL && grouping->pieces->site != 0) {
                 group->place = *ember_trace_site(grouping->table->trace, grouping->pieces->site);
                 stack_weights_clear(&group->seen);
             }

@@ -95,6 +95,14 @@ enum kinship *pools_find(const struct model *model, struct samples *samples)
             routines[i] != NULL ? routines[i] : by_family[thread->family];
         const bool is_named =
             !is_anonymous(routine, ember_trace_site(model->metadata->trace, thread->site));
+        if (samples->threads[i].pool != NULL) {
+            const struct process_metadata *own = &model->metadata->processes[process];
+            g_autofree char *key = g_strdup_printf(
+                "pool %d %" G_GUINT64_FORMAT " %s", i == main_thread,
+                i == main_thread ? own->parent : own->pid, samples->threads[i].pool);
+            add_member(groups, key, model, i);
+            continue;
+        }
         if (i == main_thread || thread->was_worker ||
             (!is_named && (thread->family == 0 || thread->purpose != PURPOSE_WORK)))
             continue;

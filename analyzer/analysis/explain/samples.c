@@ -37,6 +37,7 @@ static const struct stack_view *view_of(struct samples *samples, uint32_t stack)
         return view;
     view = g_new0(struct stack_view, 1);
     g_hash_table_insert(samples->views, GUINT_TO_POINTER(stack), view);
+    bool has_ruled_frame = false;
     for (uint32_t at = stack; view->user_stack == 0;) {
         const ember_stack_info *info = ember_trace_stack(samples->metadata->trace, at);
         if (info->depth == 0)
@@ -46,8 +47,10 @@ static const struct stack_view *view_of(struct samples *samples, uint32_t stack)
         if (rule == NULL && !info->frame->system &&
             !is_linked_library(samples->metadata->trace, info) && !is_comparator(samples, info))
             view->user_stack = at;
-        else if (rule != NULL && !meaning_is_set(view->meaning))
+        else if (rule != NULL && !meaning_is_set(view->meaning) &&
+                 !(rule->is_innermost && has_ruled_frame))
             view->meaning = rule->meaning;
+        has_ruled_frame |= rule != NULL;
         at = info->caller;
     }
     return view;
@@ -81,11 +84,68 @@ uint32_t sample_list_after(const struct sample_list *list, int64_t time_ns)
     return index;
 }
 
+struct meaning samples_site_meaning(const struct samples *samples, uint32_t site)
+{
+    const ember_site_info *place = ember_trace_site(samples->metadata->trace, site);
+    const struct frame_rule *rule =
+        samples->find_rule != NULL && place->name[0] == '('
+            ? samples->find_rule(&(ember_frame_info){.name = place->name, .file = "", .module = ""})
+            : NULL;
+    return rule != NULL ? rule->meaning : (struct meaning){0};
+}
+
+/* A semaphore's futex is its first word. */
+static bool could_be_in(const struct thread_sample *sleep, const struct activity *wait)
+{
+    return wait->variety == EMBER_REASON_CONDITION ? sleep->object == wait->id
+                                                   : !g_str_has_prefix(sleep->call, "futex");
+}
+
+const struct thread_sample *samples_of_wait(const struct thread_samples *thread,
+                                            const struct activity *wait, int64_t now_ns)
+{
+    enum { NEIGHBOURS = 8 };
+    const struct sample_list *list = &thread->asleep;
+    const uint32_t next = sample_list_after(list, now_ns);
+    if (next > 0 && list->items[next - 1].time_ns > wait->begin_ns &&
+        could_be_in(&list->items[next - 1], wait))
+        return &list->items[next - 1];
+    for (uint32_t i = 0; i < NEIGHBOURS; i++) {
+        if (next + i < list->count && could_be_in(&list->items[next + i], wait))
+            return &list->items[next + i];
+        if (i < next && could_be_in(&list->items[next - 1 - i], wait))
+            return &list->items[next - 1 - i];
+    }
+    return NULL;
+}
+
+/* A thread that is told to stop may first get a CPU for a moment, only to do so. */
+static void note_switch(struct thread_samples *own, const struct thread_state *thread)
+{
+    enum { MOMENT_NS = 50000 };
+    if (thread->cpu >= 0)
+        own->entered_ns = thread->now_ns;
+    else if (thread->now_ns - own->entered_ns > MOMENT_NS)
+        own->left_ns = thread->now_ns;
+}
+
+/* A sample by ptrace is taken while its thread stands still, but shows where it last ran. */
+static int64_t when_running_ns(const struct thread_samples *own, const struct thread_state *thread)
+{
+    const size_t count = own->running.count;
+    const int64_t previous_ns = count > 0 ? own->running.items[count - 1].time_ns : 0;
+    return thread->cpu < 0 && own->left_ns > previous_ns ? own->left_ns : thread->now_ns;
+}
+
 static void take_sample(void *user, const struct thread_state *thread, const struct change *change)
 {
     struct samples *samples = user;
     if (change->kind == CHANGE_PEER) {
         peers_add(samples->peers, thread, change);
+        return;
+    }
+    if (change->kind == CHANGE_CPU) {
+        note_switch(&samples->threads[thread->index], thread);
         return;
     }
     const struct sample *sample = &change->sample;
@@ -96,7 +156,7 @@ static void take_sample(void *user, const struct thread_state *thread, const str
     struct sample_list *list = is_asleep ? &own->asleep : &own->running;
     samples->running_count += !is_asleep;
     *array_push(list) = (struct thread_sample){
-        .time_ns = thread->now_ns,
+        .time_ns = is_asleep ? thread->now_ns : when_running_ns(own, thread),
         .duration_ns = sample->duration_ns,
         .call = g_string_chunk_insert_const(samples->calls, sample->call),
         .object = sample->object,
@@ -132,7 +192,7 @@ static void sort_list(struct sample_list *list)
 }
 
 struct samples *samples_create(const struct trace_metadata *metadata, frame_rule_finder *find_rule,
-                               const struct progress *progress, GError **error)
+                               sample_judge *judge, const struct progress *progress, GError **error)
 {
     struct samples *samples = g_new(struct samples, 1);
     *samples = (struct samples){
@@ -143,9 +203,11 @@ struct samples *samples_create(const struct trace_metadata *metadata, frame_rule
         .views = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .calls = g_string_chunk_new(256),
     };
-    const struct observer observer = {
-        .user = samples, .wants = CHANGE_BIT(SAMPLE) | CHANGE_BIT(PEER), .change = take_sample};
-    if (trace_has(metadata->trace, observer.wants) &&
+    const struct observer observer = {.user = samples,
+                                      .wants =
+                                          CHANGE_BIT(SAMPLE) | CHANGE_BIT(PEER) | CHANGE_BIT(CPU),
+                                      .change = take_sample};
+    if (trace_has(metadata->trace, CHANGE_BIT(SAMPLE) | CHANGE_BIT(PEER)) &&
         !model_scan(metadata, &observer, 0, INT64_MAX, progress, error)) {
         samples_destroy(samples);
         return NULL;
@@ -155,6 +217,8 @@ struct samples *samples_create(const struct trace_metadata *metadata, frame_rule
         sort_list(&samples->threads[i].asleep);
     }
     peers_sort(samples->peers);
+    if (judge != NULL)
+        judge(samples);
     apply_rules(samples);
     return samples;
 }

@@ -28,10 +28,17 @@ struct meaning {
 struct frame_rule {
     const char *module, *function; /* patterns with * and ?; NULL matches any */
     struct meaning meaning;        /* of a sample in it, unless the user's code is further in */
+    bool is_innermost;             /* the meaning holds only with no ruled frame further in */
 };
 
 /* Returns the rule for a frame, or NULL. */
 typedef const struct frame_rule *frame_rule_finder(const ember_frame_info *frame);
+
+struct samples;
+
+/* Sets the meanings that only a runtime knows. It comes after the frame rules, and before others.
+ */
+typedef void sample_judge(struct samples *samples);
 
 struct thread_sample {
     int64_t time_ns, duration_ns; /* it stands for the duration before its time */
@@ -66,6 +73,16 @@ struct sample_list {
 struct thread_samples {
     struct sample_list running, asleep;
     const struct thread_sample *about_to_sleep; /* one that stands in if none was asleep, or NULL */
+
+    /* Set by a runtime that knows its workers. Threads share one kind of work if this is the same
+     * text, and they are in one process or each the first of sibling processes. */
+    const char *pool;
+
+    /* Set by a runtime that knows why cores stand empty while this thread works: an enum loss_kind.
+     */
+    uint8_t awaited_loss;
+
+    int64_t entered_ns, left_ns; /* private: when it last got a CPU, and last ended a run on one */
 };
 
 struct samples {
@@ -81,9 +98,10 @@ struct samples {
     GStringChunk *calls;
 };
 
-/* Reads the whole trace's samples, and applies the rules. `find_rule` may be NULL. */
+/* Reads the whole trace's samples, and applies the rules. `find_rule` and `judge` may be NULL. */
 struct samples *samples_create(const struct trace_metadata *metadata, frame_rule_finder *find_rule,
-                               const struct progress *progress, GError **error);
+                               sample_judge *judge, const struct progress *progress,
+                               GError **error);
 void samples_destroy(struct samples *samples);
 
 /* The part of a stack from the user's innermost frame outwards, or 0 if it has no such frame. */
@@ -95,6 +113,14 @@ bool samples_next_caller(struct samples *samples, uint32_t *stack, ember_site_in
 
 /* What the frame rules make of a stack, such as that of a wait. */
 struct meaning samples_stack_meaning(struct samples *samples, uint32_t stack);
+
+/* What the frame rules make of a site's name, for a wait that a runtime's wrapper has named. */
+struct meaning samples_site_meaning(const struct samples *samples, uint32_t site);
+
+/* In a process with CAN_SAMPLED_WAITS: the sample that best stands for a wait at `now_ns`, or NULL.
+ * A wait that was too short for one of its own takes that of a like wait nearby. */
+const struct thread_sample *samples_of_wait(const struct thread_samples *thread,
+                                            const struct activity *wait, int64_t now_ns);
 
 /* The index of the first sample that is later than `time_ns`, or the count. */
 uint32_t sample_list_after(const struct sample_list *list, int64_t time_ns);

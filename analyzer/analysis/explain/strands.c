@@ -129,15 +129,19 @@ static struct blame blame_plain(const struct strands *strands, const struct thre
     const bool fed_pool = strand->owed.jobless_ns > idle_total_ns(&strand->owed) / 2;
     if (own->origin.kind != STRAND_OF_THREAD || own->origin.loop_site != 0)
         return usual;
+    const struct thread_samples *known = &strands->table->samples->threads[own->thread];
+    const bool is_long_job =
+        own->kinship == KIN_POOL &&
+        strand->own_ns > LONG_JOB_SHARE * (double)(range->to_ns - range->from_ns);
+    if (known->awaited_loss != LOSS_NONE && !(alone && is_long_job))
+        return (struct blame){known->awaited_loss, 0};
     if (own->kinship == KIN_NONE)
         return strands->has_one_thread && alone ? (struct blame){LOSS_ONE_THREAD, usual.site}
                : fed_pool && !alone             ? (struct blame){LOSS_SLOW_FEEDER, 0}
                                                 : usual;
-    if (alone && (usual.kind == LOSS_SERIAL_UNTIL || own->sites.creation == 0))
+    if (alone &&
+        (usual.kind == LOSS_SERIAL_UNTIL || (own->sites.creation == 0 && known->pool == NULL)))
         return usual; /* a step for one thread between barriers, or the main thread's own work */
-    const bool is_long_job =
-        own->kinship == KIN_POOL &&
-        strand->own_ns > LONG_JOB_SHARE * (double)(range->to_ns - range->from_ns);
     if (alone && !is_long_job && (fed_pool || own->kinship == KIN_IN_TURN))
         return (struct blame){LOSS_IN_TURN, own->kinship == KIN_IN_TURN ? own->sites.creation : 0};
     if (alone && !is_long_job)

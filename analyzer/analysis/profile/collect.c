@@ -224,13 +224,23 @@ static void note_announced(struct collected_thread *own, int64_t from_ns, int64_
     *array_push(&own->announced) = (struct interval){from_ns, to_ns};
 }
 
+/* In an interpreter only a sample can show the program's own line, so samples stand for its waits.
+ */
+static bool samples_waits(const struct collection *collection, const struct thread_state *thread)
+{
+    const struct trace_metadata *metadata = collection->profile->metadata;
+
+    return (metadata->processes[thread->process].capabilities & CAN_SAMPLED_WAITS) != 0;
+}
+
 static void take_slice(void *user, const struct thread_state *thread, int64_t from_ns,
                        int64_t to_ns, enum state state)
 {
     struct collection *collection = user;
     struct collected_thread *own = &collection->threads[thread->index];
     const struct activity *top = thread_top(thread);
-    if (top == NULL || top->kind == ACTIVITY_TASK)
+    if (top == NULL || top->kind == ACTIVITY_TASK ||
+        (top->kind == ACTIVITY_WAIT && samples_waits(collection, thread)))
         return;
     if (collection->has_samples)
         note_announced(own, from_ns, to_ns);

@@ -116,7 +116,7 @@ struct summary *summary_create(const struct trace_metadata *metadata,
     for (uint32_t i = 0; i < metadata->process_count; i++)
         omitted |= metadata->processes[i].omitted;
     summary->has_tasks = (omitted & EMBER_CLASS_TASKS) == 0;
-    summary->has_gc = (omitted & EMBER_CLASS_GC) == 0;
+    summary->has_gc = (omitted & EMBER_CLASS_GC) == 0 && !metadata_hides_collections(metadata);
 
     struct interval middle;
     const bool gathered = gather(summary, metadata, options, error);

@@ -79,7 +79,7 @@ struct summary {
     int64_t cpu_ns, phase_cpu_ns[PHASE_COUNT]; /* the total is measured, the parts shared out */
     int64_t work_ns;                           /* all running time */
 
-    bool has_tasks, has_gc; /* false if that class of event was not recorded */
+    bool has_tasks, has_gc; /* false if they could not have been recorded */
     bool has_sparks;
     struct model_sparks sparks;   /* with ids and without */
     struct histogram spark_times; /* own times of those without ids, if their starts are told */

@@ -54,8 +54,10 @@ static void tell_verdict(const struct recording_outcome *outcome)
     struct trace_metadata *metadata =
         trace != NULL ? metadata_create(trace, &progress, NULL) : NULL;
     if (metadata != NULL) {
-        const struct explain_options options = {
-            .range = range_whole(trace), .frame_rules = runtimes_frame_rule, .progress = &progress};
+        const struct explain_options options = {.range = range_whole(trace),
+                                                .frame_rules = runtimes_frame_rule,
+                                                .judge_samples = runtimes_judge_samples,
+                                                .progress = &progress};
         struct explanation *explanation = explanation_create(metadata, &options, NULL);
         g_autofree char *verdict = explanation != NULL ? explain_largest_loss(explanation) : NULL;
         if (verdict != NULL)
@@ -120,7 +122,8 @@ static int record(const struct recording_request *request, bool is_quiet, GError
     int launch_error = 0;
     struct recording *const recording = recording_start(request, &launch_error, error);
     if (recording == NULL)
-        return launch_error != 0 ? command_refuse_launch(request->program[0], launch_error) : STATUS_FAILED;
+        return launch_error != 0 ? command_refuse_launch(request->program[0], launch_error)
+                                 : STATUS_FAILED;
     if (request->program == NULL && request->duration_ns == 0 && !is_quiet)
         command_warn("recording process %u, until it ends or you press Ctrl+C", request->pid);
 

@@ -131,9 +131,10 @@ static const char *redacted_text(struct redactor *redactor, const char *text, bo
 /* These facts are words and numbers of emberline's own, which reports depend on. */
 static bool is_plain_fact(const char *key)
 {
-    static const char *const keys[] = {"capabilities", "cpu_list",    "cpus",        "ranks",
-                                       "runtime",      "sample_rate", "sampler",     "scheduler",
-                                       "sparks",       "stdin_pipe",  "stdout_pipe", NULL};
+    static const char *const keys[] = {
+        "capabilities", "collector",   "cpu_list", "cpus",      "ranks",
+        "runtime",      "sample_rate", "sampler",  "scheduler", "sparks",
+        "stdin_pipe",   "stdout_pipe", NULL};
     return g_strv_contains(keys, key);
 }
 

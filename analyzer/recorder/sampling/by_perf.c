@@ -140,10 +140,13 @@ static void take_sample(struct ember_sampled_thread *thread, struct perf_sample 
     /* If a plugin has been replaced since the sample, it is not known which of the two ran. */
     const bool is_stale = address_space_was_remapped(space);
     const bool is_short = backtrace->end == EMBER_UNWIND_BROKEN && sample->stack.was_overrun;
-    if (((is_stale || is_short) && hand_over(thread)) || is_stale) {
+    const bool is_interpreted = interpreter_needs_stop(thread, &sample->snapshot, backtrace);
+    if (((is_stale || is_short || is_interpreted) && hand_over(thread)) || is_stale) {
         backtrace_unref(backtrace);
         return;
     }
+    if (is_interpreted)
+        queue_notice(thread, NOTICE_UNSTOPPED_PYTHON, sample->snapshot.time_ns);
     queue_notice(thread, NOTICE_PERF, sample->snapshot.time_ns);
     const int64_t period_ns = ring_period_ns(thread);
     /* Whole periods keep the trace small. */
@@ -172,6 +175,7 @@ void by_perf_note_stop(struct ember_sampled_thread *thread, const struct snapsho
     if ((thread->sampler->perf_access == PERF_USER_ONLY &&
          is_often_in_kernel(thread, snapshot->mode != MODE_USER ? period_ns : 0, period_ns)) ||
         backtrace->stack_bytes > PERF_STACK_BYTES ||
+        interpreter_needs_stop(thread, snapshot, backtrace) ||
         address_space_was_remapped(thread->process->space))
         thread->stops_until_ns = snapshot->time_ns + HANDOVER_NS;
 }

@@ -197,9 +197,10 @@ void by_stop_handle(void *user, const struct snapshot *snapshot)
         return;
     struct stack_memory stack;
     stack_memory_init_live(&stack, thread->files.tid);
-    struct backtrace *const backtrace = address_space_unwind(
-        thread->process->space, thread->files.tid, &snapshot->registers, &stack);
+    struct backtrace *backtrace = address_space_unwind(thread->process->space, thread->files.tid,
+                                                       &snapshot->registers, &stack);
     by_perf_note_stop(thread, snapshot, backtrace);
+    backtrace = interpreter_add_frames(thread, snapshot, backtrace);
     queue_notice(thread, NOTICE_PTRACE, snapshot->time_ns);
     queue_running(thread, snapshot, backtrace, &stack, thread->owed_ns);
 }

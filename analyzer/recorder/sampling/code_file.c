@@ -1,15 +1,19 @@
 #include "recorder/sampling/code_file.h"
 
 #include <gelf.h>
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "symbols/system.h"
 
+enum { MAX_NAMED_FRAMES = 1 << 20 };
+
 static void free_instruction(void *pointer)
 {
     struct instruction *const instruction = pointer;
     g_free(instruction->rule);
+    g_free(instruction->named);
     if (instruction->frames != NULL)
         g_array_unref(instruction->frames);
     g_free(instruction);
@@ -43,6 +47,7 @@ static void read_symbol_traits(struct code_file *file, Elf_Scn *section, const G
         if (name == NULL ||
             (symbol.st_shndx == SHN_UNDEF && GELF_ST_BIND(symbol.st_info) == STB_WEAK))
             continue;
+        interpreter_exports_add(&file->traits.interpreter, name, &symbol);
         file->traits.uses_ptrace |= strcmp(name, "ptrace") == 0;
         file->traits.has_leak_checker |=
             strcmp(name, "__asan_init") == 0 || strcmp(name, "__lsan_init") == 0;
@@ -97,7 +102,8 @@ static void read_elf(struct code_file *file, int fd, bool is_program)
     }
     file->entry_address = header.e_entry;
     read_segments(file, fd);
-    if (is_program)
+    if (is_program ||
+        (file->identity.module != NULL && interpreter_may_be_library(file->identity.module)))
         file->traits = read_traits(fd);
 
     find_build_id(file);
@@ -117,9 +123,11 @@ struct code_file *code_file_create(const char *path, int fd, bool is_program,
     file->is_preload = path != NULL && system_is_preload(path);
     file->is_recorder = path != NULL && strstr(path, "/libemberline-recorder") != NULL;
     file->is_mpi_preload = path != NULL && strstr(path, "/libemberline-mpi") != NULL;
+    file->numerical_library = path != NULL ? numerical_library_name(path) : NULL;
     file->kept_fd = -1;
     file->code_segments = g_array_new(false, false, sizeof(GElf_Phdr));
     file->instructions = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_instruction);
+    file->named_frames = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_instruction);
     if (fd < 0)
         return file;
     read_elf(file, fd, is_program);
@@ -144,6 +152,7 @@ static void clear_file(void *pointer)
 {
     struct code_file *const file = pointer;
     g_hash_table_unref(file->instructions);
+    g_hash_table_unref(file->named_frames);
     g_array_unref(file->code_segments);
     dwarf_cfi_end(file->eh_frame);
     dwarf_end(file->dwarf);
@@ -184,5 +193,25 @@ struct instruction *code_file_instruction(struct code_file *file, uint64_t addre
     if (instruction->rule == NULL && file->dwarf != NULL)
         instruction->rule = frame_rule_create(dwarf_getcfi(file->dwarf), address);
     g_hash_table_insert(file->instructions, &instruction->address, instruction);
+    return instruction;
+}
+
+struct instruction *code_file_named_frame(struct code_file *file, const ember_frame_info *frame)
+{
+    const size_t name_bytes = strlen(frame->name) + 1, file_bytes = strlen(frame->file) + 1;
+    g_autofree char *key =
+        g_strdup_printf("%" PRIu32 " %zu %s%s", frame->line, name_bytes, frame->name, frame->file);
+    struct instruction *instruction = g_hash_table_lookup(file->named_frames, key);
+    if (instruction != NULL || g_hash_table_size(file->named_frames) == MAX_NAMED_FRAMES)
+        return instruction;
+    ember_frame_info *const named = g_malloc(sizeof *named + name_bytes + file_bytes);
+    char *const texts = (char *)(named + 1);
+    *named = *frame;
+    named->name = memcpy(texts, frame->name, name_bytes);
+    named->file = memcpy(texts + name_bytes, frame->file, file_bytes);
+    named->module = file->identity.module;
+    instruction = g_new(struct instruction, 1);
+    *instruction = (struct instruction){.file = file, .named = named};
+    g_hash_table_insert(file->named_frames, g_steal_pointer(&key), instruction);
     return instruction;
 }

@@ -9,6 +9,7 @@
 
 #include <glib.h>
 
+#include "recorder/interpreters/exports.h"
 #include "recorder/sampling/frame_rule.h"
 #include "symbols/symbols.h"
 
@@ -21,6 +22,7 @@ struct program_traits {
     bool is_go;            /* it runs on small stacks, with no room below the stack pointer */
     bool uses_ptrace;      /* a debugger or tracer */
     bool has_leak_checker; /* LeakSanitizer, which attaches to every thread at exit */
+    struct interpreter_exports interpreter;
 };
 
 struct code_file {
@@ -28,8 +30,9 @@ struct code_file {
     uint8_t head[CODE_FILE_HEAD_BYTES];
     size_t head_bytes; /* 0 if the file could not be read */
     uint64_t head_address, entry_address, end_address;
-    struct program_traits traits; /* only if it was opened as a program */
+    struct program_traits traits; /* of a program, or an interpreter's library */
     bool is_system, is_parallel_runtime, is_preload, is_mpi_preload, is_recorder;
+    const char *numerical_library; /* from numerical_library_name() */
 
     /* Private. */
     int kept_fd;
@@ -38,7 +41,7 @@ struct code_file {
     Dwarf *dwarf;
     Dwarf_CFI *eh_frame;
     GArray *code_segments;
-    GHashTable *instructions;
+    GHashTable *instructions, *named_frames;
 };
 
 /* An address that some stack has passed through, with all that has been worked out about it. */
@@ -48,6 +51,7 @@ struct instruction {
     struct frame_rule *rule; /* or NULL */
     int32_t frame_bytes;     /* kept for prologue.c */
     GArray *frames;          /* kept for naming.c, under its lock */
+    ember_frame_info *named; /* from code_file_named_frame(), which gives no address; or NULL */
 };
 
 /* Takes over `fd`. With -1, or a file that is not ELF, the result has no tables. If there are
@@ -62,5 +66,14 @@ uint64_t code_file_address_of(const struct code_file *file, uint64_t offset, uin
 
 /* Never NULL. It lasts as long as the file. */
 struct instruction *code_file_instruction(struct code_file *file, uint64_t address);
+
+/* The same for a line of a function that the interpreter in this file runs. The texts are copied.
+ * NULL if the file has had too many. */
+struct instruction *code_file_named_frame(struct code_file *file, const ember_frame_info *frame);
+
+static inline bool instruction_is_system(const struct instruction *instruction)
+{
+    return instruction->named != NULL ? instruction->named->system : instruction->file->is_system;
+}
 
 #endif

@@ -7,7 +7,9 @@ static GArray *name_instruction(struct symbols *symbols, struct ember_stacks *st
     struct code_address address = instruction->file->identity;
     address.offset = instruction->address;
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(ember_frame_info));
-    if (instruction->rule != NULL && instruction->rule->is_signal) {
+    if (instruction->named != NULL) {
+        g_array_append_vals(frames, instruction->named, 1);
+    } else if (instruction->rule != NULL && instruction->rule->is_signal) {
         const ember_frame_info signal_frame = {
             .name = "(signal)", .file = "", .module = address.module, .system = true};
         g_array_append_val(frames, signal_frame);
@@ -30,7 +32,7 @@ uint32_t naming_add_backtrace(struct symbols *symbols, struct ember_stacks *stac
     bool has_users_frame = false;
     for (uint32_t i = 0; i < backtrace->count; i++) {
         struct instruction *const instruction = backtrace->frames[i];
-        has_users_frame |= !instruction->file->is_system;
+        has_users_frame |= !instruction_is_system(instruction);
         if (has_users_frame && instruction->file->is_preload)
             continue;
         if (instruction->frames == NULL)

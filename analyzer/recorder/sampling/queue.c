@@ -65,11 +65,23 @@ static const struct {
          "This build cannot decode machine code, so spinning, shared cache lines and paging look "
          "like work.",
          "Record a run on one thread too, and give it to `explain --baseline`."},
+    [NOTICE_COLLECTOR] = {EMBER_EV_INFO, "collector", "present"},
+    [NOTICE_SAMPLED_WAITS] = {EMBER_EV_INFO, "capabilities", "sampled_waits"},
+    [NOTICE_UNKNOWN_PYTHON] = {EMBER_EV_UNSEEN,
+                               "A Python's own functions and lines could not be read, so its "
+                               "stacks show only the interpreter.",
+                               "Use a release of CPython 3.11 to 3.14."},
+    [NOTICE_UNSTOPPED_PYTHON] =
+        {EMBER_EV_UNSEEN,
+         "A running thread's Python functions were not seen, as it could not be stopped to read "
+         "them.",
+         "Allow ptrace, and run the program under no debugger or sanitizer."},
 };
 
 struct queued_event {
     int64_t time_ns;
     uint32_t type;
+    bool outranks_wait;          /* a sleep that says more than the wait that it lies in */
     struct backtrace *backtrace; /* of a sample, or NULL */
     ember_value fields[EMBER_FIELDS_SAMPLE];
     struct code_file *data_file; /* as in struct inspection */
@@ -99,23 +111,38 @@ static void push(struct ember_sampled_thread *thread, struct queued_event event)
 static void push_texts(struct ember_sampled_thread *thread, int64_t time_ns, uint32_t type,
                        const char *first, const char *second)
 {
-    push(thread,
-         (struct queued_event){time_ns, type, .fields = {{.text = first}, {.text = second}}});
+    push(thread, (struct queued_event){.time_ns = time_ns,
+                                       .type = type,
+                                       .fields = {{.text = first}, {.text = second}}});
 }
 
-void queue_notice(struct ember_sampled_thread *thread, enum notice notice, int64_t time_ns)
+/* Marks a notice as given, and returns those that had been. */
+static uint32_t give(struct ember_sampled_thread *thread, enum notice notice, int64_t time_ns)
 {
-    const uint32_t sources = 1U << NOTICE_PERF | 1U << NOTICE_PTRACE;
     struct sampled_process *const process = thread->process;
     if (thread->sampler->options.repeats_notices &&
         time_ns - process->notices_ns > NOTICE_LIFE_NS) {
         process->notices_given = 0;
         process->notices_ns = time_ns;
     }
-    const uint32_t given = process->notices_given, bit = 1U << notice;
+    const uint32_t given = process->notices_given;
+    process->notices_given |= 1U << notice;
+    return given;
+}
+
+void queue_runtime(struct ember_sampled_thread *thread, enum notice notice, const char *name,
+                   int64_t time_ns)
+{
+    if ((give(thread, notice, time_ns) & 1U << notice) == 0)
+        push_texts(thread, time_ns, EMBER_EV_INFO, "runtime", name);
+}
+
+void queue_notice(struct ember_sampled_thread *thread, enum notice notice, int64_t time_ns)
+{
+    const uint32_t sources = 1U << NOTICE_PERF | 1U << NOTICE_PTRACE;
+    const uint32_t given = give(thread, notice, time_ns), bit = 1U << notice;
     if ((given & bit) != 0)
         return;
-    process->notices_given |= bit;
     push_texts(thread, time_ns, notices[notice].type, notices[notice].first,
                notices[notice].second);
     if ((bit & sources) != 0 && (given & sources) == 0)
@@ -157,7 +184,7 @@ static bool may_be_in_wrapper(const struct backtrace *backtrace)
         const struct code_file *const file = backtrace->frames[i]->file;
         if (file->is_mpi_preload || (file->is_preload && !has_users_frame))
             return true;
-        has_users_frame |= !file->is_system;
+        has_users_frame |= !instruction_is_system(backtrace->frames[i]);
     }
     return !has_users_frame;
 }
@@ -202,7 +229,8 @@ void queue_running(struct ember_sampled_thread *thread, const struct snapshot *s
         queue_notice(thread, NOTICE_NOT_INSPECTED, snapshot->time_ns);
     struct inspection inspection = {.call = snapshot->call};
     /* A thread that is alone shares nothing, and has nobody to spin for. */
-    if (backtrace != NULL && (process->thread_count > 1 || snapshot->mode == MODE_SYSTEM_CALL))
+    if (backtrace != NULL && (backtrace->count == 0 || backtrace->frames[0]->named == NULL) &&
+        (process->thread_count > 1 || snapshot->mode == MODE_SYSTEM_CALL))
         inspection =
             inspect_sample(process->inspector, thread->files.tid, snapshot, backtrace, stack);
     struct queued_event event = make_sample(snapshot->time_ns, duration_ns, states[snapshot->mode],
@@ -242,6 +270,7 @@ void queue_sleep(struct ember_sampled_thread *thread, int64_t time_ns, int64_t d
     struct queued_event event =
         make_sample(time_ns, duration_ns, EMBER_SAMPLE_ASLEEP, sleep->call, sleep->arguments[0]);
     event.backtrace = sleep->backtrace;
+    event.outranks_wait = thread->process->interpreter.python != NULL;
     if (lengthen_sleep(&thread->events, &event))
         return;
     backtrace_ref(event.backtrace);
@@ -294,7 +323,8 @@ uint32_t queue_take(struct ember_sampled_thread *thread, bool is_in_known_wait,
 {
     struct sampler *const sampler = thread->sampler;
     struct queued_event *const event = g_queue_peek_head(&thread->collected);
-    const uint32_t type = is_in_known_wait && is_sleep(event) ? 0 : event->type;
+    const uint32_t type =
+        is_in_known_wait && is_sleep(event) && !event->outranks_wait ? 0 : event->type;
     memcpy(fields, event->fields, sizeof event->fields);
     if (type != 0 && event->backtrace != NULL) {
         g_mutex_lock(&sampler->naming_lock);

@@ -23,10 +23,20 @@ enum notice {
     NOTICE_FOREIGN,
     NOTICE_NO_STOPS,
     NOTICE_NOT_INSPECTED,
+    NOTICE_INTERPRETER, /* this and the next are for queue_runtime() */
+    NOTICE_NUMERICAL_LIBRARY,
+    NOTICE_COLLECTOR,
+    NOTICE_SAMPLED_WAITS,
+    NOTICE_UNKNOWN_PYTHON,
+    NOTICE_UNSTOPPED_PYTHON,
     NOTICE_NONE,
 };
 
 void queue_notice(struct ember_sampled_thread *thread, enum notice notice, int64_t time_ns);
+
+/* Names a runtime of the process's, once for each notice. The name must last for ever. */
+void queue_runtime(struct ember_sampled_thread *thread, enum notice notice, const char *name,
+                   int64_t time_ns);
 
 /* Queues a sample of a running thread, and pays off what the thread is owed. It takes over the
  * backtrace, which was unwound from `stack`. Both may be NULL. */

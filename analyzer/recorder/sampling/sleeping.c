@@ -33,8 +33,8 @@ bool sleeping_look(struct ember_sampled_thread *thread)
     repair_hide_detour(tid, &snapshot.registers);
     struct stack_memory stack;
     stack_memory_init_live(&stack, tid);
-    struct backtrace *const backtrace =
-        address_space_unwind(process->space, tid, &snapshot.registers, &stack);
+    struct backtrace *const backtrace = interpreter_add_frames(
+        thread, &snapshot, address_space_unwind(process->space, tid, &snapshot.registers, &stack));
 
     /* If the thread has run meanwhile, its stack changed as it was read. */
     struct task_times times;

@@ -6,6 +6,7 @@
 
 #include "recorder/inspect/inspect.h"
 #include "recorder/inspect/refaults.h"
+#include "recorder/interpreters/interpreter.h"
 #include "recorder/sampling/address_space.h"
 #include "recorder/sampling/channels.h"
 #include "recorder/sampling/perf_source.h"
@@ -57,6 +58,7 @@ struct sampled_process {
     struct address_space *space;
     struct inspector *inspector;
     struct refaults refaults;
+    struct interpreter interpreter;
     uint64_t layout; /* as in task_stat */
     uint32_t notices_given;
     int64_t notices_ns; /* when they were first given */

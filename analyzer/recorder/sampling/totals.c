@@ -53,6 +53,7 @@ bool totals_read_stat(struct ember_sampled_thread *thread, struct task_stat *sta
         process->refused_until_ns = 0;
         process->refaults = (struct refaults){0};
         address_space_forget(process->space);
+        interpreter_forget(&process->interpreter);
     }
     refaults_add_reading(&process->refaults, thread->sampler->round_ns, *new_faults,
                          stat->resident_pages);

@@ -11,10 +11,13 @@ enum { ENTRY_CODE_BYTES = 96 };
  * such steps than this mean that the walk goes round in a circle. */
 enum { MAX_STACK_SWITCHES = 4 };
 
+enum { LARGEST_GENERATED_FRAME_BYTES = 1 << 16 };
+
 struct walk {
     const struct unwind_source *source;
     struct registers registers;
     struct instruction *frames[BACKTRACE_MAX_FRAMES];
+    uint64_t stack_pointers[BACKTRACE_MAX_FRAMES];
     uint32_t count, switch_count;
 
     /* The frames up to the first step that was inferred from machine code, or 0. Those after it
@@ -49,8 +52,32 @@ static bool step_without_frame_pointer(struct walk *walk, struct instruction *at
            accept_inferred_step(walk);
 }
 
+/* V8 keeps a frame pointer in the code that it generates and in its built-in functions, which have
+ * no tables. So does the JVM's interpreter. */
+static bool step_by_frame_pointer(struct walk *walk)
+{
+    struct registers *const registers = &walk->registers;
+    const uint64_t frame = registers->value[REGISTER_FP];
+    uint64_t callers_frame = 0, return_address = 0;
+    if (!registers_have(registers, REGISTER_FP) ||
+        frame - registers->value[REGISTER_SP] > LARGEST_GENERATED_FRAME_BYTES ||
+        !stack_memory_read(walk->source->stack, frame, &callers_frame) ||
+        !stack_memory_read(walk->source->stack, frame + sizeof frame, &return_address))
+        return false;
+    registers->known = 0;
+    registers_set(registers, REGISTER_FP, callers_frame);
+    registers_set(registers, REGISTER_SP, frame + 2 * sizeof frame);
+    registers_set(registers, REGISTER_PC, return_address);
+    if (walk->certain_count == 0)
+        walk->certain_count = walk->count;
+    return true;
+}
+
 static bool step(struct walk *walk, struct instruction *at, uint64_t address, bool is_interrupted)
 {
+    if (at->rule == NULL && (at->file->identity.module == NULL ||
+                             at->file->traits.interpreter.kind == INTERPRETER_NODE))
+        return step_by_frame_pointer(walk);
     if (at->rule == NULL)
         return is_interrupted && at->file->head_bytes != 0 && step_out_of_stub(walk);
     if (frame_rule_needs_frame_pointer(at->rule) && !registers_have(&walk->registers, REGISTER_FP))
@@ -75,6 +102,7 @@ static enum ember_unwind walk_frames(struct walk *walk)
         if (at == NULL)
             return EMBER_UNWIND_BROKEN;
         code_file_ref(at->file);
+        walk->stack_pointers[walk->count] = sp;
         walk->frames[walk->count++] = at;
         if (is_thread_start(at))
             return EMBER_UNWIND_WHOLE;
@@ -98,19 +126,33 @@ struct backtrace *unwind(const struct registers *registers, const struct unwind_
     walk.source = source;
     walk.registers = *registers;
     walk.count = walk.switch_count = walk.certain_count = 0;
-    enum ember_unwind end = walk_frames(&walk);
-    if (end != EMBER_UNWIND_WHOLE && walk.certain_count != 0) {
-        end = EMBER_UNWIND_BROKEN;
-        while (walk.count > walk.certain_count)
-            code_file_unref(walk.frames[--walk.count]->file);
-    }
-
-    const size_t frame_bytes = walk.count * sizeof walk.frames[0];
-    struct backtrace *const backtrace = g_atomic_rc_box_alloc(sizeof *backtrace + frame_bytes);
-    backtrace->end = end;
+    const enum ember_unwind end = walk_frames(&walk);
+    const bool is_doubtful = end != EMBER_UNWIND_WHOLE && walk.certain_count != 0;
+    struct backtrace *const backtrace = backtrace_create(
+        walk.frames, walk.stack_pointers, is_doubtful ? walk.certain_count : walk.count,
+        is_doubtful ? EMBER_UNWIND_BROKEN : end);
     backtrace->stack_bytes = walk.registers.value[REGISTER_SP] - registers->value[REGISTER_SP];
-    backtrace->count = walk.count;
-    memcpy(backtrace->frames, walk.frames, frame_bytes);
+    while (walk.count > 0)
+        code_file_unref(walk.frames[--walk.count]->file);
+    return backtrace;
+}
+
+struct backtrace *backtrace_create(struct instruction *const *frames,
+                                   const uint64_t *stack_pointers, uint32_t count,
+                                   enum ember_unwind end)
+{
+    const size_t frame_bytes = count * sizeof frames[0];
+    const size_t pointer_bytes = stack_pointers != NULL ? count * sizeof stack_pointers[0] : 0;
+    struct backtrace *const backtrace =
+        g_atomic_rc_box_alloc(sizeof *backtrace + frame_bytes + pointer_bytes);
+    *backtrace = (struct backtrace){.end = end, .count = count};
+    for (uint32_t i = 0; i < count; i++) {
+        backtrace->frames[i] = frames[i];
+        code_file_ref(frames[i]->file);
+    }
+    if (stack_pointers != NULL)
+        backtrace->stack_pointers =
+            memcpy(&backtrace->frames[count], stack_pointers, pointer_bytes);
     return backtrace;
 }
 

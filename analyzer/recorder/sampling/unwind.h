@@ -12,7 +12,8 @@ struct backtrace {
     enum ember_unwind end;
     uint64_t stack_bytes; /* from the innermost frame to the last */
     uint32_t count;
-    struct instruction *frames[]; /* innermost first; callers by an address inside their call */
+    const uint64_t *stack_pointers; /* of each frame, if it comes straight from unwind() */
+    struct instruction *frames[];   /* innermost first; callers by an address inside their call */
 };
 
 struct unwind_source {
@@ -26,6 +27,11 @@ struct unwind_source {
 
 /* `registers` must have the program counter and the stack pointer. */
 struct backtrace *unwind(const struct registers *registers, const struct unwind_source *source);
+
+/* Copies the arrays. `stack_pointers` may be NULL. */
+struct backtrace *backtrace_create(struct instruction *const *frames,
+                                   const uint64_t *stack_pointers, uint32_t count,
+                                   enum ember_unwind end);
 
 struct backtrace *backtrace_ref(struct backtrace *backtrace);
 void backtrace_unref(struct backtrace *backtrace);

@@ -162,6 +162,7 @@ static void attach(const void *collector)
     heap_size = find("GC_get_heap_size", collector);
     set_programs_callback(get());
     set(on_collection_event);
+    ember_emit_info("capabilities", "collections");
     hide_our_variables(collector);
     imports_redirect("GC_set_on_collection_event", set_programs_callback);
     imports_redirect("GC_get_on_collection_event", get_programs_callback);

@@ -11,8 +11,10 @@
 #include "preload/threads/boehm.h"
 #include "preload/threads/checkers.h"
 #include "preload/threads/ghc.h"
+#include "preload/threads/jvm/agent.h"
 #include "preload/threads/locks.h"
 #include "preload/threads/once.h"
+#include "preload/threads/python.h"
 #include "preload/threads/runtime.h"
 #include "preload/threads/self.h"
 
@@ -42,6 +44,8 @@ __attribute__((constructor)) static void start(void)
     pthread_atfork(NULL, NULL, begin_child);
     boehm_attach_if_linked();
     ghc_attach_if_linked();
+    jvm_attach_if_linked();
+    python_attach_if_linked();
 }
 
 /* A handle is the module's link_map. Most calls only drop one reference of several, and while the

@@ -9,6 +9,13 @@
 
 enum { RECENT_LOCK_BITS = 3 };
 
+/* What a wait means in a language's own terms, where its runtime makes it of something else. */
+struct wait_label {
+    uint32_t reason; /* 0 for no label */
+    ember_site site;
+    uintptr_t object;
+};
+
 struct thread_data {
     /* locks.c: where the thread last asked for each of a few locks. */
     struct recent_lock {
@@ -46,6 +53,10 @@ struct thread_data {
 
     /* boehm.c */
     enum { NO_MARKER, MARKER_RESTING, MARKER_HELPING } marker;
+
+    /* jvm/ */
+    struct wait_label label; /* for the thread's waits on a condition */
+    bool is_entering_monitor;
 
     uint32_t destructor_calls;
     struct site_cache sites;

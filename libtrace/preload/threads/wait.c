@@ -25,11 +25,22 @@ bool wait_is_programs(const void *caller)
            runtime_at(caller) == RUNTIME_NONE;
 }
 
+static inline void note_open_wait(void)
+{
+    self->open_at = (uintptr_t)__builtin_frame_address(0);
+    self->wait_count++;
+}
+
 void wait_begin(uint32_t reason, uintptr_t object, const void *caller)
 {
     EMBER_EMIT(WAIT_BEGIN, reason, object, site_of_call(&self->sites, caller, NULL));
-    self->open_at = (uintptr_t)__builtin_frame_address(0);
-    self->wait_count++;
+    note_open_wait();
+}
+
+void wait_begin_labelled(struct wait_label label)
+{
+    EMBER_EMIT(WAIT_BEGIN, label.reason, label.object, label.site);
+    note_open_wait();
 }
 
 void wait_since(uint64_t ticks, uint32_t reason, uintptr_t object, const void *caller)

@@ -21,6 +21,7 @@ bool wait_is_programs(const void *caller);
 
 /* These two need wait_is_wanted() to have been true. */
 void wait_begin(uint32_t reason, uintptr_t object, const void *caller);
+void wait_begin_labelled(struct wait_label label);
 
 /* A wait that proved to be one only when it was over. It began at `ticks`. */
 void wait_since(uint64_t ticks, uint32_t reason, uintptr_t object, const void *caller);

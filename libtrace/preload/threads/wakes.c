@@ -1,5 +1,6 @@
 #include "preload/threads/wakes.h"
 
+#include "preload/threads/python.h"
 #include "preload/threads/wait.h"
 
 enum { FOR_ALL = 1, TAKEN = 2, WRITTEN = 4, FLAG_BITS = 3 };
@@ -103,9 +104,16 @@ struct waiter waiter_begin(uint32_t reason, const void *object, const void *call
     while (!atomic_compare_exchange_weak(&bucket->waiters, &waiters,
                                          (waiters + 1) | wake_bit_of(object))) {
     }
-    wait_begin(reason, (uintptr_t)object, caller);
+    const struct wait_label label = self->label.reason != 0 && reason == EMBER_REASON_CONDITION
+                                        ? self->label
+                                        : python_label_of(object);
+    if (label.reason != 0)
+        wait_begin_labelled(label);
+    else
+        wait_begin(reason, (uintptr_t)object, caller);
     self->waiter_bucket = bucket;
-    return (struct waiter){object, ticket, reason};
+    return (struct waiter){object, ticket, label.reason != 0 ? label.reason : reason,
+                           label.reason != 0};
 }
 
 void waiter_leave_bucket(void)
@@ -150,7 +158,7 @@ enum waking waiter_end(const struct waiter *waiter, bool woken)
     waiter_leave_bucket();
 
     if (found && is_lock)
-        EMBER_EMIT(LOCK_HOLDER, note.thread, note.site);
+        EMBER_EMIT(LOCK_HOLDER, note.thread, waiter->is_labelled ? 0 : note.site);
     wait_end();
     if (found && !is_lock)
         ember_await(key_of(bucket, note.stamp >> FLAG_BITS));

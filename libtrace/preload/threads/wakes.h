@@ -56,6 +56,7 @@ struct waiter {
     const void *object;
     uint64_t first_ticket;
     uint32_t reason;
+    bool is_labelled; /* so the line of whoever wakes it is only one of its runtime's */
 };
 
 /* Counts this thread as a waiter on `object`, and begins a wait. */

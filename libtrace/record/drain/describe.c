@@ -92,7 +92,7 @@ void ember_describe_image(struct ember_drain_context *context, struct ember_trac
     };
     ember_output_add(output, track, EMBER_EV_COST, time_ns, cost);
     ember_describe_info(output, track, time_ns, "capabilities",
-                        "scheduling waits edges collections sparks lines");
+                        "scheduling waits edges sparks lines");
 }
 
 void ember_describe_shortfalls(struct ember_drain_context *context, struct ember_track *track,

@@ -22,7 +22,7 @@ static struct step classify(const char *lines, uint32_t *line)
     struct classifying classifying = {.steps = steps};
     struct model_options options = {.range = range_whole(metadata->trace)};
     struct model *model = model_create(metadata, &options, NULL);
-    struct samples *samples = samples_create(metadata, NULL, NULL, NULL);
+    struct samples *samples = samples_create(metadata, NULL, NULL, NULL, NULL);
     classifier_init(&classifying.classifier, model, samples, 0, KIN_NONE);
     options.observers =
         &(struct observer){.user = &classifying, .wants = ALL_CHANGES, .change = keep_step};

@@ -31,8 +31,10 @@ static void add_finding(struct sheet *sheet, const struct explanation *explanati
 bool make_findings(struct job *job, GError **error)
 {
     struct panel_job *panel_job = (struct panel_job *)job;
-    const struct explain_options options = {
-        .range = panel_job->range, .frame_rules = runtimes_frame_rule, .progress = &job->progress};
+    const struct explain_options options = {.range = panel_job->range,
+                                            .frame_rules = runtimes_frame_rule,
+                                            .judge_samples = runtimes_judge_samples,
+                                            .progress = &job->progress};
     struct explanation *explanation = explanation_create(job->loaded->metadata, &options, error);
 
     if (explanation == NULL)

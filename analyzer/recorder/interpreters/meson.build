@@ -1,0 +1,7 @@
+recorder_sources += files(
+  'exports.c',
+  'interpreter.c',
+  'python.c',
+  'python_code.c',
+  'python_layout.c',
+)
