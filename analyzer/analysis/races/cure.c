@@ -73,7 +73,10 @@ static enum cure cure_of(const struct race *race, const GPtrArray *races)
         return is_scratch(race, races) ? CURE_PRIVATE : CURE_UNKNOWN;
     if (a->is_unawaited || b->is_unawaited)
         return (a->is_unawaited ? a : b)->kind == STRAND_OPENMP_TASK ? CURE_TASKWAIT : CURE_JOIN;
-    return a->kind == STRAND_OPENMP_TASK && b->kind == a->kind ? CURE_DEPEND : CURE_UNKNOWN;
+    const bool are_unlike =
+        !is_same_place(&a->spawn, &b->spawn) && !is_same_place(&a->stack.place, &b->stack.place);
+    return a->kind == STRAND_OPENMP_TASK && b->kind == a->kind && are_unlike ? CURE_DEPEND
+                                                                             : CURE_UNKNOWN;
 }
 
 void race_find_cure(struct race *race, const GPtrArray *races)

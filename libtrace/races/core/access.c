@@ -3,6 +3,9 @@
 /* Transitions from a cell that holds 0 are cached under other keys, which no fast path uses. */
 #define FIRST_TOUCH UINT64_C(0xbb67ae8584caa73b)
 
+/* A history for each instruction makes each access a store, which large arrays cannot afford. */
+enum { THOROUGH_PAGES = 4096 };
+
 static bool is_on_stack(const struct thread *thread, uintptr_t address)
 {
     return address >= thread->stack_start && address < thread->stack_end;
@@ -19,7 +22,8 @@ static bool update_cell(struct thread *thread, const struct touch *touch, uintpt
 {
     uint32_t *const cell = shadow_cell(shadow_map(address), address);
     if (*shadow_page(shadow_leaf(address), address) != PAGE_OF_STACK)
-        shadow_touch(address, is_on_stack(thread, address));
+        if (shadow_touch(address, is_on_stack(thread, address)) > THOROUGH_PAGES)
+            history_hurry();
     if (address < thread->stack_reach && is_on_stack(thread, address))
         thread->stack_reach = address;
     *from = __atomic_load_n(cell, __ATOMIC_ACQUIRE);

@@ -16,7 +16,7 @@ ALWAYS_INLINE uint64_t access_key(const struct thread *thread, uintptr_t code, u
 {
     /* Two instructions lie closer than any two kinds, save by a chance that can be ignored. */
     return thread->salt + thread->calls.hash + code +
-           (bytes << 2 | flags) * UINT64_C(0x6a09e667f3bcc909);
+           ((bytes ^ 15) << 2 | flags) * UINT64_C(0x6a09e667f3bcc909);
 }
 
 typedef uint64_t cell_pair __attribute__((aligned(CELL_BYTES)));
@@ -51,6 +51,21 @@ ALWAYS_INLINE bool access_pair(struct thread *thread, volatile cell_pair *cells,
     return true;
 }
 
+/* Four cells, with one look-up. Returns false unless the second pair is the same as the first. */
+ALWAYS_INLINE bool access_twin_pairs(struct thread *thread, volatile cell_pair *cells, uint64_t key)
+{
+    const uint64_t from = cells[0], tag = transition_tag(key, from);
+    const struct transition *const known = transition_at(&thread->histories, tag);
+    if (UNLIKELY(known->tag != tag || cells[1] != from))
+        return false;
+    const uint64_t to = known->to;
+    if (to != from) {
+        cells[0] = to;
+        cells[1] = to;
+    }
+    return true;
+}
+
 /* The fast path, for a size that is a constant: 1, 2, 4, 8 or 16. */
 ALWAYS_INLINE void access_sized(uintptr_t code, uintptr_t address, size_t size_bytes,
                                 uint32_t flags)
@@ -70,6 +85,8 @@ ALWAYS_INLINE void access_sized(uintptr_t code, uintptr_t address, size_t size_b
         if (size_bytes <= CELL_BYTES) {
             if (LIKELY(access_cell(thread, cell, key)))
                 return;
+        } else if (size_bytes == 16 && LIKELY(access_twin_pairs(thread, (cell_pair *)cell, key))) {
+            return;
         } else if (LIKELY(access_pair(thread, (cell_pair *)cell, key))) {
             if (size_bytes == 8 || LIKELY(access_pair(thread, (cell_pair *)cell + 1, key)))
                 return;

@@ -7,9 +7,10 @@
 #include "races/core/thread.h"
 
 /* At first a history keeps the last access of every instruction, so every pair of lines that races
- * is found. That makes many different histories. So after this many misses of the caches, an access
- * also replaces those of other instructions that come before it. Whatever races with one of those
- * races with the new access too, so no variable with a race goes unreported. */
+ * is found. That makes many different histories. So after this many misses of the caches, or once
+ * the program has touched much memory, an access also replaces those of other instructions that
+ * come before it. Whatever races with one of those races with the new access too, so no variable
+ * with a race goes unreported. */
 enum { THOROUGH_MISSES = 1 << 18, MISS_BATCH = 1 << 10 };
 
 /* Accesses by ended strands beyond this many are replaced by a summary: an access at an epoch that
@@ -213,7 +214,7 @@ static bool is_thorough(struct history_cache *cache)
         return false;
     if (++cache->misses % MISS_BATCH == 0 &&
         atomic_fetch_add(&misses, MISS_BATCH) + MISS_BATCH >= THOROUGH_MISSES)
-        note(RACE_NOTE_FEWER_PAIRS);
+        history_hurry();
     return true;
 }
 
@@ -227,6 +228,12 @@ static uint32_t flags_of(const struct task *task)
     };
     return of_kind[task->kind] | (task->knows_thread ? ACCESS_KNOWS_THREAD : 0U) |
            (task->kind == STRAND_THREAD && !task->has_spawned ? ACCESS_WORKER : 0U);
+}
+
+void history_hurry(void)
+{
+    misses = THOROUGH_MISSES;
+    note(RACE_NOTE_FEWER_PAIRS);
 }
 
 uint32_t history_next(struct thread *thread, const struct touch *touch, uintptr_t address,

@@ -74,6 +74,9 @@ struct touch {
 uint32_t history_next(struct thread *thread, const struct touch *touch, uintptr_t address,
                       uint8_t bytes, uint32_t from, bool *is_cacheable);
 
+/* Ends the first, thorough part of a run: see history.c. */
+void history_hurry(void);
+
 /* For the collector. */
 void history_begin_collection(void);
 void history_mark(uint32_t history);

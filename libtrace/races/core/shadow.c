@@ -56,8 +56,9 @@ static size_t pages_to_fill(struct leaf *leaf, uintptr_t page)
     return count;
 }
 
-void shadow_touch(uintptr_t address, bool is_stack)
+size_t shadow_touch(uintptr_t address, bool is_stack)
 {
+    static atomic_size_t touched;
     struct leaf *const leaf = shadow_map(address);
     const uintptr_t first = address - address % SHADOW_PAGE_BYTES;
     _Atomic uint8_t *const state = shadow_page(leaf, first);
@@ -75,6 +76,7 @@ void shadow_touch(uintptr_t address, bool is_stack)
         spin_pause(turn);
     if (is_stack && *state != PAGE_OF_STACK)
         *state = PAGE_OF_STACK;
+    return count > 0 ? atomic_fetch_add(&touched, count) + count : 0;
 }
 
 /* Gives the whole pages of a large range back to the kernel. Returns whether it could. */

@@ -59,8 +59,9 @@ ALWAYS_INLINE _Atomic uint8_t *shadow_page(struct leaf *leaf, uintptr_t address)
     return &leaf->pages[address % LEAF_BYTES / SHADOW_PAGE_BYTES];
 }
 
-/* Makes the cells of a page ready to be written. Call it inside the detector. */
-void shadow_touch(uintptr_t address, bool is_stack);
+/* Makes the cells of a page ready to be written. Call it inside the detector. If the page was
+ * untouched, it returns how many pages have been touched so far, and else 0. */
+size_t shadow_touch(uintptr_t address, bool is_stack);
 
 /* How far it is from an address to the end of its page, or else to `end`. */
 static inline size_t shadow_step(uintptr_t address, uintptr_t end)
