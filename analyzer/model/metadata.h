@@ -31,11 +31,11 @@ struct process_metadata {
     bool replaced; /* by exec */
     bool is_stub;  /* it did next to nothing before that, like a shell's child: not worth a row */
 
-    uint32_t capabilities, contents;       /* bits of enum capability and enum content */
-    uint64_t job_ranks;                    /* how many processes its job has, or 0 */
-    uint64_t cost_ps[EMBER_COST_JOIN + 1]; /* 0 if not measured */
-    GArray *facts;                         /* of process_fact, from its info events */
-    GArray *world_stops;                   /* of interval: in order, and apart */
+    uint32_t capabilities, contents;           /* bits of enum capability and enum content */
+    uint64_t job_ranks;                        /* how many processes its job has, or 0 */
+    uint64_t cost_ps[EMBER_COST_RECORDER + 1]; /* 0 if not measured */
+    GArray *facts;                             /* of process_fact, from its info events */
+    GArray *world_stops;                       /* of interval: in order, and apart */
 };
 
 struct thread_metadata {

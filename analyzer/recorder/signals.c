@@ -8,7 +8,7 @@
 /* `record` stops and goes on with its job, and its own faults are its own. */
 static const int untouched_signals[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGSEGV, SIGBUS};
 
-static bool take_pending(int signal)
+bool signals_take_pending(int signal)
 {
     sigset_t set;
     sigemptyset(&set);
@@ -25,7 +25,7 @@ static bool was_sent_to_group(struct signals *signals, const struct signalfd_sig
      * rest of the burst is dropped on both sides, to keep the two in step. */
     if (signal < SIGRTMIN)
         do
-            take_pending(signal);
+            signals_take_pending(signal);
         while (witness_has_seen(&signals->witness, signal, false));
     return true;
 }
@@ -79,7 +79,10 @@ bool signals_init(struct signals *signals)
     sigfillset(&taken);
     for (size_t i = 0; i < G_N_ELEMENTS(untouched_signals); i++)
         sigdelset(&taken, untouched_signals[i]);
-    sigprocmask(SIG_BLOCK, &taken, &signals->given.mask);
+    /* SIGCONT is left pending, for the sampler to learn that the job was stopped. */
+    sigset_t blocked = taken;
+    sigaddset(&blocked, SIGCONT);
+    sigprocmask(SIG_BLOCK, &blocked, &signals->given.mask);
     /* While SIGCHLD is ignored, a child leaves no status. */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP},
               &signals->given.on_child);

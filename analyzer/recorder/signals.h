@@ -36,6 +36,9 @@ void signals_finish(struct signals *signals);
 /* Passes signals to this child from now on. Call it before any thread is made. */
 void signals_pass_to(struct signals *signals, pid_t program);
 
+/* Whether a blocked signal was pending, which it then no longer is. Any thread may call it. */
+bool signals_take_pending(int signal);
+
 /* If Ctrl+C killed the program, dies the same way, which is what makes a shell leave its loop. */
 void signals_die_as_program(const struct signals *signals, int wait_status);
 

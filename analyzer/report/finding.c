@@ -135,17 +135,27 @@ static const struct words words[LOSS_KIND_COUNT] = {
     [LOSS_OVERSUBSCRIBED] = {"more threads want to run than there are CPUs", NULL,
                              "Run fewer threads: no more in all than CPUs. A thread that spins "
                              "keeps the one that it waits for from running."},
+    [LOSS_STOPPED] = {"the run was stopped, as by Ctrl+Z", NULL,
+                      "This is no fault of the program. Leave that time out with --from and --to, "
+                      "or record again."},
     [LOSS_INFLATION] =
         {"the same work takes longer than in the baseline,",
          "the same work takes longer than in the baseline",
-         "Look for data that threads write close together (false sharing), and pad it to 128 bytes "
-         "or keep it local. Otherwise they compete for memory or cache: work in smaller blocks."},
+         "Threads that run side by side share caches and the paths to memory, and two on one core "
+         "share that too. Work in smaller blocks, move less data, or try fewer threads."},
     [LOSS_STALL] = {"threads wait for the recorder", NULL,
                     "This is the cost of recording, not of the program. Raise EMBERLINE_BUFFER, "
                     "record fewer classes with EMBERLINE_EVENTS, or write to a faster disk."},
     [LOSS_EVENTS] = {"recording so many events takes time", NULL,
                      "This is the cost of recording, not of the program. It shrinks with larger "
                      "tasks, or with fewer classes in EMBERLINE_EVENTS."},
+    [LOSS_SETUP] =
+        {"the recorder takes time to start and end in each process", NULL,
+         "This is the cost of recording, not of the program. It shows because the "
+         "processes are short, so one that is given many items would be faster in any case."},
+    [LOSS_RECORDER] = {"`emberline record` itself takes the CPUs", NULL,
+                       "This is the cost of recording, not of the program. It shrinks with a lower "
+                       "--samples, or with a CPU to spare."},
     [LOSS_MISSING] = {"the trace does not say what happened", NULL,
                       "Record again with every class of event, and with EMBERLINE_WHEN_FULL=wait. "
                       "`emberline check` lists what is missing."},
@@ -407,6 +417,9 @@ char *finding_evidence(const struct explanation *explanation, const struct findi
             text, "Samples find %s of the cores' time there, beside %s of work.", lost.text,
             units_time(explanation->useful * explanation_capacity_ns(explanation)).text);
         break;
+    case LOSS_STOPPED:
+    case LOSS_SETUP:
+    case LOSS_RECORDER:
     case LOSS_START_AND_EXIT:
         g_string_printf(text, "Cores stood empty for %s meanwhile.", lost.text);
         break;
@@ -419,6 +432,9 @@ char *finding_evidence(const struct explanation *explanation, const struct findi
     case LOSS_INFLATION:
         g_string_printf(text, "This work took %s, against %s in the baseline.", own.text,
                         beside.text);
+        g_string_append(text, explanation->samples->running_count == 0
+                                  ? " Only samples could show whether threads share a cache line."
+                                  : "");
         break;
     case LOSS_EVENTS:
         g_string_printf(text, "Recording %s events cost about %s of the cores' time.",

@@ -17,6 +17,13 @@ static double speedup_of(const struct scaling *scaling, const struct scale_point
     return scaling_speedup(scaling, point->median_ns);
 }
 
+const char *scale_noun(const struct scaling *scaling, uint32_t count)
+{
+    if (scaling->limits_cpus)
+        return count == 1 ? "CPU" : "CPUs";
+    return count == 1 ? "thread" : "threads";
+}
+
 static GArray *unseen_of(const struct scaling *scaling)
 {
     GArray *unseen = unseen_array_create();
@@ -44,8 +51,9 @@ static void add_causes(struct table *table, const struct explanation *explanatio
 
 static void print_table(const struct scaling *scaling)
 {
-    struct table *table = report_table((const char *[]){"threads", "time", "spread", "predicted",
-                                                        "speedup", "effic.", "<lost to", NULL});
+    struct table *table =
+        report_table((const char *[]){scale_noun(scaling, 0), "time", "spread", "predicted",
+                                      "speedup", "effic.", "<lost to", NULL});
     for (uint32_t i = 0; i < scaling->count; i++) {
         const struct scale_point *point = &scaling->points[i];
         table_cell(table, "%u", point->threads);
@@ -66,7 +74,7 @@ static void print_bars(const struct scaling *scaling)
     for (uint32_t i = 0; i < scaling->count; i++)
         most = MAX(most, MAX(speedup_of(scaling, &scaling->points[i]),
                              scaling_ideal(scaling, &scaling->points[i])));
-    report_heading("%7s  %s", "threads", "speedup: # measured, . short of ideal");
+    report_heading("%7s  %s", scale_noun(scaling, 0), "speedup: # measured, . short of ideal");
     for (uint32_t i = 0; i < scaling->count; i++) {
         const struct scale_point *point = &scaling->points[i];
         const int64_t measured = llround(speedup_of(scaling, point) / most * BAR_COLUMNS);
@@ -85,11 +93,11 @@ void scale_print(const struct scaling *scaling)
         best = scaling->points[i].median_ns < best->median_ns ? &scaling->points[i] : best;
     if (best == first)
         report_answer("It is fastest on %u %s, at %s.", best->threads,
-                      best->threads == 1 ? "thread" : "threads",
-                      units_time((double)best->median_ns).text);
+                      scale_noun(scaling, best->threads), units_time((double)best->median_ns).text);
     else
-        report_answer("It is fastest on %u threads: %.2f times as fast as on %u.", best->threads,
-                      speedup_of(scaling, best), first->threads);
+        report_answer("It is fastest on %u %s: %.2f times as fast as on %u.", best->threads,
+                      scale_noun(scaling, best->threads), speedup_of(scaling, best),
+                      first->threads);
     print_table(scaling);
     print_bars(scaling);
 
@@ -97,7 +105,7 @@ void scale_print(const struct scaling *scaling)
     const struct scale_point *last = &scaling->points[scaling->count - 1], *told = last;
     while (told > first && told->threads > told->cpus)
         told--;
-    report_heading("On %u %s", told->threads, told->threads == 1 ? "thread" : "threads");
+    report_heading("On %u %s", told->threads, scale_noun(scaling, told->threads));
     g_autofree char *verdict = explain_verdict(told->explanation);
     report_paragraph("  ", "%s", verdict);
     if (told->explanation->findings->len > 0) {
@@ -117,6 +125,7 @@ void scale_print_json(const struct scaling *scaling)
     struct json *json = json_create(stdout, true);
     json_object_begin(json, NULL);
     json_count(json, "runs", scaling->runs);
+    json_bool(json, "limits_cpus", scaling->limits_cpus);
     json_array_begin(json, "points");
     for (uint32_t i = 0; i < scaling->count; i++) {
         const struct scale_point *point = &scaling->points[i];

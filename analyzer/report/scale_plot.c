@@ -70,7 +70,7 @@ static int32_t height_of(double share)
 }
 
 static void draw_grid(FILE *out, int32_t left, int32_t right, double top, double step,
-                      const char *unit, const char *title)
+                      const char *unit, const char *title, const struct scaling *scaling)
 {
     for (int32_t i = 0; i * step <= top * 1.001; i++) {
         const int32_t y = height_of(i * step / top);
@@ -78,7 +78,7 @@ static void draw_grid(FILE *out, int32_t left, int32_t right, double top, double
         number(out, left - 8, y + 4, "end", i * step, unit);
     }
     label(out, left, TOP - 20, "start", title);
-    label(out, (left + right) / 2, BOTTOM + 42, "middle", "threads");
+    label(out, (left + right) / 2, BOTTOM + 42, "middle", scale_noun(scaling, 0));
 }
 
 static int32_t place_of(const struct scaling *scaling, uint32_t index)
@@ -133,7 +133,7 @@ static void draw_speedup(FILE *out, const struct scaling *scaling)
     }
     const double step = exp2(ceil(log2(most / 8))), top = ceil(most / step) * step;
     draw_grid(out, SPEEDUP_LEFT, SPEEDUP_RIGHT, top, step, "",
-              "Speedup, with the range of the runs");
+              "Speedup, with the range of the runs", scaling);
     draw_curves(out, scaling, top);
 
     int32_t labelled_x = 0;
@@ -161,7 +161,7 @@ static void draw_key(FILE *out, int32_t row, const char *colour, const char *nam
 
 static void draw_shares(FILE *out, const struct scaling *scaling)
 {
-    draw_grid(out, SHARES_LEFT, SHARES_RIGHT, 100, 25, "%", "Where the cores' time went");
+    draw_grid(out, SHARES_LEFT, SHARES_RIGHT, 100, 25, "%", "Where the cores' time went", scaling);
     const int32_t slot = (SHARES_RIGHT - SHARES_LEFT) / (int32_t)scaling->count;
     const int32_t width = MIN(slot * 3 / 4, MOST_BAR_WIDTH);
     bool keyed[CAUSE_COUNT] = {0};

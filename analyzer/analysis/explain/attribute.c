@@ -12,6 +12,7 @@ enum {
     FINE_STRANDS_A_RUN = 1000,
     /* Nothing going on for longer than this is no delay in waking. */
     LONGEST_WAKING_NS = 1000000,
+    SETUP_MARGIN_NS = 3000000,
 };
 
 struct process_context {
@@ -24,12 +25,14 @@ struct process_context {
     uint32_t gc_site;          /* what set off its latest collection */
     bool outside_main;         /* its runtime is starting or exiting */
     struct moment team_start;
+    struct demand exiting; /* after its end, while the recorder still holds it */
 };
 
 struct thread_context {
     struct process_context *process;
     enum { THREAD_UNBORN, THREAD_ALIVE, THREAD_ENDED } life;
     struct classification doing; /* by its own steps; a world stop overrides this */
+    int64_t setup_ns; /* while this is not 0, the recorder holds it at its process's start */
     struct thread_charges charges;
     struct thread_strand strand;
     GList among_process, among_spinners;
@@ -37,8 +40,16 @@ struct thread_context {
 
 /* Something that happens without a step. */
 struct timer {
-    enum { TIMER_THREAD_END, TIMER_PROCESS_END, TIMER_WORLD, TIMER_TASK_READY } kind;
-    uint32_t index; /* of a thread or a process */
+    enum {
+        TIMER_THREAD_END,
+        TIMER_PROCESS_END,
+        TIMER_WORLD,
+        TIMER_TASK_READY,
+        TIMER_SET_UP,
+        TIMER_EXITED,
+        TIMER_STOP
+    } kind;
+    uint32_t index; /* of a thread, a process or a stop */
     uint64_t task;
 };
 
@@ -55,6 +66,8 @@ struct attributor {
     uint32_t alive, awaiting_others; /* how many threads are */
     uint32_t outside_main;           /* how many processes are */
     uint32_t spawn_site;             /* the latest of any thread */
+    int64_t exit_margin_ns;   /* until then, a process that the recorder held may still be going */
+    int64_t stopped_until_ns; /* the run is stopped by a signal */
     struct strands strands;
 };
 
@@ -70,12 +83,30 @@ static void set_timer(struct attributor *attributor, int64_t time_ns, struct tim
     heap_push(&attributor->timers, time_ns, g_memdup2(&timer, sizeof timer));
 }
 
+static int64_t cost_ns(const struct process_context *process, uint32_t cost)
+{
+    return (int64_t)(process->metadata->cost_ps[cost] / 1000);
+}
+
+/* The recorder's measure of its cost to a process misses a little at both ends. */
+static bool is_beside_setup(const struct attributor *attributor, int64_t length_ns,
+                            const struct thread_context *next)
+{
+    const bool begins_process = next->life == THREAD_UNBORN && next->process->threads.length == 0 &&
+                                cost_ns(next->process, EMBER_COST_START) > 0;
+    return !metadata_lacks_threads(attributor->metadata) && length_ns <= SETUP_MARGIN_NS &&
+           (begins_process || attributor->division.now.time_ns < attributor->exit_margin_ns);
+}
+
 /* Why nothing ran, although nothing held any thread up. */
-static enum loss_kind kind_of_quiet(const struct attributor *attributor, int64_t length_ns)
+static enum loss_kind kind_of_quiet(const struct attributor *attributor, int64_t length_ns,
+                                    const struct thread_context *next)
 {
     const struct range *range = &attributor->division.range;
     if (attributor->outside_main > 0)
         return LOSS_START_AND_EXIT;
+    if (is_beside_setup(attributor, length_ns, next))
+        return LOSS_SETUP;
     if (attributor->alive == 0 || metadata_lacks_threads(attributor->metadata))
         return LOSS_MISSING;
     const int64_t longest_ns = MIN(LONGEST_WAKING_NS, (range->to_ns - range->from_ns) / 100);
@@ -86,7 +117,8 @@ static enum loss_kind kind_of_quiet(const struct attributor *attributor, int64_t
 static void attribute_unowned(struct attributor *attributor, int64_t from_ns, uint32_t thread)
 {
     struct division *division = &attributor->division;
-    const enum loss_kind quiet = kind_of_quiet(attributor, division->now.time_ns - from_ns);
+    const enum loss_kind quiet =
+        kind_of_quiet(attributor, division->now.time_ns - from_ns, &attributor->threads[thread]);
     const uint32_t quiet_site =
         quiet == LOSS_WAKING ? attributor->threads[thread].strand.sites.recent : 0;
     struct loss losses[] = {
@@ -104,10 +136,30 @@ static void attribute_unowned(struct attributor *attributor, int64_t from_ns, ui
     division->no_thread_ns = division->quiet_ns = 0;
 }
 
+/* Time in which the run is stopped is nobody's demand. It may be that only a part of it is. */
+G_GNUC_NO_INLINE static void pass_stop(struct attributor *attributor, int64_t to_ns,
+                                       uint32_t thread)
+{
+    struct division *division = &attributor->division;
+    const int64_t from_ns = division->now.time_ns;
+    if (to_ns <= from_ns ||
+        division->weights[DEMAND_WORK] > (int64_t)division->cores * WHOLE_CORE / 4)
+        return;
+    division_catch_up(division);
+    division->now.time_ns = MIN(to_ns, attributor->stopped_until_ns);
+    struct loss loss = {
+        .kind = LOSS_STOPPED, .thread = thread, .when = division_since(division, from_ns)};
+    loss.lost_ns = (double)(loss.when.to_ns - loss.when.from_ns) * division->cores;
+    if (loss.lost_ns > 0)
+        attribution_add(attributor->table, &loss, NULL);
+}
+
 /* `thread` is the one that does something next. */
 G_ALWAYS_INLINE static inline void pass_time(struct attributor *attributor, int64_t to_ns,
                                              uint32_t thread)
 {
+    if (G_UNLIKELY(attributor->division.now.time_ns < attributor->stopped_until_ns))
+        pass_stop(attributor, to_ns, thread);
     const int64_t from_ns = attributor->division.now.time_ns;
     division_advance(&attributor->division, to_ns);
     if (G_UNLIKELY(attributor->division.no_thread_ns + attributor->division.quiet_ns > 0))
@@ -156,7 +208,10 @@ static void update_charges(struct attributor *attributor, struct thread_context 
     /* No thread's own classification equals this, so the stop is an interval of its own. */
     static const struct classification stopped = {
         .demand = DEMAND_GC, .loss = LOSS_GC, .strand = STRAND_WORKING};
-    const struct classification *next = &thread->doing;
+    static const struct classification set_up = {
+        .demand = DEMAND_TRACING, .loss = LOSS_SETUP, .strand = STRAND_WORKING};
+    const struct classification *next =
+        thread->setup_ns != 0 && thread->life == THREAD_ALIVE ? &set_up : &thread->doing;
     if (thread->process->stopped && thread->life == THREAD_ALIVE &&
         next->demand != DEMAND_UNKNOWN && next->demand != DEMAND_TRACING)
         next = &stopped;
@@ -173,6 +228,57 @@ static void update_charges(struct attributor *attributor, struct thread_context 
     strand->sites.current = next->site;
 }
 
+/* The recorder's start in a process comes soon after the process's own, and is taken to be first.
+ */
+static void begin_setup(struct attributor *attributor, struct thread_context *thread,
+                        uint32_t index)
+{
+    const int64_t now_ns = attributor->division.now.time_ns;
+    if (index != metadata_main_thread(attributor->metadata, thread->process->index)) {
+        thread->charges.event_due_ns += (double)cost_ns(thread->process, EMBER_COST_THREAD);
+        return;
+    }
+    thread->setup_ns = CLAMP(attributor->metadata->threads[index].end_ns - now_ns - 1, 0,
+                             cost_ns(thread->process, EMBER_COST_START));
+    if (thread->setup_ns > 0)
+        set_timer(attributor, now_ns + thread->setup_ns, (struct timer){TIMER_SET_UP, index, 0});
+}
+
+static void end_setup(struct attributor *attributor, struct thread_context *thread)
+{
+    if (thread->life != THREAD_ALIVE)
+        return;
+    charges_catch_up(&thread->charges, &thread->strand.current);
+    struct strand *strand = &thread->strand.current;
+    strand->tracing_ns +=
+        (double)CLAMP(attributor->division.now.time_ns - strand->begin_ns, 0, thread->setup_ns);
+    thread->setup_ns = 0;
+    update_charges(attributor, thread);
+}
+
+static void end_process(struct attributor *attributor, struct process_context *process)
+{
+    struct division *division = &attributor->division;
+    const int64_t held_ns =
+        MIN(cost_ns(process, EMBER_COST_EXIT), division->range.to_ns - division->now.time_ns - 1);
+    backlog_forget(&attributor->backlog, process->index);
+    if (held_ns <= 0)
+        return;
+    division_change(division, &process->exiting, DEMAND_TRACING, WHOLE_CORE);
+    set_timer(attributor, division->now.time_ns + held_ns,
+              (struct timer){TIMER_EXITED, process->index, 0});
+}
+
+static void end_exit(struct attributor *attributor, struct process_context *process)
+{
+    const struct charge charge =
+        division_change(&attributor->division, &process->exiting, DEMAND_NONE, 0);
+    attributor->exit_margin_ns = attributor->division.now.time_ns + SETUP_MARGIN_NS;
+    if (charge.cores_ns > 0)
+        attribution_add_cost(attributor->table, LOSS_SETUP, 0,
+                             metadata_main_thread(attributor->metadata, process->index), charge);
+}
+
 static void begin_thread(struct attributor *attributor, struct thread_context *thread,
                          uint32_t index)
 {
@@ -184,6 +290,7 @@ static void begin_thread(struct attributor *attributor, struct thread_context *t
     g_queue_push_tail_link(&thread->process->threads, &thread->among_process);
     set_timer(attributor, attributor->metadata->threads[index].end_ns,
               (struct timer){TIMER_THREAD_END, index, 0});
+    begin_setup(attributor, thread, index);
 }
 
 static void end_thread(struct attributor *attributor, struct thread_context *thread)
@@ -241,7 +348,15 @@ static void run_timers(struct attributor *attributor, int64_t until_ns, uint32_t
         if (timer->kind == TIMER_THREAD_END)
             end_thread(attributor, &attributor->threads[timer->index]);
         else if (timer->kind == TIMER_PROCESS_END)
-            backlog_forget(&attributor->backlog, timer->index);
+            end_process(attributor, &attributor->processes[timer->index]);
+        else if (timer->kind == TIMER_SET_UP)
+            end_setup(attributor, &attributor->threads[timer->index]);
+        else if (timer->kind == TIMER_EXITED)
+            end_exit(attributor, &attributor->processes[timer->index]);
+        else if (timer->kind == TIMER_STOP)
+            attributor->stopped_until_ns =
+                MAX(attributor->stopped_until_ns,
+                    attributor->table->samples->stops.items[timer->index].to_ns);
         else if (timer->kind == TIMER_WORLD)
             stop_or_start_world(attributor, &attributor->processes[timer->index]);
         else
@@ -486,6 +601,9 @@ struct attributor *attributor_create(struct attribution *table, const struct mod
     attributor->threads = g_new(struct thread_context, metadata->thread_count);
     for (uint32_t i = 0; i < metadata->thread_count; i++)
         init_thread(attributor, i, kinships[i]);
+    for (uint32_t i = 0; i < table->samples->stops.count; i++)
+        set_timer(attributor, table->samples->stops.items[i].from_ns,
+                  (struct timer){TIMER_STOP, i, 0});
     return attributor;
 }
 

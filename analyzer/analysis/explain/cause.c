@@ -77,8 +77,9 @@ static const struct kind_row {
 
     [LOSS_PREEMPTED] = {"no_cpu", CAUSE_PREEMPTED, CODE_OF_NOBODY},
     [LOSS_OVERSUBSCRIBED] = {"oversubscribed", CAUSE_PREEMPTED, CODE_OF_NOBODY},
+    [LOSS_STOPPED] = {"stopped", CAUSE_PREEMPTED, CODE_OF_NOBODY},
 
-    [LOSS_INFLATION] = {"slower_work", CAUSE_INFLATION, CODE_OF_NOBODY},
+    [LOSS_INFLATION] = {"slower_work", CAUSE_INFLATION, CODE_OF_LOSER},
     [LOSS_FALSE_SHARING] = {"false_sharing", CAUSE_INFLATION, CODE_OF_LOSER},
     [LOSS_SHARED_WRITE] = {"shared_write", CAUSE_INFLATION, CODE_OF_LOSER},
 
@@ -86,6 +87,8 @@ static const struct kind_row {
 
     [LOSS_STALL] = {"recorder_stall", CAUSE_TRACING, CODE_OF_NOBODY},
     [LOSS_EVENTS] = {"event_cost", CAUSE_TRACING, CODE_OF_NOBODY},
+    [LOSS_SETUP] = {"process_cost", CAUSE_TRACING, CODE_OF_NOBODY},
+    [LOSS_RECORDER] = {"recorder_cpu", CAUSE_TRACING, CODE_OF_NOBODY},
 
     [LOSS_MISSING] = {"missing", CAUSE_UNKNOWN, CODE_OF_NOBODY},
 };

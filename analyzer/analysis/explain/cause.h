@@ -82,6 +82,7 @@ enum loss_kind {
 
     LOSS_PREEMPTED,
     LOSS_OVERSUBSCRIBED,
+    LOSS_STOPPED, /* by a signal, as by Ctrl+Z */
 
     LOSS_INFLATION,
     LOSS_FALSE_SHARING,
@@ -89,8 +90,10 @@ enum loss_kind {
 
     LOSS_PAGING,
 
-    LOSS_STALL,  /* the recorder's buffer is full */
-    LOSS_EVENTS, /* the cost of recording each event */
+    LOSS_STALL,    /* the recorder's buffer is full */
+    LOSS_EVENTS,   /* the cost of recording each event */
+    LOSS_SETUP,    /* and each process */
+    LOSS_RECORDER, /* the CPU time of `record` itself */
 
     LOSS_MISSING,
     LOSS_KIND_COUNT,

@@ -3,7 +3,8 @@
 
 #include "analysis/explain/attribute.h"
 #include "analysis/explain/findings.h"
-#include "analysis/explain/site_work.h"
+#include "analysis/explain/inflation.h"
+#include "analysis/explain/recorder_cpu.h"
 
 struct pipeline {
     struct classifier *classifiers; /* by thread */
@@ -92,6 +93,7 @@ static struct explanation *conclude(struct summary *summary, struct attribution 
         explanation->ignored_edges = graph->cycles + graph->unknown_edges;
     }
     attribution_move_to_paging(table);
+    attribute_recorder_cpu(table, metadata);
     if (options->baseline != NULL)
         attribute_inflation(table, options->baseline, explanation);
     if (explanation->elapsed_ns > 0)

@@ -79,6 +79,7 @@ struct explanation {
     bool has_baseline;   /* without one, inflation cannot be told from work */
     bool fine_chunks;    /* much of the work is in loop chunks whose overhead cannot be seen */
 
+    double inflated_ns;        /* how much longer all the work took than in the baseline, if any */
     double estimated_spawn_ns; /* the cost of a spawn, if it had to be estimated; else 0 */
 
     /* From the task graph. All 0 unless tasks depend on each other. */

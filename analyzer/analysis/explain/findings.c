@@ -67,8 +67,8 @@ static bool supports_prediction(const struct explanation *explanation,
     const bool is_tunable =
         finding->cause == CAUSE_GC &&
         (metadata->processes[finding->process].capabilities & CAN_GC_RENDEZVOUS) != 0;
-    return finding->cause != CAUSE_UNKNOWN && !is_tunable && !metadata_lacks_threads(metadata) &&
-           (finding->kind != LOSS_ASLEEP || knows_waits) &&
+    return finding->cause != CAUSE_UNKNOWN && finding->kind != LOSS_STOPPED && !is_tunable &&
+           !metadata_lacks_threads(metadata) && (finding->kind != LOSS_ASLEEP || knows_waits) &&
            table->unknown_ns <= MOST_UNKNOWN_SHARE * (double)explanation->elapsed_ns;
 }
 
@@ -114,8 +114,11 @@ static void add_hidden_evidence(struct finding *finding, const struct explanatio
         hidden->allocation.stack != 0 ? &hidden->allocation : &hidden->release;
     if (line->stack != 0)
         place_at_line(finding, line);
+    const double inflated_ns = MIN(explanation->inflated_ns, finding->lost_ns);
     if (finding->cause == CAUSE_INFLATION)
-        finding->predicted_ns = -1;
+        finding->predicted_ns =
+            inflated_ns > 0 ? explanation->elapsed_ns - llround(inflated_ns / explanation->cores)
+                            : -1;
     else if (finding->cause == CAUSE_PAGING)
         finding->predicted_ns =
             explanation->elapsed_ns - llround(finding->lost_ns / explanation->cores);

@@ -60,7 +60,9 @@ static void merge_by(struct grouping *grouping, group_key *key_of, bool counts_p
     for (uint32_t i = 0; i < grouping->groups->len; i++) {
         struct group group = all[i];
         all[i] = (struct group){0};
-        char *key = loss_blames_command(group.kind) ? NULL : key_of(grouping, &group);
+        char *key = loss_blames_command(group.kind) || group.kind == LOSS_STOPPED
+                        ? NULL
+                        : key_of(grouping, &group);
         const uint32_t number =
             key != NULL ? GPOINTER_TO_UINT(g_hash_table_lookup(numbers, key)) : 0;
         if (number == 0) {
@@ -206,6 +208,8 @@ static void merge_tiny_pieces(struct grouping *grouping)
 /* The events' line stays if it is the one that split the work, or the one that waited. */
 static void find_place(const struct attribution *table, struct group *group)
 {
+    if (cause_of(group->kind) == CAUSE_TRACING)
+        return;
     struct hot_line hot = {0}, seen = {0};
     if (group->code.count >= LEAST_CODE_SAMPLES)
         stack_weights_hot_lines(&group->code, table->samples, &hot, 1);

@@ -149,6 +149,11 @@ static void take_sample(void *user, const struct thread_state *thread, const str
         return;
     }
     const struct sample *sample = &change->sample;
+    if (sample->state == EMBER_SAMPLE_ASLEEP && strcmp(sample->call, "stopped") == 0) {
+        *array_push(&samples->stops) =
+            (struct interval){thread->now_ns - sample->duration_ns, thread->now_ns};
+        return;
+    }
     const struct activity *top = thread_top(thread);
     const struct stack_view *view = view_of(samples, sample->stack);
     struct thread_samples *own = &samples->threads[thread->index];
@@ -233,6 +238,7 @@ void samples_destroy(struct samples *samples)
     }
     g_free(samples->threads);
     peers_destroy(samples->peers);
+    free(samples->stops.items);
     g_hash_table_unref(samples->views);
     g_string_chunk_free(samples->calls);
     g_free(samples);

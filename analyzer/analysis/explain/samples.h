@@ -89,6 +89,7 @@ struct samples {
     const struct trace_metadata *metadata; /* not owned */
     struct thread_samples *threads;        /* by index */
     struct peers *peers;
+    EMBER_ARRAY(struct interval) stops; /* of the run, by a signal; in no order */
     uint64_t running_count;
     int64_t unjudged_ns; /* the time of samples that may not be work, but are too few to tell */
 

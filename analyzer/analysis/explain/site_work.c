@@ -30,30 +30,3 @@ GArray *site_changes(const struct explanation *before, const struct explanation 
     }
     return changes;
 }
-
-void attribute_inflation(struct attribution *table, const struct explanation *baseline,
-                         const struct explanation *run)
-{
-    g_autoptr(GArray) changes = site_changes(baseline, run, SAME_NAME);
-    const struct site_change *all = (const struct site_change *)changes->data;
-    double before_ns = 0, net_ns = 0, grown_ns = 0;
-    for (uint32_t i = 0; i < changes->len; i++) {
-        before_ns += all[i].work_ns[BEFORE];
-        net_ns += all[i].work_ns[AFTER] - all[i].work_ns[BEFORE];
-        grown_ns += MAX(all[i].work_ns[AFTER] - all[i].work_ns[BEFORE], 0);
-    }
-    /* Work may move between sites with the number of threads, so only the net growth is lost. */
-    for (uint32_t i = 0; i < changes->len && net_ns > 0 && before_ns > 0; i++) {
-        const double lost_ns = (all[i].work_ns[AFTER] - all[i].work_ns[BEFORE]) * net_ns / grown_ns;
-        if (lost_ns <= 0)
-            continue;
-        const struct loss loss = {.kind = LOSS_INFLATION,
-                                  .site = all[i].site[AFTER],
-                                  .lost_ns = lost_ns,
-                                  .gain_ns = lost_ns / run->cores,
-                                  .own_ns = all[i].work_ns[AFTER],
-                                  .beside_ns = all[i].work_ns[BEFORE]};
-        attribution_add(table, &loss, NULL);
-        *attribution_work(table, loss.site) -= lost_ns;
-    }
-}

@@ -17,8 +17,4 @@ struct site_change {
 GArray *site_changes(const struct explanation *before, const struct explanation *after,
                      enum likeness loosest);
 
-/* Moves the work that takes longer than in the baseline to LOSS_INFLATION. */
-void attribute_inflation(struct attribution *table, const struct explanation *baseline,
-                         const struct explanation *run);
-
 #endif

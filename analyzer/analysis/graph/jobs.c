@@ -12,12 +12,16 @@ enum {
     GAPS_A_BUILD = 50,
 };
 
+/* A job ran alone if the others took less than this share of its time beside it. */
+#define COMPANY_SHARE 0.05
+
 /* One build's jobs, as they are gone through in the order in which they began. */
 struct sweep {
     struct jobs *jobs;
     struct parallel_build *build;
     int64_t gap_ns;
     int64_t now_ns;
+    double worked_ns; /* by all the jobs, so far */
     struct heap running;
     struct job *last_ending, *last_ended;
     int64_t free_since_ns; /* a slot has been free; or INT64_MAX */
@@ -111,6 +115,7 @@ static void pass_time(struct sweep *sweep, int64_t to_ns)
         sweep->last_ending->last_ns += to_ns - sweep->now_ns;
         sweep->build->idle_ns += idle_ns;
     }
+    sweep->worked_ns += (double)sweep->running.count * (double)(to_ns - sweep->now_ns);
     sweep->now_ns = to_ns;
 }
 
@@ -118,9 +123,11 @@ static void end_jobs(struct sweep *sweep, int64_t until_ns)
 {
     while (sweep->running.count > 0 && sweep->running.items[0].key <= until_ns) {
         pass_time(sweep, sweep->running.items[0].key);
-        sweep->last_ended = heap_pop(&sweep->running).item;
+        struct job *job = sweep->last_ended = heap_pop(&sweep->running).item;
+        job->beside_ns += sweep->worked_ns - (double)length_ns(job->life);
+        job->has_company |= job->beside_ns > COMPANY_SHARE * (double)length_ns(job->life);
         sweep->free_since_ns = MIN(sweep->free_since_ns, sweep->now_ns);
-        note_files(sweep, sweep->last_ended);
+        note_files(sweep, job);
     }
 }
 
@@ -144,9 +151,8 @@ static void begin_job(struct sweep *sweep, struct job *job)
     job->needs_all = !needs_files && !is_alike && !is_beside;
     if (job->needs_all)
         job->ready_ns = job->life.from_ns;
-    job->has_company = is_beside || job->life.from_ns - job->ready_ns > sweep->gap_ns;
-    if (is_beside && length_ns(job->life) > length_ns(sweep->last_ending->life) / 20)
-        sweep->last_ending->has_company = true;
+    job->has_company = job->life.from_ns - job->ready_ns > sweep->gap_ns;
+    job->beside_ns = -sweep->worked_ns;
 
     if (sweep->running.count == 0 || job->life.to_ns > sweep->last_ending->life.to_ns)
         sweep->last_ending = job;

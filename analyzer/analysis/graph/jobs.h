@@ -23,6 +23,7 @@ struct job {
     int64_t ready_ns; /* it could not have started earlier */
     bool needs_all;   /* of its build's jobs that ended before it began */
     bool has_company; /* other jobs ran beside it, or could have */
+    double beside_ns; /* the time of those that did */
     double idle_ns;   /* of slots that were free while, of the jobs under way, it ended last */
     int64_t last_ns;  /* the elapsed time in which that was so */
 };

@@ -46,13 +46,18 @@ static inline uint32_t parts_of(const struct schedule *schedule, const struct ve
     return (uint32_t)CLAMP((uint64_t)strand->work_ns / LEAST_PART_NS, 1, most);
 }
 
+static bool is_brief(const struct schedule *schedule, const struct vertex_run *run)
+{
+    return (int64_t)dag_strand(schedule->replay.dag, run->strand)->work_ns < schedule->brief_ns;
+}
+
 static void make_ready(struct schedule *schedule, struct vertex_run *run)
 {
     run->parts = parts_of(schedule, run);
     const int64_t work_ns = (int64_t)dag_strand(schedule->replay.dag, run->strand)->work_ns;
     int64_t key = replay_recorded_ns(&schedule->replay, run);
     if (schedule->order != ORDER_RECORDED)
-        key = work_ns < schedule->brief_ns             ? INT64_MIN + MAX(key, 0)
+        key = is_brief(schedule, run)                  ? INT64_MIN + MAX(key, 0)
               : schedule->order == ORDER_LONGEST_FIRST ? -work_ns
                                                        : work_ns;
     for (uint32_t i = 0; i < run->parts; i++)
@@ -77,6 +82,10 @@ static void dispatch(struct schedule *schedule)
     for (struct vertex_run *run; (run = replay_take(&schedule->replay)) != NULL;)
         make_ready(schedule, run);
     while (schedule->idle_count > 0 && schedule->ready.count > 0) {
+        /* What ends at this very instant may yet release a better choice. */
+        if (schedule->order != ORDER_RECORDED && schedule->busy.count > 0 &&
+            schedule->busy.items[0].key == schedule->now_ns)
+            return;
         struct vertex_run *run = heap_pop(&schedule->ready).item;
         const uint32_t core = schedule->idle[--schedule->idle_count];
         const struct vertex *vertex = dag_vertex(dag, run->vertex);
@@ -89,15 +98,19 @@ static void dispatch(struct schedule *schedule)
     }
 }
 
-/* A run keeps its core from strand to strand until it waits or ends. */
+/* A run keeps its core from strand to strand until it waits or ends. In another order than the
+ * recorded one, a brief strand does not reserve the core for a long one. */
 static void complete_next(struct schedule *schedule)
 {
     const struct heap_entry entry = heap_pop(&schedule->busy);
     struct vertex_run **place = entry.item, *run = *place;
     const uint32_t core = (uint32_t)(place - schedule->on_core);
     schedule->now_ns = entry.key;
+    const bool was_brief = is_brief(schedule, run);
     if (--run->parts == 0 && replay_act(&schedule->replay, run)) {
-        if (schedule->ready.count < READY_LIMIT && parts_of(schedule, run) == 1) {
+        const bool queues =
+            schedule->order != ORDER_RECORDED && was_brief && !is_brief(schedule, run);
+        if (!queues && schedule->ready.count < READY_LIMIT && parts_of(schedule, run) == 1) {
             run->parts = 1;
             occupy(schedule, core, run, 0);
             return;

@@ -51,11 +51,13 @@ static bool predict(const struct scaling *scaling, const struct progress *progre
 
 struct scaling *scaling_create(const GArray *threads, uint32_t runs,
                                const struct trace_metadata *const *traces,
+                               frame_rule_finder *frame_rules, sample_judge *judge_samples,
                                const struct progress *progress, GError **error)
 {
     g_assert(threads->len > 0 && runs > 0);
     struct scaling *scaling = g_new(struct scaling, 1);
-    *scaling = (struct scaling){runs, threads->len, g_new0(struct scale_point, threads->len)};
+    *scaling = (struct scaling){
+        .runs = runs, .count = threads->len, .points = g_new0(struct scale_point, threads->len)};
     bool done = true;
     for (uint32_t i = 0; done && i < scaling->count; i++) {
         struct scale_point *point = &scaling->points[i];
@@ -66,6 +68,8 @@ struct scaling *scaling_create(const GArray *threads, uint32_t runs,
         const struct explain_options options = {
             .range = range_whole(median->trace),
             .baseline = first != NULL && !first->partial ? first : NULL,
+            .frame_rules = frame_rules,
+            .judge_samples = judge_samples,
             .progress = progress,
         };
         point->explanation = explanation_create(median, &options, error);

@@ -15,12 +15,14 @@ struct scale_point {
 struct scaling {
     uint32_t runs, count;
     struct scale_point *points; /* by rising threads */
+    bool limits_cpus; /* the owner sets this if the points' `threads` are numbers of CPUs */
 };
 
 /* `threads` is a rising array of uint32_t. `traces` has `runs` traces for the first of these, then
  * as many for the next, and so on. The traces must outlive the result. */
 struct scaling *scaling_create(const GArray *threads, uint32_t runs,
                                const struct trace_metadata *const *traces,
+                               frame_rule_finder *frame_rules, sample_judge *judge_samples,
                                const struct progress *progress, GError **error);
 void scaling_destroy(struct scaling *scaling);
 

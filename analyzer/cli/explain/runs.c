@@ -1,8 +1,15 @@
 #include "cli/explain/runs.h"
 
 #include <glib/gstdio.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/wait.h>
+
+enum { MOST_CPUS = 8192 };
+
+struct cpus {
+    cpu_set_t set[MOST_CPUS / CPU_SETSIZE];
+};
 
 static volatile sig_atomic_t interrupted;
 
@@ -12,8 +19,46 @@ static void note_interruption(int number)
     interrupted = true;
 }
 
+static bool is_first_of_its_core(size_t cpu)
+{
+    g_autofree char *path =
+        g_strdup_printf("/sys/devices/system/cpu/cpu%zu/topology/thread_siblings_list", cpu);
+    g_autofree char *siblings = NULL;
+    return !g_file_get_contents(path, &siblings, NULL, NULL) ||
+           g_ascii_strtoull(siblings, NULL, 10) == cpu;
+}
+
+/* Up to `count` of this process's CPUs, with no two on one core unless all cores are taken. */
+static bool choose_cpus(struct cpus *chosen, uint32_t count, GError **error)
+{
+    struct cpus allowed;
+    if (sched_getaffinity(0, sizeof allowed.set, allowed.set) != 0)
+        return error_set(error, ERROR_FAILED, "cannot list the CPUs: %s", g_strerror(errno));
+    CPU_ZERO_S(sizeof chosen->set, chosen->set);
+    for (int takes_any = 0; takes_any <= 1; takes_any++) {
+        for (size_t cpu = 0; cpu < MOST_CPUS && count > 0; cpu++) {
+            if (CPU_ISSET_S(cpu, sizeof allowed.set, allowed.set) &&
+                !CPU_ISSET_S(cpu, sizeof chosen->set, chosen->set) &&
+                (takes_any || is_first_of_its_core(cpu))) {
+                CPU_SET_S(cpu, sizeof chosen->set, chosen->set);
+                count--;
+            }
+        }
+    }
+    return true;
+}
+
+/* `record` itself is confined, as a run's CPUs are those that it was allowed too. */
+static void confine_child(void *user)
+{
+    const struct cpus *cpus = user;
+    if (sched_setaffinity(0, sizeof cpus->set, cpus->set) != 0)
+        _exit(STATUS_FAILED);
+}
+
 /* The program gets the terminal's signals too. This process outlives it, to remove its trace. */
-static bool run_to_the_end(char **argv, char **environment, int *wait_status, GError **error)
+static bool run_to_the_end(char **argv, char **environment, struct cpus *cpus, int *wait_status,
+                           GError **error)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
     struct sigaction before[G_N_ELEMENTS(numbers)];
@@ -22,14 +67,16 @@ static bool run_to_the_end(char **argv, char **environment, int *wait_status, GE
         if (before[i].sa_handler != SIG_IGN)
             sigaction(numbers[i], &(struct sigaction){.sa_handler = note_interruption}, NULL);
     }
-    const bool ran = g_spawn_sync(NULL, argv, environment, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL,
-                                  NULL, NULL, wait_status, error);
+    const bool ran =
+        g_spawn_sync(NULL, argv, environment, G_SPAWN_STDOUT_TO_DEV_NULL,
+                     cpus != NULL ? confine_child : NULL, cpus, NULL, NULL, wait_status, error);
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         sigaction(numbers[i], &before[i], NULL);
     return ran && (!interrupted || error_set(error, ERROR_CANCELLED, "interrupted"));
 }
 
-static bool record(char **program, uint32_t threads, const char *path, GError **error)
+static bool record(char **program, uint32_t threads, bool limits_cpus, const char *path,
+                   GError **error)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", error);
     if (self == NULL)
@@ -48,7 +95,10 @@ static bool record(char **program, uint32_t threads, const char *path, GError **
 
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "OMP_NUM_THREADS", count, TRUE);
     int status = 0;
-    if (!run_to_the_end((char **)argv->pdata, environment, &status, error))
+    struct cpus cpus;
+    if ((limits_cpus && !choose_cpus(&cpus, threads, error)) ||
+        !run_to_the_end((char **)argv->pdata, environment, limits_cpus ? &cpus : NULL, &status,
+                        error))
         return false;
     return status == 0 ||
            error_set(error, ERROR_FAILED,
@@ -58,13 +108,14 @@ static bool record(char **program, uint32_t threads, const char *path, GError **
 }
 
 /* The trace is open, and has no name left on the disk. */
-static bool run_once(struct session *session, char **program, uint32_t threads, GError **error)
+static bool run_once(struct session *session, char **program, uint32_t threads, bool limits_cpus,
+                     GError **error)
 {
     g_autofree char *folder = g_dir_make_tmp("emberline-scale-XXXXXX", error);
     if (folder == NULL)
         return false;
     g_autofree char *path = g_build_filename(folder, "run.ember", NULL);
-    const bool done = record(program, threads, path, error) &&
+    const bool done = record(program, threads, limits_cpus, path, error) &&
                       session_open(session, (const char *[]){path, NULL}, NULL, NULL, error);
     g_unlink(path);
     g_rmdir(folder);
@@ -75,15 +126,32 @@ static bool run_once(struct session *session, char **program, uint32_t threads, 
     return done;
 }
 
-bool runs_record(struct session *sessions, char **program, const GArray *counts, uint32_t runs,
-                 GError **error)
+static bool takes_count(char **program)
 {
+    for (char **word = program; *word != NULL; word++)
+        if (strstr(*word, "{}") != NULL)
+            return true;
+    return false;
+}
+
+bool runs_record(struct session *sessions, char **program, const GArray *counts, uint32_t runs,
+                 bool *limits_cpus, GError **error)
+{
+    /* Only a run can show whether the program uses OpenMP. If not, that run does not count. */
+    if (!run_once(&sessions[0], program, g_array_index(counts, uint32_t, 0), false, error))
+        return false;
+    *limits_cpus = !takes_count(program) && !metadata_can(sessions[0].metadata, CAN_REGIONS);
+    if (*limits_cpus) {
+        session_close(&sessions[0]);
+        sessions[0] = (struct session){0};
+    }
+
     /* In rounds, so that a slow spell of the machine falls on every count alike. */
     const uint32_t total = counts->len * runs;
-    for (uint32_t i = 0; i < total; i++) {
+    for (uint32_t i = *limits_cpus ? 0 : 1; i < total; i++) {
         const uint32_t point = i % counts->len, round = i / counts->len;
         if (!run_once(&sessions[point * runs + round], program,
-                      g_array_index(counts, uint32_t, point), error) ||
+                      g_array_index(counts, uint32_t, point), *limits_cpus, error) ||
             !progress_report(command_progress(), "Running", (i + 1.0) / total, error))
             return false;
     }

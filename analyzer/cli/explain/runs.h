@@ -5,8 +5,11 @@
 #include "cli/command.h"
 
 /* Fills `sessions` with `runs` traces for the first of `counts` (uint32_t), then as many for the
- * next, and so on. Close them all, even if this fails. `program` ends with NULL. */
+ * next, and so on. Close them all, even if this fails. `program` ends with NULL.
+ *
+ * A program that has no {} in its arguments and does not use OpenMP cannot be told the count. It is
+ * given so many CPUs instead, and `limits_cpus` is set. */
 bool runs_record(struct session *sessions, char **program, const GArray *counts, uint32_t runs,
-                 GError **error);
+                 bool *limits_cpus, GError **error);
 
 #endif

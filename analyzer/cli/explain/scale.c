@@ -2,6 +2,7 @@
 #include "report/scale.h"
 #include "base/output.h"
 #include "cli/explain/runs.h"
+#include "runtimes/runtime.h"
 
 enum { DEFAULT_RUNS = 3, MOST_RUNS = 25, MOST_THREADS = 65536 };
 
@@ -44,19 +45,23 @@ static bool check_request(const struct command_line *line, const struct request 
 }
 
 static bool report(const struct command_line *line, const struct session *sessions,
-                   const GArray *counts, uint32_t runs, struct output *plot, GError **error)
+                   const GArray *counts, uint32_t runs, bool limits_cpus, struct output *plot,
+                   GError **error)
 {
     const uint32_t total = counts->len * runs;
     g_autofree const struct trace_metadata **traces = g_new(const struct trace_metadata *, total);
     for (uint32_t i = 0; i < total; i++)
         traces[i] = sessions[i].metadata;
-    struct scaling *scaling = scaling_create(counts, runs, traces, command_progress(), error);
+    struct scaling *scaling = scaling_create(counts, runs, traces, runtimes_frame_rule,
+                                             runtimes_judge_samples, command_progress(), error);
     if (scaling == NULL)
         return false;
+    scaling->limits_cpus = limits_cpus;
     for (uint32_t i = 0; i < total; i++)
         if (traces[i] == scaling->points[i / runs].explanation->metadata)
             session_warn(&sessions[i]);
-    warn_if_count_is_ignored(scaling, line->operands[0]);
+    if (!limits_cpus)
+        warn_if_count_is_ignored(scaling, line->operands[0]);
     (line->json ? scale_print_json : scale_print)(scaling);
     g_autofree char *title = g_strjoinv(" ", line->operands);
     if (plot != NULL)
@@ -82,8 +87,9 @@ static bool scale(const struct command_line *line, const struct request *request
 
     const uint32_t runs = (uint32_t)request->runs, total = counts->len * runs;
     g_autofree struct session *sessions = g_new0(struct session, total);
-    const bool done = runs_record(sessions, line->operands, counts, runs, error) &&
-                      report(line, sessions, counts, runs, plot, error);
+    bool limits_cpus = false;
+    const bool done = runs_record(sessions, line->operands, counts, runs, &limits_cpus, error) &&
+                      report(line, sessions, counts, runs, limits_cpus, plot, error);
     g_clear_pointer(&plot, output_destroy);
     for (uint32_t i = 0; i < total; i++)
         session_close(&sessions[i]);
@@ -115,7 +121,7 @@ const struct command scale_command = {
     .name = "scale",
     .arguments = "-- PROGRAM...",
     .job = "Run a program at several thread counts, and compare",
-    .examples = "  emberline scale -- ./openmp-program\n"
+    .examples = "  emberline scale -- ./program\n"
                 "  emberline scale --threads 1,2,4 --plot scale.svg -- ./program -j {}\n",
     .run = run,
 };

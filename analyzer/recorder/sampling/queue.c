@@ -257,7 +257,7 @@ static bool is_sleep(const struct queued_event *event)
 static bool lengthen_sleep(GQueue *queue, const struct queued_event *event)
 {
     struct queued_event *const last = g_queue_peek_tail(queue);
-    if (last == NULL || !is_sleep(event) || last->backtrace != event->backtrace)
+    if (last == NULL || !is_sleep(event) || !is_sleep(last) || last->backtrace != event->backtrace)
         return false;
     last->time_ns = event->time_ns;
     last->fields[EMBER_F_SAMPLE_DURATION_NS].i += event->fields[EMBER_F_SAMPLE_DURATION_NS].i;
@@ -275,6 +275,15 @@ void queue_sleep(struct ember_sampled_thread *thread, int64_t time_ns, int64_t d
         return;
     backtrace_ref(event.backtrace);
     push(thread, event);
+}
+
+void queue_stop(struct ember_sampled_thread *thread, int64_t time_ns, int64_t duration_ns)
+{
+    struct queued_event event = make_sample(time_ns, duration_ns, EMBER_SAMPLE_ASLEEP, NO_CALL, 0);
+    event.fields[EMBER_F_SAMPLE_CALL].text = "stopped";
+    event.outranks_wait = true;
+    if (!lengthen_sleep(&thread->events, &event))
+        push(thread, event);
 }
 
 void queue_peer(struct ember_sampled_thread *thread, int64_t time_ns, bool is_recorded)

@@ -46,6 +46,9 @@ void queue_running(struct ember_sampled_thread *thread, const struct snapshot *s
 /* Queues a sample of the thread's current sleep, or lengthens the last one. */
 void queue_sleep(struct ember_sampled_thread *thread, int64_t time_ns, int64_t duration_ns);
 
+/* Queues a sample which says that the run was stopped by a signal. It has no stack. */
+void queue_stop(struct ember_sampled_thread *thread, int64_t time_ns, int64_t duration_ns);
+
 /* Queues whom the thread's current sleep waits for. */
 void queue_peer(struct ember_sampled_thread *thread, int64_t time_ns, bool is_recorded);
 

@@ -11,11 +11,13 @@
 #include "recorder/sampling/sleeping.h"
 #include "recorder/sampling/totals.h"
 #include "recorder/sampling/turns.h"
+#include "recorder/signals.h"
 
 /* Threads that have slept for DORMANT_NS get the visits that the others leave. */
 enum { VISITS = 16, ACTIVE_VISITS = 12 };
 #define DORMANT_NS (200 * EMBER_MS)
 #define LATE_NS (EMBER_MS / 8)
+#define STOPPED_NS (50 * EMBER_MS)
 #define WINDOW_NS (200 * EMBER_MS)
 
 /* Returns whether the thread is asleep at a known place. */
@@ -27,6 +29,7 @@ static bool look_closely(struct ember_sampled_thread *thread, bool has_run)
     if (!totals_read_stat(thread, &stat, &new_faults))
         return false;
     const bool is_runnable = stat.state == 'R';
+    thread->is_stopped = stat.state == 'T';
     /* A ring costs too much to open for a process that only starts up and waits. */
     const bool is_busy = is_runnable || (has_run && thread->owed_ns > thread->sampler->period_ns);
     const bool has_ring = (is_busy || thread->ring != NULL) && by_perf_sample(thread, new_faults);
@@ -51,6 +54,9 @@ static void visit(struct ember_sampled_thread *thread)
         by_perf_read(thread);
         channels_look(thread->sampler->channels, thread, now_ns);
         queue_sleep(thread, now_ns, now_ns - since_ns);
+    } else if (thread->is_stopped) {
+        by_perf_read(thread);
+        queue_stop(thread, now_ns, now_ns - since_ns);
     }
 }
 
@@ -85,6 +91,19 @@ static void bound_total_rate(struct sampler *sampler)
         sampler->periods_per_sample /= 2;
     sampler->window_ns = sampler->round_ns;
     sampler->window_cpu_ns = 0;
+}
+
+/* Ctrl+Z stops `record` with its program, so no round sees that. Any one thread can tell of it. */
+static void note_own_stop(struct sampler *sampler, int64_t planned_ns)
+{
+    struct ember_sampled_thread *const thread =
+        g_queue_peek_head(sampler->active.length > 0 ? &sampler->active : &sampler->dormant);
+    if (sampler->round_ns - planned_ns < STOPPED_NS || !signals_take_pending(SIGCONT) ||
+        thread == NULL)
+        return;
+    by_perf_read(thread);
+    const int64_t now_ns = ember_monotonic_ns();
+    queue_stop(thread, now_ns, now_ns - planned_ns);
 }
 
 static void make_round(struct sampler *sampler)
@@ -135,6 +154,7 @@ static void rest(struct sampler *sampler, int64_t step_ns)
     g_mutex_lock(&sampler->lock);
     sampler->round_ns = now_ns;
     sampler->is_round_late = now_ns - planned_ns > LATE_NS;
+    note_own_stop(sampler, planned_ns);
 }
 
 /* On a busy machine the sampler would else tend to get a CPU just as a thread gives it up, and so

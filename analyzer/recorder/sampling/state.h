@@ -82,6 +82,7 @@ struct ember_sampled_thread {
     struct task_files files;
     GList link;
     bool is_dormant;
+    bool is_stopped;  /* by a signal, at the last close look */
     GQueue events;    /* see queue.h */
     GQueue collected; /* the drain's, outside the lock */
 

@@ -15,7 +15,7 @@
 #include "record/emit.h"
 
 enum {
-    EMBER_AREA_VERSION = 4, /* a library and a `record` must agree on all of this file */
+    EMBER_AREA_VERSION = 5, /* a library and a `record` must agree on all of this file */
     EMBER_LINE_BYTES = 64,
 
     /* A thread that records little needs only its ring, which has a small first segment for each
@@ -146,6 +146,11 @@ struct ember_area {
     enum ember_clock_kind clock;
     struct ember_clock_pair started;
     struct ember_process_facts facts;
+
+    /* Host: what it took to get ready, from `started`; and to give the later threads their rings.
+     */
+    uint64_t ready_ticks;
+    _Atomic uint64_t setup_ticks, setup_count;
 
     uint64_t exit_ticks;
     int32_t exit_status;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 struct ember_process_facts ember_copy_facts(const struct ember_area *area)
 {
@@ -93,6 +94,44 @@ void ember_describe_image(struct ember_drain_context *context, struct ember_trac
     ember_output_add(output, track, EMBER_EV_COST, time_ns, cost);
     ember_describe_info(output, track, time_ns, "capabilities",
                         "scheduling waits edges sparks lines");
+}
+
+static void describe_cost(struct ember_drain_context *context, struct ember_track *track,
+                          int64_t time_ns, uint32_t of, int64_t cost_ns)
+{
+    const ember_value cost[EMBER_FIELDS_COST] = {
+        [EMBER_F_COST_OF].u = of,
+        [EMBER_F_COST_PS].u = (uint64_t)cost_ns * 1000,
+    };
+    if (cost_ns > 0)
+        ember_output_add(&context->output, track, EMBER_EV_COST, time_ns, cost);
+}
+
+/* The host's ticks may be any number, so they count only if they lie within the image's life. */
+static int64_t since_start_ns(const struct ember_drain_context *context, uint64_t ticks,
+                              int64_t end_ns)
+{
+    const struct ember_clock_pair started = context->area->started;
+    const int64_t time_ns = ember_timebase_ns(&context->timebase, started.ticks + ticks);
+    return started.ns > 0 && time_ns > started.ns && time_ns <= end_ns ? time_ns - started.ns : 0;
+}
+
+void ember_describe_costs(struct ember_drain_context *context, struct ember_track *track,
+                          int64_t time_ns, int64_t exit_wait_ns)
+{
+    const struct ember_area *const area = context->area;
+    if (context->facts.parent == (uint32_t)getpid())
+        describe_cost(context, track, time_ns, EMBER_COST_RECORDER,
+                      ember_process_cpu_ns(context->facts.parent));
+    if (context->options.obstacle.what != NULL)
+        return;
+    const uint64_t setups = atomic_load(&area->setup_count);
+    describe_cost(context, track, time_ns, EMBER_COST_START,
+                  since_start_ns(context, area->ready_ticks - area->started.ticks, time_ns));
+    describe_cost(context, track, time_ns, EMBER_COST_EXIT, exit_wait_ns);
+    if (setups > 0)
+        describe_cost(context, track, time_ns, EMBER_COST_THREAD,
+                      since_start_ns(context, atomic_load(&area->setup_ticks) / setups, time_ns));
 }
 
 void ember_describe_shortfalls(struct ember_drain_context *context, struct ember_track *track,

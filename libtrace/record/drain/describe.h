@@ -33,4 +33,8 @@ ember_site_info ember_describe_site(void *user, uint32_t number);
 uint32_t ember_describe_code(struct ember_output *output, const struct ember_drain_options *options,
                              uint32_t first);
 
+/* What `record` cost an image that has ended, and the CPU time that it has used itself. */
+void ember_describe_costs(struct ember_drain_context *context, struct ember_track *track,
+                          int64_t time_ns, int64_t exit_wait_ns);
+
 #endif

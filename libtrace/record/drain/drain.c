@@ -28,6 +28,7 @@ struct ember_drain {
 
     /* The process's CPU clock as it announced its exit; its last reading; and when that was. */
     int64_t cpu_at_exit_ns, last_cpu_ns, last_cpu_at_ns;
+    int64_t exit_wait_ns; /* for which it was held up then */
 
     bool has_described, has_told_scheduler;
     uint32_t next_site;
@@ -235,6 +236,9 @@ static void begin_exit(struct ember_drain *drain, bool is_alive)
     drain->cpu_at_exit_ns = is_alive ? ember_process_cpu_ns(context->options.pid) : 0;
     drain->last_cpu_ns = drain->cpu_at_exit_ns;
     drain->last_cpu_at_ns = ember_monotonic_ns();
+    if (is_alive)
+        drain->exit_wait_ns = drain->last_cpu_at_ns -
+                              ember_timebase_ns(&context->timebase, context->area->exit_ticks);
     release_host(drain);
 }
 
@@ -472,6 +476,9 @@ static void write_last_events(struct ember_drain *drain)
     if (note != NULL)
         ember_describe_info(output, track, ending.time_ns, "note", note);
     ember_allowed_cpus_describe(context, track, ending.time_ns);
+    /* These costs lie outside a window, or cannot be set against the part that was kept. */
+    if (options->shared->is_remote && options->open_ns == 0 && context->settings.keep_bytes == 0)
+        ember_describe_costs(context, track, ending.time_ns, drain->exit_wait_ns);
     ember_describe_shortfalls(context, track, ending.time_ns, drain->threads.ringless_count);
     if (ending.unseen != NULL)
         ember_describe_unseen(output, track, ending.time_ns, ending.unseen);

@@ -108,6 +108,9 @@ void ember_thread_drain_begin(struct ember_thread_drain *thread, bool is_first, 
         return;
     }
     int64_t begin_ns = latest_begin_ns(&base, &usage, ring_ns);
+    /* The totals leave out the time for which it slept until `record` answered. */
+    if (is_first)
+        begin_ns = ember_min(begin_ns, context->area->started.ns);
     if (is_first && options->begin_ns != 0)
         begin_ns = ember_min(begin_ns, options->begin_ns);
     begin(thread, ring->tid, ember_clamp(begin_ns, options->exec_ns, ring_ns), base);

@@ -96,6 +96,7 @@ static bool open_image(struct ember_shared *parent)
     ember_facts_gather(&area->facts, 0);
     if (!ember_sites_begin(parent) || !ember_thread_begin_first())
         return warn_of_memory();
+    area->ready_ticks = ember_read_clock();
     atomic_store(&area->state, EMBER_AREA_READY);
     if (ember_setup.is_remote)
         ember_area_wake_drainer(&ember_setup.shared);

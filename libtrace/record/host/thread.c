@@ -179,6 +179,9 @@ static void begin_self(void *created_at)
     /* The sooner the drainer knows of the thread, the sooner it can ask for switch records. */
     if (ember_setup.is_remote || ember_setup.settings.scheduler == EMBER_SCHEDULER_SWITCHES)
         ember_area_wake_drainer(&ember_setup.shared);
+    struct ember_area *const area = ember_setup.shared.area;
+    atomic_fetch_add_explicit(&area->setup_ticks, ember_read_clock() - ticks, memory_order_relaxed);
+    atomic_fetch_add_explicit(&area->setup_count, 1, memory_order_relaxed);
     errno = error;
 }
 

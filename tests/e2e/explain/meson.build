@@ -1,5 +1,5 @@
 # These record programs on two CPUs, which other tests would take from them.
-foreach name : ['faults', 'scale']
+foreach name : ['channels', 'faults', 'scale']
   test(
     'explain-' + name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: support_dep),

@@ -32,6 +32,17 @@ static void the_count_reaches_the_program_in_rounds(void **state)
     shell_ok("python3 -c 'import xml.dom.minidom as x; x.parse(\"plot.svg\")'");
 }
 
+static void a_program_without_a_count_gets_so_many_cpus(void **state)
+{
+    (void)state;
+    require_two_cpus();
+    const char *json = shell_ok("emberline scale --json --threads 1,2 --runs 1 -- "
+                                "sh -c 'env -u OMP_NUM_THREADS nproc >> log'");
+    assert_true(json_at(json, "limits_cpus"));
+    assert_string_equal(shell_ok("tail -n 2 log"), "1\n2\n");
+    assert_near(json_at(json, "points.0.cores"), 1, 0);
+}
+
 static void a_failed_run_leaves_nothing_behind(void **state)
 {
     (void)state;
@@ -71,6 +82,7 @@ int main(void)
         SCENARIO(what_the_runs_cannot_show_is_named),
         SCENARIO(times_speedups_and_causes),
         SCENARIO(the_count_reaches_the_program_in_rounds),
+        SCENARIO(a_program_without_a_count_gets_so_many_cpus),
         SCENARIO(a_failed_run_leaves_nothing_behind),
         SCENARIO(wrong_usage_runs_nothing),
     };

@@ -1,4 +1,15 @@
-foreach name : ['compare', 'explain', 'findings', 'graph', 'runtimes', 'steps', 'store', 'unseen']
+foreach name : [
+  'commands',
+  'compare',
+  'explain',
+  'findings',
+  'graph',
+  'honesty',
+  'runtimes',
+  'steps',
+  'store',
+  'unseen',
+]
   test(
     name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: support_dep),
