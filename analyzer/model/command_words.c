@@ -208,6 +208,12 @@ static void mark_telling_words(const struct vocabulary *vocabulary,
     }
 }
 
+static bool sets_slots(const char *word)
+{
+    return (g_str_has_prefix(word, "-j") || g_str_has_prefix(word, "-P")) &&
+           g_ascii_isdigit(word[2]);
+}
+
 char *vocabulary_shorten(const struct vocabulary *vocabulary, const struct command_words *line)
 {
     size_t length = strlen(line->program);
@@ -219,7 +225,8 @@ char *vocabulary_shorten(const struct vocabulary *vocabulary, const struct comma
         mark_telling_words(vocabulary, line, is_kept);
     GString *name = g_string_new(line->program);
     for (uint32_t i = 0; i < line->word_count; i++)
-        if (is_kept[i] || length <= WHOLE_LINE_BYTES)
+        if (is_kept[i] || length <= WHOLE_LINE_BYTES ||
+            (line->sort >= PROGRAM_MAKE && sets_slots(line->words[i].text)))
             append_word(name, line->words[i].text);
     return g_string_free(name, FALSE);
 }

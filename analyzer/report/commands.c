@@ -3,9 +3,6 @@
 #include "base/escape.h"
 #include "base/units.h"
 
-/* A command that is shorter than this does little more than start and exit. */
-enum { TINY_COMMAND_NS = 5000000 };
-
 /* What to do about a launcher. NULL stands for the first row's. */
 static const struct launcher_words {
     const char *run_together, *start_first, *keep_busy;
@@ -71,6 +68,9 @@ char *command_reason(const struct explanation *explanation, const struct finding
                                units_time((double)evidence->life_ns).text);
     case LOSS_COMMANDS_IN_TURN:
         return g_strdup_printf("%s runs its commands one at a time", name);
+    case LOSS_TINY_COMMANDS:
+        return g_strdup_printf("the work is cut too fine, as %s starts a process for each item",
+                               name);
     case LOSS_COMMAND_CHAIN:
         return g_strdup_printf("the commands of %s wait for each other, and run one at a time",
                                name);
@@ -112,6 +112,10 @@ char *command_evidence(const struct explanation *explanation, const struct findi
     case LOSS_LONE_COMMAND:
         return g_strdup_printf("%s ran nothing beside it, and cores stood empty for %s.", launcher,
                                lost.text);
+    case LOSS_TINY_COMMANDS:
+        return g_strdup_printf(
+            "It ran %s commands of %s each, which is about what it takes to start a process.",
+            count.text, units_time((double)evidence->running_ns / evidence->count).text);
     default:
         return g_strdup_printf("It ran %s commands in %s, while cores stood empty for %s. The "
                                "longest was %s, with %s.",
@@ -154,11 +158,10 @@ char *command_advice(const struct explanation *explanation, const struct finding
                         "can run at once.");
     case LOSS_UNEVEN_COMMANDS:
         return g_strdup(words.keep_busy);
+    case LOSS_TINY_COMMANDS:
+        return g_strdup("Give each command a batch of many items, as xargs does with a large -n, "
+                        "or do the whole loop in one program.");
     default:
-        return g_strconcat(evidence->life_ns < (int64_t)evidence->count * TINY_COMMAND_NS
-                               ? "Most of these commands do little more than start, so first give "
-                                 "one command many items. "
-                               : "",
-                           words.run_together, NULL);
+        return g_strdup(words.run_together);
     }
 }

@@ -501,6 +501,9 @@ void attribute_step(struct attributor *attributor, const struct step *step)
                        &thread->strand.current);
     if (step->reclassified) {
         const bool was_preempted = thread->doing.demand == DEMAND_PREEMPTED;
+        if (step->doing.loss == LOSS_RECORDER && thread->charges.doing.loss == LOSS_ASLEEP)
+            thread->charges.doing =
+                step->doing; /* the sample shows what the sleep was from its start */
         thread->doing = step->doing;
         if (was_preempted && step->doing.loss == LOSS_PREEMPTED)
             thread->doing.demand = DEMAND_PREEMPTED; /* a promoted spinner stays so */

@@ -129,7 +129,7 @@ void attribution_add(struct attribution *table, const struct loss *loss,
 {
     g_assert(loss->kind != LOSS_NONE);
     struct loss blamed;
-    if (idle != NULL && table->culprits != NULL)
+    if ((idle != NULL || loss->kind == LOSS_TINY_COMMANDS) && table->culprits != NULL)
         loss = blame_command(table, loss, &blamed);
     struct attribution_entry *entry = entry_for(table, loss);
     entry->lost_ns += loss->lost_ns;

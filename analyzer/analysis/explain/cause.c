@@ -48,6 +48,7 @@ static const struct kind_row {
     [LOSS_UNEVEN_COMMANDS] = {"uneven_commands", CAUSE_IMBALANCE, CODE_OF_NOBODY},
     [LOSS_SLOW_STAGE] = {"slow_stage", CAUSE_DEPENDENCY, CODE_OF_NOBODY},
     [LOSS_COMMAND_CHAIN] = {"command_chain", CAUSE_DEPENDENCY, CODE_OF_NOBODY},
+    [LOSS_TINY_COMMANDS] = {"tiny_commands", CAUSE_OVERHEAD, CODE_OF_NOBODY},
     [LOSS_LATE_COMMAND] = {"late_command", CAUSE_BRAKING, CODE_OF_NOBODY},
 
     [LOSS_LOCK] = {"lock", CAUSE_CONTENTION, CODE_OF_OTHERS},

@@ -96,8 +96,7 @@ static void await_job(struct classification *doing)
  * stands by, and says nothing about the threads of the program that it waits for. */
 static struct classification await_peer(const struct classifier *classifier)
 {
-    const bool lacks_job = (classifier->is_pooled || !classifier->stands_by) &&
-                           !metadata_lacks_threads(classifier->metadata);
+    const bool lacks_job = !classifier->stands_by && !metadata_lacks_threads(classifier->metadata);
     return (struct classification){.demand = lacks_job ? DEMAND_JOB : DEMAND_AVAILABLE,
                                    .loss = LOSS_WAKING};
 }
@@ -328,6 +327,8 @@ static inline void reclassify(struct classifier *classifier, const struct thread
     *doing = classify_activity(classifier, thread);
     apply_state(doing, thread);
     apply_sample(classifier, doing);
+    if (classifier->only_starts && doing->demand == DEMAND_WORK && doing->loss == LOSS_NONE)
+        doing->loss = LOSS_TINY_COMMANDS;
     if (doing->awaiting == AWAITING_OTHERS && thread->state != STATE_PREEMPTED &&
         is_yielding(thread))
         apply_yield_sample(classifier, doing);
@@ -556,6 +557,12 @@ void classify_change(struct classifier *classifier, const struct thread_state *t
     take_change(classifier, thread, change);
     if (step->reclassified)
         reclassify(classifier, thread);
+    /* A thread that is found running while it has no CPU was stopped for that sample. */
+    if (change->kind == CHANGE_SAMPLE && change->sample.state != EMBER_SAMPLE_ASLEEP &&
+        step->doing.loss == LOSS_ASLEEP) {
+        step->doing.loss = LOSS_RECORDER;
+        step->doing.site = step->doing.stack = 0;
+    }
     if (classifier->origin_is_stale && step->doing.strand != STRAND_NONE &&
         (step->boundary.cut != CUT_NEVER || !was_in_strand))
         find_origin(classifier, thread);

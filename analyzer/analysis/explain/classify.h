@@ -99,7 +99,8 @@ struct step {
 struct classifier {
     struct step step; /* the latest */
 
-    bool stands_by; /* the owner sets it: its command launches others, or is in a pipeline */
+    /* The owner sets these, as culprits.h tells. */
+    bool stands_by, only_starts;
 
     /* Private. */
     const struct trace_metadata *metadata;

@@ -29,11 +29,18 @@
 /* A longer pipeline is not followed to its ends. This also guards against a ring of pipes. */
 enum { MOST_STAGES = 64 };
 
+enum {
+    /* Starting and ending a process takes most of the time of one that runs for less than this. */
+    TINY_COMMAND_NS = 2500000,
+    LEAST_TINY_COMMANDS = 100,
+};
+
 struct command_work {
     int64_t running_ns;  /* with all that it launched */
     int64_t own_ns;      /* of its own processes */
     int64_t shared_ns;   /* the part of that which went on in further threads and forks */
     int64_t parallel_ns; /* the lives of those of its commands that have parallel work */
+    int64_t setup_ns;    /* the recorder's part of running_ns, at most */
     bool has_workers;
 };
 
@@ -62,6 +69,7 @@ static void add_process(struct culprits *culprits, const struct model *model, ui
     }
     const bool is_worker = index != command->process && command->line.sort == PROGRAM_OTHER &&
                            culprits->commands->lineages[index].is_copy && !process->replaced;
+    work->setup_ns += (int64_t)(process->cost_ps[EMBER_COST_START] / 1000);
     work->own_ns += all_ns;
     work->running_ns += all_ns;
     work->shared_ns += is_worker ? all_ns : all_ns - busiest_ns;
@@ -83,6 +91,7 @@ static bool measure_work(struct culprits *culprits, const struct progress *progr
         if (commands->items[i].launcher == NO_COMMAND)
             continue;
         struct command_work *above = &culprits->work[commands->items[i].launcher];
+        above->setup_ns += culprits->work[i].setup_ns;
         above->running_ns += culprits->work[i].running_ns;
         if (culprits->jobs->holds_build[i] || is_threaded(&culprits->work[i]))
             above->parallel_ns += life_ns(&commands->items[i]);
@@ -158,12 +167,26 @@ static struct culprit blame_in_turn(const struct culprits *culprits, uint32_t in
     return (struct culprit){LOSS_LONE_COMMAND, index};
 }
 
+/* Whether a launcher's time, with that of its commands, goes mostly into starting them. */
+static bool launches_tiny_commands(const struct culprits *culprits, uint32_t index)
+{
+    const struct traced_command *launcher = &culprits->commands->items[index];
+    const struct command_work *work = &culprits->work[index];
+    return launcher->launched >= LEAST_TINY_COMMANDS &&
+           work->running_ns - work->setup_ns < (int64_t)launcher->launched * TINY_COMMAND_NS;
+}
+
 /* Launchers come before their commands, so each can take over from the one above it. */
 static struct culprit find_culprit(const struct culprits *culprits, uint32_t index, int64_t run_ns)
 {
     const struct traced_command *command = &culprits->commands->items[index];
     const struct jobs *jobs = culprits->jobs;
     const uint32_t job = jobs->of_command[index];
+    if (command->launcher != NO_COMMAND &&
+        culprits->by_command[command->launcher].kind == LOSS_TINY_COMMANDS)
+        return culprits->by_command[command->launcher];
+    if (launches_tiny_commands(culprits, index))
+        return (struct culprit){LOSS_TINY_COMMANDS, index};
     if (jobs->holds_build[index])
         return (struct culprit){LOSS_NONE, index};
     if (can_be_slow_stage(culprits, index, run_ns))
@@ -226,22 +249,39 @@ void culprits_destroy(struct culprits *culprits)
     g_free(culprits);
 }
 
+bool culprits_only_starts(const struct culprits *culprits, uint32_t thread)
+{
+    const uint32_t command = commands_of_thread(culprits->commands, thread);
+    if (culprits->by_command == NULL || culprits->by_command[command].kind != LOSS_TINY_COMMANDS)
+        return false;
+    const struct command_work *work = &culprits->work[command];
+    return program_only_launches(culprits->commands->items[command].line.sort) ||
+           work->running_ns - work->setup_ns < TINY_COMMAND_NS;
+}
+
 struct culprit culprits_blame(const struct culprits *culprits, uint32_t thread, enum loss_kind kind)
 {
     const uint32_t command = commands_of_thread(culprits->commands, thread);
+    const struct culprit none = {LOSS_NONE, command};
     const bool waits_for_work =
         cause_of(kind) == CAUSE_SERIAL || kind == LOSS_UNEVEN_THREADS || kind == LOSS_SLOW_FEEDER;
-    if (culprits->by_command == NULL || !waits_for_work || is_threaded(&culprits->work[command]))
-        return (struct culprit){LOSS_NONE, command};
-    return culprits->by_command[command];
+    if (culprits->by_command == NULL || (!waits_for_work && kind != LOSS_TINY_COMMANDS))
+        return none;
+    const struct culprit culprit = culprits->by_command[command];
+    if (culprit.kind == LOSS_TINY_COMMANDS)
+        return culprits_only_starts(culprits, thread) ? culprit : none;
+    return is_threaded(&culprits->work[command]) ? none : culprit;
 }
 
+/* A program's own forks are its workers, whatever else it runs. */
 bool culprits_stands_by(const struct culprits *culprits, uint32_t thread)
 {
-    const struct traced_command *command =
-        &culprits->commands->items[commands_of_thread(culprits->commands, thread)];
-    return command->launched > 0 || command_is_stage(command) ||
-           command->line.sort != PROGRAM_OTHER;
+    const struct commands *commands = culprits->commands;
+    const uint32_t process = ember_trace_thread(commands->metadata->trace, thread)->process;
+    const struct traced_command *command = &commands->items[commands->of_process[process]];
+    return command->line.sort != PROGRAM_OTHER ||
+           (!commands->lineages[process].is_copy &&
+            (command->launched > 0 || command_is_stage(command)));
 }
 
 static void find_longest_launched(const struct commands *commands, uint32_t launcher,
@@ -291,11 +331,14 @@ struct command_evidence culprits_evidence(const struct culprits *culprits, struc
         evidence.most_gain_ns = MAX(evidence.running_ns - evidence.other_ns, 0);
         break;
     case LOSS_COMMANDS_IN_TURN:
+    case LOSS_TINY_COMMANDS:
     case LOSS_COMMAND_CHAIN:
     case LOSS_UNEVEN_COMMANDS:
         evidence.launcher = culprit.subject;
         evidence.count = subject->launched;
         evidence.slots = subject->slots;
+        evidence.running_ns =
+            MAX(evidence.running_ns - culprits->work[culprit.subject].setup_ns, 0);
         evidence.most_gain_ns = culprit.kind == LOSS_UNEVEN_COMMANDS ? evidence.life_ns : -1;
         find_longest_launched(culprits->commands, culprit.subject, &evidence);
         break;

@@ -51,6 +51,9 @@ struct culprit culprits_blame(const struct culprits *culprits, uint32_t thread,
 /* Whether a thread's command launches others or is in a pipeline, and so may wait for those. */
 bool culprits_stands_by(const struct culprits *culprits, uint32_t thread);
 
+/* Whether a thread's work is only that of starting one of many tiny commands. */
+bool culprits_only_starts(const struct culprits *culprits, uint32_t thread);
+
 struct command_evidence culprits_evidence(const struct culprits *culprits, struct culprit culprit);
 
 #endif

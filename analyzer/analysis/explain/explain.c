@@ -45,6 +45,7 @@ static struct summary *run_steps(struct attribution *table, const struct trace_m
     for (uint32_t i = 0; i < metadata->thread_count; i++) {
         classifier_init(&classifiers[i], model, table->samples, i, kinships[i]);
         classifiers[i].stands_by = culprits_stands_by(table->culprits, i);
+        classifiers[i].only_starts = culprits_only_starts(table->culprits, i);
     }
     struct pipeline pipeline = {classifiers, attributor_create(table, model, kinships, graph)};
     model_destroy(model);

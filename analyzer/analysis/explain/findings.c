@@ -129,6 +129,7 @@ static void add_command_evidence(struct finding *finding, const struct explanati
                                  uint32_t command)
 {
     finding->process = explanation->culprits->commands->items[command].process;
+    finding->too_fine = finding->kind == LOSS_TINY_COMMANDS;
     finding->command =
         culprits_evidence(explanation->culprits, (struct culprit){finding->kind, command});
     finding->predicted_ns =

@@ -134,6 +134,8 @@ static char *by_smallness(const struct grouping *grouping, const struct group *g
 static bool is_of_tiny_pieces(const struct grouping *grouping, const struct group *group)
 {
     const enum cause cause = cause_of(group->kind);
+    if (loss_blames_command(group->kind))
+        return false;
     if (cause == CAUSE_OVERHEAD)
         return group->kind != LOSS_START_AND_EXIT && group->kind != LOSS_NO_THREAD &&
                group->kind != LOSS_COMPILING;
@@ -141,7 +143,7 @@ static bool is_of_tiny_pieces(const struct grouping *grouping, const struct grou
     if (grouping->fine_kind == LOSS_PASSING_JOBS &&
         (cause == CAUSE_PREEMPTED || group->kind == LOSS_INTERPRETER_LOCK))
         return true;
-    return ((cause <= CAUSE_BRAKING && !loss_blames_command(group->kind)) ||
+    return (cause <= CAUSE_BRAKING ||
             (group->kind == LOSS_LOCK && grouping->fine_kind == LOSS_FINE_MESSAGES)) &&
            group->lost_ns < (double)group->count * SMALL_THREAD_NS * grouping->explanation->cores;
 }
@@ -166,11 +168,12 @@ static void find_tiny_pieces(struct grouping *grouping)
         {LOSS_FINE_MESSAGES, &table->wakeups, SMALL_MESSAGE_NS},
         {LOSS_FINE_CHUNKS, &table->chunks, SMALL_CHUNK_NS},
     };
-    const double work_ns = explanation->useful * explanation_capacity_ns(explanation);
+    double work_ns = explanation->useful * explanation_capacity_ns(explanation);
     double passing_ns = 0;
     for (uint32_t i = 0; i < grouping->groups->len; i++) {
         const struct group *group = &g_array_index(grouping->groups, struct group, i);
         passing_ns += group->kind == LOSS_PASSING_JOBS ? group->lost_ns : 0;
+        work_ns += group->kind == LOSS_TINY_COMMANDS ? group->lost_ns : 0;
     }
     if (passing_ns > MUCH_PASSING * work_ns)
         grouping->fine_kind = LOSS_PASSING_JOBS;

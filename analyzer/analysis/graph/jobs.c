@@ -61,7 +61,10 @@ static const struct command_words *line_of(const struct jobs *jobs, const struct
  * with the same stem. */
 static void note_files(const struct sweep *sweep, struct job *job)
 {
+    static const char *const make_nothing[] = {"echo", "printf", "mkdir", "rm", "test", NULL};
     const struct command_words *line = line_of(sweep->jobs, job);
+    if (g_strv_contains(make_nothing, line->program))
+        return;
     for (uint32_t i = 0; i < line->word_count; i++) {
         if (line->words[i].role == WORD_OUTPUT) {
             g_hash_table_insert(sweep->makers, g_strdup(line->words[i].text), job);

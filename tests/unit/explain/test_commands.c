@@ -146,6 +146,27 @@ static void uneven_batches_are_one_finding(void **state)
     assert_first(report("explain"), "uneven_commands", 0.4, "`bash all.sh` waits");
 }
 
+static void a_process_for_each_item_is_overhead(void **state)
+{
+    (void)state;
+    begin(2, 200, "xargs -P2 -n1 wc", WAITS);
+    for (int i = 0; i < 400; i++)
+        run(1, i / 2, i / 2 + 1, text_of("wc f%d", i), "");
+    assert_first(report("explain"), "tiny_commands", 1, "starts a process for each item");
+}
+
+/* The recipe prints the file's name before it compiles that. */
+static void an_echo_makes_no_file(void **state)
+{
+    (void)state;
+    begin(2, 1000, "make -j2", POLLS);
+    run(1, 0, 300, "cc -c a.c", "");
+    run(1, 0, 299, "cc -c b.c", "");
+    run(1, 299, 300, "echo CC c.c", "");
+    run(1, 300, 1000, "cc -c c.c", "");
+    assert_first(report("explain"), "late_command", 0.35, "`cc -c c.c`");
+}
+
 #define READS(pipe) "info key=\"stdin_pipe\" value=\"" #pipe "\""
 #define WRITES(pipe) "info key=\"stdout_pipe\" value=\"" #pipe "\""
 
@@ -270,6 +291,8 @@ int main(void)
         SCENARIO(a_command_that_left_a_slot_free_was_not_ready),
         SCENARIO(commands_in_turn_promise_nothing),
         SCENARIO(uneven_batches_are_one_finding),
+        SCENARIO(a_process_for_each_item_is_overhead),
+        SCENARIO(an_echo_makes_no_file),
         SCENARIO(a_pipelines_slow_stage_is_named),
         SCENARIO(a_build_behind_tee_is_no_stage),
         SCENARIO(a_pipe_from_outside_is_input),

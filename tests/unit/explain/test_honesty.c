@@ -32,6 +32,20 @@ static void the_recorders_cpu_time_is_not_another_programs(void **state)
     assert_share(json, "losses.preempted", 0.05);
 }
 
+static void a_stop_for_a_sample_is_tracing(void **state)
+{
+    (void)state;
+    const char *json = json_of("explain",
+                               "0 1 cpu_enter cpu=0\n"
+                               "0 2 cpu_enter cpu=1\n"
+                               "1000 2 cpu_leave\n"
+                               "2000 2 sample duration_ns=1000\n"
+                               "3000 2 cpu_enter cpu=1\n",
+                               10000);
+    assert_share(json, "losses.tracing", 0.1);
+    assert_share(json, "losses.io", 0);
+}
+
 /* Each thread has a sample every 1000 ns: so many in `steady`, and then so many in `sweep`. */
 static void write_run(const char *path, int threads, int steady, int sweep)
 {
@@ -74,6 +88,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCENARIO(a_stopped_run_does_no_input_or_output),
         SCENARIO(the_recorders_cpu_time_is_not_another_programs),
+        SCENARIO(a_stop_for_a_sample_is_tracing),
         SCENARIO(inflation_is_given_by_line),
         SCENARIO(a_small_difference_is_noise),
     };
