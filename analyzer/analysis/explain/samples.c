@@ -137,6 +137,22 @@ static int64_t when_running_ns(const struct thread_samples *own, const struct th
     return thread->cpu < 0 && own->left_ns > previous_ns ? own->left_ns : thread->now_ns;
 }
 
+int64_t samples_not_work_ns(const struct thread_samples *thread, struct interval when)
+{
+    const struct sample_list *list = &thread->running;
+    int64_t sum_ns = 0;
+    for (uint32_t i = sample_list_after(list, when.from_ns);
+         i < list->count && when.from_ns < when.to_ns; i++) {
+        const struct thread_sample *sample = &list->items[i];
+        if (!sample->in_work || sample->duration_ns == 0)
+            continue;
+        const int64_t to_ns = MIN(sample->time_ns, when.to_ns);
+        sum_ns += meaning_is_set(sample->meaning) ? to_ns - when.from_ns : 0;
+        when.from_ns = to_ns;
+    }
+    return sum_ns;
+}
+
 static void take_sample(void *user, const struct thread_state *thread, const struct change *change)
 {
     struct samples *samples = user;

@@ -131,6 +131,9 @@ static inline bool sample_spins(const struct thread_sample *sample)
     return sample->spin == EMBER_SPIN_LOCK || sample->spin == EMBER_SPIN_FLAG;
 }
 
+/* How much of a time in which a thread worked, by its events, its samples show to be no work. */
+int64_t samples_not_work_ns(const struct thread_samples *thread, struct interval when);
+
 static inline bool meaning_is_set(struct meaning meaning)
 {
     return meaning.is_idle || meaning.loss != LOSS_NONE;

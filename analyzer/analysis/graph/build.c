@@ -1,6 +1,7 @@
 /* Follows the model, and writes what each thread does into the programs of the vertices. */
 #include "analysis/graph/build.h"
 
+#include "analysis/explain/samples.h"
 #include "model/spawn_cost.h"
 
 /* A finished slice of a task that may have others, on threads that have not been read as far. */
@@ -219,6 +220,7 @@ static void on_spawn(struct build *build, const struct thread_state *thread,
         number = reuse_id(build, thread, spawn->id);
     }
     struct vertex *task = dag_vertex(build->dag, number);
+    own->spawn_due_ns += spawn->spark && !implicit ? own->spawn_ns : 0;
     task->spawned = true;
     task->implicit = implicit;
     task->counted = range_holds(&build->range, thread->now_ns);
@@ -373,6 +375,19 @@ static void on_change(void *user, const struct thread_state *thread, const struc
     }
 }
 
+/* As in explain, the cost of spawning is no work, nor is time that samples show to be wasted. */
+static int64_t not_work_ns(struct build *build, uint32_t thread, struct interval running)
+{
+    struct thread_build *own = &build->threads[thread];
+    const int64_t wasted_ns = build->samples->running_count > 0
+                                  ? samples_not_work_ns(&build->samples->threads[thread], running)
+                                  : 0;
+    const int64_t spawning_ns = (int64_t)MIN(
+        own->spawn_due_ns, MIN((double)(running.to_ns - running.from_ns - wasted_ns), 0x1p52));
+    own->spawn_due_ns -= (double)spawning_ns;
+    return wasted_ns + spawning_ns;
+}
+
 static void on_slice(void *user, const struct thread_state *thread, int64_t from_ns, int64_t to_ns,
                      enum state state)
 {
@@ -380,6 +395,8 @@ static void on_slice(void *user, const struct thread_state *thread, int64_t from
     struct thread_build *own = &build->threads[thread->index];
     struct task_slice *slice = top_slice(build, thread);
     own->overhead_ns = state == STATE_OVERHEAD ? own->overhead_ns + (to_ns - from_ns) : 0;
+    if (state == STATE_RUNNING)
+        from_ns += not_work_ns(build, thread->index, (struct interval){from_ns, to_ns});
     if (G_UNLIKELY(own->link_count > 0))
         build_make_links(build, thread->index, (struct interval){from_ns, to_ns},
                          state == STATE_RUNNING);
@@ -512,7 +529,11 @@ bool graph_build(struct graph *graph, const struct trace_metadata *metadata, str
 {
     const ember_trace_info *info = ember_trace_describe(metadata->trace);
     struct dag *dag = graph->dag;
+    struct samples *samples = samples_create(metadata, NULL, NULL, progress, error);
+    if (samples == NULL)
+        return false;
     struct build build = {
+        .samples = samples,
         .graph = graph,
         .dag = dag,
         .pruner = dag->pruner,
@@ -532,6 +553,12 @@ bool graph_build(struct graph *graph, const struct trace_metadata *metadata, str
         dag_vertex(dag, vertex)->seen = true;
         dag_vertex(dag, vertex)->site = metadata->threads[thread].site;
         build_open_slice(&build, thread, vertex, 0);
+    }
+    for (uint32_t i = 0; i < metadata->process_count; i++) {
+        const ember_process_info *process = metadata->processes[i].info;
+        const double spawn_ns = spawn_cost_ns(metadata, i);
+        for (uint32_t k = 0; k < process->thread_count; k++)
+            build.threads[process->first_thread + k].spawn_ns = spawn_ns;
     }
     build_plan_links(&build);
 
@@ -565,6 +592,7 @@ bool graph_build(struct graph *graph, const struct trace_metadata *metadata, str
     for (uint32_t thread = 0; thread < info->thread_count; thread++)
         free(build.threads[thread].slices.items);
     g_free(build.threads);
+    samples_destroy(samples);
     free(build.links.items);
     g_hash_table_unref(build.accesses);
     idmap_finish(&build.sync_nodes);

@@ -22,7 +22,8 @@ struct thread_build {
     EMBER_ARRAY(struct task_slice) slices; /* the thread's own, and then outermost first */
     int64_t overhead_ns;                   /* since it last did anything else */
     uint64_t implicit_id, implicit_region; /* of the implicit task that it is about to run */
-    int64_t joined_ns;                     /* when it last took an edge that waits */
+    double spawn_ns, spawn_due_ns; /* what a spawn costs it, and such costs in the time to come */
+    int64_t joined_ns;             /* when it last took an edge that waits */
     bool owes_join; /* it has waited to join, and taken no such edge since that began */
 
     const struct process_link *next_link; /* the first of those that it has yet to make */
@@ -49,6 +50,7 @@ struct build {
     struct range range;
     const struct progress *progress;
 
+    struct samples *samples;
     struct thread_build *threads;
     struct idmap sync_nodes;
     struct store fragments;

@@ -69,7 +69,7 @@ struct graph_depth {
 
 /* What the runtime takes for one of each, or 0 if the trace does not tell. */
 struct graph_costs {
-    double spawn_ns; /* hidden in the work of the task that spawns */
+    double spawn_ns; /* paid by the task that spawns */
     double start_ns; /* the workers' time between tasks */
     double steal_ns, join_ns;
 };

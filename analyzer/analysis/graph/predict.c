@@ -70,6 +70,9 @@ static void occupy(struct schedule *schedule, uint32_t core, struct vertex_run *
     const int64_t parts = strand->divisible ? parts_of(schedule, run) : 1;
     const int64_t work_ns =
         parts > 1 ? ((int64_t)strand->work_ns + parts - 1) / parts : (int64_t)strand->work_ns;
+    if (strand->action == ACTION_SPAWN &&
+        vertex_is_explicit_task(dag_vertex(schedule->replay.dag, strand->target)))
+        cost_ns += schedule->costs->spawn_ns;
     schedule->on_core[core] = run;
     run->core = core;
     heap_push(&schedule->busy, schedule->now_ns + work_ns + (int64_t)(cost_ns + 0.5),
@@ -253,7 +256,6 @@ double predict_task_cost_ns(const struct graph *graph)
 
 int32_t predict_cutoff_depth(const struct graph *graph)
 {
-    const struct graph_costs *costs = &graph->costs;
     const double cost_ns = predict_task_cost_ns(graph);
     double own_ns = 0;
     int32_t cutoff = -1;
@@ -262,7 +264,6 @@ int32_t predict_cutoff_depth(const struct graph *graph)
         own_ns += (double)depth->work_ns;
         if (own_ns < cost_ns * (double)depth->tasks)
             cutoff = (int32_t)i;
-        own_ns -= costs->spawn_ns * (double)depth->tasks; /* which is in their parents' work */
     }
     return cutoff;
 }
