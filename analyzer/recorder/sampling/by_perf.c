@@ -92,7 +92,9 @@ bool by_perf_sample(struct ember_sampled_thread *thread, int64_t new_faults)
     struct sampler *const sampler = thread->sampler;
     if (sampler->perf_access == PERF_REFUSED || sampler->round_ns < thread->stops_until_ns)
         return false;
-    if (thread->ring != NULL && is_hidden(thread, new_faults) && hand_over(thread))
+    /* The kernel stops and starts a ring's timer at each switch, for about 2 us. */
+    if ((thread->switches_often || (thread->ring != NULL && is_hidden(thread, new_faults))) &&
+        hand_over(thread))
         return false;
     if (thread->ring != NULL && sampler->is_ring_wanted &&
         thread->ring_samples >= SAMPLES_PER_TURN) {

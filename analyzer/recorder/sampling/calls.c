@@ -107,6 +107,8 @@ static const struct call calls[] = {
     ROW(stat, 0),
     ROW(lstat, 0),
     ROW(access, 0),
+    ROW(readlink, 0),
+    ROW(mkdir, 0),
     ROW(unlink, 0),
     ROW(rename, 0),
     ROW(fork, 0),

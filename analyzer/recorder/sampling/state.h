@@ -94,7 +94,8 @@ struct ember_sampled_thread {
     int64_t visited_ns, ran_ns;
     bool has_baseline;
     struct task_times times;
-    int32_t cpu; /* the last that it was seen on */
+    bool switches_often; /* between the last two readings of those */
+    int32_t cpu;         /* the last that it was seen on */
     int64_t faults;
     int64_t recent_cpu_ns, recent_ready_ns; /* sums in which older visits count for less */
 

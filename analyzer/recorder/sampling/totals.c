@@ -4,6 +4,9 @@
 
 enum { NOT_COUNTED = -1 };
 
+/* A thread switches often if it has had this many timeslices, and shorter ones than this. */
+enum { MANY_TIMESLICES = 32, SHORT_TIMESLICE_NS = 200000 };
+
 /* The faults of a thread that had run no longer than this are all taken as new. */
 #define STARTUP_NS EMBER_MS
 
@@ -32,6 +35,9 @@ bool totals_read_times(struct ember_sampled_thread *thread, int64_t now_ns)
         thread->recent_ready_ns +=
             times.ready_ns - thread->times.ready_ns - thread->recent_ready_ns / 16;
     }
+    const int64_t timeslices = times.timeslices - thread->times.timeslices;
+    thread->switches_often =
+        timeslices >= MANY_TIMESLICES && cpu_ns < timeslices * SHORT_TIMESLICE_NS;
     thread->owed_ns += cpu_ns;
     thread->sampler->window_cpu_ns += cpu_ns;
     thread->times = times;

@@ -1,1 +1,2 @@
 executable('busy', 'busy.c', dependencies: threads_dep)
+executable('gaps', 'gaps.c', dependencies: threads_dep)

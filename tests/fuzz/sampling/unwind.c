@@ -23,6 +23,13 @@ const char *__asan_default_options(void)
     return "max_allocation_size_mb=128:allocator_may_return_null=1";
 }
 
+/* libelf 0.188 loses a few bytes of a section whose header is damaged. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libelf.so";
+}
+
 static struct instruction *locate(void *file, uint64_t address)
 {
     return address < CODE_BYTES ? code_file_instruction(file, address) : NULL;
