@@ -8,9 +8,10 @@
 #include <unistd.h>
 
 #include "recorder/preload.h"
+#include "recorder/sampling/go_program.h"
 
 struct executable {
-    bool is_elf, has_loader, has_musl;
+    bool is_elf, has_loader, has_musl, is_go;
     GElf_Half machine;
 };
 
@@ -33,6 +34,7 @@ static struct executable inspect(const char *path)
             found.has_musl = strstr(loader, "ld-musl") != NULL;
         }
     }
+    found.is_go = found.is_elf && !found.has_loader && go_program_is(elf);
     elf_end(elf);
     if (fd >= 0)
         close(fd);
@@ -112,6 +114,11 @@ static struct obstacle examine(uint32_t pid, const char *name, const char *progr
                               "Record a plain copy of it, as the user that it needs to be.");
     if (runs_as_another_user(pid))
         return obstacle_known(name, "ran as another user", "Run `emberline record` as that user.");
+    if (executable.is_go)
+        return (struct obstacle){{"The waits of a Go program's goroutines are known only from "
+                                  "samples, so they cannot be counted.",
+                                  "", false},
+                                 true};
     if (executable.is_elf && !executable.has_loader)
         return obstacle_known(name, "is statically linked",
                               "To see its locks and other waits, link it dynamically.");

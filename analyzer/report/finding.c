@@ -52,6 +52,11 @@ static const struct words words[LOSS_KIND_COUNT] = {
          "the threads get uneven shares of the work",
          "Even out the shares, or let each thread take small pieces from a common queue or "
          "counter. If they do that already, start the longest pieces first."},
+    [LOSS_LONG_TASK] = {"the work is split unevenly, and a long task ends alone", NULL,
+                        "Split the longest tasks."},
+    [LOSS_FINE_TASKS] = {"the work is cut too fine", NULL, "Put more work in each task."},
+    [LOSS_COLLECTOR] = {"the garbage collector reclaims what is allocated",
+                        "the garbage collector runs", "Allocate less."},
     [LOSS_PREDECESSOR] =
         {"tasks wait for their predecessors, above all for those spawned",
          "tasks wait for their predecessors",
@@ -403,6 +408,16 @@ char *finding_evidence(const struct explanation *explanation, const struct findi
     case LOSS_SCHEDULING:
         tell_scheduling(text, finding);
         break;
+    case LOSS_LONG_TASK:
+        g_string_printf(text, "Cores stood empty for %s while tasks ran this code.", lost.text);
+        break;
+    case LOSS_FINE_TASKS:
+    case LOSS_COLLECTOR:
+        g_string_printf(
+            text, "The %s cost %s of the cores' time, beside %s of work.",
+            finding->kind == LOSS_COLLECTOR ? "collector" : "scheduler", lost.text,
+            units_time(explanation->useful * explanation_capacity_ns(explanation)).text);
+        break;
     case LOSS_NO_THREAD:
         g_string_printf(text,
                         "Cores stood empty for %s while tasks were ready and no thread was free.",
@@ -488,11 +503,11 @@ static const char *general_advice(const struct explanation *explanation,
 
 char *finding_advice(const struct explanation *explanation, const struct finding *finding)
 {
-    const struct process_metadata *process = &explanation->metadata->processes[finding->process];
     char *advice = loss_blames_command(finding->kind) ? command_advice(explanation, finding)
                                                       : directive_advice(explanation, finding);
     for (size_t i = 0; runtimes[i] != NULL && advice == NULL; i++)
-        if (runtimes[i]->advise != NULL && runtimes[i]->detect(process))
+        if (runtimes[i]->advise != NULL &&
+            runtime_serves(runtimes[i], explanation, finding->process))
             advice = runtimes[i]->advise(explanation, finding);
     if (advice == NULL && loss_is_hidden(finding->kind))
         advice = hidden_advice(finding);

@@ -1,5 +1,5 @@
 # NAME.c defines NAME_runtime. Where several runtimes have advice, the first in this list is taken.
-runtimes = ['blas', 'ghc', 'mpi', 'openmp', 'jvm', 'node', 'python']
+runtimes = ['blas', 'ghc', 'mpi', 'openmp', 'go', 'jvm', 'node', 'python', 'rayon', 'tbb']
 
 runtime_rows = ''
 foreach name : runtimes

@@ -11,7 +11,7 @@ const struct runtime *const runtimes[] = {RUNTIMES NULL};
 
 bool runtime_is_used(const struct runtime *runtime, const struct trace_metadata *metadata)
 {
-    for (uint32_t i = 0; i < metadata->process_count; i++)
+    for (uint32_t i = 0; runtime->detect != NULL && i < metadata->process_count; i++)
         if (runtime->detect(&metadata->processes[i]))
             return true;
     return false;
@@ -37,6 +37,22 @@ void runtimes_judge_samples(struct samples *samples)
                 runtimes[i]->judge(samples, process);
 }
 
+static bool is_rule(const struct frame_rule *rule)
+{
+    return rule != NULL && (rule->module != NULL || rule->function != NULL || rule->file != NULL);
+}
+
+bool runtime_serves(const struct runtime *runtime, const struct explanation *explanation,
+                    uint32_t process)
+{
+    if (runtime->detect != NULL)
+        return runtime->detect(&explanation->metadata->processes[process]);
+    const struct frame_rule *rule = runtime->frames;
+    while (is_rule(rule) && rule != explanation->samples->schedulers[process])
+        rule++;
+    return is_rule(rule);
+}
+
 static bool matches(const char *pattern, const char *text)
 {
     return pattern == NULL || g_pattern_match_simple(pattern, text);
@@ -45,9 +61,9 @@ static bool matches(const char *pattern, const char *text)
 const struct frame_rule *runtimes_frame_rule(const ember_frame_info *frame)
 {
     for (size_t i = 0; runtimes[i] != NULL; i++)
-        for (const struct frame_rule *rule = runtimes[i]->frames;
-             rule != NULL && (rule->module != NULL || rule->function != NULL); rule++)
-            if (matches(rule->module, frame->module) && matches(rule->function, frame->name))
+        for (const struct frame_rule *rule = runtimes[i]->frames; is_rule(rule); rule++)
+            if (matches(rule->module, frame->module) && matches(rule->function, frame->name) &&
+                matches(rule->file, frame->file))
                 return rule;
     return NULL;
 }

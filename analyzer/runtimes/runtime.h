@@ -2,7 +2,7 @@
  * what its functions mean, and what to call and advise in its terms.
  *
  * To add a runtime, write NAME.c here with a `const struct runtime NAME_runtime`, and add NAME to
- * the list in meson.build. Only `name` and `detect` are required. A process may use several
+ * the list in meson.build. Only `name` is required. A process may use several
  * runtimes, such as MPI and OpenMP. */
 #ifndef ANALYZER_RUNTIMES_RUNTIME_H
 #define ANALYZER_RUNTIMES_RUNTIME_H
@@ -12,6 +12,9 @@
 /* Texts that these functions return are safe to show, and are the caller's to free. */
 struct runtime {
     const char *name;
+
+    /* NULL for one that only the frames of samples show, and that has only `frames` and `advise`.
+     */
     bool (*detect)(const struct process_metadata *process);
 
     const char *worker_noun;  /* what it calls a thread that runs its work: "capability" */
@@ -25,7 +28,7 @@ struct runtime {
      * record the sizes of its sparks. */
     const char *own_threads_title, *how_to_size_sparks;
 
-    /* What samples in its own functions mean. The last rule has no module and no function. */
+    /* What samples in its own functions mean. The last rule has no pattern. */
     const struct frame_rule *frames;
 
     /* Why the time of such a finding was lost, or NULL if the general words serve. */
@@ -52,6 +55,10 @@ bool runtime_is_declared(const struct process_metadata *process, const char *nam
 
 /* Lets each runtime judge the samples of its processes. For explain_options. */
 void runtimes_judge_samples(struct samples *samples);
+
+/* Whether one process uses it, by the process's facts or by its samples. */
+bool runtime_serves(const struct runtime *runtime, const struct explanation *explanation,
+                    uint32_t process);
 
 /* The first rule of any runtime that matches a frame, or NULL. For explain_options. */
 const struct frame_rule *runtimes_frame_rule(const ember_frame_info *frame);

@@ -17,7 +17,7 @@ struct symbol {
 /* Sorted by start. Of symbols that start together, the one to prefer comes last. */
 struct symbol_table {
     uint32_t count;
-    bool is_haskell;
+    bool is_haskell, is_go;
     struct symbol symbols[];
 };
 
@@ -47,13 +47,14 @@ struct symbol_table *symbol_table_create(Dwfl_Module *module)
     struct symbol_table *const table =
         g_malloc(sizeof *table + (size_t)count * sizeof table->symbols[0]);
     table->count = 0;
-    table->is_haskell = false;
+    table->is_haskell = table->is_go = false;
     for (int32_t i = 0; i < count; i++) {
         GElf_Sym symbol;
         GElf_Addr start = 0;
         const char *const name =
             dwfl_module_getsym_info(module, i, &symbol, &start, NULL, NULL, NULL);
         table->is_haskell |= name != NULL && g_str_has_prefix(name, "stg_upd_frame");
+        table->is_go |= g_strcmp0(name, "runtime.main") == 0;
         if (name == NULL || name[0] == 0 || symbol.st_size == 0 || symbol.st_shndx == SHN_UNDEF ||
             GELF_ST_TYPE(symbol.st_info) == STT_TLS)
             continue;
@@ -86,6 +87,11 @@ char *symbol_table_name(const struct symbol_table *table, uint64_t address)
         const struct symbol *const symbol = &table->symbols[after - 1];
         if (symbol->end <= address)
             continue;
+        /* A dot is part of a name in Go, where elsewhere it starts a compiler's suffix. */
+        if (table->is_go && strchr(symbol->name, '.') != NULL)
+            return g_strndup(symbol->name,
+                             strlen(symbol->name) -
+                                 (g_str_has_suffix(symbol->name, ".abi0") ? strlen(".abi0") : 0));
         char *const name = table->is_haskell ? haskell_name(symbol->name) : NULL;
         return name != NULL ? name : demangle_or_trim(symbol->name);
     }

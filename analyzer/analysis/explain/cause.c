@@ -34,6 +34,7 @@ static const struct kind_row {
     [LOSS_UNEVEN_CHUNKS] = {"uneven_chunks", CAUSE_IMBALANCE, CODE_OF_NOBODY},
     [LOSS_UNEVEN_LOOP] = {"uneven_loop", CAUSE_IMBALANCE, CODE_OF_NOBODY},
     [LOSS_UNEVEN_THREADS] = {"uneven_threads", CAUSE_IMBALANCE, CODE_OF_NOBODY},
+    [LOSS_LONG_TASK] = {"long_task", CAUSE_IMBALANCE, CODE_OF_NOBODY},
 
     [LOSS_PREDECESSOR] = {"task_chain", CAUSE_DEPENDENCY, CODE_OF_NOBODY},
     [LOSS_CONDITION] = {"signal_wait", CAUSE_DEPENDENCY, CODE_OF_OTHERS},
@@ -68,7 +69,9 @@ static const struct kind_row {
     [LOSS_FINE_CHUNKS] = {"tiny_chunks", CAUSE_OVERHEAD, CODE_OF_NOBODY},
     [LOSS_FINE_THREADS] = {"tiny_threads", CAUSE_OVERHEAD, CODE_OF_NOBODY},
     [LOSS_FINE_MESSAGES] = {"tiny_messages", CAUSE_OVERHEAD, CODE_OF_NOBODY},
+    [LOSS_FINE_TASKS] = {"tiny_tasks", CAUSE_OVERHEAD, CODE_OF_OTHERS},
 
+    [LOSS_COLLECTOR] = {"collector", CAUSE_GC, CODE_OF_OTHERS},
     [LOSS_GC] = {"collections", CAUSE_GC, CODE_OF_NOBODY},
 
     [LOSS_SLEEP] = {"sleep", CAUSE_IO, CODE_OF_NOBODY},

@@ -38,6 +38,7 @@ enum loss_kind {
     LOSS_UNEVEN_CHUNKS,
     LOSS_UNEVEN_LOOP,
     LOSS_UNEVEN_THREADS,
+    LOSS_LONG_TASK, /* by its samples alone */
 
     LOSS_PREDECESSOR,
     LOSS_CONDITION,
@@ -73,8 +74,10 @@ enum loss_kind {
     LOSS_FINE_MESSAGES,
     LOSS_PASSING_JOBS, /* a pool packs, sends and unpacks jobs and results */
     LOSS_COMPILING,    /* just in time */
+    LOSS_FINE_TASKS,   /* samples in a scheduler that writes no events */
 
     LOSS_GC,
+    LOSS_COLLECTOR, /* the same, in a collector */
 
     LOSS_SLEEP,
     LOSS_IO,

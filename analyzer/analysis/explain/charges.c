@@ -21,7 +21,9 @@ static void add_loss(struct thread_charges *charges, enum loss_kind kind, uint32
     struct loss loss = {
         .kind = kind,
         .site = site,
-        .stack = kind == charges->doing.loss ? charges->doing.stack : 0,
+        .stack = kind == charges->doing.loss          ? charges->doing.stack
+                 : kind == charges->doing.asleep_loss ? charges->doing.asleep_stack
+                                                      : 0,
         .thread = charges->thread,
         .object = charges->object,
         .holder_site = charges->holder_site,
@@ -64,9 +66,13 @@ void charges_switch(struct thread_charges *charges, const struct classification 
         g_assert(preempted + asleep <= WHOLE_CORE);
         add_loss(charges, LOSS_PREEMPTED, sites->preempted,
                  division_change(division, &charges->preempted, DEMAND_PREEMPTED, preempted));
-        add_loss(charges, LOSS_ASLEEP, doing->site,
+        add_loss(charges, doing->asleep_loss != LOSS_NONE ? doing->asleep_loss : LOSS_ASLEEP,
+                 doing->site,
                  division_change(division, &charges->asleep,
-                                 next->asleep_is_idle ? DEMAND_JOB : DEMAND_IO, asleep));
+                                 next->asleep_loss != LOSS_NONE ? DEMAND_CONTENTION
+                                 : next->asleep_is_idle         ? DEMAND_JOB
+                                                                : DEMAND_IO,
+                                 asleep));
     }
     charges->tracing_ns = charges->spawning_ns = 0;
     charges->holder_site = 0;

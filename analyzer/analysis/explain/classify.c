@@ -6,7 +6,9 @@
      CHANGE_BIT(POST) | CHANGE_BIT(AWAIT) | CHANGE_BIT(LOOP_CHUNK) | CHANGE_BIT(COUNTER) |         \
      DEPENDENCE_CHANGES)
 
-_Static_assert(sizeof(struct classification) == 24, "a classification is compared as bytes");
+#define MOSTLY_ASLEEP 0.6
+
+_Static_assert(sizeof(struct classification) == 28, "a classification is compared as bytes");
 
 static const struct classification unknown = {.demand = DEMAND_UNKNOWN, .loss = LOSS_MISSING};
 
@@ -142,6 +144,14 @@ static struct classification classify_wait(const struct classifier *classifier,
         (wait->stack != 0 && doing.demand != DEMAND_AVAILABLE &&
          samples_stack_meaning(classifier->all_samples, wait->stack).is_idle))
         await_job(&doing);
+    const uint8_t lock = wait->stack != 0
+                             ? samples_stack_meaning(classifier->all_samples, wait->stack).loss
+                             : LOSS_NONE;
+    if ((wait->variety == EMBER_REASON_CONDITION && lock == LOSS_LOCK) ||
+        (wait->variety == EMBER_REASON_YIELD && (lock == LOSS_LOCK || lock == LOSS_SPIN_LOCK))) {
+        doing = classify_reason(EMBER_REASON_LOCK);
+        doing.loss = lock;
+    }
     if (doing.demand != DEMAND_AVAILABLE) {
         doing.stack = wait->stack;
         classify_interpreted_wait(classifier, thread, wait, &doing);
@@ -246,6 +256,11 @@ static const struct thread_sample *sample_of_sleep(struct classifier *classifier
 
 static void apply_meaning(struct classification *doing, struct meaning meaning, uint32_t stack)
 {
+    if (meaning.is_idle && meaning.loss != LOSS_NONE) {
+        *doing =
+            (struct classification){.demand = DEMAND_JOB, .loss = meaning.loss, .stack = stack};
+        return;
+    }
     if (meaning.is_idle) {
         *doing = classify_reason(EMBER_REASON_BARRIER);
         return;
@@ -260,6 +275,14 @@ static void apply_meaning(struct classification *doing, struct meaning meaning, 
     case CAUSE_DEPENDENCY:
         doing->demand = DEMAND_CONDITION;
         doing->strand = STRAND_NONE;
+        break;
+    case CAUSE_GC:
+    case CAUSE_OVERHEAD:
+        if (meaning.loss == LOSS_COLLECTOR || meaning.loss == LOSS_FINE_TASKS) {
+            doing->demand = meaning.loss == LOSS_COLLECTOR ? DEMAND_GC : DEMAND_OVERHEAD;
+            doing->strand = STRAND_HELD_UP;
+            doing->site = 0;
+        }
         break;
     default: /* it keeps its core and its strand, and only the name of the time changes */
         break;
@@ -285,6 +308,8 @@ static inline void apply_sample(struct classifier *classifier, struct classifica
                                                                       : NULL;
     if (sample == NULL)
         return;
+    if (sample->awaited != LOSS_NONE)
+        classifier->awaited = sample->awaited;
     if (sample->awaits_peer)
         *doing = await_peer(classifier);
     else if (meaning_is_set(sample->meaning))
@@ -293,6 +318,27 @@ static inline void apply_sample(struct classifier *classifier, struct classifica
         doing->stack = sample->stack;
         if (sleeps_for_others(classifier, sample))
             await_job(doing);
+    }
+}
+
+/* Without switch records, a thread's sleep is only a share of its time. */
+static void apply_partial_sleep(struct classifier *classifier, const struct thread_state *thread,
+                                struct classification *doing)
+{
+    const struct thread_sample *sleep = sample_of_sleep(classifier);
+    if (sleep == NULL || !meaning_is_set(sleep->meaning))
+        return;
+    if (!sleep->meaning.is_idle && cause_of(sleep->meaning.loss) == CAUSE_CONTENTION) {
+        doing->asleep_ppm = thread->asleep_ppm;
+        doing->asleep_loss = sleep->meaning.loss;
+        doing->asleep_stack = sleep->stack;
+    }
+    /* Idle cores do not wait for a thread that is mostly idle itself, with a CPU or without. */
+    if ((sleep->meaning.is_idle || doing->asleep_loss != LOSS_NONE) &&
+        doing->asleep_ppm > MOSTLY_ASLEEP * (WHOLE_CORE - doing->preempted_ppm)) {
+        doing->strand = STRAND_NONE;
+        doing->asleep_ppm += doing->preempted_ppm;
+        doing->preempted_ppm = 0;
     }
 }
 
@@ -326,9 +372,12 @@ static inline void reclassify(struct classifier *classifier, const struct thread
     const bool was_in_strand = doing->strand != STRAND_NONE;
     *doing = classify_activity(classifier, thread);
     apply_state(doing, thread);
+    const bool sleeps_in_part = doing->asleep_ppm > 0;
     apply_sample(classifier, doing);
     if (classifier->only_starts && doing->demand == DEMAND_WORK && doing->loss == LOSS_NONE)
         doing->loss = LOSS_TINY_COMMANDS;
+    if (sleeps_in_part)
+        apply_partial_sleep(classifier, thread, doing);
     if (doing->awaiting == AWAITING_OTHERS && thread->state != STATE_PREEMPTED &&
         is_yielding(thread))
         apply_yield_sample(classifier, doing);
@@ -363,7 +412,8 @@ static inline void find_origin(struct classifier *classifier, const struct threa
     const struct activity *run = thread_task(thread);
     const struct task *task = run != NULL ? run->task : NULL;
     struct strand_origin *origin = &classifier->step.origin;
-    *origin = (struct strand_origin){.task_site = task != NULL ? task->site : 0};
+    *origin = (struct strand_origin){.task_site = task != NULL ? task->site : 0,
+                                     .awaited = classifier->awaited};
     classifier->origin_is_stale = false;
     if (task != NULL && task->role == EMBER_ROLE_IMPLICIT)
         origin->kind = STRAND_OF_TEAM;
@@ -555,6 +605,7 @@ void classify_change(struct classifier *classifier, const struct thread_state *t
     step->reclassified = !change_is(change, STEADY_CHANGES) || step->doing.demand != DEMAND_WORK ||
                          thread->state != STATE_RUNNING;
     take_change(classifier, thread, change);
+    const uint8_t awaited = classifier->awaited;
     if (step->reclassified)
         reclassify(classifier, thread);
     /* A thread that is found running while it has no CPU was stopped for that sample. */
@@ -563,6 +614,8 @@ void classify_change(struct classifier *classifier, const struct thread_state *t
         step->doing.loss = LOSS_RECORDER;
         step->doing.site = step->doing.stack = 0;
     }
+    if (classifier->awaited != awaited)
+        step->boundary.cut = CUT_ALWAYS;
     if (classifier->origin_is_stale && step->doing.strand != STRAND_NONE &&
         (step->boundary.cut != CUT_NEVER || !was_in_strand))
         find_origin(classifier, thread);

@@ -34,7 +34,9 @@ struct classification {
     uint8_t awaiting; /* enum awaiting */
     uint32_t site;    /* of the work or of the wait, or 0 */
     uint32_t stack;   /* of the wait, or of the sample that shows a loss; or 0 */
-    uint32_t asleep_is_idle;            /* whether it spends asleep_ppm in waiting for the others */
+    uint16_t asleep_is_idle; /* whether it spends asleep_ppm in waiting for the others */
+    uint16_t asleep_loss; /* or else the enum loss_kind of a lock that it waits for then, or none */
+    uint32_t asleep_stack;              /* of that wait */
     uint32_t preempted_ppm, asleep_ppm; /* the parts of its working time that had no CPU */
 };
 
@@ -68,6 +70,7 @@ enum strand_kind { STRAND_OF_THREAD, STRAND_OF_TASK, STRAND_OF_TEAM, STRAND_OF_C
 struct strand_origin {
     enum strand_kind kind;
     uint32_t task_site, loop_site, single_site;
+    uint8_t awaited; /* as in its samples, which all have the same */
 };
 
 struct step {
@@ -115,6 +118,7 @@ struct classifier {
     bool is_helper;   /* it hardly works, so the end of its waits would fill no core */
     bool is_pooled;   /* it waits on a condition only for want of work, or in place of a join */
     bool has_company; /* the trace has other threads */
+    uint8_t awaited;  /* of the sample that stands for its present work */
     bool has_begun, origin_is_stale;
 };
 

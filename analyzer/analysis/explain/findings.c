@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/explain/schedulers.h"
+
 #include "analysis/explain/groups.h"
 
 /* Runs of one program differ by a few percent, so a smaller gain could not be told from chance. */
@@ -162,9 +164,23 @@ static void add_busy_waiting(struct finding *finding, const struct explanation *
 /* What a runtime's settings or larger messages would gain can only be measured. */
 static bool needs_trial(const struct finding *finding, const struct trace_metadata *metadata)
 {
-    return finding->kind == LOSS_COMPILING || finding->kind == LOSS_PASSING_JOBS ||
+    return finding->kind == LOSS_COLLECTOR || finding->kind == LOSS_COMPILING ||
+           finding->kind == LOSS_PASSING_JOBS ||
            ((finding->kind == LOSS_GC || finding->kind == LOSS_OVERSUBSCRIBED) &&
             metadata_fact(&metadata->processes[finding->process], "collector") != NULL);
+}
+
+/* Most of a collector's samples have no frame of the user's, whose part is to allocate. */
+static void add_allocations(struct finding *finding, const struct explanation *explanation)
+{
+    struct hot_line lines[MOST_CODE_LINES];
+    const uint32_t count = schedulers_hot_calls(explanation->samples, finding->process,
+                                                FRAME_ALLOCATES, false, lines, MOST_CODE_LINES);
+    if (count == 0)
+        return;
+    memcpy(finding->code, lines, count * sizeof *lines);
+    finding->code_count = count;
+    place_at_line(finding, &lines[0]);
 }
 
 static void add_finding(struct explanation *explanation, struct attribution *table,
@@ -212,6 +228,10 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
             explanation->useful * explanation_capacity_ns(explanation) / (double)group->piece_count;
     }
     find_crowding(&finding, explanation);
+    if (finding.kind == LOSS_COLLECTOR)
+        add_allocations(&finding, explanation);
+    if (finding.kind == LOSS_LONG_TASK)
+        finding.delayed = false;
     if (loss_is_hidden(finding.kind))
         add_hidden_evidence(&finding, explanation);
     else if (finding.kind == LOSS_OVERSUBSCRIBED)

@@ -1,5 +1,7 @@
 #include "analysis/explain/groups.h"
 
+#include "symbols/system.h"
+
 enum {
     /* So many pieces are a pattern, and not the odd short one. */
     LEAST_PIECES = 200,
@@ -39,8 +41,16 @@ static int by_falling_loss(const void *left, const void *right)
                                     : EMBER_ORDER(a->largest, b->largest);
 }
 
+/* A site is a library's own if the user's call was too far out on the stack to be seen. */
+static bool is_users_line(const ember_site_info *place)
+{
+    return place->line != 0 && !system_owns_file(place->file);
+}
+
 static void absorb(struct group *group, const struct group *other)
 {
+    if (group->place.line != 0 && !is_users_line(&group->place) && is_users_line(&other->place))
+        group->place = other->place;
     group->lost_ns += other->lost_ns;
     group->gain_ns += other->gain_ns;
     group->delayed_ns += other->delayed_ns;
@@ -90,7 +100,8 @@ static char *by_line(const struct grouping *grouping, const struct group *group)
 {
     /* Samples find these at many lines, such as each one that touches the memory in question. */
     if (loss_is_hidden(group->kind) || group->kind == LOSS_COMPILING ||
-        group->kind == LOSS_PASSING_JOBS)
+        group->kind == LOSS_PASSING_JOBS || group->kind == LOSS_FINE_TASKS ||
+        group->kind == LOSS_COLLECTOR)
         return g_strdup(loss_kind_name(group->kind));
     return key_of_place(cause_of(group->kind), cause_of(group->kind) == CAUSE_PREEMPTED
                                                    ? ember_trace_site(grouping->table->trace, 0)
@@ -218,9 +229,9 @@ static void find_place(const struct attribution *table, struct group *group)
         stack_weights_hot_lines(&group->code, table->samples, &hot, 1);
     stack_weights_hot_lines(&group->seen, table->samples, &seen, 1);
     const bool blames_code = (waits_for_one_thread(group->kind) && group->kind != LOSS_IN_TURN) ||
-                             (group->place.line == 0 && seen.user_stack == 0);
+                             (!is_users_line(&group->place) && seen.user_stack == 0);
     const struct hot_line *line = blames_code && hot.user_stack != 0 ? &hot : &seen;
-    if (line->user_stack == 0 || (line->place.line == 0 && group->place.line != 0))
+    if (line->user_stack == 0 || (line->place.line == 0 && is_users_line(&group->place)))
         return;
     group->place = line->place;
     group->is_at_hot_line = line == &hot;

@@ -1,5 +1,7 @@
 #include "analysis/explain/hidden.h"
 
+#include "analysis/explain/schedulers.h"
+
 static const enum loss_kind hidden_kinds[] = {LOSS_SPIN_LOCK, LOSS_LIBRARY_LOCK, LOSS_FALSE_SHARING,
                                               LOSS_SHARED_WRITE, LOSS_PAGING};
 
@@ -70,6 +72,7 @@ int64_t hidden_apply_rules(struct samples *samples)
     int64_t unjudged_ns = 0;
     for (uint32_t i = 0; i < samples->metadata->process_count; i++) {
         const struct process_samples process = samples_of_process(samples, i);
+        schedulers_mark(&process, i);
         shared_lines_find_fights(&process);
         spins_mark(&process);
         library_locks_mark(&process);

@@ -20,6 +20,7 @@ analyzer_sources += files(
   'pools.c',
   'recorder_cpu.c',
   'samples.c',
+  'schedulers.c',
   'shared_lines.c',
   'site_work.c',
   'spins.c',

@@ -30,6 +30,26 @@ static bool is_comparator(const struct samples *samples, const ember_stack_info 
     return is_in_sort && info->depth > 0;
 }
 
+const struct frame_rule *samples_frame_rule(struct samples *samples, const ember_frame_info *frame)
+{
+    void *rule = NULL;
+    if (samples->find_rule != NULL &&
+        !g_hash_table_lookup_extended(samples->rules, frame, NULL, &rule))
+        g_hash_table_insert(samples->rules, (void *)frame,
+                            rule = (void *)samples->find_rule(frame));
+    return rule;
+}
+
+/* Whether a rule's meaning takes the place of that of a rule further in, which may be NULL. */
+static bool outranks(const struct frame_rule *rule, const struct frame_rule *inner)
+{
+    if (inner == NULL || !meaning_is_set(rule->meaning))
+        return meaning_is_set(rule->meaning);
+    return inner->rank == RANK_FALLBACK
+               ? rule->rank != RANK_FALLBACK
+               : inner->rank == RANK_PLAIN && rule->rank == RANK_OVERRIDING;
+}
+
 static const struct stack_view *view_of(struct samples *samples, uint32_t stack)
 {
     struct stack_view *view = g_hash_table_lookup(samples->views, GUINT_TO_POINTER(stack));
@@ -37,20 +57,21 @@ static const struct stack_view *view_of(struct samples *samples, uint32_t stack)
         return view;
     view = g_new0(struct stack_view, 1);
     g_hash_table_insert(samples->views, GUINT_TO_POINTER(stack), view);
-    bool has_ruled_frame = false;
+    const struct frame_rule *chosen = NULL;
+    bool has_ruled_frame = false, has_left_runtime = false;
     for (uint32_t at = stack; view->user_stack == 0;) {
         const ember_stack_info *info = ember_trace_stack(samples->metadata->trace, at);
         if (info->depth == 0)
             break;
-        const struct frame_rule *rule =
-            samples->find_rule != NULL ? samples->find_rule(info->frame) : NULL;
+        const struct frame_rule *rule = samples_frame_rule(samples, info->frame);
         if (rule == NULL && !info->frame->system &&
             !is_linked_library(samples->metadata->trace, info) && !is_comparator(samples, info))
             view->user_stack = at;
-        else if (rule != NULL && !meaning_is_set(view->meaning) &&
+        else if (rule != NULL && !has_left_runtime && outranks(rule, chosen) &&
                  !(rule->is_innermost && has_ruled_frame))
-            view->meaning = rule->meaning;
+            view->meaning = (chosen = rule)->meaning;
         has_ruled_frame |= rule != NULL;
+        has_left_runtime |= rule != NULL && rule->rank == RANK_WORK;
         at = info->caller;
     }
     return view;
@@ -153,6 +174,19 @@ int64_t samples_not_work_ns(const struct thread_samples *thread, struct interval
     return sum_ns;
 }
 
+/* A short yield leaves no event, unless the stop for a sample makes it long. */
+static bool is_in_work(const struct thread_state *thread, const struct sample *sample)
+{
+    const struct activity *top = thread_top(thread);
+    if (top == NULL)
+        return !thread->worker;
+    return top->kind == ACTIVITY_TASK ||
+           (top->kind == ACTIVITY_WAIT && top->variety == EMBER_REASON_YIELD && !thread->worker &&
+            sample->spin == EMBER_SPIN_LOCK &&
+            thread->now_ns - top->begin_ns < sample->duration_ns / 8 &&
+            thread->now_ns - thread->last_wait.end_ns > sample->duration_ns / 4);
+}
+
 static void take_sample(void *user, const struct thread_state *thread, const struct change *change)
 {
     struct samples *samples = user;
@@ -170,7 +204,6 @@ static void take_sample(void *user, const struct thread_state *thread, const str
             (struct interval){thread->now_ns - sample->duration_ns, thread->now_ns};
         return;
     }
-    const struct activity *top = thread_top(thread);
     const struct stack_view *view = view_of(samples, sample->stack);
     struct thread_samples *own = &samples->threads[thread->index];
     const bool is_asleep = sample->state == EMBER_SAMPLE_ASLEEP;
@@ -186,7 +219,7 @@ static void take_sample(void *user, const struct thread_state *thread, const str
         .stack = sample->stack,
         .user_stack = view->user_stack,
         .state = (uint8_t)MIN(sample->state, UINT8_MAX),
-        .in_work = top != NULL ? top->kind == ACTIVITY_TASK : !thread->worker,
+        .in_work = is_in_work(thread, sample),
         .meaning = view->meaning,
         .spin = sample->spin,
         .access = sample->access,
@@ -222,6 +255,8 @@ struct samples *samples_create(const struct trace_metadata *metadata, frame_rule
         .peers = peers_create(metadata),
         .find_rule = find_rule,
         .views = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .schedulers = g_new0(const struct frame_rule *, metadata->process_count + 1),
+        .rules = g_hash_table_new(NULL, NULL),
         .calls = g_string_chunk_new(256),
     };
     const struct observer observer = {.user = samples,
@@ -255,6 +290,8 @@ void samples_destroy(struct samples *samples)
     g_free(samples->threads);
     peers_destroy(samples->peers);
     free(samples->stops.items);
+    g_free(samples->schedulers);
+    g_hash_table_unref(samples->rules);
     g_hash_table_unref(samples->views);
     g_string_chunk_free(samples->calls);
     g_free(samples);

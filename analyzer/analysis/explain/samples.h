@@ -20,8 +20,32 @@
 struct meaning {
     /* The thread has nothing to do until others have done their work, so the loss is theirs. */
     bool is_idle;
-    /* Or else an enum loss_kind, to which the thread's own core is lost. */
+    /* Or else an enum loss_kind, to which the thread's own core is lost. With `is_idle`, it is lost
+     * to this only while nothing else goes on. */
     uint8_t loss;
+};
+
+/* Which rule gives a sample its meaning, of those for the frames under the user's innermost. */
+enum frame_rank {
+    RANK_PLAIN,      /* the innermost that has one */
+    RANK_FALLBACK,   /* this one, if no other has */
+    RANK_OVERRIDING, /* this one, and not one further in */
+    RANK_WORK,       /* none from here outwards, as if the frame were the user's */
+};
+
+/* A function's part in scheduling tasks: see schedulers.h. The last three say what the code that it
+ * calls is run as. */
+enum frame_role {
+    FRAME_PLAIN,
+    FRAME_SEARCHES,
+    FRAME_SPAWNS,
+    FRAME_SENDS,
+    FRAME_RECEIVES,
+    FRAME_ALLOCATES,
+    FRAME_DISPATCHES, /* it searches for tasks, and runs them */
+    FRAME_RUNS_TASK,
+    FRAME_RUNS_STAGE,  /* code that is not split up, as a stage of a pipeline */
+    FRAME_RUNS_THREAD, /* one of the language's own */
 };
 
 /* What a runtime knows about its own functions. A frame that a rule matches is not the user's. */
@@ -29,6 +53,9 @@ struct frame_rule {
     const char *module, *function; /* patterns with * and ?; NULL matches any */
     struct meaning meaning;        /* of a sample in it, unless the user's code is further in */
     bool is_innermost;             /* the meaning holds only with no ruled frame further in */
+    const char *file;              /* a pattern too */
+    enum frame_rank rank;
+    enum frame_role role;
 };
 
 /* Returns the rule for a frame, or NULL. */
@@ -51,6 +78,8 @@ struct thread_sample {
     uint8_t state;       /* EMBER_SAMPLE_... */
     bool in_work;        /* no event had put the thread in a wait, a collection or its scheduler */
     bool awaits_peer;    /* it is asleep on a pipe or the like, for another recorded thread */
+    uint8_t
+        awaited; /* the enum loss_kind of cores that stand empty beside this work, if it shows */
     struct meaning meaning;
 
     /* As in struct sample. */
@@ -90,12 +119,15 @@ struct samples {
     struct thread_samples *threads;        /* by index */
     struct peers *peers;
     EMBER_ARRAY(struct interval) stops; /* of the run, by a signal; in no order */
+    /* By process: a rule of the scheduler that it uses, or NULL. */
+    const struct frame_rule **schedulers;
     uint64_t running_count;
     int64_t unjudged_ns; /* the time of samples that may not be work, but are too few to tell */
 
     /* Private. */
     frame_rule_finder *find_rule;
     GHashTable *views; /* what has been found out about each stack */
+    GHashTable *rules; /* by frame */
     GStringChunk *calls;
 };
 
@@ -104,6 +136,9 @@ struct samples *samples_create(const struct trace_metadata *metadata, frame_rule
                                sample_judge *judge, const struct progress *progress,
                                GError **error);
 void samples_destroy(struct samples *samples);
+
+/* NULL if no rule matches the frame. */
+const struct frame_rule *samples_frame_rule(struct samples *samples, const ember_frame_info *frame);
 
 /* The part of a stack from the user's innermost frame outwards, or 0 if it has no such frame. */
 uint32_t samples_user_stack(struct samples *samples, uint32_t stack);

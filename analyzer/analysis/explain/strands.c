@@ -11,6 +11,9 @@
 /* A smaller part of cores x elapsed is not worth sorting the latest strands for. */
 #define LEAST_TAIL_SHARE 1e-6
 
+/* For so long after tasks are made, the threads that will take them may still be waking. */
+enum { WAKING_NS = 100000 };
+
 struct blame {
     enum loss_kind kind;
     uint32_t site;
@@ -129,7 +132,11 @@ static struct blame blame_plain(const struct strands *strands, const struct thre
     const bool fed_pool = strand->owed.jobless_ns > idle_total_ns(&strand->owed) / 2;
     if (own->origin.kind != STRAND_OF_THREAD || own->origin.loop_site != 0)
         return usual;
-    const struct thread_samples *known = &strands->table->samples->threads[own->thread];
+    if (own->origin.awaited != LOSS_NONE)
+        return (struct blame){own->awaited != LOSS_NONE ? own->awaited : own->origin.awaited, 0};
+    const struct thread_samples *known = strands->table->samples != NULL
+                                             ? &strands->table->samples->threads[own->thread]
+                                             : &(struct thread_samples){0};
     const bool is_long_job =
         own->kinship == KIN_POOL &&
         strand->own_ns > LONG_JOB_SHARE * (double)(range->to_ns - range->from_ns);
@@ -255,6 +262,23 @@ static inline void join_list(struct strands *strands, struct thread_strand *own,
     own->state = state;
 }
 
+/* Serial and parallel steps may alternate faster than samples come. Only a sample that was taken
+ * while cores stood empty shows which of the two they waited for. */
+static void note_awaited(const struct strands *strands, struct thread_strand *own)
+{
+    const struct sample_list *list = &strands->table->samples->threads[own->thread].running;
+    const GArray *periods = own->current.owed.periods;
+    for (guint i = 0; periods != NULL && i < periods->len; i++) {
+        const struct interval when = g_array_index(periods, struct idle_period, i).when;
+        for (uint32_t k = sample_list_after(list, when.from_ns);
+             k < list->count && list->items[k].time_ns <= when.to_ns; k++)
+            if (list->items[k].awaited != LOSS_NONE &&
+                (list->items[k].awaited != LOSS_LONG_TASK ||
+                 list->items[k].time_ns < when.to_ns - WAKING_NS))
+                own->awaited = list->items[k].awaited;
+    }
+}
+
 static inline void end_strand(struct strands *strands, struct thread_strand *own,
                               struct boundary boundary)
 {
@@ -263,6 +287,8 @@ static inline void end_strand(struct strands *strands, struct thread_strand *own
     if (idle_total_ns(&strand->owed) > 0) {
         g_assert(!own->has_unplaced);
         strand->end = strands->division->now;
+        if (own->origin.awaited != LOSS_NONE)
+            note_awaited(strands, own);
         own->has_unplaced = (boundary.flags & BOUNDARY_LINE_FOLLOWS) != 0;
         if (own->has_unplaced) {
             own->unplaced = *strand;

@@ -53,6 +53,7 @@ struct thread_strand {
 
     /* Private. */
     struct strand_origin origin;
+    uint8_t awaited; /* of its latest sample that was taken while cores stood empty for it */
     bool began_with_task;
     struct idle_time idle; /* from its entering the list until the next one's */
     struct thread_strand *older, *newer;

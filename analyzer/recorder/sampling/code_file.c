@@ -58,16 +58,13 @@ static void read_symbol_traits(struct code_file *file, Elf_Scn *section, const G
 static struct program_traits read_traits(int fd)
 {
     struct code_file scratch = {.elf = elf_begin(fd, ELF_C_READ, NULL)};
-    size_t names = 0;
-    elf_getshdrstrndx(scratch.elf, &names);
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(scratch.elf, section)) != NULL &&
                                   gelf_getshdr(section, &header) != NULL;) {
         if (header.sh_type == SHT_DYNSYM || header.sh_type == SHT_SYMTAB)
             read_symbol_traits(&scratch, section, &header);
-        scratch.traits.is_go |=
-            g_strcmp0(elf_strptr(scratch.elf, names, header.sh_name), ".go.buildinfo") == 0;
     }
+    scratch.traits.is_go = go_program_is(scratch.elf);
     elf_end(scratch.elf);
     return scratch.traits;
 }
@@ -111,6 +108,8 @@ static void read_elf(struct code_file *file, int fd, bool is_program)
     /* Go keeps its tables in .debug_frame. */
     if (file->eh_frame == NULL || file->traits.is_go)
         file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    if (file->traits.is_go)
+        file->go = go_program_create(file->elf, file->dwarf);
 }
 
 struct code_file *code_file_create(const char *path, int fd, bool is_program,
@@ -154,6 +153,7 @@ static void clear_file(void *pointer)
     g_hash_table_unref(file->instructions);
     g_hash_table_unref(file->named_frames);
     g_array_unref(file->code_segments);
+    go_program_destroy(file->go);
     dwarf_cfi_end(file->eh_frame);
     dwarf_end(file->dwarf);
     elf_end(file->elf);
@@ -192,6 +192,8 @@ struct instruction *code_file_instruction(struct code_file *file, uint64_t addre
         .address = address, .file = file, .rule = frame_rule_create(file->eh_frame, address)};
     if (instruction->rule == NULL && file->dwarf != NULL)
         instruction->rule = frame_rule_create(dwarf_getcfi(file->dwarf), address);
+    if (instruction->rule != NULL && go_function_at(file->go, address) == GO_STACK_BASE)
+        instruction->rule->is_outermost = true;
     g_hash_table_insert(file->instructions, &instruction->address, instruction);
     return instruction;
 }

@@ -11,6 +11,7 @@
 
 #include "recorder/interpreters/exports.h"
 #include "recorder/sampling/frame_rule.h"
+#include "recorder/sampling/go_program.h"
 #include "symbols/symbols.h"
 
 /* The first bytes hold the headers and the build id, and so tell one file from another. */
@@ -31,6 +32,7 @@ struct code_file {
     size_t head_bytes; /* 0 if the file could not be read */
     uint64_t head_address, entry_address, end_address;
     struct program_traits traits; /* of a program, or an interpreter's library */
+    struct go_program *go;        /* or NULL */
     bool is_system, is_parallel_runtime, is_preload, is_mpi_preload, is_recorder;
     const char *numerical_library; /* from numerical_library_name() */
 

@@ -8,6 +8,8 @@ recorder_sources += files(
   'code_file.c',
   'expression.c',
   'frame_rule.c',
+  'go_program.c',
+  'goroutines.c',
   'memory.c',
   'naming.c',
   'perf_source.c',

@@ -54,6 +54,11 @@ static const struct {
     [NOTICE_UNREADABLE] = {EMBER_EV_UNSEEN,
                            NOT_SAMPLED("a set-id, undumpable or other user's program") ".",
                            "Record as root."},
+    [NOTICE_GO] = {EMBER_EV_INFO, "runtime", "Go"},
+    [NOTICE_STRIPPED_GO] = {EMBER_EV_UNSEEN,
+                            "A Go program has no debug information, so its goroutines' waits, and "
+                            "the time of its collector and its scheduler, are not known.",
+                            "Build it without `-ldflags=-s` and `-w`."},
     [NOTICE_FOREIGN] = {EMBER_EV_UNSEEN, NOT_SAMPLED("a 32-bit program") ".",
                         "Build it for 64 bits."},
     [NOTICE_NO_STOPS] =
@@ -269,7 +274,8 @@ void queue_sleep(struct ember_sampled_thread *thread, int64_t time_ns, int64_t d
     const struct sleep *const sleep = &thread->sleep;
     struct queued_event event =
         make_sample(time_ns, duration_ns, EMBER_SAMPLE_ASLEEP, sleep->call, sleep->arguments[0]);
-    event.backtrace = sleep->backtrace;
+    struct backtrace *const stand_in = goroutines_stand_in(thread, time_ns);
+    event.backtrace = stand_in != NULL ? stand_in : sleep->backtrace;
     event.outranks_wait = thread->process->interpreter.python != NULL;
     if (lengthen_sleep(&thread->events, &event))
         return;

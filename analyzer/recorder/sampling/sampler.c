@@ -99,6 +99,7 @@ static void leave_process(struct sampler *sampler, struct sampled_process *proce
     g_hash_table_remove(sampler->processes, GUINT_TO_POINTER(process->pid));
     inspector_destroy(process->inspector);
     interpreter_forget(&process->interpreter);
+    goroutines_destroy(process->goroutines);
     address_space_destroy(process->space);
     g_free(process);
 }

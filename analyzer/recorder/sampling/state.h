@@ -9,6 +9,7 @@
 #include "recorder/interpreters/interpreter.h"
 #include "recorder/sampling/address_space.h"
 #include "recorder/sampling/channels.h"
+#include "recorder/sampling/goroutines.h"
 #include "recorder/sampling/perf_source.h"
 #include "recorder/sampling/queue.h"
 #include "recorder/sampling/sampler.h"
@@ -56,6 +57,7 @@ struct sampler {
 struct sampled_process {
     uint32_t pid, thread_count;
     struct address_space *space;
+    struct goroutines *goroutines; /* or NULL */
     struct inspector *inspector;
     struct refaults refaults;
     struct interpreter interpreter;

@@ -58,6 +58,7 @@ bool totals_read_stat(struct ember_sampled_thread *thread, struct task_stat *sta
         process->layout = stat->layout;
         process->refused_until_ns = 0;
         process->refaults = (struct refaults){0};
+        g_clear_pointer(&process->goroutines, goroutines_destroy);
         address_space_forget(process->space);
         interpreter_forget(&process->interpreter);
     }
