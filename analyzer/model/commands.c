@@ -114,9 +114,9 @@ static void group_processes(struct commands *commands, const uint32_t *order)
         const uint32_t above = parent != NO_PROCESS ? commands->of_process[parent] : NO_COMMAND;
         struct traced_command *owner = above != NO_COMMAND ? &commands->items[above] : NULL;
         g_autofree char *program = command_program(process->command, NULL);
-        if (owner != NULL && (commands->lineages[index].is_copy ||
-                              (!launches(owner, &children[owner->process]) &&
-                               !program_only_launches(program_sort_of(program))))) {
+        if (above != NO_COMMAND && (commands->lineages[index].is_copy ||
+                                    (!launches(owner, &children[owner->process]) &&
+                                     !program_only_launches(program_sort_of(program))))) {
             commands->of_process[index] = above;
             owner->life.to_ns = MAX(owner->life.to_ns, process->info->end_ns);
             continue;

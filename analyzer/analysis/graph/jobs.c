@@ -291,6 +291,7 @@ int64_t jobs_gain_if_first_ns(const struct jobs *jobs, uint32_t index)
 {
     const struct job *moved = jobs_at(jobs, index);
     const struct parallel_build *build = jobs_build(jobs, moved->build);
+    g_assert(build->slots > 0);
     struct heap slots = {0};
     for (uint32_t i = 0; i < build->slots; i++)
         heap_push(&slots, 0, NULL);

@@ -64,6 +64,6 @@ static inline struct parallel_build *jobs_build(const struct jobs *jobs, uint32_
 
 /* How much sooner a job and those before it would have ended, had it started when it was ready. It
  * takes time in proportion to the job's build. */
-int64_t jobs_gain_if_first_ns(const struct jobs *jobs, uint32_t job);
+int64_t jobs_gain_if_first_ns(const struct jobs *jobs, uint32_t index);
 
 #endif
