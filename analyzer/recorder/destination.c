@@ -165,7 +165,7 @@ static int set_old_file_aside(struct destination *destination)
 
 int destination_write(struct destination *destination, const uint8_t *bytes, size_t size_bytes)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&destination->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&destination->lock);
     (void)locker;
     if (!destination->has_begun)
         destination->error = set_old_file_aside(destination);
@@ -245,7 +245,7 @@ uint64_t destination_size_bytes(struct destination *destination)
     struct stat status;
     if (destination->fd < 0)
         return stat(destination->path, &status) == 0 ? (uint64_t)status.st_size : 0;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&destination->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&destination->lock);
     (void)locker;
     return destination->size_bytes;
 }

@@ -154,7 +154,7 @@ const char *symbols_name_local(struct symbols *symbols, const struct code_addres
 {
     if (!is_in_a_file(code))
         return NULL;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
     struct binary *binary = find_binary(symbols, code);
     binary_places(binary, code->offset); /* which reads the debug information */
     const char *name = binary->source != NULL
