@@ -35,7 +35,8 @@ struct hidden_evidence {
     struct hot_line allocation, release;
 };
 
-struct hidden_evidence hidden_gather(struct samples *samples, uint32_t process,
+/* `index` is the process's. */
+struct hidden_evidence hidden_gather(struct samples *samples, uint32_t index,
                                      enum loss_kind kind);
 
 /* Where a process's idle threads spun in the user's own loops, and so kept a CPU. */
