@@ -110,10 +110,15 @@ static struct inspection inspect_at(const uint8_t *code, struct moment moment)
     return inspection;
 }
 
-/* One sample is not enough to know a poll or a cache line by. */
-#define TWICE(code, ...)                                                                           \
-    (inspect_at(code, (struct moment){.tid = 0, __VA_ARGS__}),                                     \
-     inspect_at(code, (struct moment){.tid = 0, __VA_ARGS__}))
+/* One sample is not enough to know a hot place, a poll or a cache line by. */
+static struct inspection inspect_often(const uint8_t *code, struct moment moment)
+{
+    for (uint32_t i = 0; i < 3; i++)
+        inspect_at(code, moment);
+    return inspect_at(code, moment);
+}
+
+#define OFTEN(code, ...) inspect_often(code, (struct moment){.tid = 0, __VA_ARGS__})
 
 static void loops_that_only_poll_are_spins(void **state)
 {
@@ -121,9 +126,9 @@ static void loops_that_only_poll_are_spins(void **state)
     const uint8_t *const loops[] = {flag_loop, counting_flag_loop, paused_flag_loop, barrier,
                                     job_counter};
     for (size_t i = 0; i < G_N_ELEMENTS(loops); i++)
-        if (TWICE(loops[i]).spin != EMBER_SPIN_FLAG)
+        if (OFTEN(loops[i]).spin != EMBER_SPIN_FLAG)
             fail_msg("loop %zu is no spin on a flag", i);
-    assert_int_equal(TWICE(guarded_queue).spin, EMBER_SPIN_QUEUE);
+    assert_int_equal(OFTEN(guarded_queue).spin, EMBER_SPIN_QUEUE);
 }
 
 static void loops_that_try_to_set_a_word_are_locks(void **state)
@@ -132,15 +137,15 @@ static void loops_that_try_to_set_a_word_are_locks(void **state)
     const uint8_t *const loops[] = {swap_lock,    compare_lock, test_then_swap_lock,
                                     backoff_lock, ticket_lock,  unoptimized_lock};
     for (size_t i = 0; i < G_N_ELEMENTS(loops); i++)
-        if (TWICE(loops[i], .ax = 1).spin != EMBER_SPIN_LOCK)
+        if (OFTEN(loops[i], .ax = 1).spin != EMBER_SPIN_LOCK)
             fail_msg("loop %zu is no spin on a lock", i);
 }
 
 static void a_lock_that_was_free_is_no_spin(void **state)
 {
     (void)state;
-    assert_int_equal(TWICE(swap_lock, .ax = 0).spin, EMBER_SPIN_NONE);
-    assert_int_equal(TWICE(compare_lock, .flags = ZERO_FLAG).spin, EMBER_SPIN_NONE);
+    assert_int_equal(OFTEN(swap_lock, .ax = 0).spin, EMBER_SPIN_NONE);
+    assert_int_equal(OFTEN(compare_lock, .flags = ZERO_FLAG).spin, EMBER_SPIN_NONE);
 }
 
 static void loops_that_make_progress_are_work(void **state)
@@ -149,30 +154,30 @@ static void loops_that_make_progress_are_work(void **state)
     const uint8_t *const loops[] = {
         search, chase, delay, count_to_global, work_until_told, tally_until_told, atomic_sum};
     for (size_t i = 0; i < G_N_ELEMENTS(loops); i++)
-        if (TWICE(loops[i], .ax = 1).spin != EMBER_SPIN_NONE)
+        if (OFTEN(loops[i], .ax = 1).spin != EMBER_SPIN_NONE)
             fail_msg("loop %zu was taken for a spin", i);
 }
 
 static void an_access_has_its_bytes_and_its_own_instruction(void **state)
 {
     (void)state;
-    const struct inspection found = TWICE(increment, .si = 3);
+    const struct inspection found = OFTEN(increment, .si = 3);
     assert_int_equal(found.access, EMBER_MEMORY_WRITE);
     assert_int_equal(found.offset, 8 + 3 * 4);
     assert_int_equal(found.size_bytes, 4);
     assert_int_equal(found.code_shift_bytes, -5);
     assert_non_null(found.data_file);
     assert_int_equal(found.cache_line, 1);
-    assert_int_equal(TWICE(increment, .si = 0).cache_line, 1);
-    assert_int_equal(TWICE(increment, .si = 14).cache_line, 2);
+    assert_int_equal(OFTEN(increment, .si = 0).cache_line, 1);
+    assert_int_equal(OFTEN(increment, .si = 14).cache_line, 2);
 }
 
 static void a_changed_register_is_worked_out_or_left_alone(void **state)
 {
     (void)state;
-    assert_int_equal(TWICE(store_then_move_on).access, EMBER_MEMORY_NONE);
+    assert_int_equal(OFTEN(store_then_move_on).access, EMBER_MEMORY_NONE);
     data[8] = (uint64_t)&data[2];
-    const struct inspection found = TWICE(through_a_pointer, .di = (uint64_t)&data[8]);
+    const struct inspection found = OFTEN(through_a_pointer, .di = (uint64_t)&data[8]);
     assert_int_equal(found.access, EMBER_MEMORY_WRITE);
     assert_int_equal(found.offset, 2 * 8 + 4);
 }
@@ -190,9 +195,9 @@ static void a_read_counts_only_beside_a_write(void **state)
     GThread *thread = g_thread_new("other", tell_tid_and_wait, queues);
     const struct moment other = {.tid = GPOINTER_TO_UINT(g_async_queue_pop(queues[0]))};
     inspect_at(lookup, other);
-    assert_int_equal(TWICE(lookup).access, EMBER_MEMORY_NONE);
-    inspect_at(increment, other);
-    assert_int_equal(TWICE(lookup).access, EMBER_MEMORY_READ);
+    assert_int_equal(OFTEN(lookup).access, EMBER_MEMORY_NONE);
+    inspect_often(increment, other);
+    assert_int_equal(OFTEN(lookup).access, EMBER_MEMORY_READ);
     g_async_queue_push(queues[1], queues);
     g_thread_join(thread);
     g_async_queue_unref(queues[0]);
@@ -202,7 +207,7 @@ static void a_read_counts_only_beside_a_write(void **state)
 static void a_count_that_may_be_jumped_over_must_be_seen_to_move(void **state)
 {
     (void)state;
-    assert_int_equal(TWICE(seldom_counted).access, EMBER_MEMORY_NONE);
+    assert_int_equal(OFTEN(seldom_counted).access, EMBER_MEMORY_NONE);
     data[0] += 100;
     assert_int_equal(inspect_at(seldom_counted, (struct moment){0}).access, EMBER_MEMORY_NONE);
     data[0] += 100000;
@@ -215,9 +220,11 @@ static void any_bytes_give_an_access_within_one_line(void **state)
     (void)state;
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (uint32_t i = 0; i < 3000; i++) {
+        inspector_destroy(inspector); /* a new one decodes every place */
+        inspector = inspector_create(space);
         const uint8_t *code =
             (const uint8_t *)(uintptr_t)&g_rand_new + g_rand_int_range(random, 0, 60000);
-        const struct inspection found = TWICE(code, .ax = g_rand_int(random), .si = i % 8);
+        const struct inspection found = OFTEN(code, .ax = g_rand_int(random), .si = i % 8);
         assert_in_range(found.offset + found.size_bytes, 0, 64);
         assert_in_range(found.spin, EMBER_SPIN_NONE, EMBER_SPIN_QUEUE);
     }

@@ -6,9 +6,10 @@
 #include "recorder/inspect/x86_64/accesses.h"
 #include "recorder/inspect/x86_64/spin.h"
 
-/* To decode a place takes tens of microseconds. So after the first few, a place is decoded only
- * when it is sampled again. Past the most, all are forgotten. */
-enum { EAGER_PLACES = 64, MOST_PLACES = 4096 };
+/* To decode a place takes tens of microseconds, and only a hot one can matter. So after the first
+ * few, a place is decoded once it has had two samples, and one more for each so many of the whole
+ * process's. Past the most places, all are forgotten. */
+enum { EAGER_SAMPLES = 12, SAMPLES_PER_HIT = 200, MOST_HITS = 16, MOST_PLACES = 4096 };
 
 /* A count that is being fought over moves at least this often. */
 enum { SLOWEST_COUNT_NS = 2000 };
@@ -26,7 +27,9 @@ struct place {
 
 struct inspector {
     struct address_space *space;
-    GHashTable *places;         /* by address; NULL for one that has been sampled once */
+    uint64_t sample_count;
+    GHashTable *hits;           /* by address: the samples of a place that has not been decoded */
+    GHashTable *places;         /* by address */
     GHashTable *spins;          /* of struct spin, by a hash of the position */
     struct cache_lines *lines;  /* made at the first sample */
     uint32_t polls[POLL_SLOTS]; /* hashes of a thread and an address that it has polled */
@@ -38,6 +41,7 @@ struct inspector *inspector_create(struct address_space *space)
 {
     struct inspector *const inspector = g_new0(struct inspector, 1);
     inspector->space = space;
+    inspector->hits = g_hash_table_new(NULL, NULL);
     inspector->places = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     inspector->spins = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return inspector;
@@ -47,6 +51,7 @@ void inspector_destroy(struct inspector *inspector)
 {
     if (inspector == NULL)
         return;
+    g_hash_table_unref(inspector->hits);
     g_hash_table_unref(inspector->places);
     g_hash_table_unref(inspector->spins);
     cache_lines_destroy(inspector->lines);
@@ -69,25 +74,36 @@ static int64_t call_before(struct code_reader *code, const struct window *window
     return NO_CALL;
 }
 
-/* NULL if it is not yet worth decoding. */
-static struct place *find_place(struct inspector *inspector, struct code_reader *code,
-                                uint64_t address, const struct instruction *instruction)
+static bool is_hot(struct inspector *inspector, uint64_t address)
 {
+    if (g_hash_table_size(inspector->hits) >= MOST_PLACES)
+        g_hash_table_remove_all(inspector->hits);
+    const size_t hits = GPOINTER_TO_SIZE(g_hash_table_lookup(inspector->hits, (void *)address)) + 1;
+    g_hash_table_insert(inspector->hits, (void *)address, GSIZE_TO_POINTER(hits));
+    return inspector->sample_count <= EAGER_SAMPLES ||
+           hits >= MIN(2 + inspector->sample_count / SAMPLES_PER_HIT, MOST_HITS);
+}
+
+/* NULL if it is not yet worth decoding. A program makes system calls in few places. */
+static struct place *find_place(struct inspector *inspector, struct code_reader *code,
+                                const struct snapshot *snapshot,
+                                const struct instruction *instruction)
+{
+    const uint64_t address = snapshot->registers.value[REGISTER_PC];
+    inspector->sample_count++;
     if (g_hash_table_size(inspector->places) + g_hash_table_size(inspector->spins) >= MOST_PLACES) {
         g_hash_table_remove_all(inspector->places);
         g_hash_table_remove_all(inspector->spins);
     }
-    struct place *place = NULL;
-    const bool is_known =
-        g_hash_table_lookup_extended(inspector->places, (void *)address, NULL, (void **)&place);
+    struct place *place = g_hash_table_lookup(inspector->places, (void *)address);
     if (place != NULL && place->instruction == instruction)
         return place;
-    if (is_known || g_hash_table_size(inspector->places) < EAGER_PLACES) {
-        place = g_new0(struct place, 1);
-        place->instruction = instruction;
-        window_read(&place->window, code, address);
-        place->call = call_before(code, &place->window);
-    }
+    if (snapshot->mode != MODE_SYSTEM_CALL && !is_hot(inspector, address))
+        return NULL;
+    place = g_new0(struct place, 1);
+    place->instruction = instruction;
+    window_read(&place->window, code, address);
+    place->call = call_before(code, &place->window);
     g_hash_table_insert(inspector->places, (void *)address, place);
     return place;
 }
@@ -260,7 +276,7 @@ struct inspection inspect_sample(struct inspector *inspector, uint32_t tid,
     code.tid = tid;
     code.count = 0;
     const uint64_t address = snapshot->registers.value[REGISTER_PC];
-    struct place *const place = find_place(inspector, &code, address, backtrace->frames[0]);
+    struct place *const place = find_place(inspector, &code, snapshot, backtrace->frames[0]);
     if (place == NULL)
         return inspection;
     if (snapshot->mode == MODE_SYSTEM_CALL && snapshot->call == NO_CALL)
