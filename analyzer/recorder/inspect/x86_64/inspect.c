@@ -9,7 +9,7 @@
 /* To decode a place takes tens of microseconds, and only a hot one can matter. So after the first
  * few, a place is decoded once it has had two samples, and one more for each so many of the whole
  * process's. Past the most places, all are forgotten. */
-enum { EAGER_SAMPLES = 12, SAMPLES_PER_HIT = 200, MOST_HITS = 16, MOST_PLACES = 4096 };
+enum { EAGER_SAMPLES = 40, SAMPLES_PER_HIT = 200, MOST_HITS = 16, MOST_PLACES = 4096 };
 
 /* A count that is being fought over moves at least this often. */
 enum { SLOWEST_COUNT_NS = 2000 };
@@ -139,9 +139,14 @@ static struct spin find_spin(struct inspector *inspector, struct code_reader *co
                              const struct place *place, uint64_t address,
                              const struct backtrace *backtrace, bool has_yielded)
 {
+    const struct op *const previous = window_previous(&place->window);
+    const bool has_paused =
+        previous != NULL && previous->kind == OP_PAUSE && !place->window.may_have_jumped;
+    /* A runtime that pauses has its whole loop to itself, whichever of many places called it. */
     const uint32_t own = skip_frames(backtrace, 0, false);
+    const uint32_t depth = has_paused && own > 0 ? own : own + MOST_CALLERS + 1;
     uint64_t key = hash_in(has_yielded, address);
-    for (uint32_t i = 0; i <= own + MOST_CALLERS && i < backtrace->count; i++)
+    for (uint32_t i = 0; i < depth && i < backtrace->count; i++)
         key = hash_in(key, (uint64_t)backtrace->frames[i]);
     struct spin *spin = g_hash_table_lookup(inspector->spins, (void *)key);
     if (spin != NULL)
@@ -152,10 +157,9 @@ static struct spin find_spin(struct inspector *inspector, struct code_reader *co
     struct code_position position = position_of(inspector, address, backtrace,
                                                 has_yielded ? skip_frames(backtrace, 1, true) : 0);
     position.yield_return = has_yielded ? position.address : 0;
-    const struct op *const previous = window_previous(&place->window);
-    *spin = spin_judge(code, &position,
-                       has_yielded || (previous != NULL && previous->kind == OP_PAUSE &&
-                                       !place->window.may_have_jumped));
+    if (depth <= MOST_CALLERS)
+        position.returns[depth - 1] = 0;
+    *spin = spin_judge(code, &position, has_yielded || has_paused);
     position = position_of(inspector, address, backtrace, own);
     spin->can_poll_queue = (spin->kind == EMBER_SPIN_NONE || spin->proof == PROOF_FAILED_ATOMIC) &&
                            spin_can_poll_queue(code, &position);
