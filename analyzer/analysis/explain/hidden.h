@@ -36,8 +36,7 @@ struct hidden_evidence {
 };
 
 /* `index` is the process's. */
-struct hidden_evidence hidden_gather(struct samples *samples, uint32_t index,
-                                     enum loss_kind kind);
+struct hidden_evidence hidden_gather(struct samples *samples, uint32_t index, enum loss_kind kind);
 
 /* Where a process's idle threads spun in the user's own loops, and so kept a CPU. */
 struct busy_waiting {
