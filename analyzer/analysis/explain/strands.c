@@ -134,9 +134,7 @@ static struct blame blame_plain(const struct strands *strands, const struct thre
         return usual;
     if (own->origin.awaited != LOSS_NONE)
         return (struct blame){own->awaited != LOSS_NONE ? own->awaited : own->origin.awaited, 0};
-    const struct thread_samples *known = strands->table->samples != NULL
-                                             ? &strands->table->samples->threads[own->thread]
-                                             : &(struct thread_samples){0};
+    const struct thread_samples *known = &strands->table->samples->threads[own->thread];
     const bool is_long_job =
         own->kinship == KIN_POOL &&
         strand->own_ns > LONG_JOB_SHARE * (double)(range->to_ns - range->from_ns);

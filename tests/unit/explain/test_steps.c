@@ -125,6 +125,7 @@ static void idle_cores_are_attributed_to_the_last_strand(void **state)
     const struct explain_options options = {.range = range_whole(metadata->trace)};
     struct attribution table;
     attribution_init(&table, metadata->trace, &options);
+    table.samples = samples_create(metadata, NULL, NULL, NULL, NULL);
     struct model *model =
         model_create(metadata, &(struct model_options){.range = options.range}, NULL);
     struct attributor *attributor = attributor_create(&table, model, (enum kinship[2]){0}, NULL);
@@ -146,6 +147,7 @@ static void idle_cores_are_attributed_to_the_last_strand(void **state)
     assert_int_equal(loss->thread, 1);
     assert_near(loss->lost_ns, 700, 1e-9);
     attributor_destroy(attributor);
+    samples_destroy(table.samples);
     attribution_finish(&table);
     metadata_destroy(metadata);
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "symbols/demangle.h"
+#include "symbols/haskell.h"
 #include "symbols/module.h"
 #include "symbols/symbols.h"
 
@@ -285,9 +286,27 @@ static void symbols_become_what_the_programmer_wrote(void **state)
     }
 }
 
+static void ghcs_names_are_decoded(void **state)
+{
+    (void)state;
+    static const char *const rows[][2] = {
+        {"base_GHCziList_zdwlenAcc_info", "GHC.List.$wlenAcc"},
+        {"Main_sizzezq_info", "Main.size'"},
+        {"ghczmprim_GHCziTypes_ZC_con_info", "GHC.Types.:"},
+        {"Main_z3bbU_info", "Main.λ"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autofree char *name = haskell_name(rows[i][0]);
+        assert_string_equal(name, rows[i][1]);
+    }
+    assert_null(haskell_name("stg_IND_STATIC_info"));
+    assert_null(haskell_name("evacuate"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ghcs_names_are_decoded),
         SCENARIO(calls_and_entries_have_function_file_and_line),
         SCENARIO(system_headers_are_passed_by),
         SCENARIO(without_lines_there_is_the_symbol_and_a_hint),
