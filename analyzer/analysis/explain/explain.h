@@ -109,7 +109,8 @@ struct explain_options {
     const struct progress *progress;
 
     /* If not NULL, this is given every loss that has a place in time: all but inflation, and the
-     * calibrated costs of events and spawns. Intervals come in no order, and may overlap. */
+     * calibrated costs of events, spawns and exits. Those of preemption include the part that
+     * `record` itself caused. Intervals come in no order, and may overlap. */
     void (*on_interval)(void *user, const struct cause_interval *interval);
     void *user;
 };
