@@ -24,7 +24,9 @@ static void check_graph(const struct graph *graph)
     expect(path_ns == graph->span_ns);
     expect(graph->span_ns <= graph->work_ns);
 
-    const bool plain = graph->costs.start_ns + graph->costs.steal_ns + graph->costs.join_ns == 0 &&
+    const bool plain = graph->costs.spawn_ns + graph->costs.start_ns + graph->costs.steal_ns +
+                               graph->costs.join_ns ==
+                           0 &&
                        graph->cycles == 0 && graph->unshown_loop_ns == 0;
     for (int64_t cores = 1; cores < 200; cores = cores * 2 + (cores > 1)) {
         const int64_t elapsed_ns =
@@ -224,6 +226,7 @@ static const char *const any_event[] = {
     "sample duration_ns=# frame=f",
     "spark_totals pooled=# dud=0 overflowed=0 converted=# gcd=0 fizzled=0 remaining=0",
     "spark_step step=run",
+    "wait_peer peer=recorded",
     "gc_request",
     "gc_phase phase=waiting",
     "gc_stats generation=0 copied=#",

@@ -67,6 +67,18 @@ static void hot_lines_are_the_user_s_own(void **state)
     assert_share(json, "findings.0.code.1.share", 0.25);
 }
 
+/* Of 4000, a spawn takes 500 and spinning 1500. */
+static void graph_and_explain_agree_on_work(void **state)
+{
+    (void)state;
+    const char *lines = text_of("0 1 cost of=spawn ps=500000\n0 1 task_spawn task=1 name=t\n0 1 "
+                                "task_run task=1\n%s%s4000 1 task_done task=1\n",
+                                samples_at(1, 0, 25, "frame=f file=a.c line=2"),
+                                samples_at(1, 2500, 15, "spin=lock frame=f file=a.c line=3"));
+    assert_ns(json_of("graph", lines, 4000), "work_s", 2000);
+    assert_share(json_of("explain", lines, 4000), "useful", 0.5);
+}
+
 static void what_is_lacking_is_said(void **state)
 {
     (void)state;
@@ -174,6 +186,7 @@ int main(void)
         SCENARIO(one_lock_is_one_finding),
         SCENARIO(many_small_losses_are_one_pattern),
         SCENARIO(hot_lines_are_the_user_s_own),
+        SCENARIO(graph_and_explain_agree_on_work),
         SCENARIO(what_is_lacking_is_said),
         SCENARIO(source_is_shown_if_it_is_unchanged),
         SCENARIO(directives_without_effect_are_named),

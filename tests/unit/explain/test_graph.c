@@ -192,7 +192,7 @@ static void recursion_has_a_table_and_a_cut_off(void **state)
                                3150);
     assert_near(json_at(json, "depths.#"), 3, 0);
     assert_ns(json, "depths.0.waiting_s", 50);
-    assert_ns(json, "depths.1.work_s", 1000);
+    assert_ns(json, "depths.1.work_s", 700); /* the cost of a spawn lies in the time after it */
     assert_ns(json, "depths.2.overhead_s", 300);
     assert_near(json_at(json, "cutoff_depth"), 2, 0);
     assert_contains(words_of("graph"), "From depth 2 down");
