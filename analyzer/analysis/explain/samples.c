@@ -209,8 +209,9 @@ static void take_sample(void *user, const struct thread_state *thread, const str
     const bool is_asleep = sample->state == EMBER_SAMPLE_ASLEEP;
     struct sample_list *list = is_asleep ? &own->asleep : &own->running;
     samples->running_count += !is_asleep;
+    const int64_t time_ns = is_asleep ? thread->now_ns : when_running_ns(own, thread);
     *array_push(list) = (struct thread_sample){
-        .time_ns = is_asleep ? thread->now_ns : when_running_ns(own, thread),
+        .time_ns = time_ns,
         .duration_ns = sample->duration_ns,
         .call = g_string_chunk_insert_const(samples->calls, sample->call),
         .object = sample->object,
