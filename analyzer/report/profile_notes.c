@@ -55,7 +55,7 @@ static struct unseen why_no_samples(const struct profile *profile)
                 "refused, or it did not come from today's `emberline record`.",
         .advice =
             "Record with `emberline record -- PROGRAM`, which takes them by default; "
-            "`--samples RATE` takes more. EMBERLINE_TRACE alone and a GHC eventlog give none."};
+            "`--samples RATE` takes more. EMBERLINE_TRACE alone and GHC's +RTS -l give none."};
 }
 
 char *profile_why_empty(const struct profile *profile)

@@ -217,11 +217,27 @@ static bool has_switched_off(const struct explanation *run, const struct finding
                NULL;
 }
 
+/* Without the kernel's view, a foreign call that computes looks like one that sleeps. */
+static bool may_work_in_calls(const struct explanation *run, const struct finding *finding)
+{
+    double calls_ns = 0;
+    for (uint32_t i = 0; i < run->summary->blocked_count; i++) {
+        const struct summary_blocked *row = &run->summary->blocked[i];
+        if (!ghc_is_manager(ember_trace_site(run->metadata->trace, row->site)->name))
+            calls_ns += row->blocked_ns[EMBER_REASON_FOREIGN_CALL];
+    }
+    return (finding->kind == LOSS_ASLEEP || finding->kind == LOSS_WAKING) &&
+           calls_ns * run->cores * 2 > finding->lost_ns &&
+           (run->metadata->processes[finding->process].capabilities & CAN_SCHEDULING) == 0;
+}
+
 static const char *reason(const struct explanation *run, const struct finding *finding)
 {
     return is_profiling_heap(run, finding)  ? "a heap profile forces major collections"
            : has_switched_off(run, finding) ? "a capability was switched off"
-                                            : NULL;
+           : may_work_in_calls(run, finding)
+               ? "Haskell threads are in safe foreign calls, which may be work"
+               : NULL;
 }
 
 static char *advise(const struct explanation *run, const struct finding *finding)
@@ -233,6 +249,9 @@ static char *advise(const struct explanation *run, const struct finding *finding
     if (has_switched_off(run, finding))
         return g_strdup("The program lowers its number of capabilities with setNumCapabilities. "
                         "Remove that call, or raise the number again before the parallel work.");
+    if (may_work_in_calls(run, finding))
+        return g_strdup("An eventlog alone cannot tell whether those calls compute or sleep. Run "
+                        "the program under `emberline record`, which can.");
     if (cause == CAUSE_GC)
         return gc_advice(run->summary);
     if (cause == CAUSE_SERIAL || cause == CAUSE_IMBALANCE || cause == CAUSE_BRAKING)

@@ -64,13 +64,15 @@ static bool supports_prediction(const struct explanation *explanation,
                                 const struct attribution *table, const struct finding *finding)
 {
     const struct trace_metadata *metadata = explanation->metadata;
-    const bool knows_waits = metadata->processes[finding->process].capabilities & CAN_WAITS;
+    const uint32_t can = metadata->processes[finding->process].capabilities;
+    /* A runtime's log alone does not show what its threads do in calls that leave the runtime. */
+    const bool is_log_alone = (can & (CAN_GC_RENDEZVOUS | CAN_SCHEDULING)) == CAN_GC_RENDEZVOUS;
+    const bool knows_waits = (can & CAN_WAITS) != 0 && !is_log_alone;
     /* Fewer collections mean more cache misses, and the trace cannot weigh the two. */
-    const bool is_tunable =
-        finding->cause == CAUSE_GC &&
-        (metadata->processes[finding->process].capabilities & CAN_GC_RENDEZVOUS) != 0;
+    const bool is_tunable = finding->cause == CAUSE_GC && (can & CAN_GC_RENDEZVOUS) != 0;
     return finding->cause != CAUSE_UNKNOWN && finding->kind != LOSS_STOPPED && !is_tunable &&
            !metadata_lacks_threads(metadata) && (finding->kind != LOSS_ASLEEP || knows_waits) &&
+           (finding->kind != LOSS_WAKING || !is_log_alone) &&
            table->unknown_ns <= MOST_UNKNOWN_SHARE * (double)explanation->elapsed_ns;
 }
 

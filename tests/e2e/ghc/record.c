@@ -80,6 +80,14 @@ static void the_log_is_of_the_program_behind_a_build_tool_and_a_script(void **st
     assert_same_counts(recorded(), read_file("report", NULL));
 }
 
+static void a_compressed_log_is_called_that(void **state)
+{
+    (void)state;
+    shell_ok("gzip -c \"$SOURCE/tests/e2e/ghc/logs/sparks.eventlog\" >log.gz");
+    assert_contains(shell("emberline stats log.gz").err, "is compressed with gzip");
+    shell_ok("gzip -dc log.gz | emberline stats -");
+}
+
 static void a_pipe_gets_the_log_too(void **state)
 {
     (void)state;
@@ -104,7 +112,10 @@ static void safe_foreign_calls_are_work_unless_they_sleep(void **state)
 {
     (void)state;
     link_with("-threaded -eventlog -rtsopts");
-    shell_ok("emberline record -- ./program foreign 200 +RTS -N1");
+    shell_ok("emberline record -- ./program foreign 200 +RTS -N1 -l");
+    const char *alone = shell_ok("emberline explain --json program.eventlog");
+    assert_contains(json_text_at(alone, "findings.0.reason"), "may be work");
+    assert_false(json_has(alone, "findings.0.predicted_elapsed_s"));
     assert_near(json_at(recorded(), "work_s"), 0.2, 0.06);
     assert_near(json_at(recorded(), "cpu_s"), 0.2, 0.04);
 }
@@ -144,6 +155,7 @@ int main(void)
         SCENARIO(a_program_linked_without_rtsopts_is_recorded_too),
         SCENARIO(a_program_killed_before_it_wrote_is_seen_from_outside),
         SCENARIO(the_log_is_of_the_program_behind_a_build_tool_and_a_script),
+        SCENARIO(a_compressed_log_is_called_that),
         SCENARIO(a_pipe_gets_the_log_too),
         SCENARIO(samples_have_haskells_names_and_cpu_time_is_known),
         SCENARIO(safe_foreign_calls_are_work_unless_they_sleep),
