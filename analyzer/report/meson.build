@@ -25,5 +25,6 @@ analyzer_sources += files(
   'stats_json.c',
   'stats_processes.c',
   'table.c',
+  'tune.c',
   'unseen.c',
 )

@@ -139,5 +139,16 @@ static char *advise(const struct explanation *explanation, const struct finding 
         libraries[i].name, libraries[i].variable);
 }
 
+static const struct setting settings[] = {
+    {FOR_CAUSE(PREEMPTED) | FOR_CAUSE(OVERHEAD),
+     "OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 BLIS_NUM_THREADS=1"},
+    {0},
+};
+
 const struct runtime blas_runtime = {
-    .name = "BLAS", .detect = detect, .judge = judge, .advise = advise};
+    .name = "BLAS",
+    .detect = detect,
+    .judge = judge,
+    .advise = advise,
+    .settings = settings,
+};

@@ -291,6 +291,16 @@ static const char *unseen(const struct process_metadata *process)
                  "cannot show a line, a dependency or a preempted thread.";
 }
 
+static const struct setting settings[] = {
+    {FOR_CAUSE(GC), "GHCRTS+=-A4m"},
+    {FOR_CAUSE(GC), "GHCRTS+=-A16m"},
+    {FOR_CAUSE(GC), "GHCRTS+=-A64m"},
+    {FOR_CAUSE(GC), "GHCRTS+=-A256m"},
+    {FOR_CAUSE(GC), "GHCRTS+=-qg"},
+    {FOR_CAUSE(GC), "GHCRTS+=-qn{half}"},
+    {0},
+};
+
 const struct runtime ghc_runtime = {
     .name = "GHC",
     .detect = detect,
@@ -302,4 +312,5 @@ const struct runtime ghc_runtime = {
     .reason = reason,
     .advise = advise,
     .remark = remark,
+    .settings = settings,
 };

@@ -109,10 +109,17 @@ static char *advise(const struct explanation *run, const struct finding *finding
                        NULL);
 }
 
+static const struct setting settings[] = {
+    {FOR_CAUSE(GC), "GOGC=400"},
+    {FOR_CAUSE(GC), "GOGC=1600"},
+    {0},
+};
+
 const struct runtime go_runtime = {
     .name = "Go",
     .detect = detect,
     .how_to_scale = "start goroutines, and leave GOMAXPROCS unset",
     .frames = frames,
     .advise = advise,
+    .settings = settings,
 };

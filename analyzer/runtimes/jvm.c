@@ -59,5 +59,18 @@ static char *advise(const struct explanation *explanation, const struct finding 
     return g_strdup(advice[finding->kind]);
 }
 
+static const struct setting settings[] = {
+    {FOR_CAUSE(GC), "JAVA_TOOL_OPTIONS+=-Xmn256m"},
+    {FOR_CAUSE(GC), "JAVA_TOOL_OPTIONS+=-Xmn768m"},
+    {FOR_CAUSE(GC), "JAVA_TOOL_OPTIONS+=-XX:+UseParallelGC"},
+    {0},
+};
+
 const struct runtime jvm_runtime = {
-    .name = "JVM", .detect = detect, .frames = frames, .judge = judge, .advise = advise};
+    .name = "JVM",
+    .detect = detect,
+    .frames = frames,
+    .judge = judge,
+    .advise = advise,
+    .settings = settings,
+};

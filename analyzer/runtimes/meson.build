@@ -8,5 +8,5 @@ foreach name : runtimes
 endforeach
 configure_file(output: 'runtime_rows.h', configuration: {'RUNTIMES': runtime_rows})
 
-analyzer_sources += files('ghc/executable.c', 'ghc/launch.c', 'python/stacks.c', 'runtime.c')
+analyzer_sources += files('ghc/executable.c', 'ghc/launch.c', 'python/stacks.c', 'runtime.c', 'settings.c')
 analyzer_deps += dependency('libelf')

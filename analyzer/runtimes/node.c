@@ -63,5 +63,16 @@ static char *advise(const struct explanation *explanation, const struct finding 
     return finding->delayed ? NULL : g_strdup(advice[finding->kind]);
 }
 
+static const struct setting settings[] = {
+    {FOR_CAUSE(GC), "NODE_OPTIONS+=--max-semi-space-size=128"},
+    {0},
+};
+
 const struct runtime node_runtime = {
-    .name = "Node", .detect = detect, .frames = frames, .judge = judge, .advise = advise};
+    .name = "Node",
+    .detect = detect,
+    .frames = frames,
+    .judge = judge,
+    .advise = advise,
+    .settings = settings,
+};

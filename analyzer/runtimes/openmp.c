@@ -36,4 +36,19 @@ static char *advise(const struct explanation *explanation, const struct finding 
     return finding->delayed ? NULL : g_strdup(advice[finding->kind]);
 }
 
-const struct runtime openmp_runtime = {.name = "OpenMP", .detect = detect, .advise = advise};
+static const struct setting settings[] = {
+    {FOR_CAUSE(OVERHEAD), "OMP_WAIT_POLICY=active"},
+    {FOR_CAUSE(PREEMPTED), "OMP_WAIT_POLICY=passive"},
+    {FOR_CAUSE(OVERHEAD) | FOR_CAUSE(PREEMPTED), "OMP_PROC_BIND=true"},
+    {FOR_CAUSE(OVERHEAD) | FOR_CAUSE(PREEMPTED) | FOR_CAUSE(CONTENTION), "OMP_NUM_THREADS={half}"},
+    {FOR_CAUSE(IMBALANCE), "OMP_SCHEDULE=dynamic"},
+    {FOR_CAUSE(IMBALANCE) | FOR_CAUSE(OVERHEAD), "OMP_SCHEDULE=guided"},
+    {0},
+};
+
+const struct runtime openmp_runtime = {
+    .name = "OpenMP",
+    .detect = detect,
+    .advise = advise,
+    .settings = settings,
+};

@@ -8,6 +8,7 @@
 #define ANALYZER_RUNTIMES_RUNTIME_H
 
 #include "analysis/explain/explain.h"
+#include "runtimes/settings.h"
 
 /* Texts that these functions return are safe to show, and are the caller's to free. */
 struct runtime {
@@ -39,6 +40,9 @@ struct runtime {
 
     /* Advice for a finding in one of its processes, or NULL if the general advice serves. */
     char *(*advise)(const struct explanation *explanation, const struct finding *finding);
+
+    /* What `emberline tune` may try, or NULL. */
+    const struct setting *settings;
 
     /* Adds remarks on the run as a whole to `notes`, which frees them. */
     void (*remark)(const struct explanation *explanation, GPtrArray *notes);

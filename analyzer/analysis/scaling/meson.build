@@ -1,1 +1,1 @@
-analyzer_sources += files('comparison.c', 'forecast.c', 'scaling.c')
+analyzer_sources += files('comparison.c', 'forecast.c', 'scaling.c', 'trial.c')

@@ -1,2 +1,2 @@
-cli_sources += files('compare.c', 'explain.c', 'graph.c', 'runs.c', 'scale.c')
-commands += ['explain', 'graph', 'compare', 'scale']
+cli_sources += files('compare.c', 'explain.c', 'graph.c', 'runs.c', 'scale.c', 'tune.c')
+commands += ['explain', 'graph', 'compare', 'scale', 'tune']

@@ -1,6 +1,7 @@
 #include "cli/explain/runs.h"
 
 #include <glib/gstdio.h>
+#include <math.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -57,8 +58,8 @@ static void confine_child(void *user)
 }
 
 /* The program gets the terminal's signals too. This process outlives it, to remove its trace. */
-static bool run_to_the_end(char **argv, char **environment, struct cpus *cpus, int *wait_status,
-                           GError **error)
+static bool run_to_the_end(char **argv, char **environment, GSpawnFlags flags, struct cpus *cpus,
+                           int *wait_status, GError **error)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
     struct sigaction before[G_N_ELEMENTS(numbers)];
@@ -68,13 +69,14 @@ static bool run_to_the_end(char **argv, char **environment, struct cpus *cpus, i
             sigaction(numbers[i], &(struct sigaction){.sa_handler = note_interruption}, NULL);
     }
     const bool ran =
-        g_spawn_sync(NULL, argv, environment, G_SPAWN_STDOUT_TO_DEV_NULL,
+        g_spawn_sync(NULL, argv, environment, flags | G_SPAWN_STDOUT_TO_DEV_NULL,
                      cpus != NULL ? confine_child : NULL, cpus, NULL, NULL, wait_status, error);
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         sigaction(numbers[i], &before[i], NULL);
     return ran && (!interrupted || error_set(error, ERROR_CANCELLED, "interrupted"));
 }
 
+/* With `threads` 0, the program is told no count. */
 static bool record(char **program, uint32_t threads, bool limits_cpus, const char *path,
                    GError **error)
 {
@@ -88,23 +90,28 @@ static bool record(char **program, uint32_t threads, bool limits_cpus, const cha
         g_ptr_array_add(argv, g_strdup(start[i]));
     for (char **word = program; *word != NULL; word++) {
         GString *argument = g_string_new(*word);
-        g_string_replace(argument, "{}", count, 0);
+        if (threads > 0)
+            g_string_replace(argument, "{}", count, 0);
         g_ptr_array_add(argv, g_string_free(argument, FALSE));
     }
     g_ptr_array_add(argv, NULL);
 
-    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "OMP_NUM_THREADS", count, TRUE);
+    g_auto(GStrv) environment = g_get_environ();
+    if (threads > 0)
+        environment = g_environ_setenv(environment, "OMP_NUM_THREADS", count, TRUE);
     int status = 0;
     struct cpus cpus;
     if ((limits_cpus && !choose_cpus(&cpus, threads, error)) ||
-        !run_to_the_end((char **)argv->pdata, environment, limits_cpus ? &cpus : NULL, &status,
-                        error))
+        !run_to_the_end((char **)argv->pdata, environment, G_SPAWN_DEFAULT,
+                        limits_cpus ? &cpus : NULL, &status, error))
         return false;
+    g_autofree char *on_threads =
+        threads > 0 ? g_strdup_printf(" on %u thread%s", threads, threads > 1 ? "s" : "")
+                    : g_strdup("");
     return status == 0 ||
-           error_set(error, ERROR_FAILED,
-                     "%s ended with status %d on %u %s, so its time says nothing", program[0],
-                     WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), threads,
-                     threads == 1 ? "thread" : "threads");
+           error_set(error, ERROR_FAILED, "%s ended with status %d%s, so its time says nothing",
+                     program[0], WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+                     on_threads);
 }
 
 /* The trace is open, and has no name left on the disk. */
@@ -119,7 +126,7 @@ static bool run_once(struct session *session, char **program, uint32_t threads, 
                       session_open(session, (const char *[]){path, NULL}, NULL, NULL, error);
     g_unlink(path);
     g_rmdir(folder);
-    if (done) {
+    if (done && threads > 0) {
         g_free(session->name);
         session->name = g_strdup_printf("the run with --threads %u", threads);
     }
@@ -155,5 +162,26 @@ bool runs_record(struct session *sessions, char **program, const GArray *counts,
             !progress_report(command_progress(), "Running", (i + 1.0) / total, error))
             return false;
     }
+    return true;
+}
+
+bool runs_record_as_it_is(struct session *session, char **program, GError **error)
+{
+    return run_once(session, program, 0, false, error);
+}
+
+bool runs_time(char **program, char *const *settings, double *elapsed_s, GError **error)
+{
+    g_auto(GStrv) environment = g_get_environ();
+    for (; settings != NULL && *settings != NULL; settings++) {
+        g_auto(GStrv) parts = g_strsplit(*settings, "=", 2);
+        environment = g_environ_setenv(environment, parts[0], parts[1], TRUE);
+    }
+    int status = 0;
+    const int64_t start_us = g_get_monotonic_time();
+    if (!run_to_the_end(program, environment, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL,
+                        NULL, &status, error))
+        return false;
+    *elapsed_s = status == 0 ? (double)MAX(g_get_monotonic_time() - start_us, 1) / 1e6 : NAN;
     return true;
 }

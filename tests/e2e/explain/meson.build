@@ -1,5 +1,5 @@
 # These record programs on two CPUs, which other tests would take from them.
-foreach name : ['channels', 'faults', 'scale']
+foreach name : ['channels', 'faults', 'scale', 'tune']
   test(
     'explain-' + name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: support_dep),

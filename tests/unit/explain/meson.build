@@ -8,6 +8,7 @@ foreach name : [
   'runtimes',
   'steps',
   'store',
+  'trial',
   'unseen',
 ]
   test(
