@@ -53,6 +53,7 @@ struct model_thread {
     uint32_t site;        /* where it was created, or 0 */
     bool was_worker;
     enum purpose purpose;
+    bool is_service; /* a runtime's own thread, which never runs the program's work */
     uint32_t family; /* threads that were started alike share a number, from 1 to the count; or 0 */
     int64_t state_ns[STATE_COUNT];
     uint64_t tasks, steals, lost_events;

@@ -124,7 +124,8 @@ static bool find_purpose(struct model *model, uint32_t index, ember_batch *batch
     const bool may_join =
         is_first && (thread->info->types & EMBER_BIT(WAIT_BEGIN)) != 0 && model->thread_count > 1;
     struct thread_history history = {.life_ns = thread->life.to_ns - thread->life.from_ns};
-    thread->purpose = is_service(model, thread) ? PURPOSE_HELP : PURPOSE_WORK;
+    thread->is_service = is_service(model, thread);
+    thread->purpose = thread->is_service ? PURPOSE_HELP : PURPOSE_WORK;
     if (thread->purpose == PURPOSE_HELP || thread->was_worker || (is_first && process->rank >= 0) ||
         (!may_join && (double)running_ns(thread) >= LEAST_RUNNING_SHARE * (double)history.life_ns))
         return true;

@@ -36,6 +36,9 @@ static const struct words words[LOSS_KIND_COUNT] = {
     [LOSS_IN_TURN] = {"threads run one after another", NULL,
                       "Hand out all the work before waiting for any of it: start every thread or "
                       "job in one loop, and join them in a second."},
+    [LOSS_IMPORTING] = {"one thread imports modules", NULL,
+                        "This is a fixed cost, which shows because the run is short. Import less, "
+                        "or give the program a larger input."},
     [LOSS_UNEVEN_TASKS] = {"the work is split unevenly among the tasks spawned",
                            "the work is split unevenly among the tasks",
                            "Split the work into more and smaller tasks, ten or more for each core, "
@@ -435,6 +438,7 @@ char *finding_evidence(const struct explanation *explanation, const struct findi
     case LOSS_STOPPED:
     case LOSS_SETUP:
     case LOSS_RECORDER:
+    case LOSS_IMPORTING:
     case LOSS_START_AND_EXIT:
         g_string_printf(text, "Cores stood empty for %s meanwhile.", lost.text);
         break;

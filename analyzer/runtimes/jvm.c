@@ -32,6 +32,16 @@ static bool detect(const struct process_metadata *process)
     return runtime_is_declared(process, "JVM");
 }
 
+static const char *unseen(const struct process_metadata *process)
+{
+    const bool has_agent =
+        (process->capabilities & CAN_COLLECTIONS) != 0 || (process->omitted & EMBER_CLASS_GC) != 0;
+    return has_agent ? "Java methods that are running have no names in samples. Only waits have "
+                       "Java lines."
+                     : "This JVM's pauses and Java lines were not recorded. They are if `record` "
+                       "runs the `java` command.";
+}
+
 static void judge(struct samples *samples, uint32_t process)
 {
     const ember_process_info *info = samples->metadata->processes[process].info;
@@ -47,10 +57,12 @@ static void judge(struct samples *samples, uint32_t process)
 }
 
 static const char *const advice[LOSS_KIND_COUNT] = {
-    [LOSS_GC] = "Allocate less, or keep less of it alive. A larger heap or young generation (-Xms, "
-                "-Xmn) or another collector may help too: `emberline tune` can measure that.",
-    [LOSS_LOCK] = "Do less while holding the monitor or lock: compute outside it and only store "
-                  "the result inside, or use a reduction, a LongAdder or a concurrent collection.",
+    [LOSS_GC] =
+        ("Allocate less, or keep less of it alive. A larger heap or young generation (-Xms, "
+         "-Xmn) or another collector may help too: `emberline tune` can measure that."),
+    [LOSS_LOCK] =
+        ("Do less while holding the monitor or lock: compute outside it and only store "
+         "the result inside, or use a reduction, a LongAdder or a concurrent collection."),
 };
 
 static char *advise(const struct explanation *explanation, const struct finding *finding)
@@ -69,6 +81,7 @@ static const struct setting settings[] = {
 const struct runtime jvm_runtime = {
     .name = "JVM",
     .detect = detect,
+    .unseen = unseen,
     .frames = frames,
     .judge = judge,
     .advise = advise,

@@ -23,6 +23,12 @@ static bool detect(const struct process_metadata *process)
     return runtime_is_declared(process, "Node");
 }
 
+static const char *unseen(const struct process_metadata *process)
+{
+    (void)process;
+    return "JavaScript functions have no names or lines in samples.";
+}
+
 static bool passes_through(const ember_trace *trace, uint32_t stack, const char *prefix)
 {
     const ember_stack_info *at = ember_trace_stack(trace, stack);
@@ -47,14 +53,14 @@ static void judge(struct samples *samples, uint32_t process)
 
 static const char *const advice[LOSS_KIND_COUNT] = {
     [LOSS_UNEVEN_THREADS] =
-        "Even out the workers' shares, or send each worker a small job whenever "
-        "it reports the last one done.",
-    [LOSS_PASSING_JOBS] = "Send fewer and larger messages, and transfer or share buffers in place "
-                          "of copying them.",
-    [LOSS_IO] = "The event loop is idle: it waits for timers, input or replies. Start independent "
-                "requests together, as with Promise.all(), in place of awaiting each in turn.",
-    [LOSS_GC] = "Allocate less. A larger young generation (--max-semi-space-size) may help too: "
-                "`emberline tune` can measure that.",
+        ("Even out the workers' shares, or send each worker a small job whenever "
+         "it reports the last one done."),
+    [LOSS_PASSING_JOBS] = ("Send fewer and larger messages, and transfer or share buffers in place "
+                           "of copying them."),
+    [LOSS_IO] = ("The event loop is idle: it waits for timers, input or replies. Start independent "
+                 "requests together, as with Promise.all(), in place of awaiting each in turn."),
+    [LOSS_GC] = ("Allocate less. A larger young generation (--max-semi-space-size) may help too: "
+                 "`emberline tune` can measure that."),
 };
 
 static char *advise(const struct explanation *explanation, const struct finding *finding)
@@ -71,6 +77,7 @@ static const struct setting settings[] = {
 const struct runtime node_runtime = {
     .name = "Node",
     .detect = detect,
+    .unseen = unseen,
     .frames = frames,
     .judge = judge,
     .advise = advise,

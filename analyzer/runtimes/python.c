@@ -15,14 +15,15 @@ static const struct frame_rule frames[] = {
 
 static const char *const advice[LOSS_KIND_COUNT] = {
     [LOSS_INTERPRETER_LOCK] =
-        "Only one thread at a time can run Python code. Use processes for this work, as with "
-        "ProcessPoolExecutor, or move it into a library that releases the GIL, such as NumPy.",
-    [LOSS_LOCK] = "Do less while holding the lock: compute, sleep and wait for replies outside it, "
-                  "and only store the result inside.",
-    [LOSS_UNEVEN_THREADS] = "Split the longest job, or submit the longest jobs first. If map() "
-                            "sends several jobs at a time, pass a smaller chunksize.",
-    [LOSS_PASSING_JOBS] = LARGER_JOBS,
-    [LOSS_FINE_MESSAGES] = LARGER_JOBS,
+        ("Only one thread at a time can run Python code. Use processes for this work, as with "
+         "ProcessPoolExecutor, or move it into a library that releases the GIL, such as NumPy."),
+    [LOSS_LOCK] =
+        ("Do less while holding the lock: compute, sleep and wait for replies outside it, "
+         "and only store the result inside."),
+    [LOSS_UNEVEN_THREADS] = ("Split the longest job, or submit the longest jobs first. If map() "
+                             "sends several jobs at a time, pass a smaller chunksize."),
+    [LOSS_PASSING_JOBS] = (LARGER_JOBS),
+    [LOSS_FINE_MESSAGES] = (LARGER_JOBS),
 };
 
 static bool detect(const struct process_metadata *process)

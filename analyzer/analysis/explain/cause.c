@@ -28,6 +28,7 @@ static const struct kind_row {
     [LOSS_SERIAL_INSIDE] = {"serial_code", CAUSE_SERIAL, CODE_OF_NOBODY},
     [LOSS_SERIAL_UNTIL] = {"serial_code", CAUSE_SERIAL, CODE_OF_NOBODY},
     [LOSS_ONE_THREAD] = {"one_thread", CAUSE_SERIAL, CODE_OF_NOBODY},
+    [LOSS_IMPORTING] = {"importing", CAUSE_SERIAL, CODE_OF_NOBODY},
     [LOSS_IN_TURN] = {"threads_in_turn", CAUSE_SERIAL, CODE_OF_NOBODY},
 
     [LOSS_UNEVEN_TASKS] = {"uneven_tasks", CAUSE_IMBALANCE, CODE_OF_NOBODY},

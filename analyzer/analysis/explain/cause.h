@@ -32,6 +32,7 @@ enum loss_kind {
     LOSS_SERIAL_INSIDE, /* the site is where the serial code starts */
     LOSS_SERIAL_UNTIL,  /* the site is the barrier at which the others wait */
     LOSS_ONE_THREAD,    /* the program never has a second thread for work */
+    LOSS_IMPORTING,     /* an interpreter loads its modules, before the program proper starts */
     LOSS_IN_TURN,       /* threads run the same code, but one after another */
 
     LOSS_UNEVEN_TASKS,

@@ -135,9 +135,12 @@ static struct classification classify_wait(const struct classifier *classifier,
     if (wait->variety == EMBER_REASON_MESSAGE && classifier->metadata->missing_ranks > 0)
         return unknown;
     struct classification doing = classify_reason(wait->variety);
+    /* An event loop always watches for its own threads too, so its peers tell nothing. */
+    const bool is_event_loop = doing.loss == LOSS_IO && wait->stack != 0 &&
+                               samples_stack_meaning(classifier->all_samples, wait->stack).is_idle;
     if (doing.loss == LOSS_IO && starts_or_ends_job(classifier, thread, wait))
         doing.loss = LOSS_START_AND_EXIT;
-    else if (peers_wait_is_idle(classifier->all_samples->peers, thread, wait))
+    else if (!is_event_loop && peers_wait_is_idle(classifier->all_samples->peers, thread, wait))
         doing = await_peer(classifier);
     if ((wait->variety == EMBER_REASON_CONDITION && classifier->is_pooled) ||
         (classifier->has_company && is_polling(thread, wait)) ||
@@ -306,7 +309,9 @@ static inline void apply_sample(struct classifier *classifier, struct classifica
     const struct thread_sample *sample = doing->demand == DEMAND_WORK ? sample_of_work(classifier)
                                          : doing->demand == DEMAND_IO ? sample_of_sleep(classifier)
                                                                       : NULL;
-    if (sample == NULL)
+    /* A sample inside a known wait does not stand for other sleeps, such as the sampler's stop. */
+    if (sample == NULL || (doing->loss == LOSS_ASLEEP && !sample->in_work &&
+                           (classifier->capabilities & CAN_SAMPLED_WAITS) != 0))
         return;
     if (sample->awaited != LOSS_NONE)
         classifier->awaited = sample->awaited;
@@ -383,7 +388,9 @@ static inline void reclassify(struct classifier *classifier, const struct thread
         apply_yield_sample(classifier, doing);
     if (classifier->is_helper && thread->state != STATE_UNKNOWN && doing->demand != DEMAND_WORK &&
         doing->demand != DEMAND_GC) {
-        doing->demand = doing->demand == DEMAND_AVAILABLE ? DEMAND_NONE : DEMAND_BACKGROUND;
+        doing->demand = doing->demand == DEMAND_AVAILABLE || classifier->is_service
+                            ? DEMAND_NONE
+                            : DEMAND_BACKGROUND;
         doing->strand = STRAND_NONE;
     }
     if (doing->strand == STRAND_HELD_UP && !was_in_strand)
@@ -644,6 +651,7 @@ void classifier_init(struct classifier *classifier, const struct model *model,
         .capabilities = model->metadata->processes[own->info->process].capabilities,
         .thread_site = own->site,
         .spawn_ns = -1,
+        .is_service = own->is_service,
         .is_helper = own->purpose == PURPOSE_HELP,
         .is_pooled = kinship == KIN_POOL || own->purpose == PURPOSE_JOIN,
         .has_company = model->thread_count > 1,

@@ -115,6 +115,7 @@ struct classifier {
     const struct thread_sample *yield_sample; /* the next that shows a spin, or else the last */
     uint32_t thread_site;
     int64_t spawn_ns; /* of its latest spawn, or -1 */
+    bool is_service;  /* a runtime's own, whose waits are no reason for an empty core */
     bool is_helper;   /* it hardly works, so the end of its waits would fill no core */
     bool is_pooled;   /* it waits on a condition only for want of work, or in place of a join */
     bool has_company; /* the trace has other threads */

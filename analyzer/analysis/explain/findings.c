@@ -9,8 +9,8 @@
 /* Runs of one program differ by a few percent, so a smaller gain could not be told from chance. */
 #define LEAST_CAUSE_SHARE 0.05
 
-/* Every program on a virtual machine warms up, and its user can do little about that. */
-#define LEAST_COMPILING_SHARE 0.3
+/* Every interpreted program warms up, and its user can do little about that. */
+#define LEAST_WARM_UP_SHARE 0.3
 
 /* A rank is named if it is to blame for this much of a loss. */
 #define RANK_MAJORITY 0.6
@@ -163,13 +163,21 @@ static void add_busy_waiting(struct finding *finding, const struct explanation *
         place_at_line(finding, &waiting.line);
 }
 
-/* What a runtime's settings or larger messages would gain can only be measured. */
-static bool needs_trial(const struct finding *finding, const struct trace_metadata *metadata)
+static bool is_warming_up(enum loss_kind kind)
 {
-    return finding->kind == LOSS_COLLECTOR || finding->kind == LOSS_COMPILING ||
+    return kind == LOSS_COMPILING || kind == LOSS_IMPORTING;
+}
+
+/* What a runtime's settings or larger messages would gain can only be measured. So can the gain of
+ * splitting the steps between a numerical library's calls, which takes CPUs from that library. */
+static bool needs_trial(const struct finding *finding, const struct explanation *explanation)
+{
+    const struct process_metadata *process = &explanation->metadata->processes[finding->process];
+    return is_warming_up(finding->kind) || finding->kind == LOSS_COLLECTOR ||
            finding->kind == LOSS_PASSING_JOBS ||
+           explanation->samples->threads[finding->worst_thread].awaited_loss == finding->kind ||
            ((finding->kind == LOSS_GC || finding->kind == LOSS_OVERSUBSCRIBED) &&
-            metadata_fact(&metadata->processes[finding->process], "collector") != NULL);
+            metadata_fact(process, "collector") != NULL);
 }
 
 /* Most of a collector's samples have no frame of the user's, whose part is to allocate. */
@@ -230,6 +238,9 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
             explanation->useful * explanation_capacity_ns(explanation) / (double)group->piece_count;
     }
     find_crowding(&finding, explanation);
+    /* The compiler's own threads were started at no line that a user could change. */
+    if (finding.kind == LOSS_COMPILING)
+        finding.place = *ember_trace_site(table->trace, 0);
     if (finding.kind == LOSS_COLLECTOR)
         add_allocations(&finding, explanation);
     if (finding.kind == LOSS_LONG_TASK)
@@ -248,7 +259,7 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
             MAX(finding.predicted_ns,
                 explanation->elapsed_ns - llround(explanation->useful * (explanation->cores - 1) *
                                                   (double)explanation->elapsed_ns));
-    if (finding.predicted_ns <= 0 || needs_trial(&finding, explanation->metadata) ||
+    if (finding.predicted_ns <= 0 || needs_trial(&finding, explanation) ||
         !supports_prediction(explanation, table, &finding))
         finding.predicted_ns = -1;
     g_array_append_val(explanation->findings, finding);
@@ -284,8 +295,7 @@ void findings_choose(struct explanation *explanation, struct attribution *table)
         if (explanation->losses[cause_of(all[i].kind)] * capacity_ns >=
                 LEAST_CAUSE_SHARE * whole_ns &&
             all[i].lost_ns >=
-                (all[i].kind == LOSS_COMPILING ? LEAST_COMPILING_SHARE : LEAST_PLACE_SHARE) *
-                    whole_ns)
+                (is_warming_up(all[i].kind) ? LEAST_WARM_UP_SHARE : LEAST_PLACE_SHARE) * whole_ns)
             add_finding(explanation, table, &all[i]);
     }
     struct finding *findings = (struct finding *)explanation->findings->data;

@@ -110,6 +110,8 @@ struct thread_samples {
     /* Set by a runtime that knows why cores stand empty while this thread works: an enum loss_kind.
      */
     uint8_t awaited_loss;
+    int64_t
+        imported_ns; /* when an interpreter had loaded the modules that its program starts with */
 
     int64_t entered_ns, left_ns; /* private: when it last got a CPU, and last ended a run on one */
 };

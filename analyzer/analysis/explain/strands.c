@@ -138,6 +138,8 @@ static struct blame blame_plain(const struct strands *strands, const struct thre
     const bool is_long_job =
         own->kinship == KIN_POOL &&
         strand->own_ns > LONG_JOB_SHARE * (double)(range->to_ns - range->from_ns);
+    if (known->imported_ns - strand->begin_ns > strand->end.time_ns - known->imported_ns)
+        return (struct blame){LOSS_IMPORTING, 0};
     if (known->awaited_loss != LOSS_NONE && !(alone && is_long_job))
         return (struct blame){known->awaited_loss, 0};
     if (own->kinship == KIN_NONE)

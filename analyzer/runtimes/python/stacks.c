@@ -188,6 +188,28 @@ static void judge_list(struct thread_samples *thread, const struct sample_list *
     }
 }
 
+static bool is_starting(const ember_trace *trace, const struct thread_sample *sample)
+{
+    const ember_stack_info *at = ember_trace_stack(trace, sample->stack);
+    const uint32_t users_depth = ember_trace_stack(trace, sample->user_stack)->depth;
+    while (at->depth > users_depth && !g_str_has_prefix(at->frame->file, "<frozen importlib"))
+        at = ember_trace_stack(trace, at->caller);
+    return users_depth == 0 || at->depth > users_depth;
+}
+
+/* The imports end with the last sample in one, before the first in the user's own work. */
+static void find_end_of_imports(struct thread_samples *thread, const ember_trace *trace)
+{
+    const struct sample_list *list = &thread->running;
+    size_t count = 0;
+    while (count < list->count && is_starting(trace, &list->items[count]))
+        count++;
+    while (count > 0 && list->items[count - 1].user_stack == 0)
+        count--;
+    if (count > 0 && thread->pool == NULL)
+        thread->imported_ns = list->items[count - 1].time_ns;
+}
+
 void python_judge_samples(struct samples *samples, uint32_t process)
 {
     const ember_trace *trace = samples->metadata->trace;
@@ -198,6 +220,8 @@ void python_judge_samples(struct samples *samples, uint32_t process)
         judge_list(thread, &thread->running, readings, trace);
         judge_list(thread, &thread->asleep, readings, trace);
     }
+
+    find_end_of_imports(&samples->threads[metadata_main_thread(samples->metadata, process)], trace);
 
     const struct thread_samples *submitter = NULL;
     for (struct thread_samples *thread = first; thread < first + info->thread_count; thread++) {
