@@ -227,7 +227,9 @@ static void find_place(const struct attribution *table, struct group *group)
     struct hot_line hot = {0}, seen = {0};
     if (group->code.count >= LEAST_CODE_SAMPLES)
         stack_weights_hot_lines(&group->code, table->samples, &hot, 1);
-    stack_weights_hot_lines(&group->seen, table->samples, &seen, 1);
+    /* A runtime's time falls wherever a thread waits, but comes of the line that made the work. */
+    if (group->kind != LOSS_SCHEDULING || !is_users_line(&group->place))
+        stack_weights_hot_lines(&group->seen, table->samples, &seen, 1);
     const bool blames_code = (waits_for_one_thread(group->kind) && group->kind != LOSS_IN_TURN) ||
                              (!is_users_line(&group->place) && seen.user_stack == 0);
     const struct hot_line *line = blames_code && hot.user_stack != 0 ? &hot : &seen;
