@@ -102,7 +102,7 @@ static inline bool jvmti_add_capability(jvmti_env *jvmti, enum jvmti_capability 
 
 static inline bool jvmti_notify(jvmti_env *jvmti, enum jvmti_event event, bool is_wanted)
 {
-    return JVMTI_SET_EVENT_NOTIFICATION_MODE(jvmti)(jvmti, is_wanted, event, NULL) == 0;
+    return JVMTI_SET_EVENT_NOTIFICATION_MODE(jvmti)(jvmti, is_wanted, (int32_t)event, NULL) == 0;
 }
 
 #endif
