@@ -183,7 +183,8 @@ EMBER_INLINE_ void ember_emit_now(uint32_t type, const uint64_t *fields, uint32_
 }
 
 /* Set among the classes while the clock is the CPU's counter. */
-enum { EMBER_COUNTER_CLOCK = 1 << 29 };
+enum { EMBER_COUNTER_CLOCK = 1 << 28 };
+_Static_assert((int)EMBER_COUNTER_CLOCK < (int)EMBER_RACES_, "emberline.h has the higher bits");
 
 #define EMBER_EVENT(number, name, text, class_, meaning, fields)                                   \
     _Static_assert((int)EMBER_CLASS_##class_ < (int)EMBER_COUNTER_CLOCK, text);
