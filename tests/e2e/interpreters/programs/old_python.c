@@ -1,6 +1,10 @@
 /* Has the symbols of a CPython whose version is VERSION, and nothing else of it. */
 #include <time.h>
 
+#ifndef VERSION
+#define VERSION 0x030a00f0
+#endif
+
 const unsigned long Py_Version = VERSION;
 char _PyRuntime[4096], PyCode_Type[512];
 
