@@ -128,7 +128,8 @@ static char *by_hot_line(const struct grouping *grouping, const struct group *gr
 {
     if (grouping->explanation->never_parallel && group->kind == LOSS_CONDITION)
         return g_strdup("threads that wait for each other in turn");
-    return waits_for_one_thread(group->kind) && group->user_stack != 0
+    return waits_for_one_thread(group->kind) && group->kind != LOSS_IMPORTING &&
+                   group->user_stack != 0
                ? key_of_place(0, &group->place)
                : NULL;
 }

@@ -8,6 +8,9 @@
 /* A job of a pool that runs alone for this share of the run is too long, not merely ill timed. */
 #define LONG_JOB_SHARE 0.25
 
+/* A strand is put down to imports only if they are nearly all of it. */
+#define IMPORTING_SHARE 0.8
+
 /* A smaller part of cores x elapsed is not worth sorting the latest strands for. */
 #define LEAST_TAIL_SHARE 1e-6
 
@@ -138,7 +141,8 @@ static struct blame blame_plain(const struct strands *strands, const struct thre
     const bool is_long_job =
         own->kinship == KIN_POOL &&
         strand->own_ns > LONG_JOB_SHARE * (double)(range->to_ns - range->from_ns);
-    if (known->imported_ns - strand->begin_ns > strand->end.time_ns - known->imported_ns)
+    if ((double)(known->imported_ns - strand->begin_ns) >
+        IMPORTING_SHARE * (double)(strand->end.time_ns - strand->begin_ns))
         return (struct blame){LOSS_IMPORTING, 0};
     if (known->awaited_loss != LOSS_NONE && !(alone && is_long_job))
         return (struct blame){known->awaited_loss, 0};
