@@ -5,10 +5,13 @@
 enum { TRIES = 3 };
 enum { FILE_COLUMN, KIND_COLUMN, CAUSE_COLUMN = 3 };
 
-/* A serial finding is at the hot line, which these programs reach by a call from their main(). */
+/* A wait for a signal is blamed on the hot line, which is in work.h. So is serial work, which these
+ * programs reach by a call from their main(). */
 static bool is_at(const char *json, int index, int line)
 {
     const char *finding = text_of("findings.%d", index);
+    if (strcmp(json_text_at(json, text_of("%s.kind", finding)), "signal_wait") == 0)
+        return g_str_has_suffix(json_text_at(json, text_of("%s.file", finding)), "/work.h");
     if (strcmp(json_text_at(json, text_of("%s.cause", finding)), "serial") == 0)
         return json_at(json, text_of("%s.code.0.share", finding)) > 0.3 &&
                json_at(json, text_of("%s.code.0.line", finding)) ==
