@@ -1,17 +1,20 @@
 /* `emberline tune` on real processes. */
 #include "support.h"
 
-/* glibc maps a block this large afresh each time, unless it may map nothing. */
+/* glibc maps a block this large afresh each time, unless it may map nothing. The recorded run is
+ * long enough for its samples to show that, and the timed ones are short. */
 static void build_churn(void)
 {
-    write_file("churn.c", "#include <stdlib.h>\n"
-                          "int main(void) {\n"
-                          "    for (int i = 0; i < 12; i++) {\n"
-                          "        volatile char *block = malloc(40 << 20);\n"
-                          "        for (int at = 0; at < 40 << 20; at += 4096) block[at] = 1;\n"
-                          "        free((void *)block);\n"
-                          "    }\n"
-                          "}\n");
+    write_file("churn.c",
+               "#include <stdlib.h>\n#include <time.h>\n"
+               "int main(void) {\n"
+               "    clock_t end = getenv(\"EMBERLINE_RECORDER\") ? 2 * CLOCKS_PER_SEC : 0;\n"
+               "    for (int i = 0; i < 2 || clock() < end; i++) {\n"
+               "        volatile char *block = malloc(40 << 20);\n"
+               "        for (int at = 0; at < 40 << 20; at += 4096) block[at] = 1;\n"
+               "        free((void *)block);\n"
+               "    }\n"
+               "}\n");
     shell_ok("cc -O1 -g churn.c -o churn");
 }
 
