@@ -382,15 +382,16 @@ static void plant(struct truth (*fault)(struct run *))
     }
 }
 
-#define FAULTS(X)                                                                                  \
-    X(serial_setup)                                                                                \
-    X(joined_in_turn)                                                                              \
-    X(long_job_and_conditions) X(long_job_and_polling) X(long_job_and_futexes)                     \
-        X(long_job_and_spinning) X(slow_feeder) X(unfair_lock) X(tiny_steps) X(too_many_spinners)  \
-            X(real_sleeps) X(healthy_pool) X(false_sharing) X(shared_atomic) X(shared_histogram)   \
-                X(adjacent_seeds) X(spin_lock) X(library_lock) X(page_churn) X(padded_counters)    \
-                    X(read_only_table) X(vast_histogram) X(own_arenas) X(first_touch)              \
-                        X(copies_after_fork) X(too_few_spins)
+/* clang-format off */
+#define FAULTS(X) \
+    X(serial_setup) X(joined_in_turn) X(long_job_and_conditions) X(long_job_and_polling) \
+    X(long_job_and_futexes) X(long_job_and_spinning) X(slow_feeder) X(unfair_lock) \
+    X(tiny_steps) X(too_many_spinners) X(real_sleeps) X(healthy_pool) \
+    X(false_sharing) X(shared_atomic) X(shared_histogram) X(adjacent_seeds) \
+    X(spin_lock) X(library_lock) X(page_churn) X(padded_counters) \
+    X(read_only_table) X(vast_histogram) X(own_arenas) X(first_touch) \
+    X(copies_after_fork) X(too_few_spins)
+/* clang-format on */
 
 #define DEFINE_TEST(fault)                                                                         \
     static void with_##fault(void **state)                                                         \
