@@ -154,6 +154,14 @@ REAL_EXPORT void wrap___gmon_start__(void);
 REAL_EXPORT_AS(wrap___gmon_start__, "__gmon_start__@EMBERLINE_LOADING");
 REAL_EXPORT void wrap___gmon_start__(void)
 {
+    /* The first call comes before any constructor, even that of our own build's sanitizer. */
+#if defined __SANITIZE_ADDRESS__
+    extern void __asan_init(void);
+    __asan_init();
+#elif defined __SANITIZE_THREAD__
+    extern void __tsan_init(void);
+    __tsan_init();
+#endif
     redirect_new_modules();
     pass_notice_on();
 }

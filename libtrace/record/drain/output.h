@@ -2,8 +2,8 @@
 #ifndef EMBER_RECORD_OUTPUT_H
 #define EMBER_RECORD_OUTPUT_H
 
-#include "format/stack_block.h"
 #include "format/encoder.h"
+#include "format/stack_block.h"
 
 enum ember_output_mode {
     EMBER_OUTPUT_WRITE,
@@ -24,8 +24,8 @@ struct ember_output {
     int (*write)(void *user, const uint8_t *bytes, size_t size_bytes);
     void *user;
     struct ember_stack_source stacks; /* all zero if the run has none */
-    struct ember_encoder *encoder; /* borrowed; it may change whenever no chunk is open */
-    uint64_t keep_bytes;           /* a flight recorder's limits, as in ember_settings */
+    struct ember_encoder *encoder;    /* borrowed; it may change whenever no chunk is open */
+    uint64_t keep_bytes;              /* a flight recorder's limits, as in ember_settings */
     int64_t keep_ns;
 
     int error; /* the first; nothing is written after it */

@@ -22,7 +22,7 @@ static void what_is_no_trace_gets_one_line_that_names_it(void **state)
     const char *const cases[][2] = {
         {"missing", "missing: No such file"},  {"folder", "folder: is a directory"},
         {"empty", "empty: the file is empty"}, {"words", "words: not a trace"},
-        {"packed", "packed: not a trace"},     {"/dev/zero", "/dev/zero: is a device"},
+        {"packed", "packed: is compressed"},   {"/dev/zero", "/dev/zero: is a device"},
     };
     const char *const commands[] = {"stats",   "dump",  "check",
                                     "explain", "graph", "export -o o.json"};

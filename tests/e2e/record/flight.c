@@ -101,8 +101,8 @@ static void a_window_is_taken_from_a_longer_run(void **state)
         "emberline record -o t.ember --delay 400ms --duration 300ms -- " SUBJECT " tick 1100");
     assert_int_equal(run.status, 4);
     assert_true(g_str_has_prefix(run.err, "emberline: recorded"));
-    assert_true(
-        g_str_has_suffix(run.err, "t.ember\nemberline: the program failed with status 4\n"));
+    assert_contains(run.err, "explain t.ember\n");
+    assert_true(g_str_has_suffix(run.err, "\nemberline: the program failed with status 4\n"));
     const struct census census = whole_census_of("t.ember");
     assert_in_range(census.first_count, 100, 600);
     assert_in_range(census.last_count, 400, 900);

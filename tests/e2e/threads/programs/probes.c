@@ -8,8 +8,9 @@
     X(MPI_Finalize)                                                                                \
     X(PMIx_Commit)                                                                                 \
     X(GOMP_parallel)                                                                               \
-    X(omp_set_lock) X(__kmpc_fork_call) X(ompt_start_tool) X(ember_mark) X(ember_start)            \
-        X(ZSTD_compress2) X(_Unwind_Backtrace)
+    X(omp_set_lock)                                                                                \
+    X(__kmpc_fork_call)                                                                            \
+    X(ompt_start_tool) X(ember_mark) X(ember_start) X(ZSTD_compress2) X(_Unwind_Backtrace)
 
 #define DECLARE(name) void name(void) __attribute__((weak));
 NAMES(DECLARE)
