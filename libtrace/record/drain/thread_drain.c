@@ -312,6 +312,10 @@ static void visit_now(struct ember_thread_drain *thread, enum ember_visit visit)
     if (!is_tick && !is_due(thread))
         return;
 
+    /* Once it exits, the process only waits for us, and that is told as a cost of its own. */
+    if (atomic_load(&context->area->state) == EMBER_AREA_EXITING)
+        thread->samples.end_ns = ember_timebase_ns(&context->timebase, context->area->exit_ticks);
+
     /* A preload may date an event back to before what the kernel did since the thread's last one.
      * So the scheduler's events are then held until an event of the thread's own follows them. */
     const bool may_be_backdated = context->options.shared->is_remote && thread->ring != NULL;
