@@ -10,7 +10,7 @@ function churn(turns) {
 if (!isMainThread) {
   churn(workerData);
 } else if (process.argv[2] === 'uneven') {
-  for (const turns of [2e6, 8e7]) new Worker(__filename, { workerData: turns });
+  for (const turns of [2e7, 1.5e8]) new Worker(__filename, { workerData: turns });
 } else {
   setTimeout(() => console.log('done'), 600);
 }
