@@ -32,6 +32,13 @@ def user_flags(source: Path) -> list[str]:
     return [standard, "-fopenmp", *headers]
 
 
+def flags_for(source: Path, built: dict[Path, list[str]]) -> list[str]:
+    """A file that stands in for a missing library is not built here, and takes a neighbour's."""
+    if source.stem.endswith("_none"):
+        return next(flags for other, flags in built.items() if other.parent == source.parent)
+    return built.get(source) or user_flags(source)
+
+
 def commands(check: str, source: Path, flags: list[str]) -> list[list[str]]:
     if check == "tidy":
         return [["clang-tidy", "--quiet", str(source), "--", *flags]]
@@ -43,11 +50,7 @@ def main() -> int:
     check, build = sys.argv[1], Path(sys.argv[2])
     flags = built_flags(build)
     sources = [Path(name).resolve() for name in sys.argv[3:]]
-    jobs = [
-        job
-        for source in sources
-        for job in commands(check, source, flags.get(source) or user_flags(source))
-    ]
+    jobs = [job for source in sources for job in commands(check, source, flags_for(source, flags))]
 
     def passes(job: list[str]) -> bool:
         done = subprocess.run(job, cwd=build, capture_output=True, text=True, errors="replace")
