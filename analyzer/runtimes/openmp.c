@@ -1,6 +1,7 @@
 /* OpenMP, by libgomp or libomp. Its constructs are recorded by libtrace/preload/openmp. */
 #include "runtimes/runtime.h"
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): a long sentence takes several literals. */
 static const char *const advice[LOSS_KIND_COUNT] = {
     [LOSS_UNEVEN_LOOP] = "Hand the iterations out as threads become free, with schedule(dynamic) "
                          "or schedule(guided).",
@@ -18,6 +19,7 @@ static const char *const advice[LOSS_KIND_COUNT] = {
     [LOSS_WAKING] = "Use fewer and longer parallel regions (move `parallel` out of the enclosing "
                     "loop), or set OMP_WAIT_POLICY=active.",
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 static bool detect(const struct process_metadata *process)
 {
