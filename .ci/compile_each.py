@@ -28,8 +28,9 @@ def built_flags(build: Path) -> dict[Path, list[str]]:
 def user_flags(source: Path) -> list[str]:
     """For a program that a test compiles for itself, as a user would."""
     headers = [f"-I{Path(folder).resolve()}" for folder in ("libtrace/include", "format-spec")]
-    standard = "-std=gnu11" if source.suffix == ".c" else "-std=gnu++17"
-    return [standard, "-fopenmp", *headers]
+    standard = "-std=gnu11" if source.suffix == ".c" else "-std=gnu++20"
+    libraries = subprocess.check_output(["pkg-config", "--cflags", "glib-2.0", "mpich"], text=True)
+    return [standard, "-fopenmp", *headers, *shlex.split(libraries)]
 
 
 def flags_for(source: Path, built: dict[Path, list[str]]) -> list[str]:

@@ -5,7 +5,9 @@
 #include <tbb/task_group.h>
 
 // All of each loop is on one line.
-#define WORK(turns) for (volatile long i = 0; i < (turns); i = i + 1)
+#define WORK(turns)                                                                                \
+    for (volatile long i = 0; i < (turns); i = i + 1)                                              \
+    continue
 
 int main(int, char **argv)
 {

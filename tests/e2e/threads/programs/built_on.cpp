@@ -36,16 +36,18 @@ template <typename Call> static void start_waiter(Call call)
 }
 
 static GMutex glib_mutex;
-static std::barrier<> barrier(2);
+static std::barrier<> barrier(2); // NOLINT(cert-err58-cpp): to throw is to fail the test
 static std::latch latch(2);
 static std::once_flag once;
 static sem_t guard, items;
 
-struct Barrier {
+class Barrier
+{
     std::mutex mutex;
     std::condition_variable all_came;
     int count = 0;
 
+  public:
     void wait()
     {
         std::unique_lock<std::mutex> lock(mutex);
