@@ -12,12 +12,13 @@
 #include "record/common/file.h"
 #include "record/common/settings.h"
 #include "record/common/system.h"
+#include "recorder/thread.h"
 
 struct destination {
     char *path;
     bool is_new; /* there was no such file */
 
-    GMutex lock; /* guards the rest */
+    pthread_mutex_t lock; /* guards the rest */
     int fd, error;
     int pipe_fd; /* while `fd` is a scratch file in its place; else -1 */
     bool has_begun;
@@ -112,7 +113,7 @@ struct destination *destination_create(const char *pattern, uint64_t run,
         return NULL;
     }
     struct destination *const destination = g_memdup2(&opened, sizeof opened);
-    g_mutex_init(&destination->lock);
+    pthread_mutex_init(&destination->lock, NULL);
     if (check_old(destination, error))
         return destination;
     destination_destroy(destination);
@@ -131,7 +132,7 @@ void destination_destroy(struct destination *destination)
         close(destination->fd);
     if (destination->pipe_fd >= 0)
         close(destination->pipe_fd);
-    g_mutex_clear(&destination->lock);
+    pthread_mutex_destroy(&destination->lock);
     g_free(destination->path);
     g_free(destination);
 }
@@ -165,8 +166,7 @@ static int set_old_file_aside(struct destination *destination)
 
 int destination_write(struct destination *destination, const uint8_t *bytes, size_t size_bytes)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&destination->lock);
-    (void)locker;
+    HOLD_TO_END_OF_BLOCK(&destination->lock);
     if (!destination->has_begun)
         destination->error = set_old_file_aside(destination);
     if (destination->error == 0)
@@ -178,9 +178,9 @@ int destination_write(struct destination *destination, const uint8_t *bytes, siz
 
 int destination_error(struct destination *destination)
 {
-    g_mutex_lock(&destination->lock);
+    pthread_mutex_lock(&destination->lock);
     const int error = destination->error;
-    g_mutex_unlock(&destination->lock);
+    pthread_mutex_unlock(&destination->lock);
     return error;
 }
 
@@ -245,7 +245,6 @@ uint64_t destination_size_bytes(struct destination *destination)
     struct stat status;
     if (destination->fd < 0)
         return stat(destination->path, &status) == 0 ? (uint64_t)status.st_size : 0;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&destination->lock);
-    (void)locker;
+    HOLD_TO_END_OF_BLOCK(&destination->lock);
     return destination->size_bytes;
 }

@@ -10,6 +10,9 @@
 
 enum { CHILD_STACK_BYTES = 64 * 1024 };
 
+/* clone(), by the name that ThreadSanitizer does not take for a fork. */
+int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
+
 static atomic_bool is_warm;
 
 /* The request stays mapped, and so keeps the kernel ready for more. */
@@ -28,7 +31,7 @@ static void *warm_up(void *unused)
     /* If the terminal stopped the child, this thread could not stop, and nor would the job. */
     ember_block_signals(NULL);
     _Alignas(16) char stack[CHILD_STACK_BYTES];
-    const pid_t child = clone(make_request, stack + sizeof stack, CLONE_VM | CLONE_VFORK, NULL);
+    const pid_t child = __clone(make_request, stack + sizeof stack, CLONE_VM | CLONE_VFORK, NULL);
     atomic_store(&is_warm, true);
     if (child > 0)
         waitpid(child, NULL, (int)__WCLONE);

@@ -342,10 +342,10 @@ uint32_t queue_take(struct ember_sampled_thread *thread, bool is_in_known_wait,
         is_in_known_wait && is_sleep(event) && !event->outranks_wait ? 0 : event->type;
     memcpy(fields, event->fields, sizeof event->fields);
     if (type != 0 && event->backtrace != NULL) {
-        g_mutex_lock(&sampler->naming_lock);
+        pthread_mutex_lock(&sampler->naming_lock);
         fields[EMBER_F_SAMPLE_STACK].u = naming_add_backtrace(
             sampler->options.symbols, sampler->options.stacks, event->backtrace);
-        g_mutex_unlock(&sampler->naming_lock);
+        pthread_mutex_unlock(&sampler->naming_lock);
     }
     if (event->data_file != NULL) {
         struct code_address address = event->data_file->identity;

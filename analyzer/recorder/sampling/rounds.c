@@ -131,7 +131,7 @@ static void sleep_until(struct sampler *sampler, int64_t deadline_ns)
         const uint32_t rings = sampler->doorbell;
         const bool is_idle = sampler->is_idle =
             !is_stopping && g_hash_table_size(sampler->threads) == 0;
-        g_mutex_unlock(&sampler->lock);
+        pthread_mutex_unlock(&sampler->lock);
         const int64_t left_ns = deadline_ns - ember_monotonic_ns();
         if (left_ns <= 0 || sampler->is_closing)
             return;
@@ -140,7 +140,7 @@ static void sleep_until(struct sampler *sampler, int64_t deadline_ns)
             return;
         }
         stop_source_wait(sampler->stop_source, deadline_ns);
-        g_mutex_lock(&sampler->lock);
+        pthread_mutex_lock(&sampler->lock);
     }
 }
 
@@ -151,7 +151,7 @@ static void rest(struct sampler *sampler, int64_t step_ns)
     const int64_t planned_ns = sampler->round_ns + MAX(step_ns, 2 * busy_ns);
     sleep_until(sampler, planned_ns);
     const int64_t now_ns = ember_monotonic_ns();
-    g_mutex_lock(&sampler->lock);
+    pthread_mutex_lock(&sampler->lock);
     sampler->round_ns = now_ns;
     sampler->is_round_late = now_ns - planned_ns > LATE_NS;
     note_own_stop(sampler, planned_ns);
@@ -192,7 +192,7 @@ void *rounds_run(void *user)
     const enum perf_access perf_access = perf_probe();
     g_autoptr(GRand) random = g_rand_new_with_seed((guint32)ember_random());
 
-    g_mutex_lock(&sampler->lock);
+    pthread_mutex_lock(&sampler->lock);
     sampler->perf_access = perf_access;
     sampler->stop_source = stop_source_create(by_stop_handle);
     sampler->window_ns = sampler->round_ns = ember_monotonic_ns();
@@ -209,6 +209,6 @@ void *rounds_run(void *user)
         rest(sampler, turn_ns);
     }
     g_clear_pointer(&sampler->stop_source, stop_source_destroy);
-    g_mutex_unlock(&sampler->lock);
+    pthread_mutex_unlock(&sampler->lock);
     return NULL;
 }

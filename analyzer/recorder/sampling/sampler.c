@@ -28,8 +28,8 @@ static void free_sampler(struct sampler *sampler)
     g_ptr_array_unref(sampler->with_rings);
     g_hash_table_unref(sampler->threads);
     g_hash_table_unref(sampler->processes);
-    g_mutex_clear(&sampler->naming_lock);
-    g_mutex_clear(&sampler->lock);
+    pthread_mutex_destroy(&sampler->naming_lock);
+    pthread_mutex_destroy(&sampler->lock);
     g_free(sampler);
 }
 
@@ -40,8 +40,8 @@ struct sampler *sampler_create(const struct sampler_options *options)
     sampler->options = *options;
     sampler->period_ns = EMBER_SECOND / options->rate;
     g_snprintf(sampler->rate_text, sizeof sampler->rate_text, "%" PRIu32, options->rate);
-    g_mutex_init(&sampler->lock);
-    g_mutex_init(&sampler->naming_lock);
+    pthread_mutex_init(&sampler->lock, NULL);
+    pthread_mutex_init(&sampler->naming_lock, NULL);
     sampler->processes = g_hash_table_new(NULL, NULL);
     sampler->threads = g_hash_table_new(NULL, NULL);
     sampler->with_rings = g_ptr_array_new();
@@ -133,7 +133,7 @@ static struct ember_sampled_thread *add_thread(void *user, uint32_t pid, uint32_
     thread->interrupted_call = NO_CALL;
     task_files_init(&thread->files, pid, tid, &sampler->spare_descriptors);
 
-    g_mutex_lock(&sampler->lock);
+    pthread_mutex_lock(&sampler->lock);
     struct ember_sampled_thread *const earlier =
         g_hash_table_lookup(sampler->threads, GUINT_TO_POINTER(tid));
     if (earlier != NULL) {
@@ -149,22 +149,22 @@ static struct ember_sampled_thread *add_thread(void *user, uint32_t pid, uint32_
         thread->process->notices_given = 0;
     g_hash_table_insert(sampler->threads, GUINT_TO_POINTER(tid), thread);
     g_queue_push_tail_link(&sampler->active, &thread->link);
-    g_mutex_unlock(&sampler->lock);
+    pthread_mutex_unlock(&sampler->lock);
     return thread;
 }
 
 static void remove_thread(struct ember_sampled_thread *thread)
 {
-    g_mutex_lock(&thread->sampler->lock);
+    pthread_mutex_lock(&thread->sampler->lock);
     stop_sampling(thread);
-    g_mutex_unlock(&thread->sampler->lock);
+    pthread_mutex_unlock(&thread->sampler->lock);
     queue_finish(thread);
     g_free(thread);
 }
 
 static int64_t collect(struct ember_sampled_thread *thread)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&thread->sampler->lock);
+    HOLD_TO_END_OF_BLOCK(&thread->sampler->lock);
     by_perf_read(thread);
     return queue_collect(thread);
 }

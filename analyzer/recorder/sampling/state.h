@@ -15,6 +15,7 @@
 #include "recorder/sampling/sampler.h"
 #include "recorder/sampling/stop_source.h"
 #include "recorder/sampling/task_files.h"
+#include "recorder/thread.h"
 
 /* The samples of this many busy CPUs are taken at the full rate. */
 enum { FULL_RATE_CPUS = 8 };
@@ -25,10 +26,10 @@ struct sampler {
     char rate_text[16];
     pthread_t thread;
     atomic_bool is_closing;
-    _Atomic uint32_t doorbell; /* a futex that wakes the thread; these two are outside the lock */
-    GMutex naming_lock;        /* for the instructions' `frames` */
+    _Atomic uint32_t doorbell;   /* a futex that wakes the thread; these two are outside the lock */
+    pthread_mutex_t naming_lock; /* for the instructions' `frames` */
 
-    GMutex lock;
+    pthread_mutex_t lock;
     GHashTable *processes, *threads; /* by id */
     GQueue active, dormant;          /* threads, with the next to visit first */
     GPtrArray *with_rings;

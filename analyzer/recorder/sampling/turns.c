@@ -54,9 +54,9 @@ void turns_prepare_next(struct sampler *sampler)
     if (next == NULL || next->cpu == sched_getcpu() || !is_displacing(sampler))
         return;
     const int32_t cpu = next->cpu;
-    g_mutex_unlock(&sampler->lock);
+    pthread_mutex_unlock(&sampler->lock);
     move_to(cpu);
-    g_mutex_lock(&sampler->lock);
+    pthread_mutex_lock(&sampler->lock);
 }
 
 void turns_take_next(struct sampler *sampler)

@@ -65,7 +65,8 @@ struct census census_of(const char *path)
 struct census whole_census_of(const char *path)
 {
     const struct census census = census_of(path);
-    assert_int_equal(census.problems, 0);
+    if (census.problems != 0)
+        fail_msg("%s", shell("emberline check '%s' 2>&1", path).out);
     assert_int_equal(census.of[EMBER_EV_LOSS_BEGIN], 0);
     assert_int_equal(census.of[EMBER_EV_PROCESS_BEGIN], census.processes);
     assert_int_equal(census.of[EMBER_EV_PROCESS_END], census.processes);

@@ -48,6 +48,7 @@ static void the_process_exits_while_threads_record(void **state)
 int main(void)
 {
     setenv("TSAN_OPTIONS", "atexit_sleep_ms=0", 0);
+    setenv("G_SLICE", "always-malloc", 0); /* or the sanitizer cannot see memory change hands */
     const struct CMUnitTest tests[] = {
         SCENARIO(small_rings_lose_nothing),
         SCENARIO(written_and_dropped_add_up),

@@ -1,4 +1,5 @@
 /* The table of call stacks, and its way through a recorder's output into a file and back. */
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,11 +19,11 @@ struct process {
 
 static struct {
     struct ember_stacks *stacks;
-    GMutex lock; /* guards `file` */
+    pthread_mutex_t lock; /* guards `file` */
     GByteArray *file;
     struct process processes[PROCESSES];
     char names[FUNCTIONS][64];
-} run;
+} run = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* A sample's stack follows from its time, so a reader can work out what it should be. The program
  * is in one of 200 call chains, and on one of 20 lines at the end of it. */
@@ -47,9 +48,9 @@ static uint32_t frames_at(int64_t time_ns, ember_frame_info *frames)
 static int append(void *user, const uint8_t *bytes, size_t size_bytes)
 {
     (void)user;
-    g_mutex_lock(&run.lock);
+    pthread_mutex_lock(&run.lock);
     g_byte_array_append(run.file, bytes, (guint)size_bytes);
-    g_mutex_unlock(&run.lock);
+    pthread_mutex_unlock(&run.lock);
     return 0;
 }
 
