@@ -224,16 +224,27 @@ static void name_sites(struct ember_drain *drain)
             ember_describe_code(&context->output, &context->options, drain->next_site);
 }
 
+/* Other threads run on until the exit kills them. That is after the trace's end, and not unseen. */
+static void count_cpu_after_end(struct ember_drain *drain, int64_t cpu_ns)
+{
+    atomic_fetch_add(&drain->context.cpu_ns, ember_max(cpu_ns, 0));
+}
+
 /* Takes the threads' last events and totals, while the exiting process still waits for that. */
 static void begin_exit(struct ember_drain *drain, bool is_alive)
 {
     struct ember_drain_context *const context = &drain->context;
+    const bool is_remote = context->options.shared->is_remote;
+    const int64_t before_ns =
+        is_alive && is_remote ? ember_process_cpu_ns(context->options.pid) : 0;
     if (is_alive)
         ember_thread_set_visit(&drain->threads, EMBER_VISIT_LAST, 0);
     drain->stage = STAGE_EXITING;
-    if (!context->options.shared->is_remote)
+    if (!is_remote)
         return;
     drain->cpu_at_exit_ns = is_alive ? ember_process_cpu_ns(context->options.pid) : 0;
+    if (before_ns > 0)
+        count_cpu_after_end(drain, drain->cpu_at_exit_ns - before_ns);
     drain->last_cpu_ns = drain->cpu_at_exit_ns;
     drain->last_cpu_at_ns = ember_monotonic_ns();
     if (is_alive)
@@ -282,6 +293,7 @@ static void end_by_exit(struct ember_drain *drain)
     const int64_t teardown_ns =
         ember_max(ember_min(teardown_cpu_ns(drain), death->time_ns - exit_ns), 0);
     ember_thread_set_add_teardown(&drain->threads, context->area->exit_tid, exit_ns, teardown_ns);
+    count_cpu_after_end(drain, teardown_cpu_ns(drain) - teardown_ns);
 
     /* A process can still be killed after its announcement, as by SIGPIPE in its last flush. */
     const bool is_seen = atomic_load(&drain->must_end) && death->status >= 0;
