@@ -3,6 +3,7 @@ subject_sources = files(
   'programs/host.c',
   'programs/life.c',
   'programs/subject.c',
+  'programs/no_leak_check.c',
   'programs/time.c',
 )
 subject_objects = static_library(
@@ -20,7 +21,12 @@ record_programs = [
     include_directories: public_include,
     dependencies: threads_dep,
   ),
-  executable('loader', 'programs/loader.c', dependencies: [threads_dep, cc.find_library('dl')]),
+  executable(
+    'loader',
+    'programs/loader.c',
+    'programs/no_leak_check.c',
+    dependencies: [threads_dep, cc.find_library('dl')],
+  ),
   # A test builds it again, with the sanitizer.
   executable('sanitized', 'programs/sanitized.c', dependencies: [emberline_dep, threads_dep]),
   shared_module('plugin', 'programs/plugin.c', dependencies: emberline_dep),

@@ -58,15 +58,6 @@ void await_file(const char *path)
     }
 }
 
-#ifdef __SANITIZE_ADDRESS__
-/* The leak check runs in a process of its own, which `record` may see and the tests would count. */
-__attribute__((visibility("default"))) int __lsan_is_turned_off(void);
-int __lsan_is_turned_off(void)
-{
-    return 1;
-}
-#endif
-
 int main(int argc, char **argv)
 {
     const struct scene *const tables[] = {api_scenes, life_scenes, host_scenes, time_scenes};
