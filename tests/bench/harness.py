@@ -1,14 +1,23 @@
-"""What the benchmarks share: timing a command, medians and spreads, and the table of results.
+"""What the benchmarks share: timing a command, medians and spreads, and the tables of results.
 
-A benchmark is an executable tests/bench/AREA/run that takes the build folder as its argument:
+A benchmark is an executable tests/bench/AREA/run that takes the build folder as its argument, and
+then the names of the parts to run, if not all:
 
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
     import harness
 
-    with harness.benchmark("Reading") as bench:
-        runs = harness.repeat(["emberline", "stats", "big.ember"])
-        bench.row("stats", runs.rate(events / 1e6), "M events/s", at_least=50)
-        bench.row("stats, memory", runs.peak_rss_mb, "MB", at_most=100)
+    def speed(bench: harness.Benchmark) -> None:
+        trace = simulate(events=harness.pick(100_000_000, quick=5_000_000))
+        floor, stats = harness.in_turn(["emberline", "check", trace], ["emberline", "stats", trace])
+        bench.row("`stats`, against `check`", stats.wall_s / floor.wall_s, "times", at_most=1.5)
+
+    harness.main("Reading", speed)
+
+A target is a ratio of two things measured in one run, so that it holds on any machine. Times and
+sizes are shown without one. The output is Markdown, which tests/bench/publish copies into
+docs/performance.md, so a row's words are written for a reader of that page.
+
+BENCH_QUICK=1 asks for the quick form: every row, from smaller inputs and fewer runs.
 """
 
 import collections
@@ -26,15 +35,32 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 Command = Sequence[object]  # each word goes through str()
 SOURCE = Path(__file__).resolve().parents[2]
+QUICK = os.environ.get("BENCH_QUICK") == "1"
+T = TypeVar("T")
+
+
+def pick(full: T, quick: T) -> T:
+    """A size or a count for the form of the benchmark that is running."""
+    return quick if QUICK else full
+
+
+def rounds(times: int) -> int:
+    """How many of `times` runs are made. The quick form makes about a third, and seven at most."""
+    return pick(times, quick=min(7, times // 3 | 1))
+
 
 # A program runs in turns with its recorded self, until the slowdown is known to within the margin.
 # The recorder's tick of 80 ms falls due at each new turn, so it comes a little more often than usual.
 TURN_S = 0.075
-LEAST_PAIRS, MOST_PAIRS, MARGIN = 20, 150, 0.005
+LEAST_PAIRS, MOST_PAIRS, MARGIN = pick(20, quick=5), pick(150, quick=5), 0.005
+
+NOTABLE_SPREAD = 0.1  # a smaller one is not shown
 
 
 @dataclass(frozen=True)
@@ -139,13 +165,18 @@ def repeat(
     env: Mapping[str, str] | None = None,
     keep_output: bool = True,
 ) -> Runs:
-    return Runs([run(command, env, keep_output) for _ in range(times)])
+    return Runs([run(command, env, keep_output) for _ in range(rounds(times))])
 
 
 def alternate(*jobs: Callable[[], Run], times: int = 5) -> list[Runs]:
     """Runs the jobs in turn, so that a machine's slow spell falls on all of them. Use for ratios."""
-    rounds = [[job() for job in jobs] for _ in range(times)]
-    return [Runs(each) for each in zip(*rounds)]
+    results = [[job() for job in jobs] for _ in range(rounds(times))]
+    return [Runs(each) for each in zip(*results)]
+
+
+def in_turn(*commands: Command, times: int = 5) -> list[Runs]:
+    """As alternate(), for commands that need no preparing."""
+    return alternate(*(partial(run, command) for command in commands), times=times)
 
 
 def interleave(commands: Sequence[Command], turn_s: float) -> list[float]:
@@ -198,11 +229,27 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
+def _print_cells(measure: str, figure: str, target: str = "") -> None:
+    print(f"| {measure} | {figure} | {target} |".replace("|  |", "| |"), flush=True)
+
+
 @dataclass(frozen=True)
 class Benchmark:
-    """The build under test, and the table of results."""
+    """The build under test, and the tables of results."""
 
     build: Path
+
+    @property
+    def released(self) -> Path | None:
+        """The `emberline` of the last release, which tests/bench/run builds. It reads text traces,
+        and those that it wrote itself."""
+        build = Path(os.environ.get("RELEASED_BUILD", self.build / "released/build"))
+        program = build / "analyzer/cli/emberline"
+        return program if program.exists() else None
+
+    def table(self, title: str) -> None:
+        """Starts another table. Its title says which table of docs/performance.md it replaces."""
+        print(f"\n| {title} | figure | target |\n| --- | --- | --- |", flush=True)
 
     def row(
         self,
@@ -213,17 +260,31 @@ class Benchmark:
         at_most: float | None = None,
         at_least: float | None = None,
     ) -> None:
-        """Prints a figure beside its target, if it has one. A miss is shown, and is no failure."""
+        """Prints a figure beside its target, if it has one. A miss is bold, and is no failure."""
         if not isinstance(figure, Figure):
             figure = Figure(figure)
-        target = ""
+        text = f"{_number(figure.median)}{'' if unit.startswith('%') else ' '}{unit}".strip()
+        target, is_met = "", True
         if at_most is not None:
-            target = f"<= {_number(at_most):<6} {'met' if figure.median <= at_most else 'MISSED'}"
+            target, is_met = f"at most {_number(at_most)}", figure.median <= at_most
         elif at_least is not None:
-            target = f">= {_number(at_least):<6} {'met' if figure.median >= at_least else 'MISSED'}"
-        spread = f"±{figure.spread:.0%}" if figure.spread else ""
-        line = f"  {measure:<52} {_number(figure.median):>8} {unit:<12} {spread:>5}  {target}"
-        print(line.rstrip(), flush=True)
+            target, is_met = f"at least {_number(at_least)}", figure.median >= at_least
+        spread = f" (spread {figure.spread:.0%})" if figure.spread >= NOTABLE_SPREAD else ""
+        _print_cells(measure, (text if is_met else f"**{text}**") + spread, target)
+
+    def worst(
+        self, measure: str, figures: Mapping[str, Figure | float], unit: str, at_most: float
+    ) -> None:
+        """One row for many cases that share a target: the largest figure, and whose it is. Any
+        other case that misses the target gets a row too."""
+        medians = {
+            name: one.median if isinstance(one, Figure) else one for name, one in figures.items()
+        }
+        worst, *others = sorted(medians, key=lambda name: -medians[name])
+        self.row(f"{measure}, worst of {len(medians)}: {worst}", figures[worst], unit, at_most=at_most)
+        for name in others:
+            if medians[name] > at_most:
+                self.row(f"The same: {name}", figures[name], unit, at_most=at_most)
 
     def slowdown(self, name: str, sides: Sequence[Command], at_most: float | None) -> None:
         """Prints how much longer the second of two commands takes than the first."""
@@ -235,12 +296,10 @@ class Benchmark:
                 ratio, margin = mean_ratio([second / first for first, second in times_s])
                 if margin <= MARGIN:
                     break
-        plain_s = statistics.median(first for first, _ in times_s)
-        title = f"{name}: slowdown of {plain_s:.2f} s, in {len(times_s)} pairs"
-        self.row(title, (ratio - 1) * 100, f"% ±{margin * 100:.1f}", at_most=at_most)
+        self.row(f"{name}: slowdown", (ratio - 1) * 100, f"% ±{margin * 100:.1f}", at_most=at_most)
 
     def skip(self, measure: str, reason: str) -> None:
-        print(f"  {measure:<52} skipped: {reason}", flush=True)
+        _print_cells(measure, f"skipped: {reason}")
 
 
 @contextlib.contextmanager
@@ -250,8 +309,19 @@ def benchmark(title: str) -> Iterator[Benchmark]:
         sys.exit(f"usage: {sys.argv[0]} BUILD_FOLDER")
     build = Path(sys.argv[1]).resolve()
     os.environ["PATH"] = f"{build / 'analyzer/cli'}{os.pathsep}{os.environ['PATH']}"
-    print(f"\n{title:<54} {'figure':>8} {'':<11} {'spread':>6}  target", flush=True)
+    bench = Benchmark(build)
+    bench.table(title)
     with tempfile.TemporaryDirectory(prefix="emberline-bench-") as scratch:
         os.environ["XDG_CACHE_HOME"] = f"{scratch}/cache"
         os.chdir(scratch)
-        yield Benchmark(build)
+        yield bench
+
+
+def main(title: str, *parts: Callable[[Benchmark], None]) -> None:
+    """Runs the parts that the arguments name after the build folder, or all of them."""
+    known = {part.__name__: part for part in parts}
+    if not set(sys.argv[2:]) <= known.keys():
+        sys.exit(f"usage: {sys.argv[0]} BUILD_FOLDER [{' | '.join(known)}]...")
+    with benchmark(title) as bench:
+        for name in sys.argv[2:] or known:
+            known[name](bench)
