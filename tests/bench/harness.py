@@ -27,6 +27,7 @@ import os
 import resource
 import select
 import shlex
+import shutil
 import signal
 import statistics
 import subprocess
@@ -174,6 +175,12 @@ def alternate(*jobs: Callable[[], Run], times: int = 5) -> list[Runs]:
     return [Runs(each) for each in zip(*results)]
 
 
+def uncached(command: Command) -> Run:
+    """Runs a command that finds nothing in emberline's cache, as for a trace that is new."""
+    shutil.rmtree(os.environ["XDG_CACHE_HOME"], ignore_errors=True)
+    return run(command, keep_output=False)
+
+
 def in_turn(*commands: Command, times: int = 5) -> list[Runs]:
     """As alternate(), for commands that need no preparing."""
     return alternate(*(partial(run, command) for command in commands), times=times)
@@ -225,8 +232,27 @@ def mean_ratio(ratios: Sequence[float]) -> tuple[float, float]:
     return math.exp(statistics.mean(kept)), margin
 
 
+@contextlib.contextmanager
+def virtual_display() -> Iterator[dict[str, str]]:
+    """Gives an environment in which windows open on a private X server."""
+    xvfb = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "1920x1080x24"]
+    with subprocess.Popen(xvfb, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        try:
+            assert server.stdout is not None
+            env = {**os.environ, "DISPLAY": f":{int(server.stdout.readline())}"}
+            env.pop("WAYLAND_DISPLAY", None)
+            yield env
+        finally:
+            server.terminate()
+
+
+def millions(count: float) -> str:
+    """For a row's words: "0.5 million", "1,000 million"."""
+    return f"{_number(count / 1e6)} million"
+
+
 def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 3):.3g}"
 
 
 def _print_cells(measure: str, figure: str, target: str = "") -> None:
@@ -246,6 +272,10 @@ class Benchmark:
         build = Path(os.environ.get("RELEASED_BUILD", self.build / "released/build"))
         program = build / "analyzer/cli/emberline"
         return program if program.exists() else None
+
+    def decode(self, *traces: object) -> Command:
+        """The floor for a command that reads `.ember` files. It prints their number of events."""
+        return [self.build / "tests/bench/core/decode", *traces]
 
     def table(self, title: str) -> None:
         """Starts another table. Its title says which table of docs/performance.md it replaces."""

@@ -1,5 +1,5 @@
 subdir('record')
-subdir('ghc')
+subdir('core')
 subdir('preload')
 subdir('explain')
 subdir('viewer')

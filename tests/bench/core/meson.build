@@ -1,0 +1,1 @@
+executable('decode', 'decode.c', dependencies: reader_internal_dep)
