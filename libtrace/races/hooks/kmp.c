@@ -277,6 +277,7 @@ struct kmp_task {
     task_body body;
     int32_t part;
     task_body destroy;
+    int64_t priority;
 };
 
 enum { TASK_TIED = 1, TASK_FINAL = 2, TASK_HAS_DESTRUCTORS = 8 };
@@ -383,21 +384,26 @@ HOOK(void, __kmpc_omp_task_complete_if0, (HEAD, struct kmp_task *theirs))
     RUNTIME(__kmpc_omp_task_complete_if0)(place, id, theirs);
 }
 
+WRAP_WITH_RESULT(__kmpc_omp_taskwait, , taskwait_end())
+WRAP_PLAIN(__kmpc_taskgroup, taskgroup_begin(), )
+WRAP_PLAIN(__kmpc_end_taskgroup, runtime_work(true), (runtime_work(false), taskgroup_end()))
+
 struct kmp_dependence {
     uintptr_t address;
     size_t size_bytes;
     uint8_t flags;
 };
 
+enum { DEPEND_IN = 1, DEPEND_OUT = 2, DEPEND_MUTEX = 4, DEPEND_SET = 8 };
+
 static void add_dependences(struct omp_task *task, int32_t count, const struct kmp_dependence *list)
 {
-    enum { OUT = 2, MUTEX = 4, SET = 8 };
     for (int32_t i = 0; i < count; i++)
         omp_task_depend(task, list[i].address,
-                        list[i].flags & OUT     ? EMBER_ACCESS_OUT
-                        : list[i].flags & MUTEX ? EMBER_ACCESS_MUTEX
-                        : list[i].flags & SET   ? EMBER_ACCESS_SET
-                                                : EMBER_ACCESS_IN);
+                        list[i].flags & DEPEND_OUT     ? EMBER_ACCESS_OUT
+                        : list[i].flags & DEPEND_MUTEX ? EMBER_ACCESS_MUTEX
+                        : list[i].flags & DEPEND_SET   ? EMBER_ACCESS_SET
+                                                       : EMBER_ACCESS_IN);
 }
 
 #define DEPENDENCES                                                                                \
@@ -414,28 +420,50 @@ HOOK(int32_t, __kmpc_omp_task_with_deps, (HEAD, struct kmp_task *theirs, DEPENDE
     return RUNTIME(__kmpc_omp_task_with_deps)(place, id, theirs, count, list, more_count, more);
 }
 
-/* A wait for dependences is an empty task that is not deferred. */
-static struct omp_task *begin_wait(DEPENDENCES)
+/* A wait does not hold a `mutexinoutset` lock. It comes after all who may, as a writer does. */
+static void make_mutexes_writers(int32_t count, struct kmp_dependence *list)
+{
+    for (int32_t i = 0; i < count; i++)
+        if (list[i].flags & DEPEND_MUTEX)
+            list[i].flags = DEPEND_IN | DEPEND_OUT;
+}
+
+/* To the detector, a wait for dependences is an empty task that is not deferred.
+ *
+ * libomp's own wait is never called. It keeps a node on the waiter's stack, and may return before
+ * the thread that ended the last task has dropped its reference. That thread then takes 1 from
+ * whatever lies there by now, such as a saved register. So the runtime gets an empty task, whose
+ * node is on the heap, in a taskgroup of its own. */
+static void wait_for_dependences(HEAD, DEPENDENCES)
 {
     struct omp_task *const wait = omp_task_create(0);
     omp_task_spawn(wait, 0, false, false);
     add_dependences(wait, count, list);
     add_dependences(wait, more_count, more);
-    return wait;
+
+    make_mutexes_writers(count, list);
+    make_mutexes_writers(more_count, more);
+    RUNTIME(__kmpc_taskgroup)(place, id);
+    struct kmp_task *const empty =
+        RUNTIME(__kmpc_omp_task_alloc)(place, id, TASK_TIED, sizeof *empty, 0, do_nothing);
+    RUNTIME(__kmpc_omp_task_with_deps)(place, id, empty, count, list, more_count, more);
+    RUNTIME(__kmpc_end_taskgroup)(place, id);
+
+    omp_task_begin(wait, 0);
+    omp_task_end(wait);
 }
 
 #define WRAP_WAIT(name, parameters, arguments)                                                     \
-    WRAP(name, parameters, arguments,                                                              \
-         struct omp_task *const wait = begin_wait(count, list, more_count, more),                  \
-         (omp_task_begin(wait, 0), omp_task_end(wait)))
+    HOOK(void, name, parameters)                                                                   \
+    {                                                                                              \
+        if (IS_RUNTIMES_CALL)                                                                      \
+            return RUNTIME(name) arguments;                                                        \
+        wait_for_dependences(place, id, count, list, more_count, more);                            \
+    }
 
 WRAP_WAIT(__kmpc_omp_wait_deps, (HEAD, DEPENDENCES), (place, id, count, list, more_count, more))
 WRAP_WAIT(__kmpc_omp_taskwait_deps_51, (HEAD, DEPENDENCES, int32_t nowait),
           (place, id, count, list, more_count, more, nowait))
-
-WRAP_WITH_RESULT(__kmpc_omp_taskwait, , taskwait_end())
-WRAP_PLAIN(__kmpc_taskgroup, taskgroup_begin(), )
-WRAP_PLAIN(__kmpc_end_taskgroup, runtime_work(true), (runtime_work(false), taskgroup_end()))
 
 /* A task reduction gives each thread a copy of the variable, and may set it up at its first use. */
 HOOK(void *, __kmpc_task_reduction_get_th_data, (int32_t id, void *group, void *variable))

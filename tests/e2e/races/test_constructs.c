@@ -55,6 +55,14 @@ static void a_scheduler_leaves_out_its_own_work(void **state)
     assert_string_equal(json_text_at(report, "races.0.second.spawn.name"), "consume");
 }
 
+/* With its own wait, libomp 14 mostly fails this within the run, if both threads have a CPU. */
+static void a_wait_for_dependences_leaves_nothing_on_the_stack(void **state)
+{
+    (void)state;
+    build("clang -O1", PROGRAMS "interrupted.c");
+    assert_string_equal(races_of("env OMP_WAIT_POLICY=active ./program", 2), "");
+}
+
 static void memory_does_not_grow_with_finished_tasks(void **state)
 {
     (void)state;
@@ -112,6 +120,7 @@ int main(void)
         SCENARIO(cpp),
         SCENARIO(fortran),
         SCENARIO(a_scheduler_leaves_out_its_own_work),
+        SCENARIO(a_wait_for_dependences_leaves_nothing_on_the_stack),
         SCENARIO(memory_does_not_grow_with_finished_tasks),
         SCENARIO(the_samples_are_clean),
         SCENARIO(a_pool_of_threads_needs_no_annotation),
