@@ -288,19 +288,21 @@ static void run_task(void *pointer)
     omp_task_end(task);
 }
 
-static struct omp_task *create(body_function body, void *data, copy_function copy, long size,
-                               long align)
-{
-    const size_t alignment = align > 0 ? (size_t)align : 1;
-    struct omp_task *const task = omp_task_create((size_t)size + alignment + sizeof(void *));
-    task->body = (void (*)(void))body;
-    task->data = (char *)(task + 1) + (-(uintptr_t)(task + 1) & (alignment - 1));
-    if (copy != NULL)
-        copy(task->data, data);
-    else if (size > 0)
-        memcpy(task->data, data, (size_t)size);
-    return task;
-}
+/* A task that the program asks for. It starts with its ticket, as that is what libgomp copies. */
+struct request {
+    struct ticket ticket;
+    struct closure {
+        body_function body;
+        void *data;
+        copy_function copy; /* NULL for plain bytes */
+        long size, align;
+    } closure;
+    uintptr_t code;
+    bool deferrable;
+    unsigned flags;
+    void **depend;
+    const uint64_t *bounds; /* the two that the data starts with, in a task loop */
+};
 
 static void add_dependences(struct omp_task *task, void *const *list)
 {
@@ -310,27 +312,55 @@ static void add_dependences(struct omp_task *task, void *const *list)
     }
 }
 
+static struct omp_task *create(const struct request *request)
+{
+    const struct closure *const closure = &request->closure;
+    const size_t size = (size_t)closure->size;
+    const size_t alignment = closure->align > 0 ? (size_t)closure->align : 1;
+    struct omp_task *const task = omp_task_create(size + alignment + sizeof(void *));
+    task->body = (void (*)(void))closure->body;
+    task->data = (char *)(task + 1) + (-(uintptr_t)(task + 1) & (alignment - 1));
+    task->flags = (int32_t)request->flags;
+    if (closure->copy != NULL)
+        closure->copy(task->data, closure->data);
+    else if (size > 0)
+        memcpy(task->data, closure->data, size);
+    if (request->bounds != NULL)
+        memcpy(task->data, request->bounds, 2 * sizeof *request->bounds);
+    omp_task_spawn(task, request->code, request->deferrable, request->flags & FLAG_FINAL);
+    if ((request->flags & FLAG_DEPEND) && request->depend != NULL)
+        add_dependences(task, request->depend);
+    return task;
+}
+
+static void create_on_copy(void *ticket, void *pointer)
+{
+    const struct request *const request = pointer;
+    *(struct ticket *)ticket = (struct ticket){request->ticket.event, create(request)};
+}
+
 REAL_EXPORT void GOMP_task(TASK_PARAMETERS);
 
-static void spawn(struct omp_task *task, uintptr_t code, bool deferrable, unsigned flags,
-                  void **depend, int priority, void *event)
+/* After a cancellation, libgomp drops a task unless it has called the task's copy function. Only
+ * the task's body destroys what that function constructs, so libgomp must be the one to call it. */
+static void spawn(struct request *request, int priority, void *event)
 {
-    task->flags = (int32_t)flags;
-    omp_task_spawn(task, code, deferrable, flags & FLAG_FINAL);
-    if ((flags & FLAG_DEPEND) && depend != NULL)
-        add_dependences(task, depend);
+    const bool is_plain = request->closure.copy == NULL;
+    if (is_plain)
+        request->ticket.task = create(request);
     /* A task with dependences could be waiting for a detached one, whose event comes later. */
-    const bool runs_now = !(flags & (FLAG_DEPEND | FLAG_DETACH)) && omp_task_may_run_now();
-    struct ticket ticket = {NULL, task};
+    const bool runs_now = !(request->flags & (FLAG_DEPEND | FLAG_DETACH)) && omp_task_may_run_now();
     RUNTIME(GOMP_task)
-    (run_task, &ticket, NULL, sizeof ticket, _Alignof(struct ticket), deferrable && !runs_now,
-     flags, depend, priority, event);
+    (run_task, request, is_plain ? NULL : create_on_copy, sizeof(struct ticket),
+     _Alignof(struct ticket), request->deferrable && !runs_now, request->flags, request->depend,
+     priority, event);
 }
 
 void GOMP_task(TASK_PARAMETERS)
 {
-    spawn(create(body, data, copy, size, align), CALLER, deferrable, flags, depend, priority,
-          event);
+    struct request request = {
+        {0}, {body, data, copy, size, align}, CALLER, deferrable, flags, depend, NULL};
+    spawn(&request, priority, event);
 }
 
 HOOK(void, GOMP_taskwait_depend, (void **depend))
@@ -365,12 +395,13 @@ void GOMP_taskgroup_reduction_register(void *reductions);
             GOMP_taskgroup_start();                                                                \
         if (flags & FLAG_REDUCTION)                                                                \
             RUNTIME(GOMP_taskgroup_reduction_register)(((void **)data)[2]);                        \
-        for (uint64_t at = from, taken; (taken = taskloop_take(&loop)) != 0;) {                    \
-            struct omp_task *const task = create(body, data, copy, size, align);                   \
-            uint64_t *const bounds = task->data;                                                   \
-            bounds[0] = at;                                                                        \
-            bounds[1] = at += taken * stride;                                                      \
-            spawn(task, CALLER, flags &FLAG_IF, flags &FLAG_FINAL, NULL, priority, NULL);          \
+        struct request request = {{0}, {body, data, copy, size, align}, .code = CALLER};           \
+        request.deferrable = flags & FLAG_IF;                                                      \
+        request.flags = flags & FLAG_FINAL;                                                        \
+        for (uint64_t at = from, taken; (taken = taskloop_take(&loop)) != 0;                       \
+             at += taken * stride) {                                                               \
+            request.bounds = (const uint64_t[]){at, at + taken * stride};                          \
+            spawn(&request, priority, NULL);                                                       \
         }                                                                                          \
         if (!(flags & FLAG_NOGROUP))                                                               \
             GOMP_taskgroup_end();                                                                  \

@@ -8,9 +8,10 @@ void build(const char *compiler, const char *sources)
 
 const char *races_of(const char *command, uint32_t threads)
 {
-    const struct outcome outcome = shell("OMP_NUM_THREADS=%u OMP_WAIT_POLICY=passive "
-                                         "emberline races --json -- %s > report.json",
-                                         threads, command);
+    const struct outcome outcome =
+        shell("OMP_NUM_THREADS=%u OMP_WAIT_POLICY=passive OMP_CANCELLATION=true "
+              "emberline races --json -- %s > report.json",
+              threads, command);
     if (strcmp(shell_ok("jq .status report.json"), "0\n") != 0)
         fail_msg("%s failed: %s", command, outcome.err);
     const char *races =

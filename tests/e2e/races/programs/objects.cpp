@@ -66,6 +66,22 @@ static void tasks()
     }
 }
 
+// Each copy that is made for a task is destroyed, though most of the tasks are cancelled.
+static void cancelled_tasks()
+{
+    auto shared = std::make_shared<int>(1);
+#pragma omp parallel
+#pragma omp single
+#pragma omp taskgroup
+    for (int i = 0; i < 50; i++) {
+#pragma omp task firstprivate(shared)
+        {
+#pragma omp cancel taskgroup if (*shared == 1)
+        }
+    }
+    assert(shared.use_count() == 1);
+}
+
 __attribute__((noinline)) static void body()
 {
     int local[2];
@@ -85,5 +101,6 @@ int main() // NOLINT(bugprone-exception-escape)
 {
     threads();
     tasks();
+    cancelled_tasks();
     guarded_tasks();
 }
