@@ -1,6 +1,6 @@
 #include "races/core/code.h"
 
-enum { FARTHEST_BYTES = 256 };
+enum { FARTHEST_BYTES = 256, MOST_INSTRUCTIONS = 32 };
 
 #if defined(__x86_64__)
 
@@ -105,7 +105,6 @@ bool code_runs_straight(uintptr_t from, uintptr_t to)
 
 bool code_ignores_result(uintptr_t code)
 {
-    enum { MOST_INSTRUCTIONS = 32 };
     const uint8_t *at = (const uint8_t *)code;
     for (uint32_t i = 0; i < MOST_INSTRUCTIONS; i++) {
         if (*at == SHORT_JUMP || *at == JUMP) {
@@ -123,22 +122,80 @@ bool code_ignores_result(uintptr_t code)
     return false;
 }
 
+#elif defined(__aarch64__)
+
+#define NOP UINT32_C(0xd503201f)
+
+static uint32_t bits(uint32_t word, uint32_t highest, uint32_t lowest)
+{
+    return word >> lowest & ((2U << (highest - lowest)) - 1);
+}
+
+/* BL, or BLR, which calls through the table of imports. */
+static bool is_call(uint32_t word)
+{
+    return bits(word, 31, 26) == 0x25 || (word & 0xfffffc1f) == 0xd63f0000;
+}
+
+bool code_runs_straight(uintptr_t from, uintptr_t to)
+{
+    if (to - from > FARTHEST_BYTES)
+        return false;
+    for (const uint32_t *at = (const uint32_t *)from; at < (const uint32_t *)to; at++)
+        if (bits(*at, 28, 26) == 5 && !is_call(*at) && *at != NOP)
+            return false;
+    return true;
+}
+
+enum use { X0_UNTOUCHED, X0_SET, X0_MAY_BE_READ };
+
+/* A call may read x0, as that also holds its first argument. */
+static enum use use_of_x0(uint32_t word)
+{
+    const bool is_target = bits(word, 4, 0) == 0, is_first = bits(word, 9, 5) == 0;
+    const bool is_second = bits(word, 20, 16) == 0, is_third = bits(word, 14, 10) == 0;
+    bool is_read;
+    if (word == NOP)
+        return X0_UNTOUCHED;
+    if (bits(word, 28, 24) == 0x10) /* ADR and ADRP */
+        is_read = false;
+    else if (bits(word, 28, 23) == 0x25) /* moves of a constant, of which MOVK keeps the rest */
+        is_read = is_target && bits(word, 30, 29) == 3;
+    else if (bits(word, 28, 23) == 0x22 || bits(word, 28, 23) == 0x24) /* with a constant */
+        is_read = is_first;
+    else if (bits(word, 28, 23) == 0x26) /* shifts and bit fields, of which BFM keeps the rest */
+        is_read = is_first || (is_target && bits(word, 30, 29) == 1);
+    else if (bits(word, 28, 25) == 0x5) /* sums and logic of two registers, and so moves */
+        is_read = is_first || is_second;
+    else if (bits(word, 28, 24) == 0x1b) /* products */
+        is_read = is_first || is_second || is_third;
+    else if (bits(word, 29, 23) == 0x72) /* stores and loads at an offset */
+        is_read = is_first || (is_target && bits(word, 22, 22) == 0);
+    else
+        is_read = true;
+    return is_read ? X0_MAY_BE_READ : is_target ? X0_SET : X0_UNTOUCHED;
+}
+
+bool code_ignores_result(uintptr_t code)
+{
+    const uint32_t *at = (const uint32_t *)code;
+    for (uint32_t i = 0; i < MOST_INSTRUCTIONS; i++) {
+        if (bits(*at, 31, 26) == 5) { /* a jump, by a signed count of instructions */
+            at += (int32_t)(*at << 6) / 64;
+            continue;
+        }
+        const enum use use = use_of_x0(*at++);
+        if (use != X0_UNTOUCHED)
+            return use == X0_SET;
+    }
+    return false;
+}
+
 #else
 
 bool code_runs_straight(uintptr_t from, uintptr_t to)
 {
-#if defined(__aarch64__)
-    if (to - from > FARTHEST_BYTES)
-        return false;
-    for (const uint32_t *at = (const uint32_t *)from; at < (const uint32_t *)to; at++) {
-        const bool is_call = *at >> 26 == 0x25, is_branch = (*at >> 26 & 7) == 5;
-        if (is_branch && !is_call)
-            return false;
-    }
-    return true;
-#else
     return from == to;
-#endif
 }
 
 bool code_ignores_result(uintptr_t code)
