@@ -1,6 +1,7 @@
 /* Names for addresses. A small program prints its own return addresses, each with its __LINE__. */
 #include "support.h"
 
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -198,7 +199,8 @@ static void a_package_gives_what_whole_debug_information_does(void **state)
 static void a_debuginfod_server_is_asked_only_if_one_is_named(void **state)
 {
     (void)state;
-    if (shell("/sbin/ldconfig -p | grep libdebuginfod.so").status != 0)
+    /* The system may have it only for another architecture, as under an emulator. */
+    if (dlopen("libdebuginfod.so.1", RTLD_LAZY) == NULL)
         skip_because("libdebuginfod is not installed");
     build("gcc -g -O2 -Wl,--build-id=0x0a0b0c0d0e0f1011");
     shell_ok("mkdir -p server/buildid/0a0b0c0d0e0f1011 && "
