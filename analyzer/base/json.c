@@ -110,22 +110,12 @@ void json_text(struct json *json, const char *key, const char *text)
     put_literal(json, key, json->scratch->str);
 }
 
-void json_decimal(struct json *json, const char *key, uint64_t scaled, uint32_t places)
-{
-    GString *text = digits_append(g_string_truncate(json->scratch, 0), scaled);
-    while (text->len <= places)
-        g_string_prepend_c(text, '0');
-    g_string_insert_c(text, (gssize)(text->len - places), '.');
-    size_t length = text->len;
-    while (text->str[length - 1] == '0' && text->str[length - 2] != '.')
-        length--;
-    yajl_gen_number(keyed(json, key), text->str, length);
-}
-
 void json_seconds(struct json *json, const char *key, int64_t ns)
 {
+    char text[DIGITS_MOST_BYTES + 2];
     if (ns < 0)
         json_null(json, key);
     else
-        json_decimal(json, key, (uint64_t)ns, 9);
+        yajl_gen_number(keyed(json, key), text,
+                        (size_t)(digits_put_decimal(text, (uint64_t)ns, 9) - text));
 }

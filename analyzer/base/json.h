@@ -25,9 +25,6 @@ void json_number(struct json *json, const char *key, double value); /* NAN gives
 void json_text(struct json *json, const char *key,
                const char *text); /* any bytes; NULL gives null */
 
-/* `scaled` over ten to the power of `places`, which is 1 or more, to the last digit. */
-void json_decimal(struct json *json, const char *key, uint64_t scaled, uint32_t places);
-
 /* Nanoseconds as seconds, to the last digit. A negative time is unknown, and gives null. */
 void json_seconds(struct json *json, const char *key, int64_t ns);
 

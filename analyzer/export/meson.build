@@ -23,6 +23,7 @@ analyzer_sources += files(
   'profile/folded.c',
   'profile/pprof.c',
   'recognize.c',
+  'spool.c',
   'stack_table.c',
   'tables/csv.c',
   'tables/database.c',
@@ -31,10 +32,12 @@ analyzer_sources += files(
   'tables/sqlite.c',
   'timeline/chrome.c',
   'timeline/items.c',
+  'timeline/packets.c',
   'timeline/perfetto.c',
   'timeline/timeline.c',
 )
 analyzer_deps += [
+  dependency('libdeflate', include_type: 'system'),
   dependency('libprotobuf-c', include_type: 'system'),
   dependency('sqlite3'),
   dependency('zlib', include_type: 'system'),

@@ -3,13 +3,13 @@
 
 #include "base/digits.h"
 #include "base/escape.h"
+#include "export/spool.h"
 #include "export/tables/tables.h"
 
 enum { MAX_COLUMNS = TABLE_COUNT * TABLE_MAX_COLUMNS, NO_CELL = UINT8_MAX };
 
 struct csv {
-    FILE *stream;
-    GString *line;
+    struct spool *spool;
     bool mixed; /* the first column names the row's table */
     const char *columns[MAX_COLUMNS];
     uint32_t column_count;
@@ -37,46 +37,61 @@ static bool looks_like_formula(const char *text)
     return first != '\0' && strchr("=+-@\t\r\n", first) != NULL;
 }
 
-static void add_text(GString *line, const char *raw)
+static char *put_text(char *at, const char *text)
 {
-    g_autofree char *text = escape_bad_bytes(raw);
+    g_autofree char *valid = g_utf8_validate(text, -1, NULL) ? NULL : escape_bad_bytes(text);
+    text = valid != NULL ? valid : text;
     /* Semicolons and tabs are quoted too: in some countries a spreadsheet splits at them. */
     const bool quoted = strpbrk(text, ",;\t\"\r\n") != NULL;
     if (quoted)
-        g_string_append_c(line, '"');
+        *at++ = '"';
     if (looks_like_formula(text))
-        g_string_append_c(line, '\'');
-    for (const char *at = text; *at != '\0'; at++) {
-        if (*at == '"')
-            g_string_append_c(line, '"');
-        g_string_append_c(line, *at);
+        *at++ = '\'';
+    if (!quoted)
+        return stpcpy(at, text);
+    for (; *text != '\0'; text++) {
+        if (*text == '"')
+            *at++ = '"';
+        *at++ = *text;
     }
-    if (quoted)
-        g_string_append_c(line, '"');
+    *at++ = '"';
+    return at;
 }
 
-static void add_cell(GString *line, const struct cell *cell)
+static size_t most_cell_bytes(const struct cell *cell)
 {
-    if (cell->type == CELL_TEXT)
-        add_text(line, cell->value.text);
-    else if (cell->type == CELL_SIGNED)
-        digits_append_signed(line, cell->value.i);
-    else if (cell->type == CELL_UNSIGNED)
-        digits_append(line, cell->value.u);
+    /* A bad byte is written as \xNN, and a text may get two quotes and an apostrophe. */
+    return cell->type == CELL_TEXT ? 4 * strlen(cell->value.text) + 3 : DIGITS_MOST_BYTES;
+}
+
+static char *put_cell(char *at, const struct cell *cell)
+{
+    return cell->type == CELL_TEXT       ? put_text(at, cell->value.text)
+           : cell->type == CELL_SIGNED   ? digits_put_signed(at, cell->value.i)
+           : cell->type == CELL_UNSIGNED ? digits_put(at, cell->value.u)
+                                         : at;
 }
 
 static void put_row(void *user, enum table table, const struct cell *cells, size_t count)
 {
     const struct csv *csv = user;
-    g_string_assign(csv->line, csv->mixed ? table_describe(table)->name : "");
-    for (uint32_t i = 0; i < csv->column_count; i++) {
-        if (i > 0 || csv->mixed)
-            g_string_append_c(csv->line, ',');
-        if (csv->cell_of[table][i] < count)
-            add_cell(csv->line, &cells[csv->cell_of[table][i]]);
+    const char *name = table_describe(table)->name;
+    size_t most_bytes = strlen(name) + 1 + csv->column_count;
+    for (size_t i = 0; i < count; i++)
+        most_bytes += most_cell_bytes(&cells[i]);
+
+    char *at = spool_reserve(csv->spool, most_bytes);
+    if (csv->mixed) {
+        at = stpcpy(at, name);
+        *at++ = ',';
     }
-    g_string_append_c(csv->line, '\n');
-    fwrite(csv->line->str, 1, csv->line->len, csv->stream);
+    for (uint32_t i = 0, columns = csv->column_count; i < columns; i++) {
+        if (csv->cell_of[table][i] < count)
+            at = put_cell(at, &cells[csv->cell_of[table][i]]);
+        *at++ = ',';
+    }
+    at[-1] = '\n';
+    spool_advance(csv->spool, at);
 }
 
 bool export_csv(const struct export_job *job, FILE *stream, GError **error)
@@ -84,8 +99,7 @@ bool export_csv(const struct export_job *job, FILE *stream, GError **error)
     enum table first = TABLE_STATES;
     if (job->table != NULL && !table_find(job->table, &first, error))
         return false;
-    g_autoptr(GString) line = g_string_new(NULL);
-    struct csv csv = {.stream = stream, .line = line, .mixed = job->table == NULL};
+    struct csv csv = {.mixed = job->table == NULL};
     uint32_t wanted = 0;
     for (enum table table = first; table < (csv.mixed ? TABLE_EDGES : first) + 1; table++) {
         add_columns(&csv, table);
@@ -94,5 +108,8 @@ bool export_csv(const struct export_job *job, FILE *stream, GError **error)
     fputs(csv.mixed ? "table," : "", stream);
     for (uint32_t i = 0; i < csv.column_count; i++)
         fprintf(stream, "%s%c", csv.columns[i], i + 1 < csv.column_count ? ',' : '\n');
-    return tables_write(job, wanted, put_row, &csv, error);
+    csv.spool = spool_create(stream, NULL, NULL);
+    const bool done = tables_write(job, wanted, put_row, &csv, error);
+    spool_destroy(csv.spool);
+    return done;
 }

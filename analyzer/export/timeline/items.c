@@ -30,98 +30,148 @@ static const char *constant(const char *set, uint64_t value)
     return name != NULL ? name : "other";
 }
 
-static const char *wait_name(uint64_t reason)
+struct label {
+    uint32_t number;
+    const char *name, *detail;
+};
+
+void item_labels_init(struct item_labels *labels, const ember_trace *trace)
 {
-    /* Named once each, since an item does not own its name. */
-    static const char *names[64];
-    const uint64_t index = MIN(reason, G_N_ELEMENTS(names) - 1);
-    if (names[index] == NULL) {
-        g_autofree char *name = g_strconcat("wait: ", constant("REASON", index), NULL);
-        names[index] = g_intern_string(name);
+    labels->trace = trace;
+    task_map_init(&labels->map, sizeof(struct label));
+}
+
+void item_labels_finish(struct item_labels *labels)
+{
+    task_map_finish(&labels->map);
+}
+
+static const char *or_else(const char *name, const char *otherwise)
+{
+    return name[0] != '\0' ? name : otherwise;
+}
+
+static void name_label(struct label *label, enum item_kind kind, uint32_t variety,
+                       const char *site_name)
+{
+    switch (kind) {
+    case ITEM_STATE:
+        label->name = state_name(variety);
+        break;
+    case ITEM_RUN:
+    case ITEM_SPAWN:
+        label->name = or_else(site_name, "task");
+        break;
+    case ITEM_WAIT: {
+        label->detail = constant("REASON", variety);
+        g_autofree char *name = g_strconcat("wait: ", label->detail, NULL);
+        label->name = g_intern_string(name);
+        break;
     }
-    return names[index];
+    case ITEM_IDLE:
+        label->name = "idle";
+        break;
+    case ITEM_GC:
+        label->name = "GC";
+        label->detail = constant("SCOPE", variety);
+        break;
+    case ITEM_SPAN:
+        label->name = or_else(site_name, "span");
+        break;
+    case ITEM_REGION:
+        label->name = label->detail = constant("REGION", variety);
+        break;
+    case ITEM_STRETCH:
+        label->detail = constant("STRETCH", variety);
+        label->name = or_else(site_name, label->detail);
+        break;
+    case ITEM_DISCARD:
+        label->name = fate_name(variety);
+        break;
+    case ITEM_SPARK_STEP:
+        label->name = constant("STEP", variety);
+        break;
+    case ITEM_COUNTER:
+        label->name = or_else(site_name, variety == CHANGE_HEAP_SIZE   ? "heap size"
+                                         : variety == CHANGE_HEAP_LIVE ? "live heap"
+                                                                       : "counter");
+        break;
+    default:
+        g_assert(kind == ITEM_MARK);
+    }
 }
 
-static void name_by_site(const ember_trace *trace, struct item *item, uint64_t site,
-                         const char *otherwise)
+/* A variety is what tells the labels of one kind and site apart, such as a wait's reason. */
+static void set_label(struct item_labels *labels, struct item *item, enum item_kind kind,
+                      uint32_t variety, uint32_t site)
 {
-    item->site = (uint32_t)site;
-    const char *name = ember_trace_site(trace, item->site)->name;
-    item->name = name[0] != '\0' ? name : otherwise;
-}
-
-void item_name_task(const ember_trace *trace, struct item *item, uint32_t site)
-{
-    name_by_site(trace, item, site, "task");
-}
-
-static void set(struct item *item, enum item_kind kind, const char *name, uint64_t value)
-{
+    const uint64_t key = (uint64_t)variety * ITEM_KIND_COUNT + kind;
+    struct label *label = task_map_find(&labels->map, site, key);
+    if (G_UNLIKELY(label == NULL)) {
+        label = task_map_add(&labels->map, site, key);
+        *label = (struct label){.number = (uint32_t)labels->map.count - 1};
+        name_label(label, kind, variety, ember_trace_site(labels->trace, site)->name);
+    }
     item->kind = kind;
-    item->name = name;
-    item->value.u = value;
+    item->label = label->number;
+    item->site = site;
+    item->name = label->name;
+    item->detail = label->detail;
 }
 
-void item_of_activity(const ember_trace *trace, struct item *item, const struct activity *activity)
+void item_name_task(struct item_labels *labels, struct item *item, uint32_t site)
 {
-    item->site = activity->site;
-    switch (activity->kind) {
-    case ACTIVITY_TASK:
-        set(item, ITEM_RUN, "task", activity->id);
-        break;
-    case ACTIVITY_WAIT:
-        set(item, ITEM_WAIT, wait_name(activity->variety), activity->id);
-        item->detail = constant("REASON", activity->variety);
-        break;
-    case ACTIVITY_IDLE:
-        set(item, ITEM_IDLE, "idle", 0);
-        break;
-    case ACTIVITY_GC:
-        set(item, ITEM_GC, "GC", activity->id);
-        item->detail = constant("SCOPE", activity->variety);
-        break;
-    case ACTIVITY_SPAN:
-        item->kind = ITEM_SPAN;
-        name_by_site(trace, item, activity->site, "span");
-        break;
-    case ACTIVITY_REGION:
-        item->kind = ITEM_REGION;
-        item->name = item->detail = constant("REGION", activity->variety);
-        break;
-    case ACTIVITY_STRETCH:
-        set(item, ITEM_STRETCH, NULL, (uint64_t)(activity->end_ns - activity->begin_ns));
-        item->detail = constant("STRETCH", activity->variety);
-        name_by_site(trace, item, activity->site, item->detail);
-    }
+    set_label(labels, item, item->kind, 0, site);
 }
 
-void item_of_change(const ember_trace *trace, struct item *item, const struct change *change)
+void item_of_state(struct item_labels *labels, struct item *item, enum state state)
+{
+    set_label(labels, item, ITEM_STATE, state, 0);
+    item->value.u = state;
+}
+
+void item_of_activity(struct item_labels *labels, struct item *item,
+                      const struct activity *activity)
+{
+    static const enum item_kind kinds[] = {
+        [ACTIVITY_TASK] = ITEM_RUN,        [ACTIVITY_WAIT] = ITEM_WAIT,
+        [ACTIVITY_IDLE] = ITEM_IDLE,       [ACTIVITY_GC] = ITEM_GC,
+        [ACTIVITY_SPAN] = ITEM_SPAN,       [ACTIVITY_REGION] = ITEM_REGION,
+        [ACTIVITY_STRETCH] = ITEM_STRETCH,
+    };
+    item->kind = kinds[activity->kind];
+    item->value.u = item->kind == ITEM_STRETCH ? (uint64_t)(activity->end_ns - activity->begin_ns)
+                                               : activity->id;
+    if (item->kind != ITEM_RUN)
+        set_label(labels, item, item->kind, activity->variety, activity->site);
+}
+
+void item_of_change(struct item_labels *labels, struct item *item, const struct change *change)
 {
     switch (change->kind) {
     case CHANGE_STRETCH:
-        item_of_activity(trace, item, change->activity);
+        item_of_activity(labels, item, change->activity);
         break;
     case CHANGE_SPAWN:
-        set(item, ITEM_SPAWN, NULL, change->transition.id);
-        item_name_task(trace, item, change->transition.site);
+        set_label(labels, item, ITEM_SPAWN, 0, change->transition.site);
+        item->value.u = change->transition.id;
         break;
     case CHANGE_DISCARD:
-        set(item, ITEM_DISCARD, fate_name(change->transition.fate), change->transition.id);
+        set_label(labels, item, ITEM_DISCARD, change->transition.fate, 0);
+        item->value.u = change->transition.id;
         break;
     case CHANGE_SPARK_START:
     case CHANGE_SPARK_STEP:
-        set(item, ITEM_SPARK_STEP, constant("STEP", change->step), 0);
+        set_label(labels, item, ITEM_SPARK_STEP, (uint32_t)MIN(change->step, UINT32_MAX), 0);
         break;
     case CHANGE_MARK:
-        set(item, ITEM_MARK, change->note.text, 0);
+        set_label(labels, item, ITEM_MARK, 0, 0);
+        item->name = change->note.text;
         break;
     default:
         g_assert(change_is(change, LASTING_ITEM_CHANGES));
-        set(item, ITEM_COUNTER, NULL, (uint64_t)change->level.value);
-        name_by_site(trace, item, change->level.site,
-                     change->kind == CHANGE_HEAP_SIZE   ? "heap size"
-                     : change->kind == CHANGE_HEAP_LIVE ? "live heap"
-                                                        : "counter");
+        set_label(labels, item, ITEM_COUNTER, change->kind, change->level.site);
+        item->value.i = change->level.value;
     }
 }
 

@@ -2,6 +2,7 @@
 #ifndef ANALYZER_EXPORT_TIMELINE_ITEMS_H
 #define ANALYZER_EXPORT_TIMELINE_ITEMS_H
 
+#include "base/task_map.h"
 #include "export/timeline/timeline.h"
 
 /* The changes that are an item by themselves, and those of them that hold beyond their instant. */
@@ -11,10 +12,22 @@
     (LASTING_ITEM_CHANGES | CHANGE_BIT(SPAWN) | CHANGE_BIT(DISCARD) | SPARK_STEP_CHANGES |         \
      CHANGE_BIT(MARK))
 
-/* These set the kind, site, name, detail and value. A stretch's value is its whole duration. */
-void item_of_activity(const ember_trace *trace, struct item *item, const struct activity *activity);
-void item_of_change(const ember_trace *trace, struct item *item, const struct change *change);
-void item_name_task(const ember_trace *trace, struct item *item, uint32_t site);
+/* The labels that have been met in a trace. Each is named only the first time. */
+struct item_labels {
+    const ember_trace *trace;
+    struct task_map map;
+};
+
+void item_labels_init(struct item_labels *labels, const ember_trace *trace);
+void item_labels_finish(struct item_labels *labels);
+
+/* These set the kind, label, site, name, detail and value. A stretch's value is its whole duration.
+ * A task's run gets its name from item_name_task(), as its site may be known only later. */
+void item_of_activity(struct item_labels *labels, struct item *item,
+                      const struct activity *activity);
+void item_of_change(struct item_labels *labels, struct item *item, const struct change *change);
+void item_of_state(struct item_labels *labels, struct item *item, enum state state);
+void item_name_task(struct item_labels *labels, struct item *item, uint32_t site);
 
 /* How a viewer is to show an item of some kind. */
 struct item_style {

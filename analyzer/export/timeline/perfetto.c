@@ -1,12 +1,11 @@
 /* Perfetto's trace format: a series of protocol buffer packets, with times in nanoseconds. */
 #include "base/escape.h"
 #include "export/idset.h"
-#include "export/perfetto.pb-c.h"
 #include "export/stack_table.h"
 #include "export/timeline/items.h"
+#include "export/timeline/packets.h"
 
-enum { STATE_CLEARED = 1, NEEDS_STATE = 2 }; /* of a packet's sequence_flags */
-enum { MAX_ANNOTATIONS = 4 };
+enum { MAX_ANNOTATIONS = 3 };
 
 enum text_table {
     TEXT_CATEGORY,
@@ -18,8 +17,11 @@ enum text_table {
     TEXT_TABLE_COUNT
 };
 
-/* protobuf-c keeps a flag beside each optional number. */
-#define SET(message, field, number) ((message).has_##field = true, (message).field = (number))
+/* What the events of one label share. */
+struct shared_fields {
+    GByteArray *packed; /* NULL until the label is met */
+    uint64_t value_key; /* as in struct track_event */
+};
 
 /* A process's latest track for stretches. One that would overlap there gets a new track. */
 struct stretch_track {
@@ -28,8 +30,8 @@ struct stretch_track {
 };
 
 struct perfetto {
-    FILE *stream;
-    GByteArray *buffer;
+    struct packets packets;
+    GArray *labels; /* of struct shared_fields */
     const struct trace_metadata *metadata;
     const struct model *model;
     uint64_t last_uuid;                  /* processes come first, from 1 */
@@ -39,29 +41,13 @@ struct perfetto {
     GHashTable *texts[TEXT_TABLE_COUNT]; /* each text's number */
     struct task_map locations;           /* the sites that have been described */
     struct stack_table stacks;
-    bool started;
 };
-
-static void put_packet(struct perfetto *perfetto, Pf__Packet *packet)
-{
-    SET(*packet, trusted_packet_sequence_id, 1);
-    SET(*packet, sequence_flags, perfetto->started ? NEEDS_STATE : STATE_CLEARED);
-    perfetto->started = true;
-
-    /* Messages that are written one after another read as one. */
-    Pf__Trace trace = PF__TRACE__INIT;
-    trace.n_packet = 1;
-    trace.packet = &packet;
-    g_byte_array_set_size(perfetto->buffer, (guint)pf__trace__get_packed_size(&trace));
-    fwrite(perfetto->buffer->data, 1, pf__trace__pack(&trace, perfetto->buffer->data),
-           perfetto->stream);
-}
 
 static void put_interned(struct perfetto *perfetto, Pf__Interned *interned)
 {
     Pf__Packet packet = PF__PACKET__INIT;
     packet.interned_data = interned;
-    put_packet(perfetto, &packet);
+    packets_put(&perfetto->packets, &packet);
 }
 
 static uint64_t intern(struct perfetto *perfetto, enum text_table table, const char *text)
@@ -133,7 +119,7 @@ static uint64_t put_track(struct perfetto *perfetto, Pf__Track *track)
     SET(*track, uuid, ++perfetto->last_uuid);
     Pf__Packet packet = PF__PACKET__INIT;
     packet.track_descriptor = track;
-    put_packet(perfetto, &packet);
+    packets_put(&perfetto->packets, &packet);
     return track->uuid;
 }
 
@@ -212,18 +198,6 @@ static void on_begin(void *user, const struct model *model)
             thread_track(perfetto, i, TRACK_MAIN);
 }
 
-static void put_event(struct perfetto *perfetto, const struct item *item, Pf__Event__Type type,
-                      Pf__Event *event)
-{
-    SET(*event, type, type);
-    SET(*event, track_uuid, track_of(perfetto, item));
-    Pf__Packet packet = PF__PACKET__INIT;
-    SET(packet, timestamp,
-        (uint64_t)(type == PF__EVENT__TYPE__SLICE_END ? item->to_ns : item->from_ns));
-    packet.track_event = event;
-    put_packet(perfetto, &packet);
-}
-
 struct annotations {
     Pf__Annotation each[MAX_ANNOTATIONS];
     Pf__Annotation *list[MAX_ANNOTATIONS];
@@ -239,7 +213,7 @@ static Pf__Annotation *annotate(struct perfetto *perfetto, struct annotations *a
     return annotation;
 }
 
-static void put_named(struct perfetto *perfetto, const struct item *item, Pf__Event__Type type)
+static struct shared_fields pack_shared(struct perfetto *perfetto, const struct item *item)
 {
     const struct item_style *style = item_style(item->kind);
     Pf__Event event = PF__EVENT__INIT;
@@ -249,12 +223,12 @@ static void put_named(struct perfetto *perfetto, const struct item *item, Pf__Ev
     add_location(perfetto, &event, item->site);
 
     /* Marks may all differ, so they are not kept in a table. */
-    const bool spelled = item->kind == ITEM_MARK || style->name != NULL;
-    g_autofree char *text = spelled ? escape_bad_bytes(item->name) : NULL;
+    g_autofree char *text = escape_bad_bytes(item->name);
     if (item->kind == ITEM_MARK)
         event.name = text;
     else
-        SET(event, name_iid, intern(perfetto, TEXT_NAME, spelled ? style->name : item->name));
+        SET(event, name_iid,
+            intern(perfetto, TEXT_NAME, style->name != NULL ? style->name : item->name));
 
     struct annotations all;
     all.count = 0;
@@ -262,22 +236,53 @@ static void put_named(struct perfetto *perfetto, const struct item *item, Pf__Ev
         annotate(perfetto, &all, "label")->string_value = text;
     if (style->detail_key != NULL)
         annotate(perfetto, &all, style->detail_key)->string_value = (char *)item->detail;
-    if (style->value_key != NULL) {
-        Pf__Annotation *value = annotate(perfetto, &all, style->value_key);
-        SET(*value, uint_value, item->value.u);
-    }
     if (item->continued) {
         Pf__Annotation *continued = annotate(perfetto, &all, "continued");
         SET(*continued, bool_value, true);
     }
     event.n_debug_annotations = all.count;
     event.debug_annotations = all.list;
+    return (struct shared_fields){
+        packets_pack_event(&event),
+        style->value_key != NULL ? intern(perfetto, TEXT_KEY, style->value_key) : 0,
+    };
+}
 
-    /* Events with one flow id are joined, whichever comes first. */
-    uint64_t flow = item->value.u ^ item->process * UINT64_C(0x9e3779b97f4a7c15);
-    event.n_flow_ids = item->kind == ITEM_SPAWN || item->first_run;
-    event.flow_ids = &flow;
-    put_event(perfetto, item, type, &event);
+static void clear_shared(void *shared)
+{
+    g_clear_pointer(&((struct shared_fields *)shared)->packed, g_byte_array_unref);
+}
+
+static struct shared_fields shared_by_label(struct perfetto *perfetto, const struct item *item)
+{
+    if (item->label >= perfetto->labels->len)
+        g_array_set_size(perfetto->labels, item->label + 1);
+    struct shared_fields *shared =
+        &g_array_index(perfetto->labels, struct shared_fields, item->label);
+    if (shared->packed == NULL)
+        *shared = pack_shared(perfetto, item);
+    return *shared;
+}
+
+static void put_named(struct perfetto *perfetto, const struct item *item, Pf__Event__Type type)
+{
+    const bool is_unique = item->kind == ITEM_MARK || item->continued;
+    struct shared_fields shared =
+        is_unique ? pack_shared(perfetto, item) : shared_by_label(perfetto, item);
+    const struct track_event event = {
+        .type = type,
+        .time_ns = item->from_ns,
+        .track_uuid = track_of(perfetto, item),
+        .shared = shared.packed,
+        .value_key = shared.value_key,
+        .value = item->value.u,
+        /* Events with one flow id are joined, whichever comes first. */
+        .has_flow = item->kind == ITEM_SPAWN || item->first_run,
+        .flow_id = item->value.u ^ item->process * UINT64_C(0x9e3779b97f4a7c15),
+    };
+    packets_put_event(&perfetto->packets, &event);
+    if (is_unique)
+        clear_shared(&shared);
 }
 
 static void on_open(void *user, const struct item *item)
@@ -294,15 +299,18 @@ static void on_open(void *user, const struct item *item)
 
 static void on_item(void *user, const struct item *item)
 {
-    Pf__Event event = PF__EVENT__INIT;
-    if (item->kind <= ITEM_STRETCH) {
-        put_event(user, item, PF__EVENT__TYPE__SLICE_END, &event);
-    } else if (item->kind == ITEM_COUNTER) {
-        SET(event, counter_value, item->value.i);
-        put_event(user, item, PF__EVENT__TYPE__COUNTER, &event);
-    } else {
-        put_named(user, item, PF__EVENT__TYPE__INSTANT);
+    struct perfetto *perfetto = user;
+    if (item->kind > ITEM_STRETCH && item->kind != ITEM_COUNTER) {
+        put_named(perfetto, item, PF__EVENT__TYPE__INSTANT);
+        return;
     }
+    const struct track_event event = {
+        .type = item->kind == ITEM_COUNTER ? PF__EVENT__TYPE__COUNTER : PF__EVENT__TYPE__SLICE_END,
+        .time_ns = item->to_ns,
+        .track_uuid = track_of(perfetto, item),
+        .value = item->value.u,
+    };
+    packets_put_event(&perfetto->packets, &event);
 }
 
 /* Perfetto tells frames apart by their mapping and address, so each gets its number for an address.
@@ -369,19 +377,20 @@ static void on_sample(void *user, const struct thread_state *thread, const struc
     Pf__Packet packet = PF__PACKET__INIT;
     SET(packet, timestamp, (uint64_t)thread->now_ns);
     packet.perf_sample = &entry;
-    put_packet(perfetto, &packet);
+    packets_put(&perfetto->packets, &packet);
 }
 
 bool export_perfetto(const struct export_job *job, FILE *stream, GError **error)
 {
     const ember_trace_info *info = ember_trace_describe(job->metadata->trace);
     struct perfetto perfetto = {
-        .stream = stream,
-        .buffer = g_byte_array_new(),
+        .labels = g_array_new(FALSE, TRUE, sizeof(struct shared_fields)),
         .metadata = job->metadata,
         .tracks = g_malloc0_n(info->thread_count, sizeof *perfetto.tracks),
         .stretches = g_new0(struct stretch_track, info->process_count),
     };
+    g_array_set_clear_func(perfetto.labels, clear_shared);
+    packets_init(&perfetto.packets, stream);
     task_map_init(&perfetto.counters, sizeof(uint64_t));
     idset_init(&perfetto.locations);
     stack_table_init(&perfetto.stacks, job->metadata->trace);
@@ -403,6 +412,7 @@ bool export_perfetto(const struct export_job *job, FILE *stream, GError **error)
     task_map_finish(&perfetto.counters);
     g_free(perfetto.stretches);
     g_free(perfetto.tracks);
-    g_byte_array_unref(perfetto.buffer);
+    g_array_unref(perfetto.labels);
+    packets_finish(&perfetto.packets);
     return done;
 }

@@ -1,11 +1,12 @@
 #include "export/timeline/timeline.h"
 
-#include "base/task_map.h"
+#include "base/array.h"
 #include "export/timeline/items.h"
 
 /* The slices that are open on a track: one for each activity of the thread's stack. */
 struct open_slices {
-    GArray *items;    /* of struct item; NULL until there is one */
+    struct item *items;
+    size_t count, capacity;
     uint32_t shown;   /* how many the sink has been told of; the others lie before the range */
     int64_t floor_ns; /* when the latest one ended */
 };
@@ -17,7 +18,6 @@ struct row {
 
 /* A task whose site the model may not know yet when the task is met. */
 struct late_name {
-
     uint32_t site;
     bool has_flow;
 };
@@ -25,7 +25,7 @@ struct late_name {
 struct timeline {
     const struct export_job *job;
     const struct timeline_sink *sink;
-    const ember_trace *trace;
+    struct item_labels labels;
     struct row *rows;           /* by thread */
     struct task_map late_names; /* of struct late_name */
     struct task_map counters;   /* of struct item: the latest before the range, by name */
@@ -56,10 +56,10 @@ static const struct late_name *late_name_of(const struct timeline *timeline,
     return task_map_find(&timeline->late_names, item->process, item->value.u);
 }
 
-static void name_run(const struct timeline *timeline, struct item *item, const struct task *task)
+static void name_run(struct timeline *timeline, struct item *item, const struct task *task)
 {
     const struct late_name *late = late_name_of(timeline, item);
-    item_name_task(timeline->trace, item,
+    item_name_task(&timeline->labels, item,
                    late != NULL   ? late->site
                    : task != NULL ? task->site
                                   : 0);
@@ -71,8 +71,8 @@ static void name_run(const struct timeline *timeline, struct item *item, const s
 
 static void show_open(const struct timeline *timeline, struct open_slices *open)
 {
-    for (; open->items != NULL && open->shown < open->items->len; open->shown++) {
-        struct item *item = &g_array_index(open->items, struct item, open->shown);
+    for (; open->shown < open->count; open->shown++) {
+        struct item *item = &open->items[open->shown];
         if (item->from_ns > timeline->job->range.last_ns)
             break;
         item->from_ns = MAX(item->from_ns, timeline->job->range.from_ns);
@@ -81,32 +81,38 @@ static void show_open(const struct timeline *timeline, struct open_slices *open)
     }
 }
 
+static void open_slice(struct timeline *timeline, const struct thread_state *thread,
+                       enum track track)
+{
+    struct open_slices *open = &timeline->rows[thread->index].stacks[track];
+    const uint32_t depth = (uint32_t)open->count;
+    const struct activity *activity = &thread->stacks[track].items[depth];
+    struct item *item = array_push(open);
+    *item = (struct item){
+        .track = track,
+        .thread = thread->index,
+        .process = thread->process,
+        .from_ns = MAX(activity->begin_ns, open->floor_ns),
+        .depth = depth,
+        .continued =
+            activity->begin_ns < open->floor_ns && open->floor_ns > timeline->job->range.from_ns,
+    };
+    item_of_activity(&timeline->labels, item, activity);
+    if (item->kind == ITEM_RUN)
+        name_run(timeline, item, activity->task);
+}
+
 static void follow_thread(void *user, const struct thread_state *thread)
 {
-    const struct timeline *timeline = user;
+    struct timeline *timeline = user;
     const int64_t from_ns = timeline->job->range.from_ns;
     for (uint32_t track = 0; track < EMBER_NESTING_COUNT; track++) {
         const struct activity_stack *stack = &thread->stacks[track];
         struct open_slices *open = &timeline->rows[thread->index].stacks[track];
         if (stack->count == 0)
             continue;
-        if (open->items == NULL)
-            open->items = g_array_new(FALSE, FALSE, sizeof(struct item));
-        while (open->items->len < stack->count) {
-            const struct activity *activity = &stack->items[open->items->len];
-            struct item item = {
-                .track = track,
-                .thread = thread->index,
-                .process = thread->process,
-                .from_ns = MAX(activity->begin_ns, open->floor_ns),
-                .depth = open->items->len,
-                .continued = activity->begin_ns < open->floor_ns && open->floor_ns > from_ns,
-            };
-            item_of_activity(timeline->trace, &item, activity);
-            if (item.kind == ITEM_RUN)
-                name_run(timeline, &item, activity->task);
-            g_array_append_val(open->items, item);
-        }
+        while (open->count < stack->count)
+            open_slice(timeline, thread, track);
         if (thread->now_ns > from_ns || stack->items[stack->count - 1].begin_ns >= from_ns)
             show_open(timeline, open);
     }
@@ -114,13 +120,14 @@ static void follow_thread(void *user, const struct thread_state *thread)
 
 static void close_slice(const struct timeline *timeline, struct open_slices *open, uint32_t depth)
 {
+    struct item *item = &open->items[depth];
     if (depth < open->shown) {
-        struct item *item = &g_array_index(open->items, struct item, depth);
         item->to_ns = MAX(item->from_ns, MIN(open->floor_ns, timeline->job->range.to_ns));
         timeline->sink->item(timeline->sink->user, item);
         open->shown--;
     }
-    g_array_remove_index(open->items, depth);
+    if (depth < --open->count)
+        memmove(item, item + 1, (open->count - depth) * sizeof *item);
 }
 
 static void on_closed(void *user, const struct thread_state *thread, const struct activity *closed)
@@ -128,13 +135,13 @@ static void on_closed(void *user, const struct thread_state *thread, const struc
     const struct timeline *timeline = user;
     const uint32_t depth = closed->depth;
     struct open_slices *open = &timeline->rows[thread->index].stacks[activity_stack(closed->kind)];
-    if (open->items == NULL || depth >= open->items->len)
+    if (depth >= open->count)
         return;
     if (thread->now_ns > timeline->job->range.from_ns)
         show_open(timeline, open);
     open->floor_ns = thread->now_ns;
-    while (timeline->sink->nested && open->items->len > depth + 1)
-        close_slice(timeline, open, open->items->len - 1);
+    while (timeline->sink->nested && open->count > depth + 1)
+        close_slice(timeline, open, (uint32_t)open->count - 1);
     close_slice(timeline, open, depth);
 }
 
@@ -148,7 +155,7 @@ static void put_whole(const struct timeline *timeline, const struct item *item)
 static void on_slice(void *user, const struct thread_state *thread, int64_t from_ns, int64_t to_ns,
                      enum state state)
 {
-    const struct timeline *timeline = user;
+    struct timeline *timeline = user;
     struct item *last = &timeline->rows[thread->index].state;
     if (last->name != NULL && last->value.u == state && last->to_ns == from_ns) {
         last->to_ns = to_ns;
@@ -157,38 +164,36 @@ static void on_slice(void *user, const struct thread_state *thread, int64_t from
     if (last->name != NULL)
         put_whole(timeline, last);
     *last = (struct item){
-        .kind = ITEM_STATE,
         .track = TRACK_STATES,
         .thread = thread->index,
         .process = thread->process,
         .from_ns = from_ns,
         .to_ns = to_ns,
-        .name = state_name(state),
-        .value.u = state,
     };
+    item_of_state(&timeline->labels, last, state);
 }
 
-static struct item item_of(const struct timeline *timeline, const struct thread_state *thread,
+static struct item item_of(struct timeline *timeline, const struct thread_state *thread,
                            const struct change *change)
 {
     const struct range *range = &timeline->job->range;
     const int64_t time_ns = thread->now_ns;
     struct item item = {
         .thread = thread->index, .process = thread->process, .from_ns = time_ns, .to_ns = time_ns};
-    item_of_change(timeline->trace, &item, change);
+    item_of_change(&timeline->labels, &item, change);
     if (item.kind == ITEM_STRETCH) {
         item.from_ns = MAX(time_ns, range->from_ns);
         item.to_ns += (int64_t)MIN(item.value.u, (uint64_t)(range->to_ns - time_ns));
     }
     const struct late_name *late = item.kind == ITEM_SPAWN ? late_name_of(timeline, &item) : NULL;
     if (late != NULL)
-        item_name_task(timeline->trace, &item, late->site);
+        item_name_task(&timeline->labels, &item, late->site);
     return item;
 }
 
 static void on_change(void *user, const struct thread_state *thread, const struct change *change)
 {
-    const struct timeline *timeline = user;
+    struct timeline *timeline = user;
     follow_thread(user, thread);
     if (!range_holds(&timeline->job->range, thread->now_ns))
         return;
@@ -236,7 +241,8 @@ static bool put_earlier(struct timeline *timeline, GError **error)
         return false;
     TASK_MAP_FOR_EACH (struct item, last, &timeline->counters) {
         last->from_ns = last->to_ns = job->range.from_ns;
-        if (ember_trace_process(timeline->trace, last->process)->end_ns >= job->range.from_ns)
+        if (ember_trace_process(timeline->labels.trace, last->process)->end_ns >=
+            job->range.from_ns)
             put_whole(timeline, last);
     }
     return true;
@@ -246,7 +252,7 @@ static struct model *interpret(const struct timeline *timeline, const struct obs
                                GError **error)
 {
     /* By time, a task's spawn comes before its run, but for ties and skew. */
-    const bool has_tasks = trace_has(timeline->trace, CHANGE_BIT(SPAWN));
+    const bool has_tasks = trace_has(timeline->labels.trace, CHANGE_BIT(SPAWN));
     const struct model_options options = {
         .range = timeline->job->range,
         .order = has_tasks ? WALK_BY_TIME : WALK_BY_CHUNK,
@@ -283,7 +289,8 @@ bool timeline_run(const struct export_job *job, const struct timeline_sink *sink
 {
     const uint32_t thread_count = ember_trace_describe(job->metadata->trace)->thread_count;
     g_autofree struct row *rows = g_new0(struct row, thread_count);
-    struct timeline timeline = {job, sink, job->metadata->trace, .rows = rows};
+    struct timeline timeline = {job, sink, .rows = rows};
+    item_labels_init(&timeline.labels, job->metadata->trace);
     task_map_init(&timeline.late_names, sizeof(struct late_name));
     task_map_init(&timeline.counters, sizeof(struct item));
 
@@ -296,10 +303,11 @@ bool timeline_run(const struct export_job *job, const struct timeline_sink *sink
     const bool done = model != NULL && put_items(&timeline, error);
 
     model_destroy(model);
+    item_labels_finish(&timeline.labels);
     task_map_finish(&timeline.late_names);
     task_map_finish(&timeline.counters);
     for (uint32_t i = 0; i < thread_count; i++)
         for (uint32_t track = 0; track < EMBER_NESTING_COUNT; track++)
-            g_clear_pointer(&rows[i].stacks[track].items, g_array_unref);
+            free(rows[i].stacks[track].items);
     return done;
 }

@@ -40,6 +40,9 @@ struct item {
     uint32_t thread, process; /* indexes */
     int64_t from_ns, to_ns;   /* clipped to the range; equal for an instant */
     uint32_t depth;
+    /* Items with one label have the same kind, site, name and detail, so a sink can prepare their
+     * text once. Only a mark's name is its own. Labels are numbered from 0, with few gaps. */
+    uint32_t label;
     uint32_t site;      /* or 0 */
     const char *name;   /* to label it with */
     const char *detail; /* a wait's reason, a collection's scope, a region's kind; else NULL */

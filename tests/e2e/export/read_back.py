@@ -8,7 +8,7 @@ The result is JSON with sorted keys, in the same shape for every form and for `s
 
 `read_back.py FILE details` prints instead what `stats` does not tell: marks, counters, flows,
 and the names of threads and processes. `read_back.py FILE.pftrace samples` prints a line for each
-sample.
+sample, and `read_back.py FILE.pftrace inflated` writes the bytes of its compressed packets.
 """
 
 import csv
@@ -17,6 +17,7 @@ import os
 import re
 import subprocess
 import sys
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -56,8 +57,8 @@ class Contents:
         return {key: sorted(getattr(self, key)) for key in ("marks", "counters", "flows", "names")}
 
 
-def output_of(*command: str, stdin: Any = None) -> str:
-    return subprocess.run(command, stdin=stdin, stdout=subprocess.PIPE, check=True).stdout.decode()
+def output_of(*command: str, stdin: bytes = b"") -> str:
+    return subprocess.run(command, input=stdin, stdout=subprocess.PIPE, check=True).stdout.decode()
 
 
 def check_nesting(slices: list[tuple[float, float]]) -> None:
@@ -110,22 +111,32 @@ def parse_message(lines: Iterator[str]) -> Message:
         if not text:
             key, value = line.removesuffix(" {"), parse_message(lines)
         elif text.startswith('"'):
-            value = text[1:-1].encode().decode("unicode_escape").encode("latin-1").decode()
+            value = text[1:-1].encode().decode("unicode_escape").encode("latin-1")
+            value = value if key == "compressed_packets" else value.decode()
         elif re.fullmatch(r"-?\d+", text):
             value = int(text)
         message[key].append(value)
     return message
 
 
-def perfetto_packets(path: str) -> list[Message]:
+def decode_trace(trace: bytes) -> list[Message]:
     """PERFETTO_SCHEMA may name a copy of Perfetto's perfetto_trace.proto, to read with that."""
     published = os.environ.get("PERFETTO_SCHEMA")
     schema = Path(published or f"{os.environ['SOURCE']}/analyzer/export/timeline/perfetto.proto")
     top = "perfetto.protos.Trace" if published else "pf.Trace"
-    with open(path, "rb") as file:
-        text = output_of("protoc", f"-I{schema.parent}", f"--decode={top}", schema.name, stdin=file)
+    text = output_of("protoc", f"-I{schema.parent}", f"--decode={top}", schema.name, stdin=trace)
     assert not re.search(r"^ *\d+[: ]", text, re.MULTILINE), "a field is not in the schema"
     return list(parse_message(iter(text.splitlines()))["packet"])
+
+
+def perfetto_packets(path: str) -> Iterator[Message]:
+    """As in Perfetto, each run of compressed packets must decode by itself."""
+    for packet in decode_trace(Path(path).read_bytes()):
+        for compressed in packet["compressed_packets"]:
+            assert len(compressed) < 500_000
+            yield from decode_trace(zlib.decompress(compressed))
+        if not packet["compressed_packets"]:
+            yield packet
 
 
 def perfetto_samples(path: str) -> Iterator[str]:
@@ -219,6 +230,7 @@ def read_sqlite(path: str) -> Contents:
 
 
 def read_csv(path: str) -> Contents:
+    csv.field_size_limit(sys.maxsize)
     with open(path, newline="", encoding="utf-8") as file:
         rows = list(csv.DictReader(file, strict=True))
     assert all(None not in row and None not in row.values() for row in rows), "a row's length"
@@ -246,6 +258,10 @@ def main() -> None:
     path = sys.argv[1]
     if sys.argv[2:] == ["samples"]:
         print(*sorted(perfetto_samples(path)), sep="\n")
+        return
+    if sys.argv[2:] == ["inflated"]:
+        for packet in decode_trace(Path(path).read_bytes()):
+            sys.stdout.buffer.writelines(map(zlib.decompress, packet["compressed_packets"]))
         return
     if path.endswith(".stats"):
         result = totals_of_stats(path)

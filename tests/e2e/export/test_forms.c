@@ -45,21 +45,59 @@ static void timelines_have_names_flows_counters_and_marks(void **state)
 static void perfetto_has_the_published_field_numbers(void **state)
 {
     (void)state;
-    const char *raw = shell_ok("emberline export " EXAMPLE " -o t.pftrace && "
-                               "protoc --decode_raw < t.pftrace | tr -s ' \\n' ' '");
-    assert_contains(raw, "1 { 10: 1 13: 1 60 { 1: 1 3 { 1: 1 6: \"example\" } } }");
+    shell_ok("emberline export " EXAMPLE " -o t.pftrace");
+    assert_contains(shell_ok("protoc --decode_raw < t.pftrace | tr -s ' \\n' ' '"),
+                    "1 { 10: 1 13: 1 } 1 { 50: \"x");
+    const char *raw =
+        shell_ok(READ_BACK "t.pftrace inflated | protoc --decode_raw | tr -s ' \\n' ' '");
+    assert_contains(raw, "1 { 10: 1 13: 2 60 { 1: 1 3 { 1: 1 6: \"example\" } } }");
     assert_contains(raw, "60 { 1: 2 4 { 1: 1 2: 2 5: \"first\" } }");
     assert_contains(raw, " 2: \"queue\" 5: 1 8: \"\" }");
     assert_contains(raw, "12 { 1 { 1: 1 2: \"task\" } }");
     assert_contains(raw, "12 { 2 { 1: 1 2: \"spawn\" } }");
     assert_contains(raw, "12 { 3 { 1: 1 2: \"label\" } }");
     assert_contains(raw, " 2: \"example.c\" 3: \"left\" 4: 7 }");
-    assert_true(g_regex_match_simple("8: 1200 10: 1 11 { 3: 1 4 { 1: 2 3: 2 } 9: 1 10: \\d+ 11: 3 "
-                                     "34: \\d+ 47: 0x0*2 } 13: 2",
+    assert_true(g_regex_match_simple("10: 1 13: 2 11 { 9: 1 11: 3 3: 1 10: \\d+ 34: \\d+ "
+                                     "4 { 1: 2 3: 2 } 47: 0x0*2 } 8: 1200 }",
                                      raw, 0, 0));
-    assert_contains(raw, "8: 5000 10: 1 11 { 9: 2 11: 3 }");
-    assert_contains(raw, " 9: 3 11: 3 23: \"half way\" }");
+    assert_contains(raw, "11 { 9: 2 11: 3 } 8: 5000 }");
+    assert_true(g_regex_match_simple("11 { 9: 3 11: 3 3: \\d+ 23: \"half way\" }", raw, 0, 0));
     assert_contains(raw, " 30: 18446744073709551611 }");
+}
+
+/* The lengths lie around those at which a size in a protocol buffer takes another byte. The last
+ * mark is too long and too random to be compressed into one packet. */
+static void marks_of_any_length_stay_whole(void **state)
+{
+    (void)state;
+    static const uint32_t lengths[] = {1, 100, 110, 115, 120, 127, 128, 16360, 16384, 900000};
+    g_autoptr(GRand) noise = g_rand_new_with_seed(1);
+    g_autoptr(GString) trace = g_string_new("emberline-text 1\n");
+    g_autoptr(GString) expected = g_string_new("\"marks\": [");
+    for (uint32_t i = 0; i < G_N_ELEMENTS(lengths); i++) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        while (text->len < lengths[i])
+            g_string_append_c(text, (char)g_rand_int_range(noise, 'a', 'z' + 1));
+        g_string_append_printf(trace, "%u 1 mark text=%s\n", i, text->str);
+        g_string_append_printf(expected, "%s[%u, \"%s\"]", i > 0 ? ", " : "", i, text->str);
+    }
+    write_file("t.txt", trace->str);
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
+        shell_ok("emberline export t.txt -o t.%s", forms[i]);
+        assert_non_null(strstr(shell_ok(READ_BACK "t.%s details", forms[i]), expected->str));
+    }
+}
+
+/* These forms are written by a second thread, whose errno is its own. */
+static void a_failed_write_names_its_cause(void **state)
+{
+    (void)state;
+    shell_ok("EMBERLINE_TRACE=a.ember $BUILD/samples/fibonacci -j 2 20 4");
+    const char *said = shell_ok("for form in json pftrace csv; do ln -s /dev/full full.$form; "
+                                "! emberline export a.ember -o full.$form 2>&1 || exit; done");
+    assert_contains(said, "full.json: No space left on device");
+    assert_contains(said, "full.pftrace: No space left on device");
+    assert_contains(said, "full.csv: No space left on device");
 }
 
 static void slices_that_overlap_are_split_to_nest(void **state)
@@ -211,6 +249,8 @@ int main(void)
         SCENARIO(every_form_agrees_with_stats),
         SCENARIO(timelines_have_names_flows_counters_and_marks),
         SCENARIO(perfetto_has_the_published_field_numbers),
+        SCENARIO(marks_of_any_length_stay_whole),
+        SCENARIO(a_failed_write_names_its_cause),
         SCENARIO(slices_that_overlap_are_split_to_nest),
         SCENARIO(tables_hold_the_example),
         SCENARIO(the_documented_queries_run),
