@@ -28,12 +28,12 @@ bool recognize_perfetto(const char *bytes, size_t size_bytes)
            output_starts_with(bytes + at + 1, size_bytes - at - 1, "\x50\x01\x68\x01");
 }
 
-/* SQLite keeps the statements that made the tables near the start of the file. */
+/* SQLite keeps the statements that made the tables. They move as the file grows. */
 bool recognize_sqlite(const char *bytes, size_t size_bytes)
 {
     static const char statement[] = "CREATE TABLE trace (start_ns INTEGER, end_ns INTEGER";
     return output_starts_with(bytes, size_bytes, "SQLite format 3") &&
-           memmem(bytes, MIN(size_bytes, 1 << 20), statement, strlen(statement)) != NULL;
+           memmem(bytes, size_bytes, statement, strlen(statement)) != NULL;
 }
 
 /* Later releases only append columns, so the first few tell a table. */

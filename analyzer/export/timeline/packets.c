@@ -49,8 +49,8 @@ static void write_plain(Pf__Packet *packet, FILE *stream)
     fwrite(bytes, 1, pack(packet, bytes), stream);
 }
 
-/* Perfetto asks that an outer packet be under 512 KB. Packets that do not shrink to a block's size,
- * as one huge mark may not, are written as they are. */
+/* Perfetto asks that an outer packet be under 512 KB. Packets that do not shrink to a block's size
+ * are written as they are. */
 static void write_compressed(void *user, const char *bytes, size_t size_bytes, FILE *stream)
 {
     const struct packets *packets = user;

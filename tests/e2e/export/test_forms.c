@@ -65,18 +65,18 @@ static void perfetto_has_the_published_field_numbers(void **state)
     assert_contains(raw, " 30: 18446744073709551611 }");
 }
 
-/* The lengths lie around those at which a size in a protocol buffer takes another byte. The last
- * mark is too long and too random to be compressed into one packet. */
+/* The lengths lie around those at which a size in a protocol buffer takes another byte. Together
+ * the marks fill several blocks. */
 static void marks_of_any_length_stay_whole(void **state)
 {
     (void)state;
-    static const uint32_t lengths[] = {1, 100, 110, 115, 120, 127, 128, 16360, 16384, 900000};
+    static const uint32_t lengths[] = {1, 100, 110, 115, 120, 127, 128, 16360, 16384, 65535};
     g_autoptr(GRand) noise = g_rand_new_with_seed(1);
     g_autoptr(GString) trace = g_string_new("emberline-text 1\n");
     g_autoptr(GString) expected = g_string_new("\"marks\": [");
-    for (uint32_t i = 0; i < G_N_ELEMENTS(lengths); i++) {
+    for (uint32_t i = 0; i < 4 * G_N_ELEMENTS(lengths); i++) {
         g_autoptr(GString) text = g_string_new(NULL);
-        while (text->len < lengths[i])
+        while (text->len < lengths[i / 4])
             g_string_append_c(text, (char)g_rand_int_range(noise, 'a', 'z' + 1));
         g_string_append_printf(trace, "%u 1 mark text=%s\n", i, text->str);
         g_string_append_printf(expected, "%s[%u, \"%s\"]", i > 0 ? ", " : "", i, text->str);
@@ -98,6 +98,15 @@ static void a_failed_write_names_its_cause(void **state)
     assert_contains(said, "full.json: No space left on device");
     assert_contains(said, "full.pftrace: No space left on device");
     assert_contains(said, "full.csv: No space left on device");
+}
+
+/* The list of tables then lies far from the start of the file. */
+static void a_large_database_can_be_replaced(void **state)
+{
+    (void)state;
+    shell_ok("EMBERLINE_TRACE=a.ember $BUILD/samples/fibonacci -j 2 23 4 && "
+             "emberline export a.ember -o t.sqlite && emberline export " EXAMPLE " -o t.sqlite");
+    assert_string_equal(shell_ok("sqlite3 t.sqlite 'SELECT count(*) FROM tasks'"), "3\n");
 }
 
 static void slices_that_overlap_are_split_to_nest(void **state)
@@ -251,6 +260,7 @@ int main(void)
         SCENARIO(perfetto_has_the_published_field_numbers),
         SCENARIO(marks_of_any_length_stay_whole),
         SCENARIO(a_failed_write_names_its_cause),
+        SCENARIO(a_large_database_can_be_replaced),
         SCENARIO(slices_that_overlap_are_split_to_nest),
         SCENARIO(tables_hold_the_example),
         SCENARIO(the_documented_queries_run),

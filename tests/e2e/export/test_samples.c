@@ -1,6 +1,8 @@
 /* Call stacks in the exports, each read back by the program that it is for. */
 #include "../core/traces.h"
 
+#define INFLATE "python3 $SOURCE/tests/e2e/export/read_back.py t.pftrace inflated"
+
 #define MAIN "frame=main file=/home/ann/a.c line=20 module=/home/ann/prog"
 #define SOLVE "frame=solve file=/home/ann/a.c line=10 module=/home/ann/prog " MAIN
 #define STEP "frame=step file=/home/ann/a.c line=3 module=/home/ann/prog inlined=true " SOLVE
@@ -87,7 +89,7 @@ static void perfetto_has_the_samples_of_running_threads(void **state)
                         "6000000 thread 1 MODE_KERNEL main:20 > read\n");
 
     /* The numbers are those of perfetto_trace.proto, as Perfetto publishes it. */
-    const char *raw = shell_ok("protoc --decode_raw < t.pftrace | tr -s ' \\n' ' '");
+    const char *raw = shell_ok(INFLATE " | protoc --decode_raw | tr -s ' \\n' ' '");
     assert_contains(raw, "12 { 5 { 1: 1 2: \"step\" } }");
     assert_contains(raw, "12 { 17 { 1: 1 2: \"home/ann/prog\" } 19 { 1: 1 7: 1 } }");
     assert_contains(raw, "12 { 18 { 1: 1 2: \"/home/ann/a.c\" } }");
@@ -131,12 +133,12 @@ static void redaction_leaves_out_the_folders(void **state)
     (void)state;
     write_trace(lines);
     const char *const forms[] = {"pb.gz", "pftrace", "sqlite"};
-    const char *const count =
-        "emberline export t.txt %s -o t.%s && gzip -dcf t.%s | grep -ac %s; :";
+    const char *const readers[] = {"gzip -dc t.pb.gz", INFLATE, "cat t.sqlite"};
+    const char *const count = "emberline export t.txt %s -o t.%s && %s | grep -ac %s; :";
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
-        assert_string_not_equal(shell_ok(count, "", forms[i], forms[i], "home/ann"), "0\n");
-        assert_string_equal(shell_ok(count, "--redact", forms[i], forms[i], "home/ann"), "0\n");
-        assert_string_not_equal(shell_ok(count, "--redact", forms[i], forms[i], "solve"), "0\n");
+        assert_string_not_equal(shell_ok(count, "", forms[i], readers[i], "home/ann"), "0\n");
+        assert_string_equal(shell_ok(count, "--redact", forms[i], readers[i], "home/ann"), "0\n");
+        assert_string_not_equal(shell_ok(count, "--redact", forms[i], readers[i], "solve"), "0\n");
     }
     write_trace("5 1 sample duration_ns=5 frame=\"(lambda at /home/ann/a.cpp:3:4)\"\n");
     assert_string_equal(folded("--redact"), "(lambda at a.cpp:3:4) 5\n");

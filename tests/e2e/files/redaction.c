@@ -54,8 +54,11 @@ static void no_form_and_no_range_lets_one_out(void **state)
     const char *const outputs[] = {
         "t.ember", "t.json", "t.pftrace", "t.sqlite", "t.csv", "t.csv --table processes", "t.dot"};
     const char *const ranges[] = {"", "--from 2ns --to 4ns"};
-    const char *const count = "emberline export t.txt %s %s -o %s && "
-                              "{ cat %.*s; zstd -qdc t.ember; } | grep -ac SECRET; rm -f t.ember";
+    const char *const count =
+        "emberline export t.txt %s %s -o %s && "
+        "{ cat %.*s; zstd -qdc t.ember; test ! -e t.pftrace || "
+        "python3 $SOURCE/tests/e2e/export/read_back.py t.pftrace inflated; } | "
+        "grep -ac SECRET; rm -f t.ember t.pftrace";
     for (size_t i = 0; i < G_N_ELEMENTS(outputs); i++) {
         const int name_bytes = (int)strcspn(outputs[i], " ");
         assert_string_not_equal(shell_ok(count, "", "", outputs[i], name_bytes, outputs[i]), "0\n");
