@@ -17,13 +17,10 @@ enum {
 /* A line with less of the samples than this is not worth the reader's time. */
 #define LEAST_HOT_SHARE 0.05
 
-/* An interpreter is no measure of its script's age. */
 static const char *module_of(const ember_trace *trace, const struct finding *finding)
 {
-    if (finding->user_stack == 0)
-        return NULL;
-    const char *module = ember_trace_stack(trace, finding->user_stack)->frame->module;
-    return g_str_has_prefix(module, "/usr/") || strstr(module, "/bin/") != NULL ? NULL : module;
+    return finding->user_stack != 0 ? ember_trace_stack(trace, finding->user_stack)->frame->module
+                                    : NULL;
 }
 
 static void print_source(const struct explanation *explanation, const struct finding *finding)

@@ -54,12 +54,13 @@ static struct attribution_entry *entry_for(struct attribution *table, const stru
 }
 
 /* A loss that is part of some idle time is spread over that time's periods, in proportion. */
-G_GNUC_NO_INLINE static void yield_intervals(const struct explain_options *options,
+G_GNUC_NO_INLINE static void yield_intervals(const struct explain_options *options, uint32_t entry,
                                              const struct loss *loss, const struct idle_time *idle)
 {
     struct cause_interval interval = {.when = loss->when,
                                       .thread = loss->thread,
                                       .site = loss->site,
+                                      .entry = entry,
                                       .cause = cause_of(loss->kind),
                                       .kind = loss->kind,
                                       .lost_ns = loss->lost_ns,
@@ -161,7 +162,7 @@ void attribution_add(struct attribution *table, const struct loss *loss,
     if (attribution_has_samples(table))
         join_samples(table, entry, loss, idle);
     if (G_UNLIKELY(table->options->on_interval != NULL))
-        yield_intervals(table->options, loss, idle);
+        yield_intervals(table->options, (uint32_t)attribution_index(table, entry), loss, idle);
 }
 
 void attribution_move_to_paging(struct attribution *table)

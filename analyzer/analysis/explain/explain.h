@@ -22,6 +22,7 @@ enum { MOST_CODE_LINES = 5 };
 struct finding {
     enum cause cause;
     enum loss_kind kind; /* the costliest of the cause's kinds at this place */
+    uint32_t entry;      /* the number of its costliest entry: see struct loss_group */
     uint32_t site;       /* the line that the events give, or 0 */
     uint32_t process;    /* the index of the process to look at */
     int64_t rank;        /* that process's, if it held the other processes up; else -1 */
@@ -94,10 +95,29 @@ struct cause_interval {
     struct interval when;
     uint32_t thread; /* an index */
     uint32_t site;
+    uint32_t entry; /* losses of one kind at one site share this number: see struct loss_group */
     enum cause cause;
     enum loss_kind kind;
     double lost_ns; /* summed over cores */
     bool awaited;
+};
+
+#define NO_FINDING UINT32_MAX
+
+/* The losses that are one fault. Each entry is in one group. */
+struct loss_group {
+    enum cause cause; /* what the reports count it as, which may not be its intervals' cause */
+    uint32_t finding; /* an index in `findings`, or NO_FINDING if it is too small for one */
+    double lost_ns;
+    const GArray *entries;            /* of struct loss_entry */
+    const struct stack_weights *code; /* the samples to blame, or NULL if they are too few */
+};
+
+/* Its time is less than that of its intervals if a part has moved: from preemption to tracing, or
+ * else to paging. It is more if some of its losses have no place in time. */
+struct loss_entry {
+    uint32_t number;
+    double lost_ns;
 };
 
 struct explain_options {
@@ -112,6 +132,7 @@ struct explain_options {
      * calibrated costs of events, spawns and exits. Those of preemption include the part that
      * `record` itself caused. Intervals come in no order, and may overlap. */
     void (*on_interval)(void *user, const struct cause_interval *interval);
+    void (*on_group)(void *user, const struct loss_group *group); /* the same; after the last */
     void *user;
 };
 

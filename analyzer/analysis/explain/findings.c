@@ -205,6 +205,7 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
         .user_stack = group->user_stack,
         .is_at_hot_line = group->is_at_hot_line,
         .places = group->places,
+        .entry = (uint32_t)attribution_index(table, group->largest),
         .site = worst->site,
         .process = ember_trace_thread(table->trace, worst->thread)->process,
         .rank = -1,
@@ -265,6 +266,18 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
     g_array_append_val(explanation->findings, finding);
 }
 
+static void yield_group(const struct explanation *explanation, const struct attribution *table,
+                        const struct group *group)
+{
+    struct loss_group told = {cause_of(group->kind), NO_FINDING, group->lost_ns, group->entries,
+                              group->code.count >= LEAST_CODE_SAMPLES ? &group->code : NULL};
+    for (uint32_t i = 0; i < explanation->findings->len; i++)
+        if (g_array_index(explanation->findings, struct finding, i).entry ==
+            attribution_index(table, group->largest))
+            told.finding = i;
+    table->options->on_group(table->options->user, &told);
+}
+
 void findings_choose(struct explanation *explanation, struct attribution *table)
 {
     const double capacity_ns = explanation_capacity_ns(explanation);
@@ -307,4 +320,6 @@ void findings_choose(struct explanation *explanation, struct attribution *table)
             findings[0] = fine;
         }
     }
+    for (uint32_t i = 0; i < groups->len && table->options->on_group != NULL; i++)
+        yield_group(explanation, table, &all[i]);
 }

@@ -32,6 +32,7 @@ static void clear_group(void *item)
     struct group *group = item;
     stack_weights_clear(&group->seen);
     stack_weights_clear(&group->code);
+    g_clear_pointer(&group->entries, g_array_unref);
 }
 
 static int by_falling_loss(const void *left, const void *right)
@@ -79,6 +80,7 @@ static void merge_by(struct grouping *grouping, group_key *key_of, bool counts_p
             all[kept++] = group;
         } else {
             absorb(&all[number - 1], &group);
+            g_array_append_vals(all[number - 1].entries, group.entries->data, group.entries->len);
             all[number - 1].places += counts_places && group.lost_ns > 0 ? group.places : 0;
             clear_group(&group);
         }
@@ -262,6 +264,8 @@ GArray *groups_create(const struct attribution *table, const struct explanation 
                                        .cpus = entry->cpus,
                                        .seen = entry->seen,
                                        .code = entry->code});
+        group.entries = g_array_new(FALSE, FALSE, sizeof(struct loss_entry));
+        g_array_append_vals(group.entries, &(struct loss_entry){i, entry->lost_ns}, 1);
         g_array_append_val(grouping.groups, group);
     }
     merge_tiny_pieces(&grouping);

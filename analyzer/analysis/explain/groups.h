@@ -24,6 +24,7 @@ struct group {
     uint32_t stack, user_stack;
     bool is_at_hot_line;
     struct stack_weights seen, code;
+    GArray *entries; /* of struct loss_entry */
 };
 
 /* Returns an array of struct group, the costliest first. Unref it. The explanation's `useful` must
