@@ -8,11 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/lock.h"
 #include "base/output.h"
 #include "record/common/file.h"
 #include "record/common/settings.h"
 #include "record/common/system.h"
-#include "recorder/thread.h"
 
 struct destination {
     char *path;

@@ -23,6 +23,9 @@ struct images {
     struct sampler *sampler;      /* or NULL */
     GQueue unwritten;             /* of images */
     struct images_totals written; /* of the others */
+    _Atomic uint32_t live_count;  /* of the images that have not been given up */
+    atomic_bool was_flushed;
+    int64_t cpu_at_start_ns; /* `record`'s own */
     bool has_told_of_limit;
     GArray *unseen;
 };
@@ -66,7 +69,7 @@ static void start_sampler(struct images *images)
         return;
     images->sampler = sampler_create(&(struct sampler_options){
         .rate = images->options.sample_rate,
-        .repeats_notices = images->options.settings.keep_bytes != 0,
+        .is_flight_recorder = images->options.settings.keep_bytes != 0,
         .perf_is_warm = images->may_watch,
         .symbols = images->symbols,
         .stacks = images->stacks,
@@ -79,6 +82,7 @@ static void start_sampler(struct images *images)
 bool images_start(struct images *images, int64_t open_ns, GError **error)
 {
     images->open_ns = open_ns;
+    images->cpu_at_start_ns = ember_process_cpu_ns((uint32_t)getpid());
     /* The threads seldom allocate, and would each take longer to set up a heap. */
     mallopt(M_ARENA_MAX, 1);
     if (!drain_pool_start(images->pool, error))
@@ -145,6 +149,7 @@ void images_list_unseen(const struct images *images, GArray *unseen)
 
 int images_flush(struct images *images)
 {
+    images->was_flushed = true;
     for (const GList *link = images->unwritten.head; link != NULL; link = link->next) {
         const struct image *const image = link->data;
         if (!image->is_given_up && atomic_load(&image->shared.area->state) == EMBER_AREA_READY)
@@ -197,7 +202,7 @@ static void on_written(void *user)
         destroy(image);
 }
 
-/* The drain calls the next five, on the pool's threads. */
+/* The drain calls the next six, on the pool's threads. */
 
 static int write_block(void *user, const uint8_t *bytes, size_t size_bytes)
 {
@@ -227,6 +232,16 @@ static uint32_t stack_of_code(void *user, const struct ember_site_view *site)
     struct image *const image = user;
     return code_names_add_stack(image->images->symbols, image->images->stacks, &image->shared,
                                 site);
+}
+
+static bool next_stack_block(void *user, struct ember_encoder *encoder, struct ember_stream *stream,
+                             bool is_ending, struct ember_block *block)
+{
+    struct images *const images = user;
+    if (images->sampler != NULL)
+        sampler_finish_names(images->sampler, images->live_count == 0 || images->was_flushed);
+    const struct ember_stack_source table = ember_stacks_source(images->stacks);
+    return table.next_block(table.table, encoder, stream, is_ending, block);
 }
 
 static const char *take_note(void *user)
@@ -269,7 +284,7 @@ static struct image *start_drain(struct image *image, const struct image_start *
         .take_thread = take_thread,
         .name_code = name_code,
         .take_note = take_note,
-        .stacks = ember_stacks_source(images->stacks),
+        .stacks = {next_stack_block, images},
         .stack_of_code = stack_of_code,
         .samples = images->sampler != NULL ? sampler_source(images->sampler)
                                            : (struct ember_sample_source){0},
@@ -280,6 +295,7 @@ static struct image *start_drain(struct image *image, const struct image_start *
         errno = ENOMEM;
         return NULL;
     }
+    images->live_count++;
     g_queue_push_tail_link(&images->unwritten, &image->link);
     drain_pool_add(images->pool, image->drain, &image->shared, on_written, image);
     return image;
@@ -375,6 +391,9 @@ void image_end(struct image *image, struct ember_ending ending)
         "callers.",
         "Record a shorter time, or lower `--samples`.", false};
     image->is_given_up = true;
+    image->images->live_count--;
+    ending.recorder_cpu_ns =
+        ember_process_cpu_ns((uint32_t)getpid()) - image->images->cpu_at_start_ns;
     if (ending.unseen == NULL && ember_stacks_overflowed(image->images->stacks))
         ending.unseen = &stacks_are_full;
     if (ending.unseen != NULL)
@@ -389,5 +408,6 @@ bool image_withdraw(struct image *image)
 {
     if (image->is_written || !ember_drain_withdraw(image->drain))
         return false;
+    image->images->live_count--;
     return image->is_withdrawn = image->is_given_up = true;
 }

@@ -21,14 +21,4 @@ static inline int recorder_thread_start(pthread_t *thread, const char *name, voi
     return error;
 }
 
-static inline void release_held(pthread_mutex_t *const *held)
-{
-    pthread_mutex_unlock(*held);
-}
-
-/* The recorder's locks are not GLib's, because ThreadSanitizer cannot see those. */
-#define HOLD_TO_END_OF_BLOCK(mutex)                                                                \
-    __attribute__((cleanup(release_held))) pthread_mutex_t *const held = (mutex);                  \
-    pthread_mutex_lock(held)
-
 #endif

@@ -12,7 +12,6 @@ static const char *keep(struct binary *binary, char *text)
     return kept;
 }
 
-/* A runtime library's lines take longer to unpack than they are worth. */
 struct binary *binary_open(const struct code_address *address, GStringChunk *strings)
 {
     struct binary *binary = g_new0(struct binary, 1);
@@ -20,14 +19,11 @@ struct binary *binary_open(const struct code_address *address, GStringChunk *str
     g_autofree char *real_path = address->module[0] == '/' ? realpath(address->module, NULL) : NULL;
     binary->path =
         g_string_chunk_insert_const(strings, real_path != NULL ? real_path : address->module);
+    binary->given_path = g_string_chunk_insert_const(strings, address->module);
     binary->base_name = keep(binary, g_path_get_basename(address->module));
     binary->is_system = system_owns_module(address->module);
     binary->is_packaged = system_packages_module(address->module);
     binary->module = module_open(address, !binary->is_system);
-    Dwarf *dwarf = binary->module != NULL && !binary->is_system
-                       ? module_dwarf(binary->module, &binary->source_bias)
-                       : NULL;
-    binary->source = dwarf != NULL ? source_create(dwarf, address->module, strings) : NULL;
     binary->places =
         g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)g_array_unref);
     return binary;
@@ -54,6 +50,18 @@ static bool is_readable(struct binary *binary)
     return binary->module != NULL;
 }
 
+/* A runtime library's lines take longer to unpack than they are worth. */
+struct source *binary_source(struct binary *binary)
+{
+    if (!is_readable(binary) || binary->is_system || binary->has_sought_source)
+        return binary->source;
+    binary->has_sought_source = true;
+    Dwarf *const dwarf = module_dwarf(binary->module, &binary->source_bias);
+    binary->source =
+        dwarf != NULL ? source_create(dwarf, binary->given_path, binary->strings) : NULL;
+    return binary->source;
+}
+
 static const char *symbol_name(struct binary *binary, uint64_t offset)
 {
     char *name = binary->module != NULL ? module_name_at(binary->module, offset) : NULL;
@@ -66,7 +74,7 @@ const GArray *binary_places(struct binary *binary, uint64_t offset)
     if (places != NULL)
         return places;
     places = g_array_new(false, false, sizeof(ember_site_info));
-    if (is_readable(binary) && binary->source != NULL)
+    if (binary_source(binary) != NULL)
         source_of_instruction(binary->source, offset - binary->source_bias, places);
     if (places->len == 0)
         g_array_append_val(places, ((ember_site_info){"", "", 0}));
@@ -82,7 +90,7 @@ const GArray *binary_places(struct binary *binary, uint64_t offset)
 ember_site_info binary_entry(struct binary *binary, uint64_t offset)
 {
     ember_site_info site = {"", "", 0};
-    if (is_readable(binary) && binary->source != NULL)
+    if (binary_source(binary) != NULL)
         source_of_entry(binary->source, offset - binary->source_bias, &site);
     if (site.name[0] == '\0')
         site.name = symbol_name(binary, offset);

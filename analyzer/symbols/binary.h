@@ -6,11 +6,12 @@
 #include "symbols/source.h"
 
 struct binary {
-    const char *base_name;
+    const char *given_path, *base_name;
     const char *path; /* without links, since the loader and the kernel name one file differently */
     bool is_system, is_packaged; /* as symbols/system.h decides */
     struct module *module;       /* NULL if it cannot be read */
-    struct source *source;       /* NULL without debug information */
+    struct source *source;       /* from binary_source() */
+    bool has_sought_source;
     uint64_t source_bias;
     GHashTable *places; /* by offset, since many stacks share one */
     GStringChunk *strings;
@@ -20,6 +21,9 @@ struct binary {
 /* Never NULL. All strings go into `strings`, and outlast the binary. */
 struct binary *binary_open(const struct code_address *address, GStringChunk *strings);
 void binary_close(struct binary *binary);
+
+/* The debug information, which the first call reads. NULL if there is none. */
+struct source *binary_source(struct binary *binary);
 
 /* Of ember_site_info: an instruction's place, and then that of each call that was inlined to bring
  * it there. It is never empty, but a name is if neither debug information nor a symbol gives one.

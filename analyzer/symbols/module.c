@@ -69,10 +69,15 @@ bool module_was_overwritten(const struct module *module)
     return fstat(module->fd, &now) == 0 && differs(&now, &module->status);
 }
 
-bool module_was_replaced(const struct module *module, const struct code_address *address)
+bool module_differs(const struct code_address *address, const struct stat *status)
 {
     struct stat now;
-    return stat(path_to_read(address), &now) == 0 && differs(&now, &module->status);
+    return stat(path_to_read(address), &now) == 0 && differs(&now, status);
+}
+
+bool module_was_replaced(const struct module *module, const struct code_address *address)
+{
+    return module_differs(address, &module->status);
 }
 
 char *module_name_at(struct module *module, uint64_t offset)

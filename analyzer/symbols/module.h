@@ -5,6 +5,7 @@
 
 #include <elfutils/libdw.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 
 #include "symbols/symbols.h"
 
@@ -18,6 +19,9 @@ void module_close(struct module *module);
  * is in another file. */
 bool module_was_overwritten(const struct module *module);
 bool module_was_replaced(const struct module *module, const struct code_address *address);
+
+/* Whether the file at the address is another than the one that had this status. */
+bool module_differs(const struct code_address *address, const struct stat *status);
 
 /* The demangled name of the symbol that covers the offset, for the caller to free; or NULL. */
 char *module_name_at(struct module *module, uint64_t offset);

@@ -14,6 +14,6 @@ void symbol_table_destroy(struct symbol_table *table);
 /* The innermost symbol, demangled, for the caller to free; or NULL. Of aliases it prefers the one
  * with the fewest leading underscores, which is what programs call, and then a global one to a weak
  * one to a local one. */
-char *symbol_table_name(const struct symbol_table *table, uint64_t address);
+char *symbol_table_name(struct symbol_table *table, uint64_t address);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "base/lock.h"
 #include "symbols/binary.h"
 #include "symbols/local.h"
 #include "symbols/note.h"
@@ -11,7 +12,7 @@
 enum { LEAST_OPEN_BINARIES = 4, MOST_OPEN_BINARIES = 128, DESCRIPTORS_PER_BINARY = 16 };
 
 struct symbols {
-    GMutex lock;
+    pthread_mutex_t lock;
     GStringChunk *strings;
     GHashTable *binaries; /* by build id and path */
     uint64_t use_count;
@@ -23,7 +24,7 @@ static const ember_site_info generated_code = {"(generated code)", "", 0};
 struct symbols *symbols_create(void)
 {
     struct symbols *symbols = g_new0(struct symbols, 1);
-    g_mutex_init(&symbols->lock);
+    pthread_mutex_init(&symbols->lock, NULL);
     symbols->strings = g_string_chunk_new(4096);
     symbols->binaries =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)binary_close);
@@ -38,7 +39,7 @@ void symbols_destroy(struct symbols *symbols)
     g_hash_table_unref(symbols->binaries);
     note_destroy(symbols->note);
     g_string_chunk_free(symbols->strings);
-    g_mutex_clear(&symbols->lock);
+    pthread_mutex_destroy(&symbols->lock);
     g_free(symbols);
 }
 
@@ -125,7 +126,7 @@ static const GArray *places_of_call(struct binary *binary,
 ember_site_info symbols_name_call(struct symbols *symbols, const struct code_address *returns,
                                   size_t count)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
+    HOLD_TO_END_OF_BLOCK(&symbols->lock);
     const struct code_address *fallback = NULL;
     for (const struct code_address *frame = returns; frame < returns + count; frame++) {
         if (!is_in_a_file(frame))
@@ -154,10 +155,9 @@ const char *symbols_name_local(struct symbols *symbols, const struct code_addres
 {
     if (!is_in_a_file(code))
         return NULL;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
+    HOLD_TO_END_OF_BLOCK(&symbols->lock);
     struct binary *binary = find_binary(symbols, code);
-    binary_places(binary, code->offset); /* which reads the debug information */
-    const char *name = binary->source != NULL
+    const char *name = binary_source(binary) != NULL
                            ? local_name(binary->module, binary->source, code->offset, byte)
                            : NULL;
     return name != NULL ? g_string_chunk_insert_const(symbols->strings, name) : NULL;
@@ -167,49 +167,69 @@ ember_site_info symbols_name_entry(struct symbols *symbols, const struct code_ad
 {
     if (!is_in_a_file(entry))
         return generated_code;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
+    HOLD_TO_END_OF_BLOCK(&symbols->lock);
     struct binary *binary = find_binary(symbols, entry);
     return finish_site(symbols, binary, binary_entry(binary, entry->offset), entry->offset);
+}
+
+static ember_frame_info generated_frame(void)
+{
+    return (ember_frame_info){.name = generated_code.name, .file = "", .module = ""};
+}
+
+static ember_frame_info frame_at(struct binary *binary, const ember_site_info *place,
+                                 uint64_t offset)
+{
+    return (ember_frame_info){
+        .name = place->name[0] != '\0' ? place->name
+                                       : binary_offset_name(binary, binary->path,
+                                                            binary_function_start(binary, offset)),
+        .file = place->file,
+        .module = binary->path,
+        .line = place->line,
+        .system = binary->is_system || system_packages_library(binary->path) || !is_users(place),
+    };
 }
 
 void symbols_name_frames(struct symbols *symbols, const struct code_address *instruction,
                          GArray *frames)
 {
     if (!is_in_a_file(instruction)) {
-        const ember_frame_info frame = {.name = generated_code.name, .file = "", .module = ""};
+        const ember_frame_info frame = generated_frame();
         g_array_append_val(frames, frame);
         return;
     }
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
+    HOLD_TO_END_OF_BLOCK(&symbols->lock);
     struct binary *binary = find_binary(symbols, instruction);
     const GArray *places = binary_places(binary, instruction->offset);
-    const bool is_system_module = binary->is_system || system_packages_library(binary->path);
     for (guint i = 0; i < places->len; i++) {
-        const ember_site_info *place = &g_array_index(places, ember_site_info, i);
-        const ember_frame_info frame = {
-            .name = place->name[0] != '\0'
-                        ? place->name
-                        : binary_offset_name(binary, binary->path,
-                                             binary_function_start(binary, instruction->offset)),
-            .file = place->file,
-            .module = binary->path,
-            .line = place->line,
-            .inlined = i + 1 < places->len,
-            .system = is_system_module || !is_users(place),
-        };
+        ember_frame_info frame =
+            frame_at(binary, &g_array_index(places, ember_site_info, i), instruction->offset);
+        frame.inlined = i + 1 < places->len;
         g_array_append_val(frames, frame);
     }
 }
 
+ember_frame_info symbols_name_function(struct symbols *symbols,
+                                       const struct code_address *instruction)
+{
+    if (!is_in_a_file(instruction))
+        return generated_frame();
+    HOLD_TO_END_OF_BLOCK(&symbols->lock);
+    struct binary *binary = find_binary(symbols, instruction);
+    const ember_site_info place = {binary_symbol(binary, instruction->offset), "", 0};
+    return frame_at(binary, &place, instruction->offset);
+}
+
 const char *symbols_name_variable(struct symbols *symbols, const struct code_address *data)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
+    HOLD_TO_END_OF_BLOCK(&symbols->lock);
     return is_in_a_file(data) ? binary_symbol(find_binary(symbols, data), data->offset) : "";
 }
 
 const char *symbols_take_note(struct symbols *symbols)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&symbols->lock);
+    HOLD_TO_END_OF_BLOCK(&symbols->lock);
     g_autofree char *text = note_take(symbols->note);
     return text != NULL ? g_string_chunk_insert_const(symbols->strings, text) : NULL;
 }

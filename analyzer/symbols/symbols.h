@@ -57,6 +57,11 @@ ember_site_info symbols_name_entry(struct symbols *symbols, const struct code_ad
 void symbols_name_frames(struct symbols *symbols, const struct code_address *instruction,
                          GArray *frames);
 
+/* The outermost of those frames, by its symbol alone. It reads no debug information, and so is
+ * quick. */
+ember_frame_info symbols_name_function(struct symbols *symbols,
+                                       const struct code_address *instruction);
+
 /* The static variable that holds an address, or an empty string. */
 const char *symbols_name_variable(struct symbols *symbols, const struct code_address *data);
 

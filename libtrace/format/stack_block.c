@@ -17,6 +17,9 @@ static uint8_t *put_entry(uint8_t *out, uint32_t number, const struct ember_tabl
     if (entry->kind == EMBER_ENTRY_STACK)
         return put_reference(put_reference(out, number, entry->stack.caller), number,
                              entry->stack.frame);
+    if (entry->kind == EMBER_ENTRY_ALIAS)
+        return put_reference(put_reference(out, number, entry->alias.stack), number,
+                             entry->alias.replaced);
     out = put_reference(out, number, entry->frame.name);
     out = put_reference(out, number, entry->frame.file);
     out = put_reference(out, number, entry->frame.module);

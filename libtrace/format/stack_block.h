@@ -1,7 +1,7 @@
 /* The blocks that hold call stacks. See "Stacks" in format-spec/README.md.
  *
- * A run has one table of stacks, which all its streams share. The table's entries are texts, frames
- * and stacks. They are numbered together, and each refers only to earlier ones. */
+ * A run has one table of stacks, which all its streams share. The table's entries are texts,
+ * frames, stacks and aliases. They are numbered together, and each refers only to earlier ones. */
 #ifndef EMBER_FORMAT_STACK_BLOCK_H
 #define EMBER_FORMAT_STACK_BLOCK_H
 
@@ -14,7 +14,7 @@ enum { EMBER_FIRST_ENTRY = EMBER_UNWIND_CUT + 1 };
 /* A reference to one of this many entries just before its own is stored as a distance. */
 enum { EMBER_NEAR_ENTRIES = 8 };
 
-enum ember_entry_kind { EMBER_ENTRY_TEXT, EMBER_ENTRY_FRAME, EMBER_ENTRY_STACK };
+enum ember_entry_kind { EMBER_ENTRY_TEXT, EMBER_ENTRY_FRAME, EMBER_ENTRY_STACK, EMBER_ENTRY_ALIAS };
 
 enum { EMBER_FRAME_INLINED = 1, EMBER_FRAME_SYSTEM = 2 };
 
@@ -28,12 +28,20 @@ struct ember_stored_stack {
     uint32_t frame;
 };
 
+/* Another number for a stack. It lets a writer use a number before the stack has its final names.
+ */
+struct ember_stored_alias {
+    uint32_t stack;
+    uint32_t replaced; /* an earlier alias that now stands for this stack too, or 0 */
+};
+
 struct ember_table_entry {
     enum ember_entry_kind kind;
     union {
         const char *text;
         struct ember_stored_frame frame;
         struct ember_stored_stack stack;
+        struct ember_stored_alias alias;
     };
 };
 

@@ -15,18 +15,24 @@ static int by_stored_number(const void *key, const void *item)
     return EMBER_ORDER(*(const uint64_t *)key, ((const struct ember_stack_number *)item)->stored);
 }
 
+/* NULL if the entry is lost. */
+static struct ember_stack_number *find_number(const struct ember_stack_numbers *numbers,
+                                              uint64_t stored)
+{
+    if (numbers == NULL || numbers->list.count == 0)
+        return NULL;
+    const uint64_t place = stored - EMBER_FIRST_ENTRY; /* if no entry before it is lost */
+    return place < numbers->list.count && numbers->list.items[place].stored == stored
+               ? &numbers->list.items[place]
+               : bsearch(&stored, numbers->list.items, numbers->list.count,
+                         sizeof numbers->list.items[0], by_stored_number);
+}
+
 /* The trace's number for a stored entry, or 0 if the entry is lost or of another kind. */
 static uint32_t find_entry(const struct ember_stack_numbers *numbers, uint64_t stored,
                            enum ember_entry_kind kind)
 {
-    if (numbers == NULL || numbers->list.count == 0)
-        return 0;
-    const uint64_t place = stored - EMBER_FIRST_ENTRY; /* if no entry before it is lost */
-    const struct ember_stack_number *const found =
-        place < numbers->list.count && numbers->list.items[place].stored == stored
-            ? &numbers->list.items[place]
-            : bsearch(&stored, numbers->list.items, numbers->list.count, sizeof *found,
-                      by_stored_number);
+    const struct ember_stack_number *const found = find_number(numbers, stored);
     return found != NULL && found->kind == kind ? found->in_trace : 0;
 }
 
@@ -34,8 +40,10 @@ uint32_t ember_find_stack(const struct ember_stack_numbers *numbers, uint64_t st
 {
     if (stored < EMBER_FIRST_ENTRY)
         return (uint32_t)stored;
-    const uint32_t stack = find_entry(numbers, stored, EMBER_ENTRY_STACK);
-    return stack != 0 ? stack : EMBER_UNWIND_BROKEN;
+    const struct ember_stack_number *const found = find_number(numbers, stored);
+    return found != NULL && (found->kind == EMBER_ENTRY_STACK || found->kind == EMBER_ENTRY_ALIAS)
+               ? found->in_trace
+               : EMBER_UNWIND_BROKEN;
 }
 
 static uint32_t get_reference(struct decoder *decoder)
@@ -61,7 +69,7 @@ static bool get_text(struct decoder *decoder, uint32_t *number)
 static bool get_entry(struct decoder *decoder, struct ember_table_entry *entry)
 {
     struct ember_source *const body = &decoder->body;
-    entry->kind = ember_get_up_to(body, EMBER_ENTRY_STACK);
+    entry->kind = ember_get_up_to(body, EMBER_ENTRY_ALIAS);
     if (entry->kind == EMBER_ENTRY_TEXT) {
         entry->text = ember_get_string(body, EMBER_MAX_NAME_BYTES);
         return entry->text[0] != '\0';
@@ -71,6 +79,12 @@ static bool get_entry(struct decoder *decoder, struct ember_table_entry *entry)
         entry->stack.frame =
             find_entry(decoder->numbers, get_reference(decoder), EMBER_ENTRY_FRAME);
         return entry->stack.frame != 0;
+    }
+    if (entry->kind == EMBER_ENTRY_ALIAS) {
+        entry->alias.stack =
+            find_entry(decoder->numbers, get_reference(decoder), EMBER_ENTRY_STACK);
+        entry->alias.replaced = get_reference(decoder);
+        return entry->alias.stack != 0;
     }
     bool has_texts = get_text(decoder, &entry->frame.name);
     has_texts &= get_text(decoder, &entry->frame.file);
@@ -86,6 +100,18 @@ static bool is_known(const struct ember_stack_numbers *numbers, uint32_t stored)
     return numbers->list.count > 0 && stored <= numbers->list.items[numbers->list.count - 1].stored;
 }
 
+/* Returns the trace's number for the entry, or 0 if there is no room. An alias is only a number. */
+static uint32_t add_entry(struct decoder *decoder, const struct ember_table_entry *entry)
+{
+    if (entry->kind != EMBER_ENTRY_ALIAS)
+        return ember_stacks_add_entry(decoder->trace->stacks, entry);
+    struct ember_stack_number *const replaced =
+        find_number(decoder->numbers, entry->alias.replaced);
+    if (replaced != NULL && replaced->kind == EMBER_ENTRY_ALIAS)
+        replaced->in_trace = entry->alias.stack;
+    return entry->alias.stack;
+}
+
 static enum ember_read_result get_entries(struct decoder *decoder, ember_error *error)
 {
     for (; decoder->body.at < decoder->body.end; decoder->number++) {
@@ -95,8 +121,8 @@ static enum ember_read_result get_entries(struct decoder *decoder, ember_error *
             return EMBER_DAMAGED;
         if (!is_usable || is_known(decoder->numbers, decoder->number))
             continue;
-        const struct ember_stack_number number = {
-            decoder->number, ember_stacks_add_entry(decoder->trace->stacks, &entry), entry.kind};
+        const struct ember_stack_number number = {decoder->number, add_entry(decoder, &entry),
+                                                  entry.kind};
         if (number.in_trace == 0 || decoder->numbers->list.count == EMBER_READ_STACK_LIMIT) {
             (void)ember_fail(error,
                              "the call stacks are over the limit of %d entries, or of memory",

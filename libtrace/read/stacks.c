@@ -21,6 +21,7 @@ struct entry {
         char *text;
         struct frame *frame;
         ember_stack_info stack;
+        struct ember_stored_alias alias;
     };
     uint32_t next;            /* in its bucket */
     uint32_t text_bytes : 30; /* of all the texts that it stands for */
@@ -85,6 +86,8 @@ static struct ember_table_entry stored_entry(const void *table, uint32_t number)
         return (struct ember_table_entry){EMBER_ENTRY_TEXT, .text = entry->text};
     if (entry->kind == EMBER_ENTRY_FRAME)
         return (struct ember_table_entry){EMBER_ENTRY_FRAME, .frame = entry->frame->stored};
+    if (entry->kind == EMBER_ENTRY_ALIAS)
+        return (struct ember_table_entry){EMBER_ENTRY_ALIAS, .alias = entry->alias};
     return (struct ember_table_entry){EMBER_ENTRY_STACK,
                                       .stack = {entry->stack.caller, entry->stack.frame->number}};
 }
@@ -117,6 +120,8 @@ static bool are_equal(const struct ember_table_entry *a, const struct ember_tabl
 static void link_entry(struct ember_stacks *stacks, uint32_t number)
 {
     const struct ember_table_entry stored = stored_entry(stacks, number);
+    if (stored.kind == EMBER_ENTRY_ALIAS)
+        return;
     uint32_t *const bucket = bucket_of(stacks, &stored);
     stacks->entries.items[number].next = *bucket;
     *bucket = number;
@@ -296,6 +301,16 @@ uint32_t ember_stacks_add(struct ember_stacks *stacks, const ember_frame_info *f
         numbers[i] = ember_stacks_add_frame(stacks, &frames[i]);
     return ember_stacks_add_numbered(stacks, numbers, kept,
                                      kept < count ? EMBER_UNWIND_CUT : unwind);
+}
+
+uint32_t ember_stacks_add_alias(struct ember_stacks *stacks, struct ember_stored_alias alias)
+{
+    const struct entry entry = {.alias = alias, .kind = EMBER_ENTRY_ALIAS};
+    pthread_mutex_lock(&stacks->lock);
+    const uint32_t number = ember_stacks_end(stacks);
+    const bool is_added = number < stacks->limit && ember_array_add(&stacks->entries, entry);
+    pthread_mutex_unlock(&stacks->lock);
+    return is_added ? number : 0;
 }
 
 bool ember_stacks_overflowed(struct ember_stacks *stacks)

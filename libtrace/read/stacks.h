@@ -38,9 +38,12 @@ uint32_t ember_stacks_add_frame(struct ember_stacks *stacks, const ember_frame_i
 uint32_t ember_stacks_add_numbered(struct ember_stacks *stacks, const uint32_t *frames,
                                    uint32_t count, enum ember_unwind unwind);
 
-/* Adds one entry, whose references must be to entries of the right kinds in this table. Returns 0
- * if it finds no room. */
+/* Adds a text, frame or stack, whose references must be to entries of the right kinds in this
+ * table. Returns 0 if it finds no room. */
 uint32_t ember_stacks_add_entry(struct ember_stacks *stacks, const struct ember_table_entry *entry);
+
+/* For writers. Returns a new number that events may use as a stack's, or 0 if there is no room. */
+uint32_t ember_stacks_add_alias(struct ember_stacks *stacks, struct ember_stored_alias alias);
 
 /* Whether a stack has lost frames for want of room. */
 bool ember_stacks_overflowed(struct ember_stacks *stacks);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "symbols/module.h"
 #include "symbols/system.h"
 
 enum { MAX_NAMED_FRAMES = 1 << 20 };
@@ -14,8 +15,8 @@ static void free_instruction(void *pointer)
     struct instruction *const instruction = pointer;
     g_free(instruction->rule);
     g_free(instruction->named);
-    if (instruction->frames != NULL)
-        g_array_unref(instruction->frames);
+    g_clear_pointer(&instruction->frames, g_array_unref);
+    g_clear_pointer(&instruction->draft_frames, g_array_unref);
     g_free(instruction);
 }
 
@@ -129,6 +130,7 @@ struct code_file *code_file_create(const char *path, int fd, bool is_program,
     file->named_frames = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_instruction);
     if (fd < 0)
         return file;
+    fstat(fd, &file->status);
     read_elf(file, fd, is_program);
     elf_cntl(file->elf, ELF_C_FDDONE);
     if (spare_descriptors != NULL && *spare_descriptors > 0) {
@@ -169,6 +171,11 @@ void code_file_unref(struct code_file *file)
 {
     if (file != NULL)
         g_atomic_rc_box_release_full(file, clear_file);
+}
+
+bool code_file_may_be_other(const struct code_file *file)
+{
+    return file->identity.build_id_bytes == 0 && module_differs(&file->identity, &file->status);
 }
 
 uint64_t code_file_address_of(const struct code_file *file, uint64_t offset, uint64_t size_bytes)

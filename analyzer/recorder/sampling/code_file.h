@@ -8,6 +8,7 @@
 #define ANALYZER_RECORDER_SAMPLING_CODE_FILE_H
 
 #include <glib.h>
+#include <sys/stat.h>
 
 #include "recorder/interpreters/exports.h"
 #include "recorder/sampling/frame_rule.h"
@@ -38,6 +39,7 @@ struct code_file {
 
     /* Private. */
     int kept_fd;
+    struct stat status;
     _Atomic int32_t *spare_descriptors;
     Elf *elf;
     Dwarf *dwarf;
@@ -50,9 +52,9 @@ struct code_file {
 struct instruction {
     uint64_t address;
     struct code_file *file;
-    struct frame_rule *rule; /* or NULL */
-    int32_t frame_bytes;     /* kept for prologue.c */
-    GArray *frames;          /* kept for naming.c, under its lock */
+    struct frame_rule *rule;       /* or NULL */
+    int32_t frame_bytes;           /* kept for prologue.c */
+    GArray *frames, *draft_frames; /* kept for naming.c, under its lock */
     ember_frame_info *named; /* from code_file_named_frame(), which gives no address; or NULL */
 };
 
@@ -62,6 +64,10 @@ struct code_file *code_file_create(const char *path, int fd, bool is_program,
                                    _Atomic int32_t *spare_descriptors);
 struct code_file *code_file_ref(struct code_file *file);
 void code_file_unref(struct code_file *file);
+
+/* Whether the file may have been written over with another program, of which no build id would
+ * warn. Any thread may ask. */
+bool code_file_may_be_other(const struct code_file *file);
 
 /* The file's own address for the start of an executable mapping of these bytes of it. */
 uint64_t code_file_address_of(const struct code_file *file, uint64_t offset, uint64_t size_bytes);

@@ -2,7 +2,6 @@
 
 #include "record/common/system.h"
 #include "recorder/sampling/calls.h"
-#include "recorder/sampling/naming.h"
 #include "recorder/sampling/state.h"
 #include "recorder/sampling/turns.h"
 
@@ -125,7 +124,7 @@ static void push_texts(struct ember_sampled_thread *thread, int64_t time_ns, uin
 static uint32_t give(struct ember_sampled_thread *thread, enum notice notice, int64_t time_ns)
 {
     struct sampled_process *const process = thread->process;
-    if (thread->sampler->options.repeats_notices &&
+    if (thread->sampler->options.is_flight_recorder &&
         time_ns - process->notices_ns > NOTICE_LIFE_NS) {
         process->notices_given = 0;
         process->notices_ns = time_ns;
@@ -341,12 +340,8 @@ uint32_t queue_take(struct ember_sampled_thread *thread, bool is_in_known_wait,
     const uint32_t type =
         is_in_known_wait && is_sleep(event) && !event->outranks_wait ? 0 : event->type;
     memcpy(fields, event->fields, sizeof event->fields);
-    if (type != 0 && event->backtrace != NULL) {
-        pthread_mutex_lock(&sampler->naming_lock);
-        fields[EMBER_F_SAMPLE_STACK].u = naming_add_backtrace(
-            sampler->options.symbols, sampler->options.stacks, event->backtrace);
-        pthread_mutex_unlock(&sampler->naming_lock);
-    }
+    if (type != 0 && event->backtrace != NULL)
+        fields[EMBER_F_SAMPLE_STACK].u = naming_add_backtrace(sampler->naming, event->backtrace);
     if (event->data_file != NULL) {
         struct code_address address = event->data_file->identity;
         address.offset = event->data_address;

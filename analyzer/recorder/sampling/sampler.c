@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/resource.h>
 
+#include "base/lock.h"
 #include "record/common/system.h"
 #include "recorder/sampling/by_perf.h"
 #include "recorder/sampling/rounds.h"
@@ -23,12 +24,12 @@ static uint64_t soft_limit(uint32_t resource)
 
 static void free_sampler(struct sampler *sampler)
 {
+    naming_destroy(sampler->naming);
     code_cache_destroy(sampler->code_cache);
     channels_destroy(sampler->channels);
     g_ptr_array_unref(sampler->with_rings);
     g_hash_table_unref(sampler->threads);
     g_hash_table_unref(sampler->processes);
-    pthread_mutex_destroy(&sampler->naming_lock);
     pthread_mutex_destroy(&sampler->lock);
     g_free(sampler);
 }
@@ -41,7 +42,8 @@ struct sampler *sampler_create(const struct sampler_options *options)
     sampler->period_ns = EMBER_SECOND / options->rate;
     g_snprintf(sampler->rate_text, sizeof sampler->rate_text, "%" PRIu32, options->rate);
     pthread_mutex_init(&sampler->lock, NULL);
-    pthread_mutex_init(&sampler->naming_lock, NULL);
+    sampler->naming =
+        naming_create(options->symbols, options->stacks, !options->is_flight_recorder);
     sampler->processes = g_hash_table_new(NULL, NULL);
     sampler->threads = g_hash_table_new(NULL, NULL);
     sampler->with_rings = g_ptr_array_new();
@@ -167,6 +169,11 @@ static int64_t collect(struct ember_sampled_thread *thread)
     HOLD_TO_END_OF_BLOCK(&thread->sampler->lock);
     by_perf_read(thread);
     return queue_collect(thread);
+}
+
+void sampler_finish_names(struct sampler *sampler, bool is_urgent)
+{
+    naming_replace_drafts(sampler->naming, is_urgent);
 }
 
 struct ember_sample_source sampler_source(struct sampler *sampler)

@@ -21,7 +21,7 @@ enum { SAMPLER_DEFAULT_RATE = 99, SAMPLER_MAX_RATE = 10000 };
 
 struct sampler_options {
     uint32_t rate;
-    bool repeats_notices; /* for a flight recorder, which forgets the first ones */
+    bool is_flight_recorder; /* which forgets its first notices, and may be flushed at any time */
 
     /* The first use of perf_event_open() takes 10 ms, so sampling waits for this. */
     const atomic_bool *perf_is_warm;
@@ -39,6 +39,10 @@ struct sampler *sampler_create(const struct sampler_options *options);
 
 /* Remove every thread first. */
 void sampler_destroy(struct sampler *sampler);
+
+/* The first stacks of a run lack their lines until this is called (naming.h). Call it before new
+ * stacks are written, on a thread that takes samples. */
+void sampler_finish_names(struct sampler *sampler, bool is_urgent);
 
 /* The threads that take samples from it name code, and so need a stack of SYMBOLS_STACK_BYTES. */
 struct ember_sample_source sampler_source(struct sampler *sampler);

@@ -10,12 +10,12 @@
 #include "recorder/sampling/address_space.h"
 #include "recorder/sampling/channels.h"
 #include "recorder/sampling/goroutines.h"
+#include "recorder/sampling/naming.h"
 #include "recorder/sampling/perf_source.h"
 #include "recorder/sampling/queue.h"
 #include "recorder/sampling/sampler.h"
 #include "recorder/sampling/stop_source.h"
 #include "recorder/sampling/task_files.h"
-#include "recorder/thread.h"
 
 /* The samples of this many busy CPUs are taken at the full rate. */
 enum { FULL_RATE_CPUS = 8 };
@@ -26,8 +26,8 @@ struct sampler {
     char rate_text[16];
     pthread_t thread;
     atomic_bool is_closing;
-    _Atomic uint32_t doorbell;   /* a futex that wakes the thread; these two are outside the lock */
-    pthread_mutex_t naming_lock; /* for the instructions' `frames` */
+    _Atomic uint32_t doorbell; /* a futex that wakes the thread; these two are outside the lock */
+    struct naming *naming;
 
     pthread_mutex_t lock;
     GHashTable *processes, *threads; /* by id */

@@ -117,12 +117,12 @@ static int64_t since_start_ns(const struct ember_drain_context *context, uint64_
 }
 
 void ember_describe_costs(struct ember_drain_context *context, struct ember_track *track,
-                          int64_t time_ns, int64_t exit_wait_ns)
+                          const struct ember_ending *ending, int64_t exit_wait_ns)
 {
+    const int64_t time_ns = ending->time_ns;
     const struct ember_area *const area = context->area;
     if (context->facts.parent == (uint32_t)getpid())
-        describe_cost(context, track, time_ns, EMBER_COST_RECORDER,
-                      ember_process_cpu_ns(context->facts.parent));
+        describe_cost(context, track, time_ns, EMBER_COST_RECORDER, ending->recorder_cpu_ns);
     if (context->options.obstacle.what != NULL)
         return;
     const uint64_t setups = atomic_load(&area->setup_count);

@@ -35,6 +35,6 @@ uint32_t ember_describe_code(struct ember_output *output, const struct ember_dra
 
 /* What `record` cost an image that has ended, and the CPU time that it has used itself. */
 void ember_describe_costs(struct ember_drain_context *context, struct ember_track *track,
-                          int64_t time_ns, int64_t exit_wait_ns);
+                          const struct ember_ending *ending, int64_t exit_wait_ns);
 
 #endif

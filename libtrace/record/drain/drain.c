@@ -301,6 +301,7 @@ static void end_by_exit(struct ember_drain *drain)
         .time_ns = exit_ns + teardown_ns,
         .status = is_seen ? death->status : context->area->exit_status,
         .signal = is_seen ? death->signal : 0,
+        .recorder_cpu_ns = death->recorder_cpu_ns,
     };
 }
 
@@ -314,6 +315,7 @@ static void end_unannounced(struct ember_drain *drain)
             .time_ns = ember_timebase_ns(&context->timebase, exec_ticks),
             .status = -1,
             .exec = true,
+            .recorder_cpu_ns = drain->ending.recorder_cpu_ns,
             .unseen = drain->ending.unseen,
         };
     else if (drain->ending.continues)
@@ -490,7 +492,7 @@ static void write_last_events(struct ember_drain *drain)
     ember_allowed_cpus_describe(context, track, ending.time_ns);
     /* These costs lie outside a window, or cannot be set against the part that was kept. */
     if (options->shared->is_remote && options->open_ns == 0 && context->settings.keep_bytes == 0)
-        ember_describe_costs(context, track, ending.time_ns, drain->exit_wait_ns);
+        ember_describe_costs(context, track, &ending, drain->exit_wait_ns);
     ember_describe_shortfalls(context, track, ending.time_ns, drain->threads.ringless_count);
     if (ending.unseen != NULL)
         ember_describe_unseen(output, track, ending.time_ns, ending.unseen);

@@ -84,6 +84,8 @@ struct ember_ending {
     int64_t cpu_ns;
     bool is_cpu_final;
 
+    int64_t recorder_cpu_ns; /* what `record` itself had used by then, since the program began */
+
     const struct ember_unseen *unseen; /* or NULL; it must last as long as the drain */
 };
 

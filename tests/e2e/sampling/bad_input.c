@@ -43,6 +43,15 @@ static void programs_that_share_a_path_keep_their_own_names(void **state)
     assert_share("late < main", 0.5, 0.05);
 }
 
+/* Lines are looked up later than functions. */
+static void a_record_that_is_killed_early_leaves_the_functions(void **state)
+{
+    choose_source(state);
+    shell_ok("%s --samples 997 -- sh -c '" SHAPES "work; sleep 0.3; kill -9 $PPID'; true",
+             recorder());
+    assert_contains(shell_ok("emberline export t.ember -o t.folded && cat t.folded"), ";main;work");
+}
+
 static void with_no_source_the_rest_is_recorded(void **state)
 {
     choose_source(state);
@@ -74,6 +83,7 @@ int main(void)
         BY_BOTH(generated_code_has_no_guessed_caller),
         BY_BOTH(a_deleted_executable_keeps_its_names),
         BY_PTRACE(programs_that_share_a_path_keep_their_own_names),
+        BY_PTRACE(a_record_that_is_killed_early_leaves_the_functions),
         BY_PTRACE(with_no_source_the_rest_is_recorded),
         BY_BOTH(tight_limits_still_give_samples),
     };

@@ -7,7 +7,7 @@
 #include "record/drain/output.h"
 #include "support.h"
 
-enum { PROCESSES = 3, SAMPLES_IN_CHUNK = 8, MOST_FRAMES = 30, FUNCTIONS = 400 };
+enum { PROCESSES = 3, SAMPLES_IN_CHUNK = 8, DRAFTS = 16, MOST_FRAMES = 30, FUNCTIONS = 400 };
 
 #define PERIOD_NS INT64_C(10000000)
 
@@ -54,6 +54,11 @@ static int append(void *user, const uint8_t *bytes, size_t size_bytes)
     return 0;
 }
 
+static uint32_t add_alias(uint32_t stack, uint32_t replaced)
+{
+    return ember_stacks_add_alias(run.stacks, (struct ember_stored_alias){stack, replaced});
+}
+
 static void *record_samples(void *user)
 {
     struct process *const process = user;
@@ -61,8 +66,13 @@ static void *record_samples(void *user)
         const int64_t time_ns = i * PERIOD_NS + process->index;
         ember_frame_info frames[MOST_FRAMES];
         const uint32_t depth = frames_at(time_ns, frames);
+        /* The first samples are written with their innermost frame alone, and then improved. */
+        const uint32_t draft =
+            i <= DRAFTS ? add_alias(ember_stacks_add(run.stacks, frames, 1, EMBER_UNWIND_BROKEN), 0)
+                        : 0;
         const ember_value field[EMBER_FIELDS_SAMPLE] = {
-            [EMBER_F_SAMPLE_STACK].u = ember_stacks_add(run.stacks, frames, depth, 0),
+            [EMBER_F_SAMPLE_STACK].u =
+                draft != 0 ? draft : ember_stacks_add(run.stacks, frames, depth, 0),
             [EMBER_F_SAMPLE_DURATION_NS].u = PERIOD_NS,
             [EMBER_F_SAMPLE_CALL].text = "",
             [EMBER_F_SAMPLE_VARIABLE].text = "",
@@ -70,6 +80,8 @@ static void *record_samples(void *user)
         ember_output_add(&process->output, &process->track, EMBER_EV_SAMPLE, time_ns, field);
         if (i % SAMPLES_IN_CHUNK == 0)
             ember_output_end_chunk(&process->output);
+        if (draft != 0)
+            add_alias(ember_stacks_add(run.stacks, frames, depth, 0), draft);
     }
     ember_output_write_kept(&process->output);
     ember_output_end(&process->output);
