@@ -133,14 +133,14 @@ void build_act_at(struct build *build, uint32_t thread, int64_t time_ns, enum ac
              (struct payload){0});
 }
 
-static void append_strands(struct dag *dag, uint32_t number, uint32_t first, uint32_t last)
+void build_append_strands(struct dag *dag, uint32_t vertex, uint32_t first, uint32_t last)
 {
     if (first == 0)
         return;
-    struct vertex *vertex = dag_vertex(dag, number);
-    *(vertex->built.last != 0 ? &dag_strand(dag, vertex->built.last)->next
-                              : &vertex->program.first) = first;
-    vertex->built.last = last;
+    struct vertex *owner = dag_vertex(dag, vertex);
+    *(owner->built.last != 0 ? &dag_strand(dag, owner->built.last)->next : &owner->program.first) =
+        first;
+    owner->built.last = last;
 }
 
 static void note_end(struct build *build, uint32_t vertex, int64_t now_ns)
@@ -174,7 +174,7 @@ void build_close_slice(struct build *build, uint32_t thread, size_t index, int64
         ((struct fragment *)build->fragments.items)[number] = (struct fragment){
             slice->begin_ns, now_ns, slice->vertex, thread, slice->first, slice->last, suspended};
     } else {
-        append_strands(build->dag, slice->vertex, slice->first, slice->last);
+        build_append_strands(build->dag, slice->vertex, slice->first, slice->last);
     }
     if (build->pruner != NULL)
         pruner_offer(build->pruner,
@@ -480,7 +480,9 @@ static void finish_programs(struct build *build, uint32_t thread_count)
     struct fragment *fragments = (struct fragment *)build->fragments.items + 1;
     qsort(fragments, build->fragments.last, sizeof *fragments, compare_fragments);
     for (uint32_t i = 0; i < build->fragments.last; i++)
-        append_strands(dag, fragments[i].vertex, fragments[i].first, fragments[i].last);
+        build_append_strands(dag, fragments[i].vertex, fragments[i].first, fragments[i].last);
+    if (build->dependences)
+        build_finish_dependences(build);
 
     uint32_t scanned = 0;
     for (uint32_t number = 1; build->unspawned > 0 && number <= dag->vertices.last; number++) {
@@ -594,6 +596,7 @@ bool graph_build(struct graph *graph, const struct trace_metadata *metadata, str
     g_free(build.threads);
     samples_destroy(samples);
     free(build.links.items);
+    free(build.last_posts.items);
     g_hash_table_unref(build.accesses);
     idmap_finish(&build.sync_nodes);
     store_finish(&build.fragments);

@@ -1,4 +1,4 @@
-/* What build.c and regions.c share while they write the vertices' programs. */
+/* What the files share that write the vertices' programs. */
 #ifndef ANALYZER_ANALYSIS_GRAPH_BUILD_H
 #define ANALYZER_ANALYSIS_GRAPH_BUILD_H
 
@@ -42,6 +42,11 @@ enum space {
     SPACE_COUNT,
 };
 
+/* A post that is the last thing that a task does. */
+struct last_post {
+    uint32_t task, sync_node;
+};
+
 struct build {
     struct graph *graph;
     struct dag *dag;
@@ -56,6 +61,7 @@ struct build {
     struct store fragments;
     EMBER_ARRAY(struct process_link) links; /* by thread and time */
     GHashTable *accesses; /* from a parent vertex to the addresses that its children have named */
+    EMBER_ARRAY(struct last_post) last_posts;
     bool suspends, dependences;
     uint32_t unspawned; /* how many task vertices lack their spawn */
     struct histogram local_starts, stolen_starts;
@@ -78,6 +84,14 @@ void build_act_at(struct build *build, uint32_t thread, int64_t time_ns, enum ac
 uint32_t build_link_node(struct build *build, uint32_t thread, uint64_t id);
 void build_depend(struct build *build, int64_t now_ns, uint32_t before, uint32_t after,
                   uint64_t bytes);
+void build_append_strands(struct dag *dag, uint32_t vertex, uint32_t first, uint32_t last);
+
+/* dependences.c */
+void build_access(struct build *build, const struct thread_state *thread,
+                  const struct change *change);
+/* The tasks that this thread's task spawns from now on are not ordered with its earlier ones. */
+void build_forget_accesses(struct build *build, const struct thread_state *thread);
+void build_finish_dependences(struct build *build); /* once every program is whole */
 
 /* processes.c */
 void build_plan_links(struct build *build);

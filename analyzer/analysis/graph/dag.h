@@ -38,7 +38,7 @@ struct strand {
     uint64_t has_critical_predecessor : 1;
     uint64_t critical : 1; /* the critical path takes its edge */
     uint64_t cut : 1;      /* its edge closed a cycle, and is left out */
-    int64_t time_ns;       /* when its work began in the trace */
+    int64_t time_ns;       /* when its work, or a dependence's task, began in the trace */
     uint32_t next;         /* a strand */
     uint32_t target;       /* a vertex */
 };
@@ -93,6 +93,9 @@ struct vertex {
     uint32_t kind : 2; /* enum vertex_kind */
     uint32_t implicit : 1, spawned : 1;
     uint32_t seen : 1; /* it ran, or was discarded */
+    /* It is a sync node between two groups of tasks, of which each depends on all of the other. It
+     * is `seen` if all of the first group are, and ends when the last of them does. */
+    uint32_t between_groups : 1;
     uint32_t running : 1,
         done : 1;               /* while it is built; `done` only if ids recur or tasks suspend */
     uint32_t counted : 1;       /* it is a task of the range */

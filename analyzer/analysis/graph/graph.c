@@ -220,7 +220,7 @@ static bool visit_program(struct edge_walk *walk, uint32_t vertex)
         if (strand->action == ACTION_SPAWN) {
             going = visit_spawn(walk, edge, syncs_left > 0);
         } else if (strand->action == ACTION_POST && other->sync.awaiter != 0) {
-            edge.kind = EDGE_POST;
+            edge.kind = other->between_groups ? EDGE_DEPEND : EDGE_POST;
             going = walk->visit(walk->user, &edge);
         } else if (strand_waits_for_target(strand) && vertex_is_known(other)) {
             edge.from = strand->target;
@@ -247,23 +247,47 @@ bool graph_each_edge(const struct graph *graph,
 }
 
 struct edge_search {
+    const struct dag *dag;
     GArray *edges;
     uint32_t vertex, limit;
+    /* The sync nodes between groups that lead to the vertex, and those that it leads to. */
+    GHashTable *before, *after;
 };
 
 static bool keep_edge(void *user, const struct graph_edge *edge)
 {
     struct edge_search *search = user;
-    if (search->edges->len < search->limit &&
-        (edge->from == search->vertex || edge->to == search->vertex))
+    if (edge->to == search->vertex && dag_vertex(search->dag, edge->from)->between_groups)
+        g_hash_table_add(search->before, GUINT_TO_POINTER(edge->from));
+    else if (edge->from == search->vertex && dag_vertex(search->dag, edge->to)->between_groups)
+        g_hash_table_add(search->after, GUINT_TO_POINTER(edge->to));
+    else if (edge->from == search->vertex || edge->to == search->vertex)
         g_array_append_vals(search->edges, edge, 1);
     return search->edges->len < search->limit;
 }
 
+static bool keep_edge_through(void *user, const struct graph_edge *edge)
+{
+    struct edge_search *search = user;
+    struct graph_edge through = {edge->from, edge->to, .kind = EDGE_DEPEND};
+    if (g_hash_table_contains(search->before, GUINT_TO_POINTER(edge->to)))
+        through.to = search->vertex;
+    else if (g_hash_table_contains(search->after, GUINT_TO_POINTER(edge->from)))
+        through.from = search->vertex;
+    else
+        return true;
+    return g_array_append_val(search->edges, through)->len < search->limit;
+}
+
 GArray *graph_edges_of(const struct graph *graph, uint32_t vertex, uint32_t limit)
 {
-    struct edge_search search = {g_array_new(FALSE, FALSE, sizeof(struct graph_edge)), vertex,
-                                 limit};
-    graph_each_edge(graph, keep_edge, &search);
-    return search.edges;
+    g_assert(limit > 0);
+    g_autoptr(GHashTable) before = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) after = g_hash_table_new(NULL, NULL);
+    GArray *edges = g_array_new(FALSE, FALSE, sizeof(struct graph_edge));
+    struct edge_search search = {graph->dag, edges, vertex, limit, before, after};
+    if (graph_each_edge(graph, keep_edge, &search) &&
+        g_hash_table_size(before) + g_hash_table_size(after) > 0)
+        graph_each_edge(graph, keep_edge_through, &search);
+    return edges;
 }

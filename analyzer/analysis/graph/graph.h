@@ -123,7 +123,8 @@ int64_t graph_ready_ns(const struct graph *graph, uint32_t process, uint64_t id)
 bool graph_each_edge(const struct graph *graph,
                      bool (*visit)(void *user, const struct graph_edge *edge), void *user);
 
-/* The edges (graph_edge) from and to a vertex, `limit` at most. It scans the whole graph. */
+/* The edges (graph_edge) from and to a vertex, `limit` at most. It scans the whole graph. A
+ * dependence that goes through a sync node is given as an edge between its two tasks. */
 GArray *graph_edges_of(const struct graph *graph, uint32_t vertex, uint32_t limit);
 
 /* The critical path in order, for `index` below step_count. The steps' work adds up to the span. */

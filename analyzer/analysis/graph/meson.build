@@ -1,5 +1,6 @@
 analyzer_sources += files(
   'build.c',
+  'dependences.c',
   'graph.c',
   'idmap.c',
   'jobs.c',

@@ -55,7 +55,7 @@ static void make_ready(struct schedule *schedule, struct vertex_run *run)
 {
     run->parts = parts_of(schedule, run);
     const int64_t work_ns = (int64_t)dag_strand(schedule->replay.dag, run->strand)->work_ns;
-    int64_t key = replay_recorded_ns(&schedule->replay, run);
+    int64_t key = dag_strand(schedule->replay.dag, run->strand)->time_ns;
     if (schedule->order != ORDER_RECORDED)
         key = is_brief(schedule, run)                  ? INT64_MIN + MAX(key, 0)
               : schedule->order == ORDER_LONGEST_FIRST ? -work_ns

@@ -119,19 +119,16 @@ static void mark_done(struct replay *replay, uint32_t vertex)
     g_hash_table_remove(replay->wait_lists, GUINT_TO_POINTER(vertex));
 }
 
-int64_t replay_recorded_ns(const struct replay *replay, const struct vertex_run *run)
+/* When, in the trace, the run came to its strand's action. */
+static int64_t recorded_action_ns(const struct replay *replay, const struct vertex_run *run)
 {
-    /* A dependence has the time of its declaration, which may be long before the task ran. */
     const struct strand *strand = dag_strand(replay->dag, run->strand);
-    while (strand->action == ACTION_DEPEND && strand->next != 0)
-        strand = dag_strand(replay->dag, strand->next);
-    return strand->time_ns;
+    return strand->time_ns + (int64_t)strand->work_ns;
 }
 
 static void suspect(struct replay *replay, struct vertex_run *run)
 {
-    const struct strand *strand = dag_strand(replay->dag, run->strand);
-    heap_push(&replay->suspects, replay_recorded_ns(replay, run) + (int64_t)strand->work_ns, run);
+    heap_push(&replay->suspects, recorded_action_ns(replay, run), run);
 }
 
 static bool wait_for_vertex(struct replay *replay, struct vertex_run *run,
@@ -315,9 +312,7 @@ static bool cut_earliest_wait(struct replay *replay)
     while (replay->suspects.count > 0) {
         const struct heap_entry entry = heap_pop(&replay->suspects);
         struct vertex_run *run = entry.item;
-        if (run->previous != NULL &&
-            entry.key == replay_recorded_ns(replay, run) +
-                             (int64_t)dag_strand(replay->dag, run->strand)->work_ns) {
+        if (run->previous != NULL && entry.key == recorded_action_ns(replay, run)) {
             cut(replay, run);
             return true;
         }

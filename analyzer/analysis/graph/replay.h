@@ -79,7 +79,4 @@ bool replay_act(struct replay *replay, struct vertex_run *run);
 /* When nothing is runnable and the driver holds nothing: breaks a cycle, or returns false. */
 bool replay_unblock(struct replay *replay);
 
-/* Where the run stands in the recorded order. */
-int64_t replay_recorded_ns(const struct replay *replay, const struct vertex_run *run);
-
 #endif

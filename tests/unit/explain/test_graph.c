@@ -1,3 +1,5 @@
+#include "analysis/graph/graph.h"
+#include "import/import.h"
 #include "steps.h"
 
 /* 1000 before the spawns, 4000 in the stolen child beside 2000 in the parent, and 1000 after. */
@@ -127,6 +129,46 @@ static void addresses_order_siblings(void **state)
                                "6500 1 task_sync with=children\n",
                                6600);
     assert_ns(json, "span_s", 1000 + 3000 + 500 + 100);
+}
+
+/* 40 readers of 10 but for one of 500, and then 50 updaters of 20 but for the last, of 700. */
+static void large_groups_meet_at_one_node(void **state)
+{
+    (void)state;
+    enum { READERS = 40, UPDATERS = 50, TASKS = READERS + UPDATERS, DIRECT = 16 };
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (uint32_t task = 1; task <= TASKS; task++)
+        g_string_append_printf(lines,
+                               "0 1 task_spawn task=%u name=t\n"
+                               "0 1 task_access task=%u address=8 mode=%s\n",
+                               task, task, task <= READERS ? "in" : "mutex");
+    uint32_t now_ns = 0;
+    for (uint32_t task = 1; task <= TASKS; task++) {
+        g_string_append_printf(lines, "%u 1 task_run task=%u\n", now_ns, task);
+        now_ns += task == 7 ? 500 : task == TASKS ? 700 : task <= READERS ? 10 : 20;
+        g_string_append_printf(lines, "%u 1 task_done task=%u\n", now_ns, task);
+    }
+    const char *json = json_of("graph --predict 64", lines->str, (int)now_ns);
+    assert_ns(json, "span_s", 500 + 700);
+    assert_ns(json, "predicted.0.elapsed_s", 500 + 700);
+    assert_near(json_at(json, "critical_path.0.task"), 7, 0);
+    assert_near(json_at(json, "critical_path.1.task"), TASKS, 0);
+    assert_near(json_at(json, "cycles") + json_at(json, "unknown_edges"), 0, 0);
+
+    g_autoptr(ember_trace) trace = import_open((const char *[]){"t.txt", NULL}, NULL, NULL);
+    struct trace_metadata *metadata = metadata_create(trace, NULL, NULL);
+    struct graph *graph = graph_create(metadata, range_whole(trace), NULL, NULL);
+    assert_int_equal(graph_ready_ns(graph, 0, TASKS), 500 + (READERS - 1) * 10);
+    g_autoptr(GArray) of_reader = graph_edges_of(graph, graph_find_task(graph, 0, 1), 1000);
+    g_autoptr(GArray) of_updater = graph_edges_of(graph, graph_find_task(graph, 0, TASKS), 1000);
+    assert_int_equal(of_reader->len, 1 + UPDATERS); /* with its spawn */
+    assert_int_equal(of_updater->len, 1 + READERS);
+    graph_destroy(graph);
+    metadata_destroy(metadata);
+
+    assert_string_equal(
+        shell_ok("emberline export t.txt --table edges -o t.csv && grep -c ^depend t.csv"),
+        text_of("%d\n", DIRECT * READERS + READERS + UPDATERS - DIRECT));
 }
 
 /* Tasks of 1000 and 2000 on two addresses, one of 400 on all memory, and one of 500 on a third. */
@@ -315,6 +357,7 @@ int main(void)
         SCENARIO(the_slice_in_which_a_task_ends_is_its_last),
         SCENARIO(a_claimed_task_is_not_ordered_with_its_host),
         SCENARIO(addresses_order_siblings),
+        SCENARIO(large_groups_meet_at_one_node),
         SCENARIO(all_memory_is_every_address),
         SCENARIO(a_loop_that_is_not_shown_divides_evenly),
         SCENARIO(recursion_has_a_table_and_a_cut_off),
