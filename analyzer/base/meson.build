@@ -15,6 +15,8 @@ analyzer_sources += files(
   'install.c',
   'json.c',
   'output.c',
+  'stage.c',
   'task_map.c',
   'units.c',
+  'workers.c',
 )

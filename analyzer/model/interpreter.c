@@ -157,9 +157,11 @@ void interpreter_init(struct interpreter *interpreter, struct model *model,
     for (uint32_t type = 0; type < EMBER_EV_LIMIT; type++) {
         const bool passes =
             !wants_every_slice && (rows[type].flags & (STATELESS | followed)) == STATELESS;
-        interpreter->routes[type] = row_gives(&rows[type], wanted) ? ROUTE_TELL
-                                    : passes                       ? ROUTE_PASS
-                                                                   : ROUTE_APPLY;
+        const bool mentions = !interpreter->slices_observed && (rows[type].flags & STATELESS) != 0;
+        interpreter->routes[type] = row_gives(&rows[type], wanted)
+                                        ? (mentions ? ROUTE_MENTION : ROUTE_TELL)
+                                    : passes ? ROUTE_PASS
+                                             : ROUTE_APPLY;
     }
 }
 
@@ -251,6 +253,11 @@ HOT_INLINE void apply(struct thread_state *thread, const ember_event *event, con
     case EMBER_EV_TASK_DONE:
         on_task_done(thread, &change);
         deliver(thread, &change, CHANGE_DONE, tell);
+        break;
+    case EMBER_EV_TASK_JOIN:
+        on_task_join(thread, &change);
+        thread->after_wait += event == thread->after_wait;
+        deliver(thread, &change, CHANGE_JOIN, tell);
         break;
     case EMBER_EV_TASK_SUSPEND:
         on_task_suspend(thread, &change);
@@ -381,16 +388,19 @@ HOT_INLINE const ember_event *interpret_events(struct thread_state *thread,
                 event = pass_steps(thread, event, end);
                 continue;
             }
-            slices_pass(thread, from_ns, time_ns, observed);
+            if (observed || route != ROUTE_MENTION) {
+                slices_pass(thread, from_ns, time_ns, observed);
+                from_ns = time_ns;
+            }
             thread->now_ns = time_ns;
         } else {
             slices_pass(thread, from_ns, thread->now_ns, observed);
             if (!advance_slowly(thread, event))
                 return event;
             *before_range += thread->now_ns < interpreter->range.from_ns;
+            from_ns = thread->now_ns;
         }
-        from_ns = thread->now_ns;
-        if (route == ROUTE_TELL)
+        if (route >= ROUTE_TELL)
             apply(thread, event, true);
         else
             apply(thread, event, false);

@@ -16,6 +16,7 @@ enum route {
     ROUTE_PASS,  /* it ends no slice, and no observer wants it */
     ROUTE_APPLY, /* no observer wants it */
     ROUTE_TELL,
+    ROUTE_MENTION, /* an observer wants it, but it ends no slice, as none of them wants slices */
 };
 
 struct interpreter {
@@ -44,10 +45,10 @@ typedef void event_handler(struct thread_state *thread, struct change *change);
 #define FIELD(name) (change->event->field[EMBER_F_##name])
 
 /* reports.c */
-event_handler on_task_depend, on_task_join, on_task_access, on_task_sync, on_post, on_await,
-    on_lock_holder, on_loop_chunk, on_thread_name, on_cpu_totals, on_spark_totals, on_spark_step,
-    on_gc_request, on_gc_stats, on_heap_info, on_heap_allocated, on_heap_level, on_counter, on_mark,
-    on_phase, on_sample, on_thread_usage, on_wait_peer;
+event_handler on_task_depend, on_task_access, on_task_sync, on_post, on_await, on_lock_holder,
+    on_loop_chunk, on_thread_name, on_cpu_totals, on_spark_totals, on_spark_step, on_gc_request,
+    on_gc_stats, on_heap_info, on_heap_allocated, on_heap_level, on_counter, on_mark, on_phase,
+    on_sample, on_thread_usage, on_wait_peer;
 
 /* interpreter.c */
 void interpreter_init(struct interpreter *interpreter, struct model *model,
@@ -71,6 +72,17 @@ void model_add_sites(struct model *model, uint32_t count);
 static inline void thread_oddity(const struct thread_state *thread, enum oddity oddity)
 {
     interpreter_oddity(thread->interpreter, oddity, thread->index, thread->now_ns);
+}
+
+/* The one rule for who ended a wait. A runtime declares the edge either inside the wait or straight
+ * after it, with nothing between but other such edges and the kernel's records. */
+static inline const struct activity *wait_ended_by(const struct thread_state *thread,
+                                                   const struct change *edge)
+{
+    if (edge->event == thread->after_wait)
+        return &thread->last_wait;
+    const struct activity *top = thread_top(thread);
+    return top != NULL && top->kind == ACTIVITY_WAIT ? top : NULL;
 }
 
 static inline struct model_site *model_site(struct model *model, uint32_t number)

@@ -85,7 +85,8 @@ static bool interpret_trace(struct model *model, const struct model_options *opt
     g_autoptr(GArray) chunks = select_chunks(trace, options);
     const enum walk_order order =
         trace_has(trace, CHANGE_BIT(SUSPEND)) ? WALK_BY_TIME : options->order;
-    const bool ok = walk(trace, chunks, order, interpret_run, threads, options->progress, error);
+    const bool ok = walk_with(options->workers, trace, chunks, order, interpret_run, threads,
+                              options->progress, error);
     for (uint32_t i = 0; i < model->thread_count; i++) {
         struct model_thread *totals = &model->threads[i];
         if (ok)

@@ -35,6 +35,7 @@ struct model_options {
     const struct observer *observers;
     uint32_t observer_count; /* 32 at most */
     const struct progress *progress;
+    struct workers *workers; /* to share with the caller's own jobs, or NULL */
 };
 
 /* What a thread is for. Only one that is for work counts as a core. */

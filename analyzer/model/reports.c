@@ -2,28 +2,10 @@
  */
 #include "model/interpreter.h"
 
-/* The one rule for who ended a wait. A runtime declares the edge either inside the wait or straight
- * after it, with nothing between but other such edges and the kernel's records. */
-static const struct activity *wait_ended_by(const struct thread_state *thread,
-                                            const struct change *edge)
-{
-    if (edge->event == thread->after_wait)
-        return &thread->last_wait;
-    const struct activity *top = thread_top(thread);
-    return top != NULL && top->kind == ACTIVITY_WAIT ? top : NULL;
-}
-
 /* An ordinal is a number plus one, so that 0 can mean that it is absent. */
 static int64_t from_ordinal(ember_value value)
 {
     return (int64_t)MIN(value.u, INT64_MAX) - 1;
-}
-
-void on_task_join(struct thread_state *thread, struct change *change)
-{
-    change->join.task = FIELD(TASK_JOIN_TASK).u;
-    change->join.bytes = FIELD(TASK_JOIN_BYTES).u;
-    change->activity = wait_ended_by(thread, change);
 }
 
 void on_task_sync(struct thread_state *thread, struct change *change)

@@ -132,6 +132,14 @@ HOT_INLINE void on_task_done(struct thread_state *thread, struct change *change)
     }
 }
 
+/* An edge, which moves no task. It is here as it is as frequent as the transitions. */
+HOT_INLINE void on_task_join(struct thread_state *thread, struct change *change)
+{
+    change->join.task = FIELD(TASK_JOIN_TASK).u;
+    change->join.bytes = FIELD(TASK_JOIN_BYTES).u;
+    change->activity = wait_ended_by(thread, change);
+}
+
 /* A task leaves its thread, and may resume on any. If it only gave way it is ready at once, and
  * otherwise it is blocked. Where two threads' clocks tie, it may be running elsewhere already, and
  * then the suspension is over as it begins. */

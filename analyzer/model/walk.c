@@ -1,136 +1,139 @@
 #include "model/walk.h"
 
-#include <pthread.h>
-
 #include "base/heap.h"
 #include "read/batch.h"
 
 enum {
-    MAX_DECODERS = 3, /* decoding is about as fast as any visitor, so more would only wait */
-    SLOTS = 8,
+    GROUPS = 8,
+    /* Handing a job to another thread costs as much as decoding a few small chunks. */
+    GROUP_CHUNKS = 32,
+    SMALL_CHUNK_EVENTS = 512,
+    /* Any chunk costs about as much as this many events. */
+    CHUNK_COST_EVENTS = 100,
     THREADED_FROM_EVENTS = 100000,
-    UNTRIMMED_BATCHES = 16,
 };
 
-struct slot {
-    ember_batch *batch;
+struct chunk_start {
+    int64_t begin_ns;
+    uint32_t chunk, event_count;
+};
+
+/* One job of decoding: a chunk, and the small chunks that follow it. Only the first batch ever
+ * grows large. */
+struct group {
+    ember_batch *batches[GROUP_CHUNKS];
+    ember_batch *tools; /* holds the decompressor, which is larger than a small chunk */
+    uint32_t count;
+    uint32_t decoded; /* fewer than `count` after an error */
     ember_error error;
-    bool ready, ok;
+    bool is_ready;
 };
 
-/* Decodes chunks in a given order on other threads, a few ahead of the thread that takes them. */
+/* Decodes chunks in a given order on the workers, a few groups ahead of the thread that takes them.
+ */
 struct prefetcher {
     ember_trace *trace;
-    const uint32_t *order;
+    const struct chunk_start *order;
     uint32_t count;
-    pthread_mutex_t lock; /* not GLib's, which ThreadSanitizer cannot see */
-    pthread_cond_t became_ready, became_free;
-    uint32_t assigned, taken; /* places in `order`; the one at n is decoded into slot n % SLOTS */
-    bool closing;
-    struct slot slots[SLOTS];
-    GThread *decoders[MAX_DECODERS];
-    uint64_t total_events, taken_events;
+    struct workers *workers;
+    struct job_source source;
+    uint64_t total_cost, taken_cost;
     const struct progress *progress;
+    uint32_t taken;          /* a place in `order` */
+    uint32_t taken_in_group; /* the same in the group that is being taken */
+
+    /* Under the workers' lock. */
+    uint32_t assigned; /* a place in `order` */
+    uint32_t assigned_groups, spent_groups;
+    struct group groups[GROUPS]; /* a ring */
 };
 
-/* Decodes the next chunk, if a slot is free. Call it with the lock held. False if it did nothing.
- */
-static bool decode_next(struct prefetcher *prefetcher)
+static bool decode_chunk(ember_trace *trace, uint32_t chunk, struct group *group)
 {
+    ember_batch **batch = &group->batches[group->decoded];
+    if ((group->tools == NULL && (group->tools = ember_batch_create()) == NULL) ||
+        (*batch == NULL && (*batch = ember_batch_create()) == NULL))
+        return ember_fail_memory(&group->error);
+    ember_batch_swap_tools(*batch, group->tools);
+    const bool ok = ember_trace_read(trace, chunk, *batch, &group->error);
+    ember_batch_swap_tools(*batch, group->tools);
+    return ok;
+}
+
+static bool decode_next(void *user)
+{
+    struct prefetcher *prefetcher = user;
     if (prefetcher->assigned == prefetcher->count ||
-        prefetcher->assigned - prefetcher->taken == SLOTS)
+        prefetcher->assigned_groups - prefetcher->spent_groups == GROUPS)
         return false;
-    const uint32_t place = prefetcher->assigned++;
-    struct slot *slot = &prefetcher->slots[place % SLOTS];
-    pthread_mutex_unlock(&prefetcher->lock);
-    if (slot->batch == NULL)
-        slot->batch = ember_batch_create();
-    slot->ok = slot->batch != NULL ? ember_trace_read(prefetcher->trace, prefetcher->order[place],
-                                                      slot->batch, &slot->error)
-                                   : ember_fail_memory(&slot->error);
-    pthread_mutex_lock(&prefetcher->lock);
-    slot->ready = true;
-    pthread_cond_signal(&prefetcher->became_ready);
+    struct group *group = &prefetcher->groups[prefetcher->assigned_groups++ % GROUPS];
+    const uint32_t first = prefetcher->assigned++;
+    while (prefetcher->assigned < prefetcher->count &&
+           prefetcher->assigned - first < GROUP_CHUNKS &&
+           prefetcher->order[prefetcher->assigned].event_count <= SMALL_CHUNK_EVENTS)
+        prefetcher->assigned++;
+    group->count = prefetcher->assigned - first;
+    group->decoded = 0;
+    workers_unlock(prefetcher->workers);
+    while (group->decoded < group->count &&
+           decode_chunk(prefetcher->trace, prefetcher->order[first + group->decoded].chunk, group))
+        group->decoded++;
+    workers_lock(prefetcher->workers);
+    group->is_ready = true;
     return true;
 }
 
-static void *decode_all(void *user)
+/* Gives back the group that has been taken, if any, and waits for the next. */
+static void await_group(struct prefetcher *prefetcher)
 {
-    struct prefetcher *prefetcher = user;
-    pthread_mutex_lock(&prefetcher->lock);
-    while (!prefetcher->closing && prefetcher->assigned < prefetcher->count)
-        if (!decode_next(prefetcher))
-            pthread_cond_wait(&prefetcher->became_free, &prefetcher->lock);
-    pthread_mutex_unlock(&prefetcher->lock);
-    return NULL;
+    workers_lock(prefetcher->workers);
+    if (prefetcher->taken > 0)
+        prefetcher->groups[prefetcher->spent_groups++ % GROUPS].is_ready = false;
+    /* A wake-up costs as much as a small job, so each is made to last for several. */
+    if (prefetcher->assigned_groups - prefetcher->spent_groups <= GROUPS / 2 &&
+        prefetcher->total_cost >= THREADED_FROM_EVENTS)
+        workers_wake(prefetcher->workers);
+    while (!prefetcher->groups[prefetcher->spent_groups % GROUPS].is_ready)
+        workers_help(prefetcher->workers, &prefetcher->source);
+    workers_unlock(prefetcher->workers);
 }
 
-static void prefetcher_start(struct prefetcher *prefetcher)
+/* Returns where the next batch is, or NULL after an error. The caller may take the batch, and leave
+ * a spent one or NULL in its place. */
+static ember_batch **prefetcher_next(struct prefetcher *prefetcher, GError **error)
 {
-    for (uint32_t i = 0; i < prefetcher->count; i++)
-        prefetcher->total_events +=
-            ember_trace_chunk(prefetcher->trace, prefetcher->order[i])->event_count;
-    if (prefetcher->total_events < THREADED_FROM_EVENTS)
-        return;
-    for (uint32_t i = 0; i < MAX_DECODERS && i + 1 < g_get_num_processors(); i++)
-        prefetcher->decoders[i] = g_thread_try_new("decode", decode_all, prefetcher, NULL);
-}
-
-static void prefetcher_finish(struct prefetcher *prefetcher)
-{
-    pthread_mutex_lock(&prefetcher->lock);
-    prefetcher->closing = true;
-    pthread_cond_broadcast(&prefetcher->became_free);
-    pthread_mutex_unlock(&prefetcher->lock);
-    for (uint32_t i = 0; i < MAX_DECODERS; i++)
-        if (prefetcher->decoders[i] != NULL)
-            g_thread_join(prefetcher->decoders[i]);
-    for (uint32_t i = 0; i < SLOTS; i++)
-        ember_batch_destroy(prefetcher->slots[i].batch);
-    pthread_cond_destroy(&prefetcher->became_free);
-    pthread_cond_destroy(&prefetcher->became_ready);
-    pthread_mutex_destroy(&prefetcher->lock);
-}
-
-/* Swaps `*batch`, which is spent or NULL, for the next one. */
-static bool prefetcher_take(struct prefetcher *prefetcher, ember_batch **batch, GError **error)
-{
-    struct slot *slot = &prefetcher->slots[prefetcher->taken % SLOTS];
-    pthread_mutex_lock(&prefetcher->lock);
-    while (!slot->ready)
-        if (!decode_next(prefetcher))
-            pthread_cond_wait(&prefetcher->became_ready, &prefetcher->lock);
-    ember_batch *spent = *batch;
-    *batch = slot->batch;
-    const bool ok = slot->ok || error_set(error, ERROR_FAILED, "%s", slot->error.message);
-    slot->batch = spent;
-    slot->ready = false;
-    prefetcher->taken++;
-    /* A wake-up costs as much as a small chunk, so each is made to last for several. */
-    if (prefetcher->assigned - prefetcher->taken <= SLOTS / 2)
-        pthread_cond_signal(&prefetcher->became_free);
-    pthread_mutex_unlock(&prefetcher->lock);
-    if (!ok)
-        return false;
-
-    const double share = (double)prefetcher->taken_events / (double)(prefetcher->total_events + 1);
-    prefetcher->taken_events += ember_trace_chunk(prefetcher->trace, (*batch)->chunk)->event_count;
-    return progress_report(prefetcher->progress, "Reading", share, error);
+    if (prefetcher->taken_in_group == 0) {
+        const double share = (double)prefetcher->taken_cost / (double)prefetcher->total_cost;
+        if (!progress_report(prefetcher->progress, "Reading", share, error))
+            return NULL;
+        await_group(prefetcher);
+    }
+    struct group *group = &prefetcher->groups[prefetcher->spent_groups % GROUPS];
+    const uint32_t index = prefetcher->taken_in_group;
+    if (index == group->decoded) {
+        error_set(error, ERROR_FAILED, "%s", group->error.message);
+        return NULL;
+    }
+    prefetcher->taken_in_group = (index + 1) % group->count;
+    prefetcher->taken_cost +=
+        CHUNK_COST_EVENTS + prefetcher->order[prefetcher->taken++].event_count;
+    return &group->batches[index];
 }
 
 static bool walk_by_chunk(struct prefetcher *prefetcher, walk_visitor *visit, void *user,
                           GError **error)
 {
-    ember_batch *batch = NULL;
-    bool ok = true;
-    while (ok && prefetcher->taken < prefetcher->count &&
-           (ok = prefetcher_take(prefetcher, &batch, error))) {
-        const ember_chunk_info *chunk = ember_trace_chunk(prefetcher->trace, batch->chunk);
-        const struct walk_run run = {batch, chunk->thread, 0, batch->event_count, chunk->begin_ns};
-        ok = visit(user, &run, error);
+    while (prefetcher->taken < prefetcher->count) {
+        ember_batch *const *batch = prefetcher_next(prefetcher, error);
+        if (batch == NULL)
+            return false;
+        const ember_chunk_info *chunk = ember_trace_chunk(prefetcher->trace, (*batch)->chunk);
+        const struct walk_run run = {*batch, chunk->thread, 0, (*batch)->event_count,
+                                     chunk->begin_ns};
+        if (!visit(user, &run, error))
+            return false;
     }
-    ember_batch_destroy(batch);
-    return ok;
+    return true;
 }
 
 /* A chunk's place in a merge. The heap's key for it is the time of its next event, kept from
@@ -146,7 +149,7 @@ static struct heap_entry upcoming(const struct prefetcher *prefetcher)
     if (prefetcher->taken == prefetcher->count)
         return (struct heap_entry){INT64_MAX, NULL, UINT32_MAX};
     const ember_chunk_info *chunk =
-        ember_trace_chunk(prefetcher->trace, prefetcher->order[prefetcher->taken]);
+        ember_trace_chunk(prefetcher->trace, prefetcher->order[prefetcher->taken].chunk);
     return (struct heap_entry){chunk->begin_ns, NULL, chunk->thread};
 }
 
@@ -166,11 +169,22 @@ static void run_until(struct heap_entry *entry, const struct heap_entry *rival)
         entry->key = events[next].time_ns;
 }
 
-/* Frees a cursor, and keeps its batch in `*spent` for the next chunk to be decoded into. */
-static void drop_cursor(struct cursor *cursor, ember_batch **spent)
+/* Batches that a merge is done with, for later chunks to be decoded into: a small one, and a large
+ * one. Either may be NULL. */
+struct spent_batches {
+    ember_batch *by_size[2];
+};
+
+static ember_batch **spent_like(struct spent_batches *spent, const ember_batch *batch)
 {
-    ember_batch_destroy(*spent);
-    *spent = cursor->batch;
+    return &spent->by_size[ember_batch_capacity(batch) > 2 * SMALL_CHUNK_EVENTS];
+}
+
+static void drop_cursor(struct cursor *cursor, struct spent_batches *spent)
+{
+    ember_batch **place = spent_like(spent, cursor->batch);
+    ember_batch_destroy(*place);
+    *place = cursor->batch;
     g_free(cursor);
 }
 
@@ -179,17 +193,17 @@ static bool walk_by_time(struct prefetcher *prefetcher, walk_visitor *visit, voi
 {
     struct heap heap = {0};
     struct heap_entry next = upcoming(prefetcher);
-    ember_batch *spent = NULL;
+    struct spent_batches spent = {0};
     bool ok = true;
     while (ok && (heap.count > 0 || prefetcher->taken < prefetcher->count)) {
         if (heap.count == 0 || heap_precedes(&next, heap.items)) {
-            if (!(ok = prefetcher_take(prefetcher, &spent, error)))
+            ember_batch **batch = prefetcher_next(prefetcher, error);
+            if (!(ok = batch != NULL))
                 break;
-            if (spent->event_count > 0)
-                next.key = MAX(next.key, spent->events[0].time_ns);
-            if (heap.count >= UNTRIMMED_BATCHES)
-                ember_batch_trim(spent);
-            const struct cursor cursor = {g_steal_pointer(&spent), 0};
+            const struct cursor cursor = {*batch, 0};
+            *batch = g_steal_pointer(spent_like(&spent, cursor.batch));
+            if (cursor.batch->event_count > 0)
+                next.key = MAX(next.key, cursor.batch->events[0].time_ns);
             next.item = g_memdup2(&cursor, sizeof cursor);
             heap_add(&heap, next);
             next = upcoming(prefetcher);
@@ -213,37 +227,51 @@ static bool walk_by_time(struct prefetcher *prefetcher, walk_visitor *visit, voi
     for (size_t i = 0; i < heap.count; i++)
         drop_cursor(heap.items[i].item, &spent);
     free(heap.items);
-    ember_batch_destroy(spent);
+    ember_batch_destroy(spent.by_size[0]);
+    ember_batch_destroy(spent.by_size[1]);
     return ok;
 }
 
 /* Chunks are numbered by thread and then time, which settles ties. */
-static int by_start(const void *left, const void *right, void *trace)
+static int by_start(const void *left, const void *right)
 {
-    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    const int order =
-        EMBER_ORDER(ember_trace_chunk(trace, a)->begin_ns, ember_trace_chunk(trace, b)->begin_ns);
-    return order != 0 ? order : EMBER_ORDER(a, b);
+    const struct chunk_start *a = left, *b = right;
+    return a->begin_ns != b->begin_ns ? EMBER_ORDER(a->begin_ns, b->begin_ns)
+                                      : EMBER_ORDER(a->chunk, b->chunk);
 }
 
-bool walk(ember_trace *trace, const GArray *chunks, enum walk_order order, walk_visitor *visit,
-          void *user, const struct progress *progress, GError **error)
+bool walk_with(struct workers *workers, ember_trace *trace, const GArray *chunks,
+               enum walk_order order, walk_visitor *visit, void *user,
+               const struct progress *progress, GError **error)
 {
-    g_autoptr(GArray) sorted = g_array_copy((GArray *)chunks);
-    g_array_sort_with_data(sorted, by_start, trace);
     struct prefetcher prefetcher = {
         .trace = trace,
-        .order = (const uint32_t *)sorted->data,
-        .count = sorted->len,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .became_ready = PTHREAD_COND_INITIALIZER,
-        .became_free = PTHREAD_COND_INITIALIZER,
+        .count = chunks->len,
+        .workers = workers != NULL ? workers : workers_create(),
+        .source = {.run_job = decode_next, .user = &prefetcher},
         .progress = progress,
     };
-    prefetcher_start(&prefetcher);
+    g_autofree struct chunk_start *starts = g_new(struct chunk_start, chunks->len);
+    for (uint32_t i = 0; i < chunks->len; i++) {
+        const uint32_t index = g_array_index(chunks, uint32_t, i);
+        const ember_chunk_info *chunk = ember_trace_chunk(trace, index);
+        starts[i] = (struct chunk_start){chunk->begin_ns, index, chunk->event_count};
+        prefetcher.total_cost += CHUNK_COST_EVENTS + chunk->event_count;
+    }
+    ember_sort(starts, chunks->len, sizeof *starts, by_start);
+    prefetcher.order = starts;
+
+    workers_add(prefetcher.workers, &prefetcher.source);
     const bool ok =
         (order == WALK_BY_TIME ? walk_by_time : walk_by_chunk)(&prefetcher, visit, user, error);
-    prefetcher_finish(&prefetcher);
+    workers_remove(prefetcher.workers, &prefetcher.source);
+    if (workers == NULL)
+        workers_destroy(prefetcher.workers);
+    for (struct group *group = prefetcher.groups; group < prefetcher.groups + GROUPS; group++) {
+        for (uint32_t i = 0; i < GROUP_CHUNKS; i++)
+            ember_batch_destroy(group->batches[i]);
+        ember_batch_destroy(group->tools);
+    }
     return ok && progress_report(progress, "Reading", 1, error);
 }
 

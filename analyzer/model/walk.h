@@ -5,6 +5,7 @@
 #include <emberline/reader.h>
 
 #include "base/progress.h"
+#include "base/workers.h"
 
 /* Either way, each thread's events keep their recorded order. */
 enum walk_order {
@@ -23,9 +24,18 @@ struct walk_run {
 /* Returns false, with `error` set, to end the walk. */
 typedef bool walk_visitor(void *user, const struct walk_run *run, GError **error);
 
-/* Visits, on the calling thread, the chunks whose indexes (uint32_t) are in `chunks`. */
-bool walk(ember_trace *trace, const GArray *chunks, enum walk_order order, walk_visitor *visit,
-          void *user, const struct progress *progress, GError **error);
+/* Visits, on the calling thread, the chunks whose indexes (uint32_t) are in `chunks`. `workers`
+ * decode them. If it is NULL, the walk starts workers of its own. */
+bool walk_with(struct workers *workers, ember_trace *trace, const GArray *chunks,
+               enum walk_order order, walk_visitor *visit, void *user,
+               const struct progress *progress, GError **error);
+
+static inline bool walk(ember_trace *trace, const GArray *chunks, enum walk_order order,
+                        walk_visitor *visit, void *user, const struct progress *progress,
+                        GError **error)
+{
+    return walk_with(NULL, trace, chunks, order, visit, user, progress, error);
+}
 
 /* The chunks that may have an event of one of `types` between two times, ends included. */
 GArray *walk_select(const ember_trace *trace, uint64_t types, int64_t from_ns, int64_t to_ns);

@@ -37,6 +37,19 @@ static inline bool ember_array_grow(void *items_pointer, size_t *capacity, size_
     return true;
 }
 
+/* As qsort(), but it costs only one look at items that are in order already, as they often are. */
+static inline void ember_sort(void *items, size_t count, size_t item_bytes,
+                              int (*compare)(const void *, const void *))
+{
+    for (const char *item = items; count > 1 && item < (char *)items + (count - 1) * item_bytes;
+         item += item_bytes) {
+        if (compare(item, item + item_bytes) > 0) {
+            qsort(items, count, item_bytes, compare);
+            return;
+        }
+    }
+}
+
 /* For qsort: the order of two numbers. */
 #define EMBER_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 

@@ -13,20 +13,22 @@ void ember_batch_destroy(ember_batch *batch)
     struct ember_batch_memory *memory = (struct ember_batch_memory *)batch;
     if (memory == NULL)
         return;
-    free(memory->payload.items);
+    free(memory->tools.payload.items);
     free(memory->body.items);
     free(memory->sites.items);
     free(memory->values.items);
     free(memory->events.items);
-    ZSTD_freeDCtx(memory->zstd);
+    ZSTD_freeDCtx(memory->tools.zstd);
     free(memory);
 }
 
-void ember_batch_trim(ember_batch *batch)
+void ember_batch_swap_tools(ember_batch *batch, ember_batch *other)
 {
-    struct ember_batch_memory *memory = (struct ember_batch_memory *)batch;
-    ZSTD_freeDCtx(memory->zstd);
-    memory->zstd = NULL;
+    struct ember_batch_tools *const a = &((struct ember_batch_memory *)batch)->tools;
+    struct ember_batch_tools *const b = &((struct ember_batch_memory *)other)->tools;
+    const struct ember_batch_tools held = *a;
+    *a = *b;
+    *b = held;
 }
 
 enum ember_read_result ember_load_block(ember_trace *trace, const struct ember_found_block *block,
@@ -36,11 +38,12 @@ enum ember_read_result ember_load_block(ember_trace *trace, const struct ember_f
     struct ember_batch_memory *memory = (struct ember_batch_memory *)batch;
     const struct ember_header *header = &block->header;
     error->file = block->file;
-    if (memory->zstd == NULL)
-        memory->zstd = ZSTD_createDCtx();
+    if (memory->tools.zstd == NULL)
+        memory->tools.zstd = ZSTD_createDCtx();
     /* The body gets one spare byte, as the decoder of a column may read one past the column's
      * end. */
-    if (memory->zstd == NULL || !ember_array_reserve(&memory->payload, header->payload_bytes) ||
+    if (memory->tools.zstd == NULL ||
+        !ember_array_reserve(&memory->tools.payload, header->payload_bytes) ||
         !ember_array_reserve(&memory->body, (size_t)header->body_bytes + 1)) {
         (void)ember_fail_memory(error);
         return EMBER_FAILED;
@@ -48,12 +51,13 @@ enum ember_read_result ember_load_block(ember_trace *trace, const struct ember_f
 
     /* A bad sector, or a file that has since been cut, is damage like any other. */
     const ssize_t got =
-        ember_read_at(trace->fds.items[block->file], memory->payload.items, header->payload_bytes,
-                      block->offset_bytes + header->header_bytes);
+        ember_read_at(trace->fds.items[block->file], memory->tools.payload.items,
+                      header->payload_bytes, block->offset_bytes + header->header_bytes);
     if (got != (ssize_t)header->payload_bytes ||
-        ember_crc32c(memory->payload.items, header->payload_bytes) != header->payload_crc ||
-        ZSTD_decompressDCtx(memory->zstd, memory->body.items, header->body_bytes,
-                            memory->payload.items, header->payload_bytes) != header->body_bytes)
+        ember_crc32c(memory->tools.payload.items, header->payload_bytes) != header->payload_crc ||
+        ZSTD_decompressDCtx(memory->tools.zstd, memory->body.items, header->body_bytes,
+                            memory->tools.payload.items,
+                            header->payload_bytes) != header->body_bytes)
         return EMBER_DAMAGED;
     memory->body.items[header->body_bytes] = 0;
     *body =

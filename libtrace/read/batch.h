@@ -18,14 +18,19 @@ struct ember_chunk_site {
     uint32_t site, stack;
 };
 
+/* What only decoding needs. */
+struct ember_batch_tools {
+    EMBER_ARRAY(uint8_t) payload;
+    ZSTD_DCtx *zstd;
+};
+
 struct ember_batch_memory {
     ember_batch batch; /* first, as callers hold a pointer to it */
-    EMBER_ARRAY(uint8_t) payload;
+    struct ember_batch_tools tools;
     EMBER_ARRAY(uint8_t) body; /* texts point into it */
     EMBER_ARRAY(struct ember_chunk_site) sites;
     EMBER_ARRAY(ember_value) values;
     EMBER_ARRAY(ember_event) events;
-    ZSTD_DCtx *zstd;
 };
 
 /* Reads a block, checks it and decompresses it into `body`. */
@@ -48,7 +53,13 @@ static inline struct ember_site_name ember_get_site(struct ember_source *source)
     return name;
 }
 
-/* Frees what only decoding needs, for a batch that will be held among many. */
-void ember_batch_trim(ember_batch *batch);
+/* Lets many batches that are held at once be decoded with one set of tools. */
+void ember_batch_swap_tools(ember_batch *batch, ember_batch *other);
+
+/* How many events a batch has room for. */
+static inline size_t ember_batch_capacity(const ember_batch *batch)
+{
+    return ((const struct ember_batch_memory *)batch)->events.capacity;
+}
 
 #endif

@@ -295,12 +295,15 @@ static void begin_thread(struct attributor *attributor, struct thread_context *t
 
 static void end_thread(struct attributor *attributor, struct thread_context *thread)
 {
-    static const struct step end = {
-        .from_outside = true, .ends_thread = true, .boundary.cut = CUT_ALWAYS};
+    static const struct step end = {.reclassified = true,
+                                    .from_outside = true,
+                                    .ends_thread = true,
+                                    .boundary.cut = CUT_ALWAYS};
     if (thread->life != THREAD_ALIVE)
         return;
     charges_catch_up(&thread->charges, &thread->strand.current);
-    strands_follow(&attributor->strands, &thread->strand, &end, attributor->division.now);
+    strands_follow(&attributor->strands, &thread->strand, &end, STRAND_NONE,
+                   attributor->division.now);
     thread->life = THREAD_ENDED;
     thread->doing = end.doing;
     update_charges(attributor, thread);
@@ -422,7 +425,7 @@ static void count_collection(const struct attributor *attributor, const struct s
 /* What a step means beyond its own thread's strand. Returns when the work that it starts was ready.
  */
 static inline struct moment apply_kind(struct attributor *attributor, struct thread_context *thread,
-                                       const struct step *step)
+                                       const struct step *step, const struct classification *doing)
 {
     const uint32_t process = thread->process->index;
     switch (step->kind) {
@@ -448,8 +451,8 @@ static inline struct moment apply_kind(struct attributor *attributor, struct thr
         backlog_forget(&attributor->backlog, process);
         break;
     case CHANGE_LOOP_CHUNK:
-        count_task(attributor, step, step->doing.site);
-        count_piece(attributor, &attributor->table->chunks, step->origin.loop_site);
+        count_task(attributor, step, doing->site);
+        count_piece(attributor, &attributor->table->chunks, thread->strand.next_origin.loop_site);
         break;
     case CHANGE_GC_BEGIN:
         thread->process->gc_site = step->site;
@@ -457,8 +460,8 @@ static inline struct moment apply_kind(struct attributor *attributor, struct thr
         break;
     case CHANGE_WAIT_BEGIN:
         thread->charges.object = step->object;
-        if (step->doing.loss == LOSS_CONDITION || step->doing.loss == LOSS_WAKING)
-            count_piece(attributor, &attributor->table->wakeups, step->doing.site);
+        if (doing->loss == LOSS_CONDITION || doing->loss == LOSS_WAKING)
+            count_piece(attributor, &attributor->table->wakeups, doing->site);
         else if (step->boundary.flags & BOUNDARY_MEETS)
             count_piece(attributor, &attributor->table->barriers, step->boundary.site);
         break;
@@ -478,7 +481,7 @@ static inline struct moment apply_kind(struct attributor *attributor, struct thr
     return attributor->division.now;
 }
 
-void attribute_step(struct attributor *attributor, const struct step *step)
+static inline void attribute_step(struct attributor *attributor, const struct step *step)
 {
     struct thread_context *thread = &attributor->threads[step->thread];
     if (G_UNLIKELY(timer_is_due(attributor, step->time_ns)))
@@ -494,12 +497,15 @@ void attribute_step(struct attributor *attributor, const struct step *step)
     if (!step->from_outside)
         thread->charges.event_due_ns += thread->process->event_ns;
 
-    strands_follow(&attributor->strands, &thread->strand, step,
-                   apply_kind(attributor, thread, step));
+    const struct classification *doing = step->reclassified ? &step->doing : &thread->doing;
+    if (step->has_origin)
+        thread->strand.next_origin = step->origin;
+    strands_follow(&attributor->strands, &thread->strand, step, doing->strand,
+                   apply_kind(attributor, thread, step, doing));
     if (attributor->backlog.suspended.count > 0 && step->kind == CHANGE_RUN)
         backlog_resume(&attributor->backlog, thread->process->index, step->task,
                        &thread->strand.current);
-    if (step->reclassified) {
+    if (step->reclassified && memcmp(&step->doing, &thread->doing, sizeof step->doing) != 0) {
         const bool was_preempted = thread->doing.demand == DEMAND_PREEMPTED;
         if (step->doing.loss == LOSS_RECORDER && thread->charges.doing.loss == LOSS_ASLEEP)
             thread->charges.doing =
@@ -515,6 +521,17 @@ void attribute_step(struct attributor *attributor, const struct step *step)
         promote_spinners(attributor);
     if (G_UNLIKELY(step->ends_thread))
         end_thread(attributor, thread);
+}
+
+void attribute_steps(void *attributor, const void *steps, size_t size_bytes)
+{
+    enum { PREFETCH_BYTES = 1024 };
+    for (const char *at = steps, *const end = at + size_bytes; at < end;) {
+        const struct step *step = (const void *)at;
+        __builtin_prefetch(at + PREFETCH_BYTES); /* another core made these */
+        at += step_bytes(step);
+        attribute_step(attributor, step);
+    }
 }
 
 void attribute_rest(struct attributor *attributor)

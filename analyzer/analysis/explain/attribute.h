@@ -23,8 +23,8 @@ struct attributor *attributor_create(struct attribution *table, const struct mod
                                      const enum kinship *kinships, const struct graph *graph);
 void attributor_destroy(struct attributor *attributor);
 
-/* Steps must come from the trace's start, even if the range starts later. */
-void attribute_step(struct attributor *attributor, const struct step *step);
+/* A stage_consumer. Steps must come from the trace's start, even if the range starts later. */
+void attribute_steps(void *attributor, const void *steps, size_t size_bytes);
 
 /* Attributes the time from the last step to the end of the range. The table is then complete. */
 void attribute_rest(struct attributor *attributor);

@@ -70,13 +70,12 @@ G_GNUC_NO_INLINE static void yield_intervals(const struct explain_options *optio
             options->on_interval(options->user, &interval);
         return;
     }
-    const struct idle_period *periods = &g_array_index(idle->periods, struct idle_period, 0);
     double total_ns = 0;
-    for (guint i = 0; i < idle->periods->len; i++)
-        total_ns += periods[i].cores_ns;
-    for (guint i = 0; i < idle->periods->len; i++) {
-        interval.when = periods[i].when;
-        interval.lost_ns = loss->lost_ns * periods[i].cores_ns / total_ns;
+    for (uint32_t i = 0; i < idle->period_count; i++)
+        total_ns += idle_period(idle, i)->cores_ns;
+    for (uint32_t i = 0; i < idle->period_count; i++) {
+        interval.when = idle_period(idle, i)->when;
+        interval.lost_ns = loss->lost_ns * idle_period(idle, i)->cores_ns / total_ns;
         options->on_interval(options->user, &interval);
     }
 }
@@ -95,8 +94,8 @@ static void join_samples(const struct attribution *table, struct attribution_ent
 {
     if (idle != NULL) {
         const double part = loss->lost_ns / idle_total_ns(idle);
-        for (guint i = 0; idle->periods != NULL && i < idle->periods->len; i++) {
-            const struct idle_period *period = &g_array_index(idle->periods, struct idle_period, i);
+        for (uint32_t i = 0; i < idle->period_count; i++) {
+            const struct idle_period *period = idle_period(idle, i);
             add_work_of(table, entry, loss->thread, period->when, part * period->cores_ns);
         }
     } else if (code_source_of(loss->kind) == CODE_OF_LOSER && loss->stack != 0) {

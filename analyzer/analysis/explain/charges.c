@@ -84,7 +84,7 @@ void charges_resolve(struct thread_charges *charges, const struct step *step)
 {
     struct loss *waits = &charges->condition;
     const double length_ns = (double)(waits->when.to_ns - waits->when.from_ns);
-    const bool waits_again = step->doing.loss == LOSS_CONDITION &&
+    const bool waits_again = step->reclassified && step->doing.loss == LOSS_CONDITION &&
                              step->doing.site == waits->site &&
                              (double)(step->time_ns - waits->when.to_ns) <= POLLING_GAP * length_ns;
     /* A step from outside tells nothing. If it is the last, the waits stay a dependency. */

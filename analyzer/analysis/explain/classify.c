@@ -8,7 +8,10 @@
 
 #define MOSTLY_ASLEEP 0.6
 
-_Static_assert(sizeof(struct classification) == 28, "a classification is compared as bytes");
+_Static_assert(sizeof(struct classification) == 32, "a classification is compared as bytes");
+_Static_assert(offsetof(struct step, doing) % _Alignof(struct step) == 0 &&
+                   sizeof(struct step) <= STAGE_MAX_ITEM_BYTES,
+               "steps lie end to end in a stage");
 
 static const struct classification unknown = {.demand = DEMAND_UNKNOWN, .loss = LOSS_MISSING};
 
@@ -43,7 +46,7 @@ static inline uint32_t site_of_work(const struct classifier *classifier,
 }
 
 /* A wait, or a task's suspension, for that reason. */
-static struct classification classify_reason(uint64_t reason)
+static inline struct classification classify_reason(uint64_t reason)
 {
     switch (reason) {
     case EMBER_REASON_JOIN:
@@ -127,64 +130,74 @@ static void classify_interpreted_wait(const struct classifier *classifier,
     doing->stack = sample->stack;
 }
 
-static struct classification classify_wait(const struct classifier *classifier,
-                                           const struct thread_state *thread,
-                                           const struct activity *wait)
+static void classify_wait(const struct classifier *classifier, const struct thread_state *thread,
+                          const struct activity *wait, struct classification *doing)
 {
     /* It may be waiting for a rank that is not there to be seen. */
-    if (wait->variety == EMBER_REASON_MESSAGE && classifier->metadata->missing_ranks > 0)
-        return unknown;
-    struct classification doing = classify_reason(wait->variety);
+    if (wait->variety == EMBER_REASON_MESSAGE && classifier->metadata->missing_ranks > 0) {
+        *doing = unknown;
+        return;
+    }
+    *doing = classify_reason(wait->variety);
     /* An event loop always watches for its own threads too, so its peers tell nothing. */
-    const bool is_event_loop = doing.loss == LOSS_IO && wait->stack != 0 &&
+    const bool is_event_loop = doing->loss == LOSS_IO && wait->stack != 0 &&
                                samples_stack_meaning(classifier->all_samples, wait->stack).is_idle;
-    if (doing.loss == LOSS_IO && starts_or_ends_job(classifier, thread, wait))
-        doing.loss = LOSS_START_AND_EXIT;
+    if (doing->loss == LOSS_IO && starts_or_ends_job(classifier, thread, wait))
+        doing->loss = LOSS_START_AND_EXIT;
     else if (!is_event_loop && peers_wait_is_idle(classifier->all_samples->peers, thread, wait))
-        doing = await_peer(classifier);
+        *doing = await_peer(classifier);
     if ((wait->variety == EMBER_REASON_CONDITION && classifier->is_pooled) ||
         (classifier->has_company && is_polling(thread, wait)) ||
-        (wait->stack != 0 && doing.demand != DEMAND_AVAILABLE &&
+        (wait->stack != 0 && doing->demand != DEMAND_AVAILABLE &&
          samples_stack_meaning(classifier->all_samples, wait->stack).is_idle))
-        await_job(&doing);
+        await_job(doing);
     const uint8_t lock = wait->stack != 0
                              ? samples_stack_meaning(classifier->all_samples, wait->stack).loss
                              : LOSS_NONE;
     if ((wait->variety == EMBER_REASON_CONDITION && lock == LOSS_LOCK) ||
         (wait->variety == EMBER_REASON_YIELD && (lock == LOSS_LOCK || lock == LOSS_SPIN_LOCK))) {
-        doing = classify_reason(EMBER_REASON_LOCK);
-        doing.loss = lock;
+        *doing = classify_reason(EMBER_REASON_LOCK);
+        doing->loss = lock;
     }
-    if (doing.demand != DEMAND_AVAILABLE) {
-        doing.stack = wait->stack;
-        classify_interpreted_wait(classifier, thread, wait, &doing);
-        doing.site = wait->site != 0 ? wait->site : site_of_work(classifier, thread);
+    if (doing->demand != DEMAND_AVAILABLE) {
+        doing->stack = wait->stack;
+        classify_interpreted_wait(classifier, thread, wait, doing);
+        doing->site = wait->site != 0 ? wait->site : site_of_work(classifier, thread);
     } else if (wait->variety == EMBER_REASON_JOIN) {
         const struct task *task = running_task(thread);
         if (task != NULL && task->spark && task->fate_thread == thread->index &&
             classifier->spawn_ns < task->fate_ns)
-            doing.awaiting = AWAITING_PREDECESSOR;
+            doing->awaiting = AWAITING_PREDECESSOR;
     }
-    return doing;
+}
+
+static inline bool is_in_work(const struct thread_state *thread)
+{
+    const struct activity *top = thread_top(thread);
+    return top != NULL ? top->kind == ACTIVITY_TASK : !thread->worker;
+}
+
+static inline struct classification work_at(uint32_t site)
+{
+    return (struct classification){.demand = DEMAND_WORK, .strand = STRAND_WORKING, .site = site};
 }
 
 /* By the innermost activity alone, as if the thread had a CPU. */
-static inline struct classification classify_activity(const struct classifier *classifier,
-                                                      const struct thread_state *thread)
+static void classify_activity(const struct classifier *classifier,
+                              const struct thread_state *thread, struct classification *doing)
 {
     const struct activity *top = thread_top(thread);
-    if (top != NULL ? top->kind == ACTIVITY_TASK : !thread->worker)
-        return (struct classification){.demand = DEMAND_WORK,
-                                       .strand = STRAND_WORKING,
-                                       .site = site_of_work(classifier, thread)};
-    if (top == NULL)
-        return (struct classification){.demand = DEMAND_OVERHEAD, .loss = LOSS_SCHEDULING};
-    if (top->kind == ACTIVITY_WAIT)
-        return classify_wait(classifier, thread, top);
-    if (top->kind == ACTIVITY_GC)
-        return (struct classification){
+    if (is_in_work(thread))
+        *doing = work_at(site_of_work(classifier, thread));
+    else if (top == NULL)
+        *doing = (struct classification){.demand = DEMAND_OVERHEAD, .loss = LOSS_SCHEDULING};
+    else if (top->kind == ACTIVITY_WAIT)
+        classify_wait(classifier, thread, top, doing);
+    else if (top->kind == ACTIVITY_GC)
+        *doing = (struct classification){
             .demand = DEMAND_GC, .loss = LOSS_GC, .strand = STRAND_HELD_UP, .site = top->site};
-    return (struct classification){.demand = DEMAND_AVAILABLE, .loss = LOSS_SCHEDULING};
+    else
+        *doing = (struct classification){.demand = DEMAND_AVAILABLE, .loss = LOSS_SCHEDULING};
 }
 
 static void override(struct classification *doing, enum demand_kind demand, enum loss_kind loss,
@@ -234,24 +247,24 @@ static inline void apply_state(struct classification *doing, const struct thread
 }
 
 /* The running sample that stands for the thread's work from now on, or NULL. */
-static inline const struct thread_sample *sample_of_work(struct classifier *classifier)
+static inline const struct thread_sample *sample_of_work(struct classifier *classifier,
+                                                         int64_t now_ns)
 {
     const struct sample_list *list = &classifier->samples->running;
     for (; classifier->next_running < list->count; classifier->next_running++) {
         const struct thread_sample *sample = &list->items[classifier->next_running];
-        if (sample->time_ns > classifier->step.time_ns && sample->in_work &&
-            sample->duration_ns > 0)
+        if (sample->time_ns > now_ns && sample->in_work && sample->duration_ns > 0)
             return sample;
     }
     return NULL;
 }
 
 /* The same for its sleep. Short sleeps are seldom sampled, so one may stand for its neighbours. */
-static const struct thread_sample *sample_of_sleep(struct classifier *classifier)
+static const struct thread_sample *sample_of_sleep(struct classifier *classifier, int64_t now_ns)
 {
     const struct sample_list *list = &classifier->samples->asleep;
     while (classifier->next_asleep + 1 < list->count &&
-           list->items[classifier->next_asleep].time_ns <= classifier->step.time_ns)
+           list->items[classifier->next_asleep].time_ns <= now_ns)
         classifier->next_asleep++;
     return list->count > 0 ? &list->items[classifier->next_asleep]
                            : classifier->samples->about_to_sleep;
@@ -300,15 +313,17 @@ static bool sleeps_for_others(const struct classifier *classifier,
                                       g_str_has_prefix(sleep->call, "futex"));
 }
 
-static inline void apply_sample(struct classifier *classifier, struct classification *doing)
+static inline void apply_sample(struct classifier *classifier, int64_t now_ns,
+                                struct classification *doing)
 {
     if (doing->asleep_ppm > 0) {
-        const struct thread_sample *sleep = sample_of_sleep(classifier);
+        const struct thread_sample *sleep = sample_of_sleep(classifier, now_ns);
         doing->asleep_is_idle = sleep != NULL && sleeps_for_others(classifier, sleep);
     }
-    const struct thread_sample *sample = doing->demand == DEMAND_WORK ? sample_of_work(classifier)
-                                         : doing->demand == DEMAND_IO ? sample_of_sleep(classifier)
-                                                                      : NULL;
+    const struct thread_sample *sample =
+        doing->demand == DEMAND_WORK ? sample_of_work(classifier, now_ns)
+        : doing->demand == DEMAND_IO ? sample_of_sleep(classifier, now_ns)
+                                     : NULL;
     /* A sample inside a known wait does not stand for other sleeps, such as the sampler's stop. */
     if (sample == NULL || (doing->loss == LOSS_ASLEEP && !sample->in_work &&
                            (classifier->capabilities & CAN_SAMPLED_WAITS) != 0))
@@ -330,7 +345,7 @@ static inline void apply_sample(struct classifier *classifier, struct classifica
 static void apply_partial_sleep(struct classifier *classifier, const struct thread_state *thread,
                                 struct classification *doing)
 {
-    const struct thread_sample *sleep = sample_of_sleep(classifier);
+    const struct thread_sample *sleep = sample_of_sleep(classifier, thread->now_ns);
     if (sleep == NULL || !meaning_is_set(sleep->meaning))
         return;
     if (!sleep->meaning.is_idle && cause_of(sleep->meaning.loss) == CAUSE_CONTENTION) {
@@ -354,12 +369,13 @@ static inline bool is_yielding(const struct thread_state *thread)
 }
 
 /* A loop that yields is a wait by its events, and only a sample can tell that it is for a lock. */
-static void apply_yield_sample(struct classifier *classifier, struct classification *doing)
+static void apply_yield_sample(struct classifier *classifier, int64_t now_ns,
+                               struct classification *doing)
 {
     const struct sample_list *list = &classifier->samples->running;
     for (; classifier->next_yield < list->count; classifier->next_yield++) {
         const struct thread_sample *sample = &list->items[classifier->next_yield];
-        if (sample->time_ns > classifier->step.time_ns && sample_spins(sample)) {
+        if (sample->time_ns > now_ns && sample_spins(sample)) {
             classifier->yield_sample = sample;
             break;
         }
@@ -371,21 +387,21 @@ static void apply_yield_sample(struct classifier *classifier, struct classificat
     }
 }
 
-static inline void reclassify(struct classifier *classifier, const struct thread_state *thread)
+G_GNUC_NO_INLINE static void apply_all_rules(struct classifier *classifier,
+                                             const struct thread_state *thread,
+                                             struct classification *doing)
 {
-    struct classification *doing = &classifier->step.doing;
-    const bool was_in_strand = doing->strand != STRAND_NONE;
-    *doing = classify_activity(classifier, thread);
+    classify_activity(classifier, thread, doing);
     apply_state(doing, thread);
     const bool sleeps_in_part = doing->asleep_ppm > 0;
-    apply_sample(classifier, doing);
+    apply_sample(classifier, thread->now_ns, doing);
     if (classifier->only_starts && doing->demand == DEMAND_WORK && doing->loss == LOSS_NONE)
         doing->loss = LOSS_TINY_COMMANDS;
     if (sleeps_in_part)
         apply_partial_sleep(classifier, thread, doing);
     if (doing->awaiting == AWAITING_OTHERS && thread->state != STATE_PREEMPTED &&
         is_yielding(thread))
-        apply_yield_sample(classifier, doing);
+        apply_yield_sample(classifier, thread->now_ns, doing);
     if (classifier->is_helper && thread->state != STATE_UNKNOWN && doing->demand != DEMAND_WORK &&
         doing->demand != DEMAND_GC) {
         doing->demand = doing->demand == DEMAND_AVAILABLE || classifier->is_service
@@ -393,9 +409,48 @@ static inline void reclassify(struct classifier *classifier, const struct thread
                             : DEMAND_BACKGROUND;
         doing->strand = STRAND_NONE;
     }
-    if (doing->strand == STRAND_HELD_UP && !was_in_strand)
+    if (doing->strand == STRAND_HELD_UP && classifier->strand == STRAND_NONE)
         doing->strand = STRAND_NONE;
+}
+
+/* Whether the thread works, and nothing says otherwise. That is so at most events. */
+static inline bool plainly_works(struct classifier *classifier, const struct thread_state *thread)
+{
+    if (thread->state != STATE_RUNNING || !is_in_work(thread) || thread->asleep_ppm != 0 ||
+        classifier->only_starts)
+        return false;
+    const struct thread_sample *sample = sample_of_work(classifier, thread->now_ns);
+    return sample == NULL || (sample->awaited == LOSS_NONE && !sample->awaits_peer &&
+                              !meaning_is_set(sample->meaning));
+}
+
+G_ALWAYS_INLINE static inline void reclassify(struct classifier *classifier,
+                                              const struct thread_state *thread,
+                                              const struct change *change, struct step *step)
+{
+    const uint8_t awaited = classifier->awaited;
     classifier->origin_is_stale = true;
+    if (G_LIKELY(plainly_works(classifier, thread))) {
+        const uint32_t site = site_of_work(classifier, thread);
+        const uint64_t plain_work = (uint64_t)site << 32 | thread->preempted_ppm;
+        if (plain_work == classifier->plain_work && step->kind != CHANGE_SUSPEND)
+            return;
+        classifier->plain_work = plain_work;
+        step->doing = work_at(site);
+        step->doing.preempted_ppm = thread->preempted_ppm;
+    } else {
+        classifier->plain_work = UINT64_MAX;
+        apply_all_rules(classifier, thread, &step->doing);
+        if (classifier->awaited != awaited)
+            step->boundary.cut = CUT_ALWAYS;
+        /* A thread that is found running while it has no CPU was stopped for that sample. */
+        if (change->kind == CHANGE_SAMPLE && change->sample.state != EMBER_SAMPLE_ASLEEP &&
+            step->doing.loss == LOSS_ASLEEP)
+            override(&step->doing, step->doing.demand, LOSS_RECORDER, 0);
+    }
+    classifier->demand = step->doing.demand;
+    classifier->strand = step->doing.strand;
+    step->reclassified = true;
 }
 
 static bool is_loop(const struct activity *region)
@@ -414,28 +469,35 @@ static uint32_t site_of_loop(const struct classifier *classifier, const struct a
     return region->site == 0 || combined ? team_site : region->site;
 }
 
-static inline void find_origin(struct classifier *classifier, const struct thread_state *thread)
+G_ALWAYS_INLINE static inline void find_origin(struct classifier *classifier,
+                                               const struct thread_state *thread, struct step *step)
 {
     const struct activity *run = thread_task(thread);
     const struct task *task = run != NULL ? run->task : NULL;
-    struct strand_origin *origin = &classifier->step.origin;
-    *origin = (struct strand_origin){.task_site = task != NULL ? task->site : 0,
-                                     .awaited = classifier->awaited};
-    classifier->origin_is_stale = false;
+    struct strand_origin origin = {.task_site = task != NULL ? task->site : 0,
+                                   .awaited = classifier->awaited};
     if (task != NULL && task->role == EMBER_ROLE_IMPLICIT)
-        origin->kind = STRAND_OF_TEAM;
+        origin.kind = STRAND_OF_TEAM;
     else if (task != NULL && (task->spark || task->role == EMBER_ROLE_SPARK_THREAD))
-        origin->kind = STRAND_OF_TASK;
+        origin.kind = STRAND_OF_TASK;
 
     /* A region that was open before the task began is another task's. */
     const struct activity *region = thread_innermost(thread, EMBER_NESTING_REGION);
-    if (region == NULL || (task != NULL && task->spark) ||
-        (run != NULL && region->begin_ns < run->begin_ns))
-        return;
-    if (is_loop(region))
-        origin->loop_site = site_of_loop(classifier, region, task);
-    else if (region->variety == EMBER_REGION_SINGLE)
-        origin->single_site = region->site != 0 ? region->site : origin->task_site;
+    if (region != NULL && (task == NULL || !task->spark) &&
+        (run == NULL || region->begin_ns >= run->begin_ns)) {
+        if (is_loop(region))
+            origin.loop_site = site_of_loop(classifier, region, task);
+        else if (region->variety == EMBER_REGION_SINGLE)
+            origin.single_site = region->site != 0 ? region->site : origin.task_site;
+    }
+    const struct strand_origin *last = &classifier->origin;
+    classifier->origin_is_stale = false;
+    if (origin.task_site != last->task_site || origin.loop_site != last->loop_site ||
+        origin.single_site != last->single_site || origin.kind != last->kind ||
+        origin.awaited != last->awaited) {
+        step->origin = classifier->origin = origin;
+        step->has_origin = true;
+    }
 }
 
 static struct boundary fork_at(uint32_t site, enum cut cut, uint8_t flags)
@@ -448,9 +510,9 @@ static struct boundary cut_if(bool condition, enum cut cut)
     return (struct boundary){.cut = (uint8_t)(condition ? cut : CUT_NEVER)};
 }
 
-static void take_spawn(struct classifier *classifier, const struct transition *spawn)
+static inline void take_spawn(struct classifier *classifier, struct step *step,
+                              const struct transition *spawn)
 {
-    struct step *step = &classifier->step;
     /* A language's thread has a label, which is no place where work is made. */
     step->boundary = fork_at(spawn->role == EMBER_ROLE_THREAD ? 0 : spawn->site, CUT_IF_ALONE, 0);
     step->task = spawn->id;
@@ -462,7 +524,7 @@ static void take_spawn(struct classifier *classifier, const struct transition *s
         step->kind = CHANGE_OTHER;
 }
 
-static void take_run(struct step *step, const struct transition *run)
+static inline void take_run(struct step *step, const struct transition *run)
 {
     step->task = run->id;
     step->site = run->task->site;
@@ -520,15 +582,16 @@ static struct boundary boundary_of_wait(const struct activity *wait)
 }
 
 /* Sets the step's boundary, and the fields that belong to its kind. */
-static inline void take_change(struct classifier *classifier, const struct thread_state *thread,
-                               const struct change *change)
+G_ALWAYS_INLINE static inline void take_change(struct classifier *classifier,
+                                               const struct thread_state *thread,
+                                               const struct change *change, enum change_kind kind,
+                                               struct step *step)
 {
-    struct step *step = &classifier->step;
     const struct activity *activity = change->activity;
     step->boundary = (struct boundary){0};
-    switch (change->kind) {
+    switch (kind) {
     case CHANGE_SPAWN:
-        take_spawn(classifier, &change->transition);
+        take_spawn(classifier, step, &change->transition);
         break;
     case CHANGE_RUN:
         take_run(step, &change->transition);
@@ -599,44 +662,72 @@ static inline void take_change(struct classifier *classifier, const struct threa
     }
 }
 
-void classify_change(struct classifier *classifier, const struct thread_state *thread,
-                     const struct change *change)
+/* `kind` is the change's. Where it is a constant, the compiler leaves out what others need. */
+G_ALWAYS_INLINE static inline void make_step(struct classifier *classifier,
+                                             const struct thread_state *thread,
+                                             const struct change *change, enum change_kind kind,
+                                             struct step *step)
 {
-    struct step *step = &classifier->step;
-    const bool was_in_strand = step->doing.strand != STRAND_NONE;
+    const bool was_in_strand = classifier->strand != STRAND_NONE;
     classifier->has_begun = true;
     step->time_ns = thread->now_ns;
-    step->kind = change->kind;
-    step->from_outside = change_is(change, SCHEDULER_CHANGES);
+    step->thread = thread->index;
+    step->kind = (uint8_t)kind;
+    step->reclassified = step->has_origin = false;
+    step->from_outside = (SCHEDULER_CHANGES >> kind & 1) != 0;
     step->ends_thread = thread->ended;
-    step->reclassified = !change_is(change, STEADY_CHANGES) || step->doing.demand != DEMAND_WORK ||
-                         thread->state != STATE_RUNNING;
-    take_change(classifier, thread, change);
-    const uint8_t awaited = classifier->awaited;
-    if (step->reclassified)
-        reclassify(classifier, thread);
-    /* A thread that is found running while it has no CPU was stopped for that sample. */
-    if (change->kind == CHANGE_SAMPLE && change->sample.state != EMBER_SAMPLE_ASLEEP &&
-        step->doing.loss == LOSS_ASLEEP) {
-        step->doing.loss = LOSS_RECORDER;
-        step->doing.site = step->doing.stack = 0;
-    }
-    if (classifier->awaited != awaited)
-        step->boundary.cut = CUT_ALWAYS;
-    if (classifier->origin_is_stale && step->doing.strand != STRAND_NONE &&
+    take_change(classifier, thread, change, kind, step);
+    if ((STEADY_CHANGES >> kind & 1) == 0 || classifier->demand != DEMAND_WORK ||
+        thread->state != STATE_RUNNING)
+        reclassify(classifier, thread, change, step);
+    if (classifier->origin_is_stale && classifier->strand != STRAND_NONE &&
         (step->boundary.cut != CUT_NEVER || !was_in_strand))
-        find_origin(classifier, thread);
+        find_origin(classifier, thread, step);
 }
 
-bool classify_resume(struct classifier *classifier, const struct thread_state *thread)
+G_GNUC_NO_INLINE static void make_any_step(struct classifier *classifier,
+                                           const struct thread_state *thread,
+                                           const struct change *change, struct step *step)
 {
+    make_step(classifier, thread, change, change->kind, step);
+}
+
+static void on_change(void *user, const struct thread_state *thread, const struct change *change)
+{
+    struct classifiers *classifiers = user;
+    struct classifier *classifier = &classifiers->by_thread[thread->index];
+    struct step *step = (void *)classifiers->steps.next;
+    if (change->kind == CHANGE_SPAWN)
+        make_step(classifier, thread, change, CHANGE_SPAWN, step);
+    else if (change->kind == CHANGE_RUN)
+        make_step(classifier, thread, change, CHANGE_RUN, step);
+    else if (change->kind == CHANGE_DONE)
+        make_step(classifier, thread, change, CHANGE_DONE, step);
+    else if (change->kind == CHANGE_JOIN)
+        make_step(classifier, thread, change, CHANGE_JOIN, step);
+    else
+        make_any_step(classifier, thread, change, step);
+    stage_commit(&classifiers->steps, step_bytes(step));
+}
+
+static void on_resume(void *user, const struct thread_state *thread)
+{
+    struct classifiers *classifiers = user;
+    struct classifier *classifier = &classifiers->by_thread[thread->index];
+    struct step *step = (void *)classifiers->steps.next;
     if (!classifier->has_begun)
-        return false;
-    classify_change(classifier, thread, &(struct change){.kind = CHANGE_OTHER});
-    classifier->step.from_outside = true;
-    classifier->step.boundary.cut = CUT_ALWAYS;
-    find_origin(classifier, thread);
-    return true;
+        return;
+    make_any_step(classifier, thread, &(struct change){.kind = CHANGE_OTHER}, step);
+    step->from_outside = true;
+    step->boundary.cut = CUT_ALWAYS;
+    find_origin(classifier, thread, step);
+    stage_commit(&classifiers->steps, step_bytes(step));
+}
+
+struct observer classifiers_observer(struct classifiers *classifiers)
+{
+    return (struct observer){
+        .user = classifiers, .wants = ALL_CHANGES, .change = on_change, .resume = on_resume};
 }
 
 void classifier_init(struct classifier *classifier, const struct model *model,
@@ -644,12 +735,12 @@ void classifier_init(struct classifier *classifier, const struct model *model,
 {
     const struct model_thread *own = &model->threads[thread];
     *classifier = (struct classifier){
-        .step.thread = thread,
         .metadata = model->metadata,
         .all_samples = samples,
         .samples = &samples->threads[thread],
         .capabilities = model->metadata->processes[own->info->process].capabilities,
         .thread_site = own->site,
+        .plain_work = UINT64_MAX,
         .spawn_ns = -1,
         .is_service = own->is_service,
         .is_helper = own->purpose == PURPOSE_HELP,

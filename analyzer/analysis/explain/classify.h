@@ -4,13 +4,13 @@
  * A strand is work that one thread does without meeting the others: a task, a chunk of a loop, a
  * share of a parallel region, or what lies between two joins.
  *
- * A classifier sees one thread and writes only to itself, and a step holds no pointer. So threads
- * can be classified side by side, and their steps merged by time for the next two steps. */
+ * A step holds no pointer, so the next two steps of explain can take it on another thread. */
 #ifndef ANALYZER_ANALYSIS_EXPLAIN_CLASSIFY_H
 #define ANALYZER_ANALYSIS_EXPLAIN_CLASSIFY_H
 
 #include "analysis/explain/divide.h"
 #include "analysis/explain/pools.h"
+#include "base/stage.h"
 
 /* Timed waits with less than this share of their length between them are one wait, polled. */
 #define POLLING_GAP 0.05
@@ -34,8 +34,8 @@ struct classification {
     uint8_t awaiting; /* enum awaiting */
     uint32_t site;    /* of the work or of the wait, or 0 */
     uint32_t stack;   /* of the wait, or of the sample that shows a loss; or 0 */
-    uint16_t asleep_is_idle; /* whether it spends asleep_ppm in waiting for the others */
-    uint16_t asleep_loss; /* or else the enum loss_kind of a lock that it waits for then, or none */
+    uint32_t asleep_is_idle; /* whether it spends asleep_ppm in waiting for the others */
+    uint32_t asleep_loss; /* or else the enum loss_kind of a lock that it waits for then, or none */
     uint32_t asleep_stack;              /* of that wait */
     uint32_t preempted_ppm, asleep_ppm; /* the parts of its working time that had no CPU */
 };
@@ -68,40 +68,50 @@ enum strand_kind { STRAND_OF_THREAD, STRAND_OF_TASK, STRAND_OF_TEAM, STRAND_OF_C
 
 /* What a strand is part of. A site is 0 if it is in no such thing. */
 struct strand_origin {
-    enum strand_kind kind;
     uint32_t task_site, loop_site, single_site;
+    uint8_t kind;    /* enum strand_kind */
     uint8_t awaited; /* as in its samples, which all have the same */
 };
 
+/* There is a step for every event, and each goes from one core to another. So it is kept small, and
+ * leaves out what is as it was at the thread's previous step. */
 struct step {
     int64_t time_ns;
-    uint32_t thread;       /* an index */
-    enum change_kind kind; /* CHANGE_OTHER for a change that has no meaning here */
-    bool from_outside;     /* the thread did not write the event, which so cost it nothing */
-    bool reclassified;     /* if false, `doing` is as at the thread's previous step */
-    bool ends_thread;
-    struct classification doing;
+    uint32_t thread;   /* an index */
+    uint8_t kind;      /* enum change_kind; CHANGE_OTHER for a change that has no meaning here */
+    bool reclassified; /* whether `doing` is set */
+    bool has_origin;   /* whether `origin` is set */
+    bool from_outside; /* the thread did not write the event, which so cost it nothing */
     struct boundary boundary;
-    struct strand_origin origin; /* of a strand that begins here */
 
-    /* The rest is set only for the kinds that are named. */
-    uint64_t task;       /* SPAWN, RUN, DISCARD, SUSPEND, WAKE */
-    uint32_t site;       /* SPAWN, RUN, SUSPEND, GC_BEGIN, LOCK_HOLDER, REGION_BEGIN */
-    uint64_t object;     /* WAIT_BEGIN: what it waits on, or 0 */
-    int32_t cpu;         /* CPU: the one that it now has, or -1 */
-    bool is_taken;       /* SPAWN: by a clock's skew, it has been run or discarded already */
-    bool is_spark;       /* RUN: any thread could have taken the task */
-    bool is_first_run;   /* RUN */
-    bool stays_ready;    /* SUSPEND: the task only gave way */
-    bool keeps_strand;   /* SUSPEND: its strand goes on when it runs again */
-    bool outside_main;   /* PHASE: the process's runtime is starting or exiting */
-    uint8_t task_demand; /* SUSPEND: the task's own enum demand_kind, while it is blocked */
-    uint8_t task_loss;   /* SUSPEND: and its enum loss_kind */
+    /* A field that names kinds is set only for those. */
+    union {
+        uint64_t task;     /* SPAWN, RUN, DISCARD, SUSPEND, WAKE */
+        uint64_t object;   /* WAIT_BEGIN: what it waits on, or 0 */
+        int32_t cpu;       /* CPU: the one that it now has, or -1 */
+        bool outside_main; /* PHASE: the process's runtime is starting or exiting */
+    };
+    uint32_t site;     /* SPAWN, RUN, SUSPEND, GC_BEGIN, LOCK_HOLDER, REGION_BEGIN */
+    bool is_taken;     /* SPAWN: by a clock's skew, it has been run or discarded already */
+    bool is_spark;     /* RUN: any thread could have taken the task */
+    bool is_first_run; /* RUN */
+    bool ends_thread;
+
+    /* Many steps end here: see step_bytes(). */
+    struct classification doing;
+    struct strand_origin origin; /* of the strands that begin from here on */
+    bool stays_ready;            /* SUSPEND: the task only gave way */
+    bool keeps_strand;           /* SUSPEND: its strand goes on when it runs again */
+    uint8_t task_demand;         /* SUSPEND: the task's own enum demand_kind, while it is blocked */
+    uint8_t task_loss;           /* SUSPEND: and its enum loss_kind */
 };
 
-struct classifier {
-    struct step step; /* the latest */
+static inline size_t step_bytes(const struct step *step)
+{
+    return step->reclassified | step->has_origin ? sizeof *step : offsetof(struct step, doing);
+}
 
+struct classifier {
     /* The owner sets these, as culprits.h tells. */
     bool stands_by, only_starts;
 
@@ -114,23 +124,28 @@ struct classifier {
     uint32_t capabilities; /* of its process */
     const struct thread_sample *yield_sample; /* the next that shows a spin, or else the last */
     uint32_t thread_site;
-    int64_t spawn_ns; /* of its latest spawn, or -1 */
-    bool is_service;  /* a runtime's own, whose waits are no reason for an empty core */
-    bool is_helper;   /* it hardly works, so the end of its waits would fill no core */
+    uint8_t demand, strand; /* as in its latest classification */
+    uint64_t plain_work;    /* if that was plain work, its site and preempted_ppm; else all ones */
+    struct strand_origin origin; /* the latest that it gave */
+    int64_t spawn_ns;            /* of its latest spawn, or -1 */
+    bool is_service;             /* a runtime's own, whose waits are no reason for an empty core */
+    bool is_helper;              /* it hardly works, so the end of its waits would fill no core */
     bool is_pooled;   /* it waits on a condition only for want of work, or in place of a join */
     bool has_company; /* the trace has other threads */
     uint8_t awaited;  /* of the sample that stands for its present work */
     bool has_begun, origin_is_stale;
 };
 
+/* What classifying a whole trace takes. */
+struct classifiers {
+    struct classifier *by_thread;
+    struct stage steps; /* takes them in the order of the changes */
+};
+
 void classifier_init(struct classifier *classifier, const struct model *model,
                      struct samples *samples, uint32_t thread, enum kinship kinship);
 
-/* Sets classifier->step, for an observer's `change`. */
-void classify_change(struct classifier *classifier, const struct thread_state *thread,
-                     const struct change *change);
-
-/* The same for an observer's `resume`. Returns false if there is no step, as before any change. */
-bool classify_resume(struct classifier *classifier, const struct thread_state *thread);
+/* An observer that makes a step of every change. */
+struct observer classifiers_observer(struct classifiers *classifiers);
 
 #endif

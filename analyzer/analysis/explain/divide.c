@@ -33,17 +33,16 @@ static void charge(struct division *division, enum demand_kind kind, int64_t giv
 
 static void add_period(struct idle_time *idle, struct idle_period period)
 {
-    if (idle->periods == NULL)
-        idle->periods = g_array_new(FALSE, FALSE, sizeof period);
-    const guint count = idle->periods->len;
-    struct idle_period *last =
-        count > 0 ? &g_array_index(idle->periods, struct idle_period, count - 1) : NULL;
-    if (last != NULL && last->when.to_ns == period.when.from_ns) {
-        last->when.to_ns = period.when.to_ns;
-        last->cores_ns += period.cores_ns;
-    } else {
-        g_array_append_vals(idle->periods, &period, 1);
+    if (idle->period_count > 0 && idle->last.when.to_ns == period.when.from_ns) {
+        idle->last.when.to_ns = period.when.to_ns;
+        idle->last.cores_ns += period.cores_ns;
+        return;
     }
+    if (idle->period_count == 1)
+        idle->earlier = g_array_new(FALSE, FALSE, sizeof period);
+    if (idle->period_count++ > 0)
+        g_array_append_vals(idle->earlier, &idle->last, 1);
+    idle->last = period;
 }
 
 static void leave_idle(struct division *division, int64_t left, double elapsed_ns)
@@ -81,7 +80,9 @@ void division_divide(struct division *division, double elapsed_ns)
     }
     division->totals[DEMAND_WORK].cores_ns += elapsed_ns;
 
-    int64_t given[DEMAND_KIND_COUNT] = {0};
+    /* Only the kinds that have weight are read. Clearing them all takes a slow instruction. */
+    int64_t given[DEMAND_KIND_COUNT];
+    given[DEMAND_AVAILABLE] = given[DEMAND_BACKGROUND] = given[DEMAND_JOB] = 0;
     for (uint32_t kinds = division->kinds & BUSY_LOSING_KINDS; kinds != 0; kinds &= kinds - 1) {
         const enum demand_kind kind = (enum demand_kind)__builtin_ctz(kinds);
         const bool takes_all =
@@ -129,16 +130,20 @@ void idle_move(struct idle_time *to, struct idle_time *from)
     to->jobless_ns += from->jobless_ns;
     to->predecessor_ns += from->predecessor_ns;
     to->message_ns += from->message_ns;
-    if (to->periods == NULL)
-        to->periods = g_steal_pointer(&from->periods);
-    for (guint i = 0; from->periods != NULL && i < from->periods->len; i++)
-        add_period(to, g_array_index(from->periods, struct idle_period, i));
+    if (to->period_count == 0) {
+        to->period_count = from->period_count;
+        to->earlier = g_steal_pointer(&from->earlier);
+        to->last = from->last;
+    } else {
+        for (uint32_t i = 0; i < from->period_count; i++)
+            add_period(to, *idle_period(from, i));
+    }
     idle_clear(from);
 }
 
 void idle_clear(struct idle_time *idle)
 {
-    if (idle->periods != NULL)
-        g_array_unref(idle->periods);
+    if (idle->earlier != NULL)
+        g_array_unref(idle->earlier);
     *idle = (struct idle_time){0};
 }

@@ -57,8 +57,20 @@ struct idle_time {
     double message_ns;     /* a thread waited for a message */
     double plain_ns;       /* neither */
     double jobless_ns;     /* the part of those in which a thread waited for a job */
-    GArray *periods;       /* of idle_period; NULL if there are none, or they are not kept */
+
+    /* When that was, if the division keeps it: see idle_period(). Most have one period, which then
+     * takes no memory of its own. */
+    uint32_t period_count;
+    GArray *earlier;
+    struct idle_period last;
 };
+
+static inline const struct idle_period *idle_period(const struct idle_time *idle, uint32_t index)
+{
+    return index + 1 == idle->period_count
+               ? &idle->last
+               : &g_array_index(idle->earlier, struct idle_period, index);
+}
 
 /* An instant, with how much work all threads had done by then. */
 struct moment {

@@ -6,27 +6,6 @@
 #include "analysis/explain/inflation.h"
 #include "analysis/explain/recorder_cpu.h"
 
-struct pipeline {
-    struct classifier *classifiers; /* by thread */
-    struct attributor *attributor;
-};
-
-static void on_change(void *user, const struct thread_state *thread, const struct change *change)
-{
-    const struct pipeline *pipeline = user;
-    struct classifier *classifier = &pipeline->classifiers[thread->index];
-    classify_change(classifier, thread, change);
-    attribute_step(pipeline->attributor, &classifier->step);
-}
-
-static void on_resume(void *user, const struct thread_state *thread)
-{
-    const struct pipeline *pipeline = user;
-    struct classifier *classifier = &pipeline->classifiers[thread->index];
-    if (classify_resume(classifier, thread))
-        attribute_step(pipeline->attributor, &classifier->step);
-}
-
 /* Fills in the table, and returns the range's summary from the same pass. */
 static struct summary *run_steps(struct attribution *table, const struct trace_metadata *metadata,
                                  const struct graph *graph, GError **error)
@@ -47,11 +26,13 @@ static struct summary *run_steps(struct attribution *table, const struct trace_m
         classifiers[i].stands_by = culprits_stands_by(table->culprits, i);
         classifiers[i].only_starts = culprits_only_starts(table->culprits, i);
     }
-    struct pipeline pipeline = {classifiers, attributor_create(table, model, kinships, graph)};
+    struct attributor *attributor = attributor_create(table, model, kinships, graph);
+    struct classifiers all = {.by_thread = classifiers};
+    struct workers *workers = workers_create();
+    stage_init(&all.steps, workers, attribute_steps, attributor);
     model_destroy(model);
 
-    const struct observer observer = {
-        .user = &pipeline, .wants = ALL_CHANGES, .change = on_change, .resume = on_resume};
+    const struct observer observer = classifiers_observer(&all);
     const bool time_passes = options->range.to_ns > options->range.from_ns;
     const struct model_options pass = {
         .range = options->range,
@@ -61,11 +42,14 @@ static struct summary *run_steps(struct attribution *table, const struct trace_m
         .observers = &observer,
         .observer_count = time_passes,
         .progress = options->progress,
+        .workers = workers,
     };
     struct summary *summary = summary_create(metadata, &pass, error);
+    stage_finish(&all.steps);
+    workers_destroy(workers);
     if (summary != NULL && time_passes)
-        attribute_rest(pipeline.attributor);
-    attributor_destroy(pipeline.attributor);
+        attribute_rest(attributor);
+    attributor_destroy(attributor);
     return summary;
 }
 

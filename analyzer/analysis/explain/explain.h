@@ -7,6 +7,9 @@
  *   divide.h     shares each instant's cores among the threads, by what they are doing.
  *   attribute.h  gives each lost share a cause and a line.
  *
+ * Step 1 runs with the model, on the caller's thread. Steps 2 and 3 follow it on a worker, so they
+ * must not touch what step 1 changes: samples_user_stack() and its kin fill caches.
+ *
  * Stack samples are read first. samples.h lets them correct step 1, and code.h joins them with the
  * losses of step 3. */
 #ifndef ANALYZER_ANALYSIS_EXPLAIN_EXPLAIN_H
@@ -130,7 +133,8 @@ struct explain_options {
 
     /* If not NULL, this is given every loss that has a place in time: all but inflation, and the
      * calibrated costs of events, spawns and exits. Those of preemption include the part that
-     * `record` itself caused. Intervals come in no order, and may overlap. */
+     * `record` itself caused. Intervals come in no order, and may overlap. They may come on
+     * another thread, one at a time. */
     void (*on_interval)(void *user, const struct cause_interval *interval);
     void (*on_group)(void *user, const struct loss_group *group); /* the same; after the last */
     void *user;

@@ -2,9 +2,6 @@
 
 #include "base/heap.h"
 
-/* Threads that only pass from one barrier to the next do some work too, but far less than this. */
-#define ALONE_SHARE 0.05
-
 /* A job of a pool that runs alone for this share of the run is too long, not merely ill timed. */
 #define LONG_JOB_SHARE 0.25
 
@@ -21,17 +18,6 @@ struct blame {
     enum loss_kind kind;
     uint32_t site;
 };
-
-static double work_beside_ns(const struct strand *strand, struct moment until)
-{
-    return MAX(until.worked_ns - strand->ready.worked_ns - strand->own_ns, 0);
-}
-
-/* Whether the work beside the strand, since it was ready, is too little to call it parallel. */
-static bool is_alone(const struct strand *strand, struct moment until)
-{
-    return work_beside_ns(strand, until) <= ALONE_SHARE * strand->own_ns;
-}
 
 static int by_falling_length(const void *left, const void *right)
 {
@@ -191,7 +177,7 @@ static void split_by_cause(const struct strands *strands, const struct thread_st
         .when = {CLAMP(MAX(strand->begin_ns, end_ns - (int64_t)all_ns), range->from_ns, end_ns),
                  end_ns},
         .own_ns = strand->own_ns,
-        .beside_ns = work_beside_ns(strand, strand->end),
+        .beside_ns = strand_work_beside_ns(strand, strand->end),
         .strand_begin_ns = strand->begin_ns,
         .resumed = strand->resumed,
     };
@@ -224,7 +210,7 @@ static void split_by_cause(const struct strands *strands, const struct thread_st
     const double rest_ns = (owed->plain_ns + owed->predecessor_ns) * real;
     if (rest_ns <= 0)
         return;
-    const bool alone = is_alone(strand, strand->end);
+    const bool alone = strand_is_alone(strand, strand->end);
     const bool movable = uneven.kind == LOSS_UNEVEN_TASKS || uneven.kind == LOSS_UNEVEN_CHUNKS;
     const double late_ns = alone || !movable ? 0 : braking_ns(strands, strand, rest_ns);
     const double kept = real * (1 - late_ns / rest_ns);
@@ -271,9 +257,8 @@ static inline void join_list(struct strands *strands, struct thread_strand *own,
 static void note_awaited(const struct strands *strands, struct thread_strand *own)
 {
     const struct sample_list *list = &strands->table->samples->threads[own->thread].running;
-    const GArray *periods = own->current.owed.periods;
-    for (guint i = 0; periods != NULL && i < periods->len; i++) {
-        const struct interval when = g_array_index(periods, struct idle_period, i).when;
+    for (uint32_t i = 0; i < own->current.owed.period_count; i++) {
+        const struct interval when = idle_period(&own->current.owed, i)->when;
         for (uint32_t k = sample_list_after(list, when.from_ns);
              k < list->count && list->items[k].time_ns <= when.to_ns; k++)
             if (list->items[k].awaited != LOSS_NONE &&
@@ -296,15 +281,13 @@ static inline void end_strand(struct strands *strands, struct thread_strand *own
         own->has_unplaced = (boundary.flags & BOUNDARY_LINE_FOLLOWS) != 0;
         if (own->has_unplaced) {
             own->unplaced = *strand;
-            strand->owed.periods = NULL;
+            strand->owed.earlier = NULL;
         } else {
             split_by_cause(strands, own, strand, boundary);
         }
         idle_clear(&strand->owed);
     }
-    if (strand->own_ns > 0)
-        strands->ended[strands->ended_count++ % STRANDS_REMEMBERED] =
-            (struct ended_strand){strand->begin_ns, strand->own_ns, strands->division->now.time_ns};
+    strands_remember(strands, strand);
 }
 
 /* The cores that stood idle since the previous thread joined the team were waiting for this one. */
@@ -327,7 +310,7 @@ static void blame_waking(const struct strands *strands, const struct thread_stra
 static inline void begin_strand(const struct strands *strands, struct thread_strand *own,
                                 const struct step *step, struct moment ready)
 {
-    own->origin = step->origin;
+    own->origin = own->next_origin;
     own->began_with_task = step->kind == CHANGE_RUN;
     if (step->kind == CHANGE_LOOP_CHUNK) {
         own->origin.kind = STRAND_OF_CHUNK;
@@ -345,13 +328,7 @@ static inline void begin_strand(const struct strands *strands, struct thread_str
             ready = own->preempted_since;
         own->preempted_since = (struct moment){0};
     }
-    /* Field by field, as gcc clears the whole with a string instruction that is far slower. What it
-     * owes is 0 already. */
-    struct strand *strand = &own->current;
-    strand->ready = ready;
-    strand->begin_ns = strands->division->now.time_ns;
-    strand->own_ns = strand->locked_ns = strand->spawning_ns = strand->tracing_ns = 0;
-    strand->resumed = false;
+    strand_start(&own->current, ready, strands->division->now.time_ns);
 }
 
 /* Remembers the parallel work that a step makes, once the strand before it has been blamed. */
@@ -367,11 +344,10 @@ static inline void note_fork(const struct strands *strands, struct thread_strand
     }
 }
 
-void strands_follow(struct strands *strands, struct thread_strand *own, const struct step *step,
-                    struct moment ready)
+void strands_follow_any(struct strands *strands, struct thread_strand *own, const struct step *step,
+                        enum strand_state state, struct moment ready)
 {
     const enum cut cut = step->boundary.cut;
-    const enum strand_state state = step->doing.strand;
     if (G_UNLIKELY(own->has_unplaced) && (!step->from_outside || cut != CUT_NEVER ||
                                           (state == STRAND_NONE && own->state != state))) {
         const bool gives_line = step->boundary.flags & (BOUNDARY_MEETS | BOUNDARY_OPENS_REGION);
@@ -379,7 +355,7 @@ void strands_follow(struct strands *strands, struct thread_strand *own, const st
     }
     if (own->state != STRAND_NONE &&
         (state == STRAND_NONE || cut == CUT_ALWAYS ||
-         (cut == CUT_IF_ALONE && is_alone(&own->current, strands->division->now))))
+         (cut == CUT_IF_ALONE && strand_is_alone(&own->current, strands->division->now))))
         end_strand(strands, own, step->boundary);
     if (step->boundary.serial == LOSS_SERIAL_BEFORE)
         note_fork(strands, own, step);

@@ -3,6 +3,7 @@
 
 #include "base/heap.h"
 #include "base/output.h"
+#include "base/stage.h"
 #include "base/task_map.h"
 #include "base/units.h"
 
@@ -115,6 +116,37 @@ static void a_binary_search_finds_the_first_that_is_not_before(void **state)
     }
 }
 
+/* Each item is a number and, after an odd one, its square. */
+static void check_numbers(void *user, const void *items, size_t size_bytes)
+{
+    uint64_t *expected = user;
+    for (const uint64_t *at = items, *const end = at + size_bytes / sizeof *at; at < end;) {
+        const uint64_t number = *at++;
+        if (number == *expected && (number % 2 == 0 || *at++ == number * number))
+            ++*expected;
+    }
+}
+
+static void a_stage_hands_on_every_item_in_order(void **state)
+{
+    (void)state;
+    const uint64_t counts[] = {0, 1, 1000000};
+    struct workers *workers = workers_create();
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
+        uint64_t expected = 0;
+        struct stage stage;
+        stage_init(&stage, workers, check_numbers, &expected);
+        for (uint64_t number = 0; number < counts[i]; number++) {
+            const uint64_t item[] = {number, number * number};
+            memcpy(stage.next, item, sizeof item);
+            stage_commit(&stage, (1 + number % 2) * sizeof number);
+        }
+        stage_finish(&stage);
+        assert_int_equal(expected, counts[i]);
+    }
+    workers_destroy(workers);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +155,7 @@ int main(void)
         cmocka_unit_test(a_task_map_keeps_its_values_in_place),
         cmocka_unit_test(a_heap_sorts_by_key_and_then_by_rank),
         cmocka_unit_test(a_binary_search_finds_the_first_that_is_not_before),
+        cmocka_unit_test(a_stage_hands_on_every_item_in_order),
         SCENARIO(an_output_appears_whole_or_not_at_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,1 +1,1 @@
-test('base', executable('base', 'base.c', dependencies: support_dep), suite: 'unit')
+test('base', executable('base', 'base.c', dependencies: support_dep), suite: ['unit', 'threads'])

@@ -2,34 +2,39 @@
 #include "analysis/explain/attribute.h"
 #include "support.h"
 
-struct classifying {
-    struct classifier classifier;
-    GArray *steps;
-};
-
-static void keep_step(void *user, const struct thread_state *thread, const struct change *change)
+/* Keeps the latest step, with what the thread is doing by then. */
+static void keep_steps(void *user, const void *steps, size_t size_bytes)
 {
-    struct classifying *classifying = user;
-    classify_change(&classifying->classifier, thread, change);
-    g_array_append_val(classifying->steps, classifying->classifier.step);
+    struct step *last = user;
+    for (const char *at = steps, *const end = at + size_bytes; at < end;) {
+        const struct step *step = (const void *)at;
+        last->boundary = step->boundary;
+        last->doing = step->reclassified ? step->doing : last->doing;
+        at += step_bytes(step);
+    }
 }
 
 /* The last step of a trace with one thread. `line` gets the line of what it is then doing. */
 static struct step classify(const char *lines, uint32_t *line)
 {
     struct trace_metadata *metadata = metadata_create(trace_from_text(lines), NULL, NULL);
-    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct step));
-    struct classifying classifying = {.steps = steps};
     struct model_options options = {.range = range_whole(metadata->trace)};
     struct model *model = model_create(metadata, &options, NULL);
     struct samples *samples = samples_create(metadata, NULL, NULL, NULL, NULL);
-    classifier_init(&classifying.classifier, model, samples, 0, KIN_NONE);
-    options.observers =
-        &(struct observer){.user = &classifying, .wants = ALL_CHANGES, .change = keep_step};
+    struct classifier classifier;
+    classifier_init(&classifier, model, samples, 0, KIN_NONE);
+
+    struct step last = {0};
+    struct workers *workers = workers_create();
+    struct classifiers classifiers = {.by_thread = &classifier};
+    stage_init(&classifiers.steps, workers, keep_steps, &last);
+    const struct observer observer = classifiers_observer(&classifiers);
+    options.observers = &observer;
     options.observer_count = 1;
     model_destroy(model_create(metadata, &options, NULL));
+    stage_finish(&classifiers.steps);
+    workers_destroy(workers);
 
-    const struct step last = g_array_index(steps, struct step, steps->len - 1);
     *line = ember_trace_site(metadata->trace, last.doing.site)->line;
     samples_destroy(samples);
     model_destroy(model);
@@ -136,8 +141,7 @@ static void idle_cores_are_attributed_to_the_last_strand(void **state)
         {.time_ns = 0, .thread = 1, .reclassified = true, .doing = works},
         {.time_ns = 300, .thread = 0, .reclassified = true},
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
-        attribute_step(attributor, &steps[i]);
+    attribute_steps(attributor, steps, sizeof steps);
     attribute_rest(attributor);
 
     assert_near(*attribution_work(&table, 0), 1300, 1e-9);
