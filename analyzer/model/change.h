@@ -141,8 +141,9 @@ struct sample {
     uint8_t spin, access; /* EMBER_SPIN_... and EMBER_MEMORY_... */
     bool is_refault;
     uint32_t cache_line;
-    uint64_t bytes;       /* a bit for each byte of that line that was accessed */
-    const char *variable; /* or empty */
+    uint16_t transfer_bytes; /* what its call asked to read or write, if that is small; else 0 */
+    uint64_t bytes;          /* a bit for each byte of that line that was accessed */
+    const char *variable;    /* or empty */
 };
 
 /* Of one collection. Its `threads` copied parallel_bytes between them. */

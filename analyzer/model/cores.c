@@ -75,7 +75,9 @@ static bool has_runtime(const struct model *model)
         if (thread->was_worker || model->metadata->processes[thread->info->process].rank >= 0)
             return true;
     }
-    return metadata_holds(model->metadata, HOLDS_TASKS);
+    /* Where teams are recorded, tasks without one were spawned outside any parallel region. */
+    return metadata_holds(model->metadata, HOLDS_TASKS) &&
+           !metadata_can(model->metadata, CAN_REGIONS);
 }
 
 static void host_destroy(void *user)

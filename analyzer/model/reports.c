@@ -120,6 +120,9 @@ void on_sample(struct thread_state *thread G_GNUC_UNUSED, struct change *change)
         .access = (uint8_t)MIN(FIELD(SAMPLE_ACCESS).u, UINT8_MAX),
         .is_refault = FIELD(SAMPLE_REFAULT).u != 0,
         .cache_line = (uint32_t)FIELD(SAMPLE_CACHE_LINE).u,
+        .transfer_bytes = FIELD(SAMPLE_STATE).u == EMBER_SAMPLE_SYSTEM
+                              ? (uint16_t)MIN(FIELD(SAMPLE_SIZE).u, UINT16_MAX)
+                              : 0,
         .bytes = bytes_of_line(FIELD(SAMPLE_OFFSET).u, FIELD(SAMPLE_SIZE).u),
         .variable = FIELD(SAMPLE_VARIABLE).text,
     };

@@ -12,6 +12,9 @@
 /* With so much time preempted, threads are slow at everything for that reason. */
 #define CROWDED_SHARE 0.2
 
+/* Locks that are waited for so often, and so briefly each time, cost more to pass than to hold. */
+enum { MANY_WAITS = 1000, BRIEF_WAIT_NS = 20000 };
+
 struct words {
     const char *reason;    /* " at FILE:LINE" follows it */
     const char *placeless; /* the reason where there is no line, or NULL if it is the same */
@@ -337,6 +340,12 @@ static void tell_preemption(GString *text, const struct finding *finding, uint32
                                finding->confined_cpus, cores);
 }
 
+static bool has_too_many_threads(const struct explanation *explanation)
+{
+    const struct model *model = explanation->summary->model;
+    return model->cpus > 0 && model->most_threads >= 2 * model->cpus;
+}
+
 char *finding_evidence(const struct explanation *explanation, const struct finding *finding)
 {
     if (loss_blames_command(finding->kind))
@@ -368,6 +377,10 @@ char *finding_evidence(const struct explanation *explanation, const struct findi
         break;
     case LOSS_FINE_STEPS:
         tell_pieces(text, finding, "waits at a barrier");
+        if (has_too_many_threads(explanation))
+            g_string_append_printf(text, " %u threads shared %u CPUs, so they had to take turns.",
+                                   explanation->summary->model->most_threads,
+                                   explanation->summary->model->cpus);
         break;
     case LOSS_FINE_CHUNKS:
         tell_pieces(text, finding, "chunks");
@@ -481,6 +494,14 @@ static const char *general_advice(const struct explanation *explanation,
     if (finding->busy_waiting.is_one_thread)
         return "Let the thread that spins sleep instead: join the others, or wait on a condition "
                "variable.";
+    if (finding->kind == LOSS_FINE_STEPS && has_too_many_threads(explanation))
+        return "Run fewer threads, one for each CPU, and give each a larger part. Every thread "
+               "beyond that adds a sleep and a wake-up to each barrier.";
+    if (finding->kind == LOSS_LOCK && finding->count >= MANY_WAITS &&
+        finding->lost_ns < BRIEF_WAIT_NS * (double)finding->count)
+        return "The lock is held briefly but taken very often, so take it less often: put many "
+               "items in each job or update, or let each thread keep its own data and merge it "
+               "at the end.";
     if (finding->too_fine && finding->kind == LOSS_SCHEDULING)
         return "Make each piece larger, 100us or more: put many items in one task, or make plain "
                "calls below some depth.";

@@ -66,6 +66,9 @@ char *hidden_reason(const struct finding *finding)
                            hidden->variable, "`",
                            hidden->is_atomic ? "threads all update the same shared atomic"
                                              : "threads all update the same shared variable");
+    case LOSS_FINE_TRANSFERS:
+        return around_name("the data is cut too fine, with a ", hidden->function,
+                           " system call for every few bytes", "the data is cut too fine");
     default:
         return g_strdup(hidden->allocation.stack != 0
                             ? "the kernel keeps taking back and faulting in the memory allocated"
@@ -117,6 +120,12 @@ char *hidden_evidence(const struct finding *finding)
             "The call takes a lock that all threads share. Fighting for it and sleeping "
             "on it cost %s of the cores' time, in %s samples.",
             lost.text, samples.text);
+    } else if (finding->kind == LOSS_FINE_TRANSFERS) {
+        g_string_printf(text,
+                        "%s samples, for %s, were in the kernel, in calls that each moved %u "
+                        "%s at most.",
+                        samples.text, lost.text, hidden->transfer_bytes,
+                        hidden->transfer_bytes == 1 ? "byte" : "bytes");
     } else if (finding->kind == LOSS_PAGING) {
         g_string_printf(text,
                         "Giving memory back, and about %s page faults that added nothing to the "
@@ -151,6 +160,10 @@ char *hidden_advice(const struct finding *finding)
         return g_strdup("Update it less often: let each thread keep its own count or copy, and "
                         "combine them at the end, as a reduction does. If it hands out work, take "
                         "many items at once. If it counts references, pass a plain reference.");
+    case LOSS_FINE_TRANSFERS:
+        return g_strdup("Batch the small messages or lines in a buffer, and pass on 64 kB or so at "
+                        "a time. A flush after each line, as std::endl and println! do, undoes "
+                        "that.");
     default:
         return g_strdup("Allocate that memory once, outside the loop, and reuse it. To try this "
                         "without a rebuild, let malloc keep what is freed: set " HEAP_SETTINGS ".");
@@ -173,7 +186,7 @@ void hidden_add_unseen(GArray *unseen, const struct explanation *explanation)
             LEAST_UNJUDGED_SHARE * explanation_capacity_ns(explanation) &&
         explanation->samples->unjudged_ns > 0)
         unseen_list_add(unseen,
-                        "A few samples suggest spinning, paging or a shared cache line, but they "
+                        "A few samples suggest spinning, paging or other waste, but they "
                         "are too few to judge.",
                         "Run for longer, or raise `record --samples`.", false);
 }

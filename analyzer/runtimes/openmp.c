@@ -26,9 +26,20 @@ static bool detect(const struct process_metadata *process)
     return (process->capabilities & CAN_REGIONS) != 0;
 }
 
+static bool has_tasks_but_no_team(const struct explanation *explanation, uint32_t index)
+{
+    const struct process_metadata *process = &explanation->metadata->processes[index];
+    for (uint32_t i = 0; i < process->info->thread_count; i++)
+        if (explanation->summary->model->threads[process->info->first_thread + i].was_worker)
+            return false;
+    return (process->contents & HOLDS_TASKS) != 0;
+}
+
 static char *advise(const struct explanation *explanation, const struct finding *finding)
 {
-    (void)explanation;
+    if (finding->cause == CAUSE_SERIAL && has_tasks_but_no_team(explanation, finding->process))
+        return g_strdup("The tasks were spawned outside any parallel region, so one thread ran "
+                        "each at once. Put `omp parallel` and `omp single` round the first call.");
     if (finding->too_fine && finding->kind == LOSS_SCHEDULING)
         return g_strdup("Make each piece larger, 100us or more: put many items in one task "
                         "(taskloop with a grainsize), or make plain calls below some depth.");

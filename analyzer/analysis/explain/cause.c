@@ -70,6 +70,7 @@ static const struct kind_row {
     [LOSS_FINE_CHUNKS] = {"tiny_chunks", CAUSE_OVERHEAD, CODE_OF_NOBODY},
     [LOSS_FINE_THREADS] = {"tiny_threads", CAUSE_OVERHEAD, CODE_OF_NOBODY},
     [LOSS_FINE_MESSAGES] = {"tiny_messages", CAUSE_OVERHEAD, CODE_OF_NOBODY},
+    [LOSS_FINE_TRANSFERS] = {"tiny_transfers", CAUSE_OVERHEAD, CODE_OF_LOSER},
     [LOSS_FINE_TASKS] = {"tiny_tasks", CAUSE_OVERHEAD, CODE_OF_OTHERS},
 
     [LOSS_COLLECTOR] = {"collector", CAUSE_GC, CODE_OF_OTHERS},

@@ -73,9 +73,10 @@ enum loss_kind {
     LOSS_FINE_CHUNKS,
     LOSS_FINE_THREADS,
     LOSS_FINE_MESSAGES,
-    LOSS_PASSING_JOBS, /* a pool packs, sends and unpacks jobs and results */
-    LOSS_COMPILING,    /* just in time */
-    LOSS_FINE_TASKS,   /* samples in a scheduler that writes no events */
+    LOSS_FINE_TRANSFERS, /* system calls that read or write a few bytes each */
+    LOSS_PASSING_JOBS,   /* a pool packs, sends and unpacks jobs and results */
+    LOSS_COMPILING,      /* just in time */
+    LOSS_FINE_TASKS,     /* samples in a scheduler that writes no events */
 
     LOSS_GC,
     LOSS_COLLECTOR, /* the same, in a collector */

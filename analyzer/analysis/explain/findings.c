@@ -12,6 +12,10 @@
 /* Every interpreted program warms up, and its user can do little about that. */
 #define LEAST_WARM_UP_SHARE 0.3
 
+/* The recorder's own cost is nothing to fix in the program, and matters only if it warps the run.
+ */
+#define LEAST_TRACING_SHARE 0.1
+
 /* A rank is named if it is to blame for this much of a loss. */
 #define RANK_MAJORITY 0.6
 
@@ -123,7 +127,7 @@ static void add_hidden_evidence(struct finding *finding, const struct explanatio
         finding->predicted_ns =
             inflated_ns > 0 ? explanation->elapsed_ns - llround(inflated_ns / explanation->cores)
                             : -1;
-    else if (finding->cause == CAUSE_PAGING)
+    else if (finding->cause != CAUSE_CONTENTION)
         finding->predicted_ns =
             explanation->elapsed_ns - llround(finding->lost_ns / explanation->cores);
 }
@@ -260,8 +264,8 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
             MAX(finding.predicted_ns,
                 explanation->elapsed_ns - llround(explanation->useful * (explanation->cores - 1) *
                                                   (double)explanation->elapsed_ns));
-    if (finding.predicted_ns <= 0 || needs_trial(&finding, explanation) ||
-        !supports_prediction(explanation, table, &finding))
+    if (finding.predicted_ns <= 0 || (finding.kind == LOSS_HANDOVER && group->gain_ns <= 0) ||
+        needs_trial(&finding, explanation) || !supports_prediction(explanation, table, &finding))
         finding.predicted_ns = -1;
     g_array_append_val(explanation->findings, finding);
 }
@@ -305,8 +309,9 @@ void findings_choose(struct explanation *explanation, struct attribution *table)
     const double traced_ns = explanation->losses[CAUSE_TRACING] * capacity_ns;
     for (uint32_t i = 0; i < groups->len; i++) {
         const double whole_ns = all[i].piece_count > 0 ? capacity_ns - traced_ns : capacity_ns;
-        if (explanation->losses[cause_of(all[i].kind)] * capacity_ns >=
-                LEAST_CAUSE_SHARE * whole_ns &&
+        const enum cause cause = cause_of(all[i].kind);
+        if (explanation->losses[cause] * capacity_ns >=
+                (cause == CAUSE_TRACING ? LEAST_TRACING_SHARE : LEAST_CAUSE_SHARE) * whole_ns &&
             all[i].lost_ns >=
                 (is_warming_up(all[i].kind) ? LEAST_WARM_UP_SHARE : LEAST_PLACE_SHARE) * whole_ns)
             add_finding(explanation, table, &all[i]);

@@ -6,6 +6,7 @@ enum {
     /* So many pieces are a pattern, and not the odd short one. */
     LEAST_PIECES = 200,
     LEAST_PIECES_A_CORE = 10,
+    LEAST_STEPS = 10,
     /* Below these, starting the piece costs about as much as its work, for each thread. */
     SMALL_CHUNK_NS = 500,
     SMALL_STEP_NS = 10000,
@@ -136,6 +137,45 @@ static char *by_hot_line(const struct grouping *grouping, const struct group *gr
                : NULL;
 }
 
+static bool is_uneven(enum loss_kind kind)
+{
+    return kind == LOSS_UNEVEN_THREADS || kind == LOSS_UNEVEN_LOOP;
+}
+
+/* The call in which a group's busy thread mostly was, with all its callers. Or NULL. */
+static char *key_of_hot_call(const struct grouping *grouping, const struct group *group)
+{
+    struct hot_line hot = {0};
+    if (group->code.count < LEAST_CODE_SAMPLES ||
+        stack_weights_hot_lines(&group->code, grouping->table->samples, &hot, 1) == 0)
+        return NULL;
+    return g_strdup_printf("%u", hot.user_stack);
+}
+
+/* If shares are very uneven, the long one often seems to run alone. It is the same fault: serial
+ * code that threads also run side by side, by the same path, is an uneven share. */
+static void merge_lone_shares(struct grouping *grouping)
+{
+    g_autoptr(GHashTable) shares = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct group *all = (struct group *)grouping->groups->data;
+    for (uint32_t i = 0; i < grouping->groups->len; i++) {
+        char *key = is_uneven(all[i].kind) ? key_of_hot_call(grouping, &all[i]) : NULL;
+        if (key != NULL)
+            g_hash_table_insert(shares, key, &all[i]);
+    }
+    for (uint32_t i = 0; i < grouping->groups->len; i++) {
+        g_autofree char *key = all[i].kind >= LOSS_SERIAL_BEFORE && all[i].kind <= LOSS_SERIAL_UNTIL
+                                   ? key_of_hot_call(grouping, &all[i])
+                                   : NULL;
+        const struct group *share = key != NULL ? g_hash_table_lookup(shares, key) : NULL;
+        if (share != NULL && share->count >= MAX(LEAST_STEPS, all[i].count / 4)) {
+            all[i].kind = share->kind;
+            all[i].place = share->place;
+        }
+    }
+    merge_by(grouping, by_line, false);
+}
+
 static char *by_smallness(const struct grouping *grouping, const struct group *group)
 {
     const double capacity_ns = explanation_capacity_ns(grouping->explanation);
@@ -151,8 +191,10 @@ static bool is_of_tiny_pieces(const struct grouping *grouping, const struct grou
     if (loss_blames_command(group->kind))
         return false;
     if (cause == CAUSE_OVERHEAD)
-        return group->kind != LOSS_START_AND_EXIT && group->kind != LOSS_NO_THREAD &&
-               group->kind != LOSS_COMPILING;
+        return group->kind != LOSS_START_AND_EXIT &&
+               (group->kind != LOSS_FINE_TRANSFERS || grouping->fine_kind == LOSS_PASSING_JOBS ||
+                grouping->fine_kind == LOSS_FINE_MESSAGES) &&
+               group->kind != LOSS_NO_THREAD && group->kind != LOSS_COMPILING;
     /* Each message wakes a pool's threads, which then compete for the CPUs and the interpreter. */
     if (grouping->fine_kind == LOSS_PASSING_JOBS &&
         (cause == CAUSE_PREEMPTED || group->kind == LOSS_INTERPRETER_LOCK))
@@ -270,6 +312,7 @@ GArray *groups_create(const struct attribution *table, const struct explanation 
     }
     merge_tiny_pieces(&grouping);
     merge_by(&grouping, by_line, false);
+    merge_lone_shares(&grouping);
     merge_by(&grouping, by_lock, false);
     for (uint32_t i = 0; i < grouping.groups->len; i++)
         find_place(table, &g_array_index(grouping.groups, struct group, i));

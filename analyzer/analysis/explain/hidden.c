@@ -2,8 +2,9 @@
 
 #include "analysis/explain/schedulers.h"
 
-static const enum loss_kind hidden_kinds[] = {LOSS_SPIN_LOCK, LOSS_LIBRARY_LOCK, LOSS_FALSE_SHARING,
-                                              LOSS_SHARED_WRITE, LOSS_PAGING};
+static const enum loss_kind hidden_kinds[] = {LOSS_SPIN_LOCK,     LOSS_LIBRARY_LOCK,
+                                              LOSS_FALSE_SHARING, LOSS_SHARED_WRITE,
+                                              LOSS_PAGING,        LOSS_FINE_TRANSFERS};
 
 bool loss_is_hidden(enum loss_kind kind)
 {
@@ -48,6 +49,19 @@ static struct process_samples samples_of_process(struct samples *samples, uint32
     return process;
 }
 
+/* A system call costs as much as copying some thousands of bytes, so nearly all the time of one
+ * that moves a few hundred is the call's own. */
+static void mark_tiny_transfers(const struct process_samples *process)
+{
+    enum { TINY_BYTES = 256 };
+    for (size_t i = 0; i < process->count; i++) {
+        struct thread_sample *sample = process->items[i];
+        if (sample->transfer_bytes > 0 && sample->transfer_bytes <= TINY_BYTES &&
+            !meaning_is_set(sample->meaning))
+            sample->meaning.loss = LOSS_FINE_TRANSFERS;
+    }
+}
+
 /* Takes back a kind that has too few samples, and returns their time. */
 static int64_t drop_if_few(const struct process_samples *process, enum loss_kind kind)
 {
@@ -78,6 +92,7 @@ int64_t hidden_apply_rules(struct samples *samples)
         library_locks_mark(&process);
         shared_lines_mark(&process);
         paging_mark(&process);
+        mark_tiny_transfers(&process);
         for (size_t k = 0; k < G_N_ELEMENTS(hidden_kinds); k++)
             unjudged_ns += drop_if_few(&process, hidden_kinds[k]);
         free(process.items);
@@ -156,7 +171,10 @@ struct hidden_evidence hidden_gather(struct samples *samples, uint32_t index, en
         const ember_frame_info *entry = library_entry(samples, sample);
         evidence.sample_count++;
         atomic_count += sample->access == EMBER_MEMORY_ATOMIC;
-        vote_for(&function, entry != NULL ? entry->name : "");
+        evidence.transfer_bytes = MAX(evidence.transfer_bytes, sample->transfer_bytes);
+        vote_for(&function, kind == LOSS_FINE_TRANSFERS ? sample->call
+                            : entry != NULL             ? entry->name
+                                                        : "");
         if (sample->cache_line != 0)
             vote_for(&variable, sample->variable);
         g_hash_table_add(threads, GUINT_TO_POINTER(sample->thread));

@@ -4,6 +4,7 @@
  *   shared_lines.c    cache lines that threads fight over
  *   library_locks.c   locks inside the C library
  *   paging.c          memory that goes back to the kernel and is faulted in again
+ *   hidden.c          reads and writes of a few bytes each
  *
  * `record` notes in each sample what the machine code showed. One such sample proves little, so the
  * rules weigh it against the others of its process. */
@@ -26,9 +27,12 @@ struct hidden_evidence {
     uint64_t sample_count;
     uint32_t thread_count;
     const char *variable; /* the one that most of the samples touched */
-    const char *function; /* the library's function that most of them were in */
-    bool is_atomic;       /* most of their accesses were */
-    bool has_reader;      /* some thread only read */
+    const char
+        *function;   /* the library's function, or the system call, that most of them were in */
+    bool is_atomic;  /* most of their accesses were */
+    bool has_reader; /* some thread only read */
+
+    uint32_t transfer_bytes; /* the most that one of their calls read or wrote */
 
     /* Paging. A stack is 0 if that was not seen. */
     uint64_t faults;

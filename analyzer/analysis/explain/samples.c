@@ -174,12 +174,15 @@ int64_t samples_not_work_ns(const struct thread_samples *thread, struct interval
     return sum_ns;
 }
 
-/* A short yield leaves no event, unless the stop for a sample makes it long. */
+/* A short yield, or a read or write that does not block, leaves no event, unless the stop for a
+ * sample makes it look like a wait. */
 static bool is_in_work(const struct thread_state *thread, const struct sample *sample)
 {
     const struct activity *top = thread_top(thread);
     if (top == NULL)
         return !thread->worker;
+    if (top->kind == ACTIVITY_WAIT && top->variety == EMBER_REASON_IO)
+        return sample->state == EMBER_SAMPLE_SYSTEM;
     return top->kind == ACTIVITY_TASK ||
            (top->kind == ACTIVITY_WAIT && top->variety == EMBER_REASON_YIELD && !thread->worker &&
             sample->spin == EMBER_SPIN_LOCK &&
@@ -225,6 +228,7 @@ static void take_sample(void *user, const struct thread_state *thread, const str
         .spin = sample->spin,
         .access = sample->access,
         .is_refault = sample->is_refault,
+        .transfer_bytes = sample->transfer_bytes,
         .cache_line = sample->cache_line,
         .bytes = sample->bytes,
         .variable = g_string_chunk_insert_const(samples->calls, sample->variable),

@@ -85,6 +85,7 @@ struct thread_sample {
     /* As in struct sample. */
     uint8_t spin, access;
     bool is_refault;
+    uint16_t transfer_bytes;
     uint32_t cache_line;
     uint64_t bytes;
     const char *variable;

@@ -11,8 +11,8 @@
 enum { NEARBY_DURATIONS = 20, MOST_NEIGHBOURS = 32 };
 
 /* A rival is another thread's sample nearby, on the same line. The samples at a place in the code
- * need this many rivals in all, and this many each on average. The second allows for accesses that
- * are spread evenly over about a hundred lines. */
+ * need this many rivals in all, or the line's do. And those at the place need this many each on
+ * average, which allows for accesses that are spread evenly over about a hundred lines. */
 enum { LEAST_RIVALS = 10 };
 #define LEAST_MEAN_RIVALS 0.35
 
@@ -23,6 +23,9 @@ enum { LEAST_RIVALS = 10 };
 
 /* With fewer threads at work than this on average, they take turns and do not fight. */
 #define LEAST_THREADS_AT_ONCE 1.15
+
+/* A lock that guards a line is itself in at least one sample for so many that are at the line. */
+enum { ACCESSES_PER_LOCK = 8 };
 
 /* What the samples at one place in the code add up to. */
 struct place {
@@ -38,8 +41,9 @@ struct totals {
 struct search {
     const struct process_samples *process;
     struct totals *totals;
-    GHashTable *places;          /* by the number of the innermost frame */
-    GHashTable *contested_lines; /* a set of those on which some sample has a rival */
+    GHashTable *places;      /* by the number of the innermost frame */
+    GHashTable *line_rivals; /* by cache line: how many rivals its samples have in all */
+    bool takes_locks;        /* often enough for the accesses to be under one */
 };
 
 static bool is_access(const struct thread_sample *sample)
@@ -102,6 +106,12 @@ static int by_line_and_time(const void *left, const void *right)
                                           : EMBER_ORDER(a->time_ns, b->time_ns);
 }
 
+static size_t rivals_at_line(const struct search *search, const struct thread_sample *sample)
+{
+    return GPOINTER_TO_SIZE(
+        g_hash_table_lookup(search->line_rivals, GUINT_TO_POINTER(sample->cache_line)));
+}
+
 static void count_rivals(const struct search *search, GPtrArray *accesses)
 {
     g_ptr_array_sort(accesses, by_line_and_time);
@@ -116,7 +126,8 @@ static void count_rivals(const struct search *search, GPtrArray *accesses)
             place->rivals++;
             place->meetings += (other->bytes & sample->bytes) != 0;
             place->chance_meetings += __builtin_popcountll(sample->bytes) / 64.0;
-            g_hash_table_add(search->contested_lines, GUINT_TO_POINTER(sample->cache_line));
+            g_hash_table_insert(search->line_rivals, GUINT_TO_POINTER(sample->cache_line),
+                                GSIZE_TO_POINTER(rivals_at_line(search, sample) + 1));
         }
     }
 }
@@ -124,18 +135,31 @@ static void count_rivals(const struct search *search, GPtrArray *accesses)
 static void judge(const struct search *search, struct thread_sample *sample)
 {
     const struct place *place = place_of(search, sample);
-    if (place->rivals < LEAST_RIVALS ||
-        (double)place->rivals < LEAST_MEAN_RIVALS * (double)place->count ||
-        !g_hash_table_contains(search->contested_lines, GUINT_TO_POINTER(sample->cache_line)))
+    const size_t line_rivals = rivals_at_line(search, sample);
+    if (line_rivals == 0 || MAX(place->rivals, line_rivals) < LEAST_RIVALS ||
+        (double)place->rivals < LEAST_MEAN_RIVALS * (double)place->count)
         return;
     sample->shares_bytes = (double)place->meetings > MOST_MEETING_SHARE * place->chance_meetings;
     /* Plain writes to the same bytes are mostly under a lock, and then one thread is at them. */
     const struct totals threads = threads_around(search, sample);
     const bool may_be_locked =
+        search->takes_locks &&
         (sample->shares_bytes || place->chance_meetings < LEAST_CHANCE_MEETINGS) &&
         sample->access != EMBER_MEMORY_ATOMIC;
     sample->is_fought_over =
         (may_be_locked ? threads.shared_ns : threads.work_ns) >= LEAST_THREADS_AT_ONCE;
+}
+
+static bool takes_locks(const struct process_samples *process, size_t access_count)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < process->count; i++) {
+        const struct thread_sample *sample = process->items[i];
+        count += sample->state != EMBER_SAMPLE_ASLEEP &&
+                 (sample->access == EMBER_MEMORY_ATOMIC || sample->spin == EMBER_SPIN_LOCK ||
+                  library_call_locks(process->all, sample));
+    }
+    return count * ACCESSES_PER_LOCK >= access_count;
 }
 
 void shared_lines_find_fights(const struct process_samples *process)
@@ -149,8 +173,9 @@ void shared_lines_find_fights(const struct process_samples *process)
 
     g_autofree struct totals *totals = g_new0(struct totals, process->count + 1);
     g_autoptr(GHashTable) places = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    g_autoptr(GHashTable) contested_lines = g_hash_table_new(NULL, NULL);
-    const struct search search = {process, totals, places, contested_lines};
+    g_autoptr(GHashTable) line_rivals = g_hash_table_new(NULL, NULL);
+    const struct search search = {process, totals, places, line_rivals,
+                                  takes_locks(process, accesses->len)};
     for (size_t i = 0; i < process->count; i++) {
         const struct thread_sample *sample = process->items[i];
         const double work_ns = is_work(sample) ? (double)sample->duration_ns : 0;

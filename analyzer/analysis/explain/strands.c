@@ -189,7 +189,8 @@ static void split_by_cause(const struct strands *strands, const struct thread_st
     add_loss(strands, &loss, owed, (struct blame){LOSS_EVENTS, 0}, all_ns * tracing);
     add_loss(strands, &loss, owed, (struct blame){LOSS_SCHEDULING, own->sites.spawn},
              all_ns * spawning);
-    if (length_ns < (double)strands->least_ns && owed->message_ns == 0) {
+    if (length_ns < (double)strands->least_ns && owed->message_ns == 0 &&
+        !strands->has_one_thread) {
         add_loss(strands, &loss, owed, (struct blame){LOSS_SCHEDULING, uneven.site}, all_ns * real);
         return;
     }

@@ -17,7 +17,8 @@ extern const bool inspection_is_possible;
 struct inspection {
     int64_t call;         /* the snapshot's, or what the code shows if the source could not tell */
     uint8_t spin, access; /* EMBER_SPIN_... and EMBER_MEMORY_... */
-    uint8_t offset, size_bytes;
+    uint8_t offset;
+    uint16_t size_bytes; /* of the access, or of a small read or write by the call */
     uint32_t cache_line;
 
     /* From the sampled instruction to the one that made the access, whose line is the one to show.

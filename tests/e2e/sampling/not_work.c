@@ -9,8 +9,9 @@
 
 enum { TRIES = 4 };
 
-static const char *const kinds[] = {"spinning",     "library_lock", "false_sharing",
-                                    "shared_write", "page_churn",   NULL};
+static const char *const kinds[] = {
+    "spinning", "library_lock", "false_sharing", "shared_write", "page_churn", "tiny_transfers",
+    NULL};
 
 static const struct row {
     const char *name, *kind, *words; /* no kind for a healthy program */
@@ -23,6 +24,7 @@ static const struct row {
     {"adjacent", "false_sharing", "`counts`"},
     {"atomic", "shared_write", "atomic `total`"},
     {"churn", "page_churn", "allocated"},
+    {"bytes", "tiny_transfers", "a write system call"},
     {"keep", NULL, NULL},
     {"padded", NULL, NULL},
     {"table", NULL, NULL},

@@ -180,6 +180,87 @@ static void a_wake_up_for_each_item_is_too_fine(void **state)
     assert_near(json_at(json, "losses.overhead"), 0.9, 0.001);
 }
 
+/* Two threads run for 4000. Each has 30 samples in a write of that many bytes, and 10 in work. */
+static const char *json_of_writes(int size_bytes)
+{
+    const char *call = text_of("state=system call=write size=%d frame=write system=true "
+                               "frame=emit file=a.c line=4",
+                               size_bytes);
+    return json_of("explain",
+                   text_of("0 2 thread_begin\n%s%s%s%s", samples_at(1, 0, 30, call),
+                           samples_at(2, 0, 30, call),
+                           samples_at(1, 3000, 10, "frame=sum file=a.c line=9"),
+                           samples_at(2, 3000, 10, "frame=sum file=a.c line=9")),
+                   4000);
+}
+
+static void writes_of_a_few_bytes_are_overhead(void **state)
+{
+    (void)state;
+    const char *json = json_of_writes(8);
+    assert_string_equal(json_text_at(json, "findings.0.kind"), "tiny_transfers");
+    assert_share(json, "findings.0.share", 0.75);
+    assert_near(json_at(json, "findings.0.line"), 4, 0);
+    assert_ns(json, "findings.0.predicted_elapsed_s", 1000);
+    assert_near(json_at(json_of_writes(2048), "findings.#"), 0, 0);
+}
+
+/* Two threads update one word in 4 of each 10 samples. The fifth is as given. */
+static const char *json_of_updates(const char *fifth)
+{
+    g_autoptr(GString) lines = g_string_new("0 2 thread_begin\n");
+    for (int from_ns = 0; from_ns < 4000; from_ns += 1000)
+        for (int thread = 1; thread <= 2; thread++)
+            g_string_append_printf(
+                lines, "%s%s%s",
+                samples_at(thread, from_ns, 4,
+                           "access=write cache_line=1 size=8 frame=draw file=a.c line=4"),
+                samples_at(thread, from_ns + 400, 1, fifth),
+                samples_at(thread, from_ns + 500, 5, "frame=sum file=a.c line=9"));
+    return json_of("explain", lines->str, 4000);
+}
+
+static void writes_are_a_fight_unless_a_lock_may_guard_them(void **state)
+{
+    (void)state;
+    const char *json = json_of_updates("frame=sum file=a.c line=9");
+    assert_string_equal(json_text_at(json, "findings.0.kind"), "shared_write");
+    assert_share(json, "findings.0.share", 0.4);
+    json = json_of_updates("access=atomic frame=take file=a.c line=2");
+    assert_near(json_at(json, "losses.inflation"), 0, 0);
+}
+
+/* In each of 40 steps one thread works for 1000, and they take turns. The other works for 20 in
+ * half the steps, which is too little to count as parallel, and for 200 in the rest. */
+static void a_very_uneven_share_is_not_serial_code(void **state)
+{
+    (void)state;
+    g_autoptr(GString) lines = g_string_new("0 2 thread_begin\n");
+    for (int step = 0; step < 40; step++) {
+        const int from_ns = 1000 * step, busy = 1 + step % 2;
+        const char *wait = "wait_begin reason=barrier name=run file=a.c line=7";
+        g_string_append(lines, samples_at(busy, from_ns, 9, "frame=grind file=a.c line=3"));
+        g_string_append_printf(lines, "%d %d %s\n%d %d %s\n%d 1 wait_end\n%d 2 wait_end\n",
+                               from_ns + (step < 20 ? 20 : 200), 3 - busy, wait, from_ns + 1000,
+                               busy, wait, from_ns + 1000, from_ns + 1000);
+    }
+    const char *json = json_of("explain", lines->str, 40000);
+    assert_near(json_at(json, "findings.#"), 1, 0);
+    assert_share(json, "losses.imbalance", (20 * 980 + 20 * 800) / 80000.0);
+}
+
+static void tasks_outside_any_region_are_serial(void **state)
+{
+    (void)state;
+    const char *json = json_of("explain",
+                               "0 1 info key=capabilities value=\"regions lines\"\n"
+                               "0 1 task_spawn task=1 name=f file=a.c line=5\n"
+                               "0 1 task_run task=1\n4000 1 task_done task=1\n",
+                               4000);
+    assert_share(json, "losses.serial", 0.5);
+    assert_contains(json_text_at(json, "findings.0.advice"), "outside any parallel region");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -193,6 +274,10 @@ int main(void)
         SCENARIO(cpus_without_threads_are_counted),
         SCENARIO(tiny_pieces_are_one_finding),
         SCENARIO(a_wake_up_for_each_item_is_too_fine),
+        SCENARIO(writes_of_a_few_bytes_are_overhead),
+        SCENARIO(writes_are_a_fight_unless_a_lock_may_guard_them),
+        SCENARIO(a_very_uneven_share_is_not_serial_code),
+        SCENARIO(tasks_outside_any_region_are_serial),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

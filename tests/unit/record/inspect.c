@@ -50,6 +50,7 @@ CODE(tally_until_told, "1: addq $1,(%rsi); mov (%rdi),%eax", "test %eax,%eax; je
 CODE(atomic_sum, "1: lea (%rax,%rsi),%rdx; lock cmpxchg %rdx,(%rdi)", "jne 1b");
 
 CODE(increment, "addl $1,8(%rdi,%rsi,4)", "nop");
+CODE(store_then_compute, "mov %rax,(%rdi); .rept 7; imul %rdx,%rax; .endr", "nop");
 CODE(store_then_move_on, "mov %rax,(%rdi); mov %rdx,%rdi", "nop");
 CODE(through_a_pointer, "mov (%rdi),%rax; mov 4(%rax),%eax",
      "lea 1(%rax),%edx; mov (%rdi),%rax; mov %edx,4(%rax)");
@@ -175,6 +176,7 @@ static void an_access_has_its_bytes_and_its_own_instruction(void **state)
 static void a_changed_register_is_worked_out_or_left_alone(void **state)
 {
     (void)state;
+    assert_int_equal(OFTEN(store_then_compute).access, EMBER_MEMORY_WRITE);
     assert_int_equal(OFTEN(store_then_move_on).access, EMBER_MEMORY_NONE);
     data[8] = (uint64_t)&data[2];
     const struct inspection found = OFTEN(through_a_pointer, .di = (uint64_t)&data[8]);

@@ -233,6 +233,16 @@ static struct access access_of(struct replay *replay, const struct op *op, uint6
                                                         : EMBER_MEMORY_READ};
 }
 
+/* A load that is followed by a store is the first half of an update. */
+static struct access whole_access(const struct access *all, uint32_t count, uint32_t index)
+{
+    struct access access = all[index];
+    for (uint32_t i = 0; i < count; i++)
+        if (all[i].address == access.address && !all[i].is_doubtful)
+            access.kind = MAX(access.kind, all[i].kind);
+    return access;
+}
+
 uint32_t window_accesses(const struct window *window, const struct registers *registers,
                          uint32_t tid, struct stack_memory *stack,
                          struct access accesses[MOST_ACCESSES])
@@ -253,17 +263,16 @@ uint32_t window_accesses(const struct window *window, const struct registers *re
     }
 
     uint32_t count = 0;
-    for (uint32_t step = 0; step < REACH_BEFORE + REACH_AFTER && count < MOST_ACCESSES; step++) {
+    for (uint32_t step = 0; step < REACH_BEFORE + REACH_AFTER; step++) {
         const uint32_t index = step < REACH_BEFORE ? window->sampled - 1 - step
                                                    : window->sampled + step - REACH_BEFORE;
-        if (index >= window->count || all[index].kind == EMBER_MEMORY_NONE)
-            continue;
-        /* A load that is followed by a store is the first half of an update. */
-        struct access access = all[index];
-        for (uint32_t i = 0; i < window->count; i++)
-            if (all[i].address == access.address && !all[i].is_doubtful)
-                access.kind = MAX(access.kind, all[i].kind);
-        accesses[count++] = access;
+        if (index < window->count && all[index].kind != EMBER_MEMORY_NONE && count < MOST_ACCESSES)
+            accesses[count++] = whole_access(all, window->count, index);
     }
+    /* A store does not hold up the next instruction. It waits in a queue, and once that is full any
+     * later store stalls. So one that is further off counts, if there is nothing nearer. */
+    for (uint32_t index = 0; index < window->count && count == 0; index++)
+        if (all[index].kind >= EMBER_MEMORY_WRITE && !all[index].is_doubtful)
+            accesses[count++] = whole_access(all, window->count, index);
     return count;
 }

@@ -8,7 +8,12 @@
 #include "recorder/sampling/registers.h"
 
 /* General registers have their DWARF numbers. The flags take the program counter's. */
-enum { REGISTER_AX = 0, REGISTER_FLAGS = REGISTER_PC, NO_REGISTER = REGISTER_COUNT };
+enum {
+    REGISTER_AX = 0,
+    REGISTER_DX = 1,
+    REGISTER_FLAGS = REGISTER_PC,
+    NO_REGISTER = REGISTER_COUNT
+};
 
 /* What a call may change: ax, dx, cx, si, di, r8 to r11, and the flags. */
 enum { CALL_CLOBBERS = 0x10f37 };

@@ -14,11 +14,15 @@ enum { EAGER_SAMPLES = 40, SAMPLES_PER_HIT = 200, MOST_HITS = 16, MOST_PLACES = 
 /* A count that is being fought over moves at least this often. */
 enum { SLOWEST_COUNT_NS = 2000 };
 
+/* A larger read or write has no size in its sample. */
+enum { LARGEST_TOLD_TRANSFER_BYTES = 4095 };
+
 enum { POLL_SLOTS = 509, CARRY_FLAG = 1, ZERO_FLAG = 1 << 6 };
 
 /* What the code at one address shows. */
 struct place {
     const struct instruction *instruction; /* only compared: another means that the code changed */
+    uint64_t first_bytes;                  /* the same, for code that is made at run time */
     struct window window;
     int64_t call;   /* the system call that it follows, or NO_CALL */
     uint64_t count; /* the value of a doubtful access at its last sample, and that sample's time */
@@ -74,6 +78,17 @@ static int64_t call_before(struct code_reader *code, const struct window *window
     return NO_CALL;
 }
 
+/* Each of these calls has its count of bytes as its third argument, which the kernel leaves be. */
+static uint16_t transfer_bytes(int64_t call, const struct registers *registers)
+{
+    const bool transfers = call == SYS_read || call == SYS_write || call == SYS_pread64 ||
+                           call == SYS_pwrite64 || call == SYS_recvfrom || call == SYS_sendto;
+    return transfers && registers_have(registers, REGISTER_DX) &&
+                   registers->value[REGISTER_DX] <= LARGEST_TOLD_TRANSFER_BYTES
+               ? (uint16_t)registers->value[REGISTER_DX]
+               : 0;
+}
+
 static bool is_hot(struct inspector *inspector, uint64_t address)
 {
     if (g_hash_table_size(inspector->hits) >= MOST_PLACES)
@@ -82,6 +97,12 @@ static bool is_hot(struct inspector *inspector, uint64_t address)
     g_hash_table_insert(inspector->hits, (void *)address, GSIZE_TO_POINTER(hits));
     return inspector->sample_count <= EAGER_SAMPLES ||
            hits >= MIN(2 + inspector->sample_count / SAMPLES_PER_HIT, MOST_HITS);
+}
+
+/* Code that no file holds may be rewritten at any time, and its callers are not known. */
+static bool is_generated(const struct instruction *instruction)
+{
+    return instruction->file->identity.module == NULL;
 }
 
 /* NULL if it is not yet worth decoding. A program makes system calls in few places. */
@@ -96,12 +117,17 @@ static struct place *find_place(struct inspector *inspector, struct code_reader 
         g_hash_table_remove_all(inspector->spins);
     }
     struct place *place = g_hash_table_lookup(inspector->places, (void *)address);
-    if (place != NULL && place->instruction == instruction)
+    uint64_t first_bytes = 0;
+    if (is_generated(instruction) &&
+        !memory_read(code->tid, address, &first_bytes, sizeof first_bytes))
+        return NULL;
+    if (place != NULL && place->instruction == instruction && place->first_bytes == first_bytes)
         return place;
     if (snapshot->mode != MODE_SYSTEM_CALL && !is_hot(inspector, address))
         return NULL;
     place = g_new0(struct place, 1);
     place->instruction = instruction;
+    place->first_bytes = first_bytes;
     window_read(&place->window, code, address);
     place->call = call_before(code, &place->window);
     g_hash_table_insert(inspector->places, (void *)address, place);
@@ -272,9 +298,7 @@ struct inspection inspect_sample(struct inspector *inspector, uint32_t tid,
                                  struct stack_memory *stack)
 {
     struct inspection inspection = {.call = snapshot->call};
-    /* Code that no file holds may be rewritten at any time. */
-    if (snapshot->mode == MODE_PAGE_FAULT || backtrace->count == 0 ||
-        backtrace->frames[0]->file->identity.module == NULL)
+    if (snapshot->mode == MODE_PAGE_FAULT || backtrace->count == 0)
         return inspection;
     struct code_reader code;
     code.tid = tid;
@@ -285,6 +309,8 @@ struct inspection inspect_sample(struct inspector *inspector, uint32_t tid,
         return inspection;
     if (snapshot->mode == MODE_SYSTEM_CALL && snapshot->call == NO_CALL)
         inspection.call = place->call;
+    if (snapshot->mode == MODE_SYSTEM_CALL)
+        inspection.size_bytes = transfer_bytes(inspection.call, &snapshot->registers);
     const bool has_yielded = place->call == SYS_sched_yield || snapshot->call == SYS_sched_yield;
     if (snapshot->mode != MODE_USER && !has_yielded)
         return inspection;
@@ -297,7 +323,10 @@ struct inspection inspect_sample(struct inspector *inspector, uint32_t tid,
     const struct access *const nearest = count > 0 ? accesses : NULL;
     const struct access *kept =
         choose_access(inspector, place, tid, accesses, count, snapshot->time_ns);
-    const struct spin spin = find_spin(inspector, &code, place, address, backtrace, has_yielded);
+    const bool is_in_file = !is_generated(backtrace->frames[0]);
+    const struct spin spin =
+        is_in_file ? find_spin(inspector, &code, place, address, backtrace, has_yielded)
+                   : (struct spin){0};
     if (spin.kind != EMBER_SPIN_NONE && is_proven(inspector, tid, spin, place, snapshot, nearest))
         inspection.spin = spin.kind;
     else if (spin.can_poll_queue)
@@ -306,7 +335,7 @@ struct inspection inspect_sample(struct inspector *inspector, uint32_t tid,
         kept = nearest;
     if (kept != NULL) {
         describe_access(inspector, kept, &inspection);
-        inspection.code_shift_bytes = (int64_t)(kept->op_address - address);
+        inspection.code_shift_bytes = is_in_file ? (int64_t)(kept->op_address - address) : 0;
     }
     return inspection;
 }

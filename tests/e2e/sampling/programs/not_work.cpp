@@ -7,6 +7,7 @@
 #include <ctime>
 #include <string>
 #include <thread>
+#include <unistd.h>
 #include <vector>
 
 static std::atomic_flag guard = ATOMIC_FLAG_INIT;
@@ -95,6 +96,7 @@ int main(int, char **argv)
     if (name == "stdio") often([=](int thread) { fprintf(sink, "%d\n", thread); }); // stdio
     if (name == "adjacent") often([](int thread) { counts[thread] = counts[thread] + 1; }); // adjacent
     if (name == "atomic") often([](int) { total++; }); // atomic
+    if (name == "bytes") often([=](int) { asm volatile("" : : "r"(write(fileno(sink), "x", 1))); }); // bytes
     if (name == "padded") often([](int thread) { counts[thread * 16] = counts[thread * 16] + 1; });
     if (name == "table") often([](int thread) { asm volatile("" : : "r"(counts[thread])); });
     if (name == "jobs") on_two_threads([](int) { total++, compute(20000); });
