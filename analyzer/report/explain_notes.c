@@ -10,6 +10,9 @@
 /* With less overhead than this, it does not matter how a spawn's cost was found. */
 #define LEAST_OVERHEAD_SHARE 0.01
 
+/* With less than this, the recorder does not warp a run. */
+#define LEAST_RECORDER_SHARE 0.05
+
 /* Fewer samples than this, in all, could miss a fault of any size. */
 enum { LEAST_SAMPLES = 10 };
 
@@ -113,6 +116,13 @@ static void note_analysis(GPtrArray *notes, const struct explanation *explanatio
                        "The run could use %u CPUs, and had no threads for %u of them. Those are "
                        "not counted as lost.",
                        cpus, cpus - explanation->cores));
+    const double recorder_share = explanation->recorder_ns / explanation_capacity_ns(explanation);
+    if (recorder_share >= LEAST_RECORDER_SHARE)
+        g_ptr_array_add(notes,
+                        g_strdup_printf("The recorder itself took %s of the cores' time. Its cost "
+                                        "grows with the number of processes and threads, and "
+                                        "shrinks with a lower --samples or a CPU to spare.",
+                                        units_share(recorder_share).text));
     if (explanation->fine_chunks)
         g_ptr_array_add(notes, g_strdup("Much of the work comes in pieces of under 1us. The "
                                         "runtime's time to hand out a loop's chunk shows as work, "

@@ -160,13 +160,6 @@ static const struct words words[LOSS_KIND_COUNT] = {
     [LOSS_EVENTS] = {"recording so many events takes time", NULL,
                      "This is the cost of recording, not of the program. It shrinks with larger "
                      "tasks, or with fewer classes in EMBERLINE_EVENTS."},
-    [LOSS_SETUP] =
-        {"the recorder takes time to start and end in each process", NULL,
-         "This is the cost of recording, not of the program. It shows because the "
-         "processes are short, so one that is given many items would be faster in any case."},
-    [LOSS_RECORDER] = {"`emberline record` itself takes the CPUs", NULL,
-                       "This is the cost of recording, not of the program. It shrinks with a lower "
-                       "--samples, or with a CPU to spare."},
     [LOSS_MISSING] = {"the trace does not say what happened", NULL,
                       "Record again with every class of event, and with EMBERLINE_WHEN_FULL=wait. "
                       "`emberline check` lists what is missing."},
@@ -226,6 +219,9 @@ static char *reason_with_place(const struct explanation *explanation, const stru
         reason = own->placeless != NULL ? own->placeless : own->reason;
     else if (finding->too_fine && finding->kind == LOSS_SCHEDULING)
         reason = "the work is cut too fine";
+    else if (finding->kind == LOSS_FINE_STEPS && finding->code_count > 0 &&
+             explanation_has_too_many_threads(explanation))
+        reason = "the work is cut too fine, among more threads than CPUs, started";
     else if (finding->is_at_hot_line && busy_reasons[finding->kind] != NULL)
         reason = busy_reasons[finding->kind];
     else if (finding->delayed)
@@ -340,12 +336,6 @@ static void tell_preemption(GString *text, const struct finding *finding, uint32
                                finding->confined_cpus, cores);
 }
 
-static bool has_too_many_threads(const struct explanation *explanation)
-{
-    const struct model *model = explanation->summary->model;
-    return model->cpus > 0 && model->most_threads >= 2 * model->cpus;
-}
-
 char *finding_evidence(const struct explanation *explanation, const struct finding *finding)
 {
     if (loss_blames_command(finding->kind))
@@ -377,7 +367,7 @@ char *finding_evidence(const struct explanation *explanation, const struct findi
         break;
     case LOSS_FINE_STEPS:
         tell_pieces(text, finding, "waits at a barrier");
-        if (has_too_many_threads(explanation))
+        if (explanation_has_too_many_threads(explanation))
             g_string_append_printf(text, " %u threads shared %u CPUs, so they had to take turns.",
                                    explanation->summary->model->most_threads,
                                    explanation->summary->model->cpus);
@@ -449,8 +439,6 @@ char *finding_evidence(const struct explanation *explanation, const struct findi
             units_time(explanation->useful * explanation_capacity_ns(explanation)).text);
         break;
     case LOSS_STOPPED:
-    case LOSS_SETUP:
-    case LOSS_RECORDER:
     case LOSS_IMPORTING:
     case LOSS_START_AND_EXIT:
         g_string_printf(text, "Cores stood empty for %s meanwhile.", lost.text);
@@ -494,7 +482,7 @@ static const char *general_advice(const struct explanation *explanation,
     if (finding->busy_waiting.is_one_thread)
         return "Let the thread that spins sleep instead: join the others, or wait on a condition "
                "variable.";
-    if (finding->kind == LOSS_FINE_STEPS && has_too_many_threads(explanation))
+    if (finding->kind == LOSS_FINE_STEPS && explanation_has_too_many_threads(explanation))
         return "Run fewer threads, one for each CPU, and give each a larger part. Every thread "
                "beyond that adds a sleep and a wake-up to each barrier.";
     if (finding->kind == LOSS_LOCK && finding->count >= MANY_WAITS &&

@@ -121,6 +121,13 @@ static inline bool loss_blames_command(enum loss_kind kind)
     return kind >= LOSS_LONE_COMMAND && kind <= LOSS_LATE_COMMAND;
 }
 
+/* What it costs to record a process, and the CPU time of `record`, are nothing that a user could
+ * fix. They are in the losses, and a note tells of them. */
+static inline bool loss_is_fixed_cost(enum loss_kind kind)
+{
+    return kind == LOSS_SETUP || kind == LOSS_RECORDER;
+}
+
 /* The published names, such as "serial" and "uneven_tasks". */
 const char *cause_name(enum cause cause);
 const char *loss_kind_name(enum loss_kind kind);

@@ -84,6 +84,7 @@ struct explanation {
     bool fine_chunks;    /* much of the work is in loop chunks whose overhead cannot be seen */
 
     double inflated_ns;        /* how much longer all the work took than in the baseline, if any */
+    double recorder_ns;        /* lost to `record` itself, and to its start in each process */
     double estimated_spawn_ns; /* the cost of a spawn, if it had to be estimated; else 0 */
 
     /* From the task graph. All 0 unless tasks depend on each other. */
@@ -148,6 +149,13 @@ void explanation_destroy(struct explanation *explanation);
 static inline double explanation_capacity_ns(const struct explanation *explanation)
 {
     return (double)explanation->cores * (double)explanation->elapsed_ns;
+}
+
+/* Whether there were two threads or more for each CPU. */
+static inline bool explanation_has_too_many_threads(const struct explanation *explanation)
+{
+    const struct model *model = explanation->summary->model;
+    return model->cpus > 0 && model->most_threads >= 2 * model->cpus;
 }
 
 /* Fills `order` with all the causes, the costliest first. */

@@ -12,10 +12,6 @@
 /* Every interpreted program warms up, and its user can do little about that. */
 #define LEAST_WARM_UP_SHARE 0.3
 
-/* The recorder's own cost is nothing to fix in the program, and matters only if it warps the run.
- */
-#define LEAST_TRACING_SHARE 0.1
-
 /* A rank is named if it is to blame for this much of a loss. */
 #define RANK_MAJORITY 0.6
 
@@ -167,6 +163,17 @@ static void add_busy_waiting(struct finding *finding, const struct explanation *
         place_at_line(finding, &waiting.line);
 }
 
+/* With several threads to a CPU, barriers are slow because of the line that starts so many. */
+static void blame_thread_count(struct finding *finding, const struct attribution *table)
+{
+    const ember_site_info *creation = ember_trace_site(table->trace, table->threads.site);
+    if (creation->line == 0)
+        return;
+    finding->code[0] = (struct hot_line){.place = finding->place, .share = 1};
+    finding->code_count = 1;
+    place_at_line(finding, &(struct hot_line){.place = *creation});
+}
+
 static bool is_warming_up(enum loss_kind kind)
 {
     return kind == LOSS_COMPILING || kind == LOSS_IMPORTING;
@@ -248,6 +255,8 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
         finding.place = *ember_trace_site(table->trace, 0);
     if (finding.kind == LOSS_COLLECTOR)
         add_allocations(&finding, explanation);
+    if (finding.kind == LOSS_FINE_STEPS && explanation_has_too_many_threads(explanation))
+        blame_thread_count(&finding, table);
     if (finding.kind == LOSS_LONG_TASK)
         finding.delayed = false;
     if (loss_is_hidden(finding.kind))
@@ -302,16 +311,21 @@ void findings_choose(struct explanation *explanation, struct attribution *table)
 
     g_autoptr(GArray) groups = groups_create(table, explanation);
     const struct group *all = (const struct group *)groups->data;
-    for (uint32_t i = 0; i < groups->len; i++)
+    for (uint32_t i = 0; i < groups->len; i++) {
         explanation->losses[cause_of(all[i].kind)] += all[i].lost_ns / capacity_ns;
+        explanation->recorder_ns += loss_is_fixed_cost(all[i].kind) ? all[i].lost_ns : 0;
+    }
     /* Tiny pieces make many events. So they are the cause of the recorder's cost too, and go first.
      */
     const double traced_ns = explanation->losses[CAUSE_TRACING] * capacity_ns;
     for (uint32_t i = 0; i < groups->len; i++) {
         const double whole_ns = all[i].piece_count > 0 ? capacity_ns - traced_ns : capacity_ns;
+        if (loss_is_fixed_cost(all[i].kind))
+            continue;
         const enum cause cause = cause_of(all[i].kind);
-        if (explanation->losses[cause] * capacity_ns >=
-                (cause == CAUSE_TRACING ? LEAST_TRACING_SHARE : LEAST_CAUSE_SHARE) * whole_ns &&
+        const double cause_ns = explanation->losses[cause] * capacity_ns -
+                                (cause == CAUSE_TRACING ? explanation->recorder_ns : 0);
+        if (cause_ns >= LEAST_CAUSE_SHARE * whole_ns &&
             all[i].lost_ns >=
                 (is_warming_up(all[i].kind) ? LEAST_WARM_UP_SHARE : LEAST_PLACE_SHARE) * whole_ns)
             add_finding(explanation, table, &all[i]);

@@ -72,7 +72,8 @@ static void merge_by(struct grouping *grouping, group_key *key_of, bool counts_p
     for (uint32_t i = 0; i < grouping->groups->len; i++) {
         struct group group = all[i];
         all[i] = (struct group){0};
-        char *key = loss_blames_command(group.kind) || group.kind == LOSS_STOPPED
+        char *key = loss_blames_command(group.kind) || group.kind == LOSS_STOPPED ||
+                            loss_is_fixed_cost(group.kind)
                         ? NULL
                         : key_of(grouping, &group);
         const uint32_t number =
@@ -126,11 +127,23 @@ static bool waits_for_one_thread(enum loss_kind kind)
     return cause_of(kind) == CAUSE_SERIAL || kind == LOSS_CONDITION || kind == LOSS_SLOW_FEEDER;
 }
 
+/* The call in which a group's busy thread mostly was, with all its callers. Or NULL. */
+static char *key_of_hot_call(const struct grouping *grouping, const struct group *group)
+{
+    struct hot_line hot = {0};
+    if (group->code.count < LEAST_CODE_SAMPLES ||
+        stack_weights_hot_lines(&group->code, grouping->table->samples, &hot, 1) == 0)
+        return NULL;
+    return g_strdup_printf("%u", hot.user_stack);
+}
+
 /* A slow stage is serial while the others have nothing to do, and a dependency while they have. */
 static char *by_hot_line(const struct grouping *grouping, const struct group *group)
 {
     if (grouping->explanation->never_parallel && group->kind == LOSS_CONDITION)
         return g_strdup("threads that wait for each other in turn");
+    if (group->kind == LOSS_IN_TURN && group->code.count >= LEAST_CODE_SAMPLES)
+        return key_of_hot_call(grouping, group);
     return waits_for_one_thread(group->kind) && group->kind != LOSS_IMPORTING &&
                    group->user_stack != 0
                ? key_of_place(0, &group->place)
@@ -140,16 +153,6 @@ static char *by_hot_line(const struct grouping *grouping, const struct group *gr
 static bool is_uneven(enum loss_kind kind)
 {
     return kind == LOSS_UNEVEN_THREADS || kind == LOSS_UNEVEN_LOOP;
-}
-
-/* The call in which a group's busy thread mostly was, with all its callers. Or NULL. */
-static char *key_of_hot_call(const struct grouping *grouping, const struct group *group)
-{
-    struct hot_line hot = {0};
-    if (group->code.count < LEAST_CODE_SAMPLES ||
-        stack_weights_hot_lines(&group->code, grouping->table->samples, &hot, 1) == 0)
-        return NULL;
-    return g_strdup_printf("%u", hot.user_stack);
 }
 
 /* If shares are very uneven, the long one often seems to run alone. It is the same fault: serial
