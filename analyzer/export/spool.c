@@ -1,18 +1,17 @@
 #include "export/spool.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <stdbool.h>
-#include <stdint.h>
 
-enum { BLOCK_COUNT = 4 };
+#include "base/workers.h"
+
+enum { BLOCK_COUNT = 8 };
 
 struct block {
     char *bytes;
     size_t size_bytes, capacity_bytes;
 };
 
-/* The blocks are a ring. Those from `written` up to `filled` belong to the second thread. */
+/* The blocks are a ring. Those from `written` up to `filled` are waiting to be written. */
 struct spooler {
     struct spool spool; /* first, so that each converts to the other */
     FILE *stream;
@@ -21,12 +20,10 @@ struct spooler {
     int write_errno;
     struct block blocks[BLOCK_COUNT];
 
-    bool has_thread; /* if none could be started, the caller's thread writes too */
-    pthread_t thread;
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    uint64_t filled, written;
-    bool closing;
+    struct workers *workers;
+    struct job_source source;
+    uint64_t filled, written; /* under the workers' lock */
+    bool is_writing;
 };
 
 static void write_block(struct spooler *spooler, const struct block *block)
@@ -41,41 +38,33 @@ static void write_block(struct spooler *spooler, const struct block *block)
         spooler->write_errno = errno;
 }
 
-static void *write_blocks(void *user)
+static bool write_next(void *user)
 {
     struct spooler *spooler = user;
-    pthread_mutex_lock(&spooler->lock);
-    while (spooler->written < spooler->filled || !spooler->closing) {
-        if (spooler->written == spooler->filled) {
-            pthread_cond_wait(&spooler->changed, &spooler->lock);
-            continue;
-        }
-        pthread_mutex_unlock(&spooler->lock);
-        write_block(spooler, &spooler->blocks[spooler->written % BLOCK_COUNT]);
-        pthread_mutex_lock(&spooler->lock);
-        spooler->written++;
-        pthread_cond_signal(&spooler->changed);
-    }
-    pthread_mutex_unlock(&spooler->lock);
-    return NULL;
+    if (spooler->is_writing || spooler->written == spooler->filled)
+        return false;
+    const struct block *block = &spooler->blocks[spooler->written % BLOCK_COUNT];
+    spooler->is_writing = true;
+    workers_unlock(spooler->workers);
+    write_block(spooler, block);
+    workers_lock(spooler->workers);
+    spooler->is_writing = false;
+    spooler->written++;
+    return true;
 }
 
-/* Hands the current block on, and waits until the next one is free. */
-static void hand_on(struct spooler *spooler, bool is_last)
+/* Hands the current block on, and returns once at most `most_left` are still to be written. */
+static void hand_on(struct spooler *spooler, uint64_t most_left)
 {
     struct block *block = &spooler->blocks[spooler->filled % BLOCK_COUNT];
     block->size_bytes = (size_t)(spooler->spool.at - block->bytes);
-    if (!spooler->has_thread) {
-        write_block(spooler, block);
-        return;
-    }
-    pthread_mutex_lock(&spooler->lock);
+    workers_lock(spooler->workers);
     spooler->filled++;
-    spooler->closing = is_last;
-    pthread_cond_signal(&spooler->changed);
-    while (spooler->filled - spooler->written == BLOCK_COUNT)
-        pthread_cond_wait(&spooler->changed, &spooler->lock);
-    pthread_mutex_unlock(&spooler->lock);
+    if (most_left > 0 && !spooler->is_writing)
+        workers_wake(spooler->workers);
+    while (spooler->filled - spooler->written > most_left)
+        workers_help(spooler->workers, &spooler->source);
+    workers_unlock(spooler->workers);
 }
 
 static void open_block(struct spooler *spooler, size_t least_bytes)
@@ -95,26 +84,26 @@ struct spool *spool_create(FILE *stream, spool_encoder *encode, void *user)
         .stream = stream,
         .encode = encode,
         .user = user,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .changed = PTHREAD_COND_INITIALIZER,
+        .workers = workers_create(),
+        .source = {.run_job = write_next, .user = spooler},
     };
     open_block(spooler, 0);
-    spooler->has_thread = pthread_create(&spooler->thread, NULL, write_blocks, spooler) == 0;
+    workers_add(spooler->workers, &spooler->source);
     return &spooler->spool;
 }
 
 void spool_next_block(struct spool *spool, size_t least_bytes)
 {
-    hand_on((struct spooler *)spool, false);
+    hand_on((struct spooler *)spool, BLOCK_COUNT - 1);
     open_block((struct spooler *)spool, least_bytes);
 }
 
 void spool_destroy(struct spool *spool)
 {
     struct spooler *spooler = (struct spooler *)spool;
-    hand_on(spooler, true);
-    if (spooler->has_thread)
-        pthread_join(spooler->thread, NULL);
+    hand_on(spooler, 0);
+    workers_remove(spooler->workers, &spooler->source);
+    workers_destroy(spooler->workers);
     if (spooler->write_errno != 0)
         errno = spooler->write_errno;
     for (uint32_t i = 0; i < BLOCK_COUNT; i++)

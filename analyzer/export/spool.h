@@ -1,4 +1,4 @@
-/* Writes a long output from a second thread, so that formatting and writing share no core. The
+/* Writes a long output from a second thread, if there is a CPU for one. The
  * caller puts each record straight into the current block:
  *
  *   char *at = spool_reserve(spool, most_bytes);
@@ -15,7 +15,7 @@
 /* A block is larger only if one record is. */
 enum { SPOOL_BLOCK_BYTES = 256 << 10 };
 
-/* Writes one block to the stream in a form of its own. It is called on the second thread. */
+/* Writes one block to the stream in a form of its own. It is called on any one thread at a time. */
 typedef void spool_encoder(void *user, const char *bytes, size_t size_bytes, FILE *stream);
 
 struct spool {

@@ -7,6 +7,8 @@
 enum {
     /* Once this many runs are ready, one that spawns gives way to them, as in a real runtime. */
     READY_LIMIT = 1 << 16,
+    /* With this many ready, no core is short of work, so go_on() may take short cuts. */
+    CROWD = 32,
     /* A loop is not cut finer than this, so that many short loops on many cores replay quickly. */
     LEAST_PART_NS = 1000,
     MOST_PARTS = 1024,
@@ -25,6 +27,7 @@ struct schedule {
     struct replay replay;
     const struct graph_costs *costs;
     uint32_t cores;
+    bool is_unlimited; /* the cores stand for as many as could be used */
     int64_t now_ns;
     struct heap ready; /* of runs, in that order: one entry for each part of a strand */
     struct heap busy;  /* of cores, by when their work ends */
@@ -49,6 +52,25 @@ static inline uint32_t parts_of(const struct schedule *schedule, const struct ve
 static bool is_brief(const struct schedule *schedule, const struct vertex_run *run)
 {
     return (int64_t)dag_strand(schedule->replay.dag, run->strand)->work_ns < schedule->brief_ns;
+}
+
+/* On unlimited cores a loop ends with its longest chunk. So a chunk that is only work, and will end
+ * before one that has already started, can end at once. That keeps millions out of the heaps. */
+static bool skip_chunk(struct schedule *schedule, struct vertex_run *run)
+{
+    const struct dag *dag = schedule->replay.dag;
+    const struct strand *strand = dag_strand(dag, run->strand);
+    if (dag_vertex(dag, run->vertex)->kind != VERTEX_CHUNK || run->parent == NULL ||
+        strand->action != ACTION_NONE || strand->next != 0)
+        return false;
+    const int64_t end_ns = schedule->now_ns + (int64_t)strand->work_ns;
+    if (end_ns > run->parent->chunks_end_ns) {
+        run->parent->chunks_end_ns = end_ns;
+        return false;
+    }
+    while (replay_act(&schedule->replay, run))
+        ;
+    return true;
 }
 
 static void make_ready(struct schedule *schedule, struct vertex_run *run)
@@ -79,11 +101,17 @@ static void occupy(struct schedule *schedule, uint32_t core, struct vertex_run *
               &schedule->on_core[core]);
 }
 
+static void take_released(struct schedule *schedule)
+{
+    for (struct vertex_run *run; (run = replay_take(&schedule->replay)) != NULL;)
+        if (!schedule->is_unlimited || !skip_chunk(schedule, run))
+            make_ready(schedule, run);
+}
+
 static void dispatch(struct schedule *schedule)
 {
     const struct dag *dag = schedule->replay.dag;
-    for (struct vertex_run *run; (run = replay_take(&schedule->replay)) != NULL;)
-        make_ready(schedule, run);
+    take_released(schedule);
     while (schedule->idle_count > 0 && schedule->ready.count > 0) {
         /* What ends at this very instant may yet release a better choice. */
         if (schedule->order != ORDER_RECORDED && schedule->busy.count > 0 &&
@@ -103,24 +131,56 @@ static void dispatch(struct schedule *schedule)
 
 /* A run keeps its core from strand to strand until it waits or ends. In another order than the
  * recorded one, a brief strand does not reserve the core for a long one. */
+static bool keeps_core(const struct schedule *schedule, const struct vertex_run *run,
+                       bool was_brief)
+{
+    return schedule->ready.count < READY_LIMIT && parts_of(schedule, run) == 1 &&
+           (schedule->order == ORDER_RECORDED || !was_brief || is_brief(schedule, run));
+}
+
+static bool opens_chunk(const struct dag *dag, const struct vertex_run *run)
+{
+    const struct strand *strand = dag_strand(dag, run->strand);
+    return strand->work_ns == 0 && strand->action == ACTION_SPAWN &&
+           dag_vertex(dag, strand->target)->kind == VERTEX_CHUNK;
+}
+
+/* Does the action of a run whose work is done. Returns true if the run stays on its core.
+ *
+ * While a crowd of runs is ready, two steps that take no time are done at once: a run's end, and
+ * the opening of a loop's chunks. Only a few chunks are opened, and the loop then queues behind
+ * them. Each is still taken when it would be if all were ready, and the heap stays small. */
+static bool go_on(struct schedule *schedule, struct vertex_run *run)
+{
+    const bool was_brief = is_brief(schedule, run);
+    bool gives_way = false;
+    while (!gives_way) {
+        if (!replay_act(&schedule->replay, run))
+            return false;
+        if (schedule->ready.count < CROWD ||
+            (run->strand != 0 && !opens_chunk(schedule->replay.dag, run)))
+            break;
+        take_released(schedule);
+        gives_way = run->strand != 0 && schedule->ready.count >= (size_t)2 * CROWD;
+    }
+    if (!gives_way && keeps_core(schedule, run, was_brief))
+        return true;
+    make_ready(schedule, run);
+    return false;
+}
+
 static void complete_next(struct schedule *schedule)
 {
     const struct heap_entry entry = heap_pop(&schedule->busy);
     struct vertex_run **place = entry.item, *run = *place;
     const uint32_t core = (uint32_t)(place - schedule->on_core);
     schedule->now_ns = entry.key;
-    const bool was_brief = is_brief(schedule, run);
-    if (--run->parts == 0 && replay_act(&schedule->replay, run)) {
-        const bool queues =
-            schedule->order != ORDER_RECORDED && was_brief && !is_brief(schedule, run);
-        if (!queues && schedule->ready.count < READY_LIMIT && parts_of(schedule, run) == 1) {
-            run->parts = 1;
-            occupy(schedule, core, run, 0);
-            return;
-        }
-        make_ready(schedule, run);
+    if (--run->parts == 0 && go_on(schedule, run)) {
+        run->parts = 1;
+        occupy(schedule, core, run, 0);
+    } else {
+        schedule->idle[schedule->idle_count++] = core;
     }
-    schedule->idle[schedule->idle_count++] = core;
 }
 
 int64_t predict_stopped_ns(const struct graph *graph)
@@ -148,6 +208,7 @@ static int64_t replay_in_order(const struct graph *graph, uint32_t cores, enum t
         .brief_ns = graph->span_ns / 100,
         .costs = &graph->costs,
         .cores = cores,
+        .is_unlimited = cores == PREDICT_MAX_CORES,
         .on_core = g_new(struct vertex_run *, cores),
         .idle = g_new(uint32_t, cores),
     };

@@ -1,10 +1,11 @@
-/* What a run would take on another number of cores, by its graph. */
+/* What a run would take on another number of cores, by its graph. Several threads may make
+ * these calls on one graph at once. */
 #ifndef ANALYZER_ANALYSIS_GRAPH_PREDICT_H
 #define ANALYZER_ANALYSIS_GRAPH_PREDICT_H
 
 #include "analysis/graph/graph.h"
 
-enum { PREDICT_MAX_CORES = 1 << 20 };
+enum { PREDICT_MAX_CORES = 1 << 20 }; /* stands for as many as could be used */
 
 /* Replays a graph that exists under a greedy scheduler, which takes tasks in their recorded order
  * and pays the graph's costs. World stops are added as they were. Locks, I/O and sleeps are no part

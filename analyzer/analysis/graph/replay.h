@@ -26,10 +26,14 @@ struct vertex_run {
     uint32_t entry; /* its last strand with a critical predecessor, or 0 */
     uint32_t depth; /* among tasks that are not implicit */
     int64_t span_ns, work_ns;
-    uint32_t core, parts; /* for the driver; a child starts with its parent's core */
+    struct vertex_run *parent; /* or NULL */
+
+    /* For the driver. A child starts with its parent's core, and the others are 0. */
+    uint32_t core, parts;
+    int64_t chunks_end_ns;
 
     /* For replay.c alone. */
-    struct vertex_run *next, *previous, *parent;
+    struct vertex_run *next, *previous;
     struct scope *scope;
     struct countdown children;
     const struct countdown *awaited;

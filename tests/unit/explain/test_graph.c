@@ -197,6 +197,42 @@ static void all_memory_is_every_address(void **state)
     assert_ns(json, "span_s", 2000 + 400 + 500 + 100);
 }
 
+/* Each chunk in turn goes to the core that is free first. */
+static int64_t list_schedule_ns(const int32_t *chunk_ns, uint32_t count, uint32_t cores)
+{
+    g_autofree int64_t *free_ns = g_new0(int64_t, cores);
+    int64_t end_ns = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t first = 0;
+        for (uint32_t core = 1; core < cores; core++)
+            first = free_ns[core] < free_ns[first] ? core : first;
+        free_ns[first] += chunk_ns[i];
+        end_ns = MAX(end_ns, free_ns[first]);
+    }
+    return end_ns;
+}
+
+static void a_long_loop_is_handed_out_in_order(void **state)
+{
+    (void)state;
+    enum { CHUNKS = 3000 };
+    static const uint32_t cores[] = {1, 3, 50, 700, 1 << 20};
+    int32_t chunk_ns[CHUNKS], now_ns = 0;
+    g_autoptr(GRand) noise = g_rand_new_with_seed(2);
+    g_autoptr(GString) lines = g_string_new("0 1 task_spawn task=1 name=t\n0 1 task_run task=1\n"
+                                            "0 1 region_begin kind=loop\n");
+    for (uint32_t i = 0; i < CHUNKS; i++) {
+        g_string_append_printf(lines, "%d 1 loop_chunk first=%u count=1\n", now_ns, i);
+        chunk_ns[i] = g_rand_int_range(noise, 1, i % 100 == 99 ? 20000 : 500);
+        now_ns += chunk_ns[i];
+    }
+    g_string_append_printf(lines, "%d 1 region_end\n%d 1 task_done task=1\n", now_ns, now_ns);
+    const char *json = json_of("graph --predict 1,3,50,700,1048576", lines->str, now_ns);
+    for (uint32_t i = 0; i < G_N_ELEMENTS(cores); i++)
+        assert_ns(json, text_of("predicted.%u.elapsed_s", i),
+                  (double)list_schedule_ns(chunk_ns, CHUNKS, MIN(cores[i], CHUNKS)));
+}
+
 static void a_loop_that_is_not_shown_divides_evenly(void **state)
 {
     (void)state;
@@ -357,6 +393,7 @@ int main(void)
         SCENARIO(the_slice_in_which_a_task_ends_is_its_last),
         SCENARIO(a_claimed_task_is_not_ordered_with_its_host),
         SCENARIO(addresses_order_siblings),
+        SCENARIO(a_long_loop_is_handed_out_in_order),
         SCENARIO(large_groups_meet_at_one_node),
         SCENARIO(all_memory_is_every_address),
         SCENARIO(a_loop_that_is_not_shown_divides_evenly),
