@@ -30,6 +30,10 @@ static const struct {
     [RACE_NOTE_OFFLOAD] = {"The program has target constructs. What runs on a device is not "
                            "checked, and target tasks count as calls.",
                            NULL},
+    [RACE_NOTE_STATIC_LOOP] =
+        {"The iterations of a static loop that one thread ran were not checked "
+         "against each other.",
+         "More threads check more, and need no more CPUs: try OMP_NUM_THREADS=256."},
 };
 
 /* "a", "a and b", or "a, b and c". */

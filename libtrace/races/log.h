@@ -34,6 +34,7 @@ enum race_note {
     RACE_NOTE_SECTIONS,     /* one thread got several sections, and their bounds did not show */
     RACE_NOTE_TEAM_OF_ONE,  /* a parallel region had one thread */
     RACE_NOTE_OFFLOAD,      /* the program has `target` constructs */
+    RACE_NOTE_STATIC_LOOP,  /* a team shared out a loop with no call between its iterations */
     RACE_NOTE_COUNT
 };
 

@@ -203,6 +203,8 @@ HOOK(void, __kmpc_for_static_fini, (HEAD))
             note(RACE_NOTE_SECTIONS);
         thread_here->watch.address = 0;
         loop_end();
+    } else if (place == NULL || !(place->flags & PLACE_SECTIONS)) {
+        static_loop_seen();
     }
     RUNTIME(__kmpc_for_static_fini)(place, id);
 }

@@ -96,6 +96,9 @@ void chunk_begin(enum strand_kind kind, uintptr_t code);
 void chunk_begin_inside(struct thread *thread, enum strand_kind kind, uintptr_t code);
 void loop_end(void);
 
+/* The thread runs its whole share of a static loop as one chunk, so the report says so. */
+void static_loop_seen(void);
+
 /* A runtime gives a team of one all the iterations at once. These deal them out in pieces. The
  * second returns how many iterations the next piece has, and sets its first. */
 void loop_offer(struct member *member, uint64_t first, uint64_t count);

@@ -6,7 +6,7 @@
 
 #include "races/hooks/openmp.h"
 
-int omp_get_num_threads(void);
+REAL_EXPORT int omp_get_num_threads(void);
 REAL_EXPORT int omp_get_thread_num(void);
 
 void *runtime_look_up(const char *name)
@@ -234,6 +234,22 @@ void barrier_leave(void)
 bool single_is_mine(struct member *member)
 {
     return member->singles++ % member->team_size == member->team_size - 1 - member->index;
+}
+
+/* A team of one has a note of its own, and a large team has followed this one's advice. */
+void static_loop_seen(void)
+{
+    enum { LARGE_TEAM = 256 };
+    const struct member *const member = member_here();
+    if (member != NULL && member->team_size > 1 && member->team_size < LARGE_TEAM)
+        note(RACE_NOTE_STATIC_LOOP);
+}
+
+/* GCC's code divides a static loop by itself, and this call is the only sign of it. */
+int omp_get_num_threads(void)
+{
+    static_loop_seen();
+    return RUNTIME(omp_get_num_threads)();
 }
 
 void loop_offer(struct member *member, uint64_t first, uint64_t count)

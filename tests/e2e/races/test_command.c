@@ -129,6 +129,22 @@ static void a_clean_report_names_what_it_did_not_check(void **state)
     assert_contains(text, "A parallel region had one thread.");
 }
 
+/* Only iterations 0 and 1 race, and two threads leave both to the first. */
+static void the_advice_on_static_loops_finds_a_race_within_a_chunk(void **state)
+{
+    (void)state;
+    static const char *const compilers[] = {"gcc", "clang"};
+    write_file("main.c", "int items[100];\nint main(void) {\n#pragma omp parallel for\n"
+                         "for (int i = 0; i < 100; i++)\nitems[i == 1 ? 0 : i] = i;\n}\n");
+    for (size_t i = 0; i < G_N_ELEMENTS(compilers); i++) {
+        build(compilers[i], "main.c");
+        assert_string_equal(races_of("./program", 2), "");
+        assert_contains(read_file("report.json", NULL), "OMP_NUM_THREADS=256");
+        assert_string_equal(races_of("./program", 256), "5 5\n");
+        assert_string_equal(shell_ok("jq -c .unseen report.json"), "[]\n");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -137,6 +153,7 @@ int main(void)
         SCENARIO(suppressions_leave_races_out),
         SCENARIO(a_program_without_the_flags_is_never_called_clean),
         SCENARIO(a_clean_report_names_what_it_did_not_check),
+        SCENARIO(the_advice_on_static_loops_finds_a_race_within_a_chunk),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
