@@ -34,6 +34,9 @@ static const struct {
         {"The iterations of a static loop that one thread ran were not checked "
          "against each other.",
          "More threads check more, and need no more CPUs: try OMP_NUM_THREADS=256."},
+    [RACE_NOTE_LONG_CHUNK] = {"The iterations of one chunk of a dynamic or guided loop were not "
+                              "checked against each other.",
+                              "To check them, give the loop schedule(dynamic, 1)."},
 };
 
 /* "a", "a and b", or "a, b and c". */

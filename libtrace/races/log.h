@@ -35,6 +35,7 @@ enum race_note {
     RACE_NOTE_TEAM_OF_ONE,  /* a parallel region had one thread */
     RACE_NOTE_OFFLOAD,      /* the program has `target` constructs */
     RACE_NOTE_STATIC_LOOP,  /* a team shared out a loop with no call between its iterations */
+    RACE_NOTE_LONG_CHUNK,   /* a chunk of another kind of loop had several iterations */
     RACE_NOTE_COUNT
 };
 

@@ -267,6 +267,8 @@ uint64_t loop_take(struct member *member, uint64_t *first)
     struct loop *const loop = &member->loop;
     const uint64_t count =
         member->team_size == 1 && loop->piece < loop->left ? loop->piece : loop->left;
+    if (count > 1)
+        note(RACE_NOTE_LONG_CHUNK);
     *first = loop->next;
     loop->next += count * loop->step;
     loop->left -= count;

@@ -129,20 +129,29 @@ static void a_clean_report_names_what_it_did_not_check(void **state)
     assert_contains(text, "A parallel region had one thread.");
 }
 
-/* Only iterations 0 and 1 race, and two threads leave both to the first. */
-static void the_advice_on_static_loops_finds_a_race_within_a_chunk(void **state)
+/* Only iterations 0 and 1 race. `advice` is what the report must suggest, or NULL if it finds them.
+ */
+static void check_loop(const char *schedule, uint32_t threads, const char *advice)
 {
-    (void)state;
     static const char *const compilers[] = {"gcc", "clang"};
-    write_file("main.c", "int items[100];\nint main(void) {\n#pragma omp parallel for\n"
-                         "for (int i = 0; i < 100; i++)\nitems[i == 1 ? 0 : i] = i;\n}\n");
+    write_file("main.c", text_of("int items[100];\nint main(void) {\n"
+                                 "#pragma omp parallel for schedule(%s)\n"
+                                 "for (int i = 0; i < 100; i++)\nitems[i == 1 ? 0 : i] = i;\n}\n",
+                                 schedule));
     for (size_t i = 0; i < G_N_ELEMENTS(compilers); i++) {
         build(compilers[i], "main.c");
-        assert_string_equal(races_of("./program", 2), "");
-        assert_contains(read_file("report.json", NULL), "OMP_NUM_THREADS=256");
-        assert_string_equal(races_of("./program", 256), "5 5\n");
-        assert_string_equal(shell_ok("jq -c .unseen report.json"), "[]\n");
+        assert_string_equal(races_of("./program", threads), advice != NULL ? "" : "5 5\n");
+        assert_contains(shell_ok("jq -c .unseen report.json"), advice != NULL ? advice : "[]");
     }
+}
+
+static void the_advice_on_loops_finds_a_race_within_a_chunk(void **state)
+{
+    (void)state;
+    check_loop("static", 2, "OMP_NUM_THREADS=256");
+    check_loop("static", 256, NULL);
+    check_loop("dynamic, 8", 2, "schedule(dynamic, 1)");
+    check_loop("dynamic, 1", 2, NULL);
 }
 
 int main(void)
@@ -153,7 +162,7 @@ int main(void)
         SCENARIO(suppressions_leave_races_out),
         SCENARIO(a_program_without_the_flags_is_never_called_clean),
         SCENARIO(a_clean_report_names_what_it_did_not_check),
-        SCENARIO(the_advice_on_static_loops_finds_a_race_within_a_chunk),
+        SCENARIO(the_advice_on_loops_finds_a_race_within_a_chunk),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
