@@ -11,7 +11,7 @@
 bool detector_has_started;
 
 /* If the program finds one of these elsewhere, the detector would see only a part of the run. */
-static void check_link_order(void)
+static bool comes_first(void)
 {
     static const char *const names[] = {"__tsan_read4", "pthread_create", "GOMP_parallel",
                                         "__kmpc_fork_call", "ember_spawn_v1"};
@@ -24,8 +24,9 @@ static void check_link_order(void)
         const bool is_stub = dladdr1(found, &info, (void **)&symbol, RTLD_DL_SYMENT) != 0 &&
                              symbol != NULL && symbol->st_shndx == SHN_UNDEF;
         if (module_address((uintptr_t)found).module != own && !is_stub)
-            note(RACE_NOTE_DISPLACED);
+            return false;
     }
+    return true;
 }
 
 static void after_fork_in_child(void)
@@ -53,9 +54,12 @@ __attribute__((constructor)) void detector_start(void)
     threads_init();
     INSIDE (thread)
         modules_refresh();
-    check_link_order();
     pthread_atfork(threads_exclude, threads_admit, after_fork_in_child);
-    api_start();
+    /* Under `emberline record`, the switch of the C API is the recorder's. */
+    if (comes_first())
+        api_start();
+    else
+        note(RACE_NOTE_DISPLACED);
     errno = saved_errno;
 }
 
