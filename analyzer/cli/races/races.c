@@ -25,15 +25,21 @@ static int report(const struct races *races, const struct command_line *line, in
     const char *const program = line->operands[0];
     if (races->process_count == 0)
         return refuse(program, "ran no code that is linked with the flags of emberline-races");
-    if (races->checked->len == 0)
-        return refuse(program,
-                      "was linked with the flags of emberline-races, but not compiled with them");
-    if (races_have_note(races, RACE_NOTE_DISPLACED))
-        return refuse(program, "loads a sanitizer, OpenMP or libc before libemberline-races");
     if (races_have_note(races, RACE_NOTE_OUT_OF_ROOM) && races->list->len == 0) {
         command_warn("the detector ran out of memory, so %s was not checked. Use a smaller input, "
                      "or raise `ulimit -v`",
                      program);
+        return STATUS_FAILED;
+    }
+    if (races->checked->len == 0)
+        return refuse(program,
+                      "was linked with the flags of emberline-races, but not compiled with them");
+    if (races_have_note(races, RACE_NOTE_DISPLACED)) {
+        refuse(program, "loads a sanitizer, OpenMP or libc before libemberline-races");
+        fputs("If only a library or a plugin can be built so, load the detector first:\n"
+              "  folder=$(pkg-config --variable=libdir emberline-races)\n"
+              "  emberline races -- env LD_PRELOAD=$folder/libemberline-races.so PROGRAM\n",
+              stderr);
         return STATUS_FAILED;
     }
     if (line->json)
