@@ -29,13 +29,13 @@ static const char *const cure_keys[CURE_COUNT] = {
     [CURE_TAKE_LOCK] = "lock",      [CURE_SAME_LOCK] = "lock",        [CURE_BOTH_ATOMIC] = "atomic",
 };
 
-/* "solver.c:50", or the name if there is no line. */
+/* "solver.c:50", or as much of that as is known, or else the name. */
 static char *where(const char *name, const char *file, uint32_t line)
 {
     if (file[0] == '\0')
         return g_strdup(name);
     g_autofree char *base = g_path_get_basename(file);
-    return g_strdup_printf("%s:%u", base, line);
+    return line != 0 ? g_strdup_printf("%s:%u", base, line) : g_steal_pointer(&base);
 }
 
 static char *where_is(const ember_site_info *place)
@@ -67,10 +67,9 @@ static char *advice_for(const struct race *race)
     const char *const waiter = a->is_unawaited ? second : first;
     switch (race->cure) {
     case CURE_REDUCTION:
-        return g_strdup_printf("Each thread adds its part to %s. Give the construct at %s a "
+        return g_strdup_printf("Each thread combines its part with %s. Give the construct at %s a "
                                "reduction(%s:%s) clause.",
-                               name, construct, strstr(a->statement, "*=") != NULL ? "*" : "+",
-                               name);
+                               name, construct, race->reduction, name);
     case CURE_LOCK_OR_ATOMIC:
         return g_strdup(
             "Both sides read the value and write it back. Make the update atomic, or "

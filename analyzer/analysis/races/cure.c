@@ -14,18 +14,19 @@ static bool is_workshare(enum strand_kind kind)
     return kind == STRAND_REGION || kind == STRAND_CHUNK;
 }
 
-static enum statement_kind statement_kind(const struct race_access *access)
+/* What the line of a write does, without its target. */
+static struct statement written_by(const struct race_access *access)
 {
-    const struct statement statement = statement_read(access->statement);
-    g_free(statement.target);
-    return access->is_write ? statement.kind : STATEMENT_OTHER;
+    struct statement statement = statement_read(access->is_write ? access->statement : NULL);
+    g_clear_pointer(&statement.target, g_free);
+    return statement;
 }
 
 /* Whether the race's first line has each strand assign the variable, before any line reads it. */
 static bool is_scratch(const struct race *race, const GPtrArray *races)
 {
     const ember_site_info *const assignment = &race->first.stack.place;
-    if (race->variable == NULL || statement_kind(&race->first) != STATEMENT_ASSIGNS)
+    if (race->variable == NULL || written_by(&race->first).kind != STATEMENT_ASSIGNS)
         return false;
     bool is_overwritten = false, is_read_before = false;
     for (guint i = 0; i < races->len; i++) {
@@ -63,10 +64,10 @@ static enum cure cure_of(const struct race *race, const GPtrArray *races)
         return CURE_SAME_LOCK;
 
     const bool is_in_team = is_workshare(a->kind) && is_workshare(b->kind);
-    const enum statement_kind writes = statement_kind(a);
-    if (writes >= STATEMENT_SUMS && b->is_write && is_same_place(&a->stack.place, &b->stack.place))
+    if (written_by(a).kind == STATEMENT_UPDATES && b->is_write &&
+        is_same_place(&a->stack.place, &b->stack.place))
         return is_in_team && !race->has_many_addresses && race->variable != NULL &&
-                       writes != STATEMENT_UPDATES
+                       race->reduction != NULL
                    ? CURE_REDUCTION
                    : CURE_LOCK_OR_ATOMIC;
     if (is_in_team)
@@ -83,5 +84,6 @@ void race_find_cure(struct race *race, const GPtrArray *races)
 {
     race->first.is_unawaited = is_unawaited(&race->first, &race->second);
     race->second.is_unawaited = is_unawaited(&race->second, &race->first);
+    race->reduction = written_by(&race->first).reduction;
     race->cure = cure_of(race, races);
 }

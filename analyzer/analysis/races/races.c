@@ -234,6 +234,38 @@ static bool read_log(struct reader *reader, const char *path, GError **error)
     return true;
 }
 
+/* An optimizer that moves an access out of a loop may leave it with a file and no line. */
+static bool has_lost_line(const struct race_access *access)
+{
+    return access->stack.place.file[0] != '\0' && access->stack.place.line == 0;
+}
+
+static char *side_key(const struct race *race, const struct race_access *side)
+{
+    return g_strdup_printf("%s\n%s:%u", race->variable != NULL ? race->variable : "",
+                           side->stack.place.file, side->stack.place.line);
+}
+
+/* A race with such an access adds nothing, if its other side is listed for the same variable. */
+static void drop_moved_accesses(GPtrArray *list)
+{
+    g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < list->len; i++) {
+        const struct race *const race = list->pdata[i];
+        if (!has_lost_line(&race->first) && !has_lost_line(&race->second)) {
+            g_hash_table_add(listed, side_key(race, &race->first));
+            g_hash_table_add(listed, side_key(race, &race->second));
+        }
+    }
+    for (guint i = list->len; i-- > 0;) {
+        const struct race *const race = list->pdata[i];
+        const bool is_first = has_lost_line(&race->first);
+        g_autofree char *key = side_key(race, is_first ? &race->second : &race->first);
+        if ((is_first || has_lost_line(&race->second)) && g_hash_table_contains(listed, key))
+            g_ptr_array_remove_index_fast(list, i);
+    }
+}
+
 static int by_lines(const void *left, const void *right)
 {
     const struct race *const a = *(struct race *const *)left, *const b =
@@ -266,6 +298,7 @@ struct races *races_read(const char *folder, const struct suppressions *suppress
             return NULL;
         }
     }
+    drop_moved_accesses(races->list);
     g_ptr_array_sort(races->list, by_lines);
     for (guint i = 0; i < races->list->len; i++)
         race_find_cure(races->list->pdata[i], races->list);

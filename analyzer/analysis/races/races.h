@@ -26,7 +26,7 @@ struct race_access {
 
 enum cure {
     CURE_UNKNOWN,
-    CURE_REDUCTION,      /* strands of one construct add to one variable */
+    CURE_REDUCTION,      /* strands of one construct combine their parts in one variable */
     CURE_LOCK_OR_ATOMIC, /* the same where a reduction does not apply, or is on many elements */
     CURE_PRIVATE,        /* each strand uses one shared variable for its own values */
     CURE_TASKWAIT,       /* a task's result is used, or its input changed, with no wait */
@@ -43,6 +43,7 @@ struct race {
     uint64_t count;
     bool has_many_addresses;
     enum cure cure;
+    const char *reduction; /* the operator, for CURE_REDUCTION */
 
     enum memory_kind memory;
     const char *variable;        /* its name, or NULL */

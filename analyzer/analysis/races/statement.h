@@ -8,13 +8,12 @@
 enum statement_kind {
     STATEMENT_OTHER, /* it assigns nothing, or several things */
     STATEMENT_ASSIGNS,
-    STATEMENT_SUMS,       /* x += y, x++, x = x - y */
-    STATEMENT_MULTIPLIES, /* x *= y */
-    STATEMENT_UPDATES,    /* any other assignment that reads its target */
+    STATEMENT_UPDATES, /* it reads its target, or its `if` does */
 };
 
 struct statement {
     enum statement_kind kind;
+    const char *reduction; /* OpenMP's operator for the update, or NULL if there is none */
     char *target; /* to free: the assigned variable or array, or NULL if a pointer leads to it */
 };
 

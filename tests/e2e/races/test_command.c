@@ -45,6 +45,21 @@ static void each_race_has_its_lines_its_variable_and_its_cure(void **state)
     assert_contains(text, text_of("called from cures.c:%g, in main", line_of("/* caller */")));
 }
 
+static void a_reduction_is_suggested_with_its_operator(void **state)
+{
+    (void)state;
+    static const char *const compilers[] = {"gcc -O0", "clang -O1"};
+    for (size_t i = 0; i < G_N_ELEMENTS(compilers); i++) {
+        build(compilers[i], PROGRAMS "updates.c -lm");
+        races_of("./program", 1);
+        assert_string_equal(
+            shell_ok("jq -r '.races[] | \"\\(.first.line) \\(.advice | "
+                     "capture(\"reduction[(](?<sign>.+):|^Both sides\").sign // \"none\")\"' "
+                     "report.json"),
+            shell_ok("awk '/cure:/ { print NR, $(NF - 1) }' " PROGRAMS "updates.c"));
+    }
+}
+
 static void a_crash_and_a_forked_child_keep_their_races(void **state)
 {
     (void)state;
@@ -113,6 +128,39 @@ static void a_program_without_the_flags_is_never_called_clean(void **state)
     assert_int_equal(shell(RACES).status, 2);
 }
 
+static void too_little_address_space_is_named(void **state)
+{
+    (void)state;
+    build("cc", CURES);
+    const struct outcome run = shell(RACES "sh -c 'ulimit -v 1000000; ./program'");
+    assert_int_equal(run.status, 1);
+    assert_contains(run.err, "raise `ulimit -v`");
+}
+
+static void a_library_is_checked_once_the_detector_is_preloaded(void **state)
+{
+    (void)state;
+    build("cc -shared -fPIC -Dmain=run", CURES);
+    write_file("main.c", "int run(int, char **);\nint main(void) { return run(0, 0); }\n");
+    shell_ok("cc main.c ./program -o host");
+    const struct outcome refused = shell(RACES "./host");
+    assert_int_equal(refused.status, 1);
+    const char *const advice = strstr(refused.err, "folder=");
+    assert_non_null(advice);
+    write_file("advice", advice);
+    assert_contains(shell(WITH_FLAGS "sed s,PROGRAM,./host, advice | OMP_NUM_THREADS=1 sh").out,
+                    "5 races found.");
+}
+
+static void a_checked_program_survives_being_recorded(void **state)
+{
+    (void)state;
+    build("cc", CURES);
+    const struct outcome run = shell("OMP_NUM_THREADS=2 emberline record -- ./program");
+    assert_int_equal(run.status, 3);
+    assert_contains(run.out, "the program's own output");
+}
+
 static void a_clean_report_names_what_it_did_not_check(void **state)
 {
     (void)state;
@@ -158,9 +206,13 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENARIO(each_race_has_its_lines_its_variable_and_its_cure),
+        SCENARIO(a_reduction_is_suggested_with_its_operator),
         SCENARIO(a_crash_and_a_forked_child_keep_their_races),
         SCENARIO(suppressions_leave_races_out),
         SCENARIO(a_program_without_the_flags_is_never_called_clean),
+        SCENARIO(too_little_address_space_is_named),
+        SCENARIO(a_library_is_checked_once_the_detector_is_preloaded),
+        SCENARIO(a_checked_program_survives_being_recorded),
         SCENARIO(a_clean_report_names_what_it_did_not_check),
         SCENARIO(the_advice_on_loops_finds_a_race_within_a_chunk),
     };
