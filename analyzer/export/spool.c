@@ -1,6 +1,7 @@
 #include "export/spool.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/workers.h"
 
@@ -18,7 +19,10 @@ struct spooler {
     spool_encoder *encode;
     void *user;
     int write_errno;
-    struct block blocks[BLOCK_COUNT];
+
+    /* Records are made in a block that stays in the caller's cache, and are copied to the ring at
+     * once. Small stores to memory that another core has read would each wait for that core. */
+    struct block own, blocks[BLOCK_COUNT];
 
     struct workers *workers;
     struct job_source source;
@@ -53,11 +57,21 @@ static bool write_next(void *user)
     return true;
 }
 
+static void fit_block(struct block *block, size_t least_bytes)
+{
+    const size_t capacity_bytes = MAX(least_bytes, SPOOL_BLOCK_BYTES);
+    if (block->capacity_bytes != capacity_bytes)
+        block->bytes = g_realloc(block->bytes, capacity_bytes);
+    block->capacity_bytes = capacity_bytes;
+}
+
 /* Hands the current block on, and returns once at most `most_left` are still to be written. */
 static void hand_on(struct spooler *spooler, uint64_t most_left)
 {
     struct block *block = &spooler->blocks[spooler->filled % BLOCK_COUNT];
-    block->size_bytes = (size_t)(spooler->spool.at - block->bytes);
+    block->size_bytes = (size_t)(spooler->spool.at - spooler->own.bytes);
+    fit_block(block, block->size_bytes);
+    memcpy(block->bytes, spooler->own.bytes, block->size_bytes);
     workers_lock(spooler->workers);
     spooler->filled++;
     if (most_left > 0 && !spooler->is_writing)
@@ -69,12 +83,9 @@ static void hand_on(struct spooler *spooler, uint64_t most_left)
 
 static void open_block(struct spooler *spooler, size_t least_bytes)
 {
-    struct block *block = &spooler->blocks[spooler->filled % BLOCK_COUNT];
-    const size_t capacity_bytes = MAX(least_bytes, SPOOL_BLOCK_BYTES);
-    if (block->capacity_bytes != capacity_bytes)
-        block->bytes = g_realloc(block->bytes, capacity_bytes);
-    block->capacity_bytes = capacity_bytes;
-    spooler->spool = (struct spool){block->bytes, block->bytes + capacity_bytes};
+    struct block *own = &spooler->own;
+    fit_block(own, least_bytes);
+    spooler->spool = (struct spool){own->bytes, own->bytes + own->capacity_bytes};
 }
 
 struct spool *spool_create(FILE *stream, spool_encoder *encode, void *user)
@@ -108,5 +119,6 @@ void spool_destroy(struct spool *spool)
         errno = spooler->write_errno;
     for (uint32_t i = 0; i < BLOCK_COUNT; i++)
         g_free(spooler->blocks[i].bytes);
+    g_free(spooler->own.bytes);
     g_free(spooler);
 }

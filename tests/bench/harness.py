@@ -268,7 +268,7 @@ class Benchmark:
     @property
     def released(self) -> Path | None:
         """The `emberline` of the last release, which tests/bench/run builds. It reads text traces,
-        and those that it wrote itself."""
+        and those that it recorded or converted itself."""
         build = Path(os.environ.get("RELEASED_BUILD", self.build / "released/build"))
         program = build / "analyzer/cli/emberline"
         return program if program.exists() else None
