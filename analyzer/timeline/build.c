@@ -27,6 +27,7 @@ struct track {
     bool changed;                   /* since series.pyramid was sealed */
     struct cursor writing, closing; /* of the latest slice and the latest activity */
     int64_t end_ns;
+    struct time_series *density; /* NULL until it has a short bar */
 };
 
 struct build {
@@ -93,6 +94,10 @@ static void write_open(struct build *build, struct track *track)
     if (from_ns == to_ns)
         return;
     overview_add(&build->overview, from_ns, to_ns, track->open_channel);
+    if (track->open_channel <= STATE_OVERHEAD)
+        track->series.busy_ns += to_ns - from_ns;
+    else if (track->open_channel == CHANNEL_LOCK || track->open_channel == CHANNEL_SPINNING)
+        track->series.lock_ns += to_ns - from_ns;
     track->open_from_ns = to_ns;
     track->changed = true;
     if (!pyramid_extend(&track->writer, to_ns, track->open_channel)) {
@@ -130,6 +135,9 @@ static void on_slice(void *user, const struct thread_state *thread, int64_t from
     struct track *track = &build->threads[thread->index];
     const uint32_t channel = channel_of(thread, state);
 
+    /* A stopped world puts every thread in this state, but only the collector's work. */
+    if (G_UNLIKELY(channel == STATE_GC) && (thread->cpu >= 0 || thread->state == STATE_GC))
+        track->series.busy_ns += to_ns - from_ns;
     if (channel == track->open_channel && to_ns != track->end_ns)
         track->open_to_ns = to_ns;
     else
@@ -152,14 +160,16 @@ static bool is_long(const struct cursor *cursor, const struct activity *activity
            activity->begin_ns < cursor->before_ns;
 }
 
-G_GNUC_NO_INLINE static void keep_if_long(struct build *build, uint32_t thread,
+G_GNUC_NO_INLINE static bool keep_if_long(struct build *build, uint32_t thread,
                                           const struct activity *activity)
 {
     struct cursor *closing = &build->threads[thread].closing;
 
     move_to(build, closing, activity->end_ns - 1);
-    if (is_long(closing, activity))
-        add_bar(build, build->index->part[PART_BARS], bar_of(thread, activity));
+    if (!is_long(closing, activity))
+        return false;
+    add_bar(build, build->index->part[PART_BARS], bar_of(thread, activity));
+    return true;
 }
 
 static void on_closed(void *user, const struct thread_state *thread, const struct activity *closed)
@@ -172,8 +182,12 @@ static void on_closed(void *user, const struct thread_state *thread, const struc
     uint8_t *lanes = &track->series.depth[activity_stack(closed->kind)];
     if (closed->depth >= *lanes)
         *lanes = (uint8_t)(closed->depth + 1);
-    if (closed->end_ns > track->closing.until_ns || is_long(&track->closing, closed))
-        keep_if_long(build, thread->index, closed);
+    if ((closed->end_ns > track->closing.until_ns || is_long(&track->closing, closed)) &&
+        keep_if_long(build, thread->index, closed))
+        return;
+    if (G_UNLIKELY(track->density == NULL))
+        track->density = charts_density(build->charts, thread->index);
+    time_series_count(track->density, closed->end_ns, activity_stack(closed->kind));
 }
 
 static void add_mark(struct index *index, const struct thread_state *thread, const char *text)
@@ -285,8 +299,11 @@ static void init_thread(struct build *build, uint32_t number)
     const ember_thread_info *info = ember_trace_thread(build->trace, number);
     struct track *track = &build->threads[number];
 
-    track->series = (struct series){
-        .id = info->id, .process = info->process, .ticks = INDEX_NONE, .kind = SERIES_THREAD};
+    track->series = (struct series){.id = info->id,
+                                    .process = info->process,
+                                    .ticks = INDEX_NONE,
+                                    .density = INDEX_NONE,
+                                    .kind = SERIES_THREAD};
     track->end_ns = metadata_thread_life(build->metadata, number).to_ns;
     track->open_channel = CHANNEL_ABSENT;
     track->writing = track->closing = cursor_at(build, info->first_chunk, info->first_chunk);

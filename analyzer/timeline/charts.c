@@ -1,9 +1,14 @@
-/* Gathers the charts of an index: sparks, the heap, counters and ticks. */
+/* Gathers the charts of an index: sparks, the heap, counters, ticks and the density of bars. */
 #include "base/task_map.h"
 #include "timeline/parts.h"
 
 /* How many points a chart keeps. Ticks have fewer, as a close view takes them from the chunks. */
-enum { SPARK_POINTS = 1 << 16, CHART_POINTS = 1 << 15, TICK_POINTS = 1 << 13 };
+enum {
+    SPARK_POINTS = 1 << 16,
+    CHART_POINTS = 1 << 15,
+    TICK_POINTS = 1 << 13,
+    DENSITY_POINTS = 1 << 12
+};
 
 struct chart {
 
@@ -61,7 +66,7 @@ static struct chart *chart_for(struct charts *charts, enum chart_kind kind, uint
     if (chart != NULL)
         return chart;
 
-    if (kind != CHART_TICKS && owner != INDEX_NONE) {
+    if (kind != CHART_TICKS && kind != CHART_DENSITY && owner != INDEX_NONE) {
         charts->cut |= charts->limited_count == INDEX_MAX_CHARTS;
         if (charts->cut)
             return NULL;
@@ -69,13 +74,19 @@ static struct chart *chart_for(struct charts *charts, enum chart_kind kind, uint
     }
     chart = task_map_get(&charts->by_key, owner, key);
     chart->listed = (struct index_chart){.kind = (uint8_t)kind, .owner = owner, .site = site};
-    time_series_init(&chart->values, &charts->budget, kind != CHART_SPARKS && kind != CHART_TICKS,
-                     kind == CHART_TICKS   ? TICK_POINTS
+    time_series_init(&chart->values, &charts->budget, kind != CHART_SPARKS && kind < CHART_TICKS,
+                     kind == CHART_DENSITY ? DENSITY_POINTS
+                     : kind == CHART_TICKS ? TICK_POINTS
                      : owner == INDEX_NONE ? SPARK_POINTS
                                            : CHART_POINTS);
     g_ptr_array_add(charts->all, chart);
 
     return chart;
+}
+
+struct time_series *charts_density(struct charts *charts, uint32_t thread)
+{
+    return &chart_for(charts, CHART_DENSITY, thread, 0)->values;
 }
 
 static void add_level(struct charts *charts, enum chart_kind kind, uint32_t owner, uint32_t site,
@@ -221,6 +232,9 @@ void charts_list(const struct charts *charts, struct index *index)
         listed.count = points->len - listed.first;
         if (listed.kind == CHART_TICKS)
             index_at(index, PART_SERIES, struct series, listed.owner)->ticks =
+                index->part[PART_CHARTS]->len;
+        if (listed.kind == CHART_DENSITY)
+            index_at(index, PART_SERIES, struct series, listed.owner)->density =
                 index->part[PART_CHARTS]->len;
         g_array_append_val(index->part[PART_CHARTS], listed);
         if (chart == charts->sparks)

@@ -7,12 +7,44 @@
 /* A channel is one way to spend time: an enum state, or one of these. */
 enum {
     CHANNEL_GC_WAITING = STATE_COUNT, /* taken out of STATE_GC */
-    CHANNEL_ABSENT,                   /* nothing lives in the row */
+    CHANNEL_LOCK,                     /* this and the next three are taken out of STATE_WAITING */
+    CHANNEL_BARRIER,                  /* or a join */
+    CHANNEL_IO,
+    CHANNEL_SPINNING, /* yielding the CPU; the viewer adds the spinning that samples show */
+    CHANNEL_ABSENT,   /* nothing lives in the row */
     CHANNEL_COUNT,
 };
 
+/* The channel of a wait with an EMBER_REASON_... */
+static inline uint32_t channel_of_reason(uint64_t reason)
+{
+    switch (reason) {
+    case EMBER_REASON_LOCK:
+        return CHANNEL_LOCK;
+    case EMBER_REASON_BARRIER:
+    case EMBER_REASON_JOIN:
+        return CHANNEL_BARRIER;
+    case EMBER_REASON_IO:
+        return CHANNEL_IO;
+    case EMBER_REASON_YIELD:
+        return CHANNEL_SPINNING;
+    default:
+        return STATE_WAITING;
+    }
+}
+
+static inline bool channel_is_wait(uint32_t channel)
+{
+    return channel == STATE_WAITING || (channel >= CHANNEL_LOCK && channel <= CHANNEL_SPINNING);
+}
+
 static inline uint32_t channel_of(const struct thread_state *thread, enum state state)
 {
+    if (state == STATE_WAITING) {
+        const struct activity *top = thread_top(thread);
+        return top != NULL && top->kind == ACTIVITY_WAIT ? channel_of_reason(top->variety)
+                                                         : STATE_WAITING;
+    }
     return state == STATE_GC && thread->gc_waiting ? CHANNEL_GC_WAITING : (uint32_t)state;
 }
 

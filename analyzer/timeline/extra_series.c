@@ -36,8 +36,11 @@ static struct owner *owner_get(struct task_map *owners, enum series_kind kind, u
 {
     struct owner *owner = task_map_get(owners, process, id);
     if (owner->changes == NULL) {
-        owner->series = (struct series){
-            .id = id, .process = process, .ticks = INDEX_NONE, .kind = (uint8_t)kind};
+        owner->series = (struct series){.id = id,
+                                        .process = process,
+                                        .ticks = INDEX_NONE,
+                                        .density = INDEX_NONE,
+                                        .kind = (uint8_t)kind};
         owner->changes = g_array_new(FALSE, FALSE, sizeof(struct series_change));
     }
     return owner;
@@ -107,7 +110,9 @@ static void task_changed(struct extra_series *extra, const struct thread_state *
     const bool left = change->kind == CHANGE_SUSPEND && transition->suspension != NULL;
     if (change->kind == CHANGE_WAKE ? state != TASK_READY : change->kind == CHANGE_SUSPEND && !left)
         return;
-    note(owner, thread->now_ns, channels[state], left ? (uint32_t)transition->reason + 1 : 0);
+    note(owner, thread->now_ns,
+         left && state == TASK_BLOCKED ? channel_of_reason(transition->reason) : channels[state],
+         left ? (uint32_t)transition->reason + 1 : 0);
     extra->change_count++;
 }
 

@@ -41,9 +41,12 @@ enum series_kind { SERIES_CPU, SERIES_THREAD, SERIES_TASK };
 struct series {
     struct pyramid pyramid;
     uint64_t id;      /* the T of the text form, the task's id or the CPU's number */
+    int64_t busy_ns;  /* of a thread: in its own code, its runtime's or a collection that it runs */
+    int64_t lock_ns;  /* of a thread: waiting for a lock, or spinning */
     uint32_t process; /* for a CPU, the first on its host */
     uint32_t site;    /* its name, or 0 */
     uint32_t ticks;   /* a chart, or INDEX_NONE */
+    uint32_t density; /* the same */
     uint8_t kind;     /* enum series_kind */
     bool worker;
     uint8_t
@@ -81,7 +84,8 @@ enum chart_kind {
     CHART_HEAP_SIZE,
     CHART_HEAP_LIVE,
     CHART_COUNTER,
-    CHART_TICKS, /* counts by enum tick */
+    CHART_TICKS,   /* counts by enum tick */
+    CHART_DENSITY, /* counts by stack, at their ends, of the bars that the index does not keep */
 };
 
 _Static_assert((int)SPARK_COUNTERS == POINT_VALUES, "a point holds every count of sparks");
@@ -100,9 +104,10 @@ enum tick {
 struct index_chart {
     int64_t grain_ns;
     uint32_t first, count; /* in PART_POINTS */
-    uint32_t owner; /* a thread for ticks and sparks without ids, else a process or INDEX_NONE */
-    uint32_t site;  /* of a counter */
-    uint8_t kind;   /* enum chart_kind */
+    uint32_t owner;        /* a thread for ticks, density and sparks without ids, else a process or
+                              INDEX_NONE */
+    uint32_t site;         /* of a counter */
+    uint8_t kind;          /* enum chart_kind */
 };
 
 struct index_mark {

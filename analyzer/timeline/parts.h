@@ -13,7 +13,7 @@ struct names {
 
 uint32_t names_site(struct names *names, uint32_t site);
 
-/* Sparks, the heap, counters and ticks (charts.c). */
+/* Sparks, the heap, counters, ticks and the density of bars (charts.c). */
 struct charts;
 
 struct charts *charts_create(const ember_trace *trace);
@@ -25,6 +25,7 @@ void charts_change(struct charts *charts, struct names *names, const struct thre
                    const struct change *change);
 void charts_steps(struct charts *charts, const struct thread_state *thread,
                   const ember_event *first, const ember_event *end);
+struct time_series *charts_density(struct charts *charts, uint32_t thread);
 void charts_task(struct charts *charts, const struct task *task);
 
 /* Lists them as they are now, in an index that has its threads' series. */

@@ -215,6 +215,22 @@ static inline uint64_t get_varint(const uint8_t **in)
     }
 }
 
+uint32_t pyramid_channels(const struct pyramid *pyramid, const struct nodes *nodes)
+{
+    uint32_t channels = 0;
+
+    if (pyramid->root == 0)
+        return 0;
+    const uint8_t *in = nodes_at(nodes, pyramid->root);
+    for (uint32_t count = *in++; count > 0; count--) {
+        const uint32_t mask = (uint32_t)get_varint(&in);
+        channels |= mask;
+        for (uint32_t left = mask; left != 0; left &= left - 1) /* each bit stands for a varint */
+            get_varint(&in);
+    }
+    return channels & ((UINT32_C(1) << CHANNEL_ABSENT) - 1);
+}
+
 static void read_node(const struct reading *reading, uint64_t place, int64_t from_ns)
 {
     struct columns *columns = reading->columns;

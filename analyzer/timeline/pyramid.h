@@ -60,6 +60,9 @@ void pyramid_append(struct pyramid_writer *writer, struct nodes *nodes, int64_t 
 struct pyramid pyramid_seal(const struct pyramid_writer *writer, struct nodes *nodes);
 void pyramid_writer_finish(struct pyramid_writer *writer);
 
+/* A bit for each channel that a pyramid has any time in, CHANNEL_ABSENT aside. */
+uint32_t pyramid_channels(const struct pyramid *pyramid, const struct nodes *nodes);
+
 /* Adds the slices between two times to the columns; or adds nothing, and returns false. */
 typedef bool pyramid_refiner(void *user, int64_t from_ns, int64_t to_ns, struct columns *columns);
 

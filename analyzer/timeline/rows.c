@@ -1,39 +1,9 @@
 /* Packs series into rows, and stretches into lanes, so that those that never overlap share one. */
-#include "base/heap.h"
+#include "timeline/packing.h"
 #include "timeline/parts.h"
 
 /* In a process with more threads than this, those that live for under half of it share rows. */
 enum { UNSHARED_ROWS = 24 };
-
-struct lifetime {
-    int64_t from_ns, to_ns;
-    uint32_t number, row;
-};
-
-static int by_row(const void *a, const void *b)
-{
-    const struct lifetime *left = a, *right = b;
-    return EMBER_ORDER(left->row, right->row);
-}
-
-/* Gives each lifetime the first row that is free, and sorts them by row and time. */
-static void share_rows(GArray *lives)
-{
-    struct heap taken = {0}, free_rows = {0}; /* by when each is free again, and by number */
-    uint32_t row_count = 0;
-
-    g_array_sort(lives, by_leading_int64);
-    for (guint i = 0; i < lives->len; i++) {
-        struct lifetime *life = &g_array_index(lives, struct lifetime, i);
-        while (taken.count > 0 && taken.items[0].key <= life->from_ns)
-            heap_push(&free_rows, ((const struct lifetime *)heap_pop(&taken).item)->row, NULL);
-        life->row = free_rows.count > 0 ? (uint32_t)heap_pop(&free_rows).key : row_count++;
-        heap_push(&taken, life->to_ns, life);
-    }
-    free(taken.items);
-    free(free_rows.items);
-    g_array_sort(lives, by_row);
-}
 
 static void add_member(struct index *index, uint32_t number, bool in_new_row)
 {
@@ -71,7 +41,7 @@ static void pack_group(struct index *index, const ember_trace *trace, uint32_t f
         else
             add_member(index, i, true);
     }
-    share_rows(lives);
+    lifetimes_pack(lives);
     for (guint i = 0; i < lives->len; i++) {
         const struct lifetime *lifetime = &g_array_index(lives, struct lifetime, i);
         add_member(index, lifetime->number, i == 0 || lifetime[-1].row != lifetime->row);
@@ -110,7 +80,7 @@ void rows_pack_stretches(struct index *index, GArray *stretches)
         if (i + 1 < stretches->len && last[1].thread == last->thread)
             continue;
 
-        share_rows(lives);
+        lifetimes_pack(lives);
         for (guint j = 0; j < lives->len; j++) {
             const struct lifetime *lifetime = &g_array_index(lives, struct lifetime, j);
             struct bar bar = g_array_index(stretches, struct bar, lifetime->number);

@@ -104,6 +104,39 @@ static void add_shares(const struct columns *columns, float (*threads)[CHANNEL_A
     }
 }
 
+/* How many columns a redraw can afford to read for each of so many rows. */
+static uint32_t affordable_columns(const struct viewport *viewport, guint row_count, uint32_t count)
+{
+    return viewport->waits ? count : MIN(count, MAX(ACTIVITY_COLUMNS / MAX(row_count, 1), 8));
+}
+
+/* Spreads the first `used` columns over all `count`. */
+static void widen(float (*threads)[CHANNEL_ABSENT], uint32_t used, uint32_t count)
+{
+    for (uint32_t i = count; used < count && i-- > 0;)
+        memmove(threads[i], threads[(uint64_t)i * used / count], sizeof *threads);
+}
+
+bool viewport_sum_rows(struct viewport *viewport, const GPtrArray *rows, double offset_ns,
+                       double visible_ns, uint32_t count, float (*threads)[CHANNEL_ABSENT])
+{
+    const int64_t begin_ns = ember_trace_describe(viewport->trace)->begin_ns;
+    const uint32_t used = affordable_columns(viewport, rows->len, count);
+    struct columns columns = {0};
+    bool rough = false;
+
+    memset(threads, 0, count * sizeof *threads);
+    for (guint i = 0; i < rows->len; i++) {
+        columns_reset(&columns, begin_ns, offset_ns, visible_ns, used);
+        viewport_row(viewport, rows->pdata[i], &columns);
+        add_shares(&columns, threads);
+        rough |= columns.rough;
+    }
+    widen(threads, used, count);
+    columns_finish(&columns);
+    return !rough;
+}
+
 bool viewport_activity(struct viewport *viewport, double offset_ns, double visible_ns,
                        uint32_t count, float (*threads)[CHANNEL_ABSENT])
 {
@@ -111,9 +144,8 @@ bool viewport_activity(struct viewport *viewport, double offset_ns, double visib
     const int64_t begin_ns = ember_trace_describe(viewport->trace)->begin_ns;
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
     struct columns columns = {0};
-    bool rough = false;
+    bool exact = true;
 
-    memset(threads, 0, count * sizeof *threads);
     columns_reset(&columns, begin_ns, offset_ns, visible_ns, count);
     for (guint i = 0; i < index->part[PART_ROWS]->len; i++) {
         struct index_row *row = index_at(index, PART_ROWS, struct index_row, i);
@@ -124,27 +156,20 @@ bool viewport_activity(struct viewport *viewport, double offset_ns, double visib
             g_ptr_array_add(rows, row);
     }
 
-    const uint32_t affordable =
-        viewport->waits ? count : MIN(count, MAX(ACTIVITY_COLUMNS / MAX(rows->len, 1), 8));
     const double buckets = visible_ns / (double)((UINT64_C(1) << index->facts.overview_shift) + 1);
-    uint32_t used = (uint32_t)CLAMP(buckets, affordable, count);
+    const uint32_t used =
+        (uint32_t)CLAMP(buckets, affordable_columns(viewport, rows->len, count), count);
     columns_reset(&columns, begin_ns, offset_ns, visible_ns, used);
     if (overview_read(index->part[PART_OVERVIEW], begin_ns, index->facts.overview_shift,
                       &columns)) {
+        memset(threads, 0, count * sizeof *threads);
         add_shares(&columns, threads);
+        widen(threads, used, count);
     } else {
-        used = affordable;
-        for (guint i = 0; i < rows->len; i++) {
-            columns_reset(&columns, begin_ns, offset_ns, visible_ns, used);
-            viewport_row(viewport, rows->pdata[i], &columns);
-            add_shares(&columns, threads);
-            rough |= columns.rough;
-        }
+        exact = viewport_sum_rows(viewport, rows, offset_ns, visible_ns, count, threads);
     }
-    for (uint32_t i = count; used < count && i-- > 0;)
-        memmove(threads[i], threads[(uint64_t)i * used / count], sizeof *threads);
     columns_finish(&columns);
-    return !rough;
+    return exact;
 }
 
 bool viewport_is_close(const struct viewport *viewport, uint32_t chunk, int64_t step_ns)

@@ -32,6 +32,10 @@ void viewport_row(struct viewport *viewport, const struct index_row *row, struct
 bool viewport_activity(struct viewport *viewport, double offset_ns, double visible_ns,
                        uint32_t count, float (*threads)[CHANNEL_ABSENT]);
 
+/* The same for some rows (struct index_row) alone. */
+bool viewport_sum_rows(struct viewport *viewport, const GPtrArray *rows, double offset_ns,
+                       double visible_ns, uint32_t count, float (*threads)[CHANNEL_ABSENT]);
+
 /* Whether a view with columns of this width is close enough to decode the chunk. */
 bool viewport_is_close(const struct viewport *viewport, uint32_t chunk, int64_t step_ns);
 

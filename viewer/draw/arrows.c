@@ -25,7 +25,8 @@ static struct arrow_end end_at(const struct painter *painter, struct thread_inst
     const double x = painter_x(painter, view_document(painter->view), spot.time_ns);
     const double y = row != NULL ? row->band.y + row->band.h / 2 : plot.y - 1;
 
-    if (x >= plot.x && x <= plot.x + plot.w && rect_holds(plot, plot.x, y))
+    if (x >= plot.x && x <= plot.x + plot.w && row != NULL &&
+        rect_holds(layout_room_of(painter->layout, row), plot.x, y))
         return (struct arrow_end){x, y, false};
     return (struct arrow_end){CLAMP(x, plot.x + EDGE_INSET, plot.x + plot.w - EDGE_INSET),
                               CLAMP(y, plot.y + EDGE_INSET, plot.y + plot.h - EDGE_INSET), true};
@@ -98,7 +99,7 @@ static void outline_interval(struct painter *painter, const struct placed_track 
     const double left = painter_x(painter, document, from_ns),
                  right = painter_x(painter, document, to_ns);
 
-    if (row != NULL)
+    if (row != NULL && row->band.y >= layout_room_of(painter->layout, row).y)
         canvas_outline(
             painter->canvas,
             (struct rect){left - 1, row->band.y - 1, MAX(right - left, 1) + 2, row->band.h + 2},
@@ -110,7 +111,7 @@ void draw_focus(struct painter *painter)
     const struct focus *focus = &painter->view->focus;
     const struct placed_track *row = NULL;
 
-    if (focus->sheet == NULL)
+    if (focus->sheet == NULL || focus->command != NULL)
         return;
     canvas_clip(painter->canvas, painter->layout->plot);
     for (guint i = 0; focus->life != NULL && i < focus->life->steps->len; i++) {

@@ -24,6 +24,14 @@ static bool is_foreground(enum fill_pattern pattern, uint32_t x, uint32_t y, uin
         return y % (3 * width) < width;
     case PATTERN_CROSS:
         return x % (3 * width) < width || y % (3 * width) < width;
+    case PATTERN_BACK_HATCH:
+        return (x + TILE - y) % (4 * width) < 3 * width;
+    case PATTERN_BARS:
+        return x % (4 * width) < width;
+    case PATTERN_CHECKS:
+        return (x / (2 * width) + y / (2 * width)) % 2 == 0;
+    case PATTERN_DIAMONDS:
+        return (x + y) % period < width || (x + TILE - y) % period < width;
     default:
         return true;
     }

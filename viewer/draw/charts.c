@@ -6,19 +6,41 @@
 enum { BIN_POINTS = 2, MOST_RULES = 16 };
 
 /* The states that take up a core, in the order in which they are stacked. */
-static const uint8_t busy[] = {STATE_RUNNING, STATE_OVERHEAD,     STATE_GC,
+static const uint8_t busy[] = {STATE_RUNNING, STATE_OVERHEAD,     CHANNEL_SPINNING, STATE_GC,
                                STATE_TRACING, CHANNEL_GC_WAITING, STATE_UNKNOWN};
 
-/* Paints how many threads are busy in each column. Returns the number at the top of the scale: the
- * cores, unless more threads than that seem to run. */
+/* Moves the time that samples show to be spinning out of the running time. */
+static void add_spinning(const struct document *document, double from_ns, double visible_ns,
+                         uint32_t count, float (*threads)[CHANNEL_ABSENT])
+{
+    const struct sampled_stacks *stacks = document->loaded->stacks;
+    struct columns columns = {0};
+
+    if (stacks == NULL || stacks->spinning.points.count == 0)
+        return;
+    g_autofree float *spinning = g_new0(float, count);
+    columns_reset(&columns, document->loaded->begin_ns, from_ns, visible_ns, count);
+    integral_read(&stacks->spinning, &columns, spinning, 1);
+    for (uint32_t i = 0; i < count; i++) {
+        const float moved = MIN(spinning[i], threads[i][STATE_RUNNING]);
+        threads[i][STATE_RUNNING] -= moved;
+        threads[i][CHANNEL_SPINNING] += moved;
+    }
+    columns_finish(&columns);
+}
+
+/* Paints how many threads are busy in each column, and returns the number at the top of the scale.
+ * That is the cores, once the index knows them. */
 static double paint_activity(struct painter *painter, struct document *document, struct rect rect,
                              double from_ns, double visible_ns, float (*threads)[CHANNEL_ABSENT])
 {
     const uint32_t count = painter->layout->columns;
-    float top = (float)MAX(document->viewport.index->facts.cores, 1);
+    const uint32_t cores = document->viewport.index->facts.cores;
+    float top = (float)MAX(cores, 1);
 
     viewport_activity(&document->viewport, from_ns, visible_ns, count, threads);
-    for (uint32_t i = 0; i < count; i++)
+    add_spinning(document, from_ns, visible_ns, count, threads);
+    for (uint32_t i = 0; cores == 0 && i < count; i++)
         top = MAX(top, threads[i][STATE_RUNNING] + threads[i][STATE_OVERHEAD]);
     top = ceilf(top - 0.05F);
     for (uint32_t i = 0; i < count; i++) {
@@ -30,8 +52,7 @@ static double paint_activity(struct painter *painter, struct document *document,
     return top;
 }
 
-/* Fills the background of a chart, as far as its trace lasts. */
-static void draw_chart_ground(struct painter *painter, const struct placed_track *placed)
+void draw_chart_ground(struct painter *painter, const struct placed_track *placed)
 {
     struct rect ground = placed->band;
 
@@ -42,6 +63,14 @@ static void draw_chart_ground(struct painter *painter, const struct placed_track
     canvas_fill(painter->canvas, ground, COLOUR_CHART_GROUND);
     canvas_fill(painter->canvas, (struct rect){ground.x, ground.y + ground.h, ground.w, 1},
                 COLOUR_RULE);
+}
+
+void draw_core_rules(struct painter *painter, struct rect band, double cores)
+{
+    for (uint32_t level = 1; level < cores && cores <= MOST_RULES; level++)
+        canvas_tint(painter->canvas,
+                    (struct rect){band.x, band.y + band.h * level / cores, band.w, 1},
+                    COLOUR_BACKGROUND, 0.35);
 }
 
 struct label draw_activity(struct painter *painter, const struct placed_track *placed)
@@ -55,10 +84,7 @@ struct label draw_activity(struct painter *painter, const struct placed_track *p
     draw_chart_ground(painter, placed);
     const double top =
         paint_activity(painter, placed->document, band, view->from_ns, view->visible_ns, threads);
-    for (uint32_t level = 1; level < top && top <= MOST_RULES; level++)
-        canvas_tint(painter->canvas,
-                    (struct rect){band.x, band.y + band.h * level / top, band.w, 1},
-                    COLOUR_BACKGROUND, 0.35);
+    draw_core_rules(painter, band, top);
 
     if (painter->hit.placed == placed) {
         tooltip_add(painter, FONT_BOLD, COLOUR_NONE, "Threads in each state", "");

@@ -1,9 +1,13 @@
 #include "draw/flame.h"
 
+#include <math.h>
+
 #include "base/units.h"
 #include "draw/parts.h"
 
 enum { LEAST_GAP_WIDTH = 3, LEAST_LABEL_WIDTH = 24, LABEL_PADDING = 4, SHARE_GAP = 8 };
+
+#define LEAST_CHANGE 0.05
 
 static const struct {
     uint32_t colour;
@@ -17,11 +21,32 @@ static const struct {
     [FLAME_NARROW] = {COLOUR_SMALL_CALLS, "calls too small to draw"},
 };
 
-/* A function has the same shade wherever it is, and in every picture. */
+/* Grey unless the change is more than sampling alone would give, by the rule of
+ * analysis/profile/changes.h. A larger share of the box's time gives a stronger colour. */
+static uint32_t colour_of_change(const struct flame *flame, const struct flame_box *box)
+{
+    const struct weight *total = &flame->graph->total;
+    const double change_ns = (double)flame_box_change_ns(flame, box);
+    const double own_ns = (double)box->time_ns, other_ns = (double)flame->other_ns[box->node];
+    const double each_ns = (double)total->time_ns / (double)MAX(total->samples, 1);
+    const double share = fabs(change_ns) / MAX(own_ns, other_ns);
+
+    if (share < LEAST_CHANGE || fabs(change_ns) <= 2 * sqrt(each_ns * (own_ns + other_ns)))
+        return COLOUR_SYSTEM_CODE;
+    return (change_ns > 0 ? COLOUR_SLOWER : COLOUR_FASTER) +
+           (uint32_t)MIN(share * 4, CHANGE_COLOURS - 1);
+}
+
 static uint32_t colour_of(const struct flame *flame, const struct flame_box *box)
 {
-    const uint32_t hash = g_str_hash(flame_box_name(flame, box)) * UINT32_C(0x9e3779b1);
-    return kinds[box->kind].colour + (box->kind == FLAME_OWN ? (hash >> 16) % OWN_CODE_COLOURS : 0);
+    const struct callgraph_symbol *function = flame_box_function(flame, box);
+
+    if (flame->matches != NULL && function != NULL && flame->matches[function->function])
+        return COLOUR_MATCH;
+    if (flame->other_ns != NULL)
+        return colour_of_change(flame, box);
+    return box->kind == FLAME_OWN ? own_code_colour(flame_box_name(flame, box))
+                                  : kinds[box->kind].colour;
 }
 
 struct rect flame_box_rect(const struct flame_box *box, struct rect top_row)
@@ -33,8 +58,12 @@ struct rect flame_box_rect(const struct flame_box *box, struct rect top_row)
 static void label_box(struct canvas *canvas, const struct flame *flame, const struct flame_box *box,
                       struct rect rect)
 {
-    const struct quantity share =
-        units_share((double)box->time_ns / (double)flame->graph->total.time_ns);
+    const struct label share =
+        flame_box_change_ns(flame, box) != 0
+            ? change_label(flame_box_change_ns(flame, box))
+            : label_of(
+                  "%s",
+                  units_share((double)box->time_ns / (double)flame->graph->total.time_ns).text);
     const double y = rect.y + rect.h / 2, right = rect.x + rect.w - LABEL_PADDING / 2.0;
     double x = rect.x + LABEL_PADDING;
 
@@ -55,6 +84,8 @@ void flame_draw(struct canvas *canvas, const struct flame *flame, struct rect to
 
         if (rect.y * canvas->scale >= canvas->clip.bottom)
             break;
+        if ((rect.y + rect.h) * canvas->scale <= canvas->clip.top)
+            continue;
         rect.w -= rect.w >= LEAST_GAP_WIDTH;
         rect.h -= 1;
         canvas_fill(canvas, rect, colour_of(flame, box));

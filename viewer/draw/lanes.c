@@ -23,6 +23,8 @@ struct lane_painter {
     GArray *details;  /* of chunk_detail */
     GArray *bars;     /* of bar */
     uint32_t *owners; /* for each column, its bar's place in `bars` plus one, or 0 */
+    uint8_t *dense;   /* for each column, a bit for each stack whose density shows there */
+    bool has_dense;
 };
 
 struct chunk_detail {
@@ -30,9 +32,7 @@ struct chunk_detail {
     int64_t until_ns;
 };
 
-/* A site keeps its colour for as long as the view lasts. The first SITE_COLOURS sites that are
- * drawn all get different ones. */
-static uint32_t site_colour(struct view *view, ember_site_info site)
+uint32_t site_colour(struct view *view, ember_site_info site)
 {
     const uint32_t hash = (g_str_hash(site.name) + site.line) | UINT32_C(1) << 31;
 
@@ -50,7 +50,7 @@ static uint32_t site_colour(struct view *view, ember_site_info site)
 static uint32_t colour_of(struct view *view, const struct bar *bar, ember_site_info site)
 {
     if (bar->kind == ACTIVITY_WAIT)
-        return COLOUR_WAIT_BAR;
+        return wait_bar_colour(bar->variety);
     if (bar->kind == ACTIVITY_GC || (bar->kind == ACTIVITY_STRETCH && bar->variety != 0))
         return CHANNEL_GC_WAITING;
     return site.name[0] != '\0' || site.line != 0 ? site_colour(view, site) : COLOUR_RULE;
@@ -81,7 +81,7 @@ static bool is_focused(const struct lane_painter *lanes, const struct bar *bar)
     const struct view *view = lanes->painter->view;
     const struct focus *focus = &view->focus;
 
-    if (focus->sheet == NULL || lanes->document->number != view->active)
+    if (focus->sheet == NULL || focus->command != NULL || lanes->document->number != view->active)
         return false;
     if (focus->life != NULL)
         return bar_is_task(bar) && bar->id == focus->life->task.id &&
@@ -219,30 +219,15 @@ static void draw_gathered(struct lane_painter *lanes, double y)
     g_array_set_size(lanes->bars, 0);
 }
 
-/* A dotted fill stands for bars that are too short to draw, wherever the thread was not idle. */
-static void draw_dense(const struct lane_painter *lanes, uint32_t first, uint32_t last, double y)
-{
-    const struct columns *columns = &lanes->painter->columns;
-
-    for (uint32_t end = first; first < last; first = ++end) {
-        while (end < last && columns->at[end].ns[STATE_IDLE] + columns->at[end].ns[STATE_GC] <
-                                 columns->at[end].to_ns - columns->at[end].from_ns)
-            end++;
-        canvas_fill(lanes->painter->canvas,
-                    painter_columns(lanes->painter, first, end, y, LANE_HEIGHT - 1), COLOUR_DENSE);
-    }
-}
-
-/* Fetches the thread's visible chunks, where the zoom is close enough to decode them. Draws the
- * dotted fill over the other chunks that have bars. */
-static void read_chunks(const struct lane_painter *lanes, double last_lane_y)
+/* Fetches the thread's visible chunks, where the zoom is close enough to decode them. Marks the
+ * columns of the other chunks that have bars as dense. */
+static void read_chunks(struct lane_painter *lanes)
 {
     struct viewport *viewport = &lanes->document->viewport;
     const int64_t step_ns = lanes->painter->columns.step_ns;
     const int64_t end_ns =
         MIN(lanes->to_ns, index_series(viewport->index, lanes->thread)->pyramid.to_ns);
     const uint64_t opening = change_event_types(BAR_CHANGES);
-    uint32_t dense_first = 0, dense_end = 0;
 
     for (int64_t time_ns = columns_from_ns(&lanes->painter->columns); time_ns < end_ns;) {
         const uint32_t chunk = chunk_at(viewport->trace, lanes->thread, time_ns);
@@ -256,34 +241,48 @@ static void read_chunks(const struct lane_painter *lanes, double last_lane_y)
         if (got.detail != NULL) {
             g_array_append_val(lanes->details, got);
         } else if ((info->types & opening) != 0) {
-            if (column_at(lanes, info->begin_ns) > dense_end) {
-                draw_dense(lanes, dense_first, dense_end, last_lane_y);
-                dense_first = column_at(lanes, info->begin_ns);
-            }
-            dense_end = column_at(lanes, MIN(time_ns, end_ns));
+            const uint32_t end = column_at(lanes, MIN(time_ns, end_ns));
+            for (uint32_t i = column_at(lanes, info->begin_ns); i < end; i++)
+                lanes->dense[i] = UINT8_MAX;
+            lanes->has_dense = true;
         }
     }
-    draw_dense(lanes, dense_first, dense_end, last_lane_y);
 }
 
-static void draw_thread(struct lane_painter *lanes, const struct placed_track *placed,
-                        uint32_t thread)
+/* Keeps the density of the current stack off the bars that have been gathered. */
+static void cover_columns(const struct lane_painter *lanes)
+{
+    for (uint32_t i = 0; lanes->has_dense && i < lanes->painter->layout->columns; i++)
+        lanes->dense[i] &= (uint8_t) ~((lanes->owners[i] != 0) << lanes->stack);
+}
+
+static void draw_thread(struct lane_painter *lanes, const struct placed_track *placed)
 {
     double y = placed->lanes_y;
 
-    lanes->thread = thread;
-    g_array_set_size(lanes->details, 0);
-    if (placed->track->kind == TRACK_ROW)
-        read_chunks(lanes, placed->lanes_y + (placed_lanes(placed) - 1) * LANE_HEIGHT);
     for (uint32_t i = 0; i < G_N_ELEMENTS(lane_order); i++) {
         const uint32_t stack = lane_order[i], lane_count = placed->lanes[stack];
 
         lanes->stack = stack;
         for (uint32_t lane = 0; lane < lane_count; lane++) {
             gather_lane(lanes, lane, lane + 1 == lane_count ? placed->depth[stack] : lane + 1);
+            if (lane + 1 == lane_count && stack != BAR_STRETCHES)
+                cover_columns(lanes);
             draw_gathered(lanes, y);
             y += LANE_HEIGHT;
         }
+    }
+}
+
+/* The density goes in each stack's last lane, wherever no long bar is drawn there. */
+static void draw_densities(const struct lane_painter *lanes, const struct placed_track *placed)
+{
+    double y = placed->lanes_y;
+
+    for (uint32_t i = 0; i < G_N_ELEMENTS(lane_order); i++) {
+        y += placed->lanes[lane_order[i]] * LANE_HEIGHT;
+        if (placed->lanes[lane_order[i]] > 0)
+            draw_density(lanes->painter, placed, lane_order[i], lanes->dense, y - LANE_HEIGHT);
     }
 }
 
@@ -300,20 +299,23 @@ static void draw_members(struct lane_painter *lanes, const struct placed_track *
 
         if (life->from_ns >= lanes->to_ns)
             break;
-        if ((life->to_ns - life->from_ns) / LEAST_BAR_WIDTH >= columns->step_ns)
-            draw_thread(lanes, placed, members[i]);
+        if ((life->to_ns - life->from_ns) / LEAST_BAR_WIDTH < columns->step_ns)
+            continue;
+        lanes->thread = members[i];
+        g_array_set_size(lanes->details, 0);
+        read_chunks(lanes);
+        draw_thread(lanes, placed);
     }
+    if (lanes->has_dense)
+        draw_densities(lanes, placed);
 }
 
 static void add_bar_tooltip(struct painter *painter, const struct placed_track *placed)
 {
     const struct bar *bar = &painter->hit.bar;
 
-    if (!painter->hit.has_bar) {
-        if (painter->hit.in_lane && placed->depth == placed->track->far_depth)
-            tooltip_add(painter, FONT_BODY, COLOUR_NONE, "Zoom in to see what is shorter", "");
+    if (!painter->hit.has_bar)
         return;
-    }
 
     const ember_site_info site = site_of(placed->document, bar);
 
@@ -321,7 +323,7 @@ static void add_bar_tooltip(struct painter *painter, const struct placed_track *
                 name_of(placed->document, bar, site).text,
                 units_time((double)(bar->to_ns - bar->from_ns)).text);
     tooltip_add(painter, FONT_SMALL, COLOUR_NONE, line_label(site).text, "");
-    if (bar_is_task(bar))
+    if (bar_is_task(bar) && task_id_is_short(bar->id))
         tooltip_add(painter, FONT_SMALL, COLOUR_NONE, label_of("task %" PRIu64, bar->id).text, "");
 }
 
@@ -337,19 +339,22 @@ void draw_lanes(struct painter *painter, const struct placed_track *placed)
     g_autoptr(GArray) details = g_array_new(FALSE, FALSE, sizeof(struct chunk_detail));
     g_autoptr(GArray) bars = g_array_new(FALSE, FALSE, sizeof(struct bar));
     g_autofree uint32_t *owners = g_new0(uint32_t, painter->layout->columns);
+    g_autofree uint8_t *dense = g_new0(uint8_t, painter->layout->columns);
     struct lane_painter lanes = {
         .painter = painter,
         .document = placed->document,
+        .thread = placed->track->thread,
         .to_ns = columns_to_ns(&painter->columns),
         .least_ns =
             (int64_t)(painter->view->visible_ns * LEAST_BAR_WIDTH / painter->layout->plot.w),
         .details = details,
         .bars = bars,
         .owners = owners,
+        .dense = dense,
     };
 
     if (placed->track->kind == TRACK_STRETCHES)
-        draw_thread(&lanes, placed, placed->track->thread);
+        draw_thread(&lanes, placed);
     else
         draw_members(&lanes, placed);
 }

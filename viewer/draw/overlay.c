@@ -7,7 +7,7 @@ enum {
     ITEM_HEIGHT = 22,
     HELP_COLUMN_WIDTH = 350,
     MENU_WIDTH = 240,
-    PROMPT_WIDTH = 560,
+    PROMPT_WIDTH = 600,
     PROMPT_HEIGHT = 66,
     MOST_CHOICES = 14,
     PADDING = 14,
@@ -18,9 +18,11 @@ static const char *const gestures[][2] = {
     {"Scroll the tracks", "Shift+wheel"},
     {"Pan", "Drag"},
     {"Select a range", "Shift+drag"},
-    {"Select a task or a wait", "Click"},
+    {"Select a task, wait, call or loss", "Click"},
     {"Zoom to it", "Double click"},
-    {"Fold or unfold", "Click a name"},
+    {"Fold or unfold", "Click a heading or ▸"},
+    {"Profile a thread", "Click its name"},
+    {"Pin or hide a row", "Point at its name"},
     {"Resize the panel", "Drag its tab bar"},
 };
 
@@ -141,12 +143,15 @@ static void draw_field(struct painter *painter, struct rect field)
 static void draw_prompt(struct painter *painter)
 {
     static const char *const words[][2] = {
-        [PROMPT_SEARCH] = {"Go to a name, a mark, a file:line, a time (1.5ms) or a task (task 7)",
-                           "Go"},
+        [PROMPT_SEARCH] =
+            {"Go to a name, a function, a file:line, a command, a time (1.5ms) or a task (task 7)",
+             "Go"},
         [PROMPT_BOOKMARK] = {"Name the bookmark", "Add"},
         [PROMPT_OPEN] = {"Open a trace. Tab completes its name.", "Open"},
         [PROMPT_ADD] = {"Add a trace below, on the same time axis", "Add"},
         [PROMPT_EXPORT] = {"Save this view as a .png, .svg or .pdf file", "Save"},
+        [PROMPT_FILTER] = {"Show only the rows whose name or command line holds this", "Done"},
+        [PROMPT_FUNCTION] = {"Find the functions whose name or file holds this", "Done"},
     };
     const struct prompt *prompt = &painter->view->prompt;
     const guint count = prompt->choices->len;

@@ -8,14 +8,9 @@ enum { LEAST_LABEL_WIDTH = 30, LEAST_LABEL_HEIGHT = 13, VISIBLE_HEIGHT = 2 };
 
 /* The order in which a band stacks its states, from the bottom: the busier ones first. */
 static const uint8_t channels[CHANNEL_ABSENT] = {
-    STATE_RUNNING,   STATE_OVERHEAD,     STATE_GC,      STATE_TRACING, STATE_UNKNOWN,
-    STATE_PREEMPTED, CHANNEL_GC_WAITING, STATE_WAITING, STATE_IDLE,
-};
-
-/* A CPU is coloured by the thread that it runs. */
-static const uint8_t cpu_colours[SITE_COLOURS + 1] = {
-    COLOUR_SITE,     COLOUR_SITE + 1, COLOUR_SITE + 2, COLOUR_SITE + 3, COLOUR_SITE + 4,
-    COLOUR_SITE + 5, COLOUR_SITE + 6, COLOUR_SITE + 7, STATE_UNKNOWN,
+    STATE_RUNNING, STATE_OVERHEAD,  CHANNEL_SPINNING,   STATE_GC,     STATE_TRACING,
+    STATE_UNKNOWN, STATE_PREEMPTED, CHANNEL_GC_WAITING, CHANNEL_LOCK, CHANNEL_BARRIER,
+    CHANNEL_IO,    STATE_WAITING,   STATE_IDLE,
 };
 
 static float share_scale(const struct column *column)
@@ -23,30 +18,41 @@ static float share_scale(const struct column *column)
     return 1 / (float)MAX(column->to_ns - column->from_ns, 1);
 }
 
+/* Moves the time that samples show to be spinning out of the columns' running time. */
+static void add_spinning(struct painter *painter, const struct placed_track *placed)
+{
+    const struct sampled_stacks *stacks = placed->document->loaded->stacks;
+    const uint32_t *threads = track_series(placed->track, placed->document->viewport.index);
+
+    if (stacks == NULL || stacks->spinning.points.count == 0)
+        return;
+    memset(painter->shares, 0, painter->columns.count * sizeof *painter->shares);
+    for (uint32_t i = 0; i < placed->track->row->count; i++)
+        integral_read(&stacks->threads[threads[i]].spinning, &painter->columns, painter->shares, 1);
+    for (uint32_t i = 0; i < painter->columns.count; i++) {
+        int64_t *ns = painter->columns.at[i].ns;
+        const int64_t moved_ns = painter->shares[i] > 0.999F
+                                     ? ns[STATE_RUNNING]
+                                     : (int64_t)((double)ns[STATE_RUNNING] * painter->shares[i]);
+        ns[STATE_RUNNING] -= moved_ns;
+        ns[CHANNEL_SPINNING] += moved_ns;
+    }
+}
+
 static void draw_band(struct painter *painter, const struct placed_track *placed)
 {
-    const bool is_cpu = placed->track->row->kind == SERIES_CPU;
-    const struct stacked_area area = {painter->shares, is_cpu ? cpu_colours : channels,
-                                      is_cpu ? G_N_ELEMENTS(cpu_colours) : G_N_ELEMENTS(channels)};
     const struct column *column = painter->columns.at;
 
     for (uint32_t i = 0; i < painter->columns.count; i++) {
-        float *shares = painter->shares + (size_t)i * area.part_count;
+        float *shares = painter->shares + (size_t)i * CHANNEL_ABSENT;
         if (painter->columns.at[i].to_ns > painter->columns.at[i].from_ns)
             column = &painter->columns.at[i];
         const float scale = share_scale(column);
-        if (is_cpu) {
-            memset(shares, 0, area.part_count * sizeof *shares);
-            shares[column->tag % SITE_COLOURS] = (float)column->ns[STATE_RUNNING] * scale;
-            shares[SITE_COLOURS] = (float)column->ns[STATE_UNKNOWN] * scale;
-        } else {
-            for (uint32_t part = 0; part < CHANNEL_ABSENT; part++)
-                shares[part] = (float)column->ns[channels[part]] * scale;
-        }
+        for (uint32_t part = 0; part < CHANNEL_ABSENT; part++)
+            shares[part] = (float)column->ns[channels[part]] * scale;
     }
-    if (is_cpu)
-        canvas_fill(painter->canvas, placed->band, COLOUR_CHART_GROUND);
-    canvas_stacked_area(painter->canvas, placed->band, &area);
+    canvas_stacked_area(painter->canvas, placed->band,
+                        &(struct stacked_area){painter->shares, channels, CHANNEL_ABSENT});
 }
 
 static bool is_too_rare(const struct column *column, uint32_t channel, double height)
@@ -107,43 +113,30 @@ static void draw_ticks(struct painter *painter, const struct placed_track *place
     }
 }
 
-/* A column's tag is the thread that a CPU runs, or the reason that a task waits, plus one. Returns
- * the tag if it holds for the whole column, and otherwise 0. */
-static uint32_t tag_in(const struct painter *painter, const struct placed_track *placed,
-                       uint32_t index)
+/* On a task's row, a column's tag is the reason that it waits, plus one. Returns the tag if it
+ * holds for the whole column, and otherwise 0. */
+static uint32_t tag_in(const struct painter *painter, uint32_t index)
 {
     const struct column *column = columns_shown(&painter->columns, index);
-    const uint32_t channel = placed->track->row->kind == SERIES_CPU ? STATE_RUNNING : STATE_WAITING;
-    return column->ns[channel] == column->to_ns - column->from_ns ? column->tag : 0;
+
+    return column->tag != 0 &&
+                   column->ns[channel_of_reason(column->tag - 1)] == column->to_ns - column->from_ns
+               ? column->tag
+               : 0;
 }
 
-static struct label tag_label(const struct placed_track *placed, uint32_t tag)
-{
-    const struct viewport *viewport = &placed->document->viewport;
-    if (placed->track->row->kind != SERIES_CPU)
-        return reason_label(tag - 1);
-
-    const struct trace_metadata *metadata = placed->document->loaded->metadata;
-    const struct label name = series_label(viewport->index, viewport->trace, tag - 1);
-
-    return metadata->process_count == 1
-               ? name
-               : label_of(
-                     "%s of %s", name.text,
-                     metadata->processes[index_series(viewport->index, tag - 1)->process].command);
-}
-
-static void draw_tags(struct painter *painter, const struct placed_track *placed)
+static void draw_reasons(struct painter *painter, const struct placed_track *placed)
 {
     for (uint32_t first = 0, end = 1; first < painter->columns.count; first = end++) {
-        const uint32_t tag = tag_in(painter, placed, first);
-        while (end < painter->columns.count && tag_in(painter, placed, end) == tag)
+        const uint32_t tag = tag_in(painter, first);
+        while (end < painter->columns.count && tag_in(painter, end) == tag)
             end++;
         const struct rect rect =
             painter_columns(painter, first, end, placed->band.y, placed->band.h);
-        if (tag != 0 && rect.w >= LEAST_LABEL_WIDTH)
+        /* The other kinds of wait are told by their colours, which are too strong to write on. */
+        if (tag != 0 && rect.w >= LEAST_LABEL_WIDTH && channel_of_reason(tag - 1) == STATE_WAITING)
             canvas_text(painter->canvas, (struct pen){FONT_SMALL, COLOUR_BAR_TEXT, ALIGN_LEFT},
-                        rect.x + 4, rect.y + rect.h / 2, rect.w - 6, tag_label(placed, tag).text);
+                        rect.x + 4, rect.y + rect.h / 2, rect.w - 6, reason_label(tag - 1).text);
     }
 }
 
@@ -225,7 +218,6 @@ static void add_column_tooltip(struct painter *painter, const struct placed_trac
 {
     const struct column *column = columns_shown(&painter->columns, painter->hit_column);
     const struct viewport *viewport = &placed->document->viewport;
-    const bool is_cpu = placed->track->row->kind == SERIES_CPU;
 
     if (painter->hit.series == INDEX_NONE)
         return;
@@ -233,15 +225,11 @@ static void add_column_tooltip(struct painter *painter, const struct placed_trac
                 series_label(viewport->index, viewport->trace, painter->hit.series).text, "");
     for (uint32_t part = 0; part < CHANNEL_ABSENT; part++) {
         const uint32_t channel = channels[part];
-        const bool tagged = column->tag != 0 && channel == (is_cpu ? STATE_RUNNING : STATE_WAITING);
-        const struct label name =
-            !tagged  ? label_of("%s", colour_meaning(channel))
-            : is_cpu ? label_of("in use, mostly by %s", tag_label(placed, column->tag).text)
-                     : label_of("waiting: %s", tag_label(placed, column->tag).text);
+        const struct label name = column->tag != 0 && channel == channel_of_reason(column->tag - 1)
+                                      ? label_of("waiting: %s", reason_label(column->tag - 1).text)
+                                      : label_of("%s", colour_meaning(channel));
         if (column->ns[channel] > 0)
-            tooltip_add(painter, FONT_BODY,
-                        is_cpu && tagged ? cpu_colours[column->tag % SITE_COLOURS] : channel,
-                        name.text,
+            tooltip_add(painter, FONT_BODY, channel, name.text,
                         units_share((double)column->ns[channel] * share_scale(column)).text);
     }
 }
@@ -252,14 +240,20 @@ void draw_row(struct painter *painter, const struct placed_track *placed)
 
     painter_reset_columns(painter, placed->document);
     viewport_row(&placed->document->viewport, row, &painter->columns);
+    if (row->kind == SERIES_CPU) {
+        draw_cpu(painter, placed);
+        return;
+    }
+    if (row->kind == SERIES_THREAD)
+        add_spinning(painter, placed);
     draw_band(painter, placed);
-    if (painter->hit.placed == placed && !painter->hit.in_lane)
+    if (painter->hit.placed == placed && !painter->hit.in_lane && !painter->hit.in_calls)
         add_column_tooltip(painter, placed);
     if (row->count > 1)
         draw_members(painter, placed);
     if (row->kind != SERIES_THREAD) {
         if (painter_shows(painter, LAYER_LABELS) && placed->band.h >= LEAST_LABEL_HEIGHT)
-            draw_tags(painter, placed);
+            draw_reasons(painter, placed);
         return;
     }
     draw_rare_states(painter, placed);
@@ -267,4 +261,33 @@ void draw_row(struct painter *painter, const struct placed_track *placed)
         draw_ticks(painter, placed);
     if (painter->view->highlights_critical && placed->document->critical != NULL)
         draw_critical(painter, placed);
+}
+
+struct label draw_sleepers(struct painter *painter, const struct placed_track *placed)
+{
+    const struct track *track = placed->track;
+    const uint32_t count = painter->layout->columns;
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    g_autofree void *memory = g_malloc_n(count, sizeof(float[CHANNEL_ABSENT]));
+    float(*threads)[CHANNEL_ABSENT] = memory;
+
+    for (uint32_t i = 1; i <= track->members; i++) /* its members follow it */
+        g_ptr_array_add(rows, (void *)track[i].row);
+    viewport_sum_rows(&placed->document->viewport, rows, painter->view->from_ns,
+                      painter->view->visible_ns, count, threads);
+    for (uint32_t i = 0; i < count; i++) {
+        for (uint32_t part = 0; part < CHANNEL_ABSENT; part++)
+            painter->shares[i * CHANNEL_ABSENT + part] =
+                threads[i][channels[part]] / (float)rows->len;
+    }
+    canvas_stacked_area(painter->canvas, placed->band,
+                        &(struct stacked_area){painter->shares, channels, CHANNEL_ABSENT});
+    canvas_tint(painter->canvas, placed->band, COLOUR_BACKGROUND, 0.5);
+    if (painter->hit.placed != placed)
+        return (struct label){""};
+    tooltip_add(painter, FONT_BOLD, COLOUR_NONE,
+                "Threads that hardly ever run. Click to unfold them.", "");
+    for (uint32_t i = 1; i <= MIN(track->members, TOOLTIP_LINES - 2); i++)
+        tooltip_add(painter, FONT_BODY, COLOUR_NONE, track[i].title, "");
+    return (struct label){""};
 }

@@ -1,13 +1,19 @@
 /* What surrounds the tracks: the toolbar or title, notices, the legend and the status message. */
 #include "draw/parts.h"
 
-enum { BUTTON_PADDING = 9, LEAST_BUTTON_WIDTH = 28, GROUP_GAP = 13, MAX_SWATCH_NAME_WIDTH = 300 };
+enum {
+    BUTTON_PADDING = 9,
+    BUTTON_HEIGHT = 24,
+    LEAST_BUTTON_WIDTH = 28,
+    GROUP_GAP = 13,
+    MAX_SWATCH_NAME_WIDTH = 300
+};
 
 /* The toolbar, with ACTION_NONE between its groups. A narrow window drops buttons from the end. */
 static const enum action buttons[] = {
-    ACTION_OPEN,  ACTION_RELOAD, ACTION_NONE,     ACTION_ZOOM_OUT, ACTION_ZOOM_IN, ACTION_FIT,
-    ACTION_NONE,  ACTION_SEARCH, ACTION_BOOKMARK, ACTION_CRITICAL, ACTION_NONE,    ACTION_TRACKS,
-    ACTION_THEME, ACTION_NONE,   ACTION_ADD,      ACTION_EXPORT,
+    ACTION_OPEN, ACTION_RELOAD, ACTION_NONE,     ACTION_ZOOM_OUT, ACTION_ZOOM_IN, ACTION_FIT,
+    ACTION_NONE, ACTION_SEARCH, ACTION_BOOKMARK, ACTION_CRITICAL, ACTION_NONE,    ACTION_TRACKS,
+    ACTION_SORT, ACTION_FILTER, ACTION_THEME,    ACTION_NONE,     ACTION_ADD,     ACTION_EXPORT,
 };
 
 struct label document_facts(const struct document *document)
@@ -25,54 +31,73 @@ struct label document_facts(const struct document *document)
             .text);
 }
 
-static void draw_button(struct painter *painter, struct rect rect, enum action action)
+double button_width(struct painter *painter, const char *label)
 {
-    const struct view *view = painter->view;
-    const struct action_spec *spec = action_describe(action);
-    const bool on = (action == ACTION_CRITICAL && view->highlights_critical) ||
-                    (action == ACTION_TRACKS && view->overlay == OVERLAY_TRACKS);
-    const bool hovered = painter_hotspot(painter, rect, action, 0) && view->overlay == OVERLAY_NONE;
+    return MAX(canvas_measure(painter->canvas, FONT_BODY, label) + 2 * BUTTON_PADDING,
+               LEAST_BUTTON_WIDTH);
+}
 
-    if (on || hovered)
-        canvas_card(painter->canvas, rect, on ? COLOUR_TEXT : COLOUR_HOVER, COLOUR_NONE);
-    canvas_text(painter->canvas,
-                (struct pen){FONT_BODY, on ? COLOUR_BACKGROUND : COLOUR_TEXT, ALIGN_CENTRE},
-                rect.x + rect.w / 2, rect.y + rect.h / 2, rect.w, spec->button);
-    if (hovered)
-        tooltip_add(painter, FONT_BODY, COLOUR_NONE, spec->meaning, action_keys_label(action).text);
+double draw_button(struct painter *painter, double x, double y, struct button button)
+{
+    const struct rect rect = {x, y - BUTTON_HEIGHT / 2.0, button_width(painter, button.label),
+                              BUTTON_HEIGHT};
+    const bool hovered = painter_hotspot(painter, rect, button.action, button.argument) &&
+                         painter->view->overlay == OVERLAY_NONE;
+
+    if (button.is_on || hovered)
+        canvas_card(painter->canvas, rect, button.is_on ? COLOUR_TEXT : COLOUR_HOVER, COLOUR_NONE);
+    canvas_text(
+        painter->canvas,
+        (struct pen){FONT_BODY, button.is_on ? COLOUR_BACKGROUND : COLOUR_TEXT, ALIGN_CENTRE},
+        rect.x + rect.w / 2, y, rect.w, button.label);
+    if (hovered && button.hint != NULL)
+        tooltip_add(painter, FONT_BODY, COLOUR_NONE, button.hint, "");
+    else if (hovered && button.action < ACTION_KEYED_COUNT)
+        tooltip_add(painter, FONT_BODY, COLOUR_NONE, action_describe(button.action)->meaning,
+                    action_keys_label(button.action).text);
+    return rect.w;
+}
+
+static struct button button_for(const struct view *view, enum action action)
+{
+    const bool is_on = (action == ACTION_CRITICAL && view->highlights_critical) ||
+                       (action == ACTION_TRACKS && view->overlay == OVERLAY_TRACKS) ||
+                       (action == ACTION_SORT && view->sorts_rows) ||
+                       (action == ACTION_FILTER && view->row_filter != NULL);
+
+    return (struct button){action_describe(action)->button, NULL, action, 0, is_on};
 }
 
 void draw_toolbar(struct painter *painter)
 {
+    const struct view *view = painter->view;
     const struct rect bar = painter->layout->toolbar;
-    const struct rect help = {bar.w - LEAST_BUTTON_WIDTH - 6, bar.y + 6, LEAST_BUTTON_WIDTH,
-                              bar.h - 13};
-    const struct document *document = view_document(painter->view);
+    const double y = bar.y + bar.h / 2 - 1, help_x = bar.w - LEAST_BUTTON_WIDTH - 6;
+    const struct document *document = view_document(view);
     struct canvas *canvas = painter->canvas;
-    struct rect rect = {4, help.y, 0, help.h};
+    double x = 4;
 
     canvas_fill(canvas, bar, COLOUR_TOOLBAR);
     canvas_fill(canvas, (struct rect){0, bar.y + bar.h - 1, bar.w, 1}, COLOUR_RULE);
-    draw_button(painter, help, ACTION_HELP);
+    draw_button(painter, help_x, y, button_for(view, ACTION_HELP));
     for (size_t i = 0; i < G_N_ELEMENTS(buttons); i++) {
         const bool parts = buttons[i] == ACTION_NONE;
-        rect.w = parts ? GROUP_GAP
-                       : canvas_measure(canvas, FONT_BODY, action_describe(buttons[i])->button) +
-                             2 * BUTTON_PADDING;
-        if (rect.x + rect.w > help.x)
+        const double width =
+            parts ? GROUP_GAP : button_width(painter, action_describe(buttons[i])->button);
+        if (x + width > help_x)
             return;
         if (parts)
-            canvas_fill(canvas, (struct rect){rect.x + 6, rect.y + 4, 1, rect.h - 8}, COLOUR_RULE);
+            canvas_fill(canvas, (struct rect){x + 6, y - 8, 1, 17}, COLOUR_RULE);
         else
-            draw_button(painter, rect, buttons[i]);
-        rect.x += rect.w;
+            draw_button(painter, x, y, button_for(view, buttons[i]));
+        x += width;
     }
     if (document == NULL)
         return;
 
     const struct label facts = document_facts(document);
-    const double y = help.y + help.h / 2, left = rect.x + 2 * MARGIN;
-    double right = help.x - MARGIN;
+    const double left = x + 2 * MARGIN;
+    double right = help_x - MARGIN;
     if (right - left > canvas_measure(canvas, FONT_BODY, facts.text) + 120)
         right -= MARGIN + canvas_text(canvas, (struct pen){FONT_BODY, COLOUR_FAINT, ALIGN_RIGHT},
                                       right, y, right - left, facts.text);
@@ -146,6 +171,10 @@ void draw_legend(struct painter *painter)
     const struct rect legend = painter->layout->legend;
 
     canvas_fill(painter->canvas, (struct rect){0, legend.y, legend.w, 1}, COLOUR_RULE);
+    if (painter->layout->hidden_rows > 0 && !painter->view->is_picture)
+        draw_button(painter, 2, legend.y + 13,
+                    (struct button){label_of("%u hidden", painter->layout->hidden_rows).text, NULL,
+                                    ACTION_SHOW_ROWS, 0, true});
     for (guint i = 0; i < painter->layout->legend_items->len; i++) {
         const struct legend_item *item =
             &g_array_index(painter->layout->legend_items, struct legend_item, i);

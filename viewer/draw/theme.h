@@ -5,7 +5,17 @@
 
 #include "state/colours.h"
 
-enum fill_pattern { PATTERN_SOLID, PATTERN_HATCH, PATTERN_DOTS, PATTERN_STRIPES, PATTERN_CROSS };
+enum fill_pattern {
+    PATTERN_SOLID,
+    PATTERN_HATCH,
+    PATTERN_DOTS,
+    PATTERN_STRIPES,
+    PATTERN_CROSS,
+    PATTERN_BACK_HATCH,
+    PATTERN_BARS,
+    PATTERN_CHECKS,
+    PATTERN_DIAMONDS,
+};
 
 /* Colours are 0xRRGGBB. A pattern is drawn in `rgb` over `ground_rgb`. */
 struct fill_style {

@@ -3,40 +3,55 @@
 
 #include "draw/parts.h"
 
-enum { INDENT = 24, LEAST_NAME_HEIGHT = 12, FLAG_WIDTH = 220 };
+enum { FLAG_WIDTH = 220, STRIPE_WIDTH = 4 };
 
-static void draw_fold(struct painter *painter, double x, double y, bool folded)
+double draw_badge(struct painter *painter, const struct document *document, double x, double y)
 {
-    cairo_t *cairo = painter->canvas->cairo;
+    const struct label text = document_badge(painter->view, document);
+    const double width = canvas_measure(painter->canvas, FONT_BOLD, text.text) + 12;
 
-    if (painter->view->is_picture)
-        return;
-    cairo_save(cairo);
-    cairo_scale(cairo, painter->view->scale, painter->view->scale);
-    cairo_translate(cairo, x, y);
-    cairo_rotate(cairo, folded ? -G_PI_2 : 0);
-    cairo_move_to(cairo, -4, -2);
-    cairo_line_to(cairo, 4, -2);
-    cairo_line_to(cairo, 0, 3);
-    canvas_use(painter->canvas, COLOUR_FAINT, 1);
-    cairo_fill(cairo);
-    cairo_restore(cairo);
+    canvas_card(painter->canvas, (struct rect){x, y - 9, width, 18}, document_colour(document),
+                COLOUR_NONE);
+    canvas_text(painter->canvas, (struct pen){FONT_BOLD, COLOUR_BACKGROUND, ALIGN_CENTRE},
+                x + width / 2, y, width, text.text);
+    return width;
+}
+
+/* How a trace's elapsed time compares with the first's. */
+static struct label speed_label(const struct view *view, const struct document *document)
+{
+    const double first_ns = (double)view->documents[0]->loaded->elapsed_ns;
+    const double own_ns = (double)document->loaded->elapsed_ns;
+
+    if (document->number == 0 || first_ns == 0 || own_ns == 0)
+        return (struct label){""};
+    return label_of("%.2f times as %s as %s", MAX(first_ns, own_ns) / MIN(first_ns, own_ns),
+                    own_ns <= first_ns ? "fast" : "slow",
+                    view->document_count == 2 ? "before" : "A");
 }
 
 static void draw_document_heading(struct painter *painter, const struct placed_track *placed)
 {
     const struct document *document = placed->document;
     const double y = placed->y + placed->height / 2, width = painter->view->width;
+    struct canvas *canvas = painter->canvas;
 
-    canvas_fill(painter->canvas, (struct rect){0, placed->y, width, placed->height}, COLOUR_HOVER);
-    if (document->number == painter->view->active && !painter->view->is_picture)
-        canvas_fill(painter->canvas, (struct rect){0, placed->y, 4, placed->height},
-                    COLOUR_SELECTION);
-    const double x =
-        2 * MARGIN + canvas_text(painter->canvas, (struct pen){FONT_TITLE, COLOUR_TEXT, ALIGN_LEFT},
-                                 MARGIN, y, width / 2, document->name);
-    canvas_text(painter->canvas, (struct pen){FONT_BODY, COLOUR_FAINT, ALIGN_LEFT}, x + 4, y,
-                width - x, document_facts(document).text);
+    canvas_fill(canvas, (struct rect){0, placed->y, width, placed->height}, COLOUR_BACKGROUND);
+    canvas_tint(canvas, (struct rect){0, placed->y, width, placed->height},
+                document_colour(document), 0.16);
+    double x = 2 * MARGIN + draw_badge(painter, document, MARGIN, y);
+    x += MARGIN + canvas_text(canvas, (struct pen){FONT_TITLE, COLOUR_TEXT, ALIGN_LEFT}, x, y,
+                              width / 2, document->name);
+    x += MARGIN + canvas_text(canvas, (struct pen){FONT_BODY, COLOUR_FAINT, ALIGN_LEFT}, x, y,
+                              width - x, document_facts(document).text);
+    x +=
+        MARGIN + canvas_text(canvas, (struct pen){FONT_BOLD, document_colour(document), ALIGN_LEFT},
+                             x, y, width - x, speed_label(painter->view, document).text);
+    if (!painter->view->is_picture)
+        canvas_text(canvas, (struct pen){FONT_SMALL, COLOUR_FAINT, ALIGN_RIGHT}, width - 2 * MARGIN,
+                    y, width - 2 * MARGIN - x,
+                    document->number == painter->view->active ? "The panels are of this trace"
+                                                              : "Click for its panels");
 }
 
 /* Draws a group's heading. The sparks' heading also holds the legend for their fates. */
@@ -45,18 +60,19 @@ static void draw_heading(struct painter *painter, const struct placed_track *pla
     static const uint8_t fates[] = {SPARKS_POOLED,  FATE_DUD,     FATE_OVERFLOWED,
                                     FATE_CONVERTED, FATE_FIZZLED, FATE_GCD};
     const double y = placed->y + placed->height / 2 + 1, width = painter->view->width;
-    double x = painter->view->is_picture ? MARGIN : INDENT;
+    double x = painter->view->is_picture ? MARGIN : FOLD_WIDTH;
+    const bool folded = track_is_folded(placed->track) && painter->view->row_filter == NULL;
 
     canvas_fill(painter->canvas, (struct rect){0, placed->y + 2, width, placed->height - 3},
                 COLOUR_TOOLBAR);
-    draw_fold(painter, MARGIN + 3, y, placed->folded);
+    draw_fold(painter, MARGIN + 3, y, folded);
     x += canvas_text(painter->canvas, (struct pen){FONT_BOLD, COLOUR_TEXT, ALIGN_LEFT}, x, y,
                      width - x - MARGIN, placed->track->title);
-    if (placed->folded && placed->track->layer != LAYER_SPARKS)
+    if (folded && placed->track->layer != LAYER_SPARKS)
         canvas_text(painter->canvas, (struct pen){FONT_SMALL, COLOUR_FAINT, ALIGN_LEFT},
                     MAX(x + 2 * MARGIN, painter->layout->plot.x), y, width - x,
                     label_of("%u folded", placed->track->members).text);
-    if (placed->track->layer != LAYER_SPARKS || placed->folded)
+    if (placed->track->layer != LAYER_SPARKS || folded)
         return;
     x = MAX(x + 2 * MARGIN, painter->layout->plot.x);
     for (size_t i = 0; i < G_N_ELEMENTS(fates); i++) {
@@ -104,7 +120,7 @@ static GArray *list_flags(const struct painter *painter, const struct document *
     return flags;
 }
 
-static void draw_marks(struct painter *painter, const struct placed_track *placed)
+static struct label draw_marks(struct painter *painter, const struct placed_track *placed)
 {
     g_autoptr(GArray) flags = list_flags(painter, placed->document);
     const struct rect band = placed->band;
@@ -126,98 +142,35 @@ static void draw_marks(struct painter *painter, const struct placed_track *place
         if (painter->hit.placed == placed && fabs(painter->view->pointer.x - x) < 6)
             tooltip_add(painter, FONT_BODY, flag->colour, flag->text, "");
     }
-}
-
-static struct label draw_plot(struct painter *painter, const struct placed_track *placed)
-{
-    switch (placed->track->kind) {
-    case TRACK_ACTIVITY:
-        return draw_activity(painter, placed);
-    case TRACK_CREATION:
-    case TRACK_CONVERSION:
-        return draw_sparks(painter, placed);
-    case TRACK_MARKS:
-        draw_marks(painter, placed);
-        break;
-    case TRACK_ROW:
-        draw_row(painter, placed);
-        draw_lanes(painter, placed);
-        break;
-    case TRACK_STRETCHES:
-        draw_lanes(painter, placed);
-        break;
-    default:
-        return draw_level(painter, placed);
-    }
     return (struct label){""};
 }
 
-static uint32_t hidden_lanes(const struct painter *painter, const struct placed_track *placed)
+static struct label draw_row_and_lanes(struct painter *painter, const struct placed_track *placed)
 {
-    uint32_t hidden = 0;
-    for (uint32_t stack = 0; painter_shows(painter, LAYER_TASKS) && stack <= BAR_STRETCHES; stack++)
-        hidden += placed->depth[stack] - placed->lanes[stack];
-    return hidden;
+    if (placed->track->kind == TRACK_ROW)
+        draw_row(painter, placed);
+    draw_lanes(painter, placed);
+    if (track_is_of_threads(placed->track))
+        draw_calls(painter, placed);
+    return (struct label){""};
 }
 
-/* Draws a dot in the colour that this thread has on the CPUs' rows. Returns the width that it
- * takes. */
-static double draw_thread_dot(struct painter *painter, const struct placed_track *placed)
-{
-    const struct track *track = placed->track;
-    const double size = MIN(placed->band.h, 9);
-
-    if (track->kind != TRACK_ROW || track->layer != LAYER_THREADS || track->row->count > 1 ||
-        !painter_shows(painter, LAYER_CPUS) ||
-        (placed->document->tracks.layers >> LAYER_CPUS & 1) == 0)
-        return 0;
-    canvas_card(painter->canvas,
-                (struct rect){painter->layout->plot.x - 15,
-                              placed->band.y + (placed->band.h - size) / 2, size, size},
-                thread_colour(*index_at(placed->document->viewport.index, PART_MEMBERS, uint32_t,
-                                        track->row->first)),
-                COLOUR_NONE);
-    return 11;
-}
-
-/* Draws a track's name, unless it would overlap the name above, which ends at `free_y`. So among
- * very thin rows only some are named. Returns the y at which the lowest name now ends. */
-static double draw_name(struct painter *painter, const struct placed_track *placed,
-                        const char *note, double free_y)
-{
-    const struct track *track = placed->track;
-    const double x = track->grouped && !painter->view->is_picture ? INDENT : MARGIN;
-    double width = painter->layout->plot.x - x - 6;
-    const double height = track->kind == TRACK_STRETCHES ? LANE_HEIGHT + 2 * RARE_STRIP_HEIGHT
-                          : track->kind == TRACK_ROW     ? placed->band.h
-                                                         : MIN(placed->band.h, 18);
-    const double y = placed->band.y + height / 2 + (track->kind == TRACK_MARKS ? 3 : 0);
-    const enum font font = !track->grouped ? FONT_BOLD : height < 13 ? FONT_SMALL : FONT_BODY;
-    const uint32_t hidden = hidden_lanes(painter, placed);
-
-    width -= draw_thread_dot(painter, placed);
-    if (y - LEAST_NAME_HEIGHT / 2.0 < free_y)
-        return free_y;
-    canvas_text(painter->canvas, (struct pen){font, COLOUR_TEXT, ALIGN_LEFT}, x, y, width,
-                track->title);
-    canvas_text(painter->canvas, (struct pen){FONT_SMALL, COLOUR_FAINT, ALIGN_LEFT}, x, y + 15,
-                width, note);
-    if (track->kind == TRACK_HEAP && track->charts->len > 1 && placed->band.h >= 46)
-        draw_swatch(painter->canvas, x, y + 31, COLOUR_LEVEL, "live");
-    if (hidden > 0 ||
-        (track->toggled && placed->height > placed->lanes_y - placed->y + LANE_HEIGHT))
-        draw_fold(painter, MARGIN + 3, y, hidden > 0);
-    if (hidden > 0 && placed->y + placed->height - y > 30 && !painter->view->is_picture)
-        canvas_text(painter->canvas, (struct pen){FONT_SMALL, COLOUR_FAINT, ALIGN_LEFT}, x,
-                    placed->y + placed->height - 15, width, label_of("%u folded", hidden).text);
-
-    const struct pointer *pointer = &painter->view->pointer;
-    if (pointer->inside && pointer->x < painter->layout->plot.x &&
-        layout_find_y(painter->layout, pointer->y) == placed &&
-        canvas_measure(painter->canvas, font, track->title) > width)
-        tooltip_add(painter, FONT_BODY, COLOUR_NONE, track->title, "");
-    return y + LEAST_NAME_HEIGHT / 2.0;
-}
+/* How each kind of track but a heading draws its part of the plot. */
+static struct label (*const drawers[TRACK_KIND_COUNT])(struct painter *,
+                                                       const struct placed_track *) = {
+    [TRACK_ACTIVITY] = draw_activity,
+    [TRACK_LOST] = draw_lost,
+    [TRACK_MARKS] = draw_marks,
+    [TRACK_COMMANDS] = draw_commands,
+    [TRACK_ROW] = draw_row_and_lanes,
+    [TRACK_SLEEPERS] = draw_sleepers,
+    [TRACK_STRETCHES] = draw_row_and_lanes,
+    [TRACK_CREATION] = draw_sparks,
+    [TRACK_CONVERSION] = draw_sparks,
+    [TRACK_POOL] = draw_level,
+    [TRACK_HEAP] = draw_level,
+    [TRACK_COUNTER] = draw_level,
+};
 
 static void draw_left_out(struct painter *painter, uint32_t count)
 {
@@ -256,31 +209,43 @@ void draw_tracks(struct painter *painter)
     for (guint i = 0; i < layout->placed->len; i++) {
         const struct placed_track *placed = layout_at(layout, i);
         const bool is_heading = placed->track == NULL || placed->track->kind == TRACK_HEADING;
+        const struct rect room = layout_room_of(layout, placed);
         struct label note = {""};
 
         left_out += !is_heading && placed->y + placed->height > bottom - LINE_HEIGHT;
-        if (placed->y >= bottom || placed->y + placed->height <= layout->tracks.y)
+        if (placed->y >= bottom || placed->y + placed->height <= room.y)
             continue;
         if (!is_heading) {
-            canvas_clip(painter->canvas, layout->plot);
-            note = draw_plot(painter, placed);
+            canvas_clip(painter->canvas,
+                        (struct rect){layout->plot.x, room.y, layout->plot.w, room.h});
+            note = drawers[placed->track->kind](painter, placed);
         }
-        canvas_clip(painter->canvas, layout->tracks);
+        canvas_clip(painter->canvas, room);
         if (placed->track == NULL)
             draw_document_heading(painter, placed);
         else if (is_heading)
             draw_heading(painter, placed);
         else
-            free_y = draw_name(painter, placed, note.text, free_y);
+            free_y = draw_name(painter, placed, note.text, placed->y < room.y ? -INFINITY : free_y);
+        if (painter->view->document_count > 1)
+            canvas_fill(painter->canvas, (struct rect){0, placed->y, STRIPE_WIDTH, placed->height},
+                        document_colour(placed->document));
     }
 
     canvas_clip(painter->canvas, layout->tracks);
     if (layout->placed->len == 0)
         draw_emptiness(painter);
-    if (!painter->view->is_picture)
-        draw_scrollbar(painter, layout->tracks, painter->view->scroll, layout->content_height);
-    else if (layout->content_height - painter->view->scroll > layout->tracks.h + 1)
+    if (!painter->view->is_picture) {
+        if (layout->scrolled.y > layout->tracks.y && painter->view->scroll > 0)
+            canvas_fill(painter->canvas,
+                        (struct rect){0, layout->scrolled.y - 1, layout->tracks.w, 1},
+                        COLOUR_FAINT);
+        draw_scrollbar(painter, layout->scrolled, painter->view->scroll,
+                       layout->content_height - layout->tracks.h + layout->scrolled.h);
+        draw_row_controls(painter);
+    } else if (layout->content_height - painter->view->scroll > layout->tracks.h + 1) {
         draw_left_out(painter, left_out);
+    }
     if (painter->tooltip_count > 0 && painter->hit.placed != NULL)
         tooltip_add(
             painter, FONT_SMALL, COLOUR_NONE,

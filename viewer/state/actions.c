@@ -17,7 +17,7 @@ static const struct action_spec specs[ACTION_KEYED_COUNT] = {
     [ACTION_START] = {"Home", NULL, "Go to the start"},
     [ACTION_END] = {"End", NULL, "Go to the end"},
     [ACTION_CENTRE] = {".", NULL, "Centre on the cursor"},
-    [ACTION_SEARCH] = {"/ Ctrl+F", "Search", "Search by name, mark or time"},
+    [ACTION_SEARCH] = {"/ Ctrl+F", "Search", "Search by name, file, command or time"},
     [ACTION_NEXT_MATCH] = {"F3", NULL, "Next match"},
     [ACTION_PREVIOUS_MATCH] = {"Shift+F3", NULL, "Previous match"},
     [ACTION_BOOKMARK] = {"b", "Bookmark", "Add a bookmark at the cursor"},
@@ -31,10 +31,17 @@ static const struct action_spec specs[ACTION_KEYED_COUNT] = {
     [ACTION_CRITICAL] = {"k", "Critical path", "Highlight the critical path"},
     [ACTION_CLEAR] = {"Escape", NULL, "Select nothing"},
     [ACTION_TRACKS] = {"v", "Tracks", "Choose the tracks"},
+    [ACTION_SORT] = {"o", "Sort", "The busiest rows first"},
+    [ACTION_FILTER] = {"r", "Filter", "Filter the rows by name"},
+    [ACTION_SHOW_ROWS] = {"u", NULL, "Show the hidden rows"},
     [ACTION_LABELS] = {"l", NULL, "Names on bars"},
     [ACTION_THEME] = {"t", "Theme", "Light, dark, black and white"},
     [ACTION_PANEL] = {"i", NULL, "Show or hide the panel"},
     [ACTION_NEXT_PANEL] = {"Tab", NULL, "Next panel"},
+    [ACTION_CALLERS] = {"x", "Callers", "Flip the flame graph to callers"},
+    [ACTION_FIND_FUNCTION] = {"g", "Find", "Find functions in the profile"},
+    [ACTION_SOURCE] = {"y", "Source", "Show or hide the source"},
+    [ACTION_EDIT] = {"e", "Edit", "Open the line in your editor"},
     [ACTION_COPY] = {"Ctrl+C", NULL, "Copy the panel as text"},
     [ACTION_OPEN] = {"Ctrl+O", "Open", "Open a trace"},
     [ACTION_ADD] = {"Ctrl+T", "Compare", "Add a trace below"},
@@ -95,7 +102,7 @@ static void zoom_to_selection(struct view *view)
 
 static void move(struct view *view, enum action action)
 {
-    const double page = view->layout.tracks.h * 0.8;
+    const double page = view->layout.scrolled.h * 0.8;
     double from_ns = view->from_ns;
 
     switch (action) {
@@ -132,14 +139,20 @@ static void clear(struct view *view)
         view_select(view, 0, 0);
     view->has_cursor = false;
     focus_clear(view);
+    rows_choose_all(view);
+    view_select_finding(view, NO_FINDING);
+    if (view_document(view) != NULL)
+        view_document(view)->shown_command = INDEX_NONE;
 }
 
-static void show_panel(struct view *view, enum panel panel)
+static void show_next_panel(struct view *view)
 {
-    view->panel = panel;
-    view->panel_open = true;
-    view->panel_scroll = 0;
-    view->panel_scrolls_to_highlight = true;
+    enum panel panel = view->panel;
+
+    do
+        panel = (panel + 1) % PANEL_COUNT;
+    while (!panel_is_offered(view, panel));
+    panels_show(view, panel);
 }
 
 static void copy_panel(struct view *view)
@@ -160,7 +173,7 @@ static void click_row(struct view *view, uint32_t number)
         return;
 
     const struct target target = sheet_row_at(sheet, number)->target;
-    for (guint i = 0; i < sheet->rows->len; i++)
+    for (guint i = 0; i < sheet->rows->len && !sheet_row_at(sheet, number)->is_button; i++)
         sheet_row_at(sheet, i)->highlighted = i == number;
     if (target.page != 0) { /* keep this panel open, to show the row's histogram */
         sheet->page = target.page;
@@ -170,6 +183,66 @@ static void click_row(struct view *view, uint32_t number)
         }
     }
     view_go(view, &target);
+}
+
+static void act_on_code(struct view *view, enum action action, uint32_t argument)
+{
+    switch (action) {
+    case ACTION_CODE_KIND:
+        code_choose(view, argument);
+        break;
+    case ACTION_CALLERS:
+        code_flip(view);
+        break;
+    case ACTION_FLAME_BOX:
+        code_zoom(view, argument);
+        break;
+    case ACTION_FIND_FUNCTION:
+        if (!panel_shows_code(view->panel) || !view->panel_open)
+            panels_show(view, PANEL_FLAME);
+        prompt_open(view, PROMPT_FUNCTION);
+        break;
+    case ACTION_SOURCE:
+        source_toggle(view);
+        break;
+    case ACTION_SOURCE_LINE:
+    case ACTION_SOURCE_JUMP:
+        view->source.line = argument;
+        view->source.scrolls_to_line = action == ACTION_SOURCE_JUMP;
+        view->source.is_users = true;
+        break;
+    case ACTION_EDIT:
+        source_edit(view);
+        break;
+    default:
+        focus_step(view, action);
+    }
+}
+
+static void act_on_rows(struct view *view, enum action action, uint32_t argument)
+{
+    switch (action) {
+    case ACTION_SORT:
+        rows_toggle_sort(view);
+        break;
+    case ACTION_FILTER:
+        prompt_open(view, PROMPT_FILTER);
+        break;
+    case ACTION_SHOW_ROWS:
+        rows_show_all(view);
+        break;
+    case ACTION_PIN:
+        rows_pin(view, argument);
+        break;
+    case ACTION_HIDE:
+        rows_hide(view, argument);
+        break;
+    case ACTION_ALL_THREADS:
+        rows_choose_all(view);
+        break;
+    default:
+        act_on_code(view, action, argument);
+    }
 }
 
 static void act_on_document(struct view *view, enum action action, uint32_t argument)
@@ -203,7 +276,7 @@ static void act_on_document(struct view *view, enum action action, uint32_t argu
         click_row(view, argument);
         break;
     default:
-        focus_step(view, action);
+        act_on_rows(view, action, argument);
     }
 }
 
@@ -224,10 +297,10 @@ static void change_appearance(struct view *view, enum action action, uint32_t ar
         view->panel_open = !view->panel_open;
         break;
     case ACTION_NEXT_PANEL:
-        show_panel(view, (view->panel + 1) % PANEL_COUNT);
+        show_next_panel(view);
         break;
     case ACTION_SHOW_PANEL:
-        show_panel(view, argument);
+        panels_show(view, argument);
         break;
     default:
         if (view_document(view) != NULL)

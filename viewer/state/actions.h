@@ -34,10 +34,17 @@ enum action {
     ACTION_CRITICAL,
     ACTION_CLEAR,
     ACTION_TRACKS,
+    ACTION_SORT,
+    ACTION_FILTER,
+    ACTION_SHOW_ROWS,
     ACTION_LABELS,
     ACTION_THEME,
     ACTION_PANEL,
     ACTION_NEXT_PANEL,
+    ACTION_CALLERS,
+    ACTION_FIND_FUNCTION,
+    ACTION_SOURCE,
+    ACTION_EDIT,
     ACTION_COPY,
     ACTION_OPEN,
     ACTION_ADD,
@@ -55,6 +62,13 @@ enum action {
     ACTION_ROW,    /* a row of the open panel */
     ACTION_CHOICE, /* a file name that the prompt offers */
     ACTION_ACCEPT,
+    ACTION_PIN,  /* a place in layout.placed */
+    ACTION_HIDE, /* the same */
+    ACTION_ALL_THREADS,
+    ACTION_CODE_KIND,   /* an enum code_kind */
+    ACTION_FLAME_BOX,   /* a node of the graph */
+    ACTION_SOURCE_LINE, /* its number */
+    ACTION_SOURCE_JUMP, /* the same, and scroll to it */
 };
 
 struct action_spec {

@@ -33,20 +33,38 @@ static bool run(struct job *job, GError **error)
     return path->stretches != NULL;
 }
 
+/* A launcher is on every path, for the moment that it takes to start a command. */
+static void mark_commands(struct document *document)
+{
+    const struct command_lanes *commands = document->loaded->commands;
+
+    document->is_critical_command = g_new0(bool, commands->bars.count);
+    for (guint i = 0; i < document->critical->len; i++) {
+        const uint32_t thread = g_array_index(document->critical, struct graph_interval, i).thread;
+        const uint32_t bar =
+            commands->bar_of_process[ember_trace_thread(document->loaded->trace, thread)->process];
+        document->is_critical_command[bar] = !commands->bars.items[bar].is_launcher;
+    }
+}
+
 static void finish(struct job *job, struct view *view)
 {
     struct critical_job *path = (struct critical_job *)job;
 
     job->document->critical = g_steal_pointer(&path->stretches);
-    view_set_message(view, "The critical path holds %s of the %s of work.",
-                     units_time((double)path->span_ns).text,
-                     units_time((double)path->work_ns).text);
+    if (job->loaded->commands != NULL)
+        mark_commands(job->document);
+    if (view->highlights_critical)
+        view_set_message(view, "The critical path holds %s of the %s of work.",
+                         units_time((double)path->span_ns).text,
+                         units_time((double)path->work_ns).text);
 }
 
 static void fail(struct job *job, struct view *view)
 {
+    if (view->highlights_critical)
+        view_set_message(view, "%s", job->error->message);
     view->highlights_critical = false;
-    view_set_message(view, "%s", job->error->message);
 }
 
 static void clear(struct job *job)
@@ -65,8 +83,16 @@ void critical_update(struct view *view)
 
     for (uint32_t i = 0; i < view->document_count; i++) {
         struct document *document = view->documents[i];
-        if (document->critical == NULL && document->loaded->index != NULL &&
-            view->jobs.slots[JOB_CRITICAL + i] == NULL)
+        const struct loaded_trace *loaded = document->loaded;
+        const bool is_for_commands =
+            !document->began_critical && loaded->commands != NULL &&
+            view_shows(view, LAYER_COMMANDS) &&
+            ember_trace_describe(loaded->trace)->event_count <= EXACT_EVENTS;
+
+        if ((view->highlights_critical || is_for_commands) && document->critical == NULL &&
+            loaded->index != NULL && view->jobs.slots[JOB_CRITICAL + i] == NULL) {
+            document->began_critical = true;
             jobs_start(&view->jobs, JOB_CRITICAL + i, job_create(&type, document));
+        }
     }
 }

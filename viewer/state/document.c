@@ -47,23 +47,34 @@ static char *key_of(const struct track *track)
     return g_strdup_printf("%d %u %s", track->kind, track->process, track->title);
 }
 
-/* Shows a new index. Tracks that the user had folded or unfolded stay that way. */
+static void remember_choices(GHashTable *choices, const struct track *track)
+{
+    if (track->user.toggled || track->user.pinned || track->user.hidden) {
+        g_hash_table_insert(choices, key_of(track), g_memdup2(&track->user, sizeof track->user));
+    } else if (g_hash_table_size(choices) > 0) {
+        g_autofree char *key = key_of(track);
+        g_hash_table_remove(choices, key);
+    }
+}
+
+/* Shows a new index. Tracks that the user had folded, pinned or hidden stay that way. */
 static void show_index(struct view *view, struct document *document, const struct index *index)
 {
-    g_autoptr(GHashTable) toggled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTable *choices = document->choices;
 
     if (document->tracks.all != NULL) {
-        for (guint i = 0; i < document->tracks.all->len; i++) {
-            if (tracks_at(&document->tracks, i)->toggled)
-                g_hash_table_add(toggled, key_of(tracks_at(&document->tracks, i)));
-        }
+        for (guint i = 0; i < document->tracks.all->len; i++)
+            remember_choices(choices, tracks_at(&document->tracks, i));
         tracks_finish(&document->tracks);
     }
     document->viewport.index = index;
-    tracks_init(&document->tracks, index, document->loaded->metadata);
-    for (guint i = 0; g_hash_table_size(toggled) > 0 && i < document->tracks.all->len; i++) {
+    tracks_init(&document->tracks, index, document->loaded);
+    tracks_sort(&document->tracks, view->sorts_rows);
+    for (guint i = 0; g_hash_table_size(choices) > 0 && i < document->tracks.all->len; i++) {
         g_autofree char *key = key_of(tracks_at(&document->tracks, i));
-        tracks_at(&document->tracks, i)->toggled = g_hash_table_contains(toggled, key);
+        const struct track_choices *before = g_hash_table_lookup(choices, key);
+        if (before != NULL)
+            tracks_at(&document->tracks, i)->user = *before;
     }
     view_lay_out(view);
 }
@@ -76,6 +87,11 @@ static void drop_trace(struct document *document)
     g_clear_pointer(&document->loaded, loaded_trace_unref);
     g_clear_pointer(&document->preview, index_destroy);
     g_clear_pointer(&document->critical, g_array_unref);
+    g_clear_pointer(&document->is_critical_command, g_free);
+    g_clear_pointer(&document->diagnosis, diagnosis_unref);
+    g_clear_pointer(&document->chosen, g_free);
+    document->wants_diagnosis = false;
+    document->began_samples = document->began_diagnosis = document->began_critical = false;
     g_clear_pointer(&document->bookmarks, g_array_unref);
     notices_finish(&document->notices);
 }
@@ -85,6 +101,7 @@ static void take_trace(struct view *view, struct document *document, struct load
     view_forget(view, document);
     drop_trace(document);
     document->loaded = loaded;
+    document->shown_command = INDEX_NONE;
     document->preview = index_create_empty();
     document->bookmarks = bookmarks_load(document);
     viewport_init(&document->viewport, loaded->metadata, NULL, view->jobs.wake, view->jobs.user);
@@ -215,13 +232,18 @@ static void put_document(struct view *view, uint32_t number, const char *path,
     if (number >= view->document_count) {
         number = view->document_count++;
         view->documents[number] = g_new0(struct document, 1);
+        view->documents[number]->choices =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     }
     struct document *document = view->documents[number];
     g_free(document->path);
     document->number = number;
     document->path = g_strdup(path);
     document_name(document, path);
+    if (number == view->active)
+        source_reset(&view->source);
     take_trace(view, document, loaded);
+    g_hash_table_remove_all(document->choices); /* they were about another trace */
     view_fit(view);
 
     struct load_job *load = job_create(&load_type, document);
@@ -295,9 +317,16 @@ void document_destroy(struct document *document)
 {
     tracks_finish(&document->tracks);
     drop_trace(document);
+    g_hash_table_unref(document->choices);
     g_free(document->path);
     g_free(document->name);
     g_free(document);
+}
+
+struct label document_badge(const struct view *view, const struct document *document)
+{
+    return view->document_count == 2 ? label_of("%s", document->number == 0 ? "Before" : "After")
+                                     : label_of("%c", 'A' + document->number);
 }
 
 const struct track *document_track_of(const struct document *document, uint32_t series)

@@ -8,6 +8,7 @@
 #include "state/tracks.h"
 #include "timeline/viewport.h"
 
+struct diagnosis;
 struct view;
 
 struct bookmark {
@@ -27,9 +28,19 @@ struct document {
     struct index *preview;    /* a partial index, shown until the whole one is built */
     struct viewport viewport; /* reads the index that is shown: the preview or the whole */
     struct tracks tracks;
-    GArray *bookmarks; /* of bookmark, by time */
+    GHashTable *choices; /* of struct track_choices, by a track's name: they outlast a reload */
+    GArray *bookmarks;   /* of bookmark, by time */
     struct notices notices;
-    GArray *critical; /* of graph_interval, once it has been asked for */
+
+    /* What background jobs add after the index. Each is NULL until then (analyses.c). */
+    struct diagnosis *diagnosis; /* of the whole trace */
+    GArray *critical;            /* of graph_interval */
+    bool *is_critical_command;   /* by command bar */
+    bool wants_diagnosis;        /* the user asked for it, however slow */
+    bool began_samples, began_diagnosis, began_critical;
+
+    bool *chosen;           /* by thread: those that the profile is of; or NULL for all */
+    uint32_t shown_command; /* the bar of the command whose rows are unfolded, or INDEX_NONE */
 
     struct file_stamp stamp;
     int64_t next_poll_us; /* with --follow, the file is not read again before this */
@@ -51,6 +62,12 @@ void document_open(struct view *view, uint32_t number, const char *path);
  * has changed. */
 void document_reload(struct view *view, struct document *document);
 void document_follow(struct view *view, struct document *document);
+
+/* Starts the jobs that each document still needs after its index (analyses.c). */
+void documents_analyse(struct view *view);
+
+/* "Before" and "After" for two traces, and "A", "B" and so on for more. */
+struct label document_badge(const struct view *view, const struct document *document);
 
 /* The track that shows a series, or NULL. */
 const struct track *document_track_of(const struct document *document, uint32_t series);

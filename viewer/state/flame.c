@@ -83,6 +83,19 @@ void flame_finish(struct flame *flame)
     *flame = (struct flame){0};
 }
 
+const struct callgraph_symbol *flame_box_function(const struct flame *flame,
+                                                  const struct flame_box *box)
+{
+    return is_call(box) && box->node != 0 ? function_of(flame->graph, box->node) : NULL;
+}
+
+int64_t flame_box_change_ns(const struct flame *flame, const struct flame_box *box)
+{
+    if (flame->other_ns == NULL || !is_call(box))
+        return 0;
+    return (box->time_ns - flame->other_ns[box->node]) * (flame->is_before ? -1 : 1);
+}
+
 const char *flame_box_name(const struct flame *flame, const struct flame_box *box)
 {
     switch (box->kind) {

@@ -29,6 +29,11 @@ struct flame {
     EMBER_ARRAY(struct flame_box) boxes; /* row by row, and from the left */
     uint32_t row_count;
     uint32_t kinds; /* a bit for each kind of box that occurs */
+
+    /* The owner may set these after flame_init(), and keeps them. */
+    const bool *matches;     /* by function: whether a search found it */
+    const int64_t *other_ns; /* by node: its time in the run to compare with */
+    bool is_before;          /* that run is the later one */
 };
 
 /* Lays out the calls under node `top`, which gets the whole width: 0 shows everything, and another
@@ -36,6 +41,13 @@ struct flame {
 void flame_init(struct flame *flame, const struct callgraph *graph, uint32_t top,
                 double least_width);
 void flame_finish(struct flame *flame);
+
+/* The function of a box, or NULL if it stands for none. */
+const struct callgraph_symbol *flame_box_function(const struct flame *flame,
+                                                  const struct flame_box *box);
+
+/* How much longer a box's calls took in the later run. It is 0 without a run to compare with. */
+int64_t flame_box_change_ns(const struct flame *flame, const struct flame_box *box);
 
 /* The text for a box itself. It may hold any bytes from a trace. */
 const char *flame_box_name(const struct flame *flame, const struct flame_box *box);

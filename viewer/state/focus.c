@@ -28,6 +28,8 @@ void focus_clear(struct view *view)
     jobs_cancel(&view->jobs, JOB_INSPECT);
     if (view->focus.sheet != NULL && view->panel == PANEL_SELECTION)
         view->panel = view->panels.before_selection;
+    if (view->focus.command != NULL)
+        rows_choose_all(view);
     focus_finish(&view->focus);
 }
 
@@ -76,23 +78,32 @@ static bool run(struct job *job, GError **error)
            selection_describe_task(focus, job->loaded, &job->progress, error);
 }
 
-static void finish(struct job *job, struct view *view)
+/* Takes over a focus that has been described. */
+static void show(struct view *view, struct focus *focus, enum focus_move move)
 {
-    struct focus_job *inspection = (struct focus_job *)job;
-
+    if (view->focus.command != NULL && focus->command == NULL)
+        rows_choose_all(view);
     focus_finish(&view->focus);
-    view->focus = inspection->focus;
-    inspection->focus = (struct focus){0};
-    if ((inspection->move == FOCUS_IN_PLACE || inspection->move == FOCUS_ZOOM) &&
-        view->panel != PANEL_EVENTS) {
+    view->focus = *focus;
+    *focus = (struct focus){0};
+    if ((move == FOCUS_IN_PLACE || move == FOCUS_ZOOM) && view->panel != PANEL_EVENTS &&
+        !panel_shows_code(view->panel)) {
         if (view->panel != PANEL_SELECTION)
             view->panels.before_selection = view->panel;
         view->panel = PANEL_SELECTION;
         view->panel_open = true;
         view->panel_scroll = 0;
     }
-    if (inspection->move == FOCUS_ZOOM || inspection->move == FOCUS_ZOOM_KEEP_PANEL)
+    if (move != FOCUS_KEEP_PANEL)
+        source_open(view, view->focus.extent.place, view->focus.extent.process);
+    if (move == FOCUS_ZOOM || move == FOCUS_ZOOM_KEEP_PANEL)
         view_go(view, &view->focus.extent);
+}
+
+static void finish(struct job *job, struct view *view)
+{
+    struct focus_job *inspection = (struct focus_job *)job;
+    show(view, &inspection->focus, inspection->move);
 }
 
 static void clear(struct job *job)
@@ -130,6 +141,21 @@ void focus_bar(struct view *view, const struct bar *bar, enum focus_move move)
         focus_task(view, ember_trace_thread(trace, bar->thread)->process, bar->id, move);
     else
         inspect(view, (struct focus_job){.move = move, .focus.bar = *bar});
+}
+
+void focus_command(struct view *view, uint32_t bar, enum focus_move move)
+{
+    struct document *document = view_indexed(view);
+    if (document == NULL)
+        return;
+
+    struct focus focus = {.sheet = sheet_create(),
+                          .arrows = g_array_new(FALSE, FALSE, sizeof(struct arrow)),
+                          .command = &document->loaded->commands->bars.items[bar]};
+    jobs_cancel(&view->jobs, JOB_INSPECT);
+    selection_describe_command(&focus, document, bar);
+    rows_choose_command(view, bar);
+    show(view, &focus, move);
 }
 
 void focus_step(struct view *view, enum action action)

@@ -13,13 +13,17 @@ struct job;
 enum { MAX_DOCUMENTS = 8 };
 
 enum job_slot {
-    JOB_LOAD,                                /* plus a document's number */
-    JOB_CRITICAL = JOB_LOAD + MAX_DOCUMENTS, /* plus a document's number */
-    JOB_INSPECT = JOB_CRITICAL + MAX_DOCUMENTS,
+    JOB_LOAD,                                    /* plus a document's number */
+    JOB_CRITICAL = JOB_LOAD + MAX_DOCUMENTS,     /* plus a document's number */
+    JOB_SAMPLES = JOB_CRITICAL + MAX_DOCUMENTS,  /* the same */
+    JOB_DIAGNOSIS = JOB_SAMPLES + MAX_DOCUMENTS, /* the same; of the whole trace */
+    JOB_INSPECT = JOB_DIAGNOSIS + MAX_DOCUMENTS,
     JOB_OPEN,
     JOB_SEARCH,
     JOB_FIGURES,
-    JOB_FINDINGS,
+    JOB_FINDINGS, /* of the selected range */
+    JOB_PROFILE,
+    JOB_SOURCE,
     JOB_EVENTS,
     JOB_SLOTS,
 };

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/profile/callgraph.h"
 #include "timeline/bars.h"
 
 struct label label_of(const char *format, ...)
@@ -32,6 +33,10 @@ const char *colour_meaning(uint32_t colour)
         [STATE_TRACING] = "tracing",
         [STATE_UNKNOWN] = "unknown",
         [CHANNEL_GC_WAITING] = "waiting for GC",
+        [CHANNEL_LOCK] = "lock",
+        [CHANNEL_BARRIER] = "barrier or join",
+        [CHANNEL_IO] = "I/O",
+        [CHANNEL_SPINNING] = "spinning",
         [COLOUR_TICK + TICK_MARK] = "mark",
         [COLOUR_TICK + TICK_SEQUENTIAL_GC] = "seq. GC request",
         [COLOUR_TICK + TICK_PARALLEL_GC] = "par. GC request",
@@ -82,6 +87,15 @@ struct quantity short_number(double value)
         value /= 1000;
     g_snprintf(label.text, sizeof label.text, "%.3g%s", value, suffixes[power]);
     return label;
+}
+
+struct label change_label(int64_t change_ns)
+{
+    return label_of("%s%s",
+                    change_ns > 0   ? "+"
+                    : change_ns < 0 ? "−"
+                                    : "",
+                    units_time(fabs((double)change_ns)).text);
 }
 
 int64_t round_step(double least)
@@ -136,9 +150,32 @@ struct label line_label(ember_site_info site)
     return site.line > 0 ? label_of("%s:%" PRIu32, file, site.line) : label_of("%s", file);
 }
 
+bool path_matches(const char *path, const char *sought)
+{
+    const char *slash = strchr(sought, '/') == NULL ? strrchr(path, '/') : NULL;
+    return strcasestr(slash != NULL ? slash + 1 : path, sought) != NULL;
+}
+
 struct label site_label(ember_site_info site)
 {
     return site.name[0] != '\0' ? label_of("%s", site.name) : line_label(site);
+}
+
+struct label task_label(uint64_t id, ember_site_info site)
+{
+    const struct label name = site_label(site);
+
+    if (!task_id_is_short(id))
+        return name.text[0] != '\0' ? name : label_of("task");
+    return label_of("task %" PRIu64 "%s%s", id, name.text[0] != '\0' ? ": " : "", name.text);
+}
+
+struct label frame_label(const ember_frame_info *frame)
+{
+    const struct label line = line_label(frame_place(frame));
+    const char *name = callgraph_function_name(frame->name);
+
+    return line.text[0] != '\0' ? label_of("%s (%s)", name, line.text) : label_of("%s", name);
 }
 
 struct label bar_label(const struct bar *bar, ember_site_info site)
@@ -155,6 +192,6 @@ struct label bar_label(const struct bar *bar, ember_site_info site)
         return label_of("%s %s", kind != NULL ? kind : "region", name.text);
     }
     default:
-        return bar_is_task(bar) && name.text[0] == '\0' ? label_of("task %" PRIu64, bar->id) : name;
+        return bar_is_task(bar) && name.text[0] == '\0' ? task_label(bar->id, site) : name;
     }
 }

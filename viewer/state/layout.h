@@ -1,7 +1,8 @@
 /* The place of each part of the view, in points. A point is one pixel at a scale of 1.
  *
  * A thread's track has a band, which shows its states. Under the band are lanes, each one line of
- * bars. A bar is a task, wait, collection, span or region, and nested ones take further lanes. */
+ * bars. A bar is a task, wait, collection, span or region, and nested ones take further lanes.
+ * Under those are the lanes of its sampled calls. */
 #ifndef VIEWER_STATE_LAYOUT_H
 #define VIEWER_STATE_LAYOUT_H
 
@@ -40,6 +41,7 @@ enum {
     RARE_STRIP_HEIGHT = 3, /* under the band, for states too brief to see in it */
     LINE_HEIGHT = 20,
     SCROLLBAR_WIDTH = 14,
+    FOLD_WIDTH = 24, /* left of a track's name, where a click folds it */
 };
 
 /* Bars of different sorts nest apart, each in its own stack. This is their order from the top. */
@@ -54,7 +56,9 @@ struct placed_track {
     double lanes_y;
     const uint8_t *depth;             /* by stack: how deep its bars nest, at this zoom */
     uint8_t lanes[BAR_STRETCHES + 1]; /* by stack: the lanes that there is room for */
-    bool folded;
+    double calls_y;
+    uint8_t call_lanes;
+    bool is_sticky; /* it stays in view above the tracks that scroll */
 };
 
 static inline uint32_t placed_lanes(const struct placed_track *placed)
@@ -74,9 +78,13 @@ struct legend_item {
 struct layout {
     struct rect toolbar, title, overview, axis, tracks, legend, tabs, panel;
     struct rect warnings[MAX_DOCUMENTS], footnotes[MAX_DOCUMENTS];
-    struct rect plot; /* the part of `tracks` to the right of their names */
-    uint32_t columns; /* the plot's width in pixels */
+    struct rect controls; /* above the panels that show code */
+    struct rect source;   /* beside the panel, or in its place */
+    struct rect scrolled; /* the part of `tracks` under those that stay in view */
+    struct rect plot;     /* the part of `tracks` to the right of their names */
+    uint32_t columns;     /* the plot's width in pixels */
     double content_height;
+    uint32_t hidden_rows; /* by the user, or by the filter */
     GArray *placed;       /* of struct placed_track, from the top */
     GArray *legend_items; /* of struct legend_item */
 };
@@ -84,6 +92,13 @@ struct layout {
 static inline struct placed_track *layout_at(const struct layout *layout, guint number)
 {
     return &g_array_index(layout->placed, struct placed_track, number);
+}
+
+/* The part of `tracks` that a track can be seen in. */
+static inline struct rect layout_room_of(const struct layout *layout,
+                                         const struct placed_track *placed)
+{
+    return placed->is_sticky ? layout->tracks : layout->scrolled;
 }
 
 /* The placed track at a height, and the one for a track. Each is NULL if there is none. */

@@ -20,6 +20,7 @@ struct loaded_trace *loaded_trace_create(const char *path, ember_trace *trace,
     loaded->begin_ns = info->begin_ns;
     loaded->elapsed_ns = info->end_ns - info->begin_ns;
     loaded->converted = stat(path, &status) != 0 || (uint64_t)status.st_size != info->size_bytes;
+    loaded->commands = command_lanes_create(metadata);
     g_mutex_init(&loaded->graph_lock);
     return loaded;
 }
@@ -45,6 +46,8 @@ static void loaded_trace_finish(void *data)
     g_clear_pointer(&loaded->graph, graph_destroy);
     g_mutex_clear(&loaded->graph_lock);
     index_destroy(loaded->index);
+    sampled_stacks_destroy(loaded->stacks);
+    command_lanes_destroy(loaded->commands);
     metadata_destroy(loaded->metadata);
     ember_trace_close(loaded->trace);
 }

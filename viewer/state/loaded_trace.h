@@ -1,17 +1,21 @@
-/* An open trace with its metadata, index and task graph. The window and the jobs that read it share
- * it by reference counting, so a job can outlive the document that started it. */
+/* An open trace with its metadata, index, samples and task graph. The window and the jobs that read
+ * it share it by reference counting, so a job can outlive the document that started it. */
 #ifndef VIEWER_STATE_LOADED_TRACE_H
 #define VIEWER_STATE_LOADED_TRACE_H
 
 #include "analysis/graph/graph.h"
+#include "timeline/command_lanes.h"
 #include "timeline/index.h"
+#include "timeline/sampled_stacks.h"
 
 struct loaded_trace {
     ember_trace *trace;
     struct trace_metadata *metadata;
     int64_t begin_ns, elapsed_ns;
-    bool converted;      /* from an eventlog or text, so its index cannot be cached */
-    struct index *index; /* NULL until it is built; jobs that need it start after that */
+    bool converted;                 /* from an eventlog or text, so its index cannot be cached */
+    struct index *index;            /* NULL until it is built; jobs that need it start after that */
+    struct sampled_stacks *stacks;  /* the same; they are read after the index */
+    struct command_lanes *commands; /* NULL unless it has many */
 
     GMutex graph_lock;
     struct graph *graph;

@@ -70,6 +70,12 @@ void notices_add_unseen(struct notices *notices, const GArray *unseen, const cha
     append_unseen(&notices->footnote, unseen, false, command);
 }
 
+void notices_set_footnote(struct notices *notices, const GArray *unseen, const char *command)
+{
+    g_clear_pointer(&notices->footnote, g_free);
+    append_unseen(&notices->footnote, unseen, false, command);
+}
+
 double notice_height(const char *text, double width, uint32_t most_lines)
 {
     if (text == NULL)

@@ -21,6 +21,9 @@ void notices_warn(struct notices *notices, const char *sentence);
  */
 void notices_add_unseen(struct notices *notices, const GArray *unseen, const char *command);
 
+/* As notices_add_unseen(), but it replaces the footnote and leaves the warning. */
+void notices_set_footnote(struct notices *notices, const GArray *unseen, const char *command);
+
 /* The height in points that a text needs at a width, if it may take so many lines. Layout has no
  * fonts, so this is a generous estimate. It is 0 for NULL. */
 double notice_height(const char *text, double width, uint32_t most_lines);

@@ -53,9 +53,38 @@ static void hit_test_bar(const struct view *view, struct hit *hit, double y)
                                        hit->time_ns, step_ns, &hit->bar);
 }
 
+static void hit_test_sample(struct hit *hit, struct interval pixel, double y)
+{
+    const struct placed_track *placed = hit->placed;
+    const struct sampled_stacks *stacks = placed->document->loaded->stacks;
+
+    hit->in_calls = placed->call_lanes > 0 && y >= placed->calls_y;
+    hit->sample = stacks != NULL ? sampled_stacks_in(stacks, hit->series, pixel) : NULL;
+    if (hit->sample == NULL)
+        return;
+    const struct call_path path = stacks->paths[hit->sample->stack];
+    const uint32_t lane =
+        (uint32_t)CLAMP((y - placed->calls_y) / LANE_HEIGHT, 0, placed->call_lanes - 1);
+    const uint32_t depth = hit->in_calls ? call_in_lane(path, lane, placed->call_lanes) : path.own;
+    if (depth < path.count)
+        hit->frame = sampled_stacks_call(stacks, path, depth)->info;
+}
+
+static uint32_t command_in(const struct command_lanes *commands, uint32_t lane,
+                           struct interval pixel)
+{
+    const struct command_lane bars = commands->lanes.items[lane];
+    const uint32_t next = command_lanes_seek(commands, lane, pixel.from_ns);
+
+    return next < bars.first + bars.count && commands->bars.items[next].life.from_ns < pixel.to_ns
+               ? next
+               : INDEX_NONE;
+}
+
 struct hit hit_test(const struct view *view, double x, double y)
 {
-    struct hit hit = {.placed = layout_find_y(&view->layout, y), .series = INDEX_NONE};
+    struct hit hit = {
+        .placed = layout_find_y(&view->layout, y), .series = INDEX_NONE, .command = INDEX_NONE};
     if (hit.placed == NULL || hit.placed->track == NULL)
         return hit;
 
@@ -67,9 +96,30 @@ struct hit hit_test(const struct view *view, double x, double y)
         hit.series = document_member_at(hit.placed->document, track->row, hit.time_ns);
     else if (track->kind == TRACK_STRETCHES)
         hit.series = track->thread;
-    if (hit.series < ember_trace_describe(loaded->trace)->thread_count)
+
+    const int64_t width_ns = view_instant(view, x + 1 / view->scale) - instant_ns;
+    const struct interval pixel = {hit.time_ns,
+                                   add_capped(hit.time_ns, (uint64_t)MAX(width_ns, 1))};
+    if (track->kind == TRACK_COMMANDS)
+        hit.command = command_in(loaded->commands, track->lane, pixel);
+    if (hit.series >= ember_trace_describe(loaded->trace)->thread_count)
+        return hit;
+    if (track->kind == TRACK_ROW)
+        hit_test_sample(&hit, pixel, y);
+    if (!hit.in_calls)
         hit_test_bar(view, &hit, y);
     return hit;
+}
+
+/* The scrolling that puts the middle of a scrollbar's thumb at y. */
+static double scroll_to(double y, struct rect room, double content_height)
+{
+    return (y - room.y) / MAX(room.h, 1) * content_height - room.h / 2;
+}
+
+static bool over_scrollbar(const struct view *view, struct rect room)
+{
+    return over(view, room) && view->pointer.x >= room.x + room.w - SCROLLBAR_WIDTH;
 }
 
 static void drag(struct view *view)
@@ -94,8 +144,14 @@ static void drag(struct view *view)
                   view->visible_ns);
         break;
     case DRAG_SCROLLBAR:
-        view->scroll = (pointer->y - layout->tracks.y) / layout->tracks.h * layout->content_height -
-                       layout->tracks.h / 2;
+        view->scroll = scroll_to(pointer->y, layout->scrolled,
+                                 layout->content_height - layout->tracks.h + layout->scrolled.h);
+        break;
+    case DRAG_PANEL_SCROLLBAR:
+        view->panel_scroll = scroll_to(pointer->y, layout->panel, view->panel_content_height);
+        break;
+    case DRAG_SOURCE_SCROLLBAR:
+        view->source.scroll = scroll_to(pointer->y, view->source.room, view->source.content_height);
         break;
     case DRAG_DIVIDER:
         view->panel_open = true;
@@ -129,6 +185,10 @@ static enum drag drag_at(const struct view *view, bool selects)
         return DRAG_HOTSPOT;
     if (over(view, layout->tabs))
         return DRAG_DIVIDER;
+    if (over_scrollbar(view, layout->panel))
+        return DRAG_PANEL_SCROLLBAR;
+    if (over_scrollbar(view, layout->source))
+        return DRAG_SOURCE_SCROLLBAR;
     if (over(view, layout->overview))
         return DRAG_OVERVIEW;
     if (over(view, layout->axis) || (selects && over(view, layout->plot)))
@@ -149,8 +209,23 @@ void pointer_press(struct view *view, bool selects)
     pointer->start_y = pointer->y;
     pointer->start_from_ns = view->from_ns;
     pointer->start_scroll = view->scroll;
-    if (pointer->drag == DRAG_OVERVIEW || pointer->drag == DRAG_SCROLLBAR)
+    if (pointer->drag == DRAG_OVERVIEW || pointer->drag == DRAG_SCROLLBAR ||
+        pointer->drag == DRAG_PANEL_SCROLLBAR || pointer->drag == DRAG_SOURCE_SCROLLBAR)
         drag(view);
+}
+
+/* Selects the finding under the pointer. It is one of the whole trace's, so a range gives way. */
+static void click_lost(struct view *view, const struct placed_track *placed)
+{
+    const struct loss_layer *layer = lost_layer_at(view, placed, view->pointer.x, view->pointer.y);
+
+    placed->document->wants_diagnosis = true;
+    if (placed->document->diagnosis == NULL)
+        panels_forget_sheet(view, PANEL_FINDINGS);
+    view_show_loss(view, layer != NULL ? layer->finding : NO_FINDING);
+    if (layer != NULL && layer->finding == NO_FINDING)
+        view_set_message(view, "This loss to %s is too small to be a finding.",
+                         cause_name(layer->cause));
 }
 
 static void click_plot(struct view *view, uint32_t clicks)
@@ -166,8 +241,14 @@ static void click_plot(struct view *view, uint32_t clicks)
         marks_snap(view);
     if (hit.has_bar)
         focus_bar(view, &hit.bar, move);
+    else if (hit.command != INDEX_NONE)
+        focus_command(view, hit.command, move);
     else if (series != NULL && series->kind == SERIES_TASK)
         focus_task(view, series->process, series->id, move);
+    else if (series != NULL && hit.frame != NULL && hit.frame->line != 0)
+        source_open(view, frame_place(hit.frame), series->process);
+    else if (hit.frame != NULL)
+        view_set_message(view, "%s has no source line in this trace.", frame_label(hit.frame).text);
     else
         focus_clear(view);
 }
@@ -181,8 +262,13 @@ static void click_tracks(struct view *view, uint32_t clicks)
     view_activate(view, placed->document->number);
     if (placed->track == NULL)
         return;
-    if (placed->track->kind == TRACK_HEADING || view->pointer.x < view->layout.plot.x)
-        placed->track->toggled = !placed->track->toggled;
+    const bool on_name = view->pointer.x < view->layout.plot.x;
+    if (on_name && view->pointer.x >= FOLD_WIDTH && track_is_of_threads(placed->track))
+        rows_toggle_choice(view, placed->track);
+    else if (on_name || placed->track->members > 0)
+        placed->track->user.toggled = !placed->track->user.toggled;
+    else if (placed->track->kind == TRACK_LOST)
+        click_lost(view, placed);
     else
         click_plot(view, clicks);
 }
@@ -217,7 +303,9 @@ void pointer_wheel(struct view *view, double right, double up, bool shifted, int
 
     if (view->overlay == OVERLAY_HELP || (view->overlay == OVERLAY_PROMPT && prompt_lists(view)))
         view->prompt.scroll -= up * NOTCH_POINTS;
-    else if (over(view, layout->panel))
+    else if (over(view, layout->source))
+        view->source.scroll -= up * NOTCH_POINTS;
+    else if (over(view, layout->panel) || over(view, layout->controls))
         view->panel_scroll -= up * NOTCH_POINTS;
     else if (pointer->wheel_pans)
         view_show(view, view->from_ns + right * NOTCH_POINTS / layout->plot.w * view->visible_ns,

@@ -14,6 +14,8 @@ enum drag {
     DRAG_OVERVIEW,
     DRAG_SCROLLBAR,
     DRAG_DIVIDER,
+    DRAG_PANEL_SCROLLBAR,
+    DRAG_SOURCE_SCROLLBAR,
 };
 
 struct pointer {
@@ -48,7 +50,21 @@ struct hit {
     uint32_t series;                   /* or INDEX_NONE */
     bool in_lane, has_bar;
     struct bar bar; /* over a band, the innermost task, wait or collection */
+
+    /* The sample there, or NULL; with the call that is drawn there, or else the user's innermost.
+     */
+    const struct timed_sample *sample;
+    const ember_frame_info *frame;
+    bool in_calls;
+    uint32_t command; /* a command's bar, or INDEX_NONE */
 };
+
+/* Which call of a path is drawn in one of so many lanes. The last lane has the user's innermost, if
+ * that lies deeper. The result is the path's count, or more, if the lane is empty. */
+static inline uint32_t call_in_lane(struct call_path path, uint32_t lane, uint32_t lanes)
+{
+    return lane + 1 == lanes ? MAX(lane, path.own) : lane;
+}
 
 struct hit hit_test(const struct view *view, double x, double y);
 

@@ -78,16 +78,24 @@ static void changed(struct view *view)
     g_ptr_array_set_size(prompt->choices, 0);
     if (prompt_lists(view))
         list_choices(prompt);
+    else if (prompt->kind == PROMPT_FILTER)
+        rows_filter(view, prompt->text->str);
+    else if (prompt->kind == PROMPT_FUNCTION)
+        code_search(view, prompt->text->str);
 }
 
 void prompt_open(struct view *view, enum prompt_kind kind)
 {
     struct prompt *prompt = &view->prompt;
     const struct document *document = view_document(view);
+    const char *before = kind == PROMPT_SEARCH     ? prompt->sought
+                         : kind == PROMPT_FILTER   ? view->row_filter
+                         : kind == PROMPT_FUNCTION ? view->code.sought
+                                                   : NULL;
 
     view->overlay = OVERLAY_PROMPT;
     prompt->kind = kind;
-    g_string_assign(prompt->text, kind == PROMPT_SEARCH && prompt->sought ? prompt->sought : "");
+    g_string_assign(prompt->text, before != NULL ? before : "");
     if (kind == PROMPT_EXPORT) {
         const char *dot = strrchr(document->name, '.');
         g_string_append_len(prompt->text, document->name, dot != NULL ? dot - document->name : -1);
@@ -187,7 +195,9 @@ bool prompt_key(struct view *view, const char *key)
 
     if (strcmp(key, "Backspace") == 0 || strcmp(key, "Ctrl+U") == 0) {
         const char *last = g_utf8_find_prev_char(text, text + prompt->text->len);
-        g_string_truncate(prompt->text, last != NULL && key[0] == 'B' ? (gsize)(last - text) : 0);
+        g_string_truncate(prompt->text, last != NULL && key[0] == 'B' && !prompt->replaces
+                                            ? (gsize)(last - text)
+                                            : 0);
         changed(view);
     } else if (strcmp(key, "Tab") == 0) {
         complete(view);
@@ -200,8 +210,10 @@ bool prompt_key(struct view *view, const char *key)
         marks_add(view, text);
     } else if (prompt->kind == PROMPT_EXPORT) {
         accept_export(view);
-    } else {
+    } else if (prompt_lists(view)) {
         accept_file(view);
+    } else {
+        view->overlay = OVERLAY_NONE;
     }
     return true;
 }

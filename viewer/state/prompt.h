@@ -7,7 +7,15 @@
 
 struct view;
 
-enum prompt_kind { PROMPT_SEARCH, PROMPT_BOOKMARK, PROMPT_OPEN, PROMPT_ADD, PROMPT_EXPORT };
+enum prompt_kind {
+    PROMPT_SEARCH,
+    PROMPT_BOOKMARK,
+    PROMPT_OPEN,
+    PROMPT_ADD,
+    PROMPT_EXPORT,
+    PROMPT_FILTER, /* this and the next take effect as they are typed */
+    PROMPT_FUNCTION,
+};
 
 struct prompt {
     enum prompt_kind kind;
@@ -21,6 +29,7 @@ struct prompt {
     /* Whether that search has a match yet, and where. The next search goes on from there. */
     bool found;
     struct place match;
+    uint32_t matched_process; /* if the match is a command line; else INDEX_NONE */
 };
 
 void prompt_init(struct prompt *prompt);
@@ -34,7 +43,8 @@ void prompt_choose(struct view *view, uint32_t choice);
 /* Returns false for a key that the prompt leaves to the view, such as Escape. */
 bool prompt_key(struct view *view, const char *key);
 
-/* Goes to a time, or to the next bookmark, event or row whose name holds the text (search.c). */
+/* Goes to a time, or to the next bookmark, command, event or sampled call whose name or file holds
+ * the text (search.c). */
 void search_again(struct view *view, bool backwards);
 
 /* These add or remove a bookmark at the cursor, or move the cursor to the next mark or bookmark of

@@ -12,7 +12,10 @@ enum target_kind {
     TARGET_TIME,  /* an instant or an interval, perhaps on a thread */
     TARGET_EVENT, /* an event: the cursor moves, and the list stays */
     TARGET_TASK,
-    TARGET_COMPUTE, /* work out the panel's figures, although that will be slow */
+    TARGET_SOURCE,       /* only its `place` */
+    TARGET_FINDING,      /* select it */
+    TARGET_FINDING_CODE, /* and show the flame graph of its lost time */
+    TARGET_COMPUTE,      /* work out the panel's figures, although that will be slow */
 };
 
 /* Where a click on a row leads. */
@@ -23,6 +26,8 @@ struct target {
     uint32_t process;
     uint64_t task;
     uint32_t page; /* the page of the sheet to turn to, or 0 */
+    uint32_t finding;
+    ember_site_info place; /* whatever the kind, a line here opens in the source pane */
 };
 
 static inline struct target target_time(int64_t from_ns, int64_t to_ns, uint32_t thread)
@@ -33,6 +38,12 @@ static inline struct target target_time(int64_t from_ns, int64_t to_ns, uint32_t
 static inline struct target target_task(uint32_t process, uint64_t task)
 {
     return (struct target){.kind = TARGET_TASK, .process = process, .task = task};
+}
+
+static inline struct target target_source(ember_site_info place, uint32_t process)
+{
+    return (struct target){
+        .kind = place.line != 0 ? TARGET_SOURCE : TARGET_NONE, .process = process, .place = place};
 }
 
 enum section_kind {
@@ -47,6 +58,7 @@ struct sheet_row {
     double share; /* 0 to 1, drawn as a bar in `colour`; negative for no bar */
     uint32_t colour;
     bool is_header, highlighted;
+    bool is_button; /* in prose: its one cell is a link, beside the buttons before it */
     struct target target;
 };
 

@@ -4,12 +4,16 @@
 #define VIEWER_STATE_TRACKS_H
 
 #include "state/labels.h"
+#include "state/loaded_trace.h"
 
 /* A layer is a group of tracks or details that the user can show or hide. */
 enum layer {
     LAYER_ACTIVITY,
+    LAYER_LOST,
     LAYER_MARKS,
+    LAYER_COMMANDS,
     LAYER_THREADS,
+    LAYER_STACKS,
     LAYER_TASKS,
     LAYER_LABELS,
     LAYER_TICKS,
@@ -29,28 +33,44 @@ const char *layer_meaning(enum layer layer);
 /* Reads "threads,sparks" into a bit for each. Fails with ERROR_USAGE. */
 bool layers_parse(const char *text, uint32_t *layers, GError **error);
 
+/* To add a kind, add it to the list in tracks.c, and give it a row in layout.c for its height and
+ * one in draw/tracks.c for its drawing. */
 enum track_kind {
     TRACK_HEADING,
     TRACK_ACTIVITY,
+    TRACK_LOST,
     TRACK_MARKS,
+    TRACK_COMMANDS, /* one lane of them */
     TRACK_ROW,
+    TRACK_SLEEPERS, /* stands for the rows that are folded under it */
     TRACK_STRETCHES,
     TRACK_CREATION,
     TRACK_CONVERSION,
     TRACK_POOL,
     TRACK_HEAP,
     TRACK_COUNTER,
+    TRACK_KIND_COUNT,
+};
+
+/* What the user has done to a track. */
+struct track_choices {
+    bool toggled; /* a track with members reverses `folded`, and a row shows all its lanes */
+    bool pinned, hidden;
 };
 
 struct track {
     enum track_kind kind;
     enum layer layer;
     char *title;
-    bool grouped; /* it folds away with the heading above it */
-    bool folded;  /* a heading whose group starts folded */
-    bool toggled; /* clicked: a heading reverses `folded`, and a row shows all its lanes */
+    struct track_choices user;
 
-    uint32_t members; /* the tracks under a heading */
+    uint32_t parent;  /* the earlier track that it folds away under, or INDEX_NONE */
+    uint32_t members; /* how many tracks have it as their parent */
+    bool folded;      /* its members start folded */
+    bool is_packed;   /* the heading of a process that a command's bar stands for */
+    int64_t busy_ns;  /* of a thread's row or a process's heading, to sort by; else -1 */
+
+    uint32_t lane; /* of commands */
     const struct index_row *row;
     uint32_t process;
     uint32_t thread; /* for TRACK_STRETCHES, the thread that the index keeps them under */
@@ -60,21 +80,51 @@ struct track {
      * are drawn. */
     uint8_t depth[BAR_STRETCHES + 1], far_depth[BAR_STRETCHES + 1];
 
+    /* How many lanes its sampled stacks need: to reach the user's innermost code, and in all. */
+    uint8_t own_call_depth, call_depth;
+
     GArray *charts;   /* of uint32_t: the index's charts to add up; for the heap, size and live */
     uint32_t colours; /* for sparks, a bit for each fate that occurs */
 };
 
 struct tracks {
-    GArray *all;      /* of track */
-    uint32_t *row_of; /* by series: its track, or INDEX_NONE */
-    uint32_t thread_rows;
-    uint32_t layers;  /* a bit for each layer that has something to show */
-    uint32_t colours; /* a bit for each channel and tick that occurs */
+    GArray *all;          /* of track */
+    GArray *order;        /* of uint32_t: their places from the top, each before its members */
+    uint8_t *cpu_colour;  /* by thread: its colour on the rows of CPUs, below SITE_COLOURS */
+    uint32_t *row_of;     /* by series: its track, or INDEX_NONE */
+    uint32_t thread_rows; /* folded ones too */
+    uint32_t layers;      /* a bit for each layer that has something to show */
+    uint32_t colours;     /* a bit for each channel and tick that occurs */
 };
 
+/* `index` is the trace's, or a preview of that. */
 void tracks_init(struct tracks *tracks, const struct index *index,
-                 const struct trace_metadata *metadata);
+                 const struct loaded_trace *loaded);
 void tracks_finish(struct tracks *tracks);
+
+/* Makes room for the sampled stacks, once the trace has them. */
+void tracks_add_samples(struct tracks *tracks, const struct loaded_trace *loaded);
+
+/* Sets the order: as they were listed, or with the busiest processes and threads first. */
+void tracks_sort(struct tracks *tracks, bool by_busy_time);
+
+static inline bool track_is_folded(const struct track *track)
+{
+    return track->members > 0 && track->folded != track->user.toggled;
+}
+
+static inline bool track_is_of_threads(const struct track *track)
+{
+    return track->kind == TRACK_ROW && track->row->kind == SERIES_THREAD;
+}
+
+/* Whether a thread's row is folded under a command's bar. */
+bool tracks_packs(const struct tracks *tracks, uint32_t thread);
+
+static inline const uint32_t *track_series(const struct track *track, const struct index *index)
+{
+    return index_at(index, PART_MEMBERS, uint32_t, track->row->first);
+}
 
 static inline struct track *tracks_at(const struct tracks *tracks, guint number)
 {

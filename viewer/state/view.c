@@ -22,6 +22,7 @@ void view_init(struct view *view, void (*wake)(void *user), void *user)
         .hotspots = g_array_new(FALSE, FALSE, sizeof(struct hotspot)),
         .visible_ns = LEAST_VISIBLE_NS,
         .panel_open = true,
+        .finding = NO_FINDING,
     };
     jobs_init(&view->jobs, wake, user);
     prompt_init(&view->prompt);
@@ -32,6 +33,8 @@ void view_finish(struct view *view)
 {
     focus_clear(view);
     panels_forget(view, ALL_PANELS);
+    code_forget(view);
+    source_reset(&view->source);
     jobs_finish(&view->jobs);
     for (uint32_t i = 0; i < view->document_count; i++)
         document_destroy(view->documents[i]);
@@ -39,6 +42,8 @@ void view_finish(struct view *view)
     g_array_unref(view->layout.placed);
     g_array_unref(view->layout.legend_items);
     g_array_unref(view->hotspots);
+    g_free(view->code.sought);
+    g_free(view->row_filter);
     g_free(view->message);
     g_free(view->export_path);
     g_free(view->copied_text);
@@ -48,10 +53,9 @@ void view_update(struct view *view)
 {
     jobs_collect(&view->jobs, view);
     do {
+        documents_analyse(view);
         if (view->panel_open && !view->is_picture)
             panels_update(view);
-        if (view->highlights_critical)
-            critical_update(view);
     } while (jobs_collect(&view->jobs, view));
     view_lay_out(view);
 }
@@ -72,18 +76,26 @@ void view_activate(struct view *view, uint32_t number)
     if (number == view->active)
         return;
     view_forget(view, NULL);
+    rows_choose_all(view);
+    source_reset(&view->source);
     view->active = number;
 }
 
 void view_forget(struct view *view, const struct document *document)
 {
-    if (document != NULL)
+    if (document != NULL) {
         jobs_cancel(&view->jobs, JOB_CRITICAL + document->number);
+        jobs_cancel(&view->jobs, JOB_SAMPLES + document->number);
+        jobs_cancel(&view->jobs, JOB_DIAGNOSIS + document->number);
+    }
+    view->code.is_outdated = true; /* it may be the trace that the active one is compared with */
     if (document != NULL && document->number != view->active)
         return;
     jobs_cancel(&view->jobs, JOB_SEARCH);
     view->prompt.found = false;
+    jobs_cancel(&view->jobs, JOB_SOURCE);
     focus_clear(view);
+    code_forget(view);
     panels_forget(view, ALL_PANELS);
 }
 
@@ -155,28 +167,26 @@ struct range view_range(const struct view *view, const struct document *document
                     loaded->begin_ns + MIN(view->selection.to_ns, loaded->elapsed_ns));
 }
 
-void view_reveal(struct view *view, const struct document *document, uint32_t series)
+void view_reveal(struct view *view, struct document *document, uint32_t series)
 {
     struct track *track = (struct track *)document_track_of(document, series);
     if (track == NULL)
         return;
 
-    struct track *heading = track;
-    while (heading->grouped)
-        heading--;
-    heading->toggled = heading->folded;
+    rows_unfold_to(view, document, track);
     view_lay_out(view);
 
     const struct placed_track *placed = layout_find_track(&view->layout, track);
-    const struct rect *room = &view->layout.tracks;
-    if (placed != NULL && (placed->y < room->y || placed->y + placed->height > room->y + room->h))
+    const struct rect *room = &view->layout.scrolled;
+    if (placed != NULL && !placed->is_sticky &&
+        (placed->y < room->y || placed->y + placed->height > room->y + room->h))
         view->scroll += placed->y - room->y - MAX(0, (room->h - placed->height) / 2);
     view_lay_out(view);
 }
 
 static void go_to_time(struct view *view, const struct target *target)
 {
-    const struct document *document = view_document(view);
+    struct document *document = view_document(view);
     const int64_t from_ns = target->time.from_ns - document->loaded->begin_ns;
     const double length_ns = (double)(target->time.to_ns - target->time.from_ns);
 
@@ -198,12 +208,29 @@ static void go_to_time(struct view *view, const struct target *target)
 
 void view_go(struct view *view, const struct target *target)
 {
-    if (target->kind == TARGET_TASK)
-        focus_task(view, target->process, target->task, FOCUS_ZOOM);
-    else if (target->kind == TARGET_COMPUTE)
-        panels_confirm_slow_work(view);
-    else if (target->kind != TARGET_NONE)
+    source_open(view, target->place, target->process);
+    switch (target->kind) {
+    case TARGET_TIME:
+    case TARGET_EVENT:
         go_to_time(view, target);
+        break;
+    case TARGET_TASK:
+        focus_task(view, target->process, target->task, FOCUS_ZOOM);
+        break;
+    case TARGET_FINDING:
+        view_select_finding(view, target->finding);
+        break;
+    case TARGET_FINDING_CODE:
+        view_select_finding(view, target->finding);
+        code_choose(view, CODE_LOST);
+        panels_show(view, PANEL_FLAME);
+        break;
+    case TARGET_COMPUTE:
+        panels_confirm_slow_work(view);
+        break;
+    default:
+        break;
+    }
 }
 
 void view_set_message(struct view *view, const char *format, ...)
@@ -214,6 +241,44 @@ void view_set_message(struct view *view, const char *format, ...)
     va_start(arguments, format);
     view->message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+}
+
+static void append_rows(GString *title, const struct view *view)
+{
+    uint32_t pinned = 0;
+
+    for (guint i = 0; i < view->layout.placed->len; i++)
+        pinned += layout_at(&view->layout, i)->track != NULL &&
+                  layout_at(&view->layout, i)->track->user.pinned;
+    if (view->sorts_rows)
+        g_string_append(title, ", sorted");
+    if (pinned > 0)
+        g_string_append_printf(title, ", %u pinned", pinned);
+    if (view->layout.hidden_rows > 0)
+        g_string_append_printf(title, ", %u hidden", view->layout.hidden_rows);
+}
+
+static void append_code(GString *title, const struct view *view)
+{
+    const struct code *code = &view->code;
+
+    if (view->finding != NO_FINDING)
+        g_string_append_printf(title, ", finding %u", view->finding + 1);
+    if (view->panel_open && panel_shows_code(view->panel) && code_is_ready(view) &&
+        code->profile->why_empty == NULL) {
+        g_string_append_printf(title, ", %s", code->profile->subject.text);
+        if (code->top != 0)
+            g_string_append_printf(title, ", in %s",
+                                   label_of("%s", code_top_function(code)->name).text);
+        if (code->shows_callers)
+            g_string_append_printf(
+                title, ", callers of %s",
+                label_of("%s", code->callee.name != NULL ? code->callee.name : "all").text);
+    }
+    if (view->source.is_open && source_listing(&view->source) != NULL)
+        g_string_append_printf(
+            title, ", at %s",
+            line_label((ember_site_info){"", view->source.file, view->source.line}).text);
 }
 
 char *view_title(const struct view *view)
@@ -232,7 +297,9 @@ char *view_title(const struct view *view)
                                view_time_label(view, view->selection.to_ns).text);
     if (view->has_cursor)
         g_string_append_printf(title, ", cursor at %s", time_label(view->cursor_ns, 1).text);
-    if (view->focus.life != NULL)
+    append_rows(title, view);
+    append_code(title, view);
+    if (view->focus.life != NULL && task_id_is_short(view->focus.life->task.id))
         g_string_append_printf(title, ", task %" PRIu64, view->focus.life->task.id);
     g_string_append(title,
                     document->loaded->index != NULL ? " - emberline" : " (indexing) - emberline");

@@ -7,12 +7,16 @@
 #define VIEWER_STATE_VIEW_H
 
 #include "state/actions.h"
+#include "state/code.h"
+#include "state/diagnosis.h"
 #include "state/focus.h"
 #include "state/jobs.h"
 #include "state/layout.h"
 #include "state/panels/panels.h"
 #include "state/pointer.h"
 #include "state/prompt.h"
+#include "state/rows.h"
+#include "state/source.h"
 
 enum overlay { OVERLAY_NONE, OVERLAY_HELP, OVERLAY_TRACKS, OVERLAY_PROMPT };
 
@@ -35,6 +39,8 @@ struct view {
     enum theme theme;
     uint32_t layers;
     bool highlights_critical;
+    bool sorts_rows;                           /* by busy time */
+    char *row_filter;                          /* or NULL */
     uint32_t site_colour_owners[SITE_COLOURS]; /* by colour: a hash of the site that has it, or 0 */
     struct layout layout;
     GArray *hotspots;
@@ -48,10 +54,13 @@ struct view {
 
     enum panel panel;
     bool panel_open;
-    double panel_height; /* 0 for the default */
-    double panel_scroll;
-    bool panel_scrolls_to_highlight; /* at the next redraw */
+    double panel_height;                       /* 0 for the default */
+    double panel_scroll, panel_content_height; /* the second as it was last drawn */
+    bool panel_scrolls_to_highlight;           /* at the next redraw */
     struct panels panels;
+    uint32_t finding; /* the selected one of view_diagnosis(), or NO_FINDING */
+    struct code code;
+    struct source source;
 
     enum overlay overlay;
     struct prompt prompt;
@@ -80,6 +89,11 @@ void view_activate(struct view *view, uint32_t number);
 
 /* Drops the focus, panels and jobs that came from a document's trace. NULL means the active one. */
 void view_forget(struct view *view, const struct document *document);
+
+static inline bool view_shows(const struct view *view, enum layer layer)
+{
+    return (view->layers >> layer & 1) != 0;
+}
 
 double view_extent_ns(const struct view *view); /* of the longest trace */
 void view_show(struct view *view, double from_ns, double visible_ns);
@@ -119,7 +133,7 @@ struct range view_range(const struct view *view, const struct document *document
 /* view_go() moves to a place in the active trace. view_reveal() unfolds and scrolls until a series
  * is in sight. */
 void view_go(struct view *view, const struct target *target);
-void view_reveal(struct view *view, const struct document *document, uint32_t series);
+void view_reveal(struct view *view, struct document *document, uint32_t series);
 
 void view_set_message(struct view *view, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -330,6 +330,45 @@ struct callgraph *callgraph_create(const ember_trace *trace, const void *stacks,
     return draft.graph;
 }
 
+/* Whether a node is a call of a function, and not inside another call of it. `inside` is filled in
+ * as the nodes go by, parents first. */
+static bool is_outermost_call(const struct callgraph *graph, uint32_t node, uint32_t function,
+                              bool *inside)
+{
+    const struct callgraph_node *at = &graph->nodes.items[node];
+    inside[node] = inside[at->parent] || at->function == function;
+    return inside[node] && !inside[at->parent];
+}
+
+struct callgraph *callgraph_create_callers(const struct callgraph *graph, uint32_t function)
+{
+    const struct callgraph_node *from = graph->nodes.items;
+    g_autoptr(GHashTable) nodes = g_hash_table_new(node_hash, node_equal);
+    g_autoptr(GPtrArray) node_list = g_ptr_array_new_with_free_func(g_free);
+    g_autofree struct draft_symbol *functions = g_new0(struct draft_symbol, graph->functions.count);
+    g_autofree bool *inside = g_new0(bool, graph->nodes.count);
+    struct draft draft = {
+        .graph = g_new0(struct callgraph, 1), .nodes = nodes, .node_list = node_list};
+
+    g_ptr_array_add(node_list, g_new0(struct draft_node, 1));
+    draft.graph->total = graph->total;
+    for (uint32_t i = 0; i < graph->functions.count; i++) {
+        functions[i] = (struct draft_symbol){.symbol = graph->functions.items[i], .index = i};
+        *array_push(&draft.graph->functions) = graph->functions.items[i];
+    }
+    for (uint32_t i = 1; i < graph->nodes.count; i++) {
+        const int64_t time_ns = function == NO_FUNCTION ? from[i].self.time_ns
+                                : is_outermost_call(graph, i, function, inside) ? from[i].total_ns
+                                                                                : 0;
+        struct draft_node *node = node_list->pdata[0];
+        for (uint32_t at = i; at != 0 && time_ns > 0; at = from[at].parent)
+            node = find_child(&draft, node, &functions[from[at].function]);
+        add_time(&node->self.time_ns, time_ns);
+    }
+    finish_nodes(&draft);
+    return draft.graph;
+}
+
 void callgraph_destroy(struct callgraph *graph)
 {
     if (graph == NULL)

@@ -69,6 +69,14 @@ struct callgraph {
  * apart. The same stack may come many times. */
 struct callgraph *callgraph_create(const ember_trace *trace, const void *stacks, size_t count,
                                    size_t stride_bytes);
+
+#define NO_FUNCTION UINT32_MAX
+
+/* The same graph with its chains the other way round: under each node are its callers. The top row
+ * is each function's self time or, unless it is NO_FUNCTION, one function's total time. A node's
+ * `self` is then the time with no further caller. The result has no `lines`. */
+struct callgraph *callgraph_create_callers(const struct callgraph *graph, uint32_t function);
+
 void callgraph_destroy(struct callgraph *graph);
 
 /* The frame that a weighted stack is charged to: the innermost of the user's own, or else the

@@ -62,3 +62,34 @@ GArray *function_changes(const struct callgraph *before, const struct callgraph 
     g_array_sort(changes, largest_change_first);
     return changes;
 }
+
+int64_t *node_times_in(const struct callgraph *graph, const struct callgraph *other)
+{
+    g_autoptr(GArray) places = places_of(graph);
+    g_autoptr(GArray) other_places = places_of(other);
+    g_autoptr(GArray) pairs = places_match(places, other_places, SAME_NAME);
+    g_autofree uint32_t *twin_function = g_new(uint32_t, graph->functions.count + 1);
+    g_autofree uint32_t *twin = g_new0(uint32_t, graph->nodes.count);
+    g_autofree uint32_t *child_of = g_new0(uint32_t, other->functions.count + 1); /* by function */
+    const struct callgraph_node *ours = graph->nodes.items, *theirs = other->nodes.items;
+    int64_t *times_ns = g_new0(int64_t, graph->nodes.count);
+
+    for (guint i = 0; i < pairs->len; i++) {
+        const struct site_pair pair = g_array_index(pairs, struct site_pair, i);
+        if (pair.one != NO_SITE)
+            twin_function[pair.one] = pair.other;
+    }
+    for (uint32_t node = 0; node < graph->nodes.count; node++) {
+        if (node != 0 && twin[node] == 0)
+            continue;
+        times_ns[node] = theirs[twin[node]].total_ns;
+        for (uint32_t at = theirs[twin[node]].first_child; at != 0; at = theirs[at].next_sibling)
+            child_of[theirs[at].function] = at;
+        for (uint32_t at = ours[node].first_child; at != 0; at = ours[at].next_sibling) {
+            const uint32_t function = twin_function[ours[at].function];
+            const uint32_t child = function != NO_SITE ? child_of[function] : 0;
+            twin[at] = child != 0 && theirs[child].parent == twin[node] ? child : 0;
+        }
+    }
+    return times_ns;
+}

@@ -18,4 +18,7 @@ struct function_change {
  * graphs. Functions are paired as sites are, by name and file name. */
 GArray *function_changes(const struct callgraph *before, const struct callgraph *after);
 
+/* For each node of `graph`, the total time of the same chain of calls in `other`, or 0. Free it. */
+int64_t *node_times_in(const struct callgraph *graph, const struct callgraph *other);
+
 #endif

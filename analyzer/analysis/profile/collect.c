@@ -132,6 +132,8 @@ static void take_retired(void *user, const struct task *task)
 static void add(struct collection *collection, const struct thread_state *thread,
                 struct weighted_stack stack, const char *call)
 {
+    if (collection->options->threads != NULL && !collection->options->threads[thread->index])
+        return;
     struct deferred deferred = {
         .entry = {.stack = stack,
                   .thread = thread->index,
@@ -172,10 +174,9 @@ static void take_running(struct collection *collection, const struct thread_stat
          cause_times_overlap_ns(collection->cause_times, thread->index, thread->now_ns - 1,
                                 thread->now_ns) == 0))
         return;
-    const bool in_kernel =
-        sample->state == EMBER_SAMPLE_SYSTEM || sample->state == EMBER_SAMPLE_FAULT;
     const struct weight weight = {.time_ns = sample->duration_ns,
-                                  .system_ns = in_kernel ? sample->duration_ns : 0,
+                                  .system_ns =
+                                      sample_is_in_kernel(sample) ? sample->duration_ns : 0,
                                   .samples = sample->duration_ns > 0,
                                   .faults = sample->faults};
     add(collection, thread, (struct weighted_stack){sample->stack, 0, weight}, sample->call);

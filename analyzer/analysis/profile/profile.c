@@ -11,21 +11,51 @@ bool profile_is_possible(const struct trace_metadata *metadata, enum profile_sta
                      CHANGE_BIT(SAMPLE) | (state == PROFILE_WAITING ? CHANGE_BIT(WAIT_BEGIN) : 0));
 }
 
+static void collect_from_table(struct profile *profile)
+{
+    const struct profile_options *options = &profile->options;
+    const struct sample_table *table = options->samples;
+    g_autofree struct weight *weights = g_new0(struct weight, table->stack_count + 1);
+
+    for (uint32_t thread = 0; thread < table->thread_count; thread++) {
+        const struct timed_samples *samples = &table->threads[thread];
+        if (options->threads != NULL && !options->threads[thread])
+            continue;
+        for (uint32_t i = timed_samples_seek(samples, options->range.from_ns);
+             i < samples->count && samples->items[i].time_ns <= options->range.last_ns; i++) {
+            const struct timed_sample *sample = &samples->items[i];
+            weight_add(&weights[sample->stack],
+                       &(struct weight){sample->duration_ns,
+                                        sample->in_kernel ? sample->duration_ns : 0, 1, 0});
+        }
+    }
+    for (uint32_t stack = 0; stack < table->stack_count; stack++)
+        if (weights[stack].samples > 0)
+            *array_push(&profile->entries) =
+                (struct profile_entry){.stack = {stack, 0, weights[stack]}, .call = ""};
+    profile->on_cpu_ns = UNKNOWN;
+}
+
 struct profile *profile_create(const struct trace_metadata *metadata,
                                const struct profile_options *options, GError **error)
 {
     struct profile *profile = g_new0(struct profile, 1);
     profile->metadata = metadata;
     profile->options = *options;
-    profile->options.progress = NULL;
     profile->sampling = sampling_describe(metadata);
     profile->texts = g_string_chunk_new(256);
     if (options->inside != NULL)
         profile->options.inside = g_string_chunk_insert(profile->texts, options->inside);
-    if (!profile_collect(profile, options->progress, error)) {
+    if (options->samples != NULL && options->state == PROFILE_RUNNING && !options->by_cause &&
+        options->inside == NULL) {
+        collect_from_table(profile);
+    } else if (!profile_collect(profile, options->progress, error)) {
         profile_destroy(profile);
         return NULL;
     }
+    profile->options.threads = NULL;
+    profile->options.samples = NULL;
+    profile->options.progress = NULL;
     profile->graph = callgraph_create(metadata->trace, profile->entries.items,
                                       profile->entries.count, sizeof(struct profile_entry));
     return profile;

@@ -7,7 +7,7 @@
 #define ANALYZER_ANALYSIS_PROFILE_PROFILE_H
 
 #include "analysis/explain/cause.h"
-#include "analysis/profile/callgraph.h"
+#include "analysis/profile/sample_table.h"
 #include "model/range.h"
 #include "model/stacks.h"
 
@@ -25,6 +25,13 @@ struct profile_options {
     /* Keeps only the time in a task, region or span that has this name or FILE:LINE; or NULL. */
     const char *inside;
 
+    const bool *threads; /* by index, whether to keep each thread; or NULL for all */
+
+    /* With this, running time needs no reading of the trace, unless it is by cause or inside a
+     * site. The entries then tell only stacks: they have no thread, owner or call, and no page
+     * faults. */
+    const struct sample_table *samples;
+
     const struct progress *progress;
 };
 
@@ -38,7 +45,7 @@ struct profile_entry {
 
 struct profile {
     const struct trace_metadata *metadata; /* not owned */
-    struct profile_options options;        /* without `progress`; `inside` is a copy */
+    struct profile_options options;        /* without its last three; `inside` is a copy */
     struct sampling sampling;
 
     EMBER_ARRAY(struct profile_entry) entries; /* by thread, and then in no useful order */

@@ -76,6 +76,12 @@ static double percentile_ms(const GArray *times_us, guint percent)
     return (double)g_array_index(times_us, int64_t, rank - 1) / 1000;
 }
 
+static bool has_every_track(const struct view *view)
+{
+    const struct document *document = view_indexed(view);
+    return document != NULL && document->diagnosis != NULL && document->loaded->stacks != NULL;
+}
+
 int main(int argc, char **argv)
 {
     static struct flight flight;
@@ -91,7 +97,9 @@ int main(int argc, char **argv)
     view->width = WIDTH;
     view->height = HEIGHT;
     document_open(view, 0, argv[1]);
-    while (view->message == NULL && panels_sheet(view) == NULL) {
+    while (view->message == NULL && !has_every_track(view)) {
+        if (view_indexed(view) != NULL)
+            view_indexed(view)->wants_diagnosis = true;
         show(&flight);
         g_usleep(100000);
     }

@@ -1,6 +1,7 @@
-/* simulate FILE EVENTS [THREADS]: writes the trace of a made-up solver, the same on any machine.
- * Each step has a serial part, then uneven blocks that split into trees of short tasks, and now and
- * then a collection. */
+/* simulate FILE EVENTS [THREADS [EVENTS_A_SAMPLE]]: writes the trace of a made-up solver, the same
+ * on any machine. Each step has a serial part, then uneven blocks that split into trees of short
+ * tasks, and now and then a collection. The samples have STACKS different stacks, as a large
+ * program gives. */
 #include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
@@ -9,11 +10,15 @@
 #include "import/builder.h"
 
 enum { STEPS = 60, TREE_DEPTH = 7, TASK_ID_SHIFT = 40, LOCK = 0x1000 };
+enum { STACKS = 20000, FUNCTIONS = 2000, MOST_FRAMES = 30 };
 
 struct worker {
     struct builder_thread *thread;
     int64_t now_ns;
     uint64_t last_task, block, event_count;
+    uint64_t next_sample; /* in events */
+    int64_t sampled_ns;
+    uint32_t stack;
 };
 
 struct sites {
@@ -21,6 +26,8 @@ struct sites {
 };
 
 static struct sites sites;
+static uint32_t stacks[STACKS];
+static uint64_t events_a_sample = 1000;
 
 static uint32_t random_below(uint32_t limit)
 {
@@ -40,6 +47,46 @@ static void add(struct worker *worker, uint32_t type, uint64_t first, uint64_t s
     builder_add(worker->thread, &(ember_event){worker->now_ns, field, type});
 }
 
+/* Each stack keeps the outer calls of the one before, and makes new inner ones. */
+static void make_stacks(struct builder *builder)
+{
+    static char names[FUNCTIONS][16];
+    ember_frame_info frames[MOST_FRAMES]; /* the outermost is last */
+
+    for (uint32_t i = 0; i < FUNCTIONS; i++)
+        g_snprintf(names[i], sizeof names[i], "function_%u", i);
+    for (uint32_t i = 0, depth = 0; i < STACKS; i++) {
+        const uint32_t kept =
+            i % 2000 == 0 ? MIN(depth, 1) : depth - MIN(depth - 1, random_below(6));
+
+        depth = MIN(kept + 1 + random_below(5), MOST_FRAMES);
+        for (uint32_t j = MIN(kept, depth - 1); j < depth; j++)
+            frames[MOST_FRAMES - 1 - j] = (ember_frame_info){.name = names[random_below(FUNCTIONS)],
+                                                             .file = "solver.c",
+                                                             .module = "solver",
+                                                             .line = 1 + random_below(50)};
+        stacks[i] = builder_stack(builder, frames + MOST_FRAMES - depth, depth, EMBER_UNWIND_WHOLE);
+    }
+}
+
+/* A thread mostly stays near the code that it was in. */
+static void sample(struct worker *worker)
+{
+    worker->stack =
+        (random_below(8) == 0 ? random_below(STACKS) : worker->stack + random_below(20)) % STACKS;
+
+    const ember_value field[EMBER_FIELDS_SAMPLE] = {
+        [EMBER_F_SAMPLE_STACK].u = stacks[worker->stack],
+        [EMBER_F_SAMPLE_DURATION_NS].u = (uint64_t)(worker->now_ns - worker->sampled_ns),
+        [EMBER_F_SAMPLE_CALL].text = "",
+        [EMBER_F_SAMPLE_VARIABLE].text = "",
+    };
+
+    builder_add(worker->thread, &(ember_event){worker->now_ns, field, EMBER_EV_SAMPLE});
+    worker->sampled_ns = worker->now_ns;
+    worker->next_sample += events_a_sample;
+}
+
 static uint64_t spawn(struct worker *worker, uint32_t site)
 {
     add(worker, EMBER_EV_TASK_SPAWN, ++worker->last_task, site);
@@ -50,6 +97,8 @@ static void compute(struct worker *worker, uint32_t depth)
 {
     if (depth == 0) {
         worker->now_ns += 300 + random_below(100);
+        if (worker->event_count >= worker->next_sample)
+            sample(worker);
         if (random_below(16) == 0) {
             add(worker, EMBER_EV_WAIT_BEGIN, EMBER_REASON_LOCK, LOCK);
             worker->now_ns += random_below(2000);
@@ -71,6 +120,7 @@ static void run_block(struct worker *worker, uint64_t events)
     const uint64_t enough = worker->event_count + events;
 
     add(worker, EMBER_EV_TASK_RUN, worker->block, 0);
+    worker->sampled_ns = worker->now_ns;
     while (worker->event_count < enough)
         compute(worker, TREE_DEPTH);
     add(worker, EMBER_EV_TASK_DONE, worker->block, 0);
@@ -141,7 +191,7 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
 
     if (fd < 0) {
-        fputs("usage: simulate FILE EVENTS [THREADS]\n", stderr);
+        fputs("usage: simulate FILE EVENTS [THREADS [EVENTS_A_SAMPLE]]\n", stderr);
         return 2;
     }
     struct builder *builder = builder_create(fd);
@@ -154,6 +204,8 @@ int main(int argc, char **argv)
         .cell = builder_site(builder, "cell", "solver.c", 36),
         .residual = builder_site(builder, "residual", "solver.c", 80),
     };
+    events_a_sample = argc > 4 ? strtoull(argv[4], NULL, 10) : events_a_sample;
+    make_stacks(builder);
     run(builder, strtoull(argv[2], NULL, 10), argc > 3 ? (uint32_t)strtoul(argv[3], NULL, 10) : 8);
     if (!builder_finish(builder, &error))
         fprintf(stderr, "%s: %s\n", argv[1], error->message);

@@ -5,8 +5,9 @@
 
 #define RENDER "env -u DISPLAY -u WAYLAND_DISPLAY emberline render "
 #define TRACE "\"$SOURCE/tests/e2e/viewer/trace.txt\" "
+#define ROWS TRACE "--tracks threads "
 
-enum { LIGHT_WAITING = 0xa9d6f7 };
+enum { LIGHT_WAITING = 0xa9d6f7, LIGHT_JOIN = 0x173eb7 };
 
 struct picture {
     int width, height;
@@ -24,7 +25,8 @@ static struct picture render(const char *arguments)
                               cairo_image_surface_get_height(image), pixels[0] & 0xffffff, 0, true};
 
     for (int i = 0; i < picture.width * picture.height; i++) {
-        picture.waiting_pixels += (pixels[i] & 0xffffff) == LIGHT_WAITING;
+        picture.waiting_pixels +=
+            (pixels[i] & 0xffffff) == LIGHT_WAITING || (pixels[i] & 0xffffff) == LIGHT_JOIN;
         picture.grey &= (pixels[i] & 0xffffff) == (pixels[i] & 0xff) * 0x010101;
     }
     cairo_surface_destroy(image);
@@ -43,9 +45,9 @@ static void options_choose_the_size_theme_range_and_tracks(void **state G_GNUC_U
     assert_true(render(TRACE "--theme mono").grey);
 
     /* The wait is a third of the trace, and the whole of that range. */
-    assert_near(render(TRACE "--from 3us --to 5us").waiting_pixels, 3 * plain.waiting_pixels,
-                0.05 * plain.waiting_pixels);
-    assert_int_equal(render(TRACE "--to halfway").waiting_pixels, in_the_key);
+    const uint32_t third = render(ROWS).waiting_pixels;
+    assert_near(render(ROWS "--from 3us --to 5us").waiting_pixels, 3 * third, 0.05 * third);
+    assert_int_equal(render(ROWS "--to halfway").waiting_pixels, in_the_key);
     assert_int_equal(render(TRACE "--tracks activity,sparks").waiting_pixels, in_the_key);
 }
 
@@ -91,7 +93,7 @@ static void mistakes_are_named_and_the_old_picture_stays(void **state G_GNUC_UNU
         {TRACE "-o old.png --size 99999x10", "--size", 2},
         {TRACE "-o old.png --scale nan", "--scale", 2},
         {TRACE "-o old.png --theme pink", "light, dark or mono", 2},
-        {TRACE "-o old.png --tracks cores", "activity, marks", 2},
+        {TRACE "-o old.png --tracks cores", "activity, lost, marks", 2},
     };
 
     write_file("old.png", "old");

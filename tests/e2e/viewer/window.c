@@ -1,5 +1,5 @@
 /* The real window on an X server of its own, with real keys and clicks. Its title tells the range,
- * the selection, the cursor and the task. */
+ * the selection, the cursor, the rows, the profile, the source line and the task. */
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,6 +14,11 @@ enum {
     AT_4US = 709,
     AXIS_Y = 80,
     FIRST_ROW_Y = 150,
+    FIRST_NAME_Y = 136,
+    LOST_Y = 170,
+    TABS_Y = 447,
+    FLAME_Y = 505, /* the middle of its first row */
+    FLAME_ROW = 19,
     PATIENCE_US = 30000000,
     POLL_US = 20000
 };
@@ -80,8 +85,8 @@ static void open_window(const char *line)
     g_setenv("XDG_DATA_HOME", text_of("%s/data", g_getenv("XDG_CACHE_HOME")), TRUE);
     shell_ok("test -e trace.txt || cp \"$SOURCE/tests/e2e/viewer/trace.txt\" .");
     viewer = start(line, NULL);
-    window = g_strchomp(
-        (char *)await("xdotool search --onlyvisible --name '[0-9]us - emberline$'", "\n"));
+    window =
+        g_strchomp((char *)await("xdotool search --onlyvisible --name '[^)] - emberline$'", "\n"));
     shell_ok("xdotool windowmove %s 0 0 mousemove 5 300 windowfocus --sync %s", window, window);
 }
 
@@ -179,6 +184,55 @@ static void it_follows_a_pipe(void **state G_GNUC_UNUSED)
     quit();
 }
 
+/* In sampled.txt, `main` has 100 ms of the 120, and `parse` and `scan` the first 60 and 20 of
+ * those. */
+static void open_sampled(void)
+{
+    shell_ok("cp \"$SOURCE/tests/e2e/viewer/sampled.txt\" trace.txt && seq 40 > solver.c");
+    open_window(VIEW "trace.txt");
+    act("", ", at solver.c:2 -");
+}
+
+static const char *click_at(int x, int y)
+{
+    return text_of("mousemove %d %d click 1", x, y);
+}
+
+static void the_flame_graph_zooms_and_flips(void **state G_GNUC_UNUSED)
+{
+    open_sampled();
+    act(click_at(120, TABS_Y), ", 120ms of running time,");
+    act(click_at(30, FLAME_Y + 3 * FLAME_ROW), ", in scan, at solver.c:5 -");
+    act("key x", ", callers of scan,");
+    act(click_at(30, FLAME_Y + 2 * FLAME_ROW), ", in parse, callers of scan,");
+    act("key x", ", 120ms of running time, at");
+    act(text_of("mousemove 127 %d mousedown 1 mousemove 600 %d mouseup 1", AXIS_Y, AXIS_Y),
+        ", 50.0ms of running time,");
+    quit();
+}
+
+static void a_loss_leads_to_its_line_and_the_editor(void **state G_GNUC_UNUSED)
+{
+    write_file("edit", "#!/bin/sh\necho \"$@\" > edited\n");
+    shell_ok("chmod +x edit");
+    g_setenv("VISUAL", "./edit", TRUE);
+    open_sampled();
+    act(click_at(920, LOST_Y), ", finding 2, at solver.c:9 -");
+    shell_ok("xdotool key e");
+    assert_contains(await("cat edited", "/solver.c\n"), "+9 /");
+    quit();
+}
+
+static void rows_are_pinned_hidden_sorted_and_filtered(void **state G_GNUC_UNUSED)
+{
+    open_window(VIEW "--tracks threads trace.txt");
+    act(click_at(65, FIRST_NAME_Y), ", 1 pinned -");
+    act(click_at(105, FIRST_NAME_Y - 22), "6us, 1 hidden -"); /* it is now above the heading */
+    act("key u key o", "6us, sorted -");
+    act("type 'rthread 2\r'", ", sorted, 1 hidden -");
+    quit();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +242,9 @@ int main(void)
         IN_WINDOW(it_searches_and_keeps_bookmarks),
         IN_WINDOW(it_reloads_opens_and_exports),
         IN_WINDOW(it_follows_a_pipe),
+        IN_WINDOW(the_flame_graph_zooms_and_flips),
+        IN_WINDOW(a_loss_leads_to_its_line_and_the_editor),
+        IN_WINDOW(rows_are_pinned_hidden_sorted_and_filtered),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
 

@@ -97,7 +97,7 @@ static void act(struct actor *actor, uint32_t channel, uint32_t depth)
             say(actor, EMBER_EV_TASK_DONE, task, 0);
         } else if (choice < 65) {
             say(actor, EMBER_EV_WAIT_BEGIN, EMBER_REASON_JOIN, 0);
-            act(actor, STATE_WAITING, depth + 1);
+            act(actor, CHANNEL_BARRIER, depth + 1);
             say(actor, EMBER_EV_WAIT_END, 0, 0);
         } else if (choice < 80 && depth == 0) {
             say(actor, EMBER_EV_IDLE_BEGIN, 0, 0);

@@ -1,6 +1,8 @@
-test(
-  'viewer-columns',
-  executable('columns', 'columns.c', dependencies: support_dep),
-  suite: 'property',
-  timeout: 120,
-)
+foreach name : ['columns', 'losses']
+  test(
+    'viewer-' + name,
+    executable(name, name + '.c', dependencies: support_dep),
+    suite: 'property',
+    timeout: 120,
+  )
+endforeach

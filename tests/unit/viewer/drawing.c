@@ -113,11 +113,11 @@ static void the_last_lane_shows_the_innermost_bar(void **state G_GNUC_UNUSED)
     const double y = row->lanes_y + (placed_lanes(row) - 1) * LANE_HEIGHT;
 
     assert_in_range(placed_lanes(row), 1, 8);
-    assert_int_equal(count_colour((struct rect){view_x(view, 1900), y, 1, 10}, COLOUR_WAIT_BAR),
+    assert_int_equal(count_colour((struct rect){view_x(view, 1900), y, 1, 10}, COLOUR_LOCK_BAR),
                      10);
     click(view_x(view, 850), y + 5);
     assert_int_equal(view->focus.life->task.id, 9);
-    click(40, middle_of("thread 1"));
+    click(12, middle_of("thread 1"));
     assert_int_equal(placed_lanes(track_named("thread 1")), 11);
 }
 
@@ -131,8 +131,8 @@ static void a_task_that_runs_while_idle_has_a_bar(void **state G_GNUC_UNUSED)
     const struct placed_track *row = track_named("thread 1");
 
     assert_int_equal(placed_lanes(row), 1);
-    assert_true(
-        count_colour((struct rect){view_x(view, 800), row->lanes_y, 1, 10}, COLOUR_WAIT_BAR) > 0);
+    assert_true(count_colour((struct rect){view_x(view, 800), row->lanes_y, 1, 10}, COLOUR_IO_BAR) >
+                0);
 }
 
 static void two_traces_share_the_axis(void **state G_GNUC_UNUSED)
@@ -143,6 +143,8 @@ static void two_traces_share_the_axis(void **state G_GNUC_UNUSED)
     assert_near(view->visible_ns, 6000, 0);
     assert_true(count_colour(slice_of("thread 5", 2900), STATE_RUNNING) > 0);
     assert_int_equal(count_colour(slice_of("thread 5", 3100), STATE_RUNNING), 0);
+    assert_true(count_colour((struct rect){0, middle_of("thread 5"), 4, 1}, COLOUR_TRACE) > 0);
+    assert_true(count_colour((struct rect){0, middle_of("Marks"), 4, 1}, COLOUR_TRACE + 1) > 0);
     assert_contains(panel_text(PANEL_SUMMARY), "elapsed\t6.00us");
     click(view_x(view, 100), middle_of("thread 5"));
     assert_contains(panel_text(PANEL_SUMMARY), "elapsed\t3.00us");
@@ -195,6 +197,85 @@ static void states_differ_without_red_or_green(void **state G_GNUC_UNUSED)
     }
 }
 
+static void states_differ_in_black_and_white(void **state G_GNUC_UNUSED)
+{
+    for (uint32_t a = 0; a < CHANNEL_ABSENT; a++) {
+        for (uint32_t b = 0; b < a; b++) {
+            const struct fill_style one = theme_style(THEME_MONO, a),
+                                    other = theme_style(THEME_MONO, b);
+
+            if (one.pattern == other.pattern &&
+                ABS((int)(one.rgb & 255) - (int)(other.rgb & 255)) < 24)
+                fail_msg("%s and %s look alike", colour_meaning(a), colour_meaning(b));
+        }
+    }
+}
+
+static void each_kind_of_wait_has_its_colour(void **state G_GNUC_UNUSED)
+{
+    static const uint32_t colours[] = {CHANNEL_LOCK,  CHANNEL_BARRIER,  CHANNEL_BARRIER, CHANNEL_IO,
+                                       STATE_WAITING, CHANNEL_SPINNING, STATE_RUNNING};
+
+    open_trace("0 1 wait_begin reason=lock\n1000 1 wait_end\n"
+               "1000 1 wait_begin reason=barrier\n2000 1 wait_end\n"
+               "2000 1 wait_begin reason=join\n3000 1 wait_end\n"
+               "3000 1 wait_begin reason=io\n4000 1 wait_end\n"
+               "4000 1 wait_begin reason=condition\n5000 1 wait_end\n"
+               "6000 1 sample duration_ns=1000 spin=lock frame=take\n"
+               "7000 1 sample duration_ns=1000 frame=work\n");
+    for (uint32_t i = 0; i < G_N_ELEMENTS(colours); i++) {
+        const struct rect slice = slice_of("thread 1", i * 1000 + 500);
+        assert_int_equal(count_colour(slice, colours[i]), (uint32_t)slice.h);
+    }
+    assert_true(count_colour(slice_of("Activity", 5500), CHANNEL_SPINNING) > 0);
+}
+
+static void the_activity_is_scaled_to_the_cores(void **state G_GNUC_UNUSED)
+{
+    open_trace(
+        "0 1 process_begin cpus=2 command=\"x\"\n0 2 thread_begin\n0 3 thread_begin\n0 4 "
+        "thread_begin\n"
+        "100 2 thread_end\n100 3 thread_end\n100 4 thread_end\n1000 1 process_end status=0\n");
+
+    const struct rect alone = slice_of("Activity", 500);
+
+    assert_near(count_colour(alone, STATE_RUNNING), alone.h / 2, 1.5);
+}
+
+static void neighbours_on_a_cpu_differ_in_colour(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+
+    /* The busiest thread and the ninth get the same colour, and run one after the other. */
+    g_string_append(
+        lines, "0 1 cpu_enter cpu=0\n2000 1 cpu_leave\n2000 9 cpu_enter cpu=0\n2100 9 cpu_leave\n");
+    for (int i = 2; i <= 8; i++)
+        g_string_append_printf(lines, "0 %d cpu_enter cpu=%d\n1000 %d cpu_leave\n", i, i, i);
+    view->panel_open = false;
+    open_trace(lines->str);
+    assert_true(count_colour(slice_of("CPU 0", 1900), COLOUR_SITE + 1) > 0);
+    assert_true(count_colour(slice_of("CPU 0", 2050), COLOUR_SPARE) > 0);
+}
+
+static void regions_that_are_too_fine_show_as_a_density(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(GString) lines = g_string_new("0 1 process_begin cpus=1 command=\"x\"\n");
+
+    /* One region in each 40 ns of the first half, and in each 160 ns of the second. */
+    for (int ns = 0; ns < 2000000; ns += ns < 1000000 ? 40 : 160)
+        g_string_append_printf(lines, "%d 1 region_begin kind=loop name=\"l\"\n%d 1 region_end\n",
+                               ns, ns + 30);
+    view->width = 400;
+    open_trace(lines->str);
+
+    const double y = track_named("thread 1")->lanes_y;
+
+    assert_near(count_colour((struct rect){view_x(view, 500000), y, 1, LANE_HEIGHT}, COLOUR_DENSE),
+                14, 1);
+    assert_near(count_colour((struct rect){view_x(view, 1500000), y, 1, LANE_HEIGHT}, COLOUR_DENSE),
+                3, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -207,7 +288,12 @@ int main(void)
         STAGED(the_last_lane_shows_the_innermost_bar),
         STAGED(a_task_that_runs_while_idle_has_a_bar),
         STAGED(two_traces_share_the_axis),
+        STAGED(each_kind_of_wait_has_its_colour),
+        STAGED(the_activity_is_scaled_to_the_cores),
+        STAGED(neighbours_on_a_cpu_differ_in_colour),
+        STAGED(regions_that_are_too_fine_show_as_a_density),
         cmocka_unit_test(states_differ_without_red_or_green),
+        cmocka_unit_test(states_differ_in_black_and_white),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -62,6 +62,13 @@ void open_trace(const char *lines)
     assert_string_equal(view->message != NULL ? view->message : "", "");
 }
 
+void open_sampled(void)
+{
+    shell_ok("cp \"$SOURCE/tests/e2e/viewer/sampled.txt\" trace.txt");
+    document_open(view, 0, "trace.txt");
+    show();
+}
+
 void show(void)
 {
     g_clear_pointer(&image, cairo_surface_destroy);
@@ -101,6 +108,19 @@ void drag(double from_x, double to_x, double y, bool selects)
 void click(double x, double y)
 {
     drag(x, x, y, false);
+}
+
+void click_action(enum action action, uint32_t argument)
+{
+    for (guint i = view->hotspots->len; i-- > 0;) {
+        const struct hotspot spot = g_array_index(view->hotspots, struct hotspot, i);
+
+        if (spot.action == action && spot.argument == argument) {
+            click(spot.rect.x + spot.rect.w / 2, spot.rect.y + spot.rect.h / 2);
+            return;
+        }
+    }
+    fail_msg("nothing to click has action %d with %u", action, argument);
 }
 
 void click_row(const char *first_cell)

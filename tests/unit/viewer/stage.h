@@ -17,13 +17,15 @@ extern const char example[];
 
 void write_trace(const char *path, const char *lines);
 void open_trace(const char *lines); /* as trace.txt */
+void open_sampled(void);            /* tests/e2e/viewer/sampled.txt, which describes itself */
 void show(void);
 
 void press(const char *keys); /* separated by spaces */
 void enter(const char *key, const char *text);
 void click(double x, double y);
 void drag(double from_x, double to_x, double y, bool selects);
-void click_row(const char *first_cell); /* of the open panel */
+void click_action(enum action action, uint32_t argument); /* wherever it was drawn */
+void click_row(const char *first_cell);                   /* of the open panel */
 
 const struct placed_track *track_named(const char *title); /* fails unless it is laid out */
 double middle_of(const char *title);                       /* the y of its band */

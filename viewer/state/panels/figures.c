@@ -11,6 +11,7 @@ struct longest {
 struct longest_finder {
     struct range range;
     GArray *longest_by_site; /* by site */
+    struct task_map waits;   /* of struct longest_wait, by reason and site */
 };
 
 static void offer(struct longest_finder *finder, uint32_t site, bool is_span, int64_t ns,
@@ -38,9 +39,16 @@ static void on_task(void *finder, const struct task *task)
         offer(finder, task->site, false, task->own_ns, target_task(task->process, task->id));
 }
 
-static void on_closed(void *finder, const struct thread_state *thread,
-                      const struct activity *closed)
+static void on_closed(void *user, const struct thread_state *thread, const struct activity *closed)
 {
+    struct longest_finder *finder = user;
+
+    if (closed->kind == ACTIVITY_WAIT) {
+        struct longest_wait *longest = task_map_get(&finder->waits, closed->variety, closed->site);
+        if (closed->waited_ns > longest->waited_ns)
+            *longest = (struct longest_wait){
+                closed->waited_ns, target_time(closed->begin_ns, closed->end_ns, thread->index)};
+    }
     if (closed->kind == ACTIVITY_SPAN)
         offer_span(finder, closed->site, closed->begin_ns, closed->end_ns, thread->index);
 }
@@ -124,11 +132,6 @@ static struct sheet *make_summary(const struct loaded_trace *loaded, const struc
     return sheet;
 }
 
-static struct label site_name(ember_site_info site)
-{
-    return site_label(site).text[0] != '\0' ? site_label(site) : label_of("(unnamed)");
-}
-
 static void add_blocked(struct sheet *sheet, const struct loaded_trace *loaded,
                         const struct summary *summary)
 {
@@ -206,6 +209,7 @@ static struct sheet *make_sites(const struct loaded_trace *loaded, const struct 
             row->target =
                 g_array_index(longest_by_site, struct longest, site->number).target[site->is_span];
         row->target.page = i + 1;
+        row->target.place = info;
         row->highlighted = i == 0;
     }
     add_more_row(sheet, summary->site_count, count);
@@ -224,18 +228,22 @@ bool make_figures(struct job *job, GError **error)
 {
     struct panel_job *panel_job = (struct panel_job *)job;
     g_autoptr(GArray) longest_by_site = g_array_new(FALSE, TRUE, sizeof(struct longest));
-    const struct observer observer = {
-        .user = &(struct longest_finder){panel_job->range, longest_by_site},
-        .wants = CHANGE_BIT(STRETCH),
-        .change = on_stretch,
-        .closed = on_closed,
-        .retired = on_task};
+    struct longest_finder finder = {.range = panel_job->range, .longest_by_site = longest_by_site};
+    const struct observer observer = {.user = &finder,
+                                      .wants = CHANGE_BIT(STRETCH),
+                                      .change = on_stretch,
+                                      .closed = on_closed,
+                                      .retired = on_task};
     const struct model_options options = {.range = panel_job->range,
                                           .observers = &observer,
                                           .observer_count = 1,
                                           .progress = &job->progress};
-    struct summary *summary = summary_create(job->loaded->metadata, &options, error);
 
+    task_map_init(&finder.waits, sizeof(struct longest_wait));
+    struct summary *summary = summary_create(job->loaded->metadata, &options, error);
+    if (summary != NULL)
+        panel_job->sheets[PANEL_WAITS] = make_waits(job->loaded, summary, &finder.waits);
+    task_map_finish(&finder.waits);
     if (summary == NULL)
         return false;
     panel_job->sheets[PANEL_SUMMARY] = make_summary(job->loaded, summary);

@@ -93,7 +93,7 @@ static void add_process(struct sheet *sheet, const struct process_metadata *proc
     add_more_row(sheet, process->facts->len, MOST_ROWS);
 }
 
-struct sheet *make_processes(const struct document *document)
+struct sheet *make_processes(struct view *view G_GNUC_UNUSED, struct document *document)
 {
     const struct trace_metadata *metadata = document->loaded->metadata;
     struct sheet *sheet = sheet_create();
@@ -116,7 +116,7 @@ static void add_mark(struct sheet *sheet, const struct loaded_trace *loaded, int
         target_time(time_ns, time_ns, thread);
 }
 
-struct sheet *make_marks(const struct document *document)
+struct sheet *make_marks(struct view *view G_GNUC_UNUSED, struct document *document)
 {
     const struct loaded_trace *loaded = document->loaded;
     const GArray *marks = loaded->index->part[PART_MARKS];

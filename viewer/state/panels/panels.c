@@ -3,48 +3,7 @@
 
 /* A range with more events than this waits for a click, so that merely opening a large trace does
  * not start minutes of work. */
-enum { EAGER_FIGURES_EVENTS = 100000000, EAGER_FINDINGS_EVENTS = 20000000 };
-
-const char *panel_name(enum panel panel)
-{
-    static const char *const names[PANEL_COUNT] = {
-        [PANEL_SUMMARY] = "Summary",     [PANEL_THREADS] = "Threads", [PANEL_SITES] = "Call sites",
-        [PANEL_SPARKS] = "Sparks",       [PANEL_GC] = "GC and heap",  [PANEL_FINDINGS] = "Findings",
-        [PANEL_PROCESSES] = "Processes", [PANEL_EVENTS] = "Events",   [PANEL_MARKS] = "Bookmarks",
-        [PANEL_SELECTION] = "Selection",
-    };
-    return names[panel];
-}
-
-struct sheet *panels_sheet(const struct view *view)
-{
-    return view->panel == PANEL_SELECTION ? view->focus.sheet : view->panels.sheets[view->panel];
-}
-
-static enum job_slot slot_of(enum panel panel)
-{
-    return panel == PANEL_EVENTS     ? JOB_EVENTS
-           : panel == PANEL_FINDINGS ? JOB_FINDINGS
-                                     : JOB_FIGURES;
-}
-
-void panels_forget(struct view *view, uint32_t panels)
-{
-    for (enum panel panel = 0; panel < PANEL_COUNT; panel++) {
-        if ((panels >> panel & 1) == 0)
-            continue;
-        g_clear_pointer(&view->panels.sheets[panel], sheet_destroy);
-        if (panel <= PANEL_FINDINGS || panel == PANEL_EVENTS)
-            jobs_cancel(&view->jobs, slot_of(panel));
-    }
-    view->panels.slow_work_confirmed &= (panels & RANGE_PANELS) == 0;
-}
-
-void panels_confirm_slow_work(struct view *view)
-{
-    g_clear_pointer(&view->panels.sheets[view->panel], sheet_destroy);
-    view->panels.slow_work_confirmed = true;
-}
+enum { EAGER_FIGURES_EVENTS = 100000000 };
 
 static void finish(struct job *job, struct view *view)
 {
@@ -81,34 +40,30 @@ static void clear(struct job *job)
         .fail = fail, .clear = clear                                                               \
     }
 
-static void start(struct view *view, struct document *document)
+static struct sheet *start(struct view *view, struct document *document,
+                           const struct job_type *type, enum job_slot slot)
 {
-    static const struct job_type figures = PANEL_JOB("Adding up", make_figures);
-    static const struct job_type findings = PANEL_JOB("Explaining", make_findings);
-    static const struct job_type events = PANEL_JOB("Listing events", make_events);
-    const enum job_slot slot = slot_of(view->panel);
+    if (view->jobs.slots[slot] != NULL)
+        return NULL;
+
     const int64_t time_ns = view->has_cursor ? view->cursor_ns
                             : view->selected ? view->selection.from_ns
                                              : view_instant(view, view->layout.plot.x);
-    struct panel_job *panel_job = job_create(slot == JOB_EVENTS     ? &events
-                                             : slot == JOB_FINDINGS ? &findings
-                                                                    : &figures,
-                                             document);
+    struct panel_job *panel_job = job_create(type, document);
 
     panel_job->panel = view->panel;
     panel_job->range = view_range(view, document);
     panel_job->time_ns = document->loaded->begin_ns + MIN(time_ns, document->loaded->elapsed_ns);
     jobs_start(&view->jobs, slot, &panel_job->job);
+    return NULL;
 }
 
-/* If the open panel would be slow to build, returns a sheet that offers to build it. Otherwise
- * NULL. */
-static struct sheet *offer(const struct view *view, const struct document *document)
+struct sheet *offer_if_slow(const struct view *view, const struct document *document,
+                            uint64_t eager_events)
 {
     const uint64_t events = loaded_trace_events_in(document->loaded, view_range(view, document));
 
-    if (view->panels.slow_work_confirmed || view->panel == PANEL_EVENTS ||
-        events <= (view->panel == PANEL_FINDINGS ? EAGER_FINDINGS_EVENTS : EAGER_FIGURES_EVENTS))
+    if (view->panels.slow_work_confirmed || events <= eager_events)
         return NULL;
     struct sheet *sheet = sheet_create();
     sheet_section(sheet, SECTION_PROSE, "", "", NULL);
@@ -120,21 +75,131 @@ static struct sheet *offer(const struct view *view, const struct document *docum
     return sheet;
 }
 
+static struct sheet *start_figures(struct view *view, struct document *document)
+{
+    static const struct job_type type = PANEL_JOB("Adding up", make_figures);
+    struct sheet *offer = view->jobs.slots[JOB_FIGURES] == NULL
+                              ? offer_if_slow(view, document, EAGER_FIGURES_EVENTS)
+                              : NULL;
+    return offer != NULL ? offer : start(view, document, &type, JOB_FIGURES);
+}
+
+static struct sheet *start_events(struct view *view, struct document *document)
+{
+    static const struct job_type type = PANEL_JOB("Listing events", make_events);
+    return start(view, document, &type, JOB_EVENTS);
+}
+
+static bool has_sparks(const struct document *document)
+{
+    return (document->tracks.layers >> LAYER_SPARKS & 1) != 0;
+}
+
+static bool has_heap(const struct document *document)
+{
+    return trace_has(document->loaded->trace, CHANGE_BIT(GC_BEGIN) | CHANGE_BIT(HEAP_SIZE)) ||
+           metadata_can(document->loaded->metadata, CAN_COLLECTIONS);
+}
+
+#define NO_JOB JOB_SLOTS
+
+/* To add a panel, give it a name in panels.h, a function that makes its sheet, and a row here. */
+static const struct {
+    const char *name;
+    /* Returns the sheet, or NULL if it has to wait for a job, which it then starts. */
+    struct sheet *(*make)(struct view *view, struct document *document);
+    enum job_slot slot;                                  /* of that job */
+    bool (*is_offered)(const struct document *document); /* NULL for always */
+} types[PANEL_COUNT] = {
+    [PANEL_FINDINGS] = {"Findings", make_findings, JOB_FINDINGS, NULL},
+    [PANEL_FLAME] = {"Flame graph", NULL, JOB_PROFILE, NULL},
+    [PANEL_FUNCTIONS] = {"Functions", make_functions, JOB_PROFILE, NULL},
+    [PANEL_WAITS] = {"Waits", start_figures, JOB_FIGURES, NULL},
+    [PANEL_SUMMARY] = {"Summary", start_figures, JOB_FIGURES, NULL},
+    [PANEL_THREADS] = {"Threads", start_figures, JOB_FIGURES, NULL},
+    [PANEL_SITES] = {"Call sites", start_figures, JOB_FIGURES, NULL},
+    [PANEL_SPARKS] = {"Sparks", start_figures, JOB_FIGURES, has_sparks},
+    [PANEL_GC] = {"GC and heap", start_figures, JOB_FIGURES, has_heap},
+    [PANEL_PROCESSES] = {"Processes", make_processes, NO_JOB, NULL},
+    [PANEL_EVENTS] = {"Events", start_events, JOB_EVENTS, NULL},
+    [PANEL_MARKS] = {"Bookmarks", make_marks, NO_JOB, NULL},
+    [PANEL_SELECTION] = {"Selection", NULL, NO_JOB, NULL},
+};
+
+const char *panel_name(enum panel panel)
+{
+    return types[panel].name;
+}
+
+bool panel_is_offered(const struct view *view, enum panel panel)
+{
+    const struct document *document = view_document(view);
+
+    return types[panel].is_offered == NULL || panel == view->panel ||
+           (document != NULL && types[panel].is_offered(document));
+}
+
+static enum panel sheet_owner(enum panel panel)
+{
+    return panel == PANEL_FLAME ? PANEL_FUNCTIONS : panel;
+}
+
+struct sheet *panels_sheet(const struct view *view)
+{
+    return view->panel == PANEL_SELECTION ? view->focus.sheet
+                                          : view->panels.sheets[sheet_owner(view->panel)];
+}
+
+void panels_show(struct view *view, enum panel panel)
+{
+    view->panel = panel;
+    view->panel_open = true;
+    view->panel_scroll = 0;
+    view->panel_scrolls_to_highlight = true;
+    view->source.is_open &= source_fits_beside(view);
+}
+
+void panels_forget_sheet(struct view *view, enum panel panel)
+{
+    g_clear_pointer(&view->panels.sheets[panel], sheet_destroy);
+}
+
+void panels_forget(struct view *view, uint32_t panels)
+{
+    for (enum panel panel = 0; panel < PANEL_COUNT; panel++) {
+        if ((panels >> panel & 1) == 0)
+            continue;
+        panels_forget_sheet(view, panel);
+        if (types[panel].slot != NO_JOB)
+            jobs_cancel(&view->jobs, types[panel].slot);
+    }
+    if ((panels & RANGE_PANELS) != 0) {
+        g_clear_pointer(&view->panels.diagnosis, diagnosis_unref);
+        view->finding = NO_FINDING;
+        view->panels.slow_work_confirmed = false;
+        view->code.is_outdated = view->source.is_outdated = true;
+    }
+}
+
+void panels_confirm_slow_work(struct view *view)
+{
+    panels_forget_sheet(view, sheet_owner(view->panel));
+    view->panels.slow_work_confirmed = true;
+}
+
 void panels_update(struct view *view)
 {
     struct document *document = view_indexed(view);
-    struct sheet **sheet = &view->panels.sheets[view->panel];
+    const enum panel panel = sheet_owner(view->panel);
 
-    if (document == NULL || *sheet != NULL || view->panel == PANEL_SELECTION ||
-        (view->pointer.drag == DRAG_SELECT && view->pointer.moved))
+    if (document == NULL || (view->pointer.drag == DRAG_SELECT && view->pointer.moved))
         return;
-    if (view->panel == PANEL_PROCESSES)
-        *sheet = make_processes(document);
-    else if (view->panel == PANEL_MARKS)
-        *sheet = make_marks(document);
-    else if (view->jobs.slots[slot_of(view->panel)] == NULL &&
-             (*sheet = offer(view, document)) == NULL)
-        start(view, document);
+    if (panel_shows_code(panel) || view->source.is_open)
+        code_update(view);
+    if (view->source.is_open)
+        source_update(view);
+    if (view->panels.sheets[panel] == NULL && types[panel].make != NULL)
+        view->panels.sheets[panel] = types[panel].make(view, document);
 }
 
 char *event_text(const ember_trace *trace, const ember_event *event)

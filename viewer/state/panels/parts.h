@@ -16,11 +16,28 @@ struct panel_job {
     struct sheet *sheets[PANEL_COUNT];
 };
 
-bool make_figures(struct job *job, GError **error);  /* figures.c */
-bool make_findings(struct job *job, GError **error); /* findings.c */
-bool make_events(struct job *job, GError **error);   /* lists.c */
-struct sheet *make_processes(const struct document *document);
-struct sheet *make_marks(const struct document *document);
+bool make_figures(struct job *job, GError **error); /* figures.c */
+bool make_events(struct job *job, GError **error);  /* lists.c */
+struct sheet *make_processes(struct view *view, struct document *document);
+struct sheet *make_marks(struct view *view, struct document *document);
+struct sheet *make_findings(struct view *view, struct document *document);  /* findings.c */
+struct sheet *make_functions(struct view *view, struct document *document); /* functions.c */
+
+/* If the selected range has more events than this, returns a sheet that offers to read them.
+ * Otherwise NULL. */
+struct sheet *offer_if_slow(const struct view *view, const struct document *document,
+                            uint64_t eager_events);
+
+/* Returns such an offer, or else sees to it that view_diagnosis() is being made (findings.c). */
+struct sheet *ask_for_diagnosis(struct view *view, struct document *document);
+
+/* `longest` holds the longest wait of each reason and site, for a click to go to (waits.c). */
+struct longest_wait {
+    int64_t waited_ns;
+    struct target target;
+};
+struct sheet *make_waits(const struct loaded_trace *loaded, const struct summary *summary,
+                         const struct task_map *longest);
 
 struct sheet *make_gc(const struct summary *summary); /* heap.c */
 struct sheet *make_sparks(const struct trace_metadata *metadata, const struct summary *summary);
@@ -43,6 +60,11 @@ static inline struct quantity known_time(int64_t ns)
 static inline struct quantity known_count(int64_t count)
 {
     return count < 0 ? (struct quantity){"–"} : units_count((uint64_t)count);
+}
+
+static inline struct label site_name(ember_site_info site)
+{
+    return site_label(site).text[0] != '\0' ? site_label(site) : label_of("(unnamed)");
 }
 
 static inline struct label thread_label(const struct loaded_trace *loaded, uint32_t thread)

@@ -11,17 +11,17 @@ static bool is_run(const struct life_step *step)
     return step->kind == CHANGE_RUN;
 }
 
-static struct label task_label(const struct loaded_trace *loaded, uint64_t id, uint32_t site)
+static struct label name_task(const struct loaded_trace *loaded, uint64_t id, uint32_t site)
 {
-    const struct label name = site_label(*ember_trace_site(loaded->trace, site));
-    return label_of("task %" PRIu64 "%s%s", id, name.text[0] != '\0' ? ": " : "", name.text);
+    return task_label(id, *ember_trace_site(loaded->trace, site));
 }
 
 static void add_site(struct sheet *sheet, ember_site_info site)
 {
     if (site.file[0] != '\0')
         sheet_row(sheet, "site",
-                  site.line > 0 ? label_of("%s:%" PRIu32, site.file, site.line).text : site.file);
+                  site.line > 0 ? label_of("%s:%" PRIu32, site.file, site.line).text : site.file)
+            ->target = target_source(site, 0);
 }
 
 static void add_spot(struct sheet *sheet, const struct loaded_trace *loaded, const char *what,
@@ -68,14 +68,15 @@ static void add_facts(struct focus *focus, const struct loaded_trace *loaded)
     const struct thread_instant fate = {task->fate_ns, task->fate_thread};
     const bool met_fate = task->fate != FATE_REMAINING;
     struct sheet *sheet = focus->sheet;
-    struct label title = task_label(loaded, task->id, task->site);
+    struct label title = name_task(loaded, task->id, task->site);
 
-    title.text[0] = 'T';
+    if (task_id_is_short(task->id))
+        title.text[0] = 'T';
     sheet_section(sheet, SECTION_TABLE, title.text, "ll", NULL);
     add_site(sheet, *ember_trace_site(loaded->trace, task->site));
     if (focus->life->parent != 0)
         sheet_row(sheet, "parent",
-                  task_label(loaded, focus->life->parent, focus->life->parent_site).text)
+                  name_task(loaded, focus->life->parent, focus->life->parent_site).text)
             ->target = target_task(task->process, focus->life->parent);
     if (task->spawned)
         add_spot(sheet, loaded, "spawned", spawn);
@@ -134,7 +135,7 @@ static void add_children(struct sheet *sheet, const struct loaded_trace *loaded,
     sheet_section(sheet, SECTION_TABLE, "Children", "ll", NULL);
     for (guint i = 0; i < life->children->len; i++) {
         const struct life_child *child = &g_array_index(life->children, struct life_child, i);
-        sheet_row(sheet, task_label(loaded, child->id, child->site).text,
+        sheet_row(sheet, name_task(loaded, child->id, child->site).text,
                   instant_label(loaded, child->spawn_ns).text)
             ->target = target_task(life->task.process, child->id);
     }
@@ -198,7 +199,7 @@ static bool add_links(struct focus *focus, struct loaded_trace *loaded,
         const struct task_life *first = link->before ? other : focus->life;
         const struct task *second = link->before ? &focus->life->task : &other->task;
         sheet_row(focus->sheet, link->before ? "after" : "before",
-                  task_label(loaded, link->other.id, link->other.site).text,
+                  name_task(loaded, link->other.id, link->other.site).text,
                   link->bytes > 0 ? units_bytes((double)link->bytes).text : "")
             ->target = target_task(link->other.process, link->other.id);
         if (first->task.ran && second->ran)
@@ -220,6 +221,8 @@ bool selection_describe_task(struct focus *focus, struct loaded_trace *loaded,
 
     focus->extent = target_time(MIN(from_ns, task->end_ns), task->end_ns,
                                 met_fate ? task->fate_thread : task->spawn_thread);
+    focus->extent.place = *ember_trace_site(loaded->trace, task->site);
+    focus->extent.process = task->process;
     add_facts(focus, loaded);
     add_steps(focus->sheet, loaded, focus->life);
     add_children(focus->sheet, loaded, focus->life);
@@ -255,9 +258,15 @@ static bool add_ending(struct focus *focus, const struct loaded_trace *loaded,
     sheet_row(sheet, "cause", causes[ending.kind]);
     add_spot(sheet, loaded, "where", spot);
     add_site(sheet, *ember_trace_site(loaded->trace, ending.site));
-    if (ending.task != 0)
-        sheet_row(sheet, "task", task_label(loaded, ending.task, 0).text)->target =
-            target_task(ember_trace_thread(loaded->trace, ending.thread)->process, ending.task);
+    if (ending.task != 0) {
+        const uint32_t process = ember_trace_thread(loaded->trace, ending.thread)->process;
+        uint32_t site = 0;
+
+        if (!task_id_is_short(ending.task))
+            spawn_find(loaded->trace, process, ending.task, &site);
+        sheet_row(sheet, "task", name_task(loaded, ending.task, site).text)->target =
+            target_task(process, ending.task);
+    }
     add_arrow(focus, spot, (struct thread_instant){wait->to_ns, wait->thread},
               label_of("%s", causes[ending.kind]));
     return true;
@@ -272,6 +281,8 @@ bool selection_describe_bar(struct focus *focus, const struct loaded_trace *load
 
     focus->extent = target_time(bar->from_ns, bar->to_ns,
                                 bar->stack != BAR_STRETCHES ? bar->thread : INDEX_NONE);
+    focus->extent.place = site;
+    focus->extent.process = ember_trace_thread(loaded->trace, bar->thread)->process;
     sheet_section(sheet, SECTION_TABLE, bar_label(bar, site).text, "ll", NULL);
     if (site.name[0] != '\0' && strstr(bar_label(bar, site).text, site.name) == NULL)
         sheet_row(sheet, "in", site.name);
@@ -282,4 +293,29 @@ bool selection_describe_bar(struct focus *focus, const struct loaded_trace *load
     sheet_row(sheet, "to", instant_label(loaded, bar->to_ns).text);
     sheet_row(sheet, "lasted", known_time(bar->to_ns - bar->from_ns).text)->target = focus->extent;
     return bar->kind != ACTIVITY_WAIT || add_ending(focus, loaded, progress, error);
+}
+
+void selection_describe_command(struct focus *focus, const struct document *document, uint32_t bar)
+{
+    const struct loaded_trace *loaded = document->loaded;
+    const struct interval life = focus->command->life;
+    struct sheet *sheet = focus->sheet;
+    int64_t busy_ns = 0;
+
+    for (uint32_t i = 0; i < loaded->metadata->thread_count; i++) {
+        const struct series *thread = index_series(loaded->index, i);
+        if (loaded->commands->bar_of_process[thread->process] == bar)
+            busy_ns = add_capped(busy_ns, (uint64_t)thread->busy_ns);
+    }
+    focus->extent = target_time(life.from_ns, life.to_ns, INDEX_NONE);
+    sheet_section(sheet, SECTION_TABLE, focus->command->name, "ll", NULL);
+    sheet_row(sheet, "from", instant_label(loaded, life.from_ns).text);
+    sheet_row(sheet, "to", instant_label(loaded, life.to_ns).text);
+    sheet_row(sheet, "lasted", known_time(life.to_ns - life.from_ns).text)->target = focus->extent;
+    sheet_row(sheet, "running", known_time(busy_ns).text);
+    if (document->is_critical_command != NULL && !focus->command->is_launcher)
+        sheet_row(sheet, "critical path",
+                  document->is_critical_command[bar] ? "on it" : "not on it");
+    sheet_section(sheet, SECTION_PROSE, "Command line", "", NULL);
+    sheet_row(sheet, "", loaded->metadata->processes[focus->command->process].command);
 }
