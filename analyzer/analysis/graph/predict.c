@@ -7,8 +7,10 @@
 enum {
     /* Once this many runs are ready, one that spawns gives way to them, as in a real runtime. */
     READY_LIMIT = 1 << 16,
-    /* With this many ready, no core is short of work, so go_on() may take short cuts. */
-    CROWD = 32,
+    /* With this many ready, go_on() takes short cuts. They can change the order of steps at one
+     * instant, so they are kept for graphs with too many strands for one such step to show. */
+    CROWD = 4,
+    LEAST_CROWDED_STRANDS = 4096,
     /* A loop is not cut finer than this, so that many short loops on many cores replay quickly. */
     LEAST_PART_NS = 1000,
     MOST_PARTS = 1024,
@@ -152,16 +154,17 @@ static bool opens_chunk(const struct dag *dag, const struct vertex_run *run)
  * them. Each is still taken when it would be if all were ready, and the heap stays small. */
 static bool go_on(struct schedule *schedule, struct vertex_run *run)
 {
+    const struct dag *dag = schedule->replay.dag;
     const bool was_brief = is_brief(schedule, run);
     bool gives_way = false;
     while (!gives_way) {
         if (!replay_act(&schedule->replay, run))
             return false;
-        if (schedule->ready.count < CROWD ||
-            (run->strand != 0 && !opens_chunk(schedule->replay.dag, run)))
+        if (schedule->ready.count < CROWD || dag->strands.last < LEAST_CROWDED_STRANDS ||
+            (run->strand != 0 && !opens_chunk(dag, run)))
             break;
         take_released(schedule);
-        gives_way = run->strand != 0 && schedule->ready.count >= (size_t)2 * CROWD;
+        gives_way = run->strand != 0 && schedule->ready.count >= (size_t)3 * CROWD;
     }
     if (!gives_way && keeps_core(schedule, run, was_brief))
         return true;

@@ -48,7 +48,10 @@ static void start(struct replay *replay, uint32_t number, struct vertex_run *par
     replay->started++;
     struct vertex *vertex = dag_vertex(replay->dag, number);
     struct vertex_run *run = new_run(replay);
-    *run = (struct vertex_run){.vertex = number, .strand = vertex->program.first, .parent = parent};
+    *run = replay->blank;
+    run->vertex = number;
+    run->strand = vertex->program.first;
+    run->parent = parent;
     replay_put(replay, run);
     if (parent == NULL)
         return;

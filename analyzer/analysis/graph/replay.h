@@ -54,6 +54,8 @@ struct replay {
     GHashTable *wait_lists;
     GPtrArray *blocks;
     struct vertex_run *spare;
+    struct vertex_run
+        blank; /* all zero: copying it is faster than the `rep stos` that clears one */
     struct heap suspects;
     uint32_t started, unstarted_from;
     bool stuck;
