@@ -1,5 +1,6 @@
 #include "format/block.h"
 
+#include <endian.h>
 #include <string.h>
 
 #include "format/crc32c.h"
@@ -11,13 +12,12 @@ static const uint8_t sync_word[4] = {'E', 'M', 'B', 'R'};
 
 enum { FRAME_PREFIX_BYTES = 8, CRC_BYTES = 4 };
 
-static uint64_t get(const uint8_t **at, uint32_t size_bytes)
+static inline uint64_t get(const uint8_t **at, uint32_t size_bytes)
 {
     uint64_t value = 0;
-    for (uint32_t i = 0; i < size_bytes; i++)
-        value |= (uint64_t)(*at)[i] << (8 * i);
+    memcpy(&value, *at, size_bytes);
     *at += size_bytes;
-    return value;
+    return le64toh(value);
 }
 
 static void put(uint8_t **at, uint64_t value, uint32_t size_bytes)

@@ -3,7 +3,8 @@
 #include "format/bytes.h"
 #include "format/crc32c.h"
 
-/* A frame and its table cost some 50 bytes and 5 us, which a shorter section does not earn back. */
+/* A frame and its table cost some 50 bytes and 5 us, which a shorter section does not earn back.
+ * A whole body that is shorter gets no table, which would be most of the time to read it. */
 enum { MIN_SECTION_BYTES = 400 };
 
 static void end_section(struct ember_body *body, const uint8_t *end,
@@ -29,13 +30,14 @@ static size_t compress(ZSTD_CCtx *zstd, uint8_t *out, size_t room, const uint8_t
     /* In noise, matches that occur by chance cost more than the literals that they replace. So
      * zstd is told to search with long strides, which find next to none. zstd would then turn off
      * Huffman coding, so that is forced on. The constant for "on" has been renamed between zstd's
-     * releases, but has always been 1. */
+     * releases, but has always been 1, and that for "off" 2. */
     (void)ZSTD_CCtx_reset(zstd, ZSTD_reset_session_only);
     (void)ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, 1);
     (void)ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, 7);
     (void)ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, noisy ? 6 : 11);
     (void)ZSTD_CCtx_setParameter(zstd, ZSTD_c_targetLength, noisy ? 4096 : 0);
-    (void)ZSTD_CCtx_setParameter(zstd, ZSTD_c_literalCompressionMode, 1);
+    (void)ZSTD_CCtx_setParameter(zstd, ZSTD_c_literalCompressionMode,
+                                 size < MIN_SECTION_BYTES ? 2 : 1);
     return ZSTD_compress2(zstd, out, room, in, size);
 }
 

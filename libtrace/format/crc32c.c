@@ -10,12 +10,14 @@
  * machine. */
 #define HAS_INSTRUCTION() CPU_FEATURE_ACTIVE(SSE4_2)
 #define CRC_WORD(crc, word) ((uint32_t)_mm_crc32_u64(crc, word))
+#define CRC_BYTE(crc, byte) _mm_crc32_u8(crc, byte)
 #elif defined(__AARCH64EL__) && !defined(__clang__)
 #include <arm_acle.h>
 #include <sys/auxv.h>
 #define WITH_INSTRUCTION __attribute__((target("+crc")))
 #define HAS_INSTRUCTION() ((getauxval(AT_HWCAP) & HWCAP_CRC32) != 0)
 #define CRC_WORD(crc, word) __crc32cd(crc, word)
+#define CRC_BYTE(crc, byte) __crc32cb(crc, byte)
 #endif
 
 /* The table is for half a byte, so that the compiler can work it out and nothing needs setting up.
@@ -25,19 +27,15 @@
 #define FOUR(first) NIBBLE(first), NIBBLE((first) + 1), NIBBLE((first) + 2), NIBBLE((first) + 3)
 static const uint32_t of_nibble[16] = {FOUR(0), FOUR(4), FOUR(8), FOUR(12)};
 
-static uint32_t add_bytes(uint32_t crc, const uint8_t *bytes, size_t size)
+uint32_t ember_crc32c_plain(const uint8_t *bytes, size_t size)
 {
+    uint32_t crc = UINT32_MAX;
     for (size_t i = 0; i < size; i++) {
         crc ^= bytes[i];
         crc = (crc >> 4) ^ of_nibble[crc & 15];
         crc = (crc >> 4) ^ of_nibble[crc & 15];
     }
-    return crc;
-}
-
-uint32_t ember_crc32c_plain(const uint8_t *bytes, size_t size)
-{
-    return ~add_bytes(UINT32_MAX, bytes, size);
+    return ~crc;
 }
 
 #ifdef WITH_INSTRUCTION
@@ -49,7 +47,9 @@ WITH_INSTRUCTION static uint32_t by_words(const uint8_t *bytes, size_t size)
         memcpy(&word, bytes, sizeof word);
         crc = CRC_WORD(crc, word);
     }
-    return ~add_bytes(crc, bytes, size);
+    for (size_t i = 0; i < size; i++)
+        crc = CRC_BYTE(crc, bytes[i]);
+    return ~crc;
 }
 #endif
 

@@ -19,6 +19,7 @@ void ember_batch_destroy(ember_batch *batch)
     free(memory->values.items);
     free(memory->events.items);
     ZSTD_freeDCtx(memory->tools.zstd);
+    free(memory->tools.types);
     free(memory);
 }
 
@@ -40,9 +41,11 @@ enum ember_read_result ember_load_block(ember_trace *trace, const struct ember_f
     error->file = block->file;
     if (memory->tools.zstd == NULL)
         memory->tools.zstd = ZSTD_createDCtx();
+    if (memory->tools.types == NULL)
+        memory->tools.types = calloc(EMBER_TYPE_LIMIT, sizeof *memory->tools.types);
     /* The body gets one spare byte, as the decoder of a column may read one past the column's
      * end. */
-    if (memory->tools.zstd == NULL ||
+    if (memory->tools.zstd == NULL || memory->tools.types == NULL ||
         !ember_array_reserve(&memory->tools.payload, header->payload_bytes) ||
         !ember_array_reserve(&memory->body, (size_t)header->body_bytes + 1)) {
         (void)ember_fail_memory(error);
@@ -50,14 +53,15 @@ enum ember_read_result ember_load_block(ember_trace *trace, const struct ember_f
     }
 
     /* A bad sector, or a file that has since been cut, is damage like any other. */
-    const ssize_t got =
-        ember_read_at(trace->fds.items[block->file], memory->tools.payload.items,
-                      header->payload_bytes, block->offset_bytes + header->header_bytes);
-    if (got != (ssize_t)header->payload_bytes ||
-        ember_crc32c(memory->tools.payload.items, header->payload_bytes) != header->payload_crc ||
-        ZSTD_decompressDCtx(memory->tools.zstd, memory->body.items, header->body_bytes,
-                            memory->tools.payload.items,
-                            header->payload_bytes) != header->body_bytes)
+    const size_t size = header->payload_bytes;
+    uint8_t *const payload =
+        block->is_kept ? trace->kept.items + block->kept_at : memory->tools.payload.items;
+    if ((!block->is_kept &&
+         (ember_read_at(trace->fds.items[block->file], payload, size,
+                        block->offset_bytes + header->header_bytes) != (ssize_t)size ||
+          ember_crc32c(payload, size) != header->payload_crc)) ||
+        ZSTD_decompressDCtx(memory->tools.zstd, memory->body.items, header->body_bytes, payload,
+                            size) != header->body_bytes)
         return EMBER_DAMAGED;
     memory->body.items[header->body_bytes] = 0;
     *body =

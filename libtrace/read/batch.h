@@ -18,10 +18,26 @@ struct ember_chunk_site {
     uint32_t site, stack;
 };
 
+/* A type's rows lie together among the values. Each is a time delta and then the fields. */
+struct ember_type_rows {
+    ember_value *next, *end;
+    const uint8_t *kinds;
+    uint32_t rows, field_count;
+    uint32_t stride;
+    uint8_t task_kind; /* of its first field, or 0 */
+    bool known;
+};
+
+enum { EMBER_LIKELY_SITES = 8 };
+
 /* What only decoding needs. */
 struct ember_batch_tools {
     EMBER_ARRAY(uint8_t) payload;
     ZSTD_DCtx *zstd;
+    struct ember_type_rows *types; /* by type; all zero between chunks */
+    /* The sites that the latest chunks listed first. Small chunks often list the same, and to look
+     * one up takes a lock. These are only guesses, as the tools may come from another trace. */
+    uint32_t likely_sites[EMBER_LIKELY_SITES];
 };
 
 struct ember_batch_memory {

@@ -55,7 +55,7 @@ static bool read_comparisons(ember_trace *trace, struct process_clock *own, embe
 {
     const struct ember_process *process = own->process;
     for (size_t i = 0; i < process->block_count; i++) {
-        const struct ember_found_block *block = &process->blocks[i];
+        const struct ember_found_block *block = process->blocks[i];
         if (block->header.kind != EMBER_BLOCK_CHUNK ||
             (block->header.types & EMBER_BIT(CLOCK_SYNC)) == 0)
             continue;
@@ -96,7 +96,7 @@ static int by_host(const void *left, const void *right)
 
 static void align(ember_trace *trace, struct process_clock *clocks, size_t count)
 {
-    qsort(clocks, count, sizeof *clocks, by_host);
+    ember_sort(clocks, count, sizeof *clocks, by_host);
     /* A clock id of 0 means that both descriptions of the process were lost. */
     const struct process_clock *reference = &clocks[count - 1];
     for (size_t i = count; i-- > 0;)
@@ -127,7 +127,7 @@ static int64_t first_time_ns(const struct ember_process *process)
 {
     int64_t first_ns = INT64_MAX;
     for (size_t i = 0; i < process->block_count; i++) {
-        const struct ember_header *header = &process->blocks[i].header;
+        const struct ember_header *header = &process->blocks[i]->header;
         if (header->kind == EMBER_BLOCK_CHUNK && header->min_ns < first_ns)
             first_ns = header->min_ns;
     }

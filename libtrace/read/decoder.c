@@ -3,16 +3,6 @@
 #include "read/batch.h"
 #include "read/sites.h"
 
-/* A type's rows lie together among the values. Each is a time delta and then the fields. */
-struct type_rows {
-    ember_value *next, *end;
-    const uint8_t *kinds;
-    uint32_t rows, field_count;
-    uint32_t stride;
-    uint8_t task_kind; /* of its first field, or 0 */
-    bool known;
-};
-
 struct decoder {
     struct ember_source body;
     struct ember_batch_memory *memory;
@@ -22,7 +12,7 @@ struct decoder {
     bool has_unknown;
     const uint8_t *order; /* each row's type */
     uint8_t type_list[EMBER_TYPE_LIMIT];
-    struct type_rows types[EMBER_TYPE_LIMIT];
+    struct ember_type_rows *types; /* the batch's */
 };
 
 /* Numbers may be stored in any way, but what is followed as a text, a site or a stack must be one.
@@ -36,7 +26,8 @@ static bool kinds_agree(uint32_t stored, uint32_t expected)
 
 static bool get_type(struct decoder *decoder, uint32_t type)
 {
-    struct type_rows *rows = &decoder->types[type];
+    struct ember_type_rows *rows = &decoder->types[type];
+    decoder->type_list[decoder->type_count++] = (uint8_t)type;
     rows->rows = ember_get_up_to(&decoder->body, EMBER_MAX_CHUNK_EVENTS);
     rows->field_count = ember_get_up_to(&decoder->body, EMBER_MAX_FIELDS);
     rows->kinds = ember_get_bytes(&decoder->body, rows->field_count);
@@ -55,7 +46,6 @@ static bool get_type(struct decoder *decoder, uint32_t type)
     rows->stride = 1 + (rows->field_count > expected_count ? rows->field_count : expected_count);
 
     decoder->has_unknown |= !rows->known;
-    decoder->type_list[decoder->type_count++] = (uint8_t)type;
     decoder->row_count += rows->rows;
     decoder->value_count += (size_t)rows->rows * rows->stride;
     return true;
@@ -97,10 +87,10 @@ static enum ember_read_result get_sites(struct decoder *decoder, ember_trace *tr
             ember_site_map_find(&process->site_stacks, name.number);
         struct ember_chunk_site *site = &memory->sites.items[i];
         site->stack = stack != NULL ? ember_find_stack(process->stack_numbers, stack->value) : 0;
-        if (renamed != NULL)
-            site->site = renamed->value;
-        else if (!ember_sites_add(trace->sites, &name.site, &site->site, error))
+        uint32_t *likely = &memory->tools.likely_sites[i % EMBER_LIKELY_SITES];
+        if (renamed == NULL && !ember_sites_add_likely(trace->sites, &name.site, likely, error))
             return EMBER_FAILED;
+        site->site = renamed != NULL ? renamed->value : *likely;
     }
     return decoder->body.bad ? EMBER_DAMAGED : EMBER_SOUND;
 }
@@ -120,7 +110,8 @@ static inline bool get_eight(const uint8_t *first, ember_value *value, size_t st
 
 /* Decodes a column of numbers. Returns false for a column of zeros, and leaves the values alone,
  * as they start at 0. */
-static bool get_numbers(struct ember_source *body, const struct type_rows *rows, uint32_t column)
+static bool get_numbers(struct ember_source *body, const struct ember_type_rows *rows,
+                        uint32_t column)
 {
     const uint32_t form = ember_get_up_to(body, EMBER_COLUMN_PLANES);
     const uint8_t *first = form == EMBER_COLUMN_PLANES ? ember_get_bytes(body, rows->rows) : NULL;
@@ -152,7 +143,7 @@ static bool get_numbers(struct ember_source *body, const struct type_rows *rows,
     return true;
 }
 
-static void get_field(struct decoder *decoder, const struct type_rows *rows, uint32_t field)
+static void get_field(struct decoder *decoder, const struct ember_type_rows *rows, uint32_t field)
 {
     const uint32_t kind = rows->kinds[field], column = 1 + field, stride = rows->stride;
     ember_value *const end = rows->end;
@@ -185,7 +176,7 @@ static uint32_t column_of_kind(const ember_event_spec *spec, enum ember_kind kin
 
 /* Turns places in the chunk's list of sites into the trace's numbers. An event that has no stack of
  * its own takes its site's. */
-static void resolve_sites(struct decoder *decoder, const struct type_rows *rows,
+static void resolve_sites(struct decoder *decoder, const struct ember_type_rows *rows,
                           const ember_event_spec *spec)
 {
     const struct ember_chunk_site *sites = decoder->memory->sites.items;
@@ -211,7 +202,7 @@ static bool get_columns(struct decoder *decoder)
     ember_value *values = decoder->memory->values.items;
     memset(values, 0, decoder->value_count * sizeof *values);
     for (uint32_t i = 0; i < decoder->type_count && !decoder->body.bad; i++) {
-        struct type_rows *rows = &decoder->types[decoder->type_list[i]];
+        struct ember_type_rows *rows = &decoder->types[decoder->type_list[i]];
         rows->next = values;
         rows->end = values += (size_t)rows->rows * rows->stride;
         (void)get_numbers(&decoder->body, rows, 0);
@@ -245,7 +236,7 @@ static bool order_rows(struct decoder *decoder, struct row_state *state, uint32_
     uint64_t time_ns = state->time_ns;
     for (const uint8_t *type = decoder->order + first, *const stop = decoder->order + end;
          type < stop; type++) {
-        struct type_rows *rows = &decoder->types[*type];
+        struct ember_type_rows *rows = &decoder->types[*type];
         ember_value *row = rows->next;
         if (row == rows->end || (time_ns += row[0].u) - min_ns > extent_ns)
             return false;
@@ -329,6 +320,22 @@ static void publish(const struct decoder *decoder)
     };
 }
 
+static enum ember_read_result decode_body(struct decoder *decoder, ember_trace *trace,
+                                          const struct ember_header *header, ember_error *error)
+{
+    if (!get_types(decoder, header))
+        return EMBER_DAMAGED;
+    const enum ember_read_result result = get_sites(decoder, trace, error);
+    if (result != EMBER_SOUND)
+        return result;
+    decoder->order = ember_get_bytes(&decoder->body, decoder->row_count);
+    if (decoder->order == NULL || !get_columns(decoder) ||
+        !make_events(decoder, header, &decoder->process->clock))
+        return EMBER_DAMAGED;
+    publish(decoder);
+    return EMBER_SOUND;
+}
+
 enum ember_read_result ember_decode_chunk(ember_trace *trace, const struct ember_process *process,
                                           const struct ember_found_block *block, ember_batch *batch,
                                           ember_error *error)
@@ -337,15 +344,9 @@ enum ember_read_result ember_decode_chunk(ember_trace *trace, const struct ember
     enum ember_read_result result = ember_load_block(trace, block, batch, &decoder.body, error);
     if (result != EMBER_SOUND)
         return result;
-    if (!get_types(&decoder, &block->header))
-        return EMBER_DAMAGED;
-    result = get_sites(&decoder, trace, error);
-    if (result != EMBER_SOUND)
-        return result;
-    decoder.order = ember_get_bytes(&decoder.body, decoder.row_count);
-    if (decoder.order == NULL || !get_columns(&decoder) ||
-        !make_events(&decoder, &block->header, &process->clock))
-        return EMBER_DAMAGED;
-    publish(&decoder);
-    return EMBER_SOUND;
+    decoder.types = decoder.memory->tools.types;
+    result = decode_body(&decoder, trace, &block->header, error);
+    for (uint32_t i = 0; i < decoder.type_count; i++)
+        decoder.types[decoder.type_list[i]] = (struct ember_type_rows){0};
+    return result;
 }

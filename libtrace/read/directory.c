@@ -23,7 +23,7 @@ static int by_id_or_start(const void *left, const void *right)
 /* A converted process keeps its id unless an earlier one has it. The rest take the free ones. */
 static void number_processes(struct ember_process *processes, size_t count)
 {
-    qsort(processes, count, sizeof *processes, by_requested_id);
+    ember_sort(processes, count, sizeof *processes, by_requested_id);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         const uint32_t requested = processes[i].facts.process;
@@ -32,7 +32,7 @@ static void number_processes(struct ember_process *processes, size_t count)
             requested != 0 && (i == 0 || requested != processes[i - 1].facts.process);
         kept += processes[i].keeps_id;
     }
-    qsort(processes, count, sizeof *processes, by_id_or_start);
+    ember_sort(processes, count, sizeof *processes, by_id_or_start);
     uint32_t id = 1;
     for (size_t i = kept, taken = 0; i < count; i++) {
         for (; taken < kept && processes[taken].info.id <= id; taken++)
@@ -40,7 +40,7 @@ static void number_processes(struct ember_process *processes, size_t count)
         processes[i].info.id = id++;
         processes[i].keeps_id = true;
     }
-    qsort(processes, count, sizeof *processes, by_id_or_start);
+    ember_sort(processes, count, sizeof *processes, by_id_or_start);
 }
 
 /* A stream that ends before its first chunk tells of no process. */
@@ -49,7 +49,7 @@ static void drop_empty_processes(ember_trace *trace)
     size_t kept = 0;
     for (size_t i = 0; i < trace->processes.count; i++) {
         struct ember_process *process = &trace->processes.items[i];
-        if (process->blocks[0].header.kind == EMBER_BLOCK_CHUNK)
+        if (process->blocks[0]->header.kind == EMBER_BLOCK_CHUNK)
             trace->processes.items[kept++] = *process;
         else
             ember_process_finish(process);
@@ -79,7 +79,7 @@ static bool add_chunk(ember_trace *trace, ember_thread_info *thread, struct embe
 static bool add_thread(ember_trace *trace, uint32_t process_index, size_t *next)
 {
     struct ember_process *process = &trace->processes.items[process_index];
-    const struct ember_header *first = &process->blocks[*next].header;
+    const struct ember_header *first = &process->blocks[*next]->header;
     ember_thread_info thread = {
         .id = first->thread,
         .process = process_index,
@@ -91,7 +91,7 @@ static bool add_thread(ember_trace *trace, uint32_t process_index, size_t *next)
      * count as lost only if the stream has blocks missing. */
     uint64_t expected = process->has_holes ? 0 : first->first_event;
     for (; *next < process->block_count; ++*next) {
-        struct ember_found_block *block = &process->blocks[*next];
+        struct ember_found_block *block = process->blocks[*next];
         const struct ember_header *header = &block->header;
         if (header->kind != EMBER_BLOCK_CHUNK || header->thread != thread.id)
             break;
@@ -128,8 +128,7 @@ static bool add_thread(ember_trace *trace, uint32_t process_index, size_t *next)
 bool ember_build_directory(ember_trace *trace, ember_error *error)
 {
     drop_empty_processes(trace);
-    if (trace->processes.count > 0)
-        number_processes(trace->processes.items, trace->processes.count);
+    number_processes(trace->processes.items, trace->processes.count);
 
     ember_trace_info *info = &trace->info;
     bool any_converted = false;
@@ -139,7 +138,7 @@ bool ember_build_directory(ember_trace *trace, ember_error *error)
         process->info.first_thread = (uint32_t)trace->threads.count;
         process->info.repaired = process->facts.repaired;
         for (size_t next = 0; next < process->block_count &&
-                              process->blocks[next].header.kind == EMBER_BLOCK_CHUNK;) {
+                              process->blocks[next]->header.kind == EMBER_BLOCK_CHUNK;) {
             if (!add_thread(trace, index, &next))
                 return ember_fail_memory(error);
         }

@@ -120,6 +120,11 @@ bool ember_sites_is_overflow(struct ember_sites *sites, uint32_t number)
     return is_overflow;
 }
 
+static bool are_equal(const ember_site_info *a, const ember_site_info *b)
+{
+    return a->line == b->line && strcmp(a->name, b->name) == 0 && strcmp(a->file, b->file) == 0;
+}
+
 bool ember_sites_add(struct ember_sites *sites, const ember_site_info *site, uint32_t *number,
                      ember_error *error)
 {
@@ -134,16 +139,20 @@ bool ember_sites_add(struct ember_sites *sites, const ember_site_info *site, uin
         for (uint32_t known = 1; known <= sites->last_number; known++)
             link_site(sites, known);
     uint32_t *bucket = &sites->buckets[hash & (sites->bucket_count - 1)];
-    for (*number = *bucket; *number != 0; *number = entry_at(sites, *number)->next) {
-        const ember_site_info *known = &entry_at(sites, *number)->site;
-        if (known->line == site->line && strcmp(known->name, site->name) == 0 &&
-            strcmp(known->file, site->file) == 0)
+    for (*number = *bucket; *number != 0; *number = entry_at(sites, *number)->next)
+        if (are_equal(&entry_at(sites, *number)->site, site))
             break;
-    }
     if (*number == 0)
         *number = add_new(sites, site, bucket, error);
     pthread_mutex_unlock(&sites->lock);
     return *number != 0;
+}
+
+bool ember_sites_add_likely(struct ember_sites *sites, const ember_site_info *site,
+                            uint32_t *number, ember_error *error)
+{
+    return (site->name[0] != '\0' && are_equal(ember_sites_get(sites, *number), site)) ||
+           ember_sites_add(sites, site, number, error);
 }
 
 const ember_site_info *ember_sites_get(const struct ember_sites *sites, uint32_t number)

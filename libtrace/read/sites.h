@@ -17,6 +17,10 @@ void ember_sites_destroy(struct ember_sites *sites);
 bool ember_sites_add(struct ember_sites *sites, const ember_site_info *site, uint32_t *number,
                      ember_error *error);
 
+/* The same, where `*number` starts as a guess. A right one saves the lock. */
+bool ember_sites_add_likely(struct ember_sites *sites, const ember_site_info *site,
+                            uint32_t *number, ember_error *error);
+
 bool ember_sites_is_overflow(struct ember_sites *sites, uint32_t number);
 
 /* Never moves. An unknown number gives the empty site. */

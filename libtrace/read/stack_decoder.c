@@ -173,8 +173,8 @@ static bool read_run(ember_trace *trace, struct ember_process *first, struct emb
     bool ok = true;
     for (const struct ember_process *process = first; process < end; process++)
         for (size_t i = 0; i < process->block_count && ok; i++)
-            if (process->blocks[i].header.kind == EMBER_BLOCK_STACKS)
-                ok = ember_array_add(&blocks, &process->blocks[i]);
+            if (process->blocks[i]->header.kind == EMBER_BLOCK_STACKS)
+                ok = ember_array_add(&blocks, process->blocks[i]);
     if (ok && blocks.count == 0)
         return true;
 
@@ -198,8 +198,8 @@ bool ember_read_stacks(ember_trace *trace, ember_batch *scratch, ember_error *er
     struct ember_process *const processes = trace->processes.items;
     for (size_t first = 0, end = 0; first < trace->processes.count; first = end) {
         while (end < trace->processes.count &&
-               memcmp(&processes[first].blocks->header.stream,
-                      &processes[end].blocks->header.stream, EMBER_RUN_BYTES) == 0)
+               memcmp(&processes[first].blocks[0]->header.stream,
+                      &processes[end].blocks[0]->header.stream, EMBER_RUN_BYTES) == 0)
             end++;
         if (!read_run(trace, &processes[first], &processes[end], scratch, error))
             return false;

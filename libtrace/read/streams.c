@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "read/batch.h"
+#include "read/hash.h"
 #include "read/sites.h"
 
 static uint64_t position_of(const struct ember_found_block *block)
@@ -9,30 +10,31 @@ static uint64_t position_of(const struct ember_found_block *block)
     return (uint64_t)block->file << 44 | block->offset_bytes;
 }
 
-static int compare_streams(const struct ember_found_block *a, const struct ember_found_block *b)
+static int by_sequence(const void *left, const void *right)
 {
-    return memcmp(&a->header.stream, &b->header.stream, sizeof a->header.stream);
-}
-
-static int by_stream_and_sequence(const void *left, const void *right)
-{
-    const struct ember_found_block *a = left, *b = right;
-    const int order = compare_streams(a, b);
-    if (order != 0)
-        return order;
-    if (a->header.sequence != b->header.sequence)
-        return EMBER_ORDER(a->header.sequence, b->header.sequence);
-    return EMBER_ORDER(position_of(a), position_of(b));
+    const struct ember_found_block *a = *(struct ember_found_block *const *)left;
+    const struct ember_found_block *b = *(struct ember_found_block *const *)right;
+    return a->header.sequence != b->header.sequence
+               ? EMBER_ORDER(a->header.sequence, b->header.sequence)
+               : EMBER_ORDER(a, b);
 }
 
 static int chunks_first_by_thread(const void *left, const void *right)
 {
-    const struct ember_header *a = &((const struct ember_found_block *)left)->header;
-    const struct ember_header *b = &((const struct ember_found_block *)right)->header;
+    const struct ember_header *a = &(*(struct ember_found_block *const *)left)->header;
+    const struct ember_header *b = &(*(struct ember_found_block *const *)right)->header;
     if ((a->kind == EMBER_BLOCK_CHUNK) != (b->kind == EMBER_BLOCK_CHUNK))
         return a->kind == EMBER_BLOCK_CHUNK ? -1 : 1;
     return a->thread != b->thread ? EMBER_ORDER(a->thread, b->thread)
                                   : EMBER_ORDER(a->sequence, b->sequence);
+}
+
+static int by_run(const void *left, const void *right)
+{
+    const struct ember_process *a = left, *b = right;
+    const int order =
+        memcmp(&a->blocks[0]->header.stream, &b->blocks[0]->header.stream, EMBER_RUN_BYTES);
+    return order != 0 ? order : EMBER_ORDER(a->position, b->position);
 }
 
 static int by_stream_number(const void *a, const void *b)
@@ -43,9 +45,8 @@ static int by_stream_number(const void *a, const void *b)
 
 static void sort_site_map(struct ember_site_map *map)
 {
-    if (map->list.count > 0)
-        qsort(map->list.items, map->list.count, sizeof(struct ember_site_mapping),
-              by_stream_number);
+    ember_sort(map->list.items, map->list.count, sizeof(struct ember_site_mapping),
+               by_stream_number);
 }
 
 const struct ember_site_mapping *ember_site_map_find(const struct ember_site_map *map,
@@ -59,15 +60,14 @@ const struct ember_site_mapping *ember_site_map_find(const struct ember_site_map
 
 /* A file that is named twice, or joined to itself with `cat`, gives each block twice. This keeps
  * the first. */
-static void drop_repeats(ember_trace *trace)
+static void drop_repeats(struct ember_process *process)
 {
-    struct ember_found_block *blocks = trace->blocks.items;
-    size_t kept = 0;
-    for (size_t i = 0; i < trace->blocks.count; i++)
-        if (kept == 0 || compare_streams(&blocks[kept - 1], &blocks[i]) != 0 ||
-            blocks[kept - 1].header.sequence != blocks[i].header.sequence)
+    struct ember_found_block **blocks = process->blocks;
+    size_t kept = 1;
+    for (size_t i = 1; i < process->block_count; i++)
+        if (blocks[kept - 1]->header.sequence != blocks[i]->header.sequence)
             blocks[kept++] = blocks[i];
-    trace->blocks.count = kept;
+    process->block_count = kept;
 }
 
 static enum ember_read_result get_facts(struct ember_source *body, struct ember_process *process)
@@ -153,22 +153,25 @@ static bool note_hole(ember_trace *trace, const struct ember_found_block *after,
 static bool read_stream(ember_trace *trace, struct ember_process *process, ember_batch *scratch,
                         ember_error *error)
 {
+    const struct ember_found_block *last = process->blocks[process->block_count - 1];
+    const bool ended = last->header.kind == EMBER_BLOCK_END;
     uint64_t expected = 0;
-    bool ended = false;
     for (size_t i = 0; i < process->block_count; i++) {
-        const struct ember_found_block *block = &process->blocks[i];
+        const struct ember_found_block *block = process->blocks[i];
         if (block->header.sequence != expected) {
             process->has_holes = true;
             if (!note_hole(trace, block, expected))
                 return ember_fail_memory(error);
         }
         expected = block->header.sequence + 1;
-        ended = block->header.kind == EMBER_BLOCK_END;
+        /* The end repeats the facts of the beginning, which is far longer to decompress. */
+        if (block->header.kind == EMBER_BLOCK_BEGIN && block->is_checked && ended &&
+            last->is_checked)
+            continue;
         if (block->header.kind != EMBER_BLOCK_CHUNK && block->header.kind != EMBER_BLOCK_STACKS &&
             !read_description(trace, process, block, scratch, error))
             return false;
     }
-    const struct ember_found_block *last = &process->blocks[process->block_count - 1];
     if (!ended && !ember_trace_note(trace, EMBER_PROBLEM_CUT_OFF, last->file,
                                     last->offset_bytes + last->header.header_bytes +
                                         last->header.payload_bytes,
@@ -177,51 +180,91 @@ static bool read_stream(ember_trace *trace, struct ember_process *process, ember
 
     sort_site_map(&process->site_names);
     sort_site_map(&process->site_stacks);
-    qsort(process->blocks, process->block_count, sizeof *process->blocks, chunks_first_by_thread);
+    ember_sort((void *)process->blocks, process->block_count, sizeof(struct ember_found_block *),
+               chunks_first_by_thread);
     return true;
 }
 
-static void take_fingerprint(ember_trace *trace)
+/* A converter makes up its stream ids, so they say nothing of the content, and are left out. */
+static uint64_t fingerprint_of(const struct ember_header *header)
 {
-    uint64_t hash = trace->info.size_bytes;
-    for (size_t i = 0; i < trace->blocks.count; i++) {
-        uint8_t bytes[EMBER_MAX_HEADER_BYTES];
-        ember_header_encode(&trace->blocks.items[i].header, bytes);
-        /* A converter makes up its stream ids, so they say nothing of the content. The rest, up to
-         * the header's own checksum, is mixed in by words, and the blocks in any order. */
-        uint64_t mixed = 0;
-        for (size_t at = 32; at + sizeof mixed < EMBER_HEADER_BYTES; at += sizeof(uint32_t)) {
-            uint32_t word = 0;
-            memcpy(&word, bytes + at, sizeof word);
-            mixed = (mixed ^ mixed >> 29 ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    const uint64_t parts[] = {
+        header->sequence,         header->payload_crc,      header->body_bytes,
+        header->thread,           header->event_count,      header->first_event,
+        (uint64_t)header->min_ns, (uint64_t)header->max_ns, header->types};
+    uint64_t mixed = 0;
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        mixed = (mixed ^ mixed >> 29 ^ parts[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    return mixed;
+}
+
+/* Gives each block the number of its stream, in the order in which the streams first appear, and
+ * makes a process for each with a count of its blocks. */
+static bool number_streams(ember_trace *trace, uint32_t *numbers)
+{
+    const struct ember_found_block *blocks = trace->blocks.items;
+    size_t slot_count = 1;
+    while (slot_count < trace->blocks.count + trace->blocks.count / 2 + 1)
+        slot_count *= 2;
+    /* A hash table of each stream's first block, plus one. */
+    uint32_t *slots = calloc(slot_count, sizeof *slots);
+    bool ok = slots != NULL;
+    for (uint32_t i = 0; ok && i < trace->blocks.count; i++) {
+        const struct ember_stream_id *id = &blocks[i].header.stream;
+        size_t at = ember_hash_bytes(0, id, sizeof *id) & (slot_count - 1);
+        while (slots[at] != 0 && memcmp(&blocks[slots[at] - 1].header.stream, id, sizeof *id) != 0)
+            at = (at + 1) & (slot_count - 1);
+        numbers[i] = slots[at] != 0 ? numbers[slots[at] - 1] : (uint32_t)trace->processes.count;
+        if (slots[at] == 0) {
+            slots[at] = i + 1;
+            ok = ember_array_add(&trace->processes, (struct ember_process){0});
         }
-        hash += mixed;
+        if (ok)
+            trace->processes.items[numbers[i]].block_count++;
     }
-    trace->info.fingerprint = hash;
+    free(slots);
+    return ok;
+}
+
+/* Gives each process its blocks, as the files have them. */
+static bool group_blocks(ember_trace *trace)
+{
+    uint32_t *numbers = calloc(trace->blocks.count + 1, sizeof *numbers);
+    trace->by_process = calloc(trace->blocks.count + 1, sizeof(struct ember_found_block *));
+    const bool ok = numbers != NULL && trace->by_process != NULL &&
+                    trace->blocks.count < UINT32_MAX && number_streams(trace, numbers);
+    for (size_t i = 0, first = 0; ok && i < trace->processes.count; i++) {
+        struct ember_process *process = &trace->processes.items[i];
+        process->blocks = trace->by_process + first;
+        first += process->block_count;
+        process->block_count = 0;
+    }
+    for (size_t i = 0; ok && i < trace->blocks.count; i++) {
+        struct ember_process *process = &trace->processes.items[numbers[i]];
+        process->blocks[process->block_count++] = &trace->blocks.items[i];
+    }
+    free(numbers);
+    return ok;
 }
 
 bool ember_gather_streams(ember_trace *trace, ember_batch *scratch, ember_error *error)
 {
-    struct ember_found_block *blocks = trace->blocks.items;
-    if (trace->blocks.count > 0)
-        qsort(blocks, trace->blocks.count, sizeof *blocks, by_stream_and_sequence);
-    drop_repeats(trace);
-    take_fingerprint(trace);
-
-    for (size_t first = 0, end = 0; first < trace->blocks.count; first = end) {
-        while (end < trace->blocks.count && compare_streams(&blocks[first], &blocks[end]) == 0)
-            end++;
-        const struct ember_process process = {
-            .host_clock = (blocks[first].header.flags & EMBER_BLOCK_HOST_CLOCK) != 0,
-            .blocks = &blocks[first],
-            .block_count = end - first,
-            .position = position_of(&blocks[first]),
-        };
-        if (!ember_array_add(&trace->processes, process))
-            return ember_fail_memory(error);
-    }
-    for (size_t i = 0; i < trace->processes.count; i++)
-        if (!read_stream(trace, &trace->processes.items[i], scratch, error))
+    if (!group_blocks(trace))
+        return ember_fail_memory(error);
+    trace->info.fingerprint = trace->info.size_bytes;
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        struct ember_process *process = &trace->processes.items[i];
+        ember_sort((void *)process->blocks, process->block_count,
+                   sizeof(struct ember_found_block *), by_sequence);
+        drop_repeats(process);
+        process->host_clock = (process->blocks[0]->header.flags & EMBER_BLOCK_HOST_CLOCK) != 0;
+        process->position = position_of(process->blocks[0]);
+        for (size_t k = 0; k < process->block_count; k++)
+            trace->info.fingerprint += fingerprint_of(&process->blocks[k]->header);
+        if (!read_stream(trace, process, scratch, error))
             return false;
+    }
+    ember_sort(trace->processes.items, trace->processes.count, sizeof(struct ember_process),
+               by_run);
     return true;
 }

@@ -93,6 +93,8 @@ void ember_trace_close(ember_trace *trace)
     ember_stacks_destroy(trace->stacks);
     free(trace->fds.items);
     free(trace->blocks.items);
+    free((void *)trace->by_process);
+    free(trace->kept.items);
     free(trace->processes.items);
     free(trace->threads.items);
     free(trace->chunks.items);

@@ -17,8 +17,11 @@
 struct ember_found_block {
     struct ember_header header;
     uint64_t offset_bytes;
+    size_t kept_at; /* where trace->kept has its payload, if `is_kept` */
     uint32_t file;
-    bool reported; /* as damaged; under problem_lock */
+    bool is_checked; /* its payload came with its header, and had a good checksum */
+    bool is_kept;    /* and was small enough to keep, which saves a system call for each reading */
+    bool reported;   /* as damaged; under problem_lock */
 };
 
 /* From a stream's times to the trace's: add shift_ns, and drift for each ns after anchor_ns. */
@@ -53,7 +56,7 @@ struct ember_process {
     struct ember_stream_facts facts;
     struct ember_clock clock;
     bool host_clock, has_holes, keeps_id;
-    struct ember_found_block *blocks; /* its own among the trace's; chunks first, by thread */
+    struct ember_found_block **blocks; /* its part of trace->by_process; chunks first, by thread */
     size_t block_count;
     uint64_t position; /* orders the processes as the files have them */
     struct ember_site_map site_names, site_stacks;
@@ -69,7 +72,9 @@ struct ember_chunk_entry {
 struct ember_trace {
     ember_trace_info info;
     EMBER_ARRAY(int) fds;
-    EMBER_ARRAY(struct ember_found_block) blocks;
+    EMBER_ARRAY(struct ember_found_block) blocks; /* as the files have them */
+    struct ember_found_block **by_process;
+    EMBER_ARRAY(uint8_t) kept;
     EMBER_ARRAY(struct ember_process) processes;
     EMBER_ARRAY(ember_thread_info) threads;
     EMBER_ARRAY(struct ember_chunk_entry) chunks;
@@ -85,7 +90,7 @@ struct ember_trace {
 bool ember_scan_file(ember_trace *trace, uint32_t file, ember_error *error);
 /* Groups the blocks into processes, and reads what describes each. */
 bool ember_gather_streams(ember_trace *trace, ember_batch *scratch, ember_error *error);
-/* Reads the call stacks. The processes must still be in the order of their stream ids. */
+/* Reads the call stacks. The processes must still be in the order of their runs. */
 bool ember_read_stacks(ember_trace *trace, ember_batch *scratch, ember_error *error);
 /* Puts the processes on one clock, and gives each its first time. */
 bool ember_align_clocks(ember_trace *trace, ember_batch *scratch, ember_error *error);
