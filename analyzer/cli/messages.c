@@ -11,7 +11,7 @@
 enum { PATIENCE_US = 400000, REDRAW_US = 100000, BAR_COLUMNS = 30 };
 
 static struct {
-    int64_t due_us; /* 0 until the first report */
+    int64_t due_us; /* 0 until a job first asks for the bar */
     bool shown;
 } bar;
 
@@ -26,8 +26,6 @@ static bool draw_bar(void *user, const char *stage, double share)
 {
     (void)user;
     const int64_t now_us = g_get_monotonic_time();
-    if (bar.due_us == 0)
-        bar.due_us = now_us + PATIENCE_US;
     if (share >= 1) {
         clear_bar();
     } else if (now_us >= bar.due_us) {
@@ -43,6 +41,8 @@ static bool draw_bar(void *user, const char *stage, double share)
 const struct progress *command_progress(void)
 {
     static const struct progress progress = {draw_bar, NULL};
+    if (bar.due_us == 0)
+        bar.due_us = g_get_monotonic_time() + PATIENCE_US;
     return report_is_terminal(STDERR_FILENO) ? &progress : NULL;
 }
 

@@ -208,6 +208,7 @@ HOT_INLINE void on_wait_begin(struct thread_state *thread, struct change *change
     if (reason == EMBER_REASON_CONDITION)
         reason = wait_reason_behind_condition(&interpreter->wait_reasons,
                                               interpreter->metadata->trace, stack);
+    thread->waits_for_others |= reason == EMBER_REASON_JOIN || reason == EMBER_REASON_CONDITION;
     push_state(thread, change, ACTIVITY_WAIT, FIELD(WAIT_BEGIN_OBJECT).u, FIELD(WAIT_BEGIN_SITE).u,
                reason)
         ->stack = stack;

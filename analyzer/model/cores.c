@@ -96,11 +96,11 @@ static void add_process(GHashTable *hosts, const struct model *model,
         host = g_new(struct host, 1);
         host->cpus_by_list = g_hash_table_new(g_str_hash, g_str_equal);
         host->changes = g_array_new(FALSE, FALSE, sizeof(struct thread_count_step));
-        g_hash_table_insert(hosts, process->host, host);
+        g_hash_table_insert(hosts, (char *)process->host, host);
     }
     const uint32_t cpus = (uint32_t)MIN(process->cpus, UINT32_MAX);
     if (cpus > GPOINTER_TO_UINT(g_hash_table_lookup(host->cpus_by_list, process->cpu_list)))
-        g_hash_table_insert(host->cpus_by_list, process->cpu_list, GUINT_TO_POINTER(cpus));
+        g_hash_table_insert(host->cpus_by_list, (char *)process->cpu_list, GUINT_TO_POINTER(cpus));
     for (uint32_t i = 0; i < process->info->thread_count; i++) {
         const struct model_thread *thread = &model->threads[process->info->first_thread + i];
         const struct thread_count_step changes[] = {{thread->life.from_ns, 1},

@@ -31,6 +31,7 @@ struct interpreter {
     uint32_t observers_of[CHANGE_KIND_COUNT]; /* a bit for each observer */
     bool steps_in_runs;                       /* no observer needs each spark step on its own */
     bool slices_observed, closings_observed, tasks_observed, drawn;
+    bool splits_at_every_stop; /* an observer needs each slice in its true place */
 
     struct wait_reasons wait_reasons;
     struct activity loose; /* what a change points to, when that is on no stack */

@@ -37,13 +37,23 @@ static bool may_be_stub(const ember_trace *trace, const ember_thread_info *threa
            (thread->types & ~(STUB_TYPES | EMBER_TYPE_BIT(EMBER_EV_SAMPLE))) == 0;
 }
 
-static void replace_text(char **text, const char *with)
+static const char *keep_text(const struct trace_metadata *metadata, const char *text)
 {
-    g_free(*text);
-    *text = g_strdup(with);
+    return *text != '\0' ? g_string_chunk_insert(metadata->texts, text) : "";
 }
 
-static void take_begin(struct process_metadata *process, const ember_value *field)
+/* Adds to an array of a process's, which until then may be the empty one that all share. */
+static void append(GArray **array, const void *item)
+{
+    if ((*array)->len == 0) {
+        g_autoptr(GArray) shared = *array;
+        *array = g_array_new(FALSE, FALSE, g_array_get_element_size(shared));
+    }
+    g_array_append_vals(*array, item, 1);
+}
+
+static void take_begin(const struct trace_metadata *metadata, struct process_metadata *process,
+                       const ember_value *field)
 {
     process->began = true;
     process->cpus = field[EMBER_F_PROCESS_BEGIN_CPUS].u;
@@ -52,18 +62,18 @@ static void take_begin(struct process_metadata *process, const ember_value *fiel
     process->wall_ns = field[EMBER_F_PROCESS_BEGIN_WALL_NS].u;
     process->omitted = field[EMBER_F_PROCESS_BEGIN_OMITTED].u;
     process->rank = (int64_t)MIN(field[EMBER_F_PROCESS_BEGIN_RANK].u, INT64_MAX) - 1;
-    replace_text(&process->command, field[EMBER_F_PROCESS_BEGIN_COMMAND].text);
-    replace_text(&process->host, field[EMBER_F_PROCESS_BEGIN_HOST].text);
-    replace_text(&process->cpu_list, field[EMBER_F_PROCESS_BEGIN_CPU_LIST].text);
-    replace_text(&process->clock, field[EMBER_F_PROCESS_BEGIN_CLOCK].text);
+    process->command = keep_text(metadata, field[EMBER_F_PROCESS_BEGIN_COMMAND].text);
+    process->host = keep_text(metadata, field[EMBER_F_PROCESS_BEGIN_HOST].text);
+    process->cpu_list = keep_text(metadata, field[EMBER_F_PROCESS_BEGIN_CPU_LIST].text);
+    process->clock = keep_text(metadata, field[EMBER_F_PROCESS_BEGIN_CLOCK].text);
 }
 
-static void close_collection(struct collection *collection, const struct process_metadata *process,
+static void close_collection(struct collection *collection, struct process_metadata *process,
                              int64_t time_ns)
 {
     const struct interval stop = {collection->from_ns, time_ns};
     if (collection->open && collection->stops_world && stop.to_ns > stop.from_ns)
-        g_array_append_val(process->world_stops, stop);
+        append(&process->world_stops, &stop);
     collection->open = false;
 }
 
@@ -78,7 +88,7 @@ static void take_event(const struct gathering *gathering, uint32_t index, const 
     const ember_value *field = event->field;
     switch (event->type) {
     case EMBER_EV_PROCESS_BEGIN:
-        take_begin(process, field);
+        take_begin(metadata, process, field);
         break;
     case EMBER_EV_PROCESS_END:
         process->ended = true;
@@ -91,7 +101,7 @@ static void take_event(const struct gathering *gathering, uint32_t index, const 
         thread->site = (uint32_t)field[EMBER_F_THREAD_BEGIN_SITE].u;
         break;
     case EMBER_EV_THREAD_NAME:
-        replace_text(&thread->name, field[EMBER_F_THREAD_NAME_NAME].text);
+        thread->name = keep_text(metadata, field[EMBER_F_THREAD_NAME_NAME].text);
         break;
     case EMBER_EV_THREAD_END:
         thread->end_ns = MIN(thread->end_ns, time_ns);
@@ -104,15 +114,15 @@ static void take_event(const struct gathering *gathering, uint32_t index, const 
                 true, field[EMBER_F_GC_BEGIN_SCOPE].u == EMBER_SCOPE_WORLD, time_ns};
         break;
     case EMBER_EV_INFO: {
-        const struct process_fact fact = {g_strdup(field[EMBER_F_INFO_KEY].text),
-                                          g_strdup(field[EMBER_F_INFO_VALUE].text)};
-        g_array_append_val(process->facts, fact);
+        const struct process_fact fact = {keep_text(metadata, field[EMBER_F_INFO_KEY].text),
+                                          keep_text(metadata, field[EMBER_F_INFO_VALUE].text)};
+        append(&process->facts, &fact);
         if (strcmp(fact.key, "note") == 0)
             unseen_set_add(&metadata->unseen, fact.value, NULL, false);
         if (strcmp(fact.key, "cpus") == 0)
             process->cpus = g_ascii_strtoull(fact.value, NULL, 10);
         if (strcmp(fact.key, "cpu_list") == 0)
-            replace_text(&process->cpu_list, fact.value);
+            process->cpu_list = keep_text(metadata, fact.value);
         if (strcmp(fact.key, "ranks") == 0)
             process->job_ranks = MAX(process->job_ranks, g_ascii_strtoull(fact.value, NULL, 10));
         break;
@@ -194,6 +204,16 @@ static void merge_overlaps(GArray *array)
     g_array_set_size(array, kept);
 }
 
+static void sum_stops(struct process_metadata *process)
+{
+    const struct interval *stops = (const struct interval *)process->world_stops->data;
+    process->stopped_before_ns = g_new(int64_t, process->world_stops->len);
+    for (int64_t i = 0, sum_ns = 0; i < process->world_stops->len; i++) {
+        process->stopped_before_ns[i] = sum_ns;
+        sum_ns += stops[i].to_ns - stops[i].from_ns;
+    }
+}
+
 /* Adds the ranks from `first` to just before `end`. */
 static void add_missing_ranks(struct trace_metadata *metadata, GString *list, uint64_t first,
                               uint64_t end)
@@ -241,12 +261,6 @@ static void find_missing_ranks(struct trace_metadata *metadata)
                             metadata->missing_ranks > 1 ? "s" : "", list->str, job_ranks);
 }
 
-static void fact_finish(void *fact)
-{
-    g_free(((struct process_fact *)fact)->key);
-    g_free(((struct process_fact *)fact)->value);
-}
-
 struct trace_metadata *metadata_create(ember_trace *trace, const struct progress *progress,
                                        GError **error)
 {
@@ -258,20 +272,22 @@ struct trace_metadata *metadata_create(ember_trace *trace, const struct progress
         .threads = g_new0(struct thread_metadata, info->thread_count),
         .process_count = info->process_count,
         .thread_count = info->thread_count,
+        .texts = g_string_chunk_new(4096),
+        .no_facts = g_array_new(FALSE, FALSE, sizeof(struct process_fact)),
+        .no_stops = g_array_new(FALSE, FALSE, sizeof(struct interval)),
     };
     unseen_set_init(&metadata->unseen);
     for (uint32_t i = 0; i < info->process_count; i++) {
         metadata->processes[i] = (struct process_metadata){
             .info = ember_trace_process(trace, i),
-            .command = g_strdup(""),
-            .host = g_strdup(""),
-            .cpu_list = g_strdup(""),
-            .clock = g_strdup(""),
+            .command = "",
+            .host = "",
+            .cpu_list = "",
+            .clock = "",
             .rank = -1,
-            .facts = g_array_new(FALSE, FALSE, sizeof(struct process_fact)),
-            .world_stops = g_array_new(FALSE, FALSE, sizeof(struct interval)),
+            .facts = g_array_ref(metadata->no_facts),
+            .world_stops = g_array_ref(metadata->no_stops),
         };
-        g_array_set_clear_func(metadata->processes[i].facts, fact_finish);
     }
     for (uint32_t i = 0; i < info->thread_count; i++)
         metadata->threads[i].end_ns =
@@ -291,6 +307,7 @@ struct trace_metadata *metadata_create(ember_trace *trace, const struct progress
     for (uint32_t i = 0; i < info->process_count; i++) {
         struct process_metadata *process = &metadata->processes[i];
         merge_overlaps(process->world_stops);
+        sum_stops(process);
         capabilities_find(process);
         metadata->capabilities |= process->capabilities;
         metadata->contents |= process->contents;
@@ -307,15 +324,13 @@ void metadata_destroy(struct trace_metadata *metadata)
         return;
     for (uint32_t i = 0; i < metadata->process_count; i++) {
         const struct process_metadata *process = &metadata->processes[i];
-        g_free(process->command);
-        g_free(process->host);
-        g_free(process->cpu_list);
-        g_free(process->clock);
         g_array_unref(process->facts);
         g_array_unref(process->world_stops);
+        g_free(process->stopped_before_ns);
     }
-    for (uint32_t i = 0; i < metadata->thread_count; i++)
-        g_free(metadata->threads[i].name);
+    g_string_chunk_free(metadata->texts);
+    g_array_unref(metadata->no_facts);
+    g_array_unref(metadata->no_stops);
     unseen_set_finish(&metadata->unseen);
     g_free(metadata->missing_ranks_text);
     g_free(metadata->processes);

@@ -15,14 +15,14 @@ struct interval {
 };
 
 struct process_fact {
-    char *key, *value;
+    const char *key, *value;
 };
 
 struct process_metadata {
     const ember_process_info *info;
     bool began, ended; /* whether it has those events; without them their fields are 0 or empty */
 
-    char *command, *host, *cpu_list, *clock;
+    const char *command, *host, *cpu_list, *clock;
     uint64_t cpus, pid, parent, wall_ns, omitted;
     int64_t rank; /* -1 if none */
 
@@ -36,14 +36,15 @@ struct process_metadata {
     uint64_t cost_ps[EMBER_COST_RECORDER + 1]; /* 0 if not measured */
     GArray *facts;                             /* of process_fact, from its info events */
     GArray *world_stops;                       /* of interval: in order, and apart */
+    int64_t *stopped_before_ns;                /* for each of those, the sum of the earlier ones */
 };
 
 struct thread_metadata {
-    char *name;     /* the last that it took, or NULL */
-    uint64_t tid;   /* the kernel's, or 0 */
-    uint32_t site;  /* where it was created, or 0 */
-    int64_t end_ns; /* of its life */
-    bool ended;     /* whether an event says so; if not, it lasts as long as its process */
+    const char *name; /* the last that it took, or NULL */
+    uint64_t tid;     /* the kernel's, or 0 */
+    uint32_t site;    /* where it was created, or 0 */
+    int64_t end_ns;   /* of its life */
+    bool ended;       /* whether an event says so; if not, it lasts as long as its process */
 };
 
 struct trace_metadata {
@@ -59,6 +60,10 @@ struct trace_metadata {
     struct unseen_set unseen;        /* from `unseen` events, and from notes */
     bool has_gaps;        /* the recorder marked times in which a thread's events are missing */
     uint64_t lost_events; /* in those gaps, as far as they could be counted */
+
+    /* Private. A trace may have very many processes, so they share what they can. */
+    GStringChunk *texts;
+    GArray *no_facts, *no_stops;
 };
 
 struct trace_metadata *metadata_create(ember_trace *trace, const struct progress *progress,

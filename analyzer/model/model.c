@@ -62,46 +62,90 @@ static void reach_watermark(const struct interpreter *interpreter, int64_t water
             interpreter->observers[i].watermark(interpreter->observers[i].user, watermark_ns);
 }
 
-static bool interpret_run(void *threads, const struct walk_run *run, GError **error)
+/* A thread has a state only from its first chunk until nothing more can happen to it. A trace may
+ * have far more threads than are ever alive at once. */
+struct pass {
+    struct interpreter interpreter;
+    struct thread_state **threads;
+};
+
+static int64_t end_in_range_ns(const struct model *model, uint32_t thread)
 {
-    struct thread_state *thread = (struct thread_state *)threads + run->thread;
-    if (run->first == 0)
-        reach_watermark(thread->interpreter, run->watermark_ns);
-    return thread_interpret(thread, run, error);
+    return MIN(model->threads[thread].life.to_ns, model->range.to_ns);
+}
+
+static void retire_thread(struct pass *pass, uint32_t index)
+{
+    struct model *model = pass->interpreter.model;
+    struct model_thread *totals = &model->threads[index];
+    g_autofree struct thread_state *thread = g_steal_pointer(&pass->threads[index]);
+    totals->was_worker |= thread->was_worker;
+    totals->waits_for_others = thread->waits_for_others;
+    totals->totals_before = thread->totals_before;
+    totals->totals = thread->totals;
+    totals->lost_events = thread->lost_events;
+    model->lost_events += thread->lost_events;
+    thread_finish(thread);
+}
+
+/* Whether a thread that has had all its events has no time left to pass, and nothing to close. */
+static bool is_over(const struct model *model, const struct thread_state *thread)
+{
+    for (uint32_t i = 0; i < EMBER_NESTING_COUNT; i++)
+        if (thread->stacks[i].count > 0)
+            return false;
+    return thread->now_ns >= end_in_range_ns(model, thread->index);
+}
+
+static bool interpret_run(void *user, const struct walk_run *run, GError **error)
+{
+    struct pass *pass = user;
+    struct model *model = pass->interpreter.model;
+    struct thread_state **thread = &pass->threads[run->thread];
+    if (run->first == 0) {
+        reach_watermark(&pass->interpreter, run->watermark_ns);
+        if (*thread == NULL)
+            thread_init(*thread = g_new(struct thread_state, 1), &pass->interpreter, run->thread,
+                        model->threads[run->thread].state_ns);
+    }
+    if (!thread_interpret(*thread, run, error))
+        return false;
+    if (run->end == run->batch->event_count) {
+        const ember_thread_info *info = model->threads[run->thread].info;
+        if (run->batch->chunk + 1 == info->first_chunk + info->chunk_count &&
+            is_over(model, *thread))
+            retire_thread(pass, run->thread);
+    }
+    return true;
 }
 
 static bool interpret_trace(struct model *model, const struct model_options *options,
                             GError **error)
 {
     ember_trace *trace = model->metadata->trace;
-    g_autofree struct thread_state *threads = g_new(struct thread_state, model->thread_count);
-    struct interpreter interpreter;
-    interpreter_init(&interpreter, model, options->observers, options->observer_count);
+    g_autofree struct thread_state **threads = g_new0(struct thread_state *, model->thread_count);
+    struct pass pass = {.threads = threads};
+    struct interpreter *interpreter = &pass.interpreter;
+    interpreter_init(interpreter, model, options->observers, options->observer_count);
     if (!options->states_only && !options->without_tasks)
-        interpreter.tasks = tasks_create(model);
-    for (uint32_t i = 0; i < model->thread_count; i++)
-        thread_init(&threads[i], &interpreter, i, model->threads[i].state_ns);
+        interpreter->tasks = tasks_create(model);
 
     g_autoptr(GArray) chunks = select_chunks(trace, options);
     const enum walk_order order =
         trace_has(trace, CHANGE_BIT(SUSPEND)) ? WALK_BY_TIME : options->order;
-    const bool ok = walk_with(options->workers, trace, chunks, order, interpret_run, threads,
+    const bool ok = walk_with(options->workers, trace, chunks, order, interpret_run, &pass,
                               options->progress, error);
     for (uint32_t i = 0; i < model->thread_count; i++) {
-        struct model_thread *totals = &model->threads[i];
+        if (threads[i] == NULL)
+            continue;
         if (ok)
-            thread_close(&threads[i], MIN(totals->life.to_ns, model->range.to_ns));
-        totals->was_worker |= threads[i].was_worker;
-        totals->totals_before = threads[i].totals_before;
-        totals->totals = threads[i].totals;
-        totals->lost_events = threads[i].lost_events;
-        model->lost_events += threads[i].lost_events;
-        thread_finish(&threads[i]);
+            thread_close(threads[i], end_in_range_ns(model, i));
+        retire_thread(&pass, i);
     }
-    if (interpreter.tasks == NULL)
+    if (interpreter->tasks == NULL)
         return ok;
-    const bool retired = ok && tasks_retire_all(&interpreter, options->progress, error);
-    tasks_destroy(interpreter.tasks);
+    const bool retired = ok && tasks_retire_all(interpreter, options->progress, error);
+    tasks_destroy(interpreter->tasks);
     return retired;
 }
 

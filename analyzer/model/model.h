@@ -53,6 +53,7 @@ struct model_thread {
     uint64_t tid;         /* the kernel's, or 0 */
     uint32_t site;        /* where it was created, or 0 */
     bool was_worker;
+    bool waits_for_others; /* at a join or on a condition, in the chunks that were read */
     enum purpose purpose;
     bool is_service; /* a runtime's own thread, which never runs the program's work */
     uint32_t family; /* threads that were started alike share a number, from 1 to the count; or 0 */

@@ -28,6 +28,10 @@ struct observer {
     /* Set this if the slices are for a picture. A slice may then run on past spawns, joins, posts
      * and the like, which is faster, and sampled CPU shares are spread over many short slices. */
     bool drawn;
+    /* Set this if only the slices' sums and ends matter. Where a thread sits through very many
+     * world stops with no event, all but the first and last then come as one, after the time
+     * between. */
+    bool sums_slices;
 
     /* An activity has ended. Its times are not clipped. All that opens is closed: by its own event,
      * or else by a gap, the thread's end or the end of the range. */

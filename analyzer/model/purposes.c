@@ -93,7 +93,11 @@ static void take_change(void *user, const struct thread_state *thread, const str
 
 static bool matches_any(const char *const *patterns, const char *text)
 {
-    while (text != NULL && *patterns != NULL && !g_pattern_match_simple(*patterns, text))
+    /* Matching compiles the pattern, so its first letter, which is never a wildcard, is tried
+     * first.
+     */
+    while (text != NULL && *patterns != NULL &&
+           (**patterns != *text || !g_pattern_match_simple(*patterns, text)))
         patterns++;
     return text != NULL && *patterns != NULL;
 }
@@ -121,8 +125,10 @@ static bool find_purpose(struct model *model, uint32_t index, ember_batch *batch
     struct model_thread *thread = &model->threads[index];
     const struct process_metadata *process = &model->metadata->processes[thread->info->process];
     const bool is_first = metadata_main_thread(model->metadata, thread->info->process) == index;
-    const bool may_join =
-        is_first && (thread->info->types & EMBER_BIT(WAIT_BEGIN)) != 0 && model->thread_count > 1;
+    const bool may_have_joined = range_is_whole(&model->range, model->metadata->trace)
+                                     ? thread->waits_for_others
+                                     : (thread->info->types & EMBER_BIT(WAIT_BEGIN)) != 0;
+    const bool may_join = is_first && may_have_joined && model->thread_count > 1;
     struct thread_history history = {.life_ns = thread->life.to_ns - thread->life.from_ns};
     thread->is_service = is_service(model, thread);
     thread->purpose = thread->is_service ? PURPOSE_HELP : PURPOSE_WORK;
@@ -134,7 +140,8 @@ static bool find_purpose(struct model *model, uint32_t index, ember_batch *batch
                                       .wants = CHANGE_BIT(WAIT_END) | CHANGE_BIT(POST) |
                                                CHANGE_BIT(SPAWN),
                                       .change = take_change,
-                                      .slice = take_slice};
+                                      .slice = take_slice,
+                                      .sums_slices = true};
     for (uint32_t i = 0; i < thread->info->chunk_count; i++) {
         if (!model_replay(model->metadata, thread->info->first_chunk + i, batch, &observer, error))
             return false;
@@ -157,7 +164,7 @@ static char *family_key(const struct model *model, uint32_t index)
 {
     const struct model_thread *thread = &model->threads[index];
     const struct process_metadata *process = &model->metadata->processes[thread->info->process];
-    if (thread->purpose == PURPOSE_JOIN || is_service(model, thread))
+    if (thread->purpose == PURPOSE_JOIN || thread->is_service)
         return NULL;
     if (metadata_main_thread(model->metadata, thread->info->process) == index)
         return process->parent == 0 || process->replaced

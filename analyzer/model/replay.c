@@ -2,18 +2,22 @@
 #include "model/interpreter.h"
 
 struct replay {
-    const struct observer *observer;
     struct model scratch;
     int64_t state_ns[STATE_COUNT];
     struct interpreter interpreter;
     struct thread_state thread;
 };
 
+static void replay_init(struct replay *replay, const struct trace_metadata *metadata,
+                        const struct observer *observer)
+{
+    replay->scratch = (struct model){.metadata = metadata, .range = range_whole(metadata->trace)};
+    interpreter_init(&replay->interpreter, &replay->scratch, observer, 1);
+}
+
 static void replay_begin(struct replay *replay, uint32_t thread)
 {
-    replay->scratch.range = range_whole(replay->scratch.metadata->trace);
     memset(replay->state_ns, 0, sizeof replay->state_ns);
-    interpreter_init(&replay->interpreter, &replay->scratch, replay->observer, 1);
     thread_init(&replay->thread, &replay->interpreter, thread, replay->state_ns);
 }
 
@@ -31,7 +35,8 @@ static void replay_end(struct replay *replay, uint32_t next)
 bool replay_consecutive(const struct trace_metadata *metadata, uint32_t first, uint32_t end,
                         ember_batch *batch, const struct observer *observer, GError **error)
 {
-    struct replay replay = {.observer = observer, .scratch.metadata = metadata};
+    struct replay replay;
+    replay_init(&replay, metadata, observer);
     ember_error failure = {.message = "out of memory"};
     bool ok = true;
     replay_begin(&replay, ember_trace_chunk(metadata->trace, first)->thread);
@@ -64,7 +69,8 @@ bool model_replay_chunks(const struct trace_metadata *metadata, const GArray *ch
                          const struct observer *observer, const struct progress *progress,
                          GError **error)
 {
-    struct replay replay = {.observer = observer, .scratch.metadata = metadata};
+    struct replay replay;
+    replay_init(&replay, metadata, observer);
     return walk(metadata->trace, chunks, WALK_BY_CHUNK, replay_run, &replay, progress, error);
 }
 

@@ -1,6 +1,6 @@
 #include "model/slices.h"
 
-enum { MOST_PARTS = 128 };
+enum { MOST_PARTS = 128, LEAST_SKIPPED_STOPS = 32 };
 
 /* The first world stop that ends after `time_ns`, or one that never comes. */
 static struct interval stop_after(const struct process_metadata *process,
@@ -27,6 +27,30 @@ void slices_spread(struct thread_state *thread, int64_t from_ns, int64_t to_ns)
     }
 }
 
+static void put_stop(struct thread_state *thread, int64_t from_ns, int64_t to_ns)
+{
+    slice_put(thread, from_ns, to_ns, thread->state >= STATE_TRACING ? thread->state : STATE_GC,
+              thread->interpreter->slices_observed);
+}
+
+/* From the end of the thread's next_stop, passes all but the last of the stops that end before
+ * `end_ns` in one go, if there are many. Returns the time that it has reached. */
+static int64_t skip_stops(const struct process_metadata *process, struct thread_state *thread,
+                          int64_t at_ns, int64_t end_ns)
+{
+    const struct interval *stops = (const struct interval *)process->world_stops->data;
+    const uint32_t first = thread->next_stop + 1;
+    if (first + LEAST_SKIPPED_STOPS >= process->world_stops->len ||
+        stops[first + LEAST_SKIPPED_STOPS].to_ns > end_ns)
+        return at_ns;
+    const uint32_t last = metadata_stop_after(process, end_ns) - 1;
+    const int64_t to_ns = stops[last - 1].to_ns;
+    const int64_t stopped_ns = process->stopped_before_ns[last] - process->stopped_before_ns[first];
+    slices_pass(thread, at_ns, to_ns - stopped_ns, thread->interpreter->slices_observed);
+    put_stop(thread, to_ns - stopped_ns, to_ns);
+    return to_ns;
+}
+
 void slices_advance(struct thread_state *thread, int64_t to_ns)
 {
     const struct interpreter *interpreter = thread->interpreter;
@@ -40,12 +64,12 @@ void slices_advance(struct thread_state *thread, int64_t to_ns)
         const bool stopped = stop.from_ns <= at_ns;
         const int64_t until_ns = MIN(end_ns, stopped ? stop.to_ns : stop.from_ns);
         if (stopped)
-            slice_put(thread, at_ns, until_ns,
-                      thread->state >= STATE_TRACING ? thread->state : STATE_GC,
-                      interpreter->slices_observed);
+            put_stop(thread, at_ns, until_ns);
         else
             slices_pass(thread, at_ns, until_ns, interpreter->slices_observed);
-        at_ns = until_ns;
+        at_ns = stopped && !interpreter->splits_at_every_stop
+                    ? skip_stops(process, thread, until_ns, end_ns)
+                    : until_ns;
     }
     thread->now_ns = to_ns;
     /* A world stop changes nothing for a thread that is collecting. */

@@ -110,7 +110,7 @@ struct thread_state {
     const ember_event *after_wait;      /* the event that would come straight after last_wait */
     uintptr_t chunk_end;                /* the address after the last event of its chunk */
     uint64_t lost_events;
-    bool ever_unsure, was_worker;
+    bool ever_unsure, was_worker, waits_for_others;
     bool started, resuming, past_range, after_gap, in_gap, stalled, preempted, asleep;
 };
 

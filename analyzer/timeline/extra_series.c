@@ -65,7 +65,7 @@ struct extra_series *extra_series_create(const struct trace_metadata *metadata)
     extra->host_of = g_new(uint32_t, metadata->process_count);
     extra->cut_ns = INT64_MAX;
     for (uint32_t i = 0; i < metadata->process_count; i++) {
-        char *host = metadata->processes[i].host;
+        char *host = (char *)metadata->processes[i].host;
         if (!g_hash_table_contains(hosts, host))
             g_hash_table_insert(hosts, host, GUINT_TO_POINTER(i));
         extra->host_of[i] = GPOINTER_TO_UINT(g_hash_table_lookup(hosts, host));

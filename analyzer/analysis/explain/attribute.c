@@ -2,6 +2,7 @@
 
 #include "analysis/explain/backlog.h"
 #include "analysis/explain/charges.h"
+#include "analysis/explain/dormant.h"
 #include "base/heap.h"
 #include "model/spawn_cost.h"
 
@@ -12,25 +13,30 @@ enum {
     FINE_STRANDS_A_RUN = 1000,
     /* Nothing going on for longer than this is no delay in waking. */
     LONGEST_WAKING_NS = 1000000,
+    /* While a process has more threads than this, those with no steps become dormant. */
+    MOST_STOPPED_THREADS = 32,
     SETUP_MARGIN_NS = 3000000,
 };
 
 struct process_context {
     const struct process_metadata *metadata;
     uint32_t index;
-    double event_ns, spawn_ns; /* calibrated costs, or 0 */
-    GQueue threads;            /* of thread_context: those that are alive */
-    bool stopped;              /* for a collection */
-    uint32_t next_stop;        /* an index in its world stops */
-    uint32_t gc_site;          /* what set off its latest collection */
-    bool outside_main;         /* its runtime is starting or exiting */
+    double event_ns, spawn_ns;       /* calibrated costs, or 0 */
+    uint32_t alive;                  /* how many of its threads are */
+    GQueue threads;                  /* of thread_context: those that are alive, and not dormant */
+    struct dormant_threads *dormant; /* NULL until it has one */
+    bool stopped;                    /* for a collection */
+    uint32_t next_stop;              /* an index in its world stops */
+    uint32_t gc_site;                /* what set off its latest collection */
+    bool outside_main;               /* its runtime is starting or exiting */
     struct moment team_start;
     struct demand exiting; /* after its end, while the recorder still holds it */
 };
 
 struct thread_context {
     struct process_context *process;
-    enum { THREAD_UNBORN, THREAD_ALIVE, THREAD_ENDED } life;
+    enum { THREAD_UNBORN, THREAD_ALIVE, THREAD_DORMANT, THREAD_ENDED } life;
+    int64_t step_ns;             /* its latest */
     struct classification doing; /* by its own steps; a world stop overrides this */
     int64_t setup_ns; /* while this is not 0, the recorder holds it at its process's start */
     struct thread_charges charges;
@@ -62,10 +68,10 @@ struct attributor {
     struct thread_context *threads;
     struct process_context *processes;
     struct heap timers;
-    GQueue spinners; /* threads preempted in a wait that is not yet over, from the earliest */
-    uint32_t alive, awaiting_others; /* how many threads are */
-    uint32_t outside_main;           /* how many processes are */
-    uint32_t spawn_site;             /* the latest of any thread */
+    GQueue spinners;       /* threads preempted in a wait that is not yet over, from the earliest */
+    uint32_t alive;        /* how many threads are */
+    uint32_t outside_main; /* how many processes are */
+    uint32_t spawn_site;   /* the latest of any thread */
     int64_t exit_margin_ns;   /* until then, a process that the recorder held may still be going */
     int64_t stopped_until_ns; /* the run is stopped by a signal */
     struct strands strands;
@@ -92,7 +98,7 @@ static int64_t cost_ns(const struct process_context *process, uint32_t cost)
 static bool is_beside_setup(const struct attributor *attributor, int64_t length_ns,
                             const struct thread_context *next)
 {
-    const bool begins_process = next->life == THREAD_UNBORN && next->process->threads.length == 0 &&
+    const bool begins_process = next->life == THREAD_UNBORN && next->process->alive == 0 &&
                                 cost_ns(next->process, EMBER_COST_START) > 0;
     return !metadata_lacks_threads(attributor->metadata) && length_ns <= SETUP_MARGIN_NS &&
            (begins_process || attributor->division.now.time_ns < attributor->exit_margin_ns);
@@ -110,7 +116,8 @@ static enum loss_kind kind_of_quiet(const struct attributor *attributor, int64_t
     if (attributor->alive == 0 || metadata_lacks_threads(attributor->metadata))
         return LOSS_MISSING;
     const int64_t longest_ns = MIN(LONGEST_WAKING_NS, (range->to_ns - range->from_ns) / 100);
-    return attributor->awaiting_others > 0 || length_ns <= longest_ns ? LOSS_WAKING : LOSS_ASLEEP;
+    return attributor->division.awaiting_others > 0 || length_ns <= longest_ns ? LOSS_WAKING
+                                                                               : LOSS_ASLEEP;
 }
 
 /* Attributes the cores that were charged to no thread and to no strand. */
@@ -184,21 +191,19 @@ static inline struct loss_sites sites_of_losses(const struct attributor *attribu
     return sites;
 }
 
+static inline bool is_spinner(const struct classification *doing)
+{
+    return doing->demand == DEMAND_AVAILABLE && doing->loss == LOSS_PREEMPTED;
+}
+
 /* Counts a thread in, with `change` 1, or out, with -1, of those that wait for other threads. */
 static inline void count_waiter(struct attributor *attributor, struct thread_context *thread,
                                 const struct classification *doing, int32_t change)
 {
-    if (doing->demand == DEMAND_AVAILABLE && doing->loss == LOSS_PREEMPTED)
+    if (is_spinner(doing))
         (change > 0 ? g_queue_push_tail_link : g_queue_unlink)(&attributor->spinners,
                                                                &thread->among_spinners);
-    if (doing->awaiting == AWAITING_NOTHING)
-        return;
-    if (doing->awaiting == AWAITING_MESSAGE)
-        attributor->division.receivers += change;
-    else
-        attributor->awaiting_others += (uint32_t)change;
-    if (doing->awaiting == AWAITING_PREDECESSOR)
-        attributor->division.blocked_tasks += change;
+    division_add_waiters(&attributor->division, doing->awaiting, change);
 }
 
 /* Charges the thread for what it is doing from now on. During a world stop that is always the
@@ -286,11 +291,35 @@ static void begin_thread(struct attributor *attributor, struct thread_context *t
     thread->charges.caught_up_ns = attributor->division.now.time_ns;
     thread->strand.loop_start = attributor->division.now;
     attributor->alive++;
+    thread->process->alive++;
     count_piece(attributor, &attributor->table->threads, thread->strand.sites.creation);
     g_queue_push_tail_link(&thread->process->threads, &thread->among_process);
     set_timer(attributor, attributor->metadata->threads[index].end_ns,
               (struct timer){TIMER_THREAD_END, index, 0});
     begin_setup(attributor, thread, index);
+}
+
+static void resume_dormant(struct attributor *attributor, const struct process_context *process)
+{
+    struct loss loss = dormant_resume(process->dormant, &attributor->division);
+    loss.site = process->gc_site;
+    loss.thread = metadata_main_thread(attributor->metadata, process->index);
+    if (loss.lost_ns > 0)
+        attribution_add(attributor->table, &loss, NULL);
+}
+
+static void wake_thread(struct attributor *attributor, struct thread_context *thread)
+{
+    struct process_context *process = thread->process;
+    if (process->stopped)
+        resume_dormant(attributor, process);
+    dormant_remove(process->dormant, &thread->charges);
+    if (process->stopped)
+        dormant_stop(process->dormant, &attributor->division);
+    thread->life = THREAD_ALIVE;
+    g_queue_push_tail_link(&process->threads, &thread->among_process);
+    charges_catch_up(&thread->charges, &thread->strand.current);
+    update_charges(attributor, thread);
 }
 
 static void end_thread(struct attributor *attributor, struct thread_context *thread)
@@ -299,6 +328,8 @@ static void end_thread(struct attributor *attributor, struct thread_context *thr
                                     .from_outside = true,
                                     .ends_thread = true,
                                     .boundary.cut = CUT_ALWAYS};
+    if (thread->life == THREAD_DORMANT)
+        wake_thread(attributor, thread);
     if (thread->life != THREAD_ALIVE)
         return;
     charges_catch_up(&thread->charges, &thread->strand.current);
@@ -310,6 +341,7 @@ static void end_thread(struct attributor *attributor, struct thread_context *thr
     if (charges_are_unresolved(&thread->charges))
         charges_resolve(&thread->charges, &end);
     attributor->alive--;
+    thread->process->alive--;
     g_queue_unlink(&thread->process->threads, &thread->among_process);
 }
 
@@ -323,15 +355,41 @@ static void set_world_timer(struct attributor *attributor, const struct process_
               (struct timer){TIMER_WORLD, process->index, 0});
 }
 
+/* At the end of a stop: whether a thread has had no step in it, and only a step can change what it
+ * does while the world goes. */
+static bool can_be_dormant(const struct thread_context *thread)
+{
+    const struct process_context *process = thread->process;
+    const struct classification *doing = &thread->doing;
+    return process->alive > MOST_STOPPED_THREADS &&
+           thread->step_ns < g_array_index(process->metadata->world_stops, struct interval,
+                                           process->next_stop - 1)
+                                 .from_ns &&
+           thread->setup_ns == 0 && doing->demand != DEMAND_UNKNOWN &&
+           doing->demand != DEMAND_TRACING && !is_spinner(doing);
+}
+
 static void stop_or_start_world(struct attributor *attributor, struct process_context *process)
 {
     process->next_stop += process->stopped;
     process->stopped = !process->stopped;
     attributor->division.world_stops += process->stopped ? 1 : UINT32_MAX;
-    for (const GList *link = process->threads.head; link != NULL; link = link->next) {
+    if (process->dormant != NULL && process->stopped)
+        dormant_stop(process->dormant, &attributor->division);
+    else if (process->dormant != NULL)
+        resume_dormant(attributor, process);
+    for (GList *link = process->threads.head, *next = NULL; link != NULL; link = next) {
         struct thread_context *thread = link->data;
+        next = link->next;
         charges_catch_up(&thread->charges, &thread->strand.current);
         update_charges(attributor, thread);
+        if (!process->stopped && can_be_dormant(thread)) {
+            if (process->dormant == NULL)
+                process->dormant = g_new0(struct dormant_threads, 1);
+            dormant_add(process->dormant, &thread->charges);
+            thread->life = THREAD_DORMANT;
+            g_queue_unlink(&process->threads, link);
+        }
     }
     set_world_timer(attributor, process);
 }
@@ -493,6 +551,9 @@ static inline void attribute_step(struct attributor *attributor, const struct st
     pass_time(attributor, step->time_ns, step->thread);
     if (G_UNLIKELY(thread->life == THREAD_UNBORN))
         begin_thread(attributor, thread, step->thread);
+    else if (G_UNLIKELY(thread->life == THREAD_DORMANT))
+        wake_thread(attributor, thread);
+    thread->step_ns = step->time_ns;
     charges_catch_up(&thread->charges, &thread->strand.current);
     if (!step->from_outside)
         thread->charges.event_due_ns += thread->process->event_ns;
@@ -541,7 +602,8 @@ void attribute_rest(struct attributor *attributor)
     for (uint32_t i = 0; i < attributor->metadata->thread_count; i++)
         end_thread(attributor, &attributor->threads[i]);
     backlog_close(&attributor->backlog);
-    g_assert(attributor->alive == 0 && attributor->awaiting_others == 0 &&
+    attribution_complete(attributor->table);
+    g_assert(attributor->alive == 0 && attributor->division.awaiting_others == 0 &&
              attributor->division.busy_weight == 0);
     attributor->table->overlap_ns = attributor->division.overlap_ns;
     attributor->table->unknown_ns = attributor->division.unknown_ns;
@@ -634,6 +696,8 @@ void attributor_destroy(struct attributor *attributor)
     free(attributor->timers.items);
     for (uint32_t i = 0; i < attributor->metadata->thread_count; i++)
         thread_strand_finish(&attributor->threads[i].strand);
+    for (uint32_t i = 0; i < attributor->metadata->process_count; i++)
+        g_free(attributor->processes[i].dormant);
     backlog_finish(&attributor->backlog);
     g_free(attributor->threads);
     g_free(attributor->processes);

@@ -29,6 +29,7 @@ void attribution_finish(struct attribution *table)
     g_array_unref(table->numbers);
     task_map_finish(&table->command_numbers);
     task_map_finish(&table->by_process);
+    bystanders_finish(&table->bystanders);
     g_array_unref(table->work);
     g_array_unref(table->tasks);
 }
@@ -80,33 +81,43 @@ G_GNUC_NO_INLINE static void yield_intervals(const struct explain_options *optio
     }
 }
 
-static void add_work_of(const struct attribution *table, struct attribution_entry *entry,
-                        uint32_t thread, struct interval when, double lost_ns)
+/* Adds the samples that show a thread at work while cores were idle for it. */
+static void join_idle_time(struct attribution_entry *entry, const struct sample_list *list,
+                           const struct idle_time *idle, double lost_ns)
 {
-    if (when.to_ns > when.from_ns)
-        stack_weights_add_work(&entry->code, &table->samples->threads[thread], when,
-                               lost_ns / (double)(when.to_ns - when.from_ns));
+    for (uint32_t i = 0; i < idle->period_count; i++) {
+        const struct idle_period *period = idle_period(idle, i);
+        for (uint32_t k = sample_list_after(list, period->when.from_ns);
+             k < list->count && list->items[k].time_ns <= period->when.to_ns; k++)
+            if (sample_shows_work(&list->items[k]))
+                stack_weights_add_sample(&entry->code, &list->items[k],
+                                         lost_ns / idle_total_ns(idle) * period->cores_ns /
+                                             (double)(period->when.to_ns - period->when.from_ns));
+    }
 }
 
 /* Adds the samples of the code that is to blame for a loss. */
-static void join_samples(const struct attribution *table, struct attribution_entry *entry,
+static void join_samples(struct attribution *table, struct attribution_entry *entry,
                          const struct loss *loss, const struct idle_time *idle)
 {
-    if (idle != NULL) {
-        const double part = loss->lost_ns / idle_total_ns(idle);
-        for (uint32_t i = 0; i < idle->period_count; i++) {
-            const struct idle_period *period = idle_period(idle, i);
-            add_work_of(table, entry, loss->thread, period->when, part * period->cores_ns);
-        }
-    } else if (code_source_of(loss->kind) == CODE_OF_LOSER && loss->stack != 0) {
+    if (idle != NULL)
+        join_idle_time(entry, &table->samples->threads[loss->thread].running, idle, loss->lost_ns);
+    else if (code_source_of(loss->kind) == CODE_OF_LOSER && loss->stack != 0)
         stack_weights_add(&entry->code, loss->stack, loss->lost_ns);
-    } else if (code_source_of(loss->kind) == CODE_OF_OTHERS) {
-        const ember_process_info *process = ember_trace_process(
-            table->trace, ember_trace_thread(table->trace, loss->thread)->process);
-        for (uint32_t i = 0; i < process->thread_count; i++)
-            if (process->first_thread + i != loss->thread)
-                add_work_of(table, entry, process->first_thread + i, loss->when, loss->lost_ns);
-    }
+    else if (code_source_of(loss->kind) == CODE_OF_OTHERS && loss->when.to_ns > loss->when.from_ns)
+        bystanders_add(&table->bystanders, table->samples,
+                       (uint32_t)attribution_index(table, entry), loss->thread, loss->when,
+                       loss->lost_ns / (double)(loss->when.to_ns - loss->when.from_ns));
+}
+
+static struct stack_weights *code_of_entry(void *entries, uint32_t index)
+{
+    return &g_array_index((GArray *)entries, struct attribution_entry, index).code;
+}
+
+void attribution_complete(struct attribution *table)
+{
+    bystanders_weigh(&table->bystanders, code_of_entry, table->entries);
 }
 
 /* Returns `loss`, or a copy of it in `blamed` if it is a command that idle cores waited for. */

@@ -3,6 +3,7 @@
 #ifndef ANALYZER_ANALYSIS_EXPLAIN_ATTRIBUTION_H
 #define ANALYZER_ANALYSIS_EXPLAIN_ATTRIBUTION_H
 
+#include "analysis/explain/bystanders.h"
 #include "analysis/explain/divide.h"
 #include "analysis/explain/explain.h"
 
@@ -64,6 +65,7 @@ struct attribution {
     struct task_map by_process; /* of double, by process and entry index: what it is to blame for */
     GArray *work;               /* of double, by site */
     GArray *tasks; /* of uint64_t, by site: how many tasks and loop chunks were started */
+    struct bystanders bystanders;
     struct pieces regions, barriers, threads, wakeups, chunks;
     double overlap_ns;         /* elapsed time in which two threads or more worked */
     double unknown_ns;         /* elapsed time in which some thread's state was unknown */
@@ -83,7 +85,10 @@ static inline bool attribution_has_samples(const struct attribution *table)
 void attribution_add(struct attribution *table, const struct loss *loss,
                      const struct idle_time *idle);
 
-/* Call it when all losses have been added. Cores that stood idle while the thread that they waited
+/* Call it when all losses that have a place in time have been added: it completes their `code`. */
+void attribution_complete(struct attribution *table);
+
+/* Call it after that. Cores that stood idle while the thread that they waited
  * for was paging are lost to paging too. */
 void attribution_move_to_paging(struct attribution *table);
 

@@ -22,7 +22,7 @@ struct thread_charges {
     struct classification doing; /* what it is being charged for */
     int64_t since_ns;
 
-    /* Private. */
+    /* Private, but for dormant.c. */
     struct demand main, preempted, asleep;
     double tracing_ns, spawning_ns; /* the costs since since_ns */
     struct loss condition;          /* waits whose cause the thread's next step will tell */

@@ -18,14 +18,6 @@
 /* A strand that is held up, by a lock or by I/O, goes on afterwards, but owes no idle time. */
 enum strand_state { STRAND_NONE, STRAND_WORKING, STRAND_HELD_UP, STRAND_STATE_COUNT };
 
-/* What a thread is waiting for, when it takes no core by waiting. */
-enum awaiting {
-    AWAITING_NOTHING,
-    AWAITING_OTHERS,      /* at a join or a barrier */
-    AWAITING_PREDECESSOR, /* at a join, in a task that has spawned nothing */
-    AWAITING_MESSAGE,
-};
-
 /* What a thread is doing. All zero is nothing. It has no padding, and is compared as bytes. */
 struct classification {
     uint8_t demand;   /* enum demand_kind */

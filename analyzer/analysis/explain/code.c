@@ -32,22 +32,20 @@ void stack_weights_clear(struct stack_weights *weights)
     *weights = (struct stack_weights){0};
 }
 
-void stack_weights_add_work(struct stack_weights *weights, const struct thread_samples *thread,
-                            struct interval when, double cores)
+void stack_weights_add_sample(struct stack_weights *weights, const struct thread_sample *sample,
+                              double cores)
 {
-    const struct sample_list *list = &thread->running;
-    for (uint32_t i = sample_list_after(list, when.from_ns);
-         i < list->count && list->items[i].time_ns <= when.to_ns; i++) {
-        const struct thread_sample *sample = &list->items[i];
-        const bool waits =
-            sample->meaning.is_idle || (sample->meaning.loss != LOSS_NONE &&
-                                        code_source_of(sample->meaning.loss) == CODE_OF_OTHERS);
-        if (!sample->in_work || waits || sample->duration_ns <= 0)
-            continue;
-        stack_weights_add(weights, sample->stack, cores * (double)sample->duration_ns);
-        if (sample->meaning.loss == LOSS_PAGING)
-            weights->paging_ns += cores * (double)sample->duration_ns;
-    }
+    stack_weights_add(weights, sample->stack, cores * (double)sample->duration_ns);
+    if (sample->meaning.loss == LOSS_PAGING)
+        weights->paging_ns += cores * (double)sample->duration_ns;
+}
+
+bool sample_shows_work(const struct thread_sample *sample)
+{
+    const bool waits =
+        sample->meaning.is_idle || (sample->meaning.loss != LOSS_NONE &&
+                                    code_source_of(sample->meaning.loss) == CODE_OF_OTHERS);
+    return sample->in_work && !waits && sample->duration_ns > 0;
 }
 
 /* One function can have several lines, and a template's line several functions. */

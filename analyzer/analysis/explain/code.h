@@ -8,7 +8,7 @@
 struct stack_weights {
     GHashTable *by_stack; /* of double */
     double total_ns;
-    double paging_ns; /* the part of the total that stack_weights_add_work() found to be paging */
+    double paging_ns; /* the part of the total that stack_weights_add_sample() found to be paging */
     uint64_t count;   /* of additions */
 };
 
@@ -16,10 +16,13 @@ void stack_weights_add(struct stack_weights *weights, uint32_t stack, double tim
 void stack_weights_merge(struct stack_weights *to, const struct stack_weights *from);
 void stack_weights_clear(struct stack_weights *weights);
 
-/* Adds the samples that show a thread at work in an interval. Each has the weight of the time that
- * it stands for, times the number of `cores` that were lost meanwhile. */
-void stack_weights_add_work(struct stack_weights *weights, const struct thread_samples *thread,
-                            struct interval when, double cores);
+/* Whether a sample shows its thread at work, so that others may have been waiting for that code. */
+bool sample_shows_work(const struct thread_sample *sample);
+
+/* Its weight is the time that it stands for, times the number of `cores` that were lost meanwhile.
+ */
+void stack_weights_add_sample(struct stack_weights *weights, const struct thread_sample *sample,
+                              double cores);
 
 /* One line of the user's code. Code without lines goes by its function. */
 struct hot_line {

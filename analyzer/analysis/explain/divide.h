@@ -31,6 +31,15 @@ enum demand_kind {
     DEMAND_KIND_COUNT,
 };
 
+/* What a thread is waiting for, when it takes no core by waiting. */
+enum awaiting {
+    AWAITING_NOTHING,
+    AWAITING_OTHERS,      /* at a join or a barrier */
+    AWAITING_PREDECESSOR, /* at a join, in a task that has spawned nothing */
+    AWAITING_MESSAGE,
+    AWAITING_KIND_COUNT,
+};
+
 /* Weights are in millionths of a core, as polled CPU shares split a thread among kinds. */
 enum { WHOLE_CORE = 1000000 };
 
@@ -88,7 +97,8 @@ struct division {
 
     /* The owner keeps these up to date. */
     int64_t ready_tasks, blocked_tasks;
-    int64_t receivers; /* threads that wait for a message */
+    int64_t receivers;       /* threads that wait for a message */
+    int64_t awaiting_others; /* threads that wait at a join or a barrier */
     uint32_t world_stops;
     struct idle_time *idle; /* where idle time goes; NULL if no work is under way */
 
@@ -144,6 +154,28 @@ static inline bool demand_is_busy(enum demand_kind kind)
     return kind >= DEMAND_WORK && kind <= DEMAND_IO;
 }
 
+/* For a negative weight too. The division must have caught up. */
+static inline void division_add_weight(struct division *division, enum demand_kind kind,
+                                       int64_t weight)
+{
+    division->weights[kind] += weight;
+    division->kinds = (division->kinds & ~(1U << kind)) | (uint32_t)(division->weights[kind] > 0)
+                                                              << kind;
+    division->busy_weight += demand_is_busy(kind) * weight;
+}
+
+/* For a negative count too. */
+static inline void division_add_waiters(struct division *division, enum awaiting awaiting,
+                                        int64_t count)
+{
+    if (awaiting == AWAITING_MESSAGE)
+        division->receivers += count;
+    else if (awaiting != AWAITING_NOTHING)
+        division->awaiting_others += count;
+    if (awaiting == AWAITING_PREDECESSOR)
+        division->blocked_tasks += count;
+}
+
 /* Changes a demand from now on. Returns what it was charged since its last change. */
 static inline struct charge division_change(struct division *division, struct demand *demand,
                                             enum demand_kind kind, int32_t weight)
@@ -151,11 +183,8 @@ static inline struct charge division_change(struct division *division, struct de
     division_catch_up(division);
     const struct demand old = *demand;
     const struct charge total = division->totals[old.kind];
-    division->weights[old.kind] -= old.weight;
-    division->kinds &= ~((uint32_t)(division->weights[old.kind] == 0) << old.kind);
-    division->weights[kind] += weight;
-    division->kinds |= (uint32_t)(weight > 0) << kind;
-    division->busy_weight += demand_is_busy(kind) * weight - demand_is_busy(old.kind) * old.weight;
+    division_add_weight(division, old.kind, -old.weight);
+    division_add_weight(division, kind, weight);
     *demand = (struct demand){kind, weight, division->totals[kind]};
     const double share = old.weight * (1.0 / WHOLE_CORE);
     return (struct charge){(total.cores_ns - old.total_at_change.cores_ns) * share,

@@ -572,6 +572,7 @@ bool graph_build(struct graph *graph, const struct trace_metadata *metadata, str
                  DEPENDENCE_CHANGES | (build.suspends || dag->ids_recur ? CHANGE_BIT(DONE) : 0),
         .change = on_change,
         .slice = on_slice,
+        .sums_slices = true,
         .closed = on_closed,
         .resume = on_resume,
         .watermark = dag->pruner != NULL ? on_watermark : NULL,

@@ -286,6 +286,9 @@ static bool follow_model(struct collection *collection, const struct progress *p
                                       .wants = CHANGE_BIT(SAMPLE),
                                       .change = take_change,
                                       .slice = is_waiting ? take_slice : NULL,
+                                      .sums_slices =
+                                          collection->cause_times == NULL &&
+                                          range.to_ns == collection->options->range.to_ns,
                                       .retired = take_retired};
     const struct model_options options = {
         .range = range, .observers = &observer, .observer_count = 1, .progress = progress};
