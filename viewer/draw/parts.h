@@ -155,6 +155,9 @@ static inline uint32_t document_colour(const struct document *document)
     return COLOUR_TRACE + document->number % TRACE_COLOURS;
 }
 
+/* How a trace's elapsed time compares with the first's, or nothing for the first (tracks.c). */
+struct label speed_label(const struct view *view, const struct document *document);
+
 /* Draws a trace's badge with its left edge at x, and returns its width (tracks.c). */
 double draw_badge(struct painter *painter, const struct document *document, double x, double y);
 

@@ -10,6 +10,7 @@ enum {
     FIGURE_WIDTH = 54,
     NUMBER_WIDTH = 46,
     TAB_COLUMNS = 4,
+    LETTER_WIDTH = 7,
     MOST_LINE_BYTES = 400,
 };
 
@@ -64,6 +65,34 @@ static void draw_notice(struct painter *painter, struct rect *room, const char *
                  strip.x + MARGIN, strip.y + 4, width, notice);
 }
 
+/* The first finding that is reported at a line of the open file, or NO_FINDING. */
+static uint32_t finding_at(const struct view *view, uint32_t line)
+{
+    const struct diagnosis *diagnosis = view_diagnosis(view);
+
+    for (uint32_t i = 0; diagnosis != NULL && i < diagnosis->findings.count; i++) {
+        const ember_site_info place = finding_source(&diagnosis->findings.items[i].figures);
+        if (place.line == line && strcmp(place.file, view->source.file) == 0)
+            return i;
+    }
+    return NO_FINDING;
+}
+
+/* A finding's line is the one to change. Its loss may show in the margin of others, which ran
+ * meanwhile, so this says what it is. */
+static void draw_finding(struct painter *painter, struct rect rect)
+{
+    const uint32_t number = finding_at(painter->view, painter->view->source.line);
+    if (number == NO_FINDING)
+        return;
+
+    const struct finding *finding = &view_diagnosis(painter->view)->findings.items[number].figures;
+    draw_swatch(painter->canvas, rect.x, rect.y + rect.h / 2, cause_colour(finding->cause),
+                label_of("Finding %u is at this line: %s lost to %s", number + 1,
+                         units_time(finding->lost_ns).text, cause_name(finding->cause))
+                    .text);
+}
+
 /* A column that would be empty is left out. */
 static void draw_column_names(struct painter *painter, struct rect row,
                               const struct listing *listing)
@@ -84,6 +113,8 @@ static void draw_column_names(struct painter *painter, struct rect row,
             tooltip_add(painter, FONT_BODY, COLOUR_NONE, hints[margin], "");
         cell.x += cell.w;
     }
+    cell.x += NUMBER_WIDTH + MARGIN;
+    draw_finding(painter, cell);
 }
 
 /* Free the result. */
@@ -128,8 +159,18 @@ static void draw_line(struct painter *painter, struct rect row, const struct lis
                 (struct pen){FONT_CODE, is_chosen ? COLOUR_TEXT : COLOUR_FAINT, ALIGN_RIGHT}, x, y,
                 NUMBER_WIDTH, label_of("%u", line->number).text);
     g_autofree char *text = without_tabs(line->text);
+    const uint32_t finding = finding_at(painter->view, line->number);
+    const char *shown = text;
+
+    for (double left = painter->view->source.sideways; left > 0 && *shown != '\0';
+         left -= LETTER_WIDTH)
+        shown = g_utf8_find_next_char(shown, NULL);
+    if (finding != NO_FINDING)
+        canvas_fill(
+            canvas, (struct rect){x + 3, row.y, 4, row.h},
+            cause_colour(view_diagnosis(painter->view)->findings.items[finding].figures.cause));
     canvas_text(canvas, (struct pen){FONT_CODE, COLOUR_TEXT, ALIGN_LEFT}, x + MARGIN, y,
-                row.x + row.w - x - MARGIN, text);
+                row.x + row.w - x - MARGIN, shown);
 }
 
 static void draw_hot_marks(struct painter *painter, struct rect room, const struct listing *listing)

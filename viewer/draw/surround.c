@@ -95,14 +95,20 @@ void draw_toolbar(struct painter *painter)
     if (document == NULL)
         return;
 
-    const struct label facts = document_facts(document);
+    const struct label facts =
+        view->document_count == 2 && speed_label(view, view->documents[1]).text[0] != '\0'
+            ? label_of("After is %s", speed_label(view, view->documents[1]).text)
+            : document_facts(document);
     const double left = x + 2 * MARGIN;
     double right = help_x - MARGIN;
     if (right - left > canvas_measure(canvas, FONT_BODY, facts.text) + 120)
         right -= MARGIN + canvas_text(canvas, (struct pen){FONT_BODY, COLOUR_FAINT, ALIGN_RIGHT},
                                       right, y, right - left, facts.text);
-    canvas_text(canvas, (struct pen){FONT_BOLD, COLOUR_TEXT, ALIGN_RIGHT}, right, y, right - left,
-                document->name);
+    canvas_text(canvas,
+                (struct pen){FONT_BOLD,
+                             view->document_count > 1 ? document_colour(document) : COLOUR_TEXT,
+                             ALIGN_RIGHT},
+                right, y, right - left, document->name);
 }
 
 void draw_title(struct canvas *canvas, struct rect rect, const char *name, const char *facts)

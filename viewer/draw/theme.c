@@ -19,7 +19,7 @@ static const struct fill_style styles[COLOUR_COUNT][THEME_COUNT] = {
     [CHANNEL_GC_WAITING] = PLAIN(0xf9d9b8, 0x684628, 0xcfcfcf),
     [CHANNEL_LOCK]       = PATTERNED(0xb81624, 0xce375e, PATTERN_BACK_HATCH),
     [CHANNEL_BARRIER]    = PATTERNED(0x173eb7, 0x585dff, PATTERN_BARS),
-    [CHANNEL_IO]         = PATTERNED(0x29c1bb, 0x91d6ff, PATTERN_DIAMONDS),
+    [CHANNEL_IO]         = PATTERNED(0xb4a064, 0xaa9650, PATTERN_DIAMONDS),
     [CHANNEL_SPINNING]   = PATTERNED(0xff75a8, 0xffb2c5, PATTERN_CHECKS),
 
     [COLOUR_TICK + TICK_MARK]          = PLAIN(0xc2255c, 0xff6b93, 0x000000),
@@ -62,11 +62,11 @@ static const struct fill_style styles[COLOUR_COUNT][THEME_COUNT] = {
     [COLOUR_WAIT_BAR]   = PLAIN(0xd5e8f9, 0x28425f, 0xf0f0f0),
     [COLOUR_LOCK_BAR]     = PLAIN(0xf6cfd3, 0x682434, 0xd4d4d4),
     [COLOUR_BARRIER_BAR]  = PLAIN(0xc6d0f7, 0x33378a, 0xe2e2e2),
-    [COLOUR_IO_BAR]       = PLAIN(0xc4eeec, 0x2b5a70, 0xe9e9e9),
+    [COLOUR_IO_BAR]       = PLAIN(0xeae2c8, 0x554b28, 0xe9e9e9),
     [COLOUR_SPINNING_BAR] = PLAIN(0xffd9e8, 0x74485a, 0xc6c6c6),
 
     [COLOUR_SERIAL]    = PLAIN(0x7a7b84, 0x7ba0b0, 0x383838),
-    [COLOUR_BRAKING]   = PLAIN(0x7ab131, 0xa38842, 0xcfcfcf),
+    [COLOUR_BRAKING]   = PLAIN(0x29b6c8, 0x91d6ff, 0xcfcfcf),
     [COLOUR_INFLATION] = PATTERNED(0xffb1a7, 0xfdbac8, PATTERN_CHECKS),
     [COLOUR_PAGING]    = PLAIN(0xae4ba1, 0xc936b2, 0x545454),
 

@@ -17,8 +17,7 @@ double draw_badge(struct painter *painter, const struct document *document, doub
     return width;
 }
 
-/* How a trace's elapsed time compares with the first's. */
-static struct label speed_label(const struct view *view, const struct document *document)
+struct label speed_label(const struct view *view, const struct document *document)
 {
     const double first_ns = (double)view->documents[0]->loaded->elapsed_ns;
     const double own_ns = (double)document->loaded->elapsed_ns;

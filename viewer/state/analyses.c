@@ -15,10 +15,14 @@ static bool read_samples(struct job *job, GError **error)
     return own->stacks != NULL;
 }
 
-static void keep_samples(struct job *job, struct view *view G_GNUC_UNUSED)
+static void keep_samples(struct job *job, struct view *view)
 {
     job->loaded->stacks = g_steal_pointer(&((struct samples_job *)job)->stacks);
     tracks_add_samples(&job->document->tracks, job->loaded);
+    if (job->loaded->stacks->spinning.points.count > 0 && job->document->number == view->active) {
+        jobs_cancel(&view->jobs, JOB_FIGURES);
+        panels_forget_sheet(view, PANEL_WAITS);
+    }
 }
 
 static void clear_samples(struct job *job)

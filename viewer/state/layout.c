@@ -107,10 +107,11 @@ static void size_chart(const struct view *view, struct placed_track *placed,
 {
     const bool is_of_cores =
         placed->track->kind == TRACK_ACTIVITY || placed->track->kind == TRACK_LOST;
+    const double least = is_of_cores && view->document_count > 1 ? 0.7 : 0.8;
     const double most = is_of_cores ? (view->is_picture ? 2 : 1.3) : INFINITY;
 
     placed->band.y = 4;
-    placed->band.h = floor((is_of_cores ? 48 : 42) * CLAMP(sizing.height_factor, 0.8, most));
+    placed->band.h = floor((is_of_cores ? 48 : 42) * CLAMP(sizing.height_factor, least, most));
     placed->lanes_y = placed->band.y + placed->band.h + 2;
     placed->height = placed->band.h + 8 +
                      (placed->track->kind == TRACK_LOST ? LANE_HEIGHT : 0); /* for its key */
@@ -179,7 +180,8 @@ static struct track_sizing fit_tracks(const struct view *view)
     }
     struct track_sizing sizing = drop_lanes(view, room, rows <= ROWS_WITH_LANES ? 1 : 0);
     /* In a window it matters more to see every thread. A picture grows instead. */
-    if (!view->is_picture && rows > FEW_ROWS && size_all(view, sizing) > room + rest)
+    if (!view->is_picture && (rows > FEW_ROWS || view->document_count > 1) &&
+        size_all(view, sizing) > room + rest)
         sizing = drop_lanes(view, room + rest, 0);
 
     double least = rows <= ROWS_WITH_LANES ? 0.75 : view->is_picture ? 0.1 : 0.25;

@@ -8,6 +8,7 @@ enum {
     CLICK_TOLERANCE = 4,
     GESTURE_GAP_MS = 250, /* a longer pause starts a new gesture */
     NOTCH_POINTS = 60,
+    MOST_SIDEWAYS_POINTS = 2400, /* that the source scrolls */
 };
 
 #define NOTCH_ZOOM 1.3
@@ -303,6 +304,9 @@ void pointer_wheel(struct view *view, double right, double up, bool shifted, int
 
     if (view->overlay == OVERLAY_HELP || (view->overlay == OVERLAY_PROMPT && prompt_lists(view)))
         view->prompt.scroll -= up * NOTCH_POINTS;
+    else if (over(view, layout->source) && (pointer->wheel_pans || shifted))
+        view->source.sideways =
+            CLAMP(view->source.sideways + (right - up) * NOTCH_POINTS, 0, MOST_SIDEWAYS_POINTS);
     else if (over(view, layout->source))
         view->source.scroll -= up * NOTCH_POINTS;
     else if (over(view, layout->panel) || over(view, layout->controls))

@@ -258,6 +258,7 @@ static bool choose(struct source *source, ember_site_info place, uint32_t proces
     source->file = g_strdup(place.file);
     source->line = place.line;
     source->process = process;
+    source->sideways = 0;
     source->is_open = source->is_outdated = source->scrolls_to_line = true;
     return true;
 }

@@ -33,10 +33,10 @@ struct source {
     uint32_t line, process;
 
     struct listing *listing; /* or NULL */
-    double scroll;
-    struct rect room;      /* of its lines, as they were last drawn */
-    double content_height; /* the same */
-    bool scrolls_to_line;  /* at the next redraw that has its file */
+    double scroll, sideways; /* in points */
+    struct rect room;        /* of its lines, as they were last drawn */
+    double content_height;   /* the same */
+    bool scrolls_to_line;    /* at the next redraw that has its file */
 };
 
 /* Closes the pane, and frees what it holds. */

@@ -12,6 +12,7 @@ struct draft_symbol {
     struct draft_symbol *function; /* of a line */
     size_t counted_for;            /* the last stack that added to its total, from 1 */
     uint32_t index;                /* its place when sorted */
+    uint32_t name_rank;            /* of a function: its place in the order of names */
 };
 
 struct draft_node {
@@ -22,14 +23,21 @@ struct draft_node {
     uint32_t index;
 };
 
+/* One frame of a stack. `stack` is the number of the stack that ends with it, or 0 for a mark or a
+ * site. */
+struct draft_call {
+    struct draft_symbol *line;
+    uint32_t stack;
+};
+
 struct draft {
     const ember_trace *trace;
     struct callgraph *graph;
-    GHashTable *functions, *lines; /* sets of draft_symbol */
-    GHashTable *line_of_frame;     /* by the address of the trace's frame */
-    GHashTable *nodes;             /* a set of draft_node */
-    GPtrArray *node_list;          /* parents first */
-    GPtrArray *path;               /* one stack's lines, innermost first */
+    GHashTable *functions, *lines;            /* sets of draft_symbol */
+    GPtrArray *line_of_frame, *node_of_stack; /* by the trace's numbers; NULL until first met */
+    GHashTable *nodes;                        /* a set of draft_node */
+    GPtrArray *node_list;                     /* parents first */
+    EMBER_ARRAY(struct draft_call) path;      /* one stack, innermost first */
 };
 
 static void add_time(int64_t *sum_ns, int64_t more_ns)
@@ -132,30 +140,38 @@ ember_frame_info weighted_stack_frame(const ember_trace *trace, const struct wei
     return frame;
 }
 
+static void **slot_at(GPtrArray *slots, uint32_t number)
+{
+    if (G_UNLIKELY(number >= slots->len))
+        g_ptr_array_set_size(slots, (gint)number + 1);
+    return &slots->pdata[number];
+}
+
 /* Fills draft->path, which is then never empty. */
 static void trace_path(struct draft *draft, const struct weighted_stack *weighted)
 {
     const ember_stack_info *stack = ember_trace_stack(draft->trace, weighted->stack);
-    g_ptr_array_set_size(draft->path, 0);
+    draft->path.count = 0;
     if (stack->depth == 0) {
         const ember_frame_info frame = weighted_stack_frame(draft->trace, weighted);
-        g_ptr_array_add(draft->path, find_line(draft, &frame, weighted->site == 0));
+        *array_push(&draft->path) =
+            (struct draft_call){find_line(draft, &frame, weighted->site == 0), 0};
         if (weighted->site == 0)
             weight_add(&draft->graph->broken, &weighted->weight);
         return;
     }
-    for (; stack->depth > 0; stack = ember_trace_stack(draft->trace, stack->caller)) {
-        struct draft_symbol *line = g_hash_table_lookup(draft->line_of_frame, stack->frame);
-        if (line == NULL) {
-            line = find_line(draft, stack->frame, false);
-            g_hash_table_insert(draft->line_of_frame, (void *)stack->frame, line);
-        }
-        g_ptr_array_add(draft->path, line);
+    for (uint32_t number = weighted->stack; stack->depth > 0;) {
+        void **line = slot_at(draft->line_of_frame, stack->frame->number);
+        if (*line == NULL)
+            *line = find_line(draft, stack->frame, false);
+        *array_push(&draft->path) = (struct draft_call){*line, number};
+        number = stack->caller;
+        stack = ember_trace_stack(draft->trace, number);
     }
     if (stack->unwind != EMBER_UNWIND_WHOLE) {
         const bool is_cut = stack->unwind == EMBER_UNWIND_CUT;
         const ember_frame_info mark = callgraph_unwind_mark(stack->unwind);
-        g_ptr_array_add(draft->path, find_line(draft, &mark, true));
+        *array_push(&draft->path) = (struct draft_call){find_line(draft, &mark, true), 0};
         weight_add(is_cut ? &draft->graph->cut : &draft->graph->broken, &weighted->weight);
     }
 }
@@ -200,14 +216,17 @@ static void add_stack(struct draft *draft, const struct weighted_stack *stack, s
     trace_path(draft, stack);
     struct draft_node *node = draft->node_list->pdata[0];
     struct draft_symbol *charged = NULL;
-    for (guint i = draft->path->len; i-- > 0;) {
-        struct draft_symbol *line = draft->path->pdata[i];
+    for (size_t i = draft->path.count; i-- > 0;) {
+        struct draft_symbol *line = draft->path.items[i].line;
+        void **known = slot_at(draft->node_of_stack, draft->path.items[i].stack);
         count_once(line, serial, weight->time_ns);
         count_once(line->function, serial, weight->time_ns);
-        node = find_child(draft, node, line->function);
+        if (*known == NULL || draft->path.items[i].stack == 0)
+            *known = find_child(draft, node, line->function);
+        node = *known;
         charged = line->symbol.system ? charged : line;
     }
-    struct draft_symbol *innermost = draft->path->pdata[0];
+    struct draft_symbol *innermost = draft->path.items[0].line;
     weight_add(&innermost->symbol.self, weight);
     weight_add(&innermost->function->symbol.self, weight);
     weight_add(&node->self, weight);
@@ -218,31 +237,63 @@ static void add_stack(struct draft *draft, const struct weighted_stack *stack, s
     }
 }
 
-static int costliest_first(const void *left, const void *right)
+static int first_name_first(const void *left, const void *right)
 {
-    const struct callgraph_symbol *a = *(const void *const *)left, *b = *(const void *const *)right;
-    if (a->self.time_ns != b->self.time_ns)
-        return EMBER_ORDER(b->self.time_ns, a->self.time_ns);
-    return a->total_ns != b->total_ns ? EMBER_ORDER(b->total_ns, a->total_ns) : by_name(a, b);
+    return by_name(*(const void *const *)left, *(const void *const *)right);
 }
 
-/* Free the result, but not the symbols. */
-static struct draft_symbol **sort_symbols(GHashTable *set, guint *count)
+/* Names are compared here once, so that the larger sorts need only compare numbers. */
+static void rank_names(struct draft_symbol **functions, size_t count)
 {
-    struct draft_symbol **sorted =
-        (struct draft_symbol **)g_hash_table_get_keys_as_array(set, count);
-    qsort((void *)sorted, *count, sizeof *sorted, costliest_first);
-    for (guint i = 0; i < *count; i++)
-        sorted[i]->index = i;
-    return sorted;
+    qsort((void *)functions, count, sizeof *functions, first_name_first);
+    for (uint32_t i = 0; i < count; i++)
+        functions[i]->name_rank = i;
+}
+
+struct sort_key {
+    int64_t self_ns, total_ns;
+    uint32_t name_rank, line;
+    struct draft_symbol *symbol;
+};
+
+static int costliest_first(const void *left, const void *right)
+{
+    const struct sort_key *a = left, *b = right;
+    if (a->self_ns != b->self_ns)
+        return EMBER_ORDER(b->self_ns, a->self_ns);
+    if (a->total_ns != b->total_ns)
+        return EMBER_ORDER(b->total_ns, a->total_ns);
+    return a->name_rank != b->name_rank ? EMBER_ORDER(a->name_rank, b->name_rank)
+                                        : EMBER_ORDER(a->line, b->line);
+}
+
+static void sort_symbols(struct draft_symbol **symbols, guint count)
+{
+    g_autofree struct sort_key *keys = g_new(struct sort_key, count + 1);
+    for (guint i = 0; i < count; i++) {
+        const struct draft_symbol *at = symbols[i];
+        keys[i] = (struct sort_key){at->symbol.self.time_ns, at->symbol.total_ns,
+                                    (at->function != NULL ? at->function : at)->name_rank,
+                                    at->symbol.line, symbols[i]};
+    }
+    qsort(keys, count, sizeof *keys, costliest_first);
+    for (guint i = 0; i < count; i++) {
+        symbols[i] = keys[i].symbol;
+        symbols[i]->index = i;
+    }
 }
 
 static void finish_symbols(const struct draft *draft)
 {
     struct callgraph *graph = draft->graph;
     guint function_count = 0, line_count = 0;
-    g_autofree struct draft_symbol **functions = sort_symbols(draft->functions, &function_count);
-    g_autofree struct draft_symbol **lines = sort_symbols(draft->lines, &line_count);
+    g_autofree struct draft_symbol **functions =
+        (struct draft_symbol **)g_hash_table_get_keys_as_array(draft->functions, &function_count);
+    g_autofree struct draft_symbol **lines =
+        (struct draft_symbol **)g_hash_table_get_keys_as_array(draft->lines, &line_count);
+    rank_names(functions, function_count);
+    sort_symbols(functions, function_count);
+    sort_symbols(lines, line_count);
     for (guint i = 0; i < function_count; i++) {
         functions[i]->symbol.function = i;
         *array_push(&graph->functions) = functions[i]->symbol;
@@ -256,10 +307,24 @@ static void finish_symbols(const struct draft *draft)
     }
 }
 
-static int last_name_first(const void *left, const void *right)
+/* Each node goes to the front of its siblings, so those with the last name go first. */
+static void link_siblings(struct callgraph *graph, struct draft_node *const *list)
 {
-    const struct draft_node *a = *(const void *const *)left, *b = *(const void *const *)right;
-    return by_name(&b->function->symbol, &a->function->symbol);
+    struct callgraph_node *nodes = graph->nodes.items;
+    g_autofree uint32_t *with_name = g_new0(uint32_t, graph->functions.count + 1);
+
+    /* Until a node is linked, its `next_sibling` chains it to the others of the same name. */
+    for (uint32_t i = 1; i < graph->nodes.count; i++) {
+        nodes[i].next_sibling = with_name[list[i]->function->name_rank];
+        with_name[list[i]->function->name_rank] = i;
+    }
+    for (size_t rank = graph->functions.count; rank-- > 0;) {
+        for (uint32_t node = with_name[rank], next; node != 0; node = next) {
+            next = nodes[node].next_sibling;
+            nodes[node].next_sibling = nodes[nodes[node].parent].first_child;
+            nodes[nodes[node].parent].first_child = node;
+        }
+    }
 }
 
 static void finish_nodes(const struct draft *draft)
@@ -279,13 +344,7 @@ static void finish_nodes(const struct draft *draft)
         g_assert(nodes[i].parent < i);
         add_time(&nodes[nodes[i].parent].total_ns, nodes[i].total_ns);
     }
-    /* Each node goes to the front of its siblings, so the last by name goes first. */
-    qsort((void *)(list + 1), count - 1, sizeof *list, last_name_first);
-    for (guint i = 1; i < count; i++) {
-        struct callgraph_node *parent = &nodes[list[i]->parent->index];
-        nodes[list[i]->index].next_sibling = parent->first_child;
-        parent->first_child = list[i]->index;
-    }
+    link_siblings(graph, list);
 }
 
 static int by_stack(const void *left, const void *right)
@@ -315,18 +374,24 @@ struct callgraph *callgraph_create(const ember_trace *trace, const void *stacks,
     g_autoptr(GHashTable) functions =
         g_hash_table_new_full(symbol_hash, symbol_equal, g_free, NULL);
     g_autoptr(GHashTable) lines = g_hash_table_new_full(symbol_hash, symbol_equal, g_free, NULL);
-    g_autoptr(GHashTable) line_of_frame = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) line_of_frame = g_ptr_array_new();
+    g_autoptr(GPtrArray) node_of_stack = g_ptr_array_new();
     g_autoptr(GHashTable) nodes = g_hash_table_new(node_hash, node_equal);
     g_autoptr(GPtrArray) node_list = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) path = g_ptr_array_new();
-    struct draft draft = {
-        trace, g_new0(struct callgraph, 1), functions, lines, line_of_frame, nodes, node_list,
-        path};
+    struct draft draft = {.trace = trace,
+                          .graph = g_new0(struct callgraph, 1),
+                          .functions = functions,
+                          .lines = lines,
+                          .line_of_frame = line_of_frame,
+                          .node_of_stack = node_of_stack,
+                          .nodes = nodes,
+                          .node_list = node_list};
     g_ptr_array_add(node_list, g_new0(struct draft_node, 1));
 
     add_stacks(&draft, stacks, count, stride_bytes);
     finish_symbols(&draft);
     finish_nodes(&draft);
+    free(draft.path.items);
     return draft.graph;
 }
 
@@ -346,6 +411,8 @@ struct callgraph *callgraph_create_callers(const struct callgraph *graph, uint32
     g_autoptr(GHashTable) nodes = g_hash_table_new(node_hash, node_equal);
     g_autoptr(GPtrArray) node_list = g_ptr_array_new_with_free_func(g_free);
     g_autofree struct draft_symbol *functions = g_new0(struct draft_symbol, graph->functions.count);
+    g_autofree struct draft_symbol **ranked =
+        g_new(struct draft_symbol *, graph->functions.count + 1);
     g_autofree bool *inside = g_new0(bool, graph->nodes.count);
     struct draft draft = {
         .graph = g_new0(struct callgraph, 1), .nodes = nodes, .node_list = node_list};
@@ -355,7 +422,9 @@ struct callgraph *callgraph_create_callers(const struct callgraph *graph, uint32
     for (uint32_t i = 0; i < graph->functions.count; i++) {
         functions[i] = (struct draft_symbol){.symbol = graph->functions.items[i], .index = i};
         *array_push(&draft.graph->functions) = graph->functions.items[i];
+        ranked[i] = &functions[i];
     }
+    rank_names(ranked, graph->functions.count);
     for (uint32_t i = 1; i < graph->nodes.count; i++) {
         const int64_t time_ns = function == NO_FUNCTION ? from[i].self.time_ns
                                 : is_outermost_call(graph, i, function, inside) ? from[i].total_ns

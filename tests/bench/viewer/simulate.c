@@ -56,10 +56,10 @@ static void make_stacks(struct builder *builder)
     for (uint32_t i = 0; i < FUNCTIONS; i++)
         g_snprintf(names[i], sizeof names[i], "function_%u", i);
     for (uint32_t i = 0, depth = 0; i < STACKS; i++) {
-        const uint32_t kept =
-            i % 2000 == 0 ? MIN(depth, 1) : depth - MIN(depth - 1, random_below(6));
+        const uint32_t returns = random_below(6), calls = 1 + random_below(5);
+        const uint32_t kept = i % 2000 == 0 ? MIN(depth, 1) : depth - MIN(depth - 1, returns);
 
-        depth = MIN(kept + 1 + random_below(5), MOST_FRAMES);
+        depth = MIN(kept + calls, MOST_FRAMES);
         for (uint32_t j = MIN(kept, depth - 1); j < depth; j++)
             frames[MOST_FRAMES - 1 - j] = (ember_frame_info){.name = names[random_below(FUNCTIONS)],
                                                              .file = "solver.c",

@@ -246,6 +246,20 @@ static void waits_are_listed_by_site(void **state G_GNUC_UNUSED)
     assert_int_equal(view->source.line, 9);
 }
 
+static void spinning_and_blocked_tasks_are_waits_too(void **state G_GNUC_UNUSED)
+{
+    open_trace(
+        "0 1 task_spawn task=1 name=\"reader\"\n0 1 task_run task=1\n100 1 task_suspend task=1 "
+        "reason=io\n"
+        "400 1 task_run task=1\n"
+        "600 1 sample duration_ns=200 spin=lock frame=pause system=true frame=take file=lock.c "
+        "line=4\n"
+        "900 1 sample duration_ns=300 frame=work file=lock.c line=9\n900 1 task_done task=1\n");
+    assert_contains(panel_text(PANEL_WAITS), "reader\t\tio\t300ns\n");
+    assert_contains(panel_text(PANEL_WAITS), "take\tlock.c:4\tspinning\t200ns\n");
+    assert_lacks(panel_text(PANEL_WAITS), "work");
+}
+
 static void search_finds_functions_and_files(void **state G_GNUC_UNUSED)
 {
     open_sampled();
@@ -333,6 +347,7 @@ int main(void)
         STAGED(stacks_lie_under_their_thread),
         STAGED(a_task_is_named_by_its_site_and_opens_it),
         STAGED(waits_are_listed_by_site),
+        STAGED(spinning_and_blocked_tasks_are_waits_too),
         STAGED(search_finds_functions_and_files),
         STAGED(it_says_when_the_file_is_missing_or_has_changed),
         STAGED(a_path_reaches_the_editor_as_one_argument),

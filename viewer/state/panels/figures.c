@@ -242,7 +242,7 @@ bool make_figures(struct job *job, GError **error)
     task_map_init(&finder.waits, sizeof(struct longest_wait));
     struct summary *summary = summary_create(job->loaded->metadata, &options, error);
     if (summary != NULL)
-        panel_job->sheets[PANEL_WAITS] = make_waits(job->loaded, summary, &finder.waits);
+        panel_job->sheets[PANEL_WAITS] = make_waits(panel_job, summary, &finder.waits);
     task_map_finish(&finder.waits);
     if (summary == NULL)
         return false;

@@ -52,6 +52,7 @@ static struct sheet *start(struct view *view, struct document *document,
     struct panel_job *panel_job = job_create(type, document);
 
     panel_job->panel = view->panel;
+    panel_job->stacks = document->loaded->stacks;
     panel_job->range = view_range(view, document);
     panel_job->time_ns = document->loaded->begin_ns + MIN(time_ns, document->loaded->elapsed_ns);
     jobs_start(&view->jobs, slot, &panel_job->job);

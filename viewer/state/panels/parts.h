@@ -12,7 +12,8 @@ struct panel_job {
     struct job job;
     enum panel panel; /* the panel that asked for it */
     struct range range;
-    int64_t time_ns; /* the cursor's, in the trace's own time */
+    int64_t time_ns;                     /* the cursor's, in the trace's own time */
+    const struct sampled_stacks *stacks; /* NULL if they have not been read yet */
     struct sheet *sheets[PANEL_COUNT];
 };
 
@@ -36,7 +37,7 @@ struct longest_wait {
     int64_t waited_ns;
     struct target target;
 };
-struct sheet *make_waits(const struct loaded_trace *loaded, const struct summary *summary,
+struct sheet *make_waits(const struct panel_job *job, const struct summary *summary,
                          const struct task_map *longest);
 
 struct sheet *make_gc(const struct summary *summary); /* heap.c */
