@@ -294,7 +294,11 @@ static void tell_lock(GString *text, const struct finding *finding, const ember_
 static void tell_collections(GString *text, const struct finding *finding,
                              const struct summary *summary)
 {
-    tell_waits(text, finding, "collection", "collections");
+    if (finding->count > 0)
+        tell_waits(text, finding, "collection", "collections");
+    else
+        g_string_printf(text, "Samples find %s of the cores' time in the collector.",
+                        units_time(finding->lost_ns).text);
     if (summary->stopping.count > 0)
         g_string_append_printf(
             text, " In elapsed time, collecting took %s, and stopping the threads for it %s.",

@@ -24,8 +24,8 @@ static const struct {
     {"*printf*|*put*|*write*|*flush*|*stream*|*getc*|*gets*|*read*|*scanf*|*getline|*getdelim",
      "A stream has one lock. Let each thread format or read its data in a buffer of its own and "
      "pass it on in large pieces, or give each thread its own file."},
-    {"*time*|tzset",
-     "These calls lock the time zone. Convert times outside the parallel work, or less often."},
+    {"*time*|*tz*", "localtime() and its like lock the time zone. Convert times outside the "
+                    "parallel work, or less often."},
     {"*", "Call it less often, or from one thread, or use a version that keeps its state with the "
           "caller."},
 };

@@ -48,7 +48,7 @@ static inline void charges_catch_up(struct thread_charges *charges, struct stran
     charges->event_due_ns = 0;
     if (in_range)
         charges->tracing_ns += tracing_ns;
-    if (charges->doing.demand == DEMAND_CONTENTION)
+    if (charges->doing.demand == DEMAND_CONTENTION || charges->doing.demand == DEMAND_SPINNING)
         strand_add_lock_wait(strand, &charges->doing, passed_ns);
     if (charges->doing.demand != DEMAND_WORK)
         return;

@@ -93,7 +93,7 @@ static bool is_polling(const struct thread_state *thread, const struct activity 
 
 static void await_job(struct classification *doing)
 {
-    doing->demand = DEMAND_JOB;
+    doing->demand = doing->loss == LOSS_SLEEP ? DEMAND_POLLING : DEMAND_JOB;
     doing->strand = STRAND_NONE;
 }
 
@@ -285,7 +285,7 @@ static void apply_meaning(struct classification *doing, struct meaning meaning, 
     doing->stack = stack;
     switch (cause_of(meaning.loss)) {
     case CAUSE_CONTENTION:
-        doing->demand = DEMAND_CONTENTION;
+        doing->demand = doing->demand == DEMAND_WORK ? DEMAND_SPINNING : DEMAND_CONTENTION;
         doing->strand = STRAND_HELD_UP;
         break;
     case CAUSE_DEPENDENCY:

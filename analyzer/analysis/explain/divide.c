@@ -9,9 +9,10 @@ enum {
 /* With no work under way, the free cores are waiting for whatever else goes on. */
 static enum demand_kind last_resort(const struct division *division)
 {
-    static const enum demand_kind order[] = {
-        DEMAND_UNKNOWN,    DEMAND_TRACING, DEMAND_GC,         DEMAND_PREEMPTED, DEMAND_OVERHEAD,
-        DEMAND_CONTENTION, DEMAND_IO,      DEMAND_BACKGROUND, DEMAND_CONDITION, DEMAND_JOB};
+    static const enum demand_kind order[] = {DEMAND_UNKNOWN,    DEMAND_TRACING,  DEMAND_GC,
+                                             DEMAND_PREEMPTED,  DEMAND_OVERHEAD, DEMAND_SPINNING,
+                                             DEMAND_CONTENTION, DEMAND_IO,       DEMAND_BACKGROUND,
+                                             DEMAND_CONDITION,  DEMAND_POLLING,  DEMAND_JOB};
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
         if (division->weights[order[i]] > 0)
             return order[i];
@@ -45,6 +46,11 @@ static void add_period(struct idle_time *idle, struct idle_period period)
     idle->last = period;
 }
 
+static bool lacks_jobs(const struct division *division)
+{
+    return division->weights[DEMAND_JOB] + division->weights[DEMAND_POLLING] > 0;
+}
+
 static void leave_idle(struct division *division, int64_t left, double elapsed_ns)
 {
     const double cores_ns = elapsed_ns * (double)left * (1.0 / WHOLE_CORE);
@@ -57,7 +63,7 @@ static void leave_idle(struct division *division, int64_t left, double elapsed_n
         idle->message_ns += cores_ns;
     else
         idle->plain_ns += cores_ns;
-    if (idle != NULL && division->weights[DEMAND_JOB] > 0)
+    if (idle != NULL && lacks_jobs(division))
         idle->jobless_ns += cores_ns;
     if (idle != NULL && division->keeps_periods) {
         const int64_t to_ns = MIN(division->now.time_ns, division->range.to_ns);
@@ -82,7 +88,8 @@ void division_divide(struct division *division, double elapsed_ns)
 
     /* Only the kinds that have weight are read. Clearing them all takes a slow instruction. */
     int64_t given[DEMAND_KIND_COUNT];
-    given[DEMAND_AVAILABLE] = given[DEMAND_BACKGROUND] = given[DEMAND_JOB] = 0;
+    given[DEMAND_AVAILABLE] = given[DEMAND_BACKGROUND] = given[DEMAND_POLLING] = given[DEMAND_JOB] =
+        0;
     for (uint32_t kinds = division->kinds & BUSY_LOSING_KINDS; kinds != 0; kinds &= kinds - 1) {
         const enum demand_kind kind = (enum demand_kind)__builtin_ctz(kinds);
         const bool takes_all =
@@ -93,7 +100,7 @@ void division_divide(struct division *division, double elapsed_ns)
     int64_t busy = cores - left;
 
     /* While a pool lacks jobs, whoever else waits for a signal is waiting for that pool. */
-    given[DEMAND_CONDITION] = weights[DEMAND_JOB] > 0 ? 0 : MIN(left, weights[DEMAND_CONDITION]);
+    given[DEMAND_CONDITION] = lacks_jobs(division) ? 0 : MIN(left, weights[DEMAND_CONDITION]);
     left -= given[DEMAND_CONDITION];
 
     /* A task that seems ready may have been taken by a thread whose events are missing. */

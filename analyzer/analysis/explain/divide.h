@@ -20,13 +20,16 @@ enum demand_kind {
     DEMAND_UNKNOWN,
     DEMAND_TRACING,
     DEMAND_GC,
-    DEMAND_PREEMPTED,
+    /* These two have a CPU, so that core is not free for a thread that lacks one. */
     DEMAND_OVERHEAD,
+    DEMAND_SPINNING, /* for a lock */
+    DEMAND_PREEMPTED,
     DEMAND_CONTENTION,
     DEMAND_IO,
     DEMAND_CONDITION,
     DEMAND_AVAILABLE,  /* free to run a task: charged only while one is ready */
     DEMAND_BACKGROUND, /* charged only while nothing else goes on */
+    DEMAND_POLLING,    /* as the next, but in a timed sleep, which is then what all wait for */
     DEMAND_JOB,        /* it has run out of work: the same, and after any other */
     DEMAND_KIND_COUNT,
 };

@@ -108,6 +108,15 @@ static void place_at_line(struct finding *finding, const struct hot_line *line)
     finding->user_stack = line->user_stack;
 }
 
+/* When nearly all samples are of a loss, the few that are not decide the prediction. Their count
+ * may be too low by chance, so two standard deviations of it are taken from the loss. */
+static double surely_lost_ns(const struct finding *finding, const struct explanation *explanation)
+{
+    const double count = (double)MAX(finding->hidden.sample_count, 1);
+    const double others = MAX((double)explanation->samples->running_count - count, 1);
+    return finding->lost_ns * MAX(1 - 2 * sqrt(others) / count, 0);
+}
+
 /* The cure for paging lies where the memory is allocated or freed, and not where it is used. What
  * a fight over a cache line adds to an access cannot be told from one run. */
 static void add_hidden_evidence(struct finding *finding, const struct explanation *explanation)
@@ -123,7 +132,10 @@ static void add_hidden_evidence(struct finding *finding, const struct explanatio
         finding->predicted_ns =
             inflated_ns > 0 ? explanation->elapsed_ns - llround(inflated_ns / explanation->cores)
                             : -1;
-    else if (finding->cause != CAUSE_CONTENTION)
+    else if (finding->kind == LOSS_FINE_TRANSFERS)
+        finding->predicted_ns = explanation->elapsed_ns -
+                                llround(surely_lost_ns(finding, explanation) / explanation->cores);
+    else if (finding->cause == CAUSE_PAGING)
         finding->predicted_ns =
             explanation->elapsed_ns - llround(finding->lost_ns / explanation->cores);
 }

@@ -14,6 +14,9 @@ enum {
     SMALL_THREAD_NS = 150000,
 };
 
+/* Another program's turn on a CPU lasts a millisecond or more, so it gives no such short delays. */
+enum { LEAST_SLEEPS = 1000, LONGEST_WAKE_DELAY_NS = 200000, MOST_DELAY_RATIO = 3 };
+
 /* With this much time in passing jobs for each second of work, the jobs are too small. */
 #define MUCH_PASSING 0.25
 
@@ -267,6 +270,73 @@ static void merge_tiny_pieces(struct grouping *grouping)
     }
 }
 
+static double preempted_ns(const struct model *model)
+{
+    double sum_ns = 0;
+    for (uint32_t i = 0; i < model->thread_count; i++)
+        sum_ns += (double)model->threads[i].state_ns[STATE_PREEMPTED];
+    return sum_ns;
+}
+
+/* A thread that is woken often waits a moment for a CPU each time, mostly for that of the thread
+ * that woke it. That is a cost of the lock or the scheduler that makes it sleep so often. */
+static void merge_wake_delays(struct grouping *grouping)
+{
+    const struct summary *summary = grouping->explanation->summary;
+    double sleeps = 0;
+    for (uint32_t i = 0; i < summary->model->thread_count; i++)
+        sleeps += (double)MAX(summary->threads[i].voluntary_switches, 0);
+    if (sleeps < LEAST_SLEEPS || preempted_ns(summary->model) > LONGEST_WAKE_DELAY_NS * sleeps)
+        return;
+    struct group *all = (struct group *)grouping->groups->data, *cause = NULL, *delay = NULL;
+    for (struct group *group = all; group < all + grouping->groups->len; group++) {
+        if (group->kind == LOSS_PREEMPTED)
+            delay = group;
+        else if ((cause_of(group->kind) == CAUSE_CONTENTION || group->kind == LOSS_FINE_TASKS) &&
+                 (cause == NULL || group->lost_ns > cause->lost_ns))
+            cause = group;
+    }
+    if (cause == NULL || delay == NULL || delay->lost_ns > MOST_DELAY_RATIO * cause->lost_ns)
+        return;
+    cause->lost_ns += delay->lost_ns;
+    cause->gain_ns += delay->gain_ns;
+    g_array_remove_index(grouping->groups, (guint)(delay - all));
+}
+
+static bool comes_of_crowding(enum loss_kind kind)
+{
+    return kind == LOSS_PREEMPTED || kind == LOSS_WAKING || is_uneven(kind);
+}
+
+/* If threads outnumber the CPUs and spin while they wait, no core is ever empty. What looks like
+ * slow waking and uneven shares is threads taking turns, and is one loss with their preemption. */
+static void merge_crowding(struct grouping *grouping)
+{
+    const struct explanation *explanation = grouping->explanation;
+    const struct model *model = explanation->summary->model;
+    if (model->cpus == 0 || model->most_threads <= model->cpus)
+        return;
+    double lost_ns = 0, spun_ns = 0;
+    for (uint32_t i = 0; i < grouping->groups->len; i++) {
+        const struct group *group = &g_array_index(grouping->groups, struct group, i);
+        lost_ns += comes_of_crowding(group->kind) ? group->lost_ns : 0;
+    }
+    if (preempted_ns(model) <= lost_ns)
+        return;
+    for (uint32_t i = 0; i < explanation->metadata->process_count; i++)
+        spun_ns += spins_find_busy_waiting(explanation->samples, i, grouping->table->options->range)
+                       .time_ns;
+    if (spun_ns <= lost_ns / 2)
+        return;
+    for (uint32_t i = 0; i < grouping->groups->len; i++) {
+        struct group *group = &g_array_index(grouping->groups, struct group, i);
+        if (comes_of_crowding(group->kind)) {
+            group->kind = LOSS_OVERSUBSCRIBED;
+            group->delayed_ns = 0;
+        }
+    }
+}
+
 /* The events' line stays if it is the one that split the work, or the one that waited. */
 static void find_place(const struct attribution *table, struct group *group)
 {
@@ -313,10 +383,12 @@ GArray *groups_create(const struct attribution *table, const struct explanation 
         g_array_append_vals(group.entries, &(struct loss_entry){i, entry->lost_ns}, 1);
         g_array_append_val(grouping.groups, group);
     }
+    merge_crowding(&grouping);
     merge_tiny_pieces(&grouping);
     merge_by(&grouping, by_line, false);
     merge_lone_shares(&grouping);
     merge_by(&grouping, by_lock, false);
+    merge_wake_delays(&grouping);
     for (uint32_t i = 0; i < grouping.groups->len; i++)
         find_place(table, &g_array_index(grouping.groups, struct group, i));
     merge_by(&grouping, by_hot_line, false);

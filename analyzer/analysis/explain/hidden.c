@@ -168,7 +168,7 @@ struct hidden_evidence hidden_gather(struct samples *samples, uint32_t index, en
         const struct thread_sample *sample = process.items[i];
         if (sample->meaning.loss != kind)
             continue;
-        const ember_frame_info *entry = library_entry(samples, sample);
+        const ember_frame_info *entry = c_library_entry(samples, sample);
         evidence.sample_count++;
         atomic_count += sample->access == EMBER_MEMORY_ATOMIC;
         evidence.transfer_bytes = MAX(evidence.transfer_bytes, sample->transfer_bytes);

@@ -77,6 +77,10 @@ bool name_has_word(const char *name, const char *const *words);
 const ember_frame_info *library_entry(const struct samples *samples,
                                       const struct thread_sample *sample);
 
+/* The same, but the C library's own function where another library called that. */
+const ember_frame_info *c_library_entry(const struct samples *samples,
+                                        const struct thread_sample *sample);
+
 /* Whether a sample was in a function that takes or releases a lock of the program's. */
 bool library_call_locks(const struct samples *samples, const struct thread_sample *sample);
 

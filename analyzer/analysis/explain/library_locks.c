@@ -44,6 +44,17 @@ const ember_frame_info *library_entry(const struct samples *samples,
     return entry;
 }
 
+const ember_frame_info *c_library_entry(const struct samples *samples,
+                                        const struct thread_sample *sample)
+{
+    const ember_frame_info *entry = NULL;
+    const ember_stack_info *info = ember_trace_stack(samples->metadata->trace, sample->stack);
+    for (; info->depth > 0 && is_in_c_library(info->frame, false);
+         info = ember_trace_stack(samples->metadata->trace, info->caller))
+        entry = is_in_module(info->frame, "libemberline") ? entry : info->frame;
+    return entry != NULL ? entry : library_entry(samples, sample);
+}
+
 static const char *entry_name(const struct samples *samples, const struct thread_sample *sample)
 {
     const ember_frame_info *entry = library_entry(samples, sample);

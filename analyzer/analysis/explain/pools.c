@@ -66,7 +66,9 @@ static void mark_members(void *key, void *group, void *kinships)
     for (uint32_t i = 0; i < members->len && members->len > 1; i++) {
         kin[all[i].thread] = MAX(kin[all[i].thread], KIN_IN_TURN);
         /* A thread may still be on its way out as the next one starts. */
-        if (i > 0 && last_to_end->to_ns - all[i].from_ns > (all[i].to_ns - all[i].from_ns) / 4)
+        const int64_t shorter_ns =
+            MIN(all[i].to_ns - all[i].from_ns, last_to_end->to_ns - last_to_end->from_ns);
+        if (i > 0 && last_to_end->to_ns - all[i].from_ns > shorter_ns / 4)
             kin[all[i].thread] = kin[last_to_end->thread] = KIN_POOL;
         if (all[i].to_ns > last_to_end->to_ns)
             last_to_end = &all[i];

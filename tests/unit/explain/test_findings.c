@@ -201,7 +201,8 @@ static void writes_of_a_few_bytes_are_overhead(void **state)
     assert_string_equal(json_text_at(json, "findings.0.kind"), "tiny_transfers");
     assert_share(json, "findings.0.share", 0.75);
     assert_near(json_at(json, "findings.0.line"), 4, 0);
-    assert_ns(json, "findings.0.predicted_elapsed_s", 1000);
+    /* The 20 other samples could be 2 x sqrt(20) more, of 100 ns each, on two cores. */
+    assert_ns(json, "findings.0.predicted_elapsed_s", 1000 + 447.2);
     assert_near(json_at(json_of_writes(2048), "findings.#"), 0, 0);
 }
 
@@ -261,6 +262,96 @@ static void tasks_outside_any_region_are_serial(void **state)
     assert_contains(json_text_at(json, "findings.0.advice"), "outside any parallel region");
 }
 
+/* Three threads have two thirds of a CPU each, and spend half of that on a lock in rand(). */
+static void a_lock_that_burns_cpu_is_not_preemption(void **state)
+{
+    (void)state;
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (int thread = 1; thread <= 3; thread++)
+        g_string_append_printf(
+            lines, "0 %d cpu_share preempted_ppm=333333\n%s%s", thread,
+            samples_at(thread, 0, 20,
+                       "state=system call=futex frame=rand module=libc.so.6 system=true "
+                       "frame=draw file=a.c line=4"),
+            samples_at(thread, 2000, 20, "frame=sum file=a.c line=9"));
+    const char *json = json_of("explain", lines->str, 4000);
+    assert_near(json_at(json, "losses.contention"), 0.5, 0.001);
+    assert_near(json_at(json, "losses.preempted"), 0, 0.001);
+}
+
+/* Two workers are done after 600 of each 1000, but their master looks only when its sleep ends. */
+static void a_sleep_that_polls_is_what_the_workers_wait_for(void **state)
+{
+    (void)state;
+    g_autoptr(GString) lines = g_string_new("0 2 thread_begin name=f file=a.c line=2\n"
+                                            "0 3 thread_begin name=f file=a.c line=2\n");
+    for (int from_ns = 0; from_ns < 10000; from_ns += 1000) {
+        g_string_append_printf(lines,
+                               "%d 1 wait_begin reason=sleep name=main file=a.c line=8\n"
+                               "%d 1 wait_end\n",
+                               from_ns + 20, from_ns + 1000);
+        for (int thread = 2; thread <= 3; thread++)
+            g_string_append_printf(lines,
+                                   "%d %d wait_begin reason=condition name=f file=a.c line=4\n"
+                                   "%d %d wait_end\n",
+                                   from_ns + 600, thread, from_ns + 1000, thread);
+    }
+    const char *json = json_of("explain", lines->str, 10000);
+    assert_string_equal(json_text_at(json, "findings.0.kind"), "sleep");
+    assert_share(json, "findings.0.share", 0.4);
+}
+
+/* Two threads start together, and one ends after a thirtieth of the other's time. */
+static void a_short_thread_beside_a_long_one_is_uneven(void **state)
+{
+    (void)state;
+    const char *json =
+        json_of("explain",
+                "0 1 wait_begin reason=join\n0 2 thread_begin name=f file=a.c line=2\n"
+                "10 3 thread_begin name=f file=a.c line=2\n300 2 thread_end\n"
+                "9000 3 thread_end\n9000 1 wait_end\n",
+                9000);
+    assert_string_equal(json_text_at(json, "findings.0.kind"), "uneven_threads");
+}
+
+/* Four threads have half a CPU each. At any time, two work and the other two spin. */
+static void spinning_among_too_many_threads_is_one_finding(void **state)
+{
+    (void)state;
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (int thread = 1; thread <= 4; thread++) {
+        g_string_append_printf(lines, "0 %d cpu_share preempted_ppm=500000\n", thread);
+        for (int turn = 0; turn < 8; turn++)
+            g_string_append(lines, samples_at(thread, 1000 * turn, 10,
+                                              turn % 4 == thread - 1 || turn % 4 == thread % 4
+                                                  ? "frame=sum file=a.c line=9"
+                                                  : "spin=flag frame=meet file=a.c line=4"));
+    }
+    const char *json = json_of("explain", lines->str, 8000);
+    assert_near(json_at(json, "findings.#"), 1, 0);
+    assert_string_equal(json_text_at(json, "findings.0.kind"), "oversubscribed");
+    assert_near(json_at(json, "findings.0.share"), 0.5, 0.01);
+}
+
+/* Of 100 ms, a thread waits 40 for a lock and 40 for a CPU, and sleeps that many times. */
+static const char *json_of_sleeps(int count)
+{
+    return json_of("explain",
+                   text_of("0 2 thread_begin\n0 2 wait_begin reason=lock name=f file=a.c line=3\n"
+                           "40000000 2 wait_end\n40000000 2 cpu_share preempted_ppm=1000000\n"
+                           "80000000 2 cpu_share\n"
+                           "100000000 2 cpu_totals cpu_ns=20000000 voluntary=%d\n",
+                           count),
+                   100000000);
+}
+
+static void many_brief_delays_belong_to_the_lock(void **state)
+{
+    (void)state;
+    assert_share(json_of_sleeps(4000), "losses.contention", 0.4);
+    assert_share(json_of_sleeps(10), "losses.contention", 0.2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -278,6 +369,11 @@ int main(void)
         SCENARIO(writes_are_a_fight_unless_a_lock_may_guard_them),
         SCENARIO(a_very_uneven_share_is_not_serial_code),
         SCENARIO(tasks_outside_any_region_are_serial),
+        SCENARIO(many_brief_delays_belong_to_the_lock),
+        SCENARIO(a_lock_that_burns_cpu_is_not_preemption),
+        SCENARIO(a_sleep_that_polls_is_what_the_workers_wait_for),
+        SCENARIO(a_short_thread_beside_a_long_one_is_uneven),
+        SCENARIO(spinning_among_too_many_threads_is_one_finding),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
