@@ -445,7 +445,7 @@ char *finding_evidence(const struct explanation *explanation, const struct findi
     case LOSS_STOPPED:
     case LOSS_IMPORTING:
     case LOSS_START_AND_EXIT:
-        g_string_printf(text, "Cores stood empty for %s meanwhile.", lost.text);
+        g_string_printf(text, "That cost %s of the cores' time.", lost.text);
         break;
     case LOSS_GC:
         tell_collections(text, finding, explanation->summary);

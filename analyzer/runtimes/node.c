@@ -1,7 +1,14 @@
 /* Node. Its worker threads are plain threads, each with an event loop of its own. */
 #include "runtimes/runtime.h"
 
+#define STARTS_OR_EXITS .meaning = {.loss = LOSS_START_AND_EXIT}, .rank = RANK_OVERRIDING
+
 static const struct frame_rule frames[] = {
+    {NULL, "node::worker::WorkerThreadData::*", STARTS_OR_EXITS},
+    {NULL, "v8::Context::FromSnapshot*", STARTS_OR_EXITS},
+    {NULL, "node::CreateEnvironment*", STARTS_OR_EXITS},
+    {NULL, "node::FreeEnvironment*", STARTS_OR_EXITS},
+    {NULL, "v8::internal::Isolate::Delete*", STARTS_OR_EXITS},
     {NULL, "v8::internal::Heap::CollectGarbage*", .meaning = {.loss = LOSS_GC}},
     {NULL, "v8::internal::ScavengerCollector::JobTask::Run*", .meaning = {.loss = LOSS_GC}},
     {NULL, "v8::internal::ConcurrentMarking::Job*", .meaning = {.loss = LOSS_GC}},
@@ -57,6 +64,9 @@ static const char *const advice[LOSS_KIND_COUNT] = {
          "it reports the last one done."),
     [LOSS_PASSING_JOBS] = ("Send fewer and larger messages, and transfer or share buffers in place "
                            "of copying them."),
+    [LOSS_START_AND_EXIT] =
+        ("Each Worker starts a whole JavaScript engine. Start one for each core, "
+         "once, and send it many jobs."),
     [LOSS_IO] = ("The event loop is idle: it waits for timers, input or replies. Start independent "
                  "requests together, as with Promise.all(), in place of awaiting each in turn."),
     [LOSS_GC] = ("Allocate less. A larger young generation (--max-semi-space-size) may help too: "

@@ -55,7 +55,9 @@ bool runtime_serves(const struct runtime *runtime, const struct explanation *exp
 
 static bool matches(const char *pattern, const char *text)
 {
-    return pattern == NULL || g_pattern_match_simple(pattern, text);
+    /* GLib compiles the pattern each time, and most texts differ from it before any wildcard. */
+    return pattern == NULL || (strncmp(pattern, text, strcspn(pattern, "*?")) == 0 &&
+                               g_pattern_match_simple(pattern, text));
 }
 
 const struct frame_rule *runtimes_frame_rule(const ember_frame_info *frame)

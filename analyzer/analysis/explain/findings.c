@@ -186,6 +186,16 @@ static void blame_thread_count(struct finding *finding, const struct attribution
     place_at_line(finding, &(struct hot_line){.place = *creation});
 }
 
+/* A virtual machine starts threads and waits in its own code, which its user cannot change. */
+static bool is_in_virtual_machine(const struct finding *finding,
+                                  const struct explanation *explanation)
+{
+    const struct process_metadata *process = &explanation->metadata->processes[finding->process];
+    return finding->place.line == 0 && finding->user_stack == 0 &&
+           (process->capabilities & CAN_GC_RENDEZVOUS) == 0 &&
+           metadata_fact(process, "runtime") != NULL && metadata_fact(process, "collector") != NULL;
+}
+
 static bool is_warming_up(enum loss_kind kind)
 {
     return kind == LOSS_COMPILING || kind == LOSS_IMPORTING;
@@ -262,8 +272,7 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
             explanation->useful * explanation_capacity_ns(explanation) / (double)group->piece_count;
     }
     find_crowding(&finding, explanation);
-    /* The compiler's own threads were started at no line that a user could change. */
-    if (finding.kind == LOSS_COMPILING)
+    if (finding.kind == LOSS_COMPILING || is_in_virtual_machine(&finding, explanation))
         finding.place = *ember_trace_site(table->trace, 0);
     if (finding.kind == LOSS_COLLECTOR)
         add_allocations(&finding, explanation);
@@ -285,7 +294,7 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
             MAX(finding.predicted_ns,
                 explanation->elapsed_ns - llround(explanation->useful * (explanation->cores - 1) *
                                                   (double)explanation->elapsed_ns));
-    if (finding.predicted_ns <= 0 || (finding.kind == LOSS_HANDOVER && group->gain_ns <= 0) ||
+    if (finding.predicted_ns <= 0 || finding.predicted_ns >= explanation->elapsed_ns ||
         needs_trial(&finding, explanation) || !supports_prediction(explanation, table, &finding))
         finding.predicted_ns = -1;
     g_array_append_val(explanation->findings, finding);

@@ -108,7 +108,7 @@ static char *by_line(const struct grouping *grouping, const struct group *group)
     /* Samples find these at many lines, such as each one that touches the memory in question. */
     if (loss_is_hidden(group->kind) || group->kind == LOSS_COMPILING ||
         group->kind == LOSS_PASSING_JOBS || group->kind == LOSS_FINE_TASKS ||
-        group->kind == LOSS_COLLECTOR)
+        group->kind == LOSS_COLLECTOR || group->kind == LOSS_START_AND_EXIT)
         return g_strdup(loss_kind_name(group->kind));
     return key_of_place(cause_of(group->kind), cause_of(group->kind) == CAUSE_PREEMPTED
                                                    ? ember_trace_site(grouping->table->trace, 0)

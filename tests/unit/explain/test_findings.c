@@ -352,6 +352,20 @@ static void many_brief_delays_belong_to_the_lock(void **state)
     assert_share(json_of_sleeps(10), "losses.contention", 0.2);
 }
 
+static void starting_a_node_worker_is_overhead(void **state)
+{
+    (void)state;
+    const char *start =
+        "frame=\"(generated code)\" system=true frame=node::CreateEnvironment module=/bin/node";
+    const char *json = json_of("explain",
+                               text_of("0 1 info key=runtime value=Node\n0 2 thread_begin\n%s%s",
+                                       samples_at(2, 0, 30, start),
+                                       samples_at(2, 3000, 10, "frame=uv_run module=/bin/node")),
+                               4000);
+    assert_share(json, "losses.overhead", 3000.0 / 8000);
+    assert_contains(json_text_at(json, "findings.0.advice"), "Each Worker");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -369,6 +383,7 @@ int main(void)
         SCENARIO(writes_are_a_fight_unless_a_lock_may_guard_them),
         SCENARIO(a_very_uneven_share_is_not_serial_code),
         SCENARIO(tasks_outside_any_region_are_serial),
+        SCENARIO(starting_a_node_worker_is_overhead),
         SCENARIO(many_brief_delays_belong_to_the_lock),
         SCENARIO(a_lock_that_burns_cpu_is_not_preemption),
         SCENARIO(a_sleep_that_polls_is_what_the_workers_wait_for),
