@@ -499,7 +499,7 @@ static const char *general_advice(const struct explanation *explanation,
                "calls below some depth.";
     if (finding->kind == LOSS_ONE_THREAD &&
         finding->worst_thread != metadata_main_thread(explanation->metadata, finding->process))
-        return "The program started one worker and never a second, so its input may be a single "
+        return "Only one worker ever had work, so the program's input may be a single "
                "piece of work. Cut it into several, with a smaller block or chunk size, and check "
                "the number of threads that it is asked for.";
     if (finding->kind == LOSS_UNEVEN_CHUNKS && finding->task_count <= finding->count)

@@ -21,6 +21,8 @@
 /* CPUs are full if the program's threads had this much of their time. */
 #define FILLED_SHARE 0.75
 
+#define NEARLY_ALL_SHARE 0.9
+
 /* Threads overlap for a moment whenever one starts or wakes another. */
 #define LEAST_OVERLAP_SHARE 0.02
 
@@ -196,6 +198,15 @@ static bool is_in_virtual_machine(const struct finding *finding,
            metadata_fact(process, "runtime") != NULL && metadata_fact(process, "collector") != NULL;
 }
 
+/* The workers of a pool do not take turns if all its work falls to one of them. */
+static bool does_nearly_all(const struct model *model, uint32_t thread)
+{
+    double all_ns = 0;
+    for (uint32_t i = 0; i < model->thread_count; i++)
+        all_ns += (double)model->threads[i].state_ns[STATE_RUNNING];
+    return (double)model->threads[thread].state_ns[STATE_RUNNING] >= NEARLY_ALL_SHARE * all_ns;
+}
+
 static bool is_warming_up(enum loss_kind kind)
 {
     return kind == LOSS_COMPILING || kind == LOSS_IMPORTING;
@@ -271,6 +282,9 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
         finding.task_mean_ns =
             explanation->useful * explanation_capacity_ns(explanation) / (double)group->piece_count;
     }
+    if (finding.kind == LOSS_IN_TURN &&
+        does_nearly_all(explanation->summary->model, finding.worst_thread))
+        finding.kind = LOSS_ONE_THREAD;
     find_crowding(&finding, explanation);
     if (finding.kind == LOSS_COMPILING || is_in_virtual_machine(&finding, explanation))
         finding.place = *ember_trace_site(table->trace, 0);

@@ -366,6 +366,22 @@ static void starting_a_node_worker_is_overhead(void **state)
     assert_contains(json_text_at(json, "findings.0.advice"), "Each Worker");
 }
 
+/* Of a pool of two, one gets ten jobs in a row and the other none. */
+static void one_busy_worker_does_not_take_turns(void **state)
+{
+    (void)state;
+    const char *wait = "wait_begin reason=condition name=f file=a.c line=4";
+    g_autoptr(GString) lines =
+        g_string_new(text_of("0 1 wait_begin reason=join\n0 2 thread_begin name=f file=a.c line=2\n"
+                             "0 3 thread_begin name=f file=a.c line=2\n0 3 %s\n",
+                             wait));
+    for (int end_ns = 1000; end_ns <= 10000; end_ns += 1000)
+        g_string_append_printf(lines, "%d 2 %s\n%d 2 wait_end\n", end_ns - 10, wait, end_ns);
+    const char *json = json_of("explain", lines->str, 10000);
+    assert_string_equal(json_text_at(json, "findings.0.kind"), "one_thread");
+    assert_contains(json_text_at(json, "findings.0.advice"), "a single piece of work");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -383,6 +399,7 @@ int main(void)
         SCENARIO(writes_are_a_fight_unless_a_lock_may_guard_them),
         SCENARIO(a_very_uneven_share_is_not_serial_code),
         SCENARIO(tasks_outside_any_region_are_serial),
+        SCENARIO(one_busy_worker_does_not_take_turns),
         SCENARIO(starting_a_node_worker_is_overhead),
         SCENARIO(many_brief_delays_belong_to_the_lock),
         SCENARIO(a_lock_that_burns_cpu_is_not_preemption),
