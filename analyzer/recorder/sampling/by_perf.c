@@ -10,9 +10,9 @@
 /* The most holds eight samples, and the least two. */
 enum { MOST_RING_BYTES = 128 * 1024, LEAST_RING_BYTES = 32 * 1024 };
 
-/* A thread is handed over when its kernel time is this many periods above a tenth of the rest, or
+/* A thread is handed over when its ring has been silent for this many periods of its CPU time, or
  * when it takes this many faults in a millisecond. */
-enum { BLIND_PERIODS = 3, BLIND_SHARE = 10, MANY_FAULTS_PER_MS = 50 };
+enum { BLIND_PERIODS = 3, MANY_FAULTS_PER_MS = 50 };
 
 /* When rings are short, a thread gives up its own after this many samples. */
 enum { SAMPLES_PER_TURN = 4 };
@@ -71,7 +71,6 @@ static void open_ring(struct ember_sampled_thread *thread)
     g_ptr_array_add(sampler->with_rings, thread);
     thread->ring_samples = 0;
     thread->ring_debt_ns = MAX(thread->owed_ns, 0);
-    thread->blind_ns = 0;
 }
 
 /* Whether the thread seems to be in the kernel, where the ring cannot see it. */
@@ -109,25 +108,16 @@ bool by_perf_sample(struct ember_sampled_thread *thread, int64_t new_faults)
     return thread->ring != NULL;
 }
 
-/* Call it for each sample, with the kernel time that came with it. */
-static bool is_often_in_kernel(struct ember_sampled_thread *thread, int64_t kernel_ns,
-                               int64_t period_ns)
-{
-    thread->blind_ns = CLAMP(thread->blind_ns + kernel_ns - period_ns / BLIND_SHARE, 0,
-                             2 * BLIND_PERIODS * period_ns);
-    return thread->blind_ns > BLIND_PERIODS * period_ns;
-}
-
-/* Periods that ended in the kernel gave no sample. Returns the time that they account for. */
+/* Periods that ended in the kernel gave no sample, and get one without a stack. As the thread is
+ * then handed over, those come a second apart at least. Returns the time that they account for. */
 static int64_t account_for_kernel(struct ember_sampled_thread *thread,
                                   const struct perf_sample *sample)
 {
     const int64_t period_ns = ring_period_ns(thread);
     const int64_t missed_ns = MAX(sample->cpu_ns - period_ns / 2, 0) / period_ns * period_ns;
-    if (thread->sampler->perf_access != PERF_USER_ONLY || sample->follows_loss)
+    if (thread->sampler->perf_access != PERF_USER_ONLY || sample->follows_loss || missed_ns == 0)
         return 0;
-    if ((is_often_in_kernel(thread, missed_ns, period_ns) && hand_over(thread)) || missed_ns == 0)
-        return missed_ns;
+    hand_over(thread);
     const struct snapshot unseen = {
         .time_ns = sample->snapshot.time_ns, .mode = MODE_SYSTEM_CALL, .call = NO_CALL};
     queue_running(thread, &unseen, NULL, NULL, missed_ns);
@@ -171,11 +161,9 @@ void by_perf_read(struct ember_sampled_thread *thread)
 void by_perf_note_stop(struct ember_sampled_thread *thread, const struct snapshot *snapshot,
                        const struct backtrace *backtrace)
 {
-    const int64_t period_ns = thread->sampler->period_ns;
     if (thread->sampler->perf_access == PERF_REFUSED)
         return;
-    if ((thread->sampler->perf_access == PERF_USER_ONLY &&
-         is_often_in_kernel(thread, snapshot->mode != MODE_USER ? period_ns : 0, period_ns)) ||
+    if ((thread->sampler->perf_access == PERF_USER_ONLY && snapshot->mode != MODE_USER) ||
         backtrace->stack_bytes > PERF_STACK_BYTES ||
         interpreter_needs_stop(thread, snapshot, backtrace) ||
         address_space_was_remapped(thread->process->space))

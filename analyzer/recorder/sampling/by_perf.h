@@ -1,7 +1,7 @@
 /* Keeps a perf ring for each busy thread, and makes samples of what arrives in it.
  *
  * A ring misses two things that a stop sees: the kernel's time, for an ordinary user, and a stack
- * beyond the part that is copied. A thread that has much of either is handed over to stops, until
+ * beyond the part that is copied. A thread that shows either is handed over to stops, until
  * it has shown neither for a second. Call these with the sampler's lock. */
 #ifndef ANALYZER_RECORDER_SAMPLING_BY_PERF_H
 #define ANALYZER_RECORDER_SAMPLING_BY_PERF_H

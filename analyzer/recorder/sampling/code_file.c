@@ -116,7 +116,8 @@ static void read_elf(struct code_file *file, int fd, bool is_program)
 struct code_file *code_file_create(const char *path, int fd, bool is_program,
                                    _Atomic int32_t *spare_descriptors)
 {
-    struct code_file *const file = g_atomic_rc_box_new0(struct code_file);
+    struct code_file *const file = g_new0(struct code_file, 1);
+    file->reference_count = 1;
     file->identity.module = g_strdup(path);
     file->is_system = path != NULL && system_owns_module(path);
     file->is_parallel_runtime = path != NULL && system_is_parallel_runtime(path);
@@ -146,12 +147,14 @@ struct code_file *code_file_create(const char *path, int fd, bool is_program,
 
 struct code_file *code_file_ref(struct code_file *file)
 {
-    return g_atomic_rc_box_acquire(file);
+    file->reference_count++;
+    return file;
 }
 
-static void clear_file(void *pointer)
+void code_file_unref(struct code_file *file)
 {
-    struct code_file *const file = pointer;
+    if (file == NULL || --file->reference_count > 0)
+        return;
     g_hash_table_unref(file->instructions);
     g_hash_table_unref(file->named_frames);
     g_array_unref(file->code_segments);
@@ -165,12 +168,7 @@ static void clear_file(void *pointer)
     }
     g_free((char *)file->identity.module);
     g_free((char *)file->identity.stand_in);
-}
-
-void code_file_unref(struct code_file *file)
-{
-    if (file != NULL)
-        g_atomic_rc_box_release_full(file, clear_file);
+    g_free(file);
 }
 
 bool code_file_may_be_other(const struct code_file *file)

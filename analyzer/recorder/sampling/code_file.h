@@ -38,6 +38,7 @@ struct code_file {
     const char *numerical_library; /* from numerical_library_name() */
 
     /* Private. */
+    _Atomic uint32_t reference_count; /* not GLib's, which ThreadSanitizer cannot see */
     int kept_fd;
     struct stat status;
     _Atomic int32_t *spare_descriptors;

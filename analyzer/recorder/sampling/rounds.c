@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "record/common/system.h"
@@ -20,6 +21,21 @@ enum { VISITS = 16, ACTIVE_VISITS = 12 };
 #define STOPPED_NS (50 * EMBER_MS)
 #define WINDOW_NS (200 * EMBER_MS)
 
+/* Whether a child of `record` has been continued since the last call. */
+static bool take_continuation(const struct sampled_process *process)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, process->pid, &info, WCONTINUED | WNOHANG) == 0 &&
+           info.si_code == CLD_CONTINUED;
+}
+
+static bool is_stopped_child(const struct sampled_process *process)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, process->pid, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+           info.si_code == CLD_STOPPED;
+}
+
 /* Returns whether the thread is asleep at a known place. */
 static bool look_closely(struct ember_sampled_thread *thread, bool has_run)
 {
@@ -30,6 +46,10 @@ static bool look_closely(struct ember_sampled_thread *thread, bool has_run)
         return false;
     const bool is_runnable = stat.state == 'R';
     thread->is_stopped = stat.state == 'T';
+    /* A stop that the rounds have seen must not later pass for one that they missed. */
+    if (thread->process->was_stopped && !thread->is_stopped)
+        take_continuation(thread->process);
+    thread->process->was_stopped = thread->is_stopped;
     /* A ring costs too much to open for a process that only starts up and waits. */
     const bool is_busy = is_runnable || (has_run && thread->owed_ns > thread->sampler->period_ns);
     const bool has_ring = (is_busy || thread->ring != NULL) && by_perf_sample(thread, new_faults);
@@ -93,13 +113,27 @@ static void bound_total_rate(struct sampler *sampler)
     sampler->window_cpu_ns = 0;
 }
 
+/* The kernel tells only a parent. A job's signals come to the children of `record` as well. */
+static bool was_program_stopped(const struct sampler *sampler)
+{
+    bool was_stopped = false;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, sampler->processes);
+    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+        struct sampled_process *const process = value;
+        process->was_stopped = is_stopped_child(process);
+        was_stopped |= process->was_stopped || take_continuation(process);
+    }
+    return was_stopped;
+}
+
 /* Ctrl+Z stops `record` with its program, so no round sees that. Any one thread can tell of it. */
 static void note_own_stop(struct sampler *sampler, int64_t planned_ns)
 {
     struct ember_sampled_thread *const thread =
         g_queue_peek_head(sampler->active.length > 0 ? &sampler->active : &sampler->dormant);
     if (sampler->round_ns - planned_ns < STOPPED_NS || !signals_take_pending(SIGCONT) ||
-        thread == NULL)
+        thread == NULL || !was_program_stopped(sampler))
         return;
     by_perf_read(thread);
     const int64_t now_ns = ember_monotonic_ns();

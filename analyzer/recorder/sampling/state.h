@@ -67,6 +67,7 @@ struct sampled_process {
     int64_t notices_ns; /* when they were first given */
     bool serves_kernel; /* as task_files_serves_kernel() last said */
     int64_t descriptors_read_ns;
+    bool was_stopped;          /* by a signal, and has not been seen to go on */
     uint32_t fragile_sleepers; /* threads that were last seen in a call with CALL_IS_FRAGILE */
     int64_t children_faults, reaped_ns; /* the first as in task_stat, and when it last changed */
     int64_t refused_until_ns;           /* ptrace is not tried again before this */
@@ -114,7 +115,6 @@ struct ember_sampled_thread {
     uint32_t ring_periods, ring_samples;
     bool has_ring_spoken;   /* since the last visit */
     int64_t ring_debt_ns;   /* what was owed when the ring was opened */
-    int64_t blind_ns;       /* recent kernel time that the ring could not see, less an allowance */
     int64_t stops_until_ns; /* stops serve it better than a ring would */
 
     int64_t sleeps, switches; /* as task_files_read_switches() last gave them */

@@ -143,9 +143,8 @@ struct backtrace *backtrace_create(struct instruction *const *frames,
 {
     const size_t frame_bytes = count * sizeof frames[0];
     const size_t pointer_bytes = stack_pointers != NULL ? count * sizeof stack_pointers[0] : 0;
-    struct backtrace *const backtrace =
-        g_atomic_rc_box_alloc(sizeof *backtrace + frame_bytes + pointer_bytes);
-    *backtrace = (struct backtrace){.end = end, .count = count};
+    struct backtrace *const backtrace = g_malloc(sizeof *backtrace + frame_bytes + pointer_bytes);
+    *backtrace = (struct backtrace){.reference_count = 1, .end = end, .count = count};
     for (uint32_t i = 0; i < count; i++) {
         backtrace->frames[i] = frames[i];
         code_file_ref(frames[i]->file);
@@ -158,18 +157,15 @@ struct backtrace *backtrace_create(struct instruction *const *frames,
 
 struct backtrace *backtrace_ref(struct backtrace *backtrace)
 {
-    return g_atomic_rc_box_acquire(backtrace);
-}
-
-static void release_files(void *pointer)
-{
-    const struct backtrace *const backtrace = pointer;
-    for (uint32_t i = 0; i < backtrace->count; i++)
-        code_file_unref(backtrace->frames[i]->file);
+    backtrace->reference_count++;
+    return backtrace;
 }
 
 void backtrace_unref(struct backtrace *backtrace)
 {
-    if (backtrace != NULL)
-        g_atomic_rc_box_release_full(backtrace, release_files);
+    if (backtrace == NULL || --backtrace->reference_count > 0)
+        return;
+    for (uint32_t i = 0; i < backtrace->count; i++)
+        code_file_unref(backtrace->frames[i]->file);
+    g_free(backtrace);
 }

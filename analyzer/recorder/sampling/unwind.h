@@ -9,6 +9,7 @@ enum { BACKTRACE_MAX_FRAMES = 512 };
 
 /* It holds a reference to each frame's file. */
 struct backtrace {
+    _Atomic uint32_t reference_count;
     enum ember_unwind end;
     uint64_t stack_bytes; /* from the innermost frame to the last */
     uint32_t count;

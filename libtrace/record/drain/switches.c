@@ -34,9 +34,18 @@ static int open_event(uint32_t tid, int leader_fd, bool is_disabled)
     return (int)syscall(SYS_perf_event_open, &attributes, tid, -1, leader_fd, PERF_FLAG_FD_CLOEXEC);
 }
 
+#ifdef SYS_mmap2
+#define MAP_CALL SYS_mmap2
+#else
+#define MAP_CALL SYS_mmap
+#endif
+
+/* The descriptor is opened and closed by bare system calls. If ThreadSanitizer saw it in use, it
+ * would take that for a race with the last owner of its number. */
 static void *map_event(int fd, size_t size_bytes)
 {
-    void *const start = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *const start =
+        (void *)syscall(MAP_CALL, NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     return start != MAP_FAILED ? start : NULL;
 }
 

@@ -41,21 +41,31 @@ static void a_pipelines_slow_stage_is_named(void **state)
                     "`gzip -9` is the pipeline's slowest stage");
 }
 
+/* Stops some processes for a second while a shell computes. Returns what `explain` finds. */
+static const char *explained_with_stop(const char *processes)
+{
+    shell_ok("rm -f pid go; emberline record -q -o t.ember -- sh -c "
+             "'echo $$ >new; mv new pid; until [ -e go ]; do :; done' & "
+             "until [ -e pid ]; do sleep 0.05; done; sleep 0.1; kill -STOP %s; "
+             "sleep 1; kill -CONT %s; sleep 0.1; touch go; wait",
+             processes, processes);
+    return shell_ok("emberline explain --json t.ember");
+}
+
 /* First the whole job stops, as by Ctrl+Z, and then the program alone. */
 static void a_stopped_run_does_no_input_or_output(void **state)
 {
     (void)state;
-    const char *const targets[] = {"$!", ""};
-    for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
-        shell_ok("rm -f pid; emberline record -q -o t.ember -- sh -c "
-                 "'echo $$ >new; mv new pid; until [ -e go%zu ]; do :; done' & "
-                 "until [ -e pid ]; do sleep 0.05; done; sleep 0.1; kill -STOP $(cat pid) %s; "
-                 "sleep 1; kill -CONT $(cat pid) %s; sleep 0.1; touch go%zu; wait",
-                 i, targets[i], targets[i], i);
-        assert_string_equal(
-            json_text_at(shell_ok("emberline explain --json t.ember"), "findings.0.kind"),
-            "stopped");
-    }
+    const char *const targets[] = {"$(cat pid) $!", "$(cat pid)"};
+    for (size_t i = 0; i < G_N_ELEMENTS(targets); i++)
+        assert_string_equal(json_text_at(explained_with_stop(targets[i]), "findings.0.kind"),
+                            "stopped");
+}
+
+static void a_stop_of_record_alone_is_none_of_the_programs(void **state)
+{
+    (void)state;
+    assert_lacks(explained_with_stop("$!"), "\"stopped\"");
 }
 
 int main(void)
@@ -65,6 +75,7 @@ int main(void)
         SCENARIO(a_wait_for_the_outside_is_input),
         SCENARIO(a_pipelines_slow_stage_is_named),
         SCENARIO(a_stopped_run_does_no_input_or_output),
+        SCENARIO(a_stop_of_record_alone_is_none_of_the_programs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -131,6 +131,14 @@ static void system_time_goes_to_its_call(void **state)
     assert_near(system_s + last_usage(EMBER_F_THREAD_USAGE_USER_NS) / 1e9, 0.6, 0.05);
 }
 
+/* perf hides that time from an ordinary user. */
+static void a_little_time_in_the_kernel_has_stacks_too(void **state)
+{
+    choose_source(state);
+    record(SHAPES "some-kernel");
+    assert_share("some_kernel " FROM_MAIN, 1, 0.01);
+}
+
 static void page_faults_go_to_their_code(void **state)
 {
     choose_source(state);
@@ -226,6 +234,7 @@ int main(void)
         BY_BOTH(a_fork_and_an_exec_are_followed),
         BY_PTRACE(only_a_sleep_that_no_wrapper_saw_is_sampled),
         BY_BOTH(system_time_goes_to_its_call),
+        BY_BOTH(a_little_time_in_the_kernel_has_stacks_too),
         BY_BOTH(page_faults_go_to_their_code),
         BY_BOTH(a_sample_lies_in_the_span_that_was_open),
         BY_BOTH(more_threads_than_cpus_are_sampled),

@@ -139,6 +139,16 @@ static void kernel(void)
     }
 }
 
+/* A few percent of 1 s in the kernel, in short calls. */
+static void some_kernel(void)
+{
+    static char bytes[16384];
+    for (int i = 0; i < 1000; i++) {
+        syscall(SYS_getrandom, bytes, sizeof bytes, 0);
+        BURN_MS(1);
+    }
+}
+
 /* Only the stack holds the word "secret" twice in a row. */
 static void secret(void)
 {
@@ -297,14 +307,17 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } shapes[] = {
-        {"shares", shares},       {"crowd", crowd},        {"sleeps", sleeps},
-        {"faults", faults},       {"kernel", kernel},      {"handler", handler},
-        {"callback", callback},   {"clock", read_clock},   {"big-frame", big_frame},
-        {"recursion", recursion}, {"smash", smash},        {"generated", generated},
-        {"deleted", deleted},     {"exec", fork_and_exec}, {"work", work},
-        {"secret", secret},       {"phases", phases},      {"busy", busy},
+        {"shares", shares},       {"crowd", crowd},
+        {"sleeps", sleeps},       {"faults", faults},
+        {"kernel", kernel},       {"handler", handler},
+        {"callback", callback},   {"clock", read_clock},
+        {"big-frame", big_frame}, {"recursion", recursion},
+        {"smash", smash},         {"generated", generated},
+        {"deleted", deleted},     {"exec", fork_and_exec},
+        {"work", work},           {"secret", secret},
+        {"phases", phases},       {"busy", busy},
 #ifndef STATIC
-        {"plugins", plugins},
+        {"plugins", plugins},     {"some-kernel", some_kernel},
 #endif
     };
     arguments = argv;
