@@ -65,7 +65,9 @@ static void answer(const struct caller *caller, uint32_t greeting)
     } else if (greeting != EMBER_AREA_VERSION) {
         process_refuse(process, "has a libemberline of another release",
                        "Link it again, or set EMBERLINE_TRACE to record it.");
-    } else if (!process_connect(process, caller->connection)) {
+    } else if (process_connect(process, caller->connection)) {
+        tree_note_connection(caller->collector->tree, process);
+    } else {
         const int error = errno;
         process_refuse(process, "got no buffers, as `emberline record` met a limit",
                        remedy_for(error));

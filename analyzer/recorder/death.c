@@ -63,15 +63,24 @@ int death_watch_add(const struct death_watch *watch, uint32_t pid)
     return -1;
 }
 
+static int status_after_reaping(int pidfd)
+{
+    struct process_info info = {.mask = INFO_HAS_STATUS};
+    return ioctl(pidfd, GET_PROCESS_INFO, &info) == 0 && (info.mask & INFO_HAS_STATUS) != 0
+               ? info.wait_status
+               : -1;
+}
+
 /* /proc has it until the parent has waited, and the pidfd afterwards. */
 int death_wait_status(uint32_t pid, int pidfd)
 {
+    int status = status_after_reaping(pidfd);
+    if (status >= 0)
+        return status;
     struct process_stat stat;
     const bool is_zombie = procfs_read_stat(pid, &stat) && stat.is_zombie;
-    struct process_info info = {.mask = INFO_HAS_STATUS};
-    if (ioctl(pidfd, GET_PROCESS_INFO, &info) == 0 && (info.mask & INFO_HAS_STATUS) != 0)
-        return info.wait_status;
-    return is_zombie ? stat.wait_status : -1;
+    status = status_after_reaping(pidfd);
+    return status < 0 && is_zombie ? stat.wait_status : status;
 }
 
 int death_shell_status(int wait_status)

@@ -280,7 +280,7 @@ bool drain_pool_start(struct drain_pool *pool, GError **error)
 }
 
 void drain_pool_add(struct drain_pool *pool, struct ember_drain *drain, struct ember_shared *shared,
-                    void (*done)(void *user), void *user)
+                    int64_t first_step_ns, void (*done)(void *user), void *user)
 {
     struct job *const job = g_new(struct job, 1);
     *job = (struct job){.pool = pool, .drain = drain, .done = done, .user = user};
@@ -295,6 +295,6 @@ void drain_pool_add(struct drain_pool *pool, struct ember_drain *drain, struct e
     }
     shared->doorbell = pool->doorbell;
     shared->button = job->button;
-    schedule(pool, job, INT64_MAX);
+    schedule(pool, job, first_step_ns);
     pthread_mutex_unlock(&pool->lock);
 }

@@ -20,8 +20,8 @@ void drain_pool_destroy(struct drain_pool *pool); /* once every drain is done */
 int drain_pool_doorbell_fd(const struct drain_pool *pool);
 
 /* Runs a drain to its end, and then calls `done` on the default main loop. It gives `shared` the
- * doorbell and a button, and takes the first step when that is pressed. */
+ * doorbell and a button, and takes the first step when that is pressed, or at `first_step_ns`. */
 void drain_pool_add(struct drain_pool *pool, struct ember_drain *drain, struct ember_shared *shared,
-                    void (*done)(void *user), void *user);
+                    int64_t first_step_ns, void (*done)(void *user), void *user);
 
 #endif

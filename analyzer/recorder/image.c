@@ -13,6 +13,11 @@
 
 enum { MOST_UNSEEN_LISTED = 3 }; /* of those that are missing, and of the others */
 
+/* A process that ends sooner than this costs one step of its drain, and need not wait for that. */
+#define FIRST_LOOK_NS (2 * EMBER_MS)
+/* With more images than this to write, processes do wait, so that they cannot outrun the drains. */
+enum { MOST_IMAGES_FOR_LATE_LOOKS = 256 };
+
 struct images {
     struct images_options options;
     int64_t open_ns;
@@ -268,6 +273,10 @@ static struct image *start_drain(struct image *image, const struct image_start *
                                  const struct outside_image *outside)
 {
     struct images *const images = image->images;
+    const int64_t now_ns = ember_monotonic_ns();
+    const bool looks_late =
+        outside == NULL && images->unwritten.length < MOST_IMAGES_FOR_LATE_LOOKS;
+    atomic_store(&image->shared.area->first_look_is_coming, looks_late);
     image->drain = ember_drain_create(&(struct ember_drain_options){
         .shared = &image->shared,
         .run = images->options.run,
@@ -280,7 +289,7 @@ static struct image *start_drain(struct image *image, const struct image_start *
         .begin_ns = start->begin_ns,
         .exec_ns = start->exec_ns,
         .obstacle = image->obstacle,
-        .probation_end_ns = outside != NULL ? ember_monotonic_ns() + outside->probation_ns : 0,
+        .probation_end_ns = now_ns + (outside != NULL ? outside->probation_ns : 0),
         .take_thread = take_thread,
         .name_code = name_code,
         .take_note = take_note,
@@ -297,7 +306,8 @@ static struct image *start_drain(struct image *image, const struct image_start *
     }
     images->live_count++;
     g_queue_push_tail_link(&images->unwritten, &image->link);
-    drain_pool_add(images->pool, image->drain, &image->shared, on_written, image);
+    drain_pool_add(images->pool, image->drain, &image->shared,
+                   looks_late ? now_ns + FIRST_LOOK_NS : INT64_MAX, on_written, image);
     return image;
 }
 
@@ -382,6 +392,11 @@ bool image_is_leaving_by_exec(const struct image *image, struct image_start *nex
     if (next != NULL)
         *next = (struct image_start){.base = area->exec_usage, .exec_ns = area->exec_ns};
     return true;
+}
+
+bool image_was_forked_to_exec(const struct image *image)
+{
+    return ember_area_was_forked_to_exec(image->shared.area);
 }
 
 void image_end(struct image *image, struct ember_ending ending)

@@ -37,6 +37,10 @@ static void end_image_by_exec(struct process *process, bool is_same_program)
     if (image == NULL)
         return;
     const int64_t now_ns = ember_monotonic_ns();
+    if (process->others == NULL && image_was_forked_to_exec(image) && image_withdraw(image)) {
+        process->image = NULL;
+        return;
+    }
     struct image_start announced = {0};
     if (image_is_leaving_by_exec(image, &announced) && announced.base.cpu_ns != 0) {
         process->next = announced;

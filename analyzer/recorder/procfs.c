@@ -1,5 +1,7 @@
 #include "recorder/procfs.h"
 
+#include <errno.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -38,10 +40,16 @@ bool procfs_read_stat(uint32_t pid, struct process_stat *stat)
     return true;
 }
 
-/* A program may rename itself, so the name decides only where the addresses cannot. */
+static bool has_addresses(const struct process_stat *stat)
+{
+    return stat->stack_address != 0 && stat->code_address != 0;
+}
+
+/* A program may rename itself, so the name decides only where the addresses cannot: where the
+ * kernel hides them, or an exec has yet to set them. */
 bool procfs_shows_exec(const struct process_stat *before, const struct process_stat *after)
 {
-    if (before->stack_address == 0 || after->stack_address == 0)
+    if (!has_addresses(before) || !has_addresses(after))
         return strcmp(before->comm, after->comm) != 0;
     return before->code_address != after->code_address ||
            before->stack_address != after->stack_address;
@@ -49,6 +57,9 @@ bool procfs_shows_exec(const struct process_stat *before, const struct process_s
 
 bool procfs_read_family(uint32_t id, uint32_t *pid, uint32_t *parent)
 {
+    /* Most ids are of threads that have ended, and this says so far sooner than /proc would. */
+    if (sched_getscheduler((pid_t)id) < 0 && errno == ESRCH)
+        return false;
     char path[64], text[512];
     snprintf(path, sizeof path, "/proc/%u/status", id);
     ember_read_file(path, text, sizeof text);

@@ -11,6 +11,9 @@
 
 /* How long a new process or thread has to announce itself before it is looked at. */
 #define GRACE_NS (3 * EMBER_MS)
+/* On a busy machine the loader can take this long. Until some process has proved to have no
+ * recorder, that is allowed for, as to start watching from outside costs more than all the rest. */
+#define LOADING_NS (12 * EMBER_MS)
 /* The time between looks for new ids. It is GRACE_NS for a while after a process or thread was
  * found that has no recorder, as more such are likely, and a short one is seen only while it lives.
  */
@@ -32,6 +35,8 @@
 #define DOUBT_PER_THREAD_NS (EMBER_MS / 10)
 enum { DOUBT_PERCENT = 3 };
 
+enum { MOST_KNOWN_NAMES = 1024 };
+
 struct member {
     struct process process;
     GList link;
@@ -52,6 +57,8 @@ struct tree {
     /* Sets of pids: children that `record` had before the program, and members that died before
      * their ids were taken, whose zombies must not pass for new processes. */
     GHashTable *strangers, *dead;
+
+    GHashTable *known_names; /* a set, of programs that have had the recorder inside */
 
     struct new_ids new_ids;
     struct death_watch deaths;
@@ -127,7 +134,7 @@ static void bury(struct tree *tree, struct member *member, int wait_status)
         tree->has_root_ended = true;
         tree->root_status = wait_status;
     }
-    if (process_needs_look(&member->process))
+    if (process_needs_look(&member->process) || !member->process.is_connected)
         tree->alert_until_ns = ember_monotonic_ns() + ALERT_NS;
     if (!member->is_id_taken)
         g_hash_table_add(tree->dead, GUINT_TO_POINTER(pid));
@@ -156,6 +163,12 @@ static void plan_check(struct member *member, int64_t now_ns)
         now_ns + MIN(gap_ns, is_polled(member) ? DEATH_CHECK_NS : LONGEST_CHECK_NS);
 }
 
+static bool may_be_loading(const struct tree *tree, const struct member *member, int64_t now_ns)
+{
+    return now_ns >= tree->alert_until_ns && now_ns < member->changed_ns + LOADING_NS &&
+           !member->process.is_under_way && !tree->is_stopped;
+}
+
 static void check(struct tree *tree, struct member *member, int64_t now_ns)
 {
     struct process_stat stat;
@@ -166,11 +179,13 @@ static void check(struct tree *tree, struct member *member, int64_t now_ns)
         bury(tree, member, is_there ? stat.wait_status : -1);
         return;
     }
-    if (is_there)
+    const bool is_loading = may_be_loading(tree, member, now_ns);
+    if (is_there && !(is_loading && g_hash_table_contains(tree->known_names, stat.comm)))
         process_look(&member->process, &stat);
     plan_check(member, now_ns);
     if (member->process.image != NULL && !member->process.is_connected) {
-        tree->alert_until_ns = MAX(tree->alert_until_ns, member->changed_ns + ALERT_NS);
+        if (!is_loading)
+            tree->alert_until_ns = MAX(tree->alert_until_ns, member->changed_ns + ALERT_NS);
         wake_by(tree, member->next_check_ns);
     }
 }
@@ -339,6 +354,7 @@ struct tree *tree_create(void)
         .members = g_hash_table_new(NULL, NULL),
         .strangers = g_hash_table_new(NULL, NULL),
         .dead = g_hash_table_new(NULL, NULL),
+        .known_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     if (has_children())
@@ -361,6 +377,7 @@ void tree_destroy(struct tree *tree)
     g_hash_table_unref(tree->members);
     g_hash_table_unref(tree->strangers);
     g_hash_table_unref(tree->dead);
+    g_hash_table_unref(tree->known_names);
     g_free(tree);
 }
 
@@ -406,6 +423,12 @@ struct process *tree_process(struct tree *tree, uint32_t pid)
     member->changed_ns = ember_monotonic_ns();
     member->needed_look = false;
     return &member->process;
+}
+
+void tree_note_connection(struct tree *tree, const struct process *process)
+{
+    if (g_hash_table_size(tree->known_names) < MOST_KNOWN_NAMES)
+        g_hash_table_add(tree->known_names, g_strdup(process->stat.comm));
 }
 
 static int64_t usage_ns(const struct rusage *usage)
@@ -483,11 +506,11 @@ const struct ember_unseen *tree_stop(struct tree *tree, bool unexpected)
         tree_reap(tree);
         death_watch_check(&tree->deaths);
     }
+    tree->is_stopped = true;
     for (GList *link = tree->by_age.head, *next = NULL; link != NULL; link = next) {
         next = link->next;
         check(tree, link->data, ember_monotonic_ns());
     }
-    tree->is_stopped = true;
     if (tree->audit != NULL)
         tree->last_reading = read_cpu(tree);
 

@@ -29,6 +29,9 @@ void tree_follow_running(struct tree *tree, const struct tree_options *options, 
 /* The process with this id, which has just connected. It is added if it is not known yet. */
 struct process *tree_process(struct tree *tree, uint32_t pid);
 
+/* Call it once that process has connected. */
+void tree_note_connection(struct tree *tree, const struct process *process);
+
 /* Waits for each child of `record` that has died. Call it on SIGCHLD. */
 void tree_reap(struct tree *tree);
 

@@ -54,10 +54,10 @@ uint64_t ember_fresh_id(void);
 /* The thread's number in the trace. Like any event, this begins the thread if need be. */
 uint32_t ember_thread_number(void);
 
-/* Begins this thread, which must not have recorded yet, with the site that created it. It ends
- * after its thread-local destructors, however it exits, and just before that posts `end_key` unless
- * 0. */
-void ember_thread_begin(ember_site created_at, uint64_t end_key);
+/* Begins this thread, which must not have recorded yet, with the site that created it and the time
+ * of that on CLOCK_MONOTONIC. It ends after its thread-local destructors, however it exits, and
+ * just before that posts `end_key` unless 0. */
+void ember_thread_begin(ember_site created_at, int64_t created_ns, uint64_t end_key);
 
 /* Ends this thread now. Its later events are ignored. */
 void ember_thread_end(void);

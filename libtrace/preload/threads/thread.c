@@ -21,6 +21,7 @@ struct launch {
     struct entry entry;
     size_t stack_bytes;
     uint64_t number;
+    int64_t created_ns;
     ember_site site;
     enum role role;
 };
@@ -98,6 +99,7 @@ static struct launch *announce(struct entry entry, const pthread_attr_t *attr, c
         launch->number = objects_fresh_number();
         EMBER_EMIT(POST, start_key(launch->number), 0, EMBER_REACH_PROCESS, launch->site);
     }
+    launch->created_ns = monotonic_ns();
     return launch;
 }
 
@@ -108,7 +110,8 @@ __attribute__((noinline)) static struct entry begin_thread(struct launch *launch
     if (self_ensure())
         site_set_stack(&self->sites, (uintptr_t)pthread_self(), launch->stack_bytes);
     objects_put((uintptr_t)pthread_self(), launch->number, 0);
-    ember_thread_begin(launch->site, launch->role == ROLE_PROGRAM ? end_key(launch->number) : 0);
+    ember_thread_begin(launch->site, launch->created_ns,
+                       launch->role == ROLE_PROGRAM ? end_key(launch->number) : 0);
     switch (launch->role) {
     case ROLE_PROGRAM:
         ember_await(start_key(launch->number));

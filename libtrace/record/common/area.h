@@ -15,7 +15,7 @@
 #include "record/emit.h"
 
 enum {
-    EMBER_AREA_VERSION = 5, /* a library and a `record` must agree on all of this file */
+    EMBER_AREA_VERSION = 6, /* a library and a `record` must agree on all of this file */
     EMBER_LINE_BYTES = 64,
 
     /* A thread that records little needs only its ring, which has a small first segment for each
@@ -81,7 +81,8 @@ struct ember_ring {
     uint64_t begin_ticks;
     struct ember_usage begin_usage;
 
-    /* Also filled in by a lone thread that execs. The first then equals the area's `exec_ticks`. */
+    /* Also filled in by a lone thread that exits without waiting, or execs. The first then equals
+     * the area's time for that. */
     uint64_t end_ticks;
     uint32_t knows_end; /* whether the next two are filled in */
     struct ember_usage end_usage;
@@ -156,12 +157,17 @@ struct ember_area {
     int32_t exit_status;
     uint32_t exit_tid;
     struct ember_usage exit_usage; /* of that thread, or all 0 */
+    /* The process's CPU clock if it did not wait for the drainer, and has left its one thread's
+     * totals in its ring; or else 0. */
+    int64_t exit_cpu_ns;
 
-    /* Host: not 0 while an exec is under way. It releases the next two fields: the same instant on
-     * CLOCK_MONOTONIC, and the calling thread's totals, from which the next image goes on. */
+    /* Host: not 0 while an exec is under way. It releases the next three fields: the same instant
+     * on CLOCK_MONOTONIC; the calling thread's totals, from which the next image goes on; and
+     * whether this is a forked child that has done next to nothing else. */
     _Atomic uint64_t exec_ticks;
     int64_t exec_ns;
     struct ember_usage exec_usage;
+    uint32_t was_forked_to_exec;
 
     _Atomic uint64_t unrecorded;    /* host: events of threads that could get no ring */
     _Atomic uint32_t lacked_memory; /* host, a flag: events were lost as no more could be mapped */
@@ -171,6 +177,10 @@ struct ember_area {
     _Atomic uint32_t ring_count;   /* host: releases the link to the last ring */
     _Atomic uint32_t ended_count, free_count;
     _Atomic uint32_t flushes_asked, flushes_done;
+
+    /* Drainer: promises that spare the host a wake-up. Each is cleared before the look that it
+     * promised, so a host that makes its change first and then finds one set need not ring. */
+    _Atomic uint32_t first_look_is_coming, look_at_threads_is_coming;
 
     /* A futex that the drainer changes when it has done something that the host may wait for. */
     _Alignas(EMBER_LINE_BYTES) _Atomic uint32_t progress;
@@ -251,6 +261,12 @@ bool ember_area_await(const struct ember_shared *shared, uint32_t who, bool (*is
 
 /* Returns once all that was recorded before it is written. False as above. */
 bool ember_area_flush(const struct ember_shared *shared);
+
+/* Whether an exec is under way, in a forked child that has done next to nothing else. */
+static inline bool ember_area_was_forked_to_exec(const struct ember_area *area)
+{
+    return atomic_load(&area->exec_ticks) != 0 && area->was_forked_to_exec;
+}
 
 /* Whether the recording has stopped, or `record` has died. */
 bool ember_area_has_stopped(const struct ember_shared *shared);

@@ -22,17 +22,21 @@ static bool read_schedstat(const char *path, struct ember_thread_reading *readin
     return true;
 }
 
-struct ember_usage ember_own_usage(void)
+int64_t ember_own_ready_ns(void)
 {
     struct ember_thread_reading reading = {.usage.ready_ns = -1};
     read_schedstat("/proc/thread-self/schedstat", &reading);
+    return reading.usage.ready_ns;
+}
 
+struct ember_usage ember_own_usage(void)
+{
     struct rusage usage = {0};
     struct timespec cpu = {0};
     getrusage(RUSAGE_THREAD, &usage);
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
     return (struct ember_usage){cpu.tv_sec * EMBER_SECOND + cpu.tv_nsec,
-                                reading.usage.ready_ns,
+                                -1,
                                 usage.ru_nvcsw,
                                 usage.ru_nivcsw,
                                 usage.ru_stime.tv_sec * EMBER_SECOND +

@@ -4,8 +4,10 @@
 
 #include "record/common/area.h"
 
-/* The calling thread's totals, exactly. */
+/* The calling thread's totals, exactly. The first leaves out `ready_ns`, which costs far more than
+ * the rest. */
 struct ember_usage ember_own_usage(void);
+int64_t ember_own_ready_ns(void);
 
 /* Another thread, as /proc shows it. While it runs, its CPU time lags by up to a scheduler tick. */
 struct ember_thread_reading {
@@ -20,7 +22,8 @@ struct ember_thread_reading {
 bool ember_read_thread_times(uint32_t pid, uint32_t tid, struct ember_thread_reading *reading);
 bool ember_read_thread_status(uint32_t pid, uint32_t tid, struct ember_thread_reading *reading);
 
-/* The CPU time of all the threads that a process has had, also as a zombie. 0 once it is gone. */
+/* The CPU time of all the threads that a process has had, also as a zombie. 0 once it is gone.
+ * A `pid` of 0 is the caller. */
 int64_t ember_process_cpu_ns(uint32_t pid);
 
 /* The fields of a thread's `stat`, by their numbers in proc_pid_stat(5). */

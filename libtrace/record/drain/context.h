@@ -37,6 +37,12 @@ static inline int64_t ember_drain_now_ns(struct ember_drain_context *context)
     return ember_timebase_advance(&context->timebase, ember_clock_pair(context->timebase.clock));
 }
 
+/* When the process announced its exit. Its area must be in the state EMBER_AREA_EXITING. */
+static inline int64_t ember_drain_exit_ns(const struct ember_drain_context *context)
+{
+    return ember_timebase_ns(&context->timebase, context->area->exit_ticks);
+}
+
 static inline void ember_drain_wake_by(struct ember_drain_context *context, int64_t time_ns)
 {
     context->wake_ns = ember_min(context->wake_ns, time_ns);

@@ -16,7 +16,7 @@ struct ember_process_facts ember_copy_facts(const struct ember_area *area)
 
 /* An event is a reading of the clock and a few stores. The quickest of some short runs of those is
  * one that nothing interrupted. */
-static uint64_t event_cost_ps(enum ember_clock_kind clock)
+static uint64_t measure_event_ps(enum ember_clock_kind clock)
 {
     enum { RUNS = 4, EVENTS = 256 };
     volatile uint64_t slots[2 * EVENTS];
@@ -32,6 +32,19 @@ static uint64_t event_cost_ps(enum ember_clock_kind clock)
     }
     (void)slots;
     return (uint64_t)least_ns * 1000 / EVENTS;
+}
+
+/* `record` describes many processes, and measures for one in so many. */
+static uint64_t event_cost_ps(enum ember_clock_kind clock)
+{
+    enum { USES = 16 };
+    static struct {
+        _Atomic uint64_t use_count, ps;
+    } known[2];
+    const bool is_counter = clock == EMBER_CLOCK_COUNTER;
+    if (known[is_counter].use_count++ % USES == 0 || known[is_counter].ps == 0)
+        known[is_counter].ps = measure_event_ps(clock);
+    return known[is_counter].ps;
 }
 
 void ember_describe_begin(struct ember_output *output, struct ember_track *track, int64_t time_ns,

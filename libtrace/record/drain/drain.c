@@ -230,6 +230,18 @@ static void count_cpu_after_end(struct ember_drain *drain, int64_t cpu_ns)
     atomic_fetch_add(&drain->context.cpu_ns, ember_max(cpu_ns, 0));
 }
 
+/* For a process that has exited without waiting. */
+static void take_sign_off(struct ember_drain *drain)
+{
+    struct ember_thread_drain *const thread = drain->threads.first;
+    ember_drain_now_ns(&drain->context);
+    drain->last_cpu_at_ns = ember_drain_exit_ns(&drain->context);
+    drain->last_cpu_ns = drain->cpu_at_exit_ns = drain->context.area->exit_cpu_ns;
+    if (thread != NULL && thread->is_live && thread->ring != NULL)
+        ember_thread_drain_take_sign_off(thread, drain->last_cpu_at_ns);
+    drain->stage = STAGE_EXITING;
+}
+
 /* Takes the threads' last events and totals, while the exiting process still waits for that. */
 static void begin_exit(struct ember_drain *drain, bool is_alive)
 {
@@ -248,8 +260,7 @@ static void begin_exit(struct ember_drain *drain, bool is_alive)
     drain->last_cpu_ns = drain->cpu_at_exit_ns;
     drain->last_cpu_at_ns = ember_monotonic_ns();
     if (is_alive)
-        drain->exit_wait_ns = drain->last_cpu_at_ns -
-                              ember_timebase_ns(&context->timebase, context->area->exit_ticks);
+        drain->exit_wait_ns = drain->last_cpu_at_ns - ember_drain_exit_ns(context);
     release_host(drain);
 }
 
@@ -269,7 +280,7 @@ static void follow_teardown(struct ember_drain *drain, int64_t now_ns)
         drain->last_cpu_ns = cpu_ns;
         drain->last_cpu_at_ns = now_ns;
     }
-    const int64_t exit_ns = ember_timebase_ns(&context->timebase, context->area->exit_ticks);
+    const int64_t exit_ns = ember_drain_exit_ns(context);
     ember_drain_wake_by(context, now_ns + teardown_poll_ns(ember_max(now_ns - exit_ns, 0)));
 }
 
@@ -288,7 +299,7 @@ static void end_by_exit(struct ember_drain *drain)
 {
     struct ember_drain_context *const context = &drain->context;
     ember_drain_now_ns(context);
-    const int64_t exit_ns = ember_timebase_ns(&context->timebase, context->area->exit_ticks);
+    const int64_t exit_ns = ember_drain_exit_ns(context);
     const struct ember_ending *const death = &drain->ending;
     const int64_t teardown_ns =
         ember_max(ember_min(teardown_cpu_ns(drain), death->time_ns - exit_ns), 0);
@@ -330,8 +341,12 @@ static void follow_ending(struct ember_drain *drain)
     const bool must_end = atomic_load(&drain->must_end);
     const bool is_remote = drain->context.options.shared->is_remote;
     if (drain->stage == STAGE_DRAINING &&
-        atomic_load(&drain->context.area->state) == EMBER_AREA_EXITING)
-        begin_exit(drain, !must_end || drain->ending.continues);
+        atomic_load(&drain->context.area->state) == EMBER_AREA_EXITING) {
+        if (drain->context.area->exit_cpu_ns > 0)
+            take_sign_off(drain);
+        else
+            begin_exit(drain, !must_end || drain->ending.continues);
+    }
 
     if (drain->stage == STAGE_EXITING && (must_end || !is_remote))
         end_by_exit(drain);
@@ -416,14 +431,17 @@ static void lend_encoder(struct ember_drain *drain, struct ember_encoder *encode
         ember_drain_note_error(&drain->context, ENOMEM);
 }
 
+static bool is_flush_asked(const struct ember_area *area)
+{
+    return atomic_load(&area->flushes_asked) != atomic_load(&area->flushes_done);
+}
+
 /* Returns whether the image is in the trace. A flush, the end or a window cuts probation short. */
 static bool follow_probation(struct ember_drain *drain, int64_t now_ns, bool opens_window)
 {
     struct ember_drain_context *const context = &drain->context;
-    const struct ember_area *const area = context->area;
     if ((now_ns >= context->options.probation_end_ns || opens_window ||
-         atomic_load(&drain->must_end) ||
-         atomic_load(&area->flushes_asked) != atomic_load(&area->flushes_done)) &&
+         atomic_load(&drain->must_end) || is_flush_asked(context->area)) &&
         end_probation(drain, EMBER_PROBATION_NONE))
         begin_stream(drain);
     const uint32_t probation = atomic_load(&context->probation);
@@ -439,9 +457,18 @@ static void advance(struct ember_drain *drain, bool may_listen)
     struct ember_drain_context *const context = &drain->context;
     const int64_t now_ns = ember_monotonic_ns();
     const bool must_end = atomic_load(&drain->must_end);
+    if (drain->stage == STAGE_NEW)
+        atomic_store(&context->area->first_look_is_coming, 0);
     const uint32_t state = atomic_load(&context->area->state);
-    if (drain->stage == STAGE_NEW && state == EMBER_AREA_NEW) {
+    if (drain->stage == STAGE_NEW && (state == EMBER_AREA_NEW || atomic_load(&context->probation) ==
+                                                                     EMBER_PROBATION_WITHDRAWN)) {
         drain->stage = must_end ? STAGE_ENDED : STAGE_NEW;
+        return;
+    }
+    /* `record` withdraws such an image once the exec has succeeded. */
+    if (drain->stage == STAGE_NEW && !must_end && ember_area_was_forked_to_exec(context->area) &&
+        !is_flush_asked(context->area)) {
+        ember_drain_wake_by(context, now_ns + EMBER_BUSY_POLL_NS);
         return;
     }
     if (drain->stage == STAGE_NEW) {

@@ -50,7 +50,8 @@ struct ember_drain_options {
     int64_t begin_ns, exec_ns;
 
     /* For an image with no recorder inside: why that is, in texts that last as long as the drain.
-     * The recorder may only be slow to load, so nothing is written before `probation_end_ns`. */
+     * The recorder may only be slow to load, so nothing is written before `probation_end_ns`. Any
+     * image for which that is not 0 can be withdrawn until it is first written. */
     struct ember_unseen obstacle;
     int64_t probation_end_ns;
 

@@ -273,11 +273,10 @@ static void ask_kernel(struct ember_thread_drain *thread, int64_t now_ns, enum e
     const bool is_tick = visit != EMBER_VISIT_IF_DUE;
     struct ember_drain_context *const context = thread->context;
     struct ember_schedule *const schedule = &thread->schedule;
-    if (atomic_load(&context->area->state) == EMBER_AREA_EXITING) {
-        const int64_t exit_ns = ember_timebase_ns(&context->timebase, context->area->exit_ticks);
-        now_ns = ember_min(
-            now_ns, ember_max(exit_ns, ember_max(schedule->reading_ns, schedule->covered_ns)));
-    }
+    if (atomic_load(&context->area->state) == EMBER_AREA_EXITING)
+        now_ns =
+            ember_min(now_ns, ember_max(ember_drain_exit_ns(context),
+                                        ember_max(schedule->reading_ns, schedule->covered_ns)));
     if (thread->ring == NULL && (is_tick || now_ns >= thread->next_reading_ns)) {
         ember_schedule_advance(schedule, now_ns, EMBER_FRESH_FROM_KERNEL);
         plan_next_reading(thread, now_ns);
@@ -309,12 +308,15 @@ static void visit_now(struct ember_thread_drain *thread, enum ember_visit visit)
         ask_kernel(thread, now_ns, visit, is_keeping);
     else if (thread->ring == NULL)
         plan_next_reading(thread, now_ns);
-    if (!is_tick && !is_due(thread))
+    /* The totals of a thread that has just ended are in its ring, and date from before its events.
+     */
+    if ((!is_tick && !is_due(thread)) ||
+        (thread->ring != NULL && atomic_load(&thread->ring->state) == EMBER_RING_ENDED))
         return;
 
     /* Once it exits, the process only waits for us, and that is told as a cost of its own. */
     if (atomic_load(&context->area->state) == EMBER_AREA_EXITING)
-        thread->samples.end_ns = ember_timebase_ns(&context->timebase, context->area->exit_ticks);
+        thread->samples.end_ns = ember_drain_exit_ns(context);
 
     /* A preload may date an event back to before what the kernel did since the thread's last one.
      * So the scheduler's events are then held until an event of the thread's own follows them. */
@@ -375,6 +377,11 @@ static void take_own_end(struct ember_thread_drain *thread, int64_t end_ns, bool
     take_last_totals(thread, end_ns, has_told_it ? &thread->ring->end_usage : NULL);
     if (has_told_it)
         follow_name(thread, thread->ring->end_comm, end_ns);
+}
+
+void ember_thread_drain_take_sign_off(struct ember_thread_drain *thread, int64_t end_ns)
+{
+    take_own_end(thread, end_ns, true);
 }
 
 void ember_thread_drain_catch_up(struct ember_thread_drain *thread, int64_t end_ns)

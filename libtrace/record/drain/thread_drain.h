@@ -49,8 +49,12 @@ void ember_thread_drain_forget(struct ember_thread_drain *thread);
 /* Says again that the thread begins, and starts its totals again, as a window opens. */
 void ember_thread_drain_reopen(struct ember_thread_drain *thread, int64_t now_ns);
 
-/* Lowers the context's `wake_ns` if more is due. */
+/* Lowers the context's `wake_ns` if more is due. It writes nothing if the ring says that the thread
+ * has ended: that is left to ember_thread_drain_end(). */
 void ember_thread_drain_visit(struct ember_thread_drain *thread, enum ember_visit visit);
+
+/* Takes the totals that a lone thread left in its ring, as its process exited at `end_ns`. */
+void ember_thread_drain_take_sign_off(struct ember_thread_drain *thread, int64_t end_ns);
 
 /* Takes the switch records of a thread whose process died at `end_ns`. */
 void ember_thread_drain_catch_up(struct ember_thread_drain *thread, int64_t end_ns);

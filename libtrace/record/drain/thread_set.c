@@ -108,6 +108,7 @@ static void begin_with_ring(struct ember_thread_set *set, struct ember_thread_dr
     const bool was_ringless = found != NULL && found->ring == NULL;
     const bool was_written = was_ringless && !found->is_on_probation;
     ember_thread_drain_begin(thread, thread == set->first, was_written);
+    set->has_new_threads |= thread != set->first;
     set->live_ringless_count -= was_ringless;
     if (was_written)
         ember_thread_drain_hand_over(found, thread);
@@ -144,13 +145,11 @@ static void add_rings(struct ember_thread_set *set)
 }
 
 /* The first ring is never used again, so that its track can take the process's own events. */
-static void follow_ring(struct ember_thread_set *set, struct ember_thread_drain *thread)
+static void end_with_ring(struct ember_thread_set *set, struct ember_thread_drain *thread)
 {
     struct ember_area *const area = set->context->area;
-    const uint32_t state = atomic_load(&thread->ring->state);
-    if (!thread->is_live && state != EMBER_RING_FREE && thread != set->first)
-        begin_with_ring(set, thread);
-    if (!thread->is_live || state != EMBER_RING_ENDED)
+    if (!thread->is_live || thread->ring == NULL ||
+        atomic_load(&thread->ring->state) != EMBER_RING_ENDED)
         return;
     set->ended_tids[set->ended_count++ % EMBER_ENDED_TIDS] = thread->schedule.tid;
     ember_thread_drain_end(thread);
@@ -160,6 +159,14 @@ static void follow_ring(struct ember_thread_set *set, struct ember_thread_drain 
     atomic_fetch_add(&area->free_count, 1);
     atomic_fetch_sub(&area->ended_count, 1);
     ember_area_wake_hosts(area, EMBER_NOT_STALLED);
+}
+
+static void follow_ring(struct ember_thread_set *set, struct ember_thread_drain *thread)
+{
+    if (!thread->is_live && atomic_load(&thread->ring->state) != EMBER_RING_FREE &&
+        thread != set->first)
+        begin_with_ring(set, thread);
+    end_with_ring(set, thread);
 }
 
 static bool is_known(const struct ember_thread_set *set, uint32_t tid)
@@ -253,9 +260,22 @@ static void check_damage(struct ember_thread_set *set, const struct ember_thread
         ember_drain_note_error(set->context, unreadable_error(set));
 }
 
+/* A program that has just started a thread may start thousands, and each would wake the drainer. */
+static void update_and_expect_threads(struct ember_thread_set *set, int64_t now_ns)
+{
+    _Atomic uint32_t *const is_coming = &set->context->area->look_at_threads_is_coming;
+    atomic_store(is_coming, 0);
+    update(set);
+    if (!set->has_new_threads || now_ns == 0)
+        return;
+    set->has_new_threads = false;
+    atomic_store(is_coming, 1);
+    ember_drain_wake_by(set->context, now_ns + WATCH_AGE_NS);
+}
+
 void ember_thread_set_visit(struct ember_thread_set *set, enum ember_visit visit, int64_t now_ns)
 {
-    update(set);
+    update_and_expect_threads(set, now_ns);
     EACH_THREAD (thread, set) {
         if (thread->is_live && set->context->output.error == 0) {
             if (thread->is_on_probation && has_recorder(set) && has_run_without_ring(thread) &&
@@ -267,6 +287,7 @@ void ember_thread_set_visit(struct ember_thread_set *set, enum ember_visit visit
                 ember_drain_wake_by(set->context, now_ns + EMBER_BUSY_POLL_NS);
             if (visit != EMBER_VISIT_LAST)
                 consider_switch_records(set, thread, now_ns);
+            end_with_ring(set, thread);
         }
         check_damage(set, thread);
     }

@@ -27,6 +27,7 @@ struct ember_thread_set {
     uint32_t ended_tids[EMBER_ENDED_TIDS];
     uint32_t ended_count;
 
+    bool has_new_threads; /* with rings, since the last visit */
     bool has_switch_records;
     double switch_fill; /* the most of its buffer that a thread has filled; the owner resets it */
 };

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "record/common/facts.h"
+#include "record/common/usage.h"
 #include "record/host/flusher.h"
 #include "record/host/forward.h"
 #include "record/host/remote.h"
@@ -18,6 +19,9 @@
 uint32_t ember_classes_v1;
 __thread bool ember_inside __attribute__((tls_model("initial-exec")));
 struct ember_setup ember_setup;
+
+/* A child that uses less than this between its fork and its exec is not worth an image. */
+#define IDLE_CHILD_CPU_NS (2 * EMBER_MS)
 
 enum { UNLOCKED, LOCKED, CONTENDED };
 
@@ -98,7 +102,7 @@ static bool open_image(struct ember_shared *parent)
         return warn_of_memory();
     area->ready_ticks = ember_read_clock();
     atomic_store(&area->state, EMBER_AREA_READY);
-    if (ember_setup.is_remote)
+    if (ember_setup.is_remote && !atomic_load(&area->first_look_is_coming))
         ember_area_wake_drainer(&ember_setup.shared);
     return ember_setup.is_remote || ember_flusher_start();
 }
@@ -148,18 +152,33 @@ static bool is_own_image(void)
            ember_setup.host->pid == (uint32_t)getpid();
 }
 
+/* `record` has begun no samples or switch records of a very short process, and so has nothing to
+ * ask the kernel that a lone thread cannot tell it. Returns the time of that, or 0. */
+static uint64_t sign_off_if_unwatched(struct ember_usage *usage)
+{
+    const struct ember_area *const area = ember_setup.shared.area;
+    return atomic_load(&area->first_look_is_coming) && atomic_load(&area->thread_count) == 1 &&
+                   atomic_load(&area->state) == EMBER_AREA_READY
+               ? ember_thread_sign_off(usage)
+               : 0;
+}
+
 static void end_process(int32_t status, bool may_join)
 {
     struct ember_host *const host = ember_setup.host;
     if (!is_own_image())
         return;
+    struct ember_area *const area = ember_setup.shared.area;
+    const uint64_t signed_off = sign_off_if_unwatched(&area->exit_usage);
     struct ember_entry entry;
     ember_host_enter(&entry);
     if (!host->has_ended) {
         host->has_ended = true;
-        struct ember_area *const area = ember_setup.shared.area;
-        area->exit_usage = ember_thread_usage();
-        area->exit_ticks = ember_read_clock();
+        if (signed_off != 0)
+            area->exit_cpu_ns = ember_process_cpu_ns(0);
+        else
+            area->exit_usage = ember_thread_usage();
+        area->exit_ticks = signed_off != 0 ? signed_off : ember_read_clock();
         area->exit_status = status;
         area->exit_tid = ember_tid();
         atomic_store(&area->state, EMBER_AREA_EXITING);
@@ -170,7 +189,8 @@ static void end_process(int32_t status, bool may_join)
 
     /* Signals are open here, so that Ctrl+C still ends a program whose trace cannot be written. */
     ember_inside = true;
-    ember_area_await(&ember_setup.shared, EMBER_NOT_STALLED, NULL, NULL);
+    if (area->exit_cpu_ns == 0)
+        ember_area_await(&ember_setup.shared, EMBER_NOT_STALLED, NULL, NULL);
     ember_host_stop();
     if (may_join && !ember_setup.is_remote) {
         struct ember_entry again;
@@ -241,6 +261,9 @@ void ember_exec_begin(void)
         ember_on_side_stack(note_usage_at_exec, area);
     }
     area->exec_ns = ember_monotonic_ns();
+    area->was_forked_to_exec = signed_off != 0 && ember_setup.image_count > 1 &&
+                               area->exec_usage.cpu_ns < IDLE_CHILD_CPU_NS &&
+                               ember_threads_have_recorded_nothing();
     atomic_store(&area->exec_ticks, signed_off != 0 ? signed_off : ember_read_clock());
     errno = error;
 }

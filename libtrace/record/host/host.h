@@ -28,7 +28,8 @@ struct ember_setup {
     struct ember_settings settings;
     enum ember_clock_kind clock;
     uint32_t image_count; /* 1, and one more in each forked child */
-    bool is_remote;       /* `emberline record` drains the rings, and there is no flush thread */
+    bool kernel_tells_ready_time;
+    bool is_remote; /* `emberline record` drains the rings, and there is no flush thread */
 };
 
 extern struct ember_setup ember_setup;

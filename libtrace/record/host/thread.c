@@ -18,6 +18,8 @@ enum {
     LAST_DESTRUCTOR_CALL = 3,
 };
 
+#define PROMPT_START_NS (EMBER_MS / 5)
+
 enum standing { RECORDED, ENDED, WITHOUT_RING };
 
 __thread struct ember_writer_ *ember_writer_v1 __attribute__((tls_model("initial-exec")));
@@ -52,11 +54,42 @@ void ember_beware_of_filter(void)
     atomic_store(&ember_is_filtered, true);
 }
 
+static bool may_ask_for_usage(void)
+{
+    return (ember_setup.settings.classes & EMBER_CLASS_SCHED) != 0 &&
+           !atomic_load(&ember_is_filtered);
+}
+
+/* `before` is the thread's earlier totals, or NULL. One that has not left its CPU since then has
+ * not waited for one either. */
+static struct ember_usage usage_since(const struct ember_usage *before)
+{
+    if (!may_ask_for_usage())
+        return (struct ember_usage){0};
+    struct ember_usage usage = ember_own_usage();
+    const bool has_kept_cpu = before != NULL && before->cpu_ns != 0 &&
+                              usage.voluntary == before->voluntary &&
+                              usage.involuntary == before->involuntary;
+    usage.ready_ns = has_kept_cpu ? before->ready_ns : ember_own_ready_ns();
+    return usage;
+}
+
 struct ember_usage ember_thread_usage(void)
 {
-    const bool is_wanted = (ember_setup.settings.classes & EMBER_CLASS_SCHED) != 0;
-    return is_wanted && !atomic_load(&ember_is_filtered) ? ember_own_usage()
-                                                         : (struct ember_usage){0};
+    return usage_since(NULL);
+}
+
+/* To ask /proc costs more than the rest of a thread's start. A thread that was made a moment ago
+ * has spent about all that time running or waiting for a CPU. */
+static struct ember_usage usage_at_start(int64_t created_ns)
+{
+    const int64_t age_ns = ember_monotonic_ns() - created_ns;
+    if (created_ns == 0 || age_ns > PROMPT_START_NS || !may_ask_for_usage() ||
+        !ember_setup.kernel_tells_ready_time)
+        return ember_thread_usage();
+    struct ember_usage usage = ember_own_usage();
+    usage.ready_ns = ember_max(age_ns - usage.cpu_ns, 0);
+    return usage;
 }
 
 static bool has_free_ring(void *area)
@@ -151,6 +184,7 @@ static bool begin(struct ember_host *host, ember_site created_at, struct ember_u
 bool ember_thread_begin_first(void)
 {
     const struct ember_usage usage = ember_thread_usage();
+    ember_setup.kernel_tells_ready_time = usage.ready_ns >= 0;
     return begin(ember_setup.host, 0, usage, ember_read_clock());
 }
 
@@ -159,12 +193,17 @@ static bool may_begin_self(void)
     return standing == RECORDED && ember_host_is_recording() && ember_thread_if_begun() == NULL;
 }
 
-/* `created_at` points at a site. */
-static void begin_self(void *created_at)
+/* Where and when a thread was created, or 0 for each. */
+struct creation {
+    ember_site site;
+    int64_t time_ns;
+};
+
+static void begin_self(void *pointer)
 {
-    const ember_site site = *(const ember_site *)created_at;
+    const struct creation *const creation = pointer;
     const int error = errno;
-    const struct ember_usage usage = ember_thread_usage();
+    const struct ember_usage usage = usage_at_start(creation->time_ns);
     const uint64_t ticks = ember_read_clock();
     struct ember_host *const host = ember_setup.host;
     struct ember_entry entry;
@@ -172,14 +211,15 @@ static void begin_self(void *created_at)
     if (!ember_setup.is_remote && !host->has_ended)
         ember_flusher_resume();
     /* A signal handler may have begun it in the meantime. */
-    if (ember_thread_if_begun() == NULL && !begin(host, site, usage, ticks))
+    if (ember_thread_if_begun() == NULL && !begin(host, creation->site, usage, ticks))
         standing = WITHOUT_RING;
     ember_host_leave(&entry);
 
     /* The sooner the drainer knows of the thread, the sooner it can ask for switch records. */
-    if (ember_setup.is_remote || ember_setup.settings.scheduler == EMBER_SCHEDULER_SWITCHES)
-        ember_area_wake_drainer(&ember_setup.shared);
     struct ember_area *const area = ember_setup.shared.area;
+    if ((ember_setup.is_remote || ember_setup.settings.scheduler == EMBER_SCHEDULER_SWITCHES) &&
+        !atomic_load(&area->look_at_threads_is_coming))
+        ember_area_wake_drainer(&ember_setup.shared);
     atomic_fetch_add_explicit(&area->setup_ticks, ember_read_clock() - ticks, memory_order_relaxed);
     atomic_fetch_add_explicit(&area->setup_count, 1, memory_order_relaxed);
     errno = error;
@@ -189,7 +229,7 @@ struct ember_thread *ember_thread_self(void)
 {
     /* A thread's first event may come when its stack is nearly full. */
     if (ember_thread_if_begun() == NULL && may_begin_self())
-        ember_on_side_stack(begin_self, &(ember_site){0});
+        ember_on_side_stack(begin_self, &(struct creation){0});
     return ember_thread_if_begun();
 }
 
@@ -199,10 +239,10 @@ void ember_thread_count_unrecorded(void)
         atomic_fetch_add_explicit(&ember_setup.shared.area->unrecorded, 1, memory_order_relaxed);
 }
 
-void ember_thread_begin(ember_site created_at, uint64_t key)
+void ember_thread_begin(ember_site created_at, int64_t created_ns, uint64_t key)
 {
     if (may_begin_self())
-        begin_self(&created_at);
+        begin_self(&(struct creation){created_at, created_ns});
     struct ember_thread *const thread = ember_thread_if_begun();
     if (thread != NULL)
         thread->end_key = key;
@@ -210,7 +250,7 @@ void ember_thread_begin(ember_site created_at, uint64_t key)
 
 static void note_end(struct ember_ring *ring)
 {
-    ring->end_usage = ember_thread_usage();
+    ring->end_usage = usage_since(&ring->begin_usage);
     ring->knows_end = !atomic_load(&ember_is_filtered);
     if (ring->knows_end)
         prctl(PR_GET_NAME, ring->end_comm);
@@ -230,6 +270,16 @@ uint64_t ember_thread_sign_off(struct ember_usage *usage)
     }
     ember_host_leave(&entry);
     return is_alone ? thread->ring->end_ticks : 0;
+}
+
+bool ember_threads_have_recorded_nothing(void)
+{
+    const struct ember_thread *const thread = ember_thread_if_begun();
+    bool is_empty = thread != NULL && atomic_load(&ember_setup.shared.area->thread_count) == 1;
+    for (int kind = 0; kind < EMBER_QUEUE_COUNT && is_empty; kind++)
+        is_empty = thread->queues[kind].writer.next ==
+                   ember_first_segment(thread->ring, (enum ember_queue_kind)kind)->words;
+    return is_empty;
 }
 
 void ember_thread_end(void)
@@ -260,7 +310,8 @@ void ember_thread_end(void)
     if (--host->live_count == 0 && !ember_setup.is_remote)
         ember_flusher_pause();
     ember_host_leave(&entry);
-    if (ended_count >= ENDED_RINGS_WORTH_WAKING)
+    const bool is_look_coming = atomic_load(&ember_setup.shared.area->look_at_threads_is_coming);
+    if (ended_count >= (is_look_coming ? ENDED_RING_LIMIT / 2 : ENDED_RINGS_WORTH_WAKING))
         ember_area_wake_drainer(&ember_setup.shared);
     errno = error;
 }

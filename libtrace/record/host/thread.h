@@ -36,6 +36,9 @@ struct ember_usage ember_thread_usage(void);
  * may go on. */
 uint64_t ember_thread_sign_off(struct ember_usage *usage);
 
+/* Whether the caller is the only thread that the image has had, and has recorded no event. */
+bool ember_threads_have_recorded_nothing(void);
+
 /* Returns once all events recorded before it are in the file. */
 void ember_flush_rings(void);
 

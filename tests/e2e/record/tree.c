@@ -138,6 +138,19 @@ static void loading_and_exiting_are_counted(void **state)
     assert_cpu_time_is_the_kernels("sh -c 'for i in $(seq 200); do /bin/true; done'", 0.2);
 }
 
+/* Most of these end before `record` first looks at them. The last one's exec fails. */
+static void the_shortest_processes_are_whole(void **state)
+{
+    (void)state;
+    shell_ok(BY_RECORD "bash -c 'for i in {1..20}; do /bin/false; (exit 3); done; /etc/passwd; :'");
+    stats_of_whole_trace();
+    shell_ok("emberline dump t.ember >t.txt");
+    assert_string_equal(shell_ok("grep -c 'process_begin.*command=\"/bin/false' t.txt"), "20\n");
+    assert_string_equal(shell_ok("grep -c 'process_end status=1$' t.txt"), "20\n");
+    assert_string_equal(shell_ok("grep -c 'process_end status=3$' t.txt"), "20\n");
+    assert_string_equal(shell_ok("grep -c 'process_end status=126$' t.txt"), "1\n");
+}
+
 static void time_that_was_not_seen_is_unknown(void **state)
 {
     (void)state;
@@ -229,6 +242,7 @@ int main(void)
         SCENARIO(a_thread_that_meets_a_wrapper_late_is_counted_once),
         SCENARIO(threads_with_wrappers_are_not_found_twice),
         SCENARIO(loading_and_exiting_are_counted),
+        SCENARIO(the_shortest_processes_are_whole),
         SCENARIO(time_that_was_not_seen_is_unknown),
         SCENARIO(a_daemon_is_called_missing),
         SCENARIO(a_daemon_can_be_waited_for),

@@ -76,6 +76,16 @@ static void a_threads_first_milliseconds_are_running(void **state)
     assert_near(error, 0, 0.05);
 }
 
+static void a_thread_that_ends_during_a_look_has_not_run_all_its_life(void **state)
+{
+    (void)state;
+    shell_ok(BUILT "without_perf emberline record --quiet --samples off -- " BUILT "known crowd");
+    const char *const most_s =
+        shell_ok("emberline export trace.ember -o t.sqlite && sqlite3 t.sqlite "
+                 "'SELECT max(running_ns) / 1e9 FROM threads WHERE thread > 1'");
+    assert_near(atof(most_s), 0, 0.015);
+}
+
 static void a_killed_threads_cpu_time_is_whole(void **state)
 {
     (void)state;
@@ -189,6 +199,7 @@ int main(void)
         SCENARIO(spinning_is_not_running),
         SCENARIO(a_neighbours_time_is_not_running),
         SCENARIO(a_threads_first_milliseconds_are_running),
+        SCENARIO(a_thread_that_ends_during_a_look_has_not_run_all_its_life),
         SCENARIO(a_killed_threads_cpu_time_is_whole),
         SCENARIO(an_image_that_execs_has_its_own_time_and_name),
         SCENARIO(the_trace_names_its_source),

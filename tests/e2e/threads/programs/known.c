@@ -123,6 +123,23 @@ static void brief(void)
     }
 }
 
+static void *doze_unseen(void *unused)
+{
+    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 30000000}, NULL);
+    return unused;
+}
+
+/* So many threads end that some do so just as the recorder comes by. Each sleeps for 30 ms. */
+static void crowd(void)
+{
+    enum { ALIVE = 500, THREADS = 6000 };
+    static pthread_t threads[ALIVE];
+    for (int i = 0; i < THREADS + ALIVE; i++) {
+        CHECK(i < ALIVE || pthread_join(threads[i % ALIVE], NULL) == 0);
+        CHECK(i >= THREADS || pthread_create(&threads[i % ALIVE], NULL, doze_unseen, NULL) == 0);
+    }
+}
+
 /* 100 ms in all, of which the last are too few for the recorder to come by. */
 static void execs(void)
 {
@@ -133,5 +150,6 @@ static void execs(void)
     execl("/bin/sh", "sh", "-c", "i=0; while [ $i -lt 30000 ]; do i=$((i + 1)); done", NULL);
 }
 
-SCENARIOS({"brief", brief}, {"execs", execs}, {"killed", killed}, {"sleeping", sleeping},
-          {"spinning", spinning}, {"yielding", yielding}, {"with_neighbour", with_neighbour})
+SCENARIOS({"brief", brief}, {"crowd", crowd}, {"execs", execs}, {"killed", killed},
+          {"sleeping", sleeping}, {"spinning", spinning}, {"yielding", yielding},
+          {"with_neighbour", with_neighbour})
