@@ -124,6 +124,7 @@ static void watch_from_outside(struct process *process, const struct process_sta
     outside.probation_ns = obstacle.is_certain ? SHORT_PROBATION_NS : LONG_PROBATION_NS;
     process->image = image_watch(process->images, &outside, &process->next);
     process->is_connected = false;
+    process->may_connect = !obstacle.is_certain;
     process->stat = *stat;
 }
 

@@ -16,6 +16,7 @@ struct process {
 
     struct image *image; /* NULL while none is being recorded */
     bool is_connected;
+    bool may_connect;             /* it is seen from outside, but may only be slow to load */
     GSList *others;               /* the images of more recorders in it, as dlmopen() can bring */
     struct process_stat stat;     /* from when the image began */
     const char *refusal, *remedy; /* why that image's recorder was turned away, or NULL */

@@ -13,7 +13,9 @@
 #define GRACE_NS (3 * EMBER_MS)
 /* On a busy machine the loader can take this long. Until some process has proved to have no
  * recorder, that is allowed for, as to start watching from outside costs more than all the rest. */
-#define LOADING_NS (12 * EMBER_MS)
+#define LOADING_NS (20 * EMBER_MS)
+/* Once it is watched, this is how long it may take before it counts as having no recorder. */
+#define SLOWEST_LOADING_NS (100 * EMBER_MS)
 /* The time between looks for new ids. It is GRACE_NS for a while after a process or thread was
  * found that has no recorder, as more such are likely, and a short one is seen only while it lives.
  */
@@ -179,12 +181,12 @@ static void check(struct tree *tree, struct member *member, int64_t now_ns)
         bury(tree, member, is_there ? stat.wait_status : -1);
         return;
     }
-    const bool is_loading = may_be_loading(tree, member, now_ns);
-    if (is_there && !(is_loading && g_hash_table_contains(tree->known_names, stat.comm)))
+    if (is_there && !(may_be_loading(tree, member, now_ns) &&
+                      g_hash_table_contains(tree->known_names, stat.comm)))
         process_look(&member->process, &stat);
     plan_check(member, now_ns);
     if (member->process.image != NULL && !member->process.is_connected) {
-        if (!is_loading)
+        if (!member->process.may_connect || now_ns >= member->changed_ns + SLOWEST_LOADING_NS)
             tree->alert_until_ns = MAX(tree->alert_until_ns, member->changed_ns + ALERT_NS);
         wake_by(tree, member->next_check_ns);
     }

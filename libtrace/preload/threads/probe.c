@@ -1,6 +1,7 @@
 #include "preload/threads/probe.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -14,6 +15,10 @@ enum {
 };
 
 static atomic_bool stopped; /* relaxed: a filter for other threads is installed by a system call */
+
+/* A bit for each descriptor that was last found to have O_NONBLOCK. Relaxed: it is only a hint. */
+enum { HINTED_DESCRIPTORS = 4096 };
+static _Atomic uint64_t nonblocking[HINTED_DESCRIPTORS / 64];
 
 void probe_stop(void)
 {
@@ -60,6 +65,27 @@ static bool lacks_input(int fd)
     return ready == 0 && fd >= 0;
 }
 
+static bool seems_nonblocking(int fd)
+{
+    return fd >= 0 && fd < HINTED_DESCRIPTORS &&
+           (atomic_load_explicit(&nonblocking[fd / 64], memory_order_relaxed) >> fd % 64 & 1) != 0;
+}
+
+/* Asks the kernel, and keeps the answer as the hint. */
+static bool is_nonblocking(int fd)
+{
+    if (fd < 0 || fd >= HINTED_DESCRIPTORS)
+        return false;
+    const int saved_errno = errno;
+    const long flags = REAL(syscall)(SYS_fcntl, (long)fd, (long)F_GETFL);
+    errno = saved_errno;
+    const bool is_set = flags >= 0 && (flags & O_NONBLOCK) != 0;
+    if (is_set != seems_nonblocking(fd))
+        atomic_fetch_xor_explicit(&nonblocking[fd / 64], UINT64_C(1) << fd % 64,
+                                  memory_order_relaxed);
+    return is_set;
+}
+
 static uintptr_t object_of(int fd)
 {
     return fd >= 0 ? (uintptr_t)fd + 1 : 0;
@@ -70,13 +96,14 @@ struct probe probe_begin(int fd, bool needs_input, const void *caller)
     if (is_stopped() || !wait_is_wanted())
         return (struct probe){0};
     const uint64_t now = ember_now();
-    if (self->reading.wait_count == self->wait_count &&
-        now - self->reading.ticks < SLOW_CALLS_PER_READING * self->reading.slow_ticks)
+    if ((self->reading.wait_count == self->wait_count &&
+         now - self->reading.ticks < SLOW_CALLS_PER_READING * self->reading.slow_ticks) ||
+        seems_nonblocking(fd))
         return (struct probe){now, caller, fd, false};
 
     if (needs_input && lacks_input(fd)) {
         wait_begin(EMBER_REASON_IO, object_of(fd), caller);
-        return (struct probe){.began_wait = true};
+        return (struct probe){.fd = fd, .began_wait = true};
     }
     read_switches();
     return (struct probe){self->reading.ticks, caller, fd, false};
@@ -84,10 +111,15 @@ struct probe probe_begin(int fd, bool needs_input, const void *caller)
 
 void probe_end(const struct probe *probe)
 {
-    if (probe->began_wait)
+    if (probe->began_wait) {
         wait_end();
-    else if (probe->begin_ticks != 0 &&
-             ember_now() - probe->begin_ticks >= self->reading.slow_ticks && !is_stopped() &&
-             read_switches())
+        if (errno == EAGAIN && !is_stopped())
+            is_nonblocking(probe->fd);
+        return;
+    }
+    if (probe->begin_ticks == 0 || ember_now() - probe->begin_ticks < self->reading.slow_ticks ||
+        is_stopped() || (seems_nonblocking(probe->fd) && is_nonblocking(probe->fd)))
+        return;
+    if (read_switches())
         wait_since(probe->begin_ticks, EMBER_REASON_IO, object_of(probe->fd), probe->caller);
 }

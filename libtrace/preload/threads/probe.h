@@ -2,7 +2,8 @@
  *
  * A call was a wait if it was slow and the kernel's count of the thread's voluntary switches went
  * up. A reading of that count is reused for a while, so a stream of quick calls pays two clock
- * reads each and no system call. */
+ * reads each and no system call. Nor does a call on a socket or pipe that is known not to block,
+ * as a server's are, unless it is slow: the flag is then checked again. */
 #ifndef EMBER_PRELOAD_THREADS_PROBE_H
 #define EMBER_PRELOAD_THREADS_PROBE_H
 

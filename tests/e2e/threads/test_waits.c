@@ -156,6 +156,14 @@ static void io_that_blocks_is_a_wait(void **state)
         assert_true(the_wait("waits.c", markers[i], EMBER_REASON_IO)->duration_ns >= 9 * MS);
 }
 
+static void a_descriptor_is_waited_for_only_while_it_can_block(void **state)
+{
+    (void)state;
+    record(BUILT "waits nonblocking");
+    assert_in_range(count_of(waits_at("read_in_vain")), 0, 2);
+    the_wait("waits.c", "read_blocking", EMBER_REASON_IO);
+}
+
 static void io_that_only_copies_is_work(void **state)
 {
     (void)state;
@@ -276,6 +284,7 @@ int main(void)
         SCENARIO(each_round_of_a_barrier_has_its_own_key),
         SCENARIO(sleeps_last_as_long_as_they_were_asked_to),
         SCENARIO(io_that_blocks_is_a_wait),
+        SCENARIO(a_descriptor_is_waited_for_only_while_it_can_block),
         SCENARIO(io_that_only_copies_is_work),
         SCENARIO(cplusplus_waits_are_at_the_users_lines),
         SCENARIO(each_way_to_a_call_has_its_own_site),

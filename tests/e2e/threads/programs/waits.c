@@ -248,6 +248,29 @@ static void pipes(void)
     finish(&ends[3]);
 }
 
+static void read_until_blocking(void)
+{
+    char byte;
+    for (int i = 0; i < 100; i++) {
+        CHECK(read(pipe_ends[0], &byte, 1) == -1); /* @read_in_vain */
+        usleep(1);
+    }
+    CHECK(fcntl(pipe_ends[0], F_SETFL, 0) == 0);
+    CHECK(read(pipe_ends[0], &byte, 1) == 1); /* @read_blocking */
+}
+
+static void nonblocking(void)
+{
+    CHECK(pipe2(pipe_ends, O_NONBLOCK) == 0);
+    struct helper reader = {.name = "reader", .run = read_until_blocking};
+    start(&reader);
+    while (fcntl(pipe_ends[0], F_GETFL) & O_NONBLOCK)
+        doze();
+    await_sleep(&reader);
+    CHECK(write(pipe_ends[1], "\n", 1) == 1);
+    finish(&reader);
+}
+
 static void copies(void)
 {
     const int zeros = open("/dev/zero", O_RDONLY);
@@ -283,4 +306,4 @@ static void c11(void)
 SCENARIOS({"lives", lives}, {"churn", churn}, {"contended", contended},
           {"uncontended", uncontended}, {"readers", readers}, {"wakes", wakes}, {"relay", relay},
           {"timeout", timeout}, {"barriers", barriers}, {"sleeps", sleeps}, {"pipes", pipes},
-          {"copies", copies}, {"c11", c11})
+          {"nonblocking", nonblocking}, {"copies", copies}, {"c11", c11})
