@@ -204,7 +204,8 @@ static void read_module(struct reader *reader, const struct logged_module *modul
 {
     const char *const path = copy_text(reader, module->path, sizeof module->path);
     GPtrArray *const list = module->is_checked ? reader->races->checked : reader->races->unchecked;
-    const bool is_runtime = system_owns_module(path) || strstr(path, "/libm.so") != NULL;
+    const bool is_runtime = system_owns_module(path) || strstr(path, "/libm.so") != NULL ||
+                            strstr(path, "/libquadmath.so") != NULL;
     if ((module->is_checked || !is_runtime) && !g_ptr_array_find(list, path, NULL))
         g_ptr_array_add(list, (char *)path);
 }
