@@ -136,6 +136,12 @@ static struct launcher_words words_for(const struct commands *commands, uint32_t
     };
 }
 
+static bool got_all_arguments(const struct commands *commands, uint32_t launcher)
+{
+    return launcher != NO_COMMAND && commands->items[launcher].line.sort == PROGRAM_XARGS &&
+           commands->items[launcher].launched == 1;
+}
+
 char *command_advice(const struct explanation *explanation, const struct finding *finding)
 {
     const struct command_evidence *evidence = &finding->command;
@@ -151,6 +157,9 @@ char *command_advice(const struct explanation *explanation, const struct finding
         return g_strdup(
             "Split its input into parts that can run side by side, or make it shorter.");
     case LOSS_LONE_COMMAND:
+        if (got_all_arguments(explanation->culprits->commands, evidence->launcher))
+            return g_strdup("xargs gave all the arguments to one command. Give it -n, so that it "
+                            "makes several, and -P to run them side by side.");
         return g_strdup("Make it shorter, or split its work among threads or commands. If other "
                         "commands neither need it nor are needed by it, run them beside it.");
     case LOSS_COMMAND_CHAIN:

@@ -125,12 +125,24 @@ static uint32_t next_busiest_stage(const struct culprits *culprits, uint32_t sta
     return busiest;
 }
 
+/* Whether another command was there to wait for a stage, for most of its life. */
+static bool is_beside(const struct commands *commands, uint32_t other, uint32_t stage)
+{
+    if (other == NO_COMMAND)
+        return false;
+    const struct interval a = commands->items[other].life, b = commands->items[stage].life;
+    return 2 * (MIN(a.to_ns, b.to_ns) - MAX(a.from_ns, b.from_ns)) >= b.to_ns - b.from_ns;
+}
+
 static bool can_be_slow_stage(const struct culprits *culprits, uint32_t index, int64_t run_ns)
 {
     const struct traced_command *command = &culprits->commands->items[index];
     const uint32_t other = next_busiest_stage(culprits, index);
     if (other == NO_COMMAND || command->launched > 1 ||
         (double)life_ns(command) < LEAST_PIPELINE_SHARE * (double)run_ns)
+        return false;
+    if (!is_beside(culprits->commands, command->upstream, index) &&
+        !is_beside(culprits->commands, command->downstream, index))
         return false;
     return command->upstream != NO_COMMAND ||
            (double)stage_ns(culprits, other, index) >=
@@ -145,7 +157,10 @@ static struct culprit blame_job(const struct jobs *jobs, uint32_t index)
         return (struct culprit){job->has_company ? LOSS_UNEVEN_COMMANDS : LOSS_COMMAND_CHAIN,
                                 build->command};
     if (!job->has_company)
-        return (struct culprit){LOSS_LONE_COMMAND, job->principal};
+        return (struct culprit){jobs->commands->items[job->principal].launched > 1
+                                    ? LOSS_COMMANDS_IN_TURN
+                                    : LOSS_LONE_COMMAND,
+                                job->principal};
     const bool is_late =
         (double)jobs_gain_if_first_ns(jobs, index) >= LATE_SHARE * (double)job->last_ns;
     return (struct culprit){is_late ? LOSS_LATE_COMMAND : LOSS_LONG_COMMAND, job->principal};

@@ -2,6 +2,9 @@
 
 #include "base/heap.h"
 
+/* Less work than this beside a strand of a team is only the way to the barrier. */
+#define LEAST_TEAM_SHARE 0.01
+
 /* A job of a pool that runs alone for this share of the run is too long, not merely ill timed. */
 #define LONG_JOB_SHARE 0.25
 
@@ -162,6 +165,15 @@ static void add_loss(const struct strands *strands, struct loss *loss, const str
     attribution_add(strands->table, loss, idle);
 }
 
+/* In a parallel region, the others reach the barrier at once if the code is one thread's alone. If
+ * they first do even a little, they had shares of it. */
+static bool had_small_shares_beside(const struct thread_strand *own, const struct strand *strand)
+{
+    return own->origin.kind == STRAND_OF_TEAM && own->origin.single_site == 0 &&
+           strand_work_beside_ns(strand, strand->end) >
+               MAX(LEAST_TEAM_SHARE * strand->own_ns, WAKING_NS);
+}
+
 /* Splits the idle time that an ended strand owes among its causes. */
 static void split_by_cause(const struct strands *strands, const struct thread_strand *own,
                            const struct strand *strand, struct boundary boundary)
@@ -211,7 +223,8 @@ static void split_by_cause(const struct strands *strands, const struct thread_st
     const double rest_ns = (owed->plain_ns + owed->predecessor_ns) * real;
     if (rest_ns <= 0)
         return;
-    const bool alone = strand_is_alone(strand, strand->end);
+    const bool alone =
+        strand_is_alone(strand, strand->end) && !had_small_shares_beside(own, strand);
     const bool movable = uneven.kind == LOSS_UNEVEN_TASKS || uneven.kind == LOSS_UNEVEN_CHUNKS;
     const double late_ns = alone || !movable ? 0 : braking_ns(strands, strand, rest_ns);
     const double kept = real * (1 - late_ns / rest_ns);

@@ -183,6 +183,20 @@ static void a_pipelines_slow_stage_is_named(void **state)
     assert_near(json_at(json, "losses.io"), 0, 0);
 }
 
+static void a_recipe_with_a_loop_runs_its_commands_in_turn(void **state)
+{
+    (void)state;
+    begin(2, 1000, "make -j2", WAITS);
+    run(1, 0, 200, "awk -f a", "");
+    run(1, 0, 200, "awk -f b", "");
+    const uint32_t shell = run(1, 200, 1000, "sh -c loop", WAITS);
+    for (int from_ms = 200; from_ms < 1000; from_ms += 200)
+        run(shell, from_ms, from_ms + 200, "xz table", "");
+    const char *json = report("explain");
+    assert_first(json, "commands_in_turn", 0.4, "one at a time");
+    assert_contains(json_text_at(json, "findings.0.evidence"), "xz");
+}
+
 static void a_build_behind_tee_is_no_stage(void **state)
 {
     (void)state;
@@ -294,6 +308,7 @@ int main(void)
         SCENARIO(a_process_for_each_item_is_overhead),
         SCENARIO(an_echo_makes_no_file),
         SCENARIO(a_pipelines_slow_stage_is_named),
+        SCENARIO(a_recipe_with_a_loop_runs_its_commands_in_turn),
         SCENARIO(a_build_behind_tee_is_no_stage),
         SCENARIO(a_pipe_from_outside_is_input),
         SCENARIO(a_parent_whose_child_is_missing_does_no_input),

@@ -382,6 +382,26 @@ static void one_busy_worker_does_not_take_turns(void **state)
     assert_contains(json_text_at(json, "findings.0.advice"), "a single piece of work");
 }
 
+/* In a parallel region of 100 ms, the second thread reaches the barrier after so long. */
+static const char *cause_with_second_share(int share_ns)
+{
+    g_autoptr(GString) lines = g_string_new("0 1 region_begin kind=parallel\n");
+    for (int thread = 1; thread <= 2; thread++)
+        g_string_append_printf(lines,
+                               "0 %d task_spawn task=%d role=implicit name=f file=a.c line=3\n"
+                               "0 %d task_run task=%d\n",
+                               thread, thread, thread, thread);
+    g_string_append_printf(lines, "%d 2 wait_begin reason=barrier\n", share_ns);
+    return json_text_at(json_of("explain", lines->str, 100000000), "findings.0.cause");
+}
+
+static void a_small_share_of_a_region_makes_it_uneven(void **state)
+{
+    (void)state;
+    assert_string_equal(cause_with_second_share(3000000), "imbalance");
+    assert_string_equal(cause_with_second_share(20000), "serial");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -399,6 +419,7 @@ int main(void)
         SCENARIO(writes_are_a_fight_unless_a_lock_may_guard_them),
         SCENARIO(a_very_uneven_share_is_not_serial_code),
         SCENARIO(tasks_outside_any_region_are_serial),
+        SCENARIO(a_small_share_of_a_region_makes_it_uneven),
         SCENARIO(one_busy_worker_does_not_take_turns),
         SCENARIO(starting_a_node_worker_is_overhead),
         SCENARIO(many_brief_delays_belong_to_the_lock),
