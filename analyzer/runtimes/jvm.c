@@ -36,10 +36,9 @@ static const char *unseen(const struct process_metadata *process)
 {
     const bool has_agent =
         (process->capabilities & CAN_COLLECTIONS) != 0 || (process->omitted & EMBER_CLASS_GC) != 0;
-    return has_agent ? "Java methods that are running have no names in samples. Only waits have "
-                       "Java lines."
-                     : "This JVM's pauses and Java lines were not recorded. They are if `record` "
-                       "runs the `java` command.";
+    return has_agent ? NULL
+                     : "This JVM's pauses and locks were not recorded, and the lines of its "
+                       "compiled methods are approximate. Let `record` run the `java` command.";
 }
 
 static void judge(struct samples *samples, uint32_t process)

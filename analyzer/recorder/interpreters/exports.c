@@ -34,5 +34,9 @@ void interpreter_exports_add(struct interpreter_exports *exports, const char *na
         exports->version_address = symbol->st_value;
     } else if (strcmp(name, "PyCode_Type") == 0) {
         exports->code_type_address = symbol->st_value;
+    } else if (strcmp(name, "gHotSpotVMStructs") == 0) {
+        exports->structs_address = symbol->st_value;
+    } else if (strcmp(name, "gHotSpotVMTypes") == 0) {
+        exports->types_address = symbol->st_value;
     }
 }

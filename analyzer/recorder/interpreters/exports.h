@@ -14,6 +14,9 @@ struct interpreter_exports {
 
     /* CPython's _PyRuntime, Py_Version and PyCode_Type, at the file's own addresses; or 0. */
     uint64_t runtime_address, runtime_bytes, version_address, code_type_address;
+
+    /* The same for HotSpot's gHotSpotVMStructs and gHotSpotVMTypes. */
+    uint64_t structs_address, types_address;
 };
 
 /* Whether a library has a name that makes its symbols worth reading. */

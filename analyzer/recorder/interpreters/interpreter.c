@@ -2,6 +2,7 @@
 
 #include <sys/syscall.h>
 
+#include "recorder/interpreters/hotspot.h"
 #include "recorder/interpreters/python.h"
 #include "recorder/sampling/state.h"
 
@@ -12,6 +13,7 @@ enum { MAX_BROKEN_WALKS = 20 };
 void interpreter_forget(struct interpreter *interpreter)
 {
     g_clear_pointer(&interpreter->python, python_destroy);
+    g_clear_pointer(&interpreter->hotspot, hotspot_destroy);
     code_file_unref(interpreter->file);
     *interpreter = (struct interpreter){0};
 }
@@ -33,6 +35,29 @@ static void announce(struct ember_sampled_thread *thread, int64_t time_ns)
         queue_notice(thread, NOTICE_UNKNOWN_PYTHON, time_ns);
 }
 
+/* Starts to read the interpreter that an instruction belongs to. */
+static bool adopt(struct ember_sampled_thread *thread, const struct instruction *inside)
+{
+    struct interpreter *const interpreter = &thread->process->interpreter;
+    struct address_space *const space = thread->process->space;
+    const struct interpreter_exports *const exports = &inside->file->traits.interpreter;
+    const uint64_t address = address_space_address_of(space, inside);
+    /* The maps were read again during the walk, and so the file's place is not yet known. */
+    if (address == 0)
+        return false;
+    const uint64_t bias = address - inside->address;
+    interpreter_forget(interpreter);
+    interpreter->file = code_file_ref(inside->file);
+    if (exports->kind == INTERPRETER_PYTHON) {
+        interpreter->python = python_create(exports, bias, thread->files.tid);
+    } else if (exports->kind == INTERPRETER_JVM) {
+        interpreter->hotspot = hotspot_create(inside->file, bias);
+        interpreter->unwinder = (struct vm_unwinder){hotspot_unwind, interpreter->hotspot};
+        address_space_set_vm(space, &interpreter->unwinder);
+    }
+    return true;
+}
+
 /* Returns whether the backtrace passes through a CPython that can be read. */
 static bool notice(struct ember_sampled_thread *thread, int64_t time_ns,
                    const struct backtrace *backtrace)
@@ -47,19 +72,17 @@ static bool notice(struct ember_sampled_thread *thread, int64_t time_ns,
             queue_runtime(thread, NOTICE_NUMERICAL_LIBRARY,
                           backtrace->frames[i]->file->numerical_library, time_ns);
     }
+    if (interpreter->hotspot != NULL && hotspot_is_unknown(interpreter->hotspot))
+        queue_notice(thread, NOTICE_UNKNOWN_JVM, time_ns);
     if (inside == NULL)
         return false;
     struct code_file *const file = inside->file;
-    const struct interpreter_exports *const exports = &file->traits.interpreter;
-    if (interpreter->python == NULL ||
-        (file != interpreter->file && exports->kind == INTERPRETER_PYTHON)) {
-        interpreter_forget(interpreter);
-        interpreter->file = code_file_ref(file);
-        if (exports->kind == INTERPRETER_PYTHON)
-            interpreter->python = python_create(
-                exports, address_space_address_of(thread->process->space, inside) - inside->address,
-                thread->files.tid);
-    }
+    /* A process with both a CPython and a JVM is read as the first. */
+    const bool is_new =
+        (interpreter->python == NULL && interpreter->hotspot == NULL) ||
+        (file != interpreter->file && file->traits.interpreter.kind == INTERPRETER_PYTHON);
+    if (is_new && !adopt(thread, inside))
+        return false;
     announce(thread, time_ns);
     return interpreter->python != NULL && file == interpreter->file;
 }

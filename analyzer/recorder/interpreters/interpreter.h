@@ -10,8 +10,10 @@ struct ember_sampled_thread;
 /* One process's. All zero until a stack passes through an interpreter. */
 struct interpreter {
     struct code_file *file;
-    struct python *python; /* NULL unless it is a CPython that can be read */
-    uint32_t broken_walks; /* in a row */
+    struct python *python;       /* NULL unless it is a CPython that can be read */
+    uint32_t broken_walks;       /* in a row */
+    struct hotspot *hotspot;     /* NULL unless it is a JVM */
+    struct vm_unwinder unwinder; /* the address space's, for that JVM */
 };
 
 /* Call it after an exec, and at the process's end. */

@@ -24,7 +24,8 @@ struct address_space {
     struct code_cache *cache;
     GArray *mappings; /* the executable ones, by address */
     struct code_file *program;
-    bool has_leak_checker; /* among the libraries: LD_PRELOAD can give any program one */
+    const struct vm_unwinder *vm; /* or NULL */
+    bool has_leak_checker;        /* among the libraries: LD_PRELOAD can give any program one */
     int64_t read_ns, retry_ns;
 
     uint64_t sample; /* counts them */
@@ -62,6 +63,11 @@ void address_space_forget(struct address_space *space)
     g_clear_pointer(&space->program, code_file_unref);
     space->has_leak_checker = false;
     space->read_ns = space->retry_ns = 0;
+}
+
+void address_space_set_vm(struct address_space *space, const struct vm_unwinder *vm)
+{
+    space->vm = vm;
 }
 
 static void begin_sample(struct address_space *space, uint32_t tid)
@@ -205,7 +211,7 @@ struct backtrace *address_space_unwind(struct address_space *space, uint32_t tid
                                        struct stack_memory *stack)
 {
     begin_sample(space, tid);
-    return unwind(registers, &(struct unwind_source){stack, tid, locate, space});
+    return unwind(registers, &(struct unwind_source){stack, tid, locate, space, space->vm});
 }
 
 uint64_t address_space_address_of(const struct address_space *space,

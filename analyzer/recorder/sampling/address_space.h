@@ -17,6 +17,9 @@ void address_space_destroy(struct address_space *space);
 /* Call it after an exec. */
 void address_space_forget(struct address_space *space);
 
+/* From now on `vm`, which is borrowed, is asked first about generated code. */
+void address_space_set_vm(struct address_space *space, const struct vm_unwinder *vm);
+
 /* In both of these, `tid` is the thread of the process to look through. */
 
 struct backtrace *address_space_unwind(struct address_space *space, uint32_t tid,

@@ -80,6 +80,10 @@ static const struct {
          "A running thread's Python functions were not seen, as it could not be stopped to read "
          "them.",
          "Allow ptrace, and run the program under no debugger or sanitizer."},
+    [NOTICE_UNKNOWN_JVM] = {EMBER_EV_UNSEEN,
+                            "A JVM's running methods could not be read, so its samples name them "
+                            "\"(generated code)\".",
+                            "Use a release of OpenJDK 17 to 25 with HotSpot, on x86-64."},
 };
 
 struct queued_event {
@@ -233,7 +237,9 @@ void queue_running(struct ember_sampled_thread *thread, const struct snapshot *s
         queue_notice(thread, NOTICE_NOT_INSPECTED, snapshot->time_ns);
     struct inspection inspection = {.call = snapshot->call};
     /* A thread that is alone shares nothing, and has nobody to spin for. */
-    if (backtrace != NULL && (backtrace->count == 0 || backtrace->frames[0]->named == NULL) &&
+    if (backtrace != NULL &&
+        (backtrace->count == 0 || backtrace->frames[0]->named == NULL ||
+         process->interpreter.hotspot != NULL) &&
         (process->thread_count > 1 || snapshot->mode == MODE_SYSTEM_CALL))
         inspection =
             inspect_sample(process->inspector, thread->files.tid, snapshot, backtrace, stack);

@@ -53,7 +53,7 @@ static bool step_without_frame_pointer(struct walk *walk, struct instruction *at
 }
 
 /* V8 keeps a frame pointer in the code that it generates and in its built-in functions, which have
- * no tables. So does the JVM's interpreter. */
+ * no tables. So does the interpreter of a JVM that is not understood. */
 static bool step_by_frame_pointer(struct walk *walk)
 {
     struct registers *const registers = &walk->registers;
@@ -92,6 +92,27 @@ static bool is_thread_start(const struct instruction *at)
                             : entry != 0 && at->address - entry < ENTRY_CODE_BYTES;
 }
 
+/* Returns false if no virtual machine knows the code. */
+static bool walk_vm_frames(struct walk *walk, bool is_interrupted, enum ember_unwind *end)
+{
+    const struct unwind_source *const source = walk->source;
+    if (source->vm == NULL || source->vm->unwind == NULL)
+        return false;
+    const uint64_t sp = walk->registers.value[REGISTER_SP];
+    struct vm_walk run = {.stack = source->stack,
+                          .tid = source->tid,
+                          .registers = &walk->registers,
+                          .is_interrupted = is_interrupted,
+                          .frames = walk->frames + walk->count,
+                          .room = BACKTRACE_MAX_FRAMES - walk->count};
+    *end = source->vm->unwind(source->vm->user, &run);
+    for (uint32_t i = 0; i < run.count; i++) {
+        code_file_ref(run.frames[i]->file);
+        walk->stack_pointers[walk->count++] = sp;
+    }
+    return run.count > 0;
+}
+
 static enum ember_unwind walk_frames(struct walk *walk)
 {
     const uint64_t *const value = walk->registers.value;
@@ -101,6 +122,13 @@ static enum ember_unwind walk_frames(struct walk *walk)
         struct instruction *const at = walk->source->locate(walk->source->user, address);
         if (at == NULL)
             return EMBER_UNWIND_BROKEN;
+        enum ember_unwind end = EMBER_UNWIND_WHOLE;
+        if (at->file->identity.module == NULL && walk_vm_frames(walk, is_interrupted, &end)) {
+            if (end != EMBER_UNWIND_WHOLE)
+                return end;
+            is_interrupted = false;
+            continue;
+        }
         code_file_ref(at->file);
         walk->stack_pointers[walk->count] = sp;
         walk->frames[walk->count++] = at;

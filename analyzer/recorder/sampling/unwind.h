@@ -17,6 +17,23 @@ struct backtrace {
     struct instruction *frames[];   /* innermost first; callers by an address inside their call */
 };
 
+/* A walk through a run of frames in the code that a virtual machine has generated. */
+struct vm_walk {
+    struct stack_memory *stack;
+    uint32_t tid;
+    struct registers *registers;
+    bool is_interrupted; /* the program counter is no return address */
+    struct instruction **frames;
+    uint32_t count, room;
+};
+
+struct vm_unwinder {
+    /* Adds frames, without references. If their run is whole, it leaves the registers of the native
+     * caller. If it adds none, it changes nothing. May be NULL. */
+    enum ember_unwind (*unwind)(void *user, struct vm_walk *walk);
+    void *user;
+};
+
 struct unwind_source {
     struct stack_memory *stack;
     uint32_t tid; /* to read code through */
@@ -24,6 +41,7 @@ struct unwind_source {
     /* NULL if there is no code at the address. */
     struct instruction *(*locate)(void *user, uint64_t address);
     void *user;
+    const struct vm_unwinder *vm; /* or NULL */
 };
 
 /* `registers` must have the program counter and the stack pointer. */

@@ -8,6 +8,7 @@ threads_preload_sources = files(
   'jvm/java_wait.c',
   'jvm/methods.c',
   'jvm/park.c',
+  'jvm/place.c',
   'locks.c',
   'objects.c',
   'once.c',

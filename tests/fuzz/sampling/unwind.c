@@ -48,7 +48,7 @@ static struct backtrace *walk(const struct head *head, struct code_file *file)
     g_autofree uint8_t *bytes = g_memdup2(head->stack, sizeof head->stack);
     struct stack_memory stack;
     stack_memory_init_copy(&stack, STACK_START, bytes, sizeof head->stack);
-    return unwind(&registers, &(struct unwind_source){&stack, 0, locate, file});
+    return unwind(&registers, &(struct unwind_source){&stack, 0, locate, file, NULL});
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

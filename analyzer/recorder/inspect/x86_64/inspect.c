@@ -102,7 +102,7 @@ static bool is_hot(struct inspector *inspector, uint64_t address)
 /* Code that no file holds may be rewritten at any time, and its callers are not known. */
 static bool is_generated(const struct instruction *instruction)
 {
-    return instruction->file->identity.module == NULL;
+    return instruction->file->identity.module == NULL || instruction->named != NULL;
 }
 
 /* NULL if it is not yet worth decoding. A program makes system calls in few places. */

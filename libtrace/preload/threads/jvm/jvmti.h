@@ -31,7 +31,7 @@ struct java_native {
     void (*function)(void);
 };
 
-enum { JNI_VERSION_21 = 0x150000, JVMTI_VERSION_1 = 0x30010000 };
+enum { JNI_VERSION_21 = 0x150000, JVMTI_VERSION_1 = 0x30010000, JVMTI_VERSION_17 = 0x30110000 };
 
 enum jvmti_capability {
     JVMTI_CAN_GET_SOURCE_FILE_NAME = 11,
@@ -47,6 +47,7 @@ enum jvmti_event {
     JVMTI_FIRST_EVENT = 50,
     JVMTI_CLASS_PREPARE = 56,
     JVMTI_NATIVE_METHOD_BIND = 67,
+    JVMTI_COMPILED_METHOD_LOAD = 68,
     JVMTI_MONITOR_WAIT = 73,
     JVMTI_MONITOR_WAITED = 74,
     JVMTI_MONITOR_CONTENDED_ENTER = 75,
@@ -88,6 +89,7 @@ enum jvmti_event {
 #define JVMTI_GET_METHOD_DECLARING_CLASS(env) JVMTI_FUNCTION(env, 65, java_method, java_object *)
 #define JVMTI_GET_LINE_NUMBER_TABLE(env) \
     JVMTI_FUNCTION(env, 70, java_method, int32_t *, struct java_line **)
+#define JVMTI_GET_VERSION_NUMBER(env) JVMTI_FUNCTION(env, 88, int32_t *)
 #define JVMTI_GET_STACK_TRACE(env) \
     JVMTI_FUNCTION(env, 104, java_object, int32_t, int32_t, struct java_frame *, int32_t *)
 #define JVMTI_SET_EVENT_CALLBACKS(env) JVMTI_FUNCTION(env, 122, java_table, int32_t)

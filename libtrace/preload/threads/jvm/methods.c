@@ -1,18 +1,5 @@
 #include "preload/threads/jvm/methods.h"
 
-#include <stdio.h>
-#include <string.h>
-
-static bool is_library(const char *name)
-{
-    static const char *const packages[] = {"java.",   "javax.",   "jdk.",   "sun.",    "com.sun.",
-                                           "kotlin.", "kotlinx.", "scala.", "clojure."};
-    for (size_t i = 0; i < sizeof packages / sizeof packages[0]; i++)
-        if (strncmp(name, packages[i], strlen(packages[i])) == 0)
-            return true;
-    return false;
-}
-
 /* The table is in no particular order. */
 static uint32_t line_of(jvmti_env *jvmti, struct java_frame frame)
 {
@@ -28,22 +15,6 @@ static uint32_t line_of(jvmti_env *jvmti, struct java_frame frame)
     return (uint32_t)best.line;
 }
 
-/* A signature is "Lcom/example/Totals;". That of a lambda's class has a dot and an address too. */
-static void write_texts(struct java_place *place, const char *signature, const char *method,
-                        const char *file)
-{
-    const char *const path = signature + (signature[0] == 'L');
-    const char *const slash = strrchr(path, '/');
-    snprintf(place->name, sizeof place->name, "%.*s.%s", (int)strcspn(path, ".;"), path, method);
-    for (char *at = place->name; (at = strchr(at, '/')) != NULL;)
-        *at = '.';
-    place->file[0] = '\0';
-    if (file != NULL)
-        snprintf(place->file, sizeof place->file, "%.*s%s",
-                 slash != NULL ? (int)(slash + 1 - path) : 0, path, file);
-    place->is_library = is_library(place->name) || strchr(path, '.') != NULL;
-}
-
 bool java_place_find(jvmti_env *jvmti, jni_env *jni, struct java_frame frame,
                      struct java_place *place)
 {
@@ -56,7 +27,7 @@ bool java_place_find(jvmti_env *jvmti, jni_env *jni, struct java_frame frame,
         JVMTI_GET_METHOD_NAME(jvmti)(jvmti, frame.method, &method, NULL, NULL) == 0;
     if (is_known) {
         JVMTI_GET_SOURCE_FILE_NAME(jvmti)(jvmti, class, &file);
-        write_texts(place, signature, method, file);
+        java_place_name(place, signature + (signature[0] == 'L'), method, file);
         place->line = line_of(jvmti, frame);
     }
     JVMTI_DEALLOCATE(jvmti)(jvmti, file);

@@ -5,14 +5,7 @@
 #include <stdbool.h>
 
 #include "preload/threads/jvm/jvmti.h"
-
-/* Longer texts are cut. */
-struct java_place {
-    char name[256];  /* "com.example.Totals.add" */
-    char file[256];  /* "com/example/Totals.java", or empty if the class does not say */
-    uint32_t line;   /* or 0 */
-    bool is_library; /* of the JDK, or of a language's own library */
-};
+#include "preload/threads/jvm/place.h"
 
 /* False if the method is not known, as after the JVM has shut down. */
 bool java_place_find(jvmti_env *jvmti, jni_env *jni, struct java_frame frame,
