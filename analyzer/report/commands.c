@@ -142,6 +142,17 @@ static bool got_all_arguments(const struct commands *commands, uint32_t launcher
            commands->items[launcher].launched == 1;
 }
 
+static bool compiles_several_files(const struct commands *commands, uint32_t process)
+{
+    const struct command_words *line = &commands->items[commands->of_process[process]].line;
+    uint32_t sources = 0;
+    for (uint32_t i = 0; i < line->word_count && line->sort == PROGRAM_DRIVER; i++)
+        sources += line->words[i].role == WORD_OPERAND &&
+                   g_regex_match_simple("\\.(c|cc|cpp|cxx|f[0-9]*)$", line->words[i].text,
+                                        G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    return sources > 1;
+}
+
 char *command_advice(const struct explanation *explanation, const struct finding *finding)
 {
     const struct command_evidence *evidence = &finding->command;
@@ -157,6 +168,9 @@ char *command_advice(const struct explanation *explanation, const struct finding
         return g_strdup(
             "Split its input into parts that can run side by side, or make it shorter.");
     case LOSS_LONE_COMMAND:
+        if (compiles_several_files(explanation->culprits->commands, finding->process))
+            return g_strdup("One command compiles several files, one after another. Give each file "
+                            "a rule of its own, so that they can be compiled side by side.");
         if (got_all_arguments(explanation->culprits->commands, evidence->launcher))
             return g_strdup("xargs gave all the arguments to one command. Give it -n, so that it "
                             "makes several, and -P to run them side by side.");

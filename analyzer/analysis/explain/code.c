@@ -113,3 +113,29 @@ uint32_t stack_weights_hot_lines(const struct stack_weights *weights, struct sam
         lines[i] = all[i];
     return MIN(count, most);
 }
+
+bool stack_weights_main_call(const struct stack_weights *weights, struct samples *samples,
+                             struct hot_line *call)
+{
+    const ember_trace *trace = samples->metadata->trace;
+    struct stack_weights calls = {0};
+    g_autoptr(GArray) lines = lines_of_stacks(weights, samples);
+    uint32_t most_depth = 0;
+    for (guint i = 0; i < lines->len; i++) {
+        const struct hot_line *line = &g_array_index(lines, struct hot_line, i);
+        for (uint32_t at = line->user_stack; at != 0;) {
+            const ember_stack_info *info = ember_trace_stack(trace, at);
+            const ember_frame_info *frame = info->frame;
+            stack_weights_add(&calls, at, line->share);
+            const double share =
+                *(double *)g_hash_table_lookup(calls.by_stack, GUINT_TO_POINTER(at));
+            if (share > 0.5 && info->depth >= most_depth) {
+                most_depth = info->depth;
+                *call = (struct hot_line){{frame->name, frame->file, frame->line}, at, at, share};
+            }
+            at = samples_user_stack(samples, info->caller);
+        }
+    }
+    stack_weights_clear(&calls);
+    return most_depth > 0;
+}

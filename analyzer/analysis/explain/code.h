@@ -36,4 +36,9 @@ struct hot_line {
 uint32_t stack_weights_hot_lines(const struct stack_weights *weights, struct samples *samples,
                                  struct hot_line *lines, uint32_t most);
 
+/* Finds the innermost call, with its callers, under which over half of the weights lie. Returns
+ * false if there is none. */
+bool stack_weights_main_call(const struct stack_weights *weights, struct samples *samples,
+                             struct hot_line *call);
+
 #endif

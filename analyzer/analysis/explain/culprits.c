@@ -9,7 +9,8 @@
 /* A command has parallel work of its own if this much of it is not on its busiest threads. */
 #define THREADED_SHARE 0.1
 
-/* A command that is this share of the run is simply the program, and the rest is its wrapping. */
+/* A command that is this share of the run is simply the program, and the rest is its wrapping.
+ * But a compiler is nobody's own program. */
 #define WHOLE_RUN_SHARE 0.9
 
 /* Among commands that run in turn, one that takes this share of the time is blamed by itself. So is
@@ -177,7 +178,8 @@ static struct culprit blame_in_turn(const struct culprits *culprits, uint32_t in
     const int64_t serial_ns = life_ns(launcher) - culprits->work[command->launcher].parallel_ns;
     if (launcher->launched > 1 && (double)life_ns(command) < DOMINANT_SHARE * (double)serial_ns)
         return (struct culprit){LOSS_COMMANDS_IN_TURN, command->launcher};
-    if ((double)life_ns(command) >= WHOLE_RUN_SHARE * (double)run_ns)
+    if ((double)life_ns(command) >= WHOLE_RUN_SHARE * (double)run_ns &&
+        command->line.sort != PROGRAM_DRIVER)
         return (struct culprit){LOSS_NONE, index};
     return (struct culprit){LOSS_LONE_COMMAND, index};
 }

@@ -34,7 +34,7 @@ struct finding {
      * The stacks are as in struct hot_line, or 0. */
     ember_site_info place;
     uint32_t stack, user_stack;
-    bool is_at_hot_line; /* the place is code[0] */
+    bool is_at_hot_line; /* the place is code[0], or the call under which most of it ran */
 
     /* The user's code that ran while the time was lost, the hottest first. */
     struct hot_line code[MOST_CODE_LINES];

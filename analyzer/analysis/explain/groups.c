@@ -17,6 +17,9 @@ enum {
 /* Another program's turn on a CPU lasts a millisecond or more, so it gives no such short delays. */
 enum { LEAST_SLEEPS = 1000, LONGEST_WAKE_DELAY_NS = 200000, MOST_DELAY_RATIO = 3 };
 
+/* If no line has this share of the time, none is worth changing, and the call round them is. */
+#define LEAST_HOT_SHARE 0.15
+
 /* With this much time in passing jobs for each second of work, the jobs are too small. */
 #define MUCH_PASSING 0.25
 
@@ -345,6 +348,8 @@ static void find_place(const struct attribution *table, struct group *group)
     struct hot_line hot = {0}, seen = {0};
     if (group->code.count >= LEAST_CODE_SAMPLES)
         stack_weights_hot_lines(&group->code, table->samples, &hot, 1);
+    if (hot.user_stack != 0 && hot.share < LEAST_HOT_SHARE)
+        stack_weights_main_call(&group->code, table->samples, &hot);
     /* A runtime's time falls wherever a thread waits, but comes of the line that made the work. */
     if (group->kind != LOSS_SCHEDULING || !is_users_line(&group->place))
         stack_weights_hot_lines(&group->seen, table->samples, &seen, 1);

@@ -197,6 +197,16 @@ static void a_recipe_with_a_loop_runs_its_commands_in_turn(void **state)
     assert_contains(json_text_at(json, "findings.0.evidence"), "xz");
 }
 
+static void one_compiler_for_all_files_is_named(void **state)
+{
+    (void)state;
+    begin(2, 1000, "make -j2", WAITS);
+    run(1, 0, 1000, "cc -c a.c b.c", "");
+    const char *json = report("explain");
+    assert_first(json, "lone_command", 0.5, "ran alone");
+    assert_contains(json_text_at(json, "findings.0.advice"), "several files");
+}
+
 static void a_build_behind_tee_is_no_stage(void **state)
 {
     (void)state;
@@ -309,6 +319,7 @@ int main(void)
         SCENARIO(an_echo_makes_no_file),
         SCENARIO(a_pipelines_slow_stage_is_named),
         SCENARIO(a_recipe_with_a_loop_runs_its_commands_in_turn),
+        SCENARIO(one_compiler_for_all_files_is_named),
         SCENARIO(a_build_behind_tee_is_no_stage),
         SCENARIO(a_pipe_from_outside_is_input),
         SCENARIO(a_parent_whose_child_is_missing_does_no_input),

@@ -402,6 +402,22 @@ static void a_small_share_of_a_region_makes_it_uneven(void **state)
     assert_string_equal(cause_with_second_share(20000), "serial");
 }
 
+/* Ten lines have a twelfth each, under one call of parse(), and two more lie elsewhere. */
+static void a_flat_profile_is_placed_at_the_call_round_it(void **state)
+{
+    (void)state;
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (int i = 0; i < 12; i++)
+        g_string_append(lines,
+                        samples_at(1, 500 * i, 5,
+                                   text_of("frame=f file=a.c line=%d frame=%s file=a.c line=%d "
+                                           "frame=main file=a.c line=90",
+                                           i + 1, i < 10 ? "parse" : "print", i < 10 ? 50 : 60)));
+    const char *json = json_of("explain", lines->str, 6000);
+    assert_near(json_at(json, "findings.0.line"), 50, 0);
+    assert_share(json, "findings.0.code.0.share", 1.0 / 12);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -419,6 +435,7 @@ int main(void)
         SCENARIO(writes_are_a_fight_unless_a_lock_may_guard_them),
         SCENARIO(a_very_uneven_share_is_not_serial_code),
         SCENARIO(tasks_outside_any_region_are_serial),
+        SCENARIO(a_flat_profile_is_placed_at_the_call_round_it),
         SCENARIO(a_small_share_of_a_region_makes_it_uneven),
         SCENARIO(one_busy_worker_does_not_take_turns),
         SCENARIO(starting_a_node_worker_is_overhead),
