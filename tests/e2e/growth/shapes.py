@@ -6,6 +6,8 @@ proportion to SIZE. Where two things grow, a command that multiplies them shows 
 The test of growth and the benchmark both run COMMANDS on SHAPES.
 """
 
+import itertools
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -22,18 +24,32 @@ COMMANDS = {
     "dump": "dump TRACE",
     "explain": "explain TRACE",
     "profile": "profile TRACE",
+    "profile-waits": "profile --state waiting TRACE",
     "profile-cause": "profile --cause serial TRACE",
     "graph": "graph TRACE",
     "predict": "graph --predict 2,64 TRACE",
     "compare": "compare TRACE TRACE",
     "cut": "export TRACE --from 1us -o OUT.ember",
+    "dot": "export TRACE --fold-above 1 -o OUT.dot",
     **{
         form: f"export TRACE -o OUT.{form}"
-        for form in ("ember", "pftrace", "json", "sqlite", "csv", "dot", "folded", "pb.gz")
+        for form in ("ember", "pftrace", "json", "sqlite", "csv", "folded", "pb.gz")
     },
     "render": "render TRACE --size 400x300 -o OUT.png",
     "flame": "render TRACE --flame -o OUT.svg",
 }
+
+# These write each thread's part in each pause, so the output itself grows faster than the trace.
+OUTPUT_GROWS = {("pauses", form) for form in ("pftrace", "json", "sqlite", "csv")}
+
+
+def cells(pattern: re.Pattern[str]) -> dict[str, list[str]]:
+    """The commands for each shape, of the cells whose names match, such as `pauses explain`."""
+    found: dict[str, list[str]] = {}
+    for name, command in itertools.product(SHAPES, COMMANDS):
+        if pattern.search(f"{name} {command}") and (name, command) not in OUTPUT_GROWS:
+            found.setdefault(name, []).append(command)
+    return found
 
 
 def command_words(command: str, trace: str, out: str) -> list[str]:
@@ -241,12 +257,13 @@ def threads(size: int) -> Lines:
 def server(size: int) -> Lines:
     """Threads that all stay alive, and mostly wait: for a lock, a condition or a socket."""
     count = size // 8
+    quiet_ns = 100_000_000  # so that each thread hardly runs, at any size
     yield from begin()
     for thread in range(2, count + 2):
         yield f"0 {thread} thread_begin {site(1)}"
         reason = ("lock", "condition", "io")[thread % 3]
         for turn in range(1, 5):
-            woken_ns = (turn * count + thread) * 3000
+            woken_ns = quiet_ns + (turn * count + thread) * 3000
             since_ns = woken_ns - count * 3000 + 8000 if turn > 1 else 1
             where = f"{site(2)} {frames(2, 1)}"
             yield f"{since_ns} {thread} wait_begin reason={reason} object={thread} {where}"
@@ -255,7 +272,7 @@ def server(size: int) -> Lines:
             yield f"{woken_ns + 3000} {thread} cpu_enter cpu={thread % 8}"
             yield f"{woken_ns + 7000} {thread} sample duration_ns=6000 {frames(3 + turn, 1)}"
         yield f"{woken_ns + 8000} {thread} thread_end"
-    yield from end(count * 15_000 + 20_000)
+    yield from end(quiet_ns + count * 15_000 + 20_000)
 
 
 @shape
