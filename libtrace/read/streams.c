@@ -257,6 +257,7 @@ bool ember_gather_streams(ember_trace *trace, ember_batch *scratch, ember_error 
         ember_sort((void *)process->blocks, process->block_count,
                    sizeof(struct ember_found_block *), by_sequence);
         drop_repeats(process);
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a process has a block
         process->host_clock = (process->blocks[0]->header.flags & EMBER_BLOCK_HOST_CLOCK) != 0;
         process->position = position_of(process->blocks[0]);
         for (size_t k = 0; k < process->block_count; k++)

@@ -100,7 +100,7 @@ struct step {
 
 static inline size_t step_bytes(const struct step *step)
 {
-    return step->reclassified | step->has_origin ? sizeof *step : offsetof(struct step, doing);
+    return step->reclassified || step->has_origin ? sizeof *step : offsetof(struct step, doing);
 }
 
 struct classifier {

@@ -1,5 +1,7 @@
 #include "analysis/explain/divide.h"
 
+#include <string.h>
+
 /* Sets of kinds: those that lose time, and those of them that take a free core in any case. */
 enum {
     LOSING_KINDS = (1 << DEMAND_KIND_COUNT) - (1 << DEMAND_UNKNOWN),
@@ -86,8 +88,9 @@ void division_divide(struct division *division, double elapsed_ns)
     }
     division->totals[DEMAND_WORK].cores_ns += elapsed_ns;
 
-    /* Only the kinds that have weight are read. Clearing them all takes a slow instruction. */
+    /* Every kind that has weight is set below. A copy is much faster than clearing them all. */
     int64_t given[DEMAND_KIND_COUNT];
+    memcpy(given, weights, sizeof given);
     given[DEMAND_AVAILABLE] = given[DEMAND_BACKGROUND] = given[DEMAND_POLLING] = given[DEMAND_JOB] =
         0;
     for (uint32_t kinds = division->kinds & BUSY_LOSING_KINDS; kinds != 0; kinds &= kinds - 1) {
