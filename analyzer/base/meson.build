@@ -18,5 +18,6 @@ analyzer_sources += files(
   'stage.c',
   'task_map.c',
   'units.c',
+  'wildcard.c',
   'workers.c',
 )

@@ -1,5 +1,6 @@
 /* What each thread is for: work, or only to help. A thread that runs is for work. One that hardly
  * runs is judged by what it waits for, and by the threads that were made like it. */
+#include "base/wildcard.h"
 #include "model/interpreter.h"
 
 /* A thread hardly runs if it does so for less than this share of its life. On a busy machine it
@@ -91,22 +92,11 @@ static void take_change(void *user, const struct thread_state *thread, const str
     }
 }
 
-static bool matches_any(const char *const *patterns, const char *text)
-{
-    /* Matching compiles the pattern, so its first letter, which is never a wildcard, is tried
-     * first.
-     */
-    while (text != NULL && *patterns != NULL &&
-           (**patterns != *text || !g_pattern_match_simple(*patterns, text)))
-        patterns++;
-    return text != NULL && *patterns != NULL;
-}
-
 static bool is_service(const struct model *model, const struct model_thread *thread)
 {
-    return matches_any(service_names, thread->name) ||
-           matches_any(service_starters,
-                       ember_trace_site(model->metadata->trace, thread->site)->name);
+    return wildcard_matches_any(service_names, thread->name) ||
+           wildcard_matches_any(service_starters,
+                                ember_trace_site(model->metadata->trace, thread->site)->name);
 }
 
 /* In a job of ranks, the processes that are no rank only launch and connect them. */

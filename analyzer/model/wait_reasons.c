@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <string.h>
 
+#include "base/wildcard.h"
+
 enum { DEEPEST_FRAME = 24 }; /* inlined frames count, and a library has many */
 
 struct named_reason {
@@ -47,7 +49,7 @@ static uint32_t reason_of_own(const char *function)
 {
     g_autofree char *name = g_ascii_strdown(function, -1);
     for (size_t i = 0; i < G_N_ELEMENTS(own_barriers); i++)
-        if (g_pattern_match_simple(own_barriers[i], name))
+        if (wildcard_matches(own_barriers[i], name))
             return EMBER_REASON_BARRIER;
     return EMBER_REASON_CONDITION;
 }
@@ -58,7 +60,7 @@ static uint32_t find_reason(const ember_trace *trace, uint32_t number)
     const ember_stack_info *stack = ember_trace_stack(trace, number);
     for (uint32_t depth = 0; stack->frame != NULL && depth < DEEPEST_FRAME; depth++) {
         for (size_t i = 0; i < G_N_ELEMENTS(library_functions); i++)
-            if (g_pattern_match_simple(library_functions[i].pattern, stack->frame->name))
+            if (wildcard_matches(library_functions[i].pattern, stack->frame->name))
                 return library_functions[i].reason;
         if (!is_librarys(stack->frame))
             return reason_of_own(stack->frame->name);

@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/units.h"
+#include "base/wildcard.h"
 #include "report/place.h"
 #include "report/unseen.h"
 
@@ -33,10 +34,7 @@ static const struct {
 static bool matches_any(const char *patterns, const char *name)
 {
     g_auto(GStrv) each = g_strsplit(patterns, "|", -1);
-    for (char **pattern = each; *pattern != NULL; pattern++)
-        if (g_pattern_match_simple(*pattern, name))
-            return true;
-    return false;
+    return wildcard_matches_any((const char *const *)each, name);
 }
 
 /* A name from the trace between two texts, or `otherwise` if there is no name. */

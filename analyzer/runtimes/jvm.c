@@ -1,5 +1,6 @@
 /* The Java virtual machine. Its pauses and waits are recorded by libtrace/preload/threads/jvm, and
  * model/purposes.c knows its service threads. */
+#include "base/wildcard.h"
 #include "runtimes/runtime.h"
 
 #define JVM "*/libjvm.so"
@@ -49,7 +50,7 @@ static void judge(struct samples *samples, uint32_t process)
         const char *name = samples->metadata->threads[thread].name;
         const struct sample_list *list = &samples->threads[thread].running;
         for (size_t i = 0; name != NULL && i < G_N_ELEMENTS(services); i++)
-            if (g_pattern_match_simple(services[i].name, name))
+            if (wildcard_matches(services[i].name, name))
                 for (size_t j = 0; j < list->count; j++)
                     list->items[j].meaning = (struct meaning){.loss = (uint8_t)services[i].loss};
     }

@@ -1,5 +1,6 @@
 #include "runtimes/runtime.h"
 
+#include "base/wildcard.h"
 #include "runtimes/runtime_rows.h" /* made by meson.build */
 
 #define RUNTIME(name) extern const struct runtime name##_runtime;
@@ -55,9 +56,7 @@ bool runtime_serves(const struct runtime *runtime, const struct explanation *exp
 
 static bool matches(const char *pattern, const char *text)
 {
-    /* GLib compiles the pattern each time, and most texts differ from it before any wildcard. */
-    return pattern == NULL || (strncmp(pattern, text, strcspn(pattern, "*?")) == 0 &&
-                               g_pattern_match_simple(pattern, text));
+    return pattern == NULL || wildcard_matches(pattern, text);
 }
 
 const struct frame_rule *runtimes_frame_rule(const ember_frame_info *frame)

@@ -1,5 +1,7 @@
 #include "analysis/explain/handovers.h"
 
+#include "base/wildcard.h"
+
 static const char *const functions[] = {
     "*pthread_create*", "*pthread_cond_*", "*pthread_join*",   "*pthread_clockjoin*",
     "*sem_post*",       "*sem_wait*",      "thrd_create",      "cnd_*",
@@ -19,7 +21,7 @@ static bool is_handing_over(const ember_trace *trace, const struct thread_sample
             strstr(info->frame->name, "Mutex") != NULL)
             return false;
         for (size_t i = 0; i < G_N_ELEMENTS(functions) && !found; i++)
-            found = g_pattern_match_simple(functions[i], info->frame->name);
+            found = wildcard_matches(functions[i], info->frame->name);
         at = info->caller;
     }
     return found;

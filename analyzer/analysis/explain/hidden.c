@@ -44,8 +44,7 @@ static struct process_samples samples_of_process(struct samples *samples, uint32
         add_list(&process, &samples->threads[info->first_thread + i].running);
         add_list(&process, &samples->threads[info->first_thread + i].asleep);
     }
-    if (process.count > 1)
-        qsort(process.items, process.count, sizeof *process.items, by_time);
+    ember_sort(process.items, process.count, sizeof *process.items, by_time);
     return process;
 }
 

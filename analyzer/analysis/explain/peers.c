@@ -93,9 +93,8 @@ static int by_thread_key_and_time(const void *left, const void *right)
 
 void peers_sort(struct peers *peers)
 {
-    if (peers->sightings.count > 1)
-        qsort(peers->sightings.items, peers->sightings.count, sizeof(struct sighting),
-              by_thread_key_and_time);
+    ember_sort(peers->sightings.items, peers->sightings.count, sizeof(struct sighting),
+               by_thread_key_and_time);
 }
 
 /* The first like sighting from a time on, or else the last before it, or NULL. */

@@ -246,8 +246,7 @@ static void apply_rules(struct samples *samples)
 
 static void sort_list(struct sample_list *list)
 {
-    if (list->count > 1)
-        qsort(list->items, list->count, sizeof *list->items, by_leading_int64);
+    ember_sort(list->items, list->count, sizeof *list->items, by_leading_int64);
 }
 
 struct samples *samples_create(const struct trace_metadata *metadata, frame_rule_finder *find_rule,

@@ -1,5 +1,7 @@
 #include "runtimes/python/stacks.h"
 
+#include "base/wildcard.h"
+
 /* What a function of the standard library is for. */
 enum role {
     ROLE_NATIVE,    /* no Python function */
@@ -68,8 +70,8 @@ static enum role role_of(const ember_frame_info *frame)
     if (!frame->system)
         return ROLE_USER;
     for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
-        if (g_pattern_match_simple(roles[i].function, frame->name) &&
-            g_pattern_match_simple(roles[i].file, frame->file))
+        if (wildcard_matches(roles[i].function, frame->name) &&
+            wildcard_matches(roles[i].file, frame->file))
             return roles[i].role;
     return ROLE_LIBRARY;
 }
@@ -78,12 +80,10 @@ static enum role role_of(const ember_frame_info *frame)
  * such as that of SimpleQueue.get() or of a numerical library's pool, waits for something else. */
 static bool may_take_lock(const ember_frame_info *frame)
 {
-    static const char *const modules[] = {"*/libc.so*", "*/libc-2*", "*/libpthread*",
-                                          "*/libemberline*", "*/_multiprocessing.*"};
-    for (size_t i = 0; i < G_N_ELEMENTS(modules); i++)
-        if (g_pattern_match_simple(modules[i], frame->module))
-            return true;
-    return false;
+    static const char *const modules[] = {"*/libc.so*",           "*/libc-2*",
+                                          "*/libpthread*",        "*/libemberline*",
+                                          "*/_multiprocessing.*", NULL};
+    return wildcard_matches_any(modules, frame->module);
 }
 
 /* The library's frames inside the user's innermost one say what the thread is doing. The outermost

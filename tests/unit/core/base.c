@@ -6,6 +6,7 @@
 #include "base/stage.h"
 #include "base/task_map.h"
 #include "base/units.h"
+#include "base/wildcard.h"
 
 static void quantities_keep_three_digits(void **state)
 {
@@ -116,6 +117,23 @@ static void a_binary_search_finds_the_first_that_is_not_before(void **state)
     }
 }
 
+/* Every pattern and text of up to five letters, against GLib's matcher. */
+static void wildcards_match_as_in_glib(void **state)
+{
+    (void)state;
+    for (uint32_t patterns = 0; patterns < 5 * 5 * 5 * 5 * 5; patterns++) {
+        for (uint32_t texts = 0; texts < 3 * 3 * 3 * 3 * 3; texts++) {
+            char pattern[6] = "", text[6] = "";
+            for (uint32_t i = 0, p = patterns, t = texts; i < 5; i++, p /= 5, t /= 3) {
+                pattern[i] = "ab*?"[p % 5];
+                text[i] = "ab"[t % 3];
+            }
+            assert_int_equal(wildcard_matches(pattern, text),
+                             g_pattern_match_simple(pattern, text));
+        }
+    }
+}
+
 /* Each item is a number and, after an odd one, its square. */
 static void check_numbers(void *user, const void *items, size_t size_bytes)
 {
@@ -156,6 +174,7 @@ int main(void)
         cmocka_unit_test(a_heap_sorts_by_key_and_then_by_rank),
         cmocka_unit_test(a_binary_search_finds_the_first_that_is_not_before),
         cmocka_unit_test(a_stage_hands_on_every_item_in_order),
+        cmocka_unit_test(wildcards_match_as_in_glib),
         SCENARIO(an_output_appears_whole_or_not_at_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
