@@ -1,4 +1,7 @@
-/* A JVM's pauses and locks are recorded through its tool interface, and it prints what it would. */
+/* A JVM's methods are sampled from outside, its pauses and locks are recorded through its tool
+ * interface, and it prints what it would. Put another JDK first in PATH to test that one. */
+#include <math.h>
+
 #include "scene.h"
 
 static void compile(void)
@@ -44,6 +47,88 @@ static void pauses_agree_with_the_jvms_own_log(void **state)
     assert_false(json_has(finding, "predicted_elapsed_s"));
 }
 
+/* The seconds that `profile` gives to a line of Scenes.java, with all that it calls. */
+static double seconds_at(const char *comment)
+{
+    return g_ascii_strtod(
+        shell_ok("emberline profile --by line --all --json t.ember | jq '[.lines[] | "
+                 "select(.file == \"Scenes.java\" and .line == %d) | .total_s] | add // 0'",
+                 line_with("Scenes.java", comment)),
+        NULL);
+}
+
+#define TO_THE_START " < Scenes.compute < Scenes.main < JavaCalls::call_helper < .*[^)]$"
+
+static void require_java_samples(void **state)
+{
+    choose_source(state);
+#ifndef __x86_64__
+    skip_because("Java frames are read only on x86-64");
+#endif
+    compile();
+}
+
+static void methods_get_their_shares_and_lines(void **state)
+{
+    require_java_samples(state);
+    const char *const commands[] = {
+        "java -Xint Scenes compute",
+        "java -Xbatch -XX:TieredStopAtLevel=1 Scenes compute",
+        "java -Xbatch -XX:-TieredCompilation -XX:+UseSerialGC Scenes compute",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        record(commands[i]);
+        const struct sum all = SUM("Scenes.compute");
+        const double heavy_s = SUM("^Scenes.mix < Scenes.heavy" TO_THE_START).seconds;
+        const double light_s = SUM("^Scenes.mix < Scenes.light" TO_THE_START).seconds;
+        assert_true(all.count > 10);
+        const double error = 2 / sqrt(all.count); /* over four standard errors */
+        assert_near(heavy_s / all.seconds, 0.75, error);
+        assert_near((heavy_s + light_s) / all.seconds, 1, 0.15);
+        assert_near(seconds_at("the loop") / all.seconds, 1, 0.15);
+        assert_near(seconds_at("three quarters") / all.seconds, 0.75, error);
+    }
+}
+
+static void a_deep_stack_keeps_its_innermost_calls(void **state)
+{
+    require_java_samples(state);
+    record("java Scenes descend");
+    const double all_s = SUM("Scenes.mix").seconds;
+    assert_true(all_s > 0);
+    assert_near(SUM("^Scenes.mix < Scenes.(heavy|light) < Scenes.compute( < Scenes.descend){500}.*"
+                    "[(]cut[)]")
+                        .seconds /
+                    all_s,
+                1, 0.15);
+}
+
+/* The addition is one instruction, inlined from the JDK, with no call or safepoint near it. */
+static void an_inlined_atomic_has_the_line_that_calls_it(void **state)
+{
+    require_java_samples(state);
+    record("java -Xbatch Scenes count");
+    const double all_s = SUM("Scenes.add").seconds;
+    assert_true(SUM("AtomicLong.addAndGet < Scenes.add < ").seconds > all_s / 2);
+    assert_true(seconds_at("the shared counter") > all_s / 2);
+}
+
+static void an_unknown_jvm_gives_native_stacks_and_a_note(void **state)
+{
+    choose_source(state);
+#ifndef __x86_64__
+    skip_because("its generated code is for x86-64");
+#endif
+    const char *const tables[] = {"", "-DTABLES='(void *)8'", "-DTABLES=strings"};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
+        shell_ok("gcc -O1 %s " SCENES "odd_jvm.c -o odd", tables[i]);
+        record("./odd");
+        assert_true(SUM("^[(]generated code[)]").seconds > 0);
+        assert_true(SUM("^JNI_CreateJavaVM < main < ").seconds > 0);
+        assert_contains(shell_ok("emberline stats --json t.ember"), "OpenJDK 17 to 25");
+    }
+}
+
 /* Here a compiler and a collector are busy beside two threads of the program's, on 64 CPUs. */
 static void service_threads_are_no_cores(void **state)
 {
@@ -64,6 +149,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCENARIO(locks_have_their_java_lines_and_the_output_is_unchanged),
         SCENARIO(pauses_agree_with_the_jvms_own_log),
+        BY_BOTH(methods_get_their_shares_and_lines),
+        BY_PTRACE(a_deep_stack_keeps_its_innermost_calls),
+        BY_BOTH(an_inlined_atomic_has_the_line_that_calls_it),
+        BY_PTRACE(an_unknown_jvm_gives_native_stacks_and_a_note),
         SCENARIO(service_threads_are_no_cores),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,8 +1,10 @@
-// Scenes SCENE: threads that wait for each other in known ways, and a heap that is collected.
+// Scenes SCENE: threads that wait for each other or compute in known ways, and a heap that is
+// collected.
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 
 class Scenes {
@@ -53,10 +55,54 @@ class Scenes {
     }
 
     public static void main(String[] args) throws InterruptedException {
-        if (args[0].equals("waits"))
-            waits();
-        else
-            collect();
+        switch (args[0]) {
+            case "waits" -> waits();
+            case "collect" -> collect();
+            case "compute" -> compute();
+            case "descend" -> descend(2000);
+            case "count" -> count();
+            default -> throw new AssertionError(args[0]);
+        }
         System.out.println(ManagementFactory.getRuntimeMXBean().getInputArguments());
+    }
+
+    static volatile long result;
+    static final AtomicLong counter = new AtomicLong();
+
+    static long mix(long x, int count) {
+        for (int i = 0; i < count; i++) x = (x ^ x >>> 31) * 0x9e3779b97f4a7c15L + i; // the loop
+        return x;
+    }
+
+    static long heavy(long x) {
+        return mix(x, 30_000); // three quarters
+    }
+
+    static long light(long x) {
+        return mix(x, 10_000); // one quarter
+    }
+
+    static void compute() {
+        for (long end = System.nanoTime() + 500_000_000; System.nanoTime() < end;)
+            result = light(heavy(result));
+    }
+
+    static void descend(int depth) {
+        if (depth == 0)
+            compute();
+        else
+            descend(depth - 1);
+    }
+
+    static void add() {
+        for (int i = 0; i < 15_000_000; i++)
+            counter.addAndGet(i); // the shared counter
+    }
+
+    static void count() throws InterruptedException {
+        Thread other = new Thread(Scenes::add);
+        other.start();
+        add();
+        other.join();
     }
 }
