@@ -523,9 +523,7 @@ char *finding_advice(const struct explanation *explanation, const struct finding
     char *advice = loss_blames_command(finding->kind) ? command_advice(explanation, finding)
                                                       : directive_advice(explanation, finding);
     for (size_t i = 0; runtimes[i] != NULL && advice == NULL; i++)
-        if (runtimes[i]->advise != NULL &&
-            runtime_serves(runtimes[i], explanation, finding->process))
-            advice = runtimes[i]->advise(explanation, finding);
+        advice = runtime_advise(runtimes[i], explanation, finding);
     if (advice == NULL && loss_is_hidden(finding->kind))
         advice = hidden_advice(finding);
     return advice != NULL ? advice : g_strdup(general_advice(explanation, finding));

@@ -65,12 +65,6 @@ static const char *const advice[LOSS_KIND_COUNT] = {
          "the result inside, or use a reduction, a LongAdder or a concurrent collection."),
 };
 
-static char *advise(const struct explanation *explanation, const struct finding *finding)
-{
-    (void)explanation;
-    return g_strdup(advice[finding->kind]);
-}
-
 static const struct setting settings[] = {
     {FOR_CAUSE(GC), "JAVA_TOOL_OPTIONS+=-Xmn256m"},
     {FOR_CAUSE(GC), "JAVA_TOOL_OPTIONS+=-Xmn768m"},
@@ -84,6 +78,6 @@ const struct runtime jvm_runtime = {
     .unseen = unseen,
     .frames = frames,
     .judge = judge,
-    .advise = advise,
+    .advice = advice,
     .settings = settings,
 };

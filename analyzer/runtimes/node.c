@@ -73,12 +73,6 @@ static const char *const advice[LOSS_KIND_COUNT] = {
                  "`emberline tune` can measure that."),
 };
 
-static char *advise(const struct explanation *explanation, const struct finding *finding)
-{
-    (void)explanation;
-    return finding->delayed ? NULL : g_strdup(advice[finding->kind]);
-}
-
 static const struct setting settings[] = {
     {FOR_CAUSE(GC), "NODE_OPTIONS+=--max-semi-space-size=128"},
     {0},
@@ -90,6 +84,6 @@ const struct runtime node_runtime = {
     .unseen = unseen,
     .frames = frames,
     .judge = judge,
-    .advise = advise,
+    .advice = advice,
     .settings = settings,
 };

@@ -31,16 +31,10 @@ static bool detect(const struct process_metadata *process)
     return runtime_is_declared(process, "CPython");
 }
 
-static char *advise(const struct explanation *explanation, const struct finding *finding)
-{
-    (void)explanation;
-    return finding->delayed ? NULL : g_strdup(advice[finding->kind]);
-}
-
 const struct runtime python_runtime = {
     .name = "CPython",
     .detect = detect,
     .frames = frames,
     .judge = python_judge_samples,
-    .advise = advise,
+    .advice = advice,
 };

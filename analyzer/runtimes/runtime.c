@@ -54,6 +54,18 @@ bool runtime_serves(const struct runtime *runtime, const struct explanation *exp
     return is_rule(rule);
 }
 
+char *runtime_advise(const struct runtime *runtime, const struct explanation *explanation,
+                     const struct finding *finding)
+{
+    if (!runtime_serves(runtime, explanation, finding->process))
+        return NULL;
+    if (runtime->advise != NULL)
+        return runtime->advise(explanation, finding);
+    /* A share that was only held up is not mended by evening out the shares. */
+    return runtime->advice != NULL && !finding->delayed ? g_strdup(runtime->advice[finding->kind])
+                                                        : NULL;
+}
+
 static bool matches(const char *pattern, const char *text)
 {
     return pattern == NULL || wildcard_matches(pattern, text);

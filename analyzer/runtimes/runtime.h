@@ -41,6 +41,9 @@ struct runtime {
     /* Advice for a finding in one of its processes, or NULL if the general advice serves. */
     char *(*advise)(const struct explanation *explanation, const struct finding *finding);
 
+    /* In place of `advise`, where the kind of loss alone decides: a text or NULL for each kind. */
+    const char *const *advice;
+
     /* What `emberline tune` may try, or NULL. */
     const struct setting *settings;
 
@@ -63,6 +66,10 @@ void runtimes_judge_samples(struct samples *samples);
 /* Whether one process uses it, by the process's facts or by its samples. */
 bool runtime_serves(const struct runtime *runtime, const struct explanation *explanation,
                     uint32_t process);
+
+/* The runtime's advice for a finding, or NULL if it has none or does not serve that process. */
+char *runtime_advise(const struct runtime *runtime, const struct explanation *explanation,
+                     const struct finding *finding);
 
 /* The first rule of any runtime that matches a frame, or NULL. For explain_options. */
 const struct frame_rule *runtimes_frame_rule(const ember_frame_info *frame);

@@ -1,6 +1,7 @@
 // Scenes SCENE: threads that wait for each other or compute in known ways, and a heap that is
 // collected.
 import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
@@ -58,7 +59,7 @@ class Scenes {
         switch (args[0]) {
             case "waits" -> waits();
             case "collect" -> collect();
-            case "compute" -> compute();
+            case "compute" -> compute(ManagementFactory.getThreadMXBean());
             case "descend" -> descend(2000);
             case "count" -> count();
             default -> throw new AssertionError(args[0]);
@@ -82,14 +83,16 @@ class Scenes {
         return mix(x, 10_000); // one quarter
     }
 
-    static void compute() {
-        for (long end = System.nanoTime() + 500_000_000; System.nanoTime() < end;)
-            result = light(heavy(result));
+    static void compute(ThreadMXBean clock) {
+        long end = clock.getCurrentThreadCpuTime() + 400_000_000;
+        while (clock.getCurrentThreadCpuTime() < end)
+            for (int i = 0; i < 20; i++)
+                result = light(heavy(result));
     }
 
     static void descend(int depth) {
         if (depth == 0)
-            compute();
+            compute(ManagementFactory.getThreadMXBean());
         else
             descend(depth - 1);
     }
