@@ -5,6 +5,7 @@ threads_preload_sources = files(
   'ghc.c',
   'io.c',
   'jvm/agent.c',
+  'jvm/flags.c',
   'jvm/java_wait.c',
   'jvm/methods.c',
   'jvm/park.c',

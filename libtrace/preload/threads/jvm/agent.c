@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "preload/imports.h"
+#include "preload/threads/jvm/flags.h"
 #include "preload/threads/jvm/java_wait.h"
 #include "preload/threads/jvm/park.h"
 #include "preload/threads/wait.h"
@@ -92,27 +93,12 @@ static bool follow_waits(jvmti_env *jvmti)
            jvmti_notify(jvmti, JVMTI_MONITOR_CONTENDED_ENTER, true) && park_follow(jvmti);
 }
 
-static void on_compiled_method(void)
-{
-}
-
-/* HotSpot's compilers note the method and line only of calls and safepoints, unless an agent has a
- * callback for this event. `record` reads those notes from outside, in JDK 17 and later. */
-static void ask_for_all_lines(jvmti_env *jvmti)
-{
-    int32_t version = 0;
-    if (JVMTI_GET_VERSION_NUMBER(jvmti)(jvmti, &version) == 0 && version >= JVMTI_VERSION_17 &&
-        jvmti_add_capability(jvmti, JVMTI_CAN_GENERATE_COMPILED_METHOD_LOAD_EVENTS))
-        jvmti_notify(jvmti, JVMTI_COMPILED_METHOD_LOAD, true);
-}
-
 static void attach(java_vm *vm)
 {
 #define CALLBACK(event, function) [(event)-JVMTI_FIRST_EVENT] = (void (*)(void))(function)
     static void (*const callbacks[])(void) = {
         CALLBACK(JVMTI_CLASS_PREPARE, park_on_class_prepare),
         CALLBACK(JVMTI_NATIVE_METHOD_BIND, park_on_native_bind),
-        CALLBACK(JVMTI_COMPILED_METHOD_LOAD, on_compiled_method),
         CALLBACK(JVMTI_MONITOR_WAIT, on_wait),
         CALLBACK(JVMTI_MONITOR_WAITED, on_waited),
         CALLBACK(JVMTI_MONITOR_CONTENDED_ENTER, on_contended_enter),
@@ -127,7 +113,10 @@ static void attach(java_vm *vm)
     if (VM_GET_ENV(vm)(vm, &jvmti, JVMTI_VERSION_1) != 0 ||
         JVMTI_SET_EVENT_CALLBACKS(jvmti)(jvmti, callbacks, sizeof callbacks) != 0)
         return;
-    ask_for_all_lines(jvmti);
+    /* Otherwise the compilers note the lines only of calls and safepoints, and `record` could not
+     * place a sample between them. JVMTI's CompiledMethodLoad event does the same, for more time.
+     */
+    jvm_flag_turn_on(jvmti, "DebugNonSafepoints");
     if (jvmti_add_capability(jvmti, JVMTI_CAN_GENERATE_GARBAGE_COLLECTION_EVENTS) &&
         jvmti_notify(jvmti, JVMTI_GARBAGE_COLLECTION_FINISH, true) &&
         jvmti_notify(jvmti, JVMTI_GARBAGE_COLLECTION_START, true))
