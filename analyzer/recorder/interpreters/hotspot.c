@@ -151,6 +151,17 @@ static bool is_entering_method(const struct vm_walk *walk)
                        value[REGISTER_R13] == value[REGISTER_FP] + sp * WORD_BYTES);
 }
 
+/* The interpreter has already stepped past `monitorenter`, perhaps to the next line, when it calls
+ * the JVM to wait for the monitor. */
+static uint64_t saved_bytecode(const struct vm_walk *walk)
+{
+    enum { MONITORENTER = 0xc2 };
+    const uint64_t bytecode = slot(walk, SLOT_BYTECODE);
+    uint8_t before = 0;
+    return bytecode - (walk->count == 0 && memory_read(walk->tid, bytecode - 1, &before, 1) &&
+                       before == MONITORENTER);
+}
+
 static bool step_interpreted(const struct hotspot *hotspot, struct vm_walk *walk)
 {
     struct instruction *frame = NULL;
@@ -161,7 +172,7 @@ static bool step_interpreted(const struct hotspot *hotspot, struct vm_walk *walk
             return false;
     }
     if (frame == NULL)
-        frame = interpreted_frame(hotspot, walk, slot(walk, SLOT_BYTECODE));
+        frame = interpreted_frame(hotspot, walk, saved_bytecode(walk));
     return add(walk, frame) &&
            go_to_caller(walk, slot(walk, SLOT_RETURN), slot(walk, SLOT_CALLERS_SP),
                         slot(walk, SLOT_CALLERS_FP));

@@ -124,8 +124,9 @@ static uint32_t unfold_sign(uint32_t number)
     return number >> 1 ^ (0U - (number & 1));
 }
 
-/* Each entry is a step from the one before, and they are in no particular order. */
-uint32_t hotspot_line_of(uint32_t version, const uint8_t *table, size_t size_bytes, uint32_t index)
+/* The line of the bytecode with this index, or 0. Each entry of the table is a step from the one
+ * before, and they are in no particular order. */
+static uint32_t line_of(uint32_t version, const uint8_t *table, size_t size_bytes, uint32_t index)
 {
     enum { LONG_ENTRY = 0xff, LINE_BITS = 3 };
     const uint8_t *const end = table + size_bytes;
@@ -160,9 +161,9 @@ static struct instruction *frame_of(const struct hotspot_methods *methods, struc
     const ember_frame_info frame = {
         .name = method->place.name,
         .file = method->place.file,
-        .line = index == HOTSPOT_NO_INDEX ? 0
-                                          : hotspot_line_of(methods->layout->version, method->table,
-                                                            method->table_bytes, index),
+        .line = index == HOTSPOT_NO_INDEX
+                    ? 0
+                    : line_of(methods->layout->version, method->table, method->table_bytes, index),
         .system = method->place.is_library,
     };
     method->last_index = index;

@@ -25,7 +25,4 @@ struct instruction *hotspot_methods_at_index(struct hotspot_methods *methods, ui
 struct instruction *hotspot_methods_at_pointer(struct hotspot_methods *methods, uint32_t tid,
                                                uint64_t address, uint64_t pointer);
 
-/* The line of the bytecode with this index, by a method's compressed table; or 0. */
-uint32_t hotspot_line_of(uint32_t version, const uint8_t *table, size_t size_bytes, uint32_t index);
-
 #endif

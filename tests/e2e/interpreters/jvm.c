@@ -113,6 +113,16 @@ static void an_inlined_atomic_has_the_line_that_calls_it(void **state)
     assert_true(seconds_at("the shared counter") > all_s / 2);
 }
 
+static void entering_a_monitor_is_on_the_line_of_synchronized(void **state)
+{
+    require_java_samples(state);
+    record("java -Xint Scenes contend");
+    const double entering_s = SUM("InterpreterRuntime::monitorenter < Scenes.takeTurns").seconds;
+    if (entering_s == 0)
+        skip_because("the threads never met at the monitor");
+    assert_true(seconds_at("the busy monitor") > 0.99 * entering_s);
+}
+
 static void an_unknown_jvm_gives_native_stacks_and_a_note(void **state)
 {
     choose_source(state);
@@ -152,6 +162,7 @@ int main(void)
         BY_BOTH(methods_get_their_shares_and_lines),
         BY_PTRACE(a_deep_stack_keeps_its_innermost_calls),
         BY_BOTH(an_inlined_atomic_has_the_line_that_calls_it),
+        BY_PTRACE(entering_a_monitor_is_on_the_line_of_synchronized),
         BY_PTRACE(an_unknown_jvm_gives_native_stacks_and_a_note),
         SCENARIO(service_threads_are_no_cores),
     };

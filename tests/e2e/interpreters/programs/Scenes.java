@@ -61,6 +61,7 @@ class Scenes {
             case "collect" -> collect();
             case "compute" -> compute(ManagementFactory.getThreadMXBean());
             case "descend" -> descend(2000);
+            case "contend" -> contend();
             case "count" -> count();
             default -> throw new AssertionError(args[0]);
         }
@@ -106,6 +107,20 @@ class Scenes {
         Thread other = new Thread(Scenes::add);
         other.start();
         add();
+        other.join();
+    }
+
+    static void takeTurns() {
+        for (int i = 0; i < 1_000_000; i++)
+            synchronized (monitor) { // the busy monitor
+                result++;
+            }
+    }
+
+    static void contend() throws InterruptedException {
+        Thread other = new Thread(Scenes::takeTurns);
+        other.start();
+        takeTurns();
         other.join();
     }
 }
