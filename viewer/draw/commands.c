@@ -41,13 +41,13 @@ static void draw_bar(struct painter *painter, const struct placed_track *placed,
     canvas_fill(painter->canvas, rect, colour_of(painter->view, bar));
     if (rect.w >= LEAST_LABEL_WIDTH && painter_shows(painter, LAYER_LABELS))
         label_bar(painter->canvas, bar->name, rect);
+    if (number == document->shown_command)
+        canvas_outline(painter->canvas, rect, COLOUR_TEXT, rect.w > 8 ? 2 : 1);
     if (is_critical(document, number))
         canvas_fill(painter->canvas, (struct rect){rect.x, rect.y, rect.w, CRITICAL_HEIGHT},
                     COLOUR_ACCENT);
     else if (painter->view->highlights_critical && document->is_critical_command != NULL)
         canvas_tint(painter->canvas, rect, COLOUR_BACKGROUND, 0.65);
-    if (number == document->shown_command)
-        canvas_outline(painter->canvas, rect, COLOUR_TEXT, rect.w > 8 ? 2 : 1);
 }
 
 static void add_tooltip(struct painter *painter, const struct document *document, uint32_t number)

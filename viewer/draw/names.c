@@ -1,7 +1,7 @@
 /* The column of names to the left of the plot, and the buttons that the pointer brings up there. */
 #include "draw/parts.h"
 
-enum { LEAST_NAME_HEIGHT = 12, CONTROL_WIDTH = 38, CONTROL_HEIGHT = 18 };
+enum { LEAST_NAME_HEIGHT = 12, CONTROL_PADDING = 5, CONTROL_HEIGHT = 18 };
 
 void draw_fold(struct painter *painter, double x, double y, bool folded)
 {
@@ -152,8 +152,12 @@ double draw_name(struct painter *painter, const struct placed_track *placed, con
     return y + LEAST_NAME_HEIGHT / 2.0;
 }
 
-static void draw_control(struct painter *painter, struct rect rect, struct button button)
+/* Draws a button with its top right corner at a point, and returns its left edge. */
+static double draw_control(struct painter *painter, double right, double y, struct button button)
 {
+    const double width =
+        canvas_measure(painter->canvas, FONT_SMALL, button.label) + 2 * CONTROL_PADDING;
+    const struct rect rect = {right - width, y, width, CONTROL_HEIGHT};
     const bool hovered = painter_hotspot(painter, rect, button.action, button.argument);
 
     canvas_card(painter->canvas, rect, hovered ? COLOUR_HOVER : COLOUR_BACKGROUND, COLOUR_FAINT);
@@ -163,6 +167,7 @@ static void draw_control(struct painter *painter, struct rect rect, struct butto
         painter->tooltip_count = 0;
         tooltip_add(painter, FONT_BODY, COLOUR_NONE, button.hint, "");
     }
+    return rect.x;
 }
 
 void draw_row_controls(struct painter *painter)
@@ -175,13 +180,12 @@ void draw_row_controls(struct painter *painter)
     const uint32_t number = (uint32_t)(placed - layout_at(layout, 0));
     const bool is_pinned = placed->track->user.pinned;
     const double y = MAX(name_y(placed) - CONTROL_HEIGHT / 2.0, layout_room_of(layout, placed).y);
-    struct rect rect = {layout->plot.x - CONTROL_WIDTH - 3, y, CONTROL_WIDTH, CONTROL_HEIGHT};
+    const double x =
+        draw_control(painter, layout->plot.x - 3, y,
+                     (struct button){"hide", "Hide this row", ACTION_HIDE, number, false});
 
-    draw_control(painter, rect,
-                 (struct button){"hide", "Hide this row", ACTION_HIDE, number, false});
-    rect.x -= CONTROL_WIDTH + 2;
     draw_control(
-        painter, rect,
+        painter, x - 2, y,
         (struct button){is_pinned ? "unpin" : "pin",
                         is_pinned ? "Put this row back" : "Keep this row in view, at the top",
                         ACTION_PIN, number, false});

@@ -54,13 +54,26 @@ static void hit_test_bar(const struct view *view, struct hit *hit, double y)
                                        hit->time_ns, step_ns, &hit->bar);
 }
 
-static void hit_test_sample(struct hit *hit, struct interval pixel, double y)
+/* The time of the columns around x that show one sample. */
+static struct interval sample_bin_at(const struct view *view, const struct loaded_trace *loaded,
+                                     double x)
+{
+    const double width = view_sample_columns(view) / view->scale;
+    const double left = x - fmod(x - view->layout.plot.x, width);
+    const int64_t from_ns = MIN(view_instant(view, left), loaded->elapsed_ns);
+
+    return (struct interval){
+        loaded->begin_ns + from_ns,
+        add_capped(loaded->begin_ns, (uint64_t)MAX(view_instant(view, left + width), from_ns + 1))};
+}
+
+static void hit_test_sample(struct hit *hit, struct interval bin, double y)
 {
     const struct placed_track *placed = hit->placed;
     const struct sampled_stacks *stacks = placed->document->loaded->stacks;
 
     hit->in_calls = placed->call_lanes > 0 && y >= placed->calls_y;
-    hit->sample = stacks != NULL ? sampled_stacks_in(stacks, hit->series, pixel) : NULL;
+    hit->sample = stacks != NULL ? sampled_stacks_in(stacks, hit->series, bin) : NULL;
     if (hit->sample == NULL)
         return;
     const struct call_path path = stacks->paths[hit->sample->stack];
@@ -106,7 +119,7 @@ struct hit hit_test(const struct view *view, double x, double y)
     if (hit.series >= ember_trace_describe(loaded->trace)->thread_count)
         return hit;
     if (track->kind == TRACK_ROW)
-        hit_test_sample(&hit, pixel, y);
+        hit_test_sample(&hit, sample_bin_at(view, loaded, x), y);
     if (!hit.in_calls)
         hit_test_bar(view, &hit, y);
     return hit;
@@ -258,6 +271,11 @@ static void click_tracks(struct view *view, uint32_t clicks)
 {
     const struct placed_track *placed = layout_find_y(&view->layout, view->pointer.y);
 
+    /* The first click has unfolded the command's rows, so something else may be here now. */
+    if (clicks > 1 && view->focus.command != NULL && view->pointer.x >= view->layout.plot.x) {
+        view_go(view, &view->focus.extent);
+        return;
+    }
     if (placed == NULL)
         return;
     view_activate(view, placed->document->number);

@@ -117,6 +117,12 @@ static inline bool view_shows_deep_bar(const struct view *view, const struct bar
     return (double)(bar->to_ns - bar->from_ns) * view->layout.plot.w >= 4 * view->visible_ns;
 }
 
+/* How many columns of pixels show one sample, at the least. */
+static inline uint32_t view_sample_columns(const struct view *view)
+{
+    return (uint32_t)(3 * view->scale + 0.5);
+}
+
 /* The whole nanosecond at x, or the nearest end of the traces. */
 int64_t view_instant(const struct view *view, double x);
 

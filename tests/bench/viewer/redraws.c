@@ -13,7 +13,8 @@ enum {
     REDRAW_US = 16667,
     DIVES = 3,
     PAN_REDRAWS = 6,
-    ZOOM_REDRAWS = 6
+    ZOOM_REDRAWS = 6,
+    MOST_EXPLAINED_EVENTS = 100000000,
 };
 
 #define CLOSEST_NS 2000
@@ -76,10 +77,17 @@ static double percentile_ms(const GArray *times_us, guint percent)
     return (double)g_array_index(times_us, int64_t, rank - 1) / 1000;
 }
 
+/* The lost cores of a longer trace take minutes to find, and are no more to draw. */
+static bool wants_lost_cores(const struct document *document)
+{
+    return ember_trace_describe(document->loaded->trace)->event_count <= MOST_EXPLAINED_EVENTS;
+}
+
 static bool has_every_track(const struct view *view)
 {
     const struct document *document = view_indexed(view);
-    return document != NULL && document->diagnosis != NULL && document->loaded->stacks != NULL;
+    return document != NULL && document->loaded->stacks != NULL &&
+           (document->diagnosis != NULL || !wants_lost_cores(document));
 }
 
 int main(int argc, char **argv)
@@ -99,7 +107,7 @@ int main(int argc, char **argv)
     document_open(view, 0, argv[1]);
     while (view->message == NULL && !has_every_track(view)) {
         if (view_indexed(view) != NULL)
-            view_indexed(view)->wants_diagnosis = true;
+            view_indexed(view)->wants_diagnosis = wants_lost_cores(view_indexed(view));
         show(&flight);
         g_usleep(100000);
     }

@@ -226,7 +226,7 @@ static void a_loss_leads_to_its_line_and_the_editor(void **state G_GNUC_UNUSED)
 static void rows_are_pinned_hidden_sorted_and_filtered(void **state G_GNUC_UNUSED)
 {
     open_window(VIEW "--tracks threads trace.txt");
-    act(click_at(65, FIRST_NAME_Y), ", 1 pinned -");
+    act(click_at(78, FIRST_NAME_Y), ", 1 pinned -");
     act(click_at(105, FIRST_NAME_Y - 22), "6us, 1 hidden -"); /* it is now above the heading */
     act("key u key o", "6us, sorted -");
     act("type 'rthread 2\r'", ", sorted, 1 hidden -");

@@ -220,6 +220,14 @@ static void stacks_lie_under_their_thread(void **state G_GNUC_UNUSED)
                          1);
         assert_string_equal(hit_test(view, view_x(view, 58 * MS), y).frame->name, calls[lane]);
     }
+    view_show(view, 45 * MS,
+              20 * MS); /* the sample at 50 ms is now wide, and its instant is marked */
+    show();
+    assert_int_equal(count_colour((struct rect){view_x(view, 50 * MS) - 4,
+                                                track_named("thread 1")->calls_y, 8, 1},
+                                  COLOUR_TEXT),
+                     2);
+    press("f");
     assert_string_equal(hit_test(view, view_x(view, 25 * MS), middle_of("thread 1")).frame->name,
                         "parse");
     assert_null(hit_test(view, view_x(view, 25 * MS), middle_of("worker 2")).frame);

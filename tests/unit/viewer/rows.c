@@ -79,6 +79,9 @@ static void a_command_unfolds_its_threads(void **state G_GNUC_UNUSED)
     assert_contains(panel_text(PANEL_SELECTION),
                     "lasted\t30.0ms\nrunning\t30.0ms\ncritical path\ton it\n");
     assert_contains(names(), "The commands' threads, Process 300: cc -O2 -c unit199.c, thread 1");
+    pointer_press(view, false);
+    pointer_release(view, 2);
+    assert_in_range((int64_t)view->visible_ns, 30000000, 50000000);
     press("Escape");
     assert_lacks(names(), "Process");
 

@@ -58,7 +58,7 @@ static void add_changes(struct sheet *sheet, const struct code *code)
             sheet_row(sheet, change->latest->name, function_where(change->latest).text,
                       self_time(change->before).text, self_time(change->after).text,
                       change_label(change->change_ns).text,
-                      size_ns > 0 && size_ns <= change->margin_ns ? "within chance" : "");
+                      size_ns > 0 && size_ns <= change->margin_ns ? "unsure" : "");
         row->share =
             size_ns /
             (double)MAX(ABS(g_array_index(changes, struct function_change, 0).change_ns), 1);
