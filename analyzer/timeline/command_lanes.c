@@ -80,7 +80,7 @@ struct command_lanes *command_lanes_create(const struct trace_metadata *metadata
         return NULL;
     struct commands *commands = commands_create(metadata);
     struct command_lanes *lanes = g_new0(struct command_lanes, 1);
-    lanes->bar_of_process = g_new(uint32_t, metadata->process_count);
+    lanes->bar_of_process = g_new0(uint32_t, metadata->process_count);
     list_bars(lanes, commands);
     commands_destroy(commands);
 
@@ -88,6 +88,7 @@ struct command_lanes *command_lanes_create(const struct trace_metadata *metadata
     const uint32_t count = (uint32_t)lanes->bars.count;
     g_autofree uint32_t *moved_to = g_new0(uint32_t, count + 1);
     memset(&lanes->bars, 0, sizeof lanes->bars);
+    g_assert(listed != NULL); /* every process has a command */
     pack(lanes, listed, count, true, moved_to);
     pack(lanes, listed, count, false, moved_to);
     free(listed);

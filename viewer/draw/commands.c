@@ -14,16 +14,17 @@ static uint32_t colour_of(struct view *view, const struct command_bar *bar)
                              (ember_site_info){g_ascii_isdigit(program[0]) ? "" : program, "", 0});
 }
 
-/* The end of a name is what sets it apart, so a name that does not fit loses its first words. */
-static void label_bar(struct canvas *canvas, const char *name, struct rect rect)
+void draw_command_name(struct canvas *canvas, const char *name, struct rect rect)
 {
     const double width = rect.w - 6;
+    const char *rest = name;
 
     for (const char *space;
-         (space = strchr(name, ' ')) != NULL && canvas_measure(canvas, FONT_SMALL, name) > width;)
-        name = space + 1;
+         (space = strchr(rest, ' ')) != NULL &&
+         (canvas_measure(canvas, FONT_SMALL, rest) > width || (rest != name && rest[0] == '-'));)
+        rest = space + 1;
     canvas_text(canvas, (struct pen){FONT_SMALL, COLOUR_BAR_TEXT, ALIGN_LEFT}, rect.x + 4,
-                rect.y + rect.h / 2 + 1, width, name);
+                rect.y + rect.h / 2 + 1, width, rest);
 }
 
 static bool is_critical(const struct document *document, uint32_t bar)
@@ -40,7 +41,7 @@ static void draw_bar(struct painter *painter, const struct placed_track *placed,
     rect.w -= rect.w >= LEAST_GAP_WIDTH;
     canvas_fill(painter->canvas, rect, colour_of(painter->view, bar));
     if (rect.w >= LEAST_LABEL_WIDTH && painter_shows(painter, LAYER_LABELS))
-        label_bar(painter->canvas, bar->name, rect);
+        draw_command_name(painter->canvas, bar->name, rect);
     if (number == document->shown_command)
         canvas_outline(painter->canvas, rect, COLOUR_TEXT, rect.w > 8 ? 2 : 1);
     if (is_critical(document, number))

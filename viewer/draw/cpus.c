@@ -128,8 +128,11 @@ void draw_cpu(struct painter *painter, const struct placed_track *placed)
         const struct cpu_bar *bar = &g_array_index(bars, struct cpu_bar, i);
         const struct rect rect =
             painter_columns(painter, bar->first, bar->end, placed->band.y, placed->band.h);
+        const struct command_bar *command = command_of(placed->document, bar->thread);
 
-        if (has_labels && rect.w >= LEAST_LABEL_WIDTH)
+        if (has_labels && rect.w >= LEAST_LABEL_WIDTH && command != NULL)
+            draw_command_name(painter->canvas, command->name, rect);
+        else if (has_labels && rect.w >= LEAST_LABEL_WIDTH)
             canvas_text(painter->canvas, (struct pen){FONT_SMALL, COLOUR_BAR_TEXT, ALIGN_LEFT},
                         rect.x + 4, rect.y + rect.h / 2, rect.w - 6,
                         label_of_user(placed->document, bar->thread).text);

@@ -104,6 +104,10 @@ double draw_name(struct painter *painter, const struct placed_track *placed, con
 void draw_row_controls(struct painter *painter);
 void draw_fold(struct painter *painter, double x, double y, bool folded);
 
+/* Labels a bar with a command's name. Its end is what sets it apart, so a name that does not fit
+ * loses its first words (commands.c). */
+void draw_command_name(struct canvas *canvas, const char *name, struct rect rect);
+
 /* These draw a track of their kind. They return an empty label, or a note for under its name. */
 struct label draw_commands(struct painter *painter,
                            const struct placed_track *placed);                      /* commands.c */

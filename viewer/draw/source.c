@@ -162,7 +162,7 @@ static void draw_line(struct painter *painter, struct rect row, const struct lis
     const uint32_t finding = finding_at(painter->view, line->number);
     const char *shown = text;
 
-    for (double left = painter->view->source.sideways; left > 0 && *shown != '\0';
+    for (int32_t left = (int32_t)painter->view->source.sideways; left > 0 && *shown != '\0';
          left -= LETTER_WIDTH)
         shown = g_utf8_find_next_char(shown, NULL);
     if (finding != NO_FINDING)

@@ -22,7 +22,7 @@ struct label speed_label(const struct view *view, const struct document *documen
     const double first_ns = (double)view->documents[0]->loaded->elapsed_ns;
     const double own_ns = (double)document->loaded->elapsed_ns;
 
-    if (document->number == 0 || first_ns == 0 || own_ns == 0)
+    if (!view_compares(view) || document->number == 0 || first_ns == 0 || own_ns == 0)
         return (struct label){""};
     return label_of("%.2f times as %s as %s", MAX(first_ns, own_ns) / MIN(first_ns, own_ns),
                     own_ns <= first_ns ? "fast" : "slow",

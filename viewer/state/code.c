@@ -222,7 +222,8 @@ static const struct document *other_document(const struct view *view)
 {
     const struct document *other = view->documents[view->active == 0 ? 1 : 0];
 
-    return other != NULL && view->code.kind != CODE_LOST && view_document(view)->chosen == NULL &&
+    return view_compares(view) && view->code.kind != CODE_LOST &&
+                   view_document(view)->chosen == NULL &&
                    profile_is_possible(other->loaded->metadata, view->code.kind == CODE_WAITING
                                                                     ? PROFILE_WAITING
                                                                     : PROFILE_RUNNING)

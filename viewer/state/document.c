@@ -323,8 +323,26 @@ void document_destroy(struct document *document)
     g_free(document);
 }
 
+/* The rank that a trace is of, or -1 if it is not one process of a job. */
+static int64_t rank_of(const struct document *document)
+{
+    const struct trace_metadata *metadata = document->loaded->metadata;
+    return metadata->process_count > 0 && metadata->missing_ranks > 0
+               ? metadata->processes[metadata->process_count - 1].rank
+               : -1;
+}
+
+bool view_compares(const struct view *view)
+{
+    return view->document_count > 1 &&
+           (rank_of(view->documents[0]) < 0 || rank_of(view->documents[1]) < 0 ||
+            rank_of(view->documents[0]) == rank_of(view->documents[1]));
+}
+
 struct label document_badge(const struct view *view, const struct document *document)
 {
+    if (!view_compares(view) && rank_of(document) >= 0)
+        return label_of("Rank %" G_GINT64_FORMAT, rank_of(document));
     return view->document_count == 2 ? label_of("%s", document->number == 0 ? "Before" : "After")
                                      : label_of("%c", 'A' + document->number);
 }

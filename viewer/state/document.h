@@ -66,7 +66,10 @@ void document_follow(struct view *view, struct document *document);
 /* Starts the jobs that each document still needs after its index (analyses.c). */
 void documents_analyse(struct view *view);
 
-/* "Before" and "After" for two traces, and "A", "B" and so on for more. */
+/* Whether there are several traces, and they are different runs rather than the ranks of one. */
+bool view_compares(const struct view *view);
+
+/* "Before" and "After" for two traces, and "A", "B" and so on for more; or the rank. */
 struct label document_badge(const struct view *view, const struct document *document);
 
 /* The track that shows a series, or NULL. */

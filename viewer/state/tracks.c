@@ -298,9 +298,10 @@ static void colour_threads(const struct track_list_builder *list)
         const uint32_t thread = g_array_index(threads, uint32_t, rank);
         const uint32_t process = index_series(list->index, thread)->process;
 
-        tracks->cpu_colour[thread] =
-            (tracks_packs(tracks, thread) ? list->commands->bar_of_process[process] : rank + 1) %
-            SITE_COLOURS;
+        tracks->cpu_colour[thread] = (list->commands != NULL && tracks_packs(tracks, thread)
+                                          ? list->commands->bar_of_process[process]
+                                          : rank + 1) %
+                                     SITE_COLOURS;
     }
 }
 

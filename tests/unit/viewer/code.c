@@ -205,6 +205,19 @@ static void two_traces_show_their_difference(void **state G_GNUC_UNUSED)
     assert_int_equal(view->code.profile->other_ns[node_of("main solve scan")], 10 * MS);
 }
 
+static void the_ranks_of_one_job_are_not_compared(void **state G_GNUC_UNUSED)
+{
+    static const char rank[] =
+        "0 1 process_begin cpus=1 command=\"x\" rank=%d\n0 1 info key=\"ranks\" value=\"2\"\n"
+        "100 1 sample duration_ns=100 frame=f\n100 1 process_end status=0\n";
+
+    open_trace(text_of(rank, 0));
+    write_trace("other.txt", text_of(rank, 1));
+    enter("Ctrl+T", "other.txt");
+    assert_string_equal(document_badge(view, view->documents[1]).text, "Rank 1");
+    assert_lacks(panel_text(PANEL_FUNCTIONS), "before");
+}
+
 static void stacks_lie_under_their_thread(void **state G_GNUC_UNUSED)
 {
     static const char *const calls[] = {"main", "parse", "scan"};
@@ -352,6 +365,7 @@ int main(void)
         STAGED(the_flame_graph_zooms_flips_and_searches),
         STAGED(recursion_counts_once_among_callers),
         STAGED(two_traces_show_their_difference),
+        STAGED(the_ranks_of_one_job_are_not_compared),
         STAGED(stacks_lie_under_their_thread),
         STAGED(a_task_is_named_by_its_site_and_opens_it),
         STAGED(waits_are_listed_by_site),
