@@ -114,8 +114,10 @@ static void classify_interpreted_wait(const struct classifier *classifier,
 {
     if (wait->variety == EMBER_REASON_LOCK) {
         const struct meaning named = samples_site_meaning(classifier->all_samples, wait->site);
-        doing->loss = named.loss != LOSS_NONE ? named.loss : doing->loss;
-        return;
+        if (named.loss != LOSS_NONE) {
+            doing->loss = named.loss;
+            return;
+        }
     }
     const struct thread_sample *sample =
         (classifier->capabilities & CAN_SAMPLED_WAITS) != 0
@@ -123,10 +125,13 @@ static void classify_interpreted_wait(const struct classifier *classifier,
             : NULL;
     if (sample == NULL)
         return;
-    if (sample->meaning.loss == LOSS_LOCK)
+    if (sample->meaning.loss == LOSS_LOCK) {
         *doing = classify_reason(EMBER_REASON_LOCK);
-    else if (sample->meaning.is_idle)
+    } else if (sample->meaning.is_idle) {
+        /* A pool's idle workers queue up for the lock on its empty pipe. */
+        doing->loss = doing->loss == LOSS_LOCK ? LOSS_WAKING : doing->loss;
         await_job(doing);
+    }
     doing->stack = sample->stack;
 }
 

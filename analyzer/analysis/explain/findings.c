@@ -134,12 +134,9 @@ static void add_hidden_evidence(struct finding *finding, const struct explanatio
         finding->predicted_ns =
             inflated_ns > 0 ? explanation->elapsed_ns - llround(inflated_ns / explanation->cores)
                             : -1;
-    else if (finding->kind == LOSS_FINE_TRANSFERS)
+    else if (finding->cause != CAUSE_CONTENTION)
         finding->predicted_ns = explanation->elapsed_ns -
                                 llround(surely_lost_ns(finding, explanation) / explanation->cores);
-    else if (finding->cause == CAUSE_PAGING)
-        finding->predicted_ns =
-            explanation->elapsed_ns - llround(finding->lost_ns / explanation->cores);
 }
 
 /* No line of a command is to blame for the way in which it was run. */

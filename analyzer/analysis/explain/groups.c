@@ -335,6 +335,7 @@ static void merge_crowding(struct grouping *grouping)
         struct group *group = &g_array_index(grouping->groups, struct group, i);
         if (comes_of_crowding(group->kind)) {
             group->kind = LOSS_OVERSUBSCRIBED;
+            group->gain_ns = group->lost_ns / explanation->cores;
             group->delayed_ns = 0;
         }
     }

@@ -118,8 +118,9 @@ struct meaning samples_site_meaning(const struct samples *samples, uint32_t site
 /* A semaphore's futex is its first word. */
 static bool could_be_in(const struct thread_sample *sleep, const struct activity *wait)
 {
-    return wait->variety == EMBER_REASON_CONDITION ? sleep->object == wait->id
-                                                   : !g_str_has_prefix(sleep->call, "futex");
+    return wait->variety == EMBER_REASON_CONDITION || wait->variety == EMBER_REASON_LOCK
+               ? sleep->object == wait->id
+               : !g_str_has_prefix(sleep->call, "futex");
 }
 
 const struct thread_sample *samples_of_wait(const struct thread_samples *thread,

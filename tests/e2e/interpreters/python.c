@@ -89,6 +89,14 @@ static void a_pools_long_job_is_uneven_work(void **state)
     }
 }
 
+static void idle_workers_at_the_queue_s_lock_are_no_contention(void **state)
+{
+    choose_source(state);
+    record_scene(*pythons, "in_turn");
+    assert_string_equal(finding_of_kind("lock"), "null\n");
+    assert_string_equal(json_text_at(finding_of_kind("threads_in_turn"), "code.0.name"), "burn");
+}
+
 static void tiny_jobs_are_blamed_where_they_are_submitted(void **state)
 {
     choose_source(state);
@@ -156,6 +164,7 @@ int main(void)
         BY_PTRACE(the_programs_own_lock_is_not_the_global_one),
         BY_PTRACE(a_wait_for_a_message_is_no_lock),
         BY_BOTH(a_pools_long_job_is_uneven_work),
+        BY_BOTH(idle_workers_at_the_queue_s_lock_are_no_contention),
         BY_PTRACE(tiny_jobs_are_blamed_where_they_are_submitted),
         BY_PTRACE(a_wild_pointer_gives_native_stacks_and_a_note),
         BY_PTRACE(an_unknown_python_gives_native_stacks),

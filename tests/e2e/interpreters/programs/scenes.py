@@ -75,6 +75,12 @@ def pool() -> None:
         workers.map(burn, [0.05, 0.05, 0.05, 0.5], chunksize=1)
 
 
+def in_turn() -> None:
+    with multiprocessing.get_context("fork").Pool(3) as workers:
+        for _ in range(10):
+            workers.apply(burn, [0.03])
+
+
 def tiny() -> None:
     with multiprocessing.get_context("fork").Pool(2) as workers:
         print(sum(workers.imap(int, range(6000))))  # the tiny jobs
