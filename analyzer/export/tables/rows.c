@@ -14,6 +14,7 @@ struct rows {
     void *user;
     const struct graph *graph;
     struct stack_table stacks;
+    uint32_t furthest_node; /* that the edges have reached, for the progress */
 };
 
 static struct cell number(int64_t value)
@@ -216,14 +217,21 @@ static struct cell task_id(const struct graph_vertex *vertex)
     return only_if(vertex->kind == VERTEX_TASK, count(vertex->id));
 }
 
+static bool report_node(const struct rows *rows, const char *stage, uint32_t node)
+{
+    return progress_report(rows->job->progress, stage, node / (rows->graph->vertex_count + 1.0),
+                           NULL);
+}
+
 static bool put_edge(void *user, const struct graph_edge *edge)
 {
-    const struct rows *rows = user;
+    struct rows *rows = user;
     const struct graph_vertex from = graph_vertex_without_work(rows->graph, edge->from);
     const struct graph_vertex to = graph_vertex_without_work(rows->graph, edge->to);
     ROW(rows, TABLE_EDGES, text(edge_kind_name(edge->kind)), count(edge->from), count(edge->to),
         task_id(&from), task_id(&to), count(edge->bytes), count(edge->critical));
-    return true;
+    rows->furthest_node = MAX(rows->furthest_node, MIN(edge->from, edge->to));
+    return report_node(rows, "Writing edges", rows->furthest_node);
 }
 
 static bool put_graph(struct rows *rows, GError **error)
@@ -233,7 +241,9 @@ static bool put_graph(struct rows *rows, GError **error)
     if (graph == NULL)
         return false;
     rows->graph = graph;
-    for (uint32_t i = 1; graph->exists && i <= graph->vertex_count; i++) {
+    bool going = true;
+    for (uint32_t i = 1; going && graph->exists && i <= graph->vertex_count; i++) {
+        going = report_node(rows, "Writing nodes", i);
         const struct graph_vertex vertex = graph_vertex(graph, i);
         if (!vertex.unknown)
             ROW(rows, TABLE_NODES, count(i), text(vertex_kind_name(vertex.kind)),
@@ -241,10 +251,10 @@ static bool put_graph(struct rows *rows, GError **error)
                 SITE_CELLS(site_of(rows, vertex.site)), number(vertex.work_ns),
                 number(vertex.critical_ns), count(vertex.critical));
     }
-    if (graph->exists)
-        graph_each_edge(graph, put_edge, rows);
+    going = going && (!graph->exists || graph_each_edge(graph, put_edge, rows));
     graph_destroy(graph);
-    return true;
+    return going ? progress_report(job->progress, "Writing edges", 1, error)
+                 : error_set(error, ERROR_CANCELLED, "cancelled");
 }
 
 bool tables_write(const struct export_job *job, uint32_t wanted, row_writer *write, void *user,

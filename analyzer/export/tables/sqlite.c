@@ -79,10 +79,13 @@ bool export_sqlite(const struct export_job *job, FILE *stream, GError **error)
     bool done = sql.result != SQLITE_OK || tables_write(job, UINT32_MAX, put_row, &sql, error);
     for (enum table table = 0; table < TABLE_COUNT; table++) {
         sqlite3_finalize(sql.inserts[table]);
+        done =
+            done && progress_report(job->progress, "Indexing", (double)table / TABLE_COUNT, error);
         if (done)
             create_indexes(&sql, table_describe(table));
     }
     execute(&sql, "COMMIT");
+    done = done && progress_report(job->progress, "Indexing", 1, error);
     database_close(&sql.database);
 
     const int cause = sql.database.write_errno;

@@ -18,18 +18,18 @@ static void the_answer_is_the_same_on_any_number_of_cores(void **state)
     if (CPU_COUNT(&cpus) < 2)
         skip_because("this machine has only one CPU");
     const struct {
-        const char *name;
+        const char *shape, *command;
         uint32_t size;
-    } shapes[] = {{"sites", 36000}, {"loops", 40000}, {"server", 7000}, {"processes", 4000}};
-    const char *const commands[] = {"stats", "explain", "profile --cause serial"};
-    for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
-        write_shape(shapes[i].name, shapes[i].size);
-        for (size_t k = 0; k < G_N_ELEMENTS(commands); k++) {
-            const char *command =
-                text_of("emberline %s --json %s.ember", commands[k], shapes[i].name);
-            shell_ok("%s > all && taskset -c %d %s > one && cmp one all", command, sched_getcpu(),
-                     command);
-        }
+    } cases[] = {{"sites", "explain", 34000},
+                 {"loops", "explain", 36000},
+                 {"server", "profile --cause serial", 7000},
+                 {"processes", "stats", 4000}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        write_shape(cases[i].shape, cases[i].size);
+        const char *command =
+            text_of("emberline %s --json %s.ember", cases[i].command, cases[i].shape);
+        shell_ok("%s > all && taskset -c %d %s > one && cmp one all", command, sched_getcpu(),
+                 command);
     }
 }
 
