@@ -65,7 +65,7 @@ def find_steep(build: Path, program: str, cells: list[tuple[str, str]]) -> list[
         after = (large - middle) / (SIZES[2] - SIZES[1])
         slack = DRAWING_SLACK_BLOCKS if command == "render" else SLACK_BLOCKS
         if after > MOST_GROWTH * max(before, 0) + slack:
-            steep.append(f"{shape} {command}: a unit costs {before:.0f} blocks, and then {after:.0f}")
+            steep.append(f"{shape} {command}: a unit costs {before:.0f} blocks, then {after:.0f}")
     return steep
 
 
@@ -79,7 +79,8 @@ def main() -> int:
         "viewer/emberline-viewer": drawn if (build / "viewer/emberline-viewer").exists() else [],
     }
     os.environ["PATH"] = f"{build / 'analyzer/cli'}{os.pathsep}{os.environ['PATH']}"
-    os.environ.pop("MALLOC_PERTURB_", None)  # which meson sets: it makes the reserving of memory costly
+    # Meson sets this, and with it memory costs as much to reserve as to fill.
+    os.environ.pop("MALLOC_PERTURB_", None)
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
         os.chdir(folder)
         os.environ["XDG_CACHE_HOME"] = folder

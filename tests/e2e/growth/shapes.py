@@ -197,13 +197,15 @@ def loops(size: int) -> Lines:
         yield f"{at} 1 region_begin kind=parallel region={region} threads=2 {site(1)}"
         for thread in (1, 2):
             task = 2 * region + thread
-            yield f"{at} 1 task_spawn task={task} spark=false role=implicit region={region} {site(1)}"
+            role = f"spark=false role=implicit region={region}"
+            yield f"{at} 1 task_spawn task={task} {role} {site(1)}"
         for thread in (2, 1):
             task = 2 * region + thread
             yield f"{at + 10} {thread} task_run task={task}"
             yield f"{at + 20} {thread} region_begin kind=loop {site(2)}"
             for chunk in range(4):
-                yield f"{at + 30 + chunk * 4000} {thread} loop_chunk first={2 * chunk + thread} count=1"
+                first = 2 * chunk + thread
+                yield f"{at + 30 + chunk * 4000} {thread} loop_chunk first={first} count=1"
             yield f"{at + 15_000 + thread * 5000} {thread} region_end"
             yield f"{at + 15_000 + thread * 5000} {thread} wait_begin reason=barrier {site(1)}"
             yield f"{at + 26_000} {thread} wait_end"
@@ -281,8 +283,9 @@ def barriers(size: int) -> Lines:
     yield from begin()
     for thread in range(1, count + 1):
         for turn in range(4):
-            yield f"{(turn * count + thread) * 1000 - 100} {thread} post key={turn + 1}"
-            yield f"{(turn * count + thread) * 1000 - 100} {thread} wait_begin reason=barrier {site(1)}"
+            arrival_ns = (turn * count + thread) * 1000 - 100
+            yield f"{arrival_ns} {thread} post key={turn + 1}"
+            yield f"{arrival_ns} {thread} wait_begin reason=barrier {site(1)}"
             yield f"{(turn + 1) * count * 1000} {thread} wait_end"
             yield f"{(turn + 1) * count * 1000} {thread} await key={turn + 1}"
     yield from end(count * 4000 + 1)
@@ -352,7 +355,8 @@ def ranks(size: int) -> Lines:
         who = f"{rank + 1}/1"
         yield f"0 {who} process_begin cpus=1 command=app rank={rank} host=h{rank}"
         for turn in range(6):
-            sent_ns, got_ns = turn * 10_000 + 2000 + (rank * 613 + turn) % 6000, turn * 10_000 + 9000
+            sent_ns = turn * 10_000 + 2000 + (rank * 613 + turn) % 6000
+            got_ns = turn * 10_000 + 9000
             yield f"{sent_ns} {who} post key={turn * count + rank + 1} bytes=8 reach=job {site(1)}"
             yield f"{sent_ns + 1} {who} wait_begin reason=message {site(2)}"
             yield f"{got_ns} {who} wait_end"
