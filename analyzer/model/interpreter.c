@@ -147,7 +147,8 @@ void interpreter_init(struct interpreter *interpreter, struct model *model,
         interpreter->closings_observed |= observer->closed != NULL;
         interpreter->tasks_observed |= observer->retired != NULL;
         interpreter->drawn |= observer->drawn;
-        interpreter->splits_at_every_stop |= observer->slice != NULL && !observer->sums_slices;
+        interpreter->splits_at_every_stop |=
+            observer->slice != NULL && !observer->sums_slices && observer->slice_with_stops == NULL;
         wants_every_slice |= observer->slice != NULL && !observer->drawn;
         if ((observer->wants & CHANGE_BIT(SPARK_STEP)) != 0 && observer->spark_steps == NULL)
             interpreter->steps_in_runs = false;

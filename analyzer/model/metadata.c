@@ -356,6 +356,15 @@ uint32_t metadata_stop_after(const struct process_metadata *process, int64_t tim
     return at;
 }
 
+int64_t metadata_stopped_ns(const struct process_metadata *process, int64_t time_ns)
+{
+    if (process->world_stops->len == 0)
+        return 0;
+    const uint32_t at = MIN(metadata_stop_after(process, time_ns), process->world_stops->len - 1);
+    const struct interval stop = g_array_index(process->world_stops, struct interval, at);
+    return process->stopped_before_ns[at] + CLAMP(time_ns, stop.from_ns, stop.to_ns) - stop.from_ns;
+}
+
 uint32_t metadata_main_thread(const struct trace_metadata *metadata, uint32_t process)
 {
     const ember_process_info *info = metadata->processes[process].info;

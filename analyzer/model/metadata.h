@@ -76,6 +76,9 @@ const char *metadata_fact(const struct process_metadata *process, const char *ke
 /* The index of the first world stop that ends after time_ns. */
 uint32_t metadata_stop_after(const struct process_metadata *process, int64_t time_ns);
 
+/* How long the process's world was stopped before time_ns. */
+int64_t metadata_stopped_ns(const struct process_metadata *process, int64_t time_ns);
+
 /* The index of the thread that a process began with. */
 uint32_t metadata_main_thread(const struct trace_metadata *metadata, uint32_t process);
 

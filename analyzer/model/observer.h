@@ -32,6 +32,11 @@ struct observer {
      * world stops with no event, all but the first and last then come as one, after the time
      * between. */
     bool sums_slices;
+    /* With this callback such a time comes whole, in place of its slices. The thread is in STATE_GC
+     * during the stops, and in `state` between them. Both times are the ends of stops. Only a
+     * model's sole observer may have it. */
+    void (*slice_with_stops)(void *user, const struct thread_state *thread, int64_t from_ns,
+                             int64_t to_ns, enum state state);
 
     /* An activity has ended. Its times are not clipped. All that opens is closed: by its own event,
      * or else by a gap, the thread's end or the end of the range. */

@@ -27,10 +27,21 @@ void slices_spread(struct thread_state *thread, int64_t from_ns, int64_t to_ns)
     }
 }
 
-static void put_stop(struct thread_state *thread, int64_t from_ns, int64_t to_ns)
+static void put_stop(struct thread_state *thread, int64_t from_ns, int64_t to_ns, bool observed)
 {
     slice_put(thread, from_ns, to_ns, thread->state >= STATE_TRACING ? thread->state : STATE_GC,
-              thread->interpreter->slices_observed);
+              observed);
+}
+
+/* The state that the thread has between world stops, for slice_with_stops. It is STATE_COUNT if the
+ * thread has several, or is not in plain STATE_GC during the stops. */
+static enum state state_between_stops(const struct thread_state *thread)
+{
+    if (thread->gc_waiting)
+        return STATE_COUNT;
+    if (thread->state > STATE_OVERHEAD || (thread->preempted_ppm | thread->asleep_ppm) == 0)
+        return thread->state;
+    return thread->asleep_ppm == MILLION ? STATE_WAITING : STATE_COUNT;
 }
 
 /* From the end of the thread's next_stop, passes all but the last of the stops that end before
@@ -38,6 +49,7 @@ static void put_stop(struct thread_state *thread, int64_t from_ns, int64_t to_ns
 static int64_t skip_stops(const struct process_metadata *process, struct thread_state *thread,
                           int64_t at_ns, int64_t end_ns)
 {
+    const struct interpreter *interpreter = thread->interpreter;
     const struct interval *stops = (const struct interval *)process->world_stops->data;
     const uint32_t first = thread->next_stop + 1;
     if (first + LEAST_SKIPPED_STOPS >= process->world_stops->len ||
@@ -46,8 +58,20 @@ static int64_t skip_stops(const struct process_metadata *process, struct thread_
     const uint32_t last = metadata_stop_after(process, end_ns) - 1;
     const int64_t to_ns = stops[last - 1].to_ns;
     const int64_t stopped_ns = process->stopped_before_ns[last] - process->stopped_before_ns[first];
-    slices_pass(thread, at_ns, to_ns - stopped_ns, thread->interpreter->slices_observed);
-    put_stop(thread, to_ns - stopped_ns, to_ns);
+
+    bool observed = interpreter->slices_observed;
+    const struct observer *observer = interpreter->observers;
+    /* From STATE_TRACING on, a stop changes nothing, so the sums are the slices. */
+    if (observed && observer->slice_with_stops != NULL && thread->state < STATE_TRACING) {
+        g_assert(interpreter->observer_count == 1);
+        const enum state state = state_between_stops(thread);
+        if (state == STATE_COUNT)
+            return at_ns;
+        observer->slice_with_stops(observer->user, thread, at_ns, to_ns, state);
+        observed = false;
+    }
+    slices_pass(thread, at_ns, to_ns - stopped_ns, observed);
+    put_stop(thread, to_ns - stopped_ns, to_ns, observed);
     return to_ns;
 }
 
@@ -64,7 +88,7 @@ void slices_advance(struct thread_state *thread, int64_t to_ns)
         const bool stopped = stop.from_ns <= at_ns;
         const int64_t until_ns = MIN(end_ns, stopped ? stop.to_ns : stop.from_ns);
         if (stopped)
-            put_stop(thread, at_ns, until_ns);
+            put_stop(thread, at_ns, until_ns, interpreter->slices_observed);
         else
             slices_pass(thread, at_ns, until_ns, interpreter->slices_observed);
         at_ns = stopped && !interpreter->splits_at_every_stop

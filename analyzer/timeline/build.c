@@ -3,6 +3,7 @@
 #include "timeline/bars.h"
 #include "timeline/overview.h"
 #include "timeline/parts.h"
+#include "timeline/stops.h"
 
 enum {
     /* The index keeps a bar that lasts this many leaves. A shorter one is under that many pixels
@@ -37,6 +38,7 @@ struct build {
     struct track *threads;
     uint32_t thread_count;
     struct overview overview;
+    struct stop_counts *stop_counts;
     struct names names;
     struct charts *charts;
     struct extra_series *extra;
@@ -87,17 +89,22 @@ static void move_to(const struct build *build, struct cursor *cursor, int64_t ti
         *cursor = cursor_at(build, cursor->chunk + 1, cursor->chunk);
 }
 
+static void add_to_totals(struct series *series, uint32_t channel, int64_t ns)
+{
+    if (channel <= STATE_OVERHEAD)
+        series->busy_ns += ns;
+    else if (channel == CHANNEL_LOCK || channel == CHANNEL_SPINNING)
+        series->lock_ns += ns;
+}
+
 static void write_open(struct build *build, struct track *track)
 {
     const int64_t from_ns = track->open_from_ns, to_ns = track->open_to_ns;
 
     if (from_ns == to_ns)
         return;
-    overview_add(&build->overview, from_ns, to_ns, track->open_channel);
-    if (track->open_channel <= STATE_OVERHEAD)
-        track->series.busy_ns += to_ns - from_ns;
-    else if (track->open_channel == CHANNEL_LOCK || track->open_channel == CHANNEL_SPINNING)
-        track->series.lock_ns += to_ns - from_ns;
+    overview_add(&build->overview, from_ns, to_ns, track->open_channel, 1);
+    add_to_totals(&track->series, track->open_channel, to_ns - from_ns);
     track->open_from_ns = to_ns;
     track->changed = true;
     if (!pyramid_extend(&track->writer, to_ns, track->open_channel)) {
@@ -128,6 +135,12 @@ G_GNUC_NO_INLINE static void change_channel(struct build *build, struct track *t
     }
 }
 
+/* A stopped world puts every thread in STATE_GC, but only the collector's work. */
+static bool works_in_stops(const struct thread_state *thread)
+{
+    return thread->cpu >= 0 || thread->state == STATE_GC;
+}
+
 static void on_slice(void *user, const struct thread_state *thread, int64_t from_ns, int64_t to_ns,
                      enum state state)
 {
@@ -135,13 +148,36 @@ static void on_slice(void *user, const struct thread_state *thread, int64_t from
     struct track *track = &build->threads[thread->index];
     const uint32_t channel = channel_of(thread, state);
 
-    /* A stopped world puts every thread in this state, but only the collector's work. */
-    if (G_UNLIKELY(channel == STATE_GC) && (thread->cpu >= 0 || thread->state == STATE_GC))
+    if (G_UNLIKELY(channel == STATE_GC) && works_in_stops(thread))
         track->series.busy_ns += to_ns - from_ns;
     if (channel == track->open_channel && to_ns != track->end_ns)
         track->open_to_ns = to_ns;
     else
         change_channel(build, track, from_ns, to_ns, channel);
+}
+
+/* Such a slice is a leaf of its own, however long it is. */
+static void on_slice_with_stops(void *user, const struct thread_state *thread, int64_t from_ns,
+                                int64_t to_ns, enum state state)
+{
+    struct build *build = user;
+    struct track *track = &build->threads[thread->index];
+    const struct process_metadata *process = &build->metadata->processes[thread->process];
+    const uint32_t channel = channel_of(thread, state);
+    const int64_t stopped_ns =
+        metadata_stopped_ns(process, to_ns) - metadata_stopped_ns(process, from_ns);
+
+    write_open(build, track);
+    track->open_from_ns = track->open_to_ns = to_ns;
+    track->changed = true;
+    pyramid_append(&track->writer, &build->index->nodes, from_ns, to_ns - stopped_ns, channel, 0,
+                   to_ns);
+    pyramid_extend(&track->writer, to_ns, STATE_GC);
+    overview_add(&build->overview, from_ns, to_ns, channel, 1);
+    stop_counts_add(build->stop_counts, process, from_ns, to_ns, channel);
+    add_to_totals(&track->series, channel, to_ns - from_ns - stopped_ns);
+    if (works_in_stops(thread))
+        track->series.busy_ns += state == STATE_GC ? to_ns - from_ns : stopped_ns;
 }
 
 static void add_bar(struct build *build, GArray *bars, struct bar bar)
@@ -241,6 +277,7 @@ static void list_so_far(struct build *build, struct index *index)
         g_array_append_val(index->part[PART_SERIES], build->threads[i].series);
     }
     charts_list(build->charts, index);
+    stop_counts_apply(build->stop_counts, &build->overview);
     overview_sum(&build->overview, index->part[PART_OVERVIEW]);
     index->facts.overview_shift = build->overview.shift;
 }
@@ -322,6 +359,7 @@ struct index *index_build(const struct trace_metadata *metadata, index_previewer
         .index = index_create_empty(),
         .threads = g_new0(struct track, info->thread_count),
         .thread_count = info->thread_count,
+        .stop_counts = stop_counts_create(),
         .charts = charts_create(trace),
         .extra = extra_series_create(metadata),
         .extra_changes = CPU_ROW_CHANGES | (has_thread_tasks ? TASK_ROW_CHANGES : 0),
@@ -345,6 +383,7 @@ struct index *index_build(const struct trace_metadata *metadata, index_previewer
         .change = on_change,
         .spark_steps = on_steps,
         .slice = on_slice,
+        .slice_with_stops = on_slice_with_stops,
         .drawn = true,
         .closed = on_closed,
         .retired = on_task,
@@ -368,6 +407,7 @@ struct index *index_build(const struct trace_metadata *metadata, index_previewer
         pyramid_writer_finish(&build.threads[i].writer);
     g_free(build.threads);
     overview_finish(&build.overview);
+    stop_counts_destroy(build.stop_counts);
     charts_destroy(build.charts);
     extra_series_destroy(build.extra);
     g_array_unref(build.names.sites);

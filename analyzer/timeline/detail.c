@@ -43,11 +43,8 @@ struct details {
     void *user;
 };
 
-static void on_slice(void *user, const struct thread_state *thread, int64_t from_ns, int64_t to_ns,
-                     enum state state)
+static void add_slice(struct detail *detail, int64_t from_ns, int64_t to_ns, uint8_t channel)
 {
-    struct detail *detail = user;
-    const uint8_t channel = (uint8_t)channel_of(thread, state);
     const guint count = detail->ends->len;
 
     if (count == 0) {
@@ -58,6 +55,18 @@ static void on_slice(void *user, const struct thread_state *thread, int64_t from
     }
     g_array_append_val(detail->ends, to_ns);
     g_byte_array_append(detail->channels, &channel, 1);
+}
+
+static void on_slice(void *user, const struct thread_state *thread, int64_t from_ns, int64_t to_ns,
+                     enum state state)
+{
+    add_slice(user, from_ns, to_ns, (uint8_t)channel_of(thread, state));
+}
+
+static void on_slice_with_stops(void *user, const struct thread_state *thread, int64_t from_ns,
+                                int64_t to_ns, enum state state)
+{
+    add_slice(user, from_ns, to_ns, (uint8_t)(channel_of(thread, state) | DETAIL_HAS_STOPS));
 }
 
 static void on_closed(void *user, const struct thread_state *thread, const struct activity *closed)
@@ -140,6 +149,7 @@ static struct detail *decode(struct details *details, const struct slot *slot)
                                       .wants = TICK_CHANGES,
                                       .change = on_change,
                                       .slice = on_slice,
+                                      .slice_with_stops = on_slice_with_stops,
                                       .drawn = true,
                                       .closed = on_closed};
 

@@ -10,6 +10,9 @@ struct detail_tick {
     enum tick tick;
 };
 
+/* Added to the channel of a slice over which the world stops have yet to be laid. */
+enum { DETAIL_HAS_STOPS = 0x80 };
+
 struct detail {
     int64_t from_ns; /* where the first slice starts; each of the others follows the one before */
     GArray *ends;    /* int64_t: of the slices */

@@ -15,6 +15,7 @@ analyzer_sources += files(
   'pyramid.c',
   'rows.c',
   'sampled_stacks.c',
+  'stops.c',
   'task_life.c',
   'time_series.c',
   'viewport.c',

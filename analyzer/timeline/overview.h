@@ -23,21 +23,23 @@ uint32_t bucket_shift(int64_t length_ns, uint32_t count);
 void overview_init(struct overview *overview, int64_t begin_ns, int64_t end_ns, uint32_t count);
 void overview_finish(struct overview *overview);
 
+/* Adds a slice of so many threads. A negative number takes one back. */
 static inline void overview_add(struct overview *overview, int64_t from_ns, int64_t to_ns,
-                                uint32_t channel)
+                                uint32_t channel, int64_t threads)
 {
     const uint64_t from = (uint64_t)(from_ns - overview->begin_ns);
     const uint64_t to = (uint64_t)(to_ns - overview->begin_ns);
     const uint64_t first = from >> overview->shift, last = to >> overview->shift;
+    const uint64_t weight = (uint64_t)threads;
 
     if (first == last) {
-        overview->parts[first].ns[channel] += to - from;
+        overview->parts[first].ns[channel] += weight * (to - from);
         return;
     }
-    overview->parts[first].ns[channel] += ((first + 1) << overview->shift) - from;
-    overview->parts[last].ns[channel] += to - (last << overview->shift);
-    overview->steps[first + 1].ns[channel]++;
-    overview->steps[last].ns[channel]--;
+    overview->parts[first].ns[channel] += weight * (((first + 1) << overview->shift) - from);
+    overview->parts[last].ns[channel] += weight * (to - (last << overview->shift));
+    overview->steps[first + 1].ns[channel] += weight;
+    overview->steps[last].ns[channel] -= weight;
 }
 
 /* Appends to `sums` the totals before each bucket, and after the last. */

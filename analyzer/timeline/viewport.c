@@ -1,6 +1,6 @@
 #include "timeline/viewport.h"
 
-#include "timeline/overview.h"
+#include "timeline/stops.h"
 
 enum {
     /* Past this many columns over all threads, a close view of the activity has wider columns. */
@@ -12,10 +12,10 @@ enum {
 void viewport_init(struct viewport *viewport, const struct trace_metadata *metadata,
                    const struct index *index, void (*arrived)(void *user), void *user)
 {
-    *viewport = (struct viewport){.trace = metadata->trace,
+    *viewport = (struct viewport){.metadata = metadata,
+                                  .trace = metadata->trace,
                                   .index = index,
                                   .details = details_create(metadata, arrived, user),
-
                                   .waits = arrived == NULL};
     task_map_init(&viewport->task_sites, sizeof(uint32_t));
 }
@@ -44,6 +44,20 @@ struct refining {
     int64_t from_ns, until_ns; /* of the chunk */
 };
 
+static void add_slice(const struct refining *at, struct columns *columns, int64_t from_ns,
+                      int64_t to_ns)
+{
+    const uint32_t channel = at->detail->channels->data[at->slice];
+
+    if (G_LIKELY(channel < DETAIL_HAS_STOPS)) {
+        columns_add(columns, from_ns, to_ns, channel, 0);
+        return;
+    }
+    const uint32_t process = ember_trace_thread(at->viewport->trace, at->thread)->process;
+    stops_add_to_columns(&at->viewport->metadata->processes[process], columns, from_ns, to_ns,
+                         channel - DETAIL_HAS_STOPS);
+}
+
 static bool refine(void *user, int64_t from_ns, int64_t to_ns, struct columns *columns)
 {
     struct refining *at = user;
@@ -66,7 +80,7 @@ static bool refine(void *user, int64_t from_ns, int64_t to_ns, struct columns *c
     while (at->slice < detail->ends->len && from_ns < to_ns) {
         const int64_t end_ns = MIN(ends[at->slice], to_ns);
         if (end_ns > from_ns) {
-            columns_add(columns, from_ns, end_ns, detail->channels->data[at->slice], 0);
+            add_slice(at, columns, from_ns, end_ns);
             from_ns = end_ns;
         }
         at->slice += end_ns == ends[at->slice];

@@ -8,6 +8,7 @@
 #include "timeline/detail.h"
 
 struct viewport {
+    const struct trace_metadata *metadata;
     ember_trace *trace;
     const struct index *index; /* not owned; its owner may put a later one in its place */
     struct details *details;

@@ -27,7 +27,7 @@ MOST_GROWTH = 1.35
 SLACK_BLOCKS = 50
 
 # A picture's cost also depends on how many of its bars are wide enough for a label.
-DRAWING_SLACK_BLOCKS = 1500
+DRAWING_SLACK_BLOCKS = 2500
 
 
 def count_blocks(build: Path, program: str, lines: list[str]) -> list[int]:

@@ -294,7 +294,7 @@ def barriers(size: int) -> Lines:
 @shape
 def pauses(size: int) -> Lines:
     """Collections that stop the world, and more threads for each to stop."""
-    others = range(2, size // 20 + 2)
+    others = range(2, size // 4 + 2)
     yield from begin()
     for thread in others:
         yield f"0 {thread} thread_begin"

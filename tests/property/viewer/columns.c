@@ -10,7 +10,7 @@
 #include "timeline/overview.h"
 #include "timeline/viewport.h"
 
-enum { SEEDS = 12, VIEWS = 30, MOST_THREADS = 60, MOST_DEPTH = 5, START_NS = 1000 };
+enum { SEEDS = 12, VIEWS = 30, MOST_THREADS = 60, SLEEPERS = 2, MOST_DEPTH = 5, START_NS = 1000 };
 
 struct slice {
     int64_t from_ns, to_ns;
@@ -139,19 +139,55 @@ static void add_thread(struct schedule *schedule, uint32_t number, int32_t event
     schedule->end_ns = MAX(schedule->end_ns, actor.now_ns);
 }
 
+/* Has a handful of events, so that it sits through many of the first thread's world stops. */
+static void add_sleeper(struct schedule *schedule, uint32_t number)
+{
+    const GArray *busy = schedule->slices[0];
+    const int64_t busy_ns = g_array_index(busy, struct slice, busy->len - 1).to_ns - START_NS;
+    struct actor actor = {.thread = builder_thread(schedule->builder, 1, number + 1),
+                          .now_ns = START_NS};
+    static const struct {
+        uint32_t type, channel;
+        uint64_t first, second;
+    } steps[] = {
+        {EMBER_EV_THREAD_BEGIN, STATE_RUNNING, 0, 0},
+        {EMBER_EV_WAIT_BEGIN, CHANNEL_LOCK, EMBER_REASON_LOCK, 0},
+        {EMBER_EV_WAIT_END, STATE_RUNNING, 0, 0},
+        {EMBER_EV_STALL_BEGIN, STATE_TRACING, 0, 0},
+        {EMBER_EV_STALL_END, STATE_RUNNING, 0, 0},
+        {EMBER_EV_CPU_SHARE, STATE_WAITING, 0, 1000000},
+    };
+
+    schedule->slices[number] = g_array_new(FALSE, FALSE, sizeof(struct slice));
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        const struct slice slice = {actor.now_ns,
+                                    actor.now_ns + 1 + busy_ns * pick(schedule, 1000) / 3000,
+                                    steps[i].channel};
+
+        say(&actor, steps[i].type, steps[i].first, steps[i].second);
+        g_array_append_val(schedule->slices[number], slice);
+        actor.now_ns = slice.to_ns;
+    }
+    say(&actor, EMBER_EV_THREAD_END, 0, 0);
+    schedule->end_ns = MAX(schedule->end_ns, actor.now_ns);
+}
+
 /* A few threads of several chunks, and with some seeds a crowd of short ones, which share rows. */
 static ember_trace *make_trace(struct schedule *schedule, uint32_t seed)
 {
     const int fd = open("trace.ember", O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     ember_error error;
 
-    *schedule = (struct schedule){.random = g_rand_new_with_seed(seed),
-                                  .builder = builder_create(fd),
-                                  .stops = g_array_new(FALSE, FALSE, sizeof(struct slice)),
-                                  .thread_count = seed % 3 == 0 ? MOST_THREADS : 1 + seed % 4,
-                                  .end_ns = START_NS};
-    for (uint32_t i = 0; i < schedule->thread_count; i++)
+    *schedule =
+        (struct schedule){.random = g_rand_new_with_seed(seed),
+                          .builder = builder_create(fd),
+                          .stops = g_array_new(FALSE, FALSE, sizeof(struct slice)),
+                          .thread_count = seed % 3 == 0 ? MOST_THREADS : SLEEPERS + 1 + seed % 4,
+                          .end_ns = START_NS};
+    for (uint32_t i = 0; i < schedule->thread_count - SLEEPERS; i++)
         add_thread(schedule, i, 1 + pick(schedule, i < 3 ? 60000 : 600));
+    for (uint32_t i = schedule->thread_count - SLEEPERS; i < schedule->thread_count; i++)
+        add_sleeper(schedule, i);
     assert_true(builder_finish(schedule->builder, NULL));
     builder_destroy(schedule->builder);
     close(fd);
