@@ -85,8 +85,10 @@ void match_set_status(struct receive *receive, const MPI_Status *status)
     if (receive->tag == MPI_ANY_TAG)
         receive->tag = status->MPI_TAG;
     receive->request = 0;
+    /* MPICH leaves this part of a status unset for some messages that did arrive. */
     int cancelled = 0;
-    NEXT(PMPI_Test_cancelled)(status, &cancelled);
+    if (receive->may_be_cancelled)
+        NEXT(PMPI_Test_cancelled)(status, &cancelled);
     if (cancelled || receive->source < 0 || receive->tag < 0)
         match_abandon(receive);
 }

@@ -25,6 +25,7 @@ struct receive {
     MPI_Request request; /* to ask what a wildcard matched, or 0 if that is not safe */
     int rank, source, tag;
     bool listed;
+    bool may_be_cancelled; /* MPI_Cancel was called on it */
 };
 
 struct receive match_describe(const struct comm *comm, int source, int tag);

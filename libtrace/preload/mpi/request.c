@@ -118,6 +118,17 @@ void request_post_partitions(struct call *call, MPI_Request handle, int64_t coun
         post_planned(call, request, (uint64_t)count);
 }
 
+void request_note_cancel(const struct call *call, const MPI_Request *handle)
+{
+    if (!call->followed || handle == NULL)
+        return;
+    tables_lock();
+    struct request *const request = lookup(*handle);
+    if (request != NULL)
+        request->receive.may_be_cancelled = true;
+    tables_unlock();
+}
+
 struct watch watch_begin(struct call *call, int count, const MPI_Request *handles)
 {
     struct watch watch = {.call = call, .handles = handles, .count = count};

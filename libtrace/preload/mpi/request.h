@@ -24,6 +24,9 @@ int request_keep_send(struct call *call, int result, const MPI_Request *handle, 
 
 void request_post_partitions(struct call *call, MPI_Request handle, int64_t count);
 
+/* Call it before MPI_Cancel, as another thread may be waiting for the request. */
+void request_note_cancel(const struct call *call, const MPI_Request *handle);
+
 /* A call that completes or starts requests, with those among them that we have an entry for. */
 struct watch {
     struct call *call;

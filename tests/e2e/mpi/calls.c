@@ -25,6 +25,7 @@ static void got(const MPI_Status *status)
 static void take(int source, int tag, MPI_Comm comm)
 {
     MPI_Status status;
+    MPI_Status_set_cancelled(&status, 1); /* as an unset status may be */
     MPI_Recv(in[0], ROOM, MPI_BYTE, source, tag, comm, &status);
     got(&status);
 }
