@@ -38,6 +38,10 @@ struct model_options {
     struct workers *workers; /* to share with the caller's own jobs, or NULL */
 };
 
+/* A thread that hardly runs is for work if it waits for locks and the like for this share of its
+ * life. */
+#define LEAST_STARVED_SHARE 0.1
+
 /* What a thread is for. Only one that is for work counts as a core. */
 enum purpose {
     PURPOSE_WORK,

@@ -139,7 +139,7 @@ static bool find_purpose(struct model *model, uint32_t index, ember_batch *batch
                      : has_run(&history))
             return true;
     }
-    if (history.starved_ns > history.life_ns / 10)
+    if ((double)history.starved_ns > LEAST_STARVED_SHARE * (double)history.life_ns)
         return true;
     if (!has_run(&history))
         thread->purpose = PURPOSE_HELP;

@@ -735,6 +735,19 @@ struct observer classifiers_observer(struct classifiers *classifiers)
         .user = classifiers, .wants = ALL_CHANGES, .change = on_change, .resume = on_resume};
 }
 
+/* A thread that hardly runs has work all the same if it starves on a lock. The model knows that
+ * from recorded waits, but not from samples. */
+static bool sleeps_on_locks(const struct model_thread *thread, const struct sample_list *asleep)
+{
+    double locked_ns = 0;
+    for (size_t i = 0; i < asleep->count; i++) {
+        const struct thread_sample *sleep = &asleep->items[i];
+        if (!sleep->meaning.is_idle && sleep->meaning.loss == LOSS_LOCK)
+            locked_ns += (double)sleep->duration_ns;
+    }
+    return locked_ns > LEAST_STARVED_SHARE * (double)(thread->life.to_ns - thread->life.from_ns);
+}
+
 void classifier_init(struct classifier *classifier, const struct model *model,
                      struct samples *samples, uint32_t thread, enum kinship kinship)
 {
@@ -748,7 +761,8 @@ void classifier_init(struct classifier *classifier, const struct model *model,
         .plain_work = UINT64_MAX,
         .spawn_ns = -1,
         .is_service = own->is_service,
-        .is_helper = own->purpose == PURPOSE_HELP,
+        .is_helper = own->purpose == PURPOSE_HELP &&
+                     (own->is_service || !sleeps_on_locks(own, &samples->threads[thread].asleep)),
         .is_pooled = kinship == KIN_POOL || own->purpose == PURPOSE_JOIN,
         .has_company = model->thread_count > 1,
     };

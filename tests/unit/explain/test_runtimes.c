@@ -70,6 +70,30 @@ static void a_wait_timed_out_only_if_wakeups_are_recorded(void **state)
                         "io");
 }
 
+/* Thread 1 holds a mutex all along. Go's thread 2 never runs, and has the stack of a goroutine that
+ * waits for that mutex. So one of two cores is lost, whichever way its sleep is told. */
+static void a_thread_that_only_samples_show_starving_is_no_helper(void **state)
+{
+    (void)state;
+    const char *const sleeps[] = {"cpu_leave", "cpu_share asleep_ppm=1000000"};
+    for (size_t i = 0; i < G_N_ELEMENTS(sleeps); i++) {
+        g_autoptr(GString) lines = g_string_new("0 1 info key=\"runtime\" value=\"Go\"\n");
+        g_string_append_printf(lines, "0 2 thread_begin\n0 2 %s\n", sleeps[i]);
+        for (int at_ns = 10000000; at_ns <= 500000000; at_ns += 10000000)
+            g_string_append_printf(
+                lines,
+                "%d 1 sample duration_ns=10000000 frame=\"main.work\" file=\"a.go\" line=3\n"
+                "%d 2 sample duration_ns=10000000 state=asleep call=\"futex\" "
+                "frame=\"sync.(*Mutex).lockSlow\" system=true "
+                "frame=\"main.add\" file=\"a.go\" line=9\n",
+                at_ns, at_ns);
+        const char *json = json_of("explain", lines->str, 500000000);
+        assert_string_equal(json_text_at(json, "findings.0.kind"), "lock");
+        assert_near(json_at(json, "findings.0.line"), 9, 0);
+        assert_near(json_at(json, "findings.0.share"), 0.5, 0.001);
+    }
+}
+
 /* A big task is as fast as in the baseline, and a small one is slower. */
 static void write_two_tasks(const char *path, const char *folder, int line, int small_ns)
 {
@@ -102,6 +126,7 @@ int main(void)
         SCENARIO(a_measured_cost_changes_no_cause),
         SCENARIO(advice_is_for_the_process_that_lost_the_time),
         SCENARIO(a_wait_timed_out_only_if_wakeups_are_recorded),
+        SCENARIO(a_thread_that_only_samples_show_starving_is_no_helper),
         SCENARIO(a_baseline_may_be_from_another_checkout),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
