@@ -6,6 +6,7 @@
 #include "recorder/sampling/by_perf.h"
 #include "recorder/sampling/calls.h"
 #include "recorder/sampling/totals.h"
+#include "recorder/sampling/turns.h"
 
 /* A child that a debugger forks asks to be traced at once, and most others soon call exec. */
 #define YOUNG_FORK_NS (3 * EMBER_MS)
@@ -21,6 +22,10 @@
 
 /* A thread that waits for a CPU is stopped only once it has run for this many samples' time. */
 enum { OVERDUE_SAMPLES = 2 };
+
+#define SYSTEM_ROUNDING_NS (10 * EMBER_MS)
+/* After so many in a row, the thread is in calls whatever the kernel counts. */
+enum { MOST_SKIDS = 8 };
 
 /* To read a file or a page can mean to wait for such a process. If it had stopped meanwhile, it
  * would be waiting for the sampler. */
@@ -164,7 +169,8 @@ void by_stop_sample(struct ember_sampled_thread *thread, const struct task_stat 
     if (sampler->stops_left == 0 || !by_stop_is_harmless(thread, stat) || !is_due(thread))
         return;
     sampler->stops_left--;
-    if (is_contended(thread) || sampler->round_ns >= sampler->turns_until_ns)
+    if (is_contended(thread) ||
+        sampler->round_ns >= MAX(sampler->turns_until_ns, thread->local_until_ns))
         by_stop_request(thread);
     else
         g_queue_push_tail(&sampler->turns, thread);
@@ -182,6 +188,19 @@ static bool is_misleading(const struct ember_sampled_thread *thread,
             (call_describe(snapshot->call).flags & CALL_RESCHEDULES) != 0);
 }
 
+/* A request from another CPU takes a microsecond or two to interrupt the thread, but any system
+ * call in that time stops it at once. So stops find too much time in calls. They are held to the
+ * kernel's own count of system time, and the next sample stands for one that is left out. */
+static bool has_skidded(struct ember_sampled_thread *thread, const struct snapshot *snapshot)
+{
+    const bool is_excess =
+        snapshot->mode == MODE_SYSTEM_CALL && thread->owed_system_ns < -SYSTEM_ROUNDING_NS;
+    thread->skids = is_excess && thread->skids < MOST_SKIDS ? thread->skids + 1 : 0;
+    if (thread->skids > 0)
+        turns_note_skid(thread);
+    return thread->skids > 0;
+}
+
 void by_stop_handle(void *user, const struct snapshot *snapshot)
 {
     struct ember_sampled_thread *const thread = user;
@@ -193,7 +212,8 @@ void by_stop_handle(void *user, const struct snapshot *snapshot)
         thread->interrupted_call = snapshot->call;
     thread->stopped_at_cpu_ns = thread->times.cpu_ns;
     if (thread->owed_ns <= 0 ||
-        is_misleading(thread, snapshot, thread->times.ready_ns - ready_before_ns))
+        is_misleading(thread, snapshot, thread->times.ready_ns - ready_before_ns) ||
+        has_skidded(thread, snapshot))
         return;
     struct stack_memory stack;
     stack_memory_init_live(&stack, thread->files.tid);

@@ -252,6 +252,7 @@ void queue_running(struct ember_sampled_thread *thread, const struct snapshot *s
     turns_note_sample(thread->sampler, snapshot, backtrace, inspection.spin != EMBER_SPIN_NONE);
     event.fields[EMBER_F_SAMPLE_FAULTS].i = pay_faults(thread, snapshot->mode);
     thread->owed_ns -= duration_ns;
+    thread->owed_system_ns -= snapshot->mode != MODE_USER ? duration_ns : 0;
     if (backtrace != NULL)
         settle(thread, backtrace, snapshot->time_ns);
     push(thread, event);

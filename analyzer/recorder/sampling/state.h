@@ -43,6 +43,8 @@ struct sampler {
     struct perf_sample perf_sample;
     struct stop_source *stop_source; /* or NULL */
     GQueue turns;                    /* the threads that are yet to be stopped in this round */
+    bool is_bound;                   /* to the CPU of the thread whose turn is next */
+    cpu_set_t own_cpus;              /* its CPUs before that */
     int64_t turns_until_ns;          /* as long as this, threads are stopped in turns */
     cpu_set_t busy_cpus;             /* those on which this round found a runnable thread */
     uint32_t stops_left;             /* in this round */
@@ -106,6 +108,8 @@ struct ember_sampled_thread {
     /* What the thread has used that no sample stands for yet. */
     int64_t owed_ns, owed_faults;
     uint32_t owed_faults_age; /* in samples */
+    int64_t owed_system_ns;   /* by the kernel's count; negative if samples have shown more */
+    int64_t system_ns;        /* that count */
 
     struct sleep sleep;
     int64_t interrupted_call; /* the call that restart_syscall() goes on with */
@@ -120,6 +124,8 @@ struct ember_sampled_thread {
     int64_t sleeps, switches; /* as task_files_read_switches() last gave them */
     bool was_preempted;       /* it is known not to have slept when it last left a CPU */
     bool is_stop_pending;
+    uint32_t skids;            /* stops in a row that were left out for having run on into a call */
+    int64_t local_until_ns;    /* till then, it is stopped from its own CPU */
     int64_t fair_since_ns;     /* if it lost its CPU since then, it did so at a random moment */
     int64_t stopped_at_cpu_ns; /* the thread's CPU time at the latest stop */
 };

@@ -58,6 +58,7 @@ bool task_files_read_stat(struct task_files *files, struct task_stat *stat)
     if (!read_text(files, TASK_STAT, text, sizeof text) || !ember_parse_stat(text, &parsed))
         return false;
     const int64_t *const field = parsed.field;
+    const int64_t tick_ns = EMBER_SECOND / sysconf(_SC_CLK_TCK);
     *stat = (struct task_stat){
         .state = (char)field[EMBER_STAT_STATE],
         .parent = (uint32_t)field[EMBER_STAT_PARENT],
@@ -66,7 +67,8 @@ bool task_files_read_stat(struct task_files *files, struct task_stat *stat)
         .is_bare_fork = (field[EMBER_STAT_FLAGS] & PF_FORKNOEXEC) != 0,
         .catches_child_signal = (field[EMBER_STAT_CAUGHT_SIGNALS] >> (SIGCHLD - 1) & 1) != 0,
         .children_faults = field[EMBER_STAT_CHILDREN_MINOR_FAULTS],
-        .cpu_ticks = field[EMBER_STAT_USER_TICKS] + field[EMBER_STAT_SYSTEM_TICKS],
+        .user_ns = field[EMBER_STAT_USER_TICKS] * tick_ns,
+        .system_ns = field[EMBER_STAT_SYSTEM_TICKS] * tick_ns,
         .faults = field[EMBER_STAT_MINOR_FAULTS] + field[EMBER_STAT_MAJOR_FAULTS],
         .resident_pages = field[EMBER_STAT_RESIDENT_PAGES],
         .layout = (uint64_t)field[EMBER_STAT_END_OF_CODE] * 31 +
@@ -88,7 +90,7 @@ bool task_files_read_times(struct task_files *files, struct task_times *times)
     struct task_stat stat;
     if (!task_files_read_stat(files, &stat))
         return false;
-    *times = (struct task_times){.cpu_ns = stat.cpu_ticks * (EMBER_SECOND / sysconf(_SC_CLK_TCK))};
+    *times = (struct task_times){.cpu_ns = stat.user_ns + stat.system_ns};
     return true;
 }
 

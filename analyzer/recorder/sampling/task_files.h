@@ -32,7 +32,8 @@ struct task_stat {
     bool is_exiting;
     bool is_bare_fork; /* the process has not called exec since its fork */
     bool catches_child_signal;
-    int64_t cpu_ticks, faults;
+    int64_t user_ns, system_ns; /* as sampled by the kernel's tick, and rounded down to 10 ms */
+    int64_t faults;
     int64_t resident_pages;  /* of the process */
     int64_t children_faults; /* grows whenever the process reaps a child */
     uint64_t layout;         /* changes at an exec */

@@ -7,6 +7,11 @@ enum { NOT_COUNTED = -1 };
 /* A thread switches often if it has had this many timeslices, and shorter ones than this. */
 enum { MANY_TIMESLICES = 32, SHORT_TIMESLICE_NS = 200000 };
 
+/* The kernel's count of system time is itself sampled, so the stops may exceed it a little. What an
+ * earlier phase has left over must not pay for a later one. */
+#define SYSTEM_MARGIN 1.125
+#define MOST_OWED_SYSTEM_NS (60 * EMBER_MS)
+
 /* The faults of a thread that had run no longer than this are all taken as new. */
 #define STARTUP_NS EMBER_MS
 
@@ -53,6 +58,10 @@ bool totals_read_stat(struct ember_sampled_thread *thread, struct task_stat *sta
     thread->faults = stat->faults;
     thread->cpu = stat->cpu;
     thread->owed_faults += *new_faults;
+    thread->owed_system_ns =
+        MIN(thread->owed_system_ns, MOST_OWED_SYSTEM_NS) +
+        (int64_t)(SYSTEM_MARGIN * (double)(stat->system_ns - thread->system_ns));
+    thread->system_ns = stat->system_ns;
     struct sampled_process *const process = thread->process;
     if (stat->layout != process->layout) {
         process->layout = stat->layout;

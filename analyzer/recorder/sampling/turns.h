@@ -16,6 +16,10 @@
 void turns_note_sample(struct sampler *sampler, const struct snapshot *snapshot,
                        const struct backtrace *backtrace, bool spins);
 
+/* The same holds for a while for a thread whose stop ran on into a system call. The sampler's
+ * timer, on that thread's own CPU, interrupts it wherever it is. */
+void turns_note_skid(struct ember_sampled_thread *thread);
+
 /* Call it after a round's visits. It stops a thread if one can be sampled fairly at once. */
 void turns_begin(struct sampler *sampler);
 

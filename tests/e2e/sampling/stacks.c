@@ -139,6 +139,16 @@ static void a_little_time_in_the_kernel_has_stacks_too(void **state)
     assert_share("some_kernel " FROM_MAIN, 1, 0.01);
 }
 
+/* The kernel's own count, by its tick, is the reference. */
+static void frequent_calls_do_not_draw_the_samples(void **state)
+{
+    choose_source(state);
+    record(SHAPES "many-calls");
+    const double system_ns = last_usage(EMBER_F_THREAD_USAGE_SYSTEM_NS);
+    assert_near(SUM("", .state = "system").seconds / SUM("").seconds,
+                system_ns / (system_ns + last_usage(EMBER_F_THREAD_USAGE_USER_NS)), 0.15);
+}
+
 static void page_faults_go_to_their_code(void **state)
 {
     choose_source(state);
@@ -235,6 +245,7 @@ int main(void)
         BY_PTRACE(only_a_sleep_that_no_wrapper_saw_is_sampled),
         BY_BOTH(system_time_goes_to_its_call),
         BY_BOTH(a_little_time_in_the_kernel_has_stacks_too),
+        BY_BOTH(frequent_calls_do_not_draw_the_samples),
         BY_BOTH(page_faults_go_to_their_code),
         BY_BOTH(a_sample_lies_in_the_span_that_was_open),
         BY_BOTH(more_threads_than_cpus_are_sampled),

@@ -139,6 +139,17 @@ static void kernel(void)
     }
 }
 
+/* Makes a short call every microsecond or so, which is less than a stop takes to arrive. */
+static void many_calls(void)
+{
+    for (const int64_t end = clock_ns(CLOCK_MONOTONIC) + 1500000000;
+         clock_ns(CLOCK_MONOTONIC) < end;) {
+        for (int32_t turn = 0; turn < 3000; turn++)
+            __asm__ volatile("");
+        syscall(SYS_getppid);
+    }
+}
+
 /* A few percent of 1 s in the kernel, in short calls. */
 static void some_kernel(void)
 {
@@ -307,17 +318,28 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } shapes[] = {
-        {"shares", shares},       {"crowd", crowd},
-        {"sleeps", sleeps},       {"faults", faults},
-        {"kernel", kernel},       {"handler", handler},
-        {"callback", callback},   {"clock", read_clock},
-        {"big-frame", big_frame}, {"recursion", recursion},
-        {"smash", smash},         {"generated", generated},
-        {"deleted", deleted},     {"exec", fork_and_exec},
-        {"work", work},           {"secret", secret},
-        {"phases", phases},       {"busy", busy},
+        {"shares", shares},
+        {"crowd", crowd},
+        {"sleeps", sleeps},
+        {"faults", faults},
+        {"kernel", kernel},
+        {"handler", handler},
+        {"callback", callback},
+        {"clock", read_clock},
+        {"big-frame", big_frame},
+        {"recursion", recursion},
+        {"smash", smash},
+        {"generated", generated},
+        {"deleted", deleted},
+        {"exec", fork_and_exec},
+        {"work", work},
+        {"secret", secret},
+        {"phases", phases},
+        {"busy", busy},
+        {"many-calls", many_calls},
 #ifndef STATIC
-        {"plugins", plugins},     {"some-kernel", some_kernel},
+        {"plugins", plugins},
+        {"some-kernel", some_kernel},
 #endif
     };
     arguments = argv;
