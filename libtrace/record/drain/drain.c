@@ -249,8 +249,7 @@ static void begin_exit(struct ember_drain *drain, bool is_alive)
     const bool is_remote = context->options.shared->is_remote;
     const int64_t before_ns =
         is_alive && is_remote ? ember_process_cpu_ns(context->options.pid) : 0;
-    if (is_alive)
-        ember_thread_set_visit(&drain->threads, EMBER_VISIT_LAST, 0);
+    ember_thread_set_take_last(&drain->threads, ember_drain_exit_ns(context), is_alive);
     drain->stage = STAGE_EXITING;
     if (!is_remote)
         return;

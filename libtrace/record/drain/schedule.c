@@ -298,7 +298,8 @@ int64_t ember_schedule_likely_tail_ns(const struct ember_schedule *schedule, int
 void ember_schedule_add_tail(struct ember_schedule *schedule, int64_t end_ns, int64_t cpu_ns)
 {
     const int64_t gap_ns = ember_max(end_ns - schedule->reading_ns, 0);
-    schedule->reading.usage.cpu_ns += ember_clamp(cpu_ns, 0, gap_ns + LAG_NS);
+    if (!schedule->is_settled)
+        schedule->reading.usage.cpu_ns += ember_clamp(cpu_ns, 0, gap_ns + LAG_NS);
     schedule->is_settled = true;
 }
 

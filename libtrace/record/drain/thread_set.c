@@ -300,6 +300,21 @@ void ember_thread_set_reopen(struct ember_thread_set *set, int64_t now_ns)
             ember_thread_drain_reopen(thread, now_ns);
 }
 
+void ember_thread_set_take_last(struct ember_thread_set *set, int64_t exit_ns, bool is_alive)
+{
+    if (is_alive)
+        ember_thread_set_visit(set, EMBER_VISIT_LAST, 0);
+    update(set);
+    EACH_THREAD (thread, set) {
+        struct ember_schedule *const schedule = &thread->schedule;
+        if (!thread->is_live || (is_alive && !schedule->is_gone))
+            continue;
+        ember_thread_drain_catch_up(thread, exit_ns);
+        ember_schedule_add_tail(schedule, exit_ns,
+                                ember_schedule_likely_tail_ns(schedule, exit_ns));
+    }
+}
+
 void ember_thread_set_add_teardown(struct ember_thread_set *set, uint32_t tid, int64_t exit_ns,
                                    int64_t teardown_ns)
 {

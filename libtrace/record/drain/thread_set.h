@@ -44,6 +44,10 @@ void ember_thread_set_visit(struct ember_thread_set *set, enum ember_visit visit
 /* Says again that each live thread begins, as a window opens. */
 void ember_thread_set_reopen(struct ember_thread_set *set, int64_t now_ns);
 
+/* The last visit to a process that announced its exit. If it was killed as it waited for this, as a
+ * pool's workers often are, its threads' totals are gone, and their last CPU time is estimated. */
+void ember_thread_set_take_last(struct ember_thread_set *set, int64_t exit_ns, bool is_alive);
+
 /* For a process that announced its exit at `exit_ns`: thread `tid` then ran on in the kernel. */
 void ember_thread_set_add_teardown(struct ember_thread_set *set, uint32_t tid, int64_t exit_ns,
                                    int64_t teardown_ns);

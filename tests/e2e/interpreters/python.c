@@ -142,9 +142,9 @@ static void blas_threads_in_each_process_are_too_many(void **state)
         skip_because("this machine has only one CPU");
     write_file("blas.py", "import multiprocessing, os, numpy\n"
                           "def job(size):\n"
-                          "    return numpy.linalg.eigvalsh(numpy.random.rand(size, size))[0]\n"
+                          "    return numpy.linalg.inv(numpy.random.rand(size, size))[0, 0]\n"
                           "with multiprocessing.get_context('fork').Pool(2) as pool:\n"
-                          "    pool.map(job, [400] * 40)\n");
+                          "    pool.map(job, [300] * 200)\n");
     shell_ok("cpus=$(/usr/bin/python3 -c 'import os; print(*sorted(os.sched_getaffinity(0))[:2], "
              "sep=\",\")') && taskset -c $cpus %s -- /usr/bin/python3 blas.py",
              recorder());

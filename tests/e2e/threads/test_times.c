@@ -104,6 +104,26 @@ static void a_killed_threads_cpu_time_is_whole(void **state)
     assert_near(error_s, 0, 0.005);
 }
 
+/* As a pool's workers often are. */
+static void a_process_killed_as_it_exits_keeps_its_cpu_time(void **state)
+{
+    (void)state;
+    const char *const scenarios[] = {"reaped_in_exit", "zombie_in_exit"};
+    for (size_t i = 0; i < 2 * G_N_ELEMENTS(launchers); i++) {
+        double error_s = 1;
+        for (int attempt = 0; attempt < 4 && error_s > 0.1; attempt++) {
+            shell_ok("rm -f ready killed; %s emberline record -q --samples off -- " BUILT
+                     "known %s & await() { until [ -e $1 ]; do sleep 0.01; done; }; "
+                     "await ready; kill -STOP $!; await killed; kill -CONT $!; wait $!",
+                     launchers[i / 2], scenarios[i % 2]);
+            const char *stats = shell_ok("emberline stats --json trace.ember");
+            assert_string_equal(json_text_at(stats, "threads.2.name"), "computes");
+            error_s = ABS(of_thread(stats, 2, "cpu_s") - 0.5);
+        }
+        assert_near(error_s, 0, 0.1);
+    }
+}
+
 static void an_image_that_execs_has_its_own_time_and_name(void **state)
 {
     (void)state;
@@ -201,6 +221,7 @@ int main(void)
         SCENARIO(a_threads_first_milliseconds_are_running),
         SCENARIO(a_thread_that_ends_during_a_look_has_not_run_all_its_life),
         SCENARIO(a_killed_threads_cpu_time_is_whole),
+        SCENARIO(a_process_killed_as_it_exits_keeps_its_cpu_time),
         SCENARIO(an_image_that_execs_has_its_own_time_and_name),
         SCENARIO(the_trace_names_its_source),
         SCENARIO(a_pipeline_has_one_note_on_source_lines),

@@ -105,6 +105,47 @@ static void killed(void)
     run_two(compute_until_killed);
 }
 
+static int exit_pipe[2];
+
+static void compute_and_exit(void)
+{
+    compute_ms(200);
+    fclose(fopen("ready", "w"));
+    compute_ms(300);
+    CHECK(write(exit_pipe[1], "", 1) == 1);
+    exit(0);
+}
+
+/* The test stops the recorder at "ready" and lets it go on at "killed". So the child, after 500 ms
+ * of CPU time, is killed as it waits for the recorder. */
+static void kill_child_in_exit(bool reaps)
+{
+    CHECK(pipe(exit_pipe) == 0);
+    const pid_t child = fork();
+    if (child == 0) {
+        struct helper one = {.name = "computes", .run = compute_and_exit};
+        start(&one);
+        finish(&one);
+    }
+    CHECK(read(exit_pipe[0], &(char){0}, 1) == 1);
+    usleep(20000);
+    kill(child, SIGKILL);
+    CHECK(waitid(P_PID, (id_t)child, &(siginfo_t){0}, WEXITED | (reaps ? 0 : WNOWAIT)) == 0);
+    fclose(fopen("killed", "w"));
+    usleep(100000);
+    wait(NULL);
+}
+
+static void reaped_in_exit(void)
+{
+    kill_child_in_exit(true);
+}
+
+static void zombie_in_exit(void)
+{
+    kill_child_in_exit(false);
+}
+
 /* Not by its CPU clock, as reading that brings the kernel's total up to date. */
 static void compute_briefly(void)
 {
@@ -151,5 +192,6 @@ static void execs(void)
 }
 
 SCENARIOS({"brief", brief}, {"crowd", crowd}, {"execs", execs}, {"killed", killed},
+          {"reaped_in_exit", reaped_in_exit}, {"zombie_in_exit", zombie_in_exit},
           {"sleeping", sleeping}, {"spinning", spinning}, {"yielding", yielding},
           {"with_neighbour", with_neighbour})
