@@ -21,12 +21,15 @@ endif
 python = find_program('python3', native: true)
 pages = {'emberline': files('man/emberline.1.scd')}
 foreach name : commands
-  pages += {'emberline-' + name: name}
+  if has_viewer or name not in viewer_commands
+    pages += {'emberline-' + name: name}
+  endif
 endforeach
 foreach name, source : pages
   custom_target(
     output: name + '.1',
     command: [python, files('man/page.py'), emberline, source],
+    depends: has_viewer ? viewer : [],
     capture: true,
     install: true,
     install_dir: get_option('mandir') / 'man1',

@@ -1,2 +1,3 @@
 cli_sources += files('view.c')
-commands += ['view', 'render']
+viewer_commands = ['view', 'render']
+commands += viewer_commands
