@@ -77,6 +77,18 @@ static void the_manual_has_every_command_option_variable_and_call(void **state)
     assert_string_equal(missing, "");
 }
 
+/* A command's page is made from its help, which a command that is left out cannot give. */
+static void a_build_without_the_viewer_lacks_only_its_pages(void **state)
+{
+    (void)state;
+    require_program("scdoc");
+    shell_ok("meson setup -Dviewer=disabled -Dtests=disabled bare \"$SOURCE\"");
+    const char *files = shell_ok("meson introspect --installed bare");
+    assert_contains(files, "emberline-stats.1");
+    assert_lacks(files, "emberline-view.1");
+    assert_lacks(files, "emberline-render.1");
+}
+
 static const char *stats_of_the_last_run(void)
 {
     shell_ok("emberline check trace.ember");
@@ -158,6 +170,7 @@ int main(void)
         SCENARIO(the_libraries_have_sonames_and_export_only_ember_names),
         SCENARIO(a_moved_tree_finds_its_preloads),
         SCENARIO(the_manual_has_every_command_option_variable_and_call),
+        SCENARIO(a_build_without_the_viewer_lacks_only_its_pages),
         SCENARIO(cpp_guards_end_their_task_when_it_throws),
         SCENARIO(disabled_cpp_guards_need_no_library),
         SCENARIO(python_records_through_the_plain_functions),
