@@ -64,7 +64,8 @@ struct attribution {
     struct task_map command_numbers; /* the same by command and kind */
     struct task_map by_process; /* of double, by process and entry index: what it is to blame for */
     GArray *work;               /* of double, by site */
-    GArray *tasks; /* of uint64_t, by site: how many tasks and loop chunks were started */
+    GArray *tasks;       /* of uint64_t, by site: how many tasks and loop chunks were started */
+    int64_t *outside_ns; /* by thread: how long it slept or waited for the outside world */
     struct bystanders bystanders;
     struct pieces regions, barriers, threads, wakeups, chunks;
     double overlap_ns;         /* elapsed time in which two threads or more worked */

@@ -62,6 +62,9 @@ void charges_switch(struct thread_charges *charges, const struct classification 
     } else {
         add_loss(charges, doing->loss, sites->main, charge);
     }
+    if (doing->demand == DEMAND_IO)
+        charges->table->outside_ns[charges->thread] +=
+            range_overlap_ns(&division->range, charges->since_ns, division->now.time_ns);
     if (preempted + asleep + charges->preempted.weight + charges->asleep.weight > 0) {
         g_assert(preempted + asleep <= WHOLE_CORE);
         add_loss(charges, LOSS_PREEMPTED, sites->preempted,

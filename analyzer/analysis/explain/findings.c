@@ -87,6 +87,33 @@ static double cpu_time_ns(const struct summary *summary)
     return summary->cpu_ns != UNKNOWN ? (double)summary->cpu_ns : running_ns;
 }
 
+/* A thread that no longer waits for a lock must still sleep and wait for replies. So the run is at
+ * best as short as if the waiter and those that were started like it shared all that evenly. The
+ * time in which the first thread is the only one stays too. */
+static int64_t shortest_without_lock_ns(const struct explanation *explanation,
+                                        const struct attribution *table, uint32_t waiter)
+{
+    const struct model *model = explanation->summary->model;
+    const uint32_t family = model->threads[waiter].family;
+    const uint32_t first = metadata_main_thread(model->metadata, 0);
+    struct interval lives = model->threads[waiter].life;
+    double needed_ns = 0;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < model->thread_count; i++) {
+        const struct model_thread *thread = &model->threads[i];
+        if (i != first && model_thread_is_shown(model, i)) {
+            lives.from_ns = MIN(lives.from_ns, thread->life.from_ns);
+            lives.to_ns = MAX(lives.to_ns, thread->life.to_ns);
+        }
+        if (i == waiter || (family != 0 && thread->family == family)) {
+            needed_ns += (double)table->outside_ns[i];
+            count++;
+        }
+    }
+    return explanation->elapsed_ns - range_overlap_ns(&model->range, lives.from_ns, lives.to_ns) +
+           llround(needed_ns / count);
+}
+
 /* Threads that lack a CPU while the program's own fill them all are too many. */
 static void find_crowding(struct finding *finding, const struct explanation *explanation)
 {
@@ -299,6 +326,9 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
         add_command_evidence(&finding, explanation, worst->command);
     else
         find_late_process(&finding, table, group->largest);
+    if (finding.kind == LOSS_LOCK)
+        finding.predicted_ns =
+            MAX(finding.predicted_ns, shortest_without_lock_ns(explanation, table, worst->thread));
     /* The best that the same work can do without an interpreter's lock is to fill the cores. */
     if (finding.kind == LOSS_INTERPRETER_LOCK)
         finding.predicted_ns =

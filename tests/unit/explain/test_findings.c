@@ -27,6 +27,33 @@ static void one_lock_is_one_finding(void **state)
     assert_near(json_at(json_of("explain", text_of(format, 16), 10000), "findings.#"), 2, 0);
 }
 
+/* From 1 ms on, four threads take turns to sleep under a lock, each four times for 0.5 ms. Without
+ * the lock they would sleep at the same time, and end at 3 ms. */
+static void sleeps_under_a_lock_remain_without_it(void **state)
+{
+    (void)state;
+    g_autoptr(GString) lines = g_string_new("1000000 1 wait_begin reason=join\n");
+    for (int thread = 2; thread < 6; thread++) {
+        int now_ns = 1000000;
+        g_string_append_printf(lines, "%d %d thread_begin file=a.c line=20\n", now_ns, thread);
+        for (int turn = thread - 2; turn < 16; turn += 4) {
+            const int taken_ns = 1000000 + 500000 * turn;
+            g_string_append_printf(lines,
+                                   "%d %d wait_begin reason=lock object=8 file=a.c line=3\n"
+                                   "%d %d wait_end\n"
+                                   "%d %d wait_begin reason=sleep file=a.c line=4\n"
+                                   "%d %d wait_end\n",
+                                   now_ns, thread, taken_ns, thread, taken_ns, thread,
+                                   taken_ns + 500000, thread);
+            now_ns = taken_ns + 500000;
+        }
+        g_string_append_printf(lines, "%d %d thread_end\n", now_ns, thread);
+    }
+    const char *json = json_of("explain --cores 2", lines->str, 9000000);
+    assert_string_equal(json_text_at(json, "findings.0.kind"), "lock");
+    assert_ns(json, "findings.0.predicted_elapsed_s", 3000000);
+}
+
 /* Each of 30 sleeps, at 30 lines, costs 1%. */
 static void many_small_losses_are_one_pattern(void **state)
 {
@@ -422,6 +449,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENARIO(one_lock_is_one_finding),
+        SCENARIO(sleeps_under_a_lock_remain_without_it),
         SCENARIO(many_small_losses_are_one_pattern),
         SCENARIO(hot_lines_are_the_user_s_own),
         SCENARIO(graph_and_explain_agree_on_work),
