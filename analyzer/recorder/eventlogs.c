@@ -8,6 +8,7 @@
 #include "record/common/socket.h"
 #include "record/drain/drain.h"
 #include "recorder/log_merge.h"
+#include "recorder/procfs.h"
 #include "runtimes/ghc/launch.h"
 
 /* Each log keeps a descriptor until the run ends. */
@@ -102,19 +103,6 @@ static char *path_in_proc(uint32_t pid, const char *name)
     return g_strdup_printf("/proc/%u/%s", pid, name);
 }
 
-/* The words of a file in which each ends with a zero. */
-static char **read_words(uint32_t pid, const char *name)
-{
-    g_autofree char *path = path_in_proc(pid, name);
-    g_autofree char *bytes = NULL;
-    gsize size = 0;
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    if (g_file_get_contents(path, &bytes, &size, NULL))
-        for (gsize at = 0; at < size; at += strlen(bytes + at) + 1)
-            g_strv_builder_add(words, bytes + at);
-    return g_strv_builder_end(words);
-}
-
 /* The process is waiting for the answer, so its pid is still its own. */
 void eventlogs_answer(struct eventlogs *logs, uint32_t pid, int connection)
 {
@@ -124,8 +112,8 @@ void eventlogs_answer(struct eventlogs *logs, uint32_t pid, int connection)
     g_autofree char *folder = g_file_read_link(folder_link, NULL);
     if (name == NULL || folder == NULL || folder[0] != '/')
         return;
-    g_auto(GStrv) argv = read_words(pid, "cmdline");
-    g_auto(GStrv) envp = read_words(pid, "environ");
+    g_auto(GStrv) argv = procfs_read_words(pid, "cmdline");
+    g_auto(GStrv) envp = procfs_read_words(pid, "environ");
     const bool is_launched = pid == logs->launched_pid;
     const struct ghc_plan plan = ghc_plan_log(&(struct ghc_command){
         executable, name, argv, g_environ_getenv(envp, "GHCRTS"), is_launched});

@@ -69,6 +69,18 @@ bool procfs_read_family(uint32_t id, uint32_t *pid, uint32_t *parent)
     return group > 0;
 }
 
+char **procfs_read_words(uint32_t id, const char *name)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%u/%s", id, name);
+    g_autofree char *bytes = NULL;
+    gsize size = 0;
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    if (g_file_get_contents(path, &bytes, &size, NULL))
+        for (gsize at = 0; at < size; at += strlen(bytes + at) + 1)
+            g_strv_builder_add(words, bytes + at);
+    return g_strv_builder_end(words);
+}
+
 static GArray *list_numbers(const char *path)
 {
     GArray *const ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));

@@ -29,6 +29,9 @@ bool procfs_shows_exec(const struct process_stat *before, const struct process_s
 /* For any process or thread id: the process that it belongs to, and that one's parent. */
 bool procfs_read_family(uint32_t id, uint32_t *pid, uint32_t *parent);
 
+/* The words of the file "cmdline" or "environ", or none if it cannot be read. Free them. */
+char **procfs_read_words(uint32_t id, const char *name);
+
 /* The ids (uint32_t) of a process's threads, or of all processes. Free it. */
 GArray *procfs_list_threads(uint32_t pid);
 GArray *procfs_list_processes(void);

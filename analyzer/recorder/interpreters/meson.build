@@ -8,5 +8,6 @@ recorder_sources += files(
   'interpreter.c',
   'python.c',
   'python_code.c',
+  'python_program.c',
   'python_layout.c',
 )

@@ -40,7 +40,7 @@ struct python *python_create(const struct interpreter_exports *exports, uint64_t
         g_free(python);
         return NULL;
     }
-    python->codes = python_codes_create(&python->layout, bias + exports->code_type_address);
+    python->codes = python_codes_create(&python->layout, bias + exports->code_type_address, tid);
     python->states = g_hash_table_new(NULL, NULL);
     return python;
 }

@@ -1,8 +1,8 @@
 #include "recorder/interpreters/python_code.h"
 
 #include "record/common/system.h"
+#include "recorder/interpreters/python_program.h"
 #include "recorder/sampling/memory.h"
-#include "symbols/system.h"
 
 enum { MAX_CHARACTERS = 4096, MAX_TABLE_BYTES = 1 << 20, MAX_KEPT_BYTES = 4 << 20 };
 
@@ -26,6 +26,7 @@ struct code {
 struct python_codes {
     const struct python_layout *layout;
     uint64_t code_type;
+    char *program; /* its name as a package, or NULL */
     GHashTable *by_address;
     size_t kept_bytes;
     int64_t emptied_ns;
@@ -40,11 +41,13 @@ static void destroy_code(void *pointer)
     g_free(code);
 }
 
-struct python_codes *python_codes_create(const struct python_layout *layout, uint64_t code_type)
+struct python_codes *python_codes_create(const struct python_layout *layout, uint64_t code_type,
+                                         uint32_t tid)
 {
     struct python_codes *const codes = g_new0(struct python_codes, 1);
     codes->layout = layout;
     codes->code_type = code_type;
+    codes->program = python_program_name(tid);
     codes->by_address = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, destroy_code);
     return codes;
 }
@@ -52,6 +55,7 @@ struct python_codes *python_codes_create(const struct python_layout *layout, uin
 void python_codes_destroy(struct python_codes *codes)
 {
     g_hash_table_unref(codes->by_address);
+    g_free(codes->program);
     g_free(codes);
 }
 
@@ -130,7 +134,7 @@ static const struct code *find_code(struct python_codes *codes, uint32_t tid, ui
         destroy_code(code);
         return NULL;
     }
-    code->is_library = system_owns_script(code->file);
+    code->is_library = python_is_library(codes->program, code->file, code->name);
     read_table(codes->layout, tid, code);
     codes->kept_bytes += sizeof *code + code->table_bytes + strlen(code->name) + strlen(code->file);
     g_hash_table_replace(codes->by_address, &code->address, code);

@@ -11,8 +11,9 @@
 /* The code objects of one process that have been read lately. */
 struct python_codes;
 
-/* `code_type` is the address of PyCode_Type. The layout is borrowed. */
-struct python_codes *python_codes_create(const struct python_layout *layout, uint64_t code_type);
+/* `code_type` is the address of PyCode_Type in the process of `tid`. The layout is borrowed. */
+struct python_codes *python_codes_create(const struct python_layout *layout, uint64_t code_type,
+                                         uint32_t tid);
 void python_codes_destroy(struct python_codes *codes);
 
 /* Sets the name, file, line and `system` of a frame that is at `instruction` of the code object at

@@ -47,6 +47,30 @@ static void a_deep_stack_keeps_its_innermost_calls(void **state)
     }
 }
 
+/* Nearly all its time is in a library and in generated methods, which one line of a worker calls.
+ */
+static void an_installed_program_has_lines_of_its_own(void **state)
+{
+    choose_source(state);
+    shell_ok("mkdir -p site-packages/my_tool && cp " SCENES "installed.py "
+             "site-packages/my_tool/__init__.py && "
+             "echo 'import my_tool\nif __name__ == \"__main__\": my_tool.main()' | "
+             "tee my-tool >site-packages/my_tool/__main__.py && "
+             "echo 'def spin():\n  for _ in range(30): pass' >site-packages/my_tool_helper.py");
+    const char *const commands[] = {"-W ignore my-tool", "-Bum my_tool", "-X utf8 -mmy_tool"};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        shell_ok("PYTHONPATH=$PWD/site-packages %s --samples 499 -- %s %s", recorder(), *pythons,
+                 commands[i]);
+        const char *own_lines = strstr(shell_ok("emberline profile --all t.ember"), "your line");
+        assert_non_null(own_lines);
+        assert_contains(own_lines,
+                        text_of("__init__.py:%d ", line_with("installed.py", "the calls")));
+        assert_lacks(own_lines, "my_tool_helper.py");
+        assert_lacks(own_lines, "<lambda>");
+        assert_lacks(own_lines, "__create_fn");
+    }
+}
+
 static void threads_that_compute_wait_for_the_global_lock(void **state)
 {
     choose_source(state);
@@ -160,6 +184,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         BY_BOTH(functions_get_their_shares_and_lines),
         BY_PTRACE(a_deep_stack_keeps_its_innermost_calls),
+        BY_PTRACE(an_installed_program_has_lines_of_its_own),
         BY_PTRACE(threads_that_compute_wait_for_the_global_lock),
         BY_PTRACE(the_programs_own_lock_is_not_the_global_one),
         BY_PTRACE(a_wait_for_a_message_is_no_lock),
