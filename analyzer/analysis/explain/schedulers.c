@@ -1,5 +1,7 @@
 #include "analysis/explain/schedulers.h"
 
+#include <math.h>
+
 enum {
     /* Whether tasks are small is judged by so many running samples at a time. */
     WINDOW_SAMPLES = 48,
@@ -27,6 +29,7 @@ struct setting {
 /* What the samples show of a function that threads of the language's own start with. */
 struct routine {
     double work_ns;
+    uint32_t samples_ahead; /* since it was last not ahead */
     bool runs_in_parallel;
 
     /* Since its samples' time last fell behind the clock: by how much it is ahead, and on which
@@ -110,7 +113,8 @@ static void measure_work(struct survey *survey)
 }
 
 /* A function runs in parallel if its samples add up to more than the time that passes. One that
- * only moves between OS threads can get ahead by a sample for each of them. */
+ * only moves between OS threads can get ahead by a sample for each of them. Those threads also run
+ * the scheduler, so by chance it gets further ahead, as the root of its number of samples grows. */
 static void add_work(const struct survey *survey, const struct thread_sample *sample)
 {
     struct routine *routine = routine_of(survey, sample);
@@ -121,10 +125,11 @@ static void add_work(const struct survey *survey, const struct thread_sample *sa
     routine->ahead_ns = MAX(routine->ahead_ns - (sample->time_ns - routine->latest_ns), 0);
     routine->threads = (routine->ahead_ns > 0 ? routine->threads : 0) | UINT64_C(1)
                                                                             << sample->thread % 64;
+    routine->samples_ahead = (routine->ahead_ns > 0 ? routine->samples_ahead : 0) + 1;
     routine->ahead_ns += duration_ns;
     routine->latest_ns = sample->time_ns;
-    routine->runs_in_parallel |=
-        routine->ahead_ns > __builtin_popcountll(routine->threads) * survey->period_ns;
+    const double leeway = __builtin_popcountll(routine->threads) + sqrt(routine->samples_ahead);
+    routine->runs_in_parallel |= (double)routine->ahead_ns > leeway * (double)survey->period_ns;
 }
 
 static bool has_other_workers(const struct survey *survey, uint32_t process)
