@@ -107,11 +107,14 @@ static void what_outlives_the_program_runs_on(void **state)
     assert_contains(shell_ok("emberline dump t.ember | grep process_end"), "continues=true");
 }
 
+/* A signal takes hold some time after `kill` returns, so the program goes on only once it has. */
 static void a_wait_for_the_recorder_at_exit_is_not_in_the_trace(void **state)
 {
     (void)state;
-    shell_ok(BY_RECORD SUBJECT " count 1 ready go more & " AWAIT_READY
-                               "kill -STOP $!; touch go; sleep 1; kill -CONT $!; wait");
+    shell_ok(BY_RECORD SUBJECT
+             " count 1 ready go more & " AWAIT_READY
+             "kill -STOP $!; until grep -q '^State:.T' /proc/$!/status; do sleep 0.01; done; "
+             "touch go; sleep 1; kill -CONT $!; wait");
     const long after_ns = number_in(shell_ok("emberline dump t.ember | awk '$3 == \"counter\" { "
                                              "last = $1 } END { printf \"%%.0f\", $1 - last }'"));
     assert_in_range(after_ns, 0, 500000000);
