@@ -15,6 +15,14 @@ test(
   suite: 'unit',
 )
 
+if host_machine.cpu_family() == 'x86_64'
+  test(
+    'record-repair',
+    executable('record-repair', 'repair.c', dependencies: [support_dep, recorder_dep]),
+    suite: ['unit', 'no-sanitizer'],
+  )
+endif
+
 if can_inspect
   test(
     'record-inspect',

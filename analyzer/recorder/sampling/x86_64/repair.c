@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/xattr.h>
 
@@ -11,7 +12,7 @@
 #include "recorder/sampling/x86_64/detour.h"
 #include "recorder/sampling/x86_64/short_transfer.h"
 
-enum { CODE_SEGMENT_64 = 0x33, ERESTART_RESTARTBLOCK = 516 };
+enum { CODE_SEGMENT_64 = 0x33, SYSCALL_OPCODE = 0x050f, ERESTART_RESTARTBLOCK = 516 };
 
 static bool read_registers(uint32_t tid, struct user_regs_struct *registers)
 {
@@ -56,6 +57,34 @@ static bool needs_restart(uint32_t tid, uint64_t call, int64_t result)
                : result == -EINTR && call != SYS_close;
 }
 
+/* The signal is either the one that the thread has stopped for, or still in its queue. */
+static bool has_sigsys(uint32_t tid)
+{
+    enum { MOST_QUEUED = 32 };
+    siginfo_t signals[1 + MOST_QUEUED] = {0};
+    const struct __ptrace_peeksiginfo_args range = {.nr = MOST_QUEUED};
+    tracee_request(PTRACE_GETSIGINFO, tid, 0, (uint64_t)signals);
+    tracee_request(PTRACE_PEEKSIGINFO, tid, (uint64_t)&range, (uint64_t)(signals + 1));
+    for (const siginfo_t *signal = signals; signal <= signals + MOST_QUEUED; signal++)
+        if (signal->si_signo == SIGSYS)
+            return true;
+    return false;
+}
+
+/* Whether the thread is just past a `syscall` instruction, with that call's result in rax. It can
+ * also stop with the call's number in rax, which would pass for a count of bytes:
+ * - The kernel has wound it back to the instruction, to make the call again.
+ * - A sandbox has trapped the call, and leaves the result to a handler of SIGSYS. */
+static bool has_returned(uint32_t tid, const struct user_regs_struct *registers)
+{
+    struct {
+        uint16_t before, next;
+    } code;
+    return memory_read(tid, registers->rip - sizeof code.before, &code, sizeof code) &&
+           code.before == SYSCALL_OPCODE && code.next != SYSCALL_OPCODE &&
+           (registers->rax != registers->orig_rax || !has_sigsys(tid));
+}
+
 bool repair_stopped_thread(uint32_t tid, bool has_room, struct snapshot *snapshot)
 {
     struct user_regs_struct registers;
@@ -66,8 +95,9 @@ bool repair_stopped_thread(uint32_t tid, bool has_room, struct snapshot *snapsho
     if (is_in_call && needs_restart(tid, registers.orig_rax, result))
         tracee_request(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax),
                        (uint64_t)-ERESTARTNOHAND);
+    const bool may_be_short = is_in_call && result > 0 && has_room && has_returned(tid, &registers);
     detour_find_home(tid, &registers);
-    if (is_in_call && result > 0 && has_room)
+    if (may_be_short)
         short_transfer_finish(tid, &registers);
     *snapshot = describe(&registers);
     return true;
