@@ -42,11 +42,7 @@ preloads += shared_module(
   # The C library's headers must declare each function under its own name. They also declare some
   # arguments as never NULL where the function does accept that.
   c_args: ['-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE', '-D__nonnull(arguments)='],
-  link_args: [
-    backtrace_link_args,
-    '-Wl,-z,now',
-    '-Wl,--version-script=' + threads_preload_versions,
-  ],
+  link_args: [backtrace_link_args, threads_preload_link_args],
   link_depends: threads_preload_versions,
   dependencies: [preload_dep, emberline_preload_dep],
   kwargs: preload_options,

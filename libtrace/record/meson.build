@@ -33,6 +33,9 @@ drain_library = static_library(
 )
 drain_dep = declare_dependency(link_with: drain_library, dependencies: [format_dep, threads_dep])
 
+# What `emberline record` shares with the threads preload, on x86-64.
+detour_sources = files('common/detour_code.c')
+
 host_sources = files(
   'host/code.c',
   'host/events.c',

@@ -26,6 +26,7 @@ struct address_space {
     struct code_file *program;
     const struct vm_unwinder *vm; /* or NULL */
     bool has_leak_checker;        /* among the libraries: LD_PRELOAD can give any program one */
+    uint64_t preload_start;       /* of the threads preload's code, or 0 */
     int64_t read_ns, retry_ns;
 
     uint64_t sample; /* counts them */
@@ -62,6 +63,7 @@ void address_space_forget(struct address_space *space)
     g_array_set_size(space->mappings, 0);
     g_clear_pointer(&space->program, code_file_unref);
     space->has_leak_checker = false;
+    space->preload_start = 0;
     space->read_ns = space->retry_ns = 0;
 }
 
@@ -123,6 +125,8 @@ static bool read_maps(struct address_space *space)
             continue;
         g_array_append_val(space->mappings, mapping);
         space->has_leak_checker |= is_leak_checker(mapping.name);
+        if (strstr(mapping.name, "/libemberline-threads") != NULL)
+            space->preload_start = mapping.start;
     }
     free(line);
     fclose(maps);
@@ -212,6 +216,16 @@ struct backtrace *address_space_unwind(struct address_space *space, uint32_t tid
 {
     begin_sample(space, tid);
     return unwind(registers, &(struct unwind_source){stack, tid, locate, space, space->vm});
+}
+
+uint64_t address_space_preload_entry(struct address_space *space)
+{
+    struct mapping *const mapping = find_mapping(space, space->preload_start);
+    if (mapping == NULL)
+        return 0;
+    if (mapping->file == NULL)
+        open_file(space, mapping);
+    return mapping->bias + mapping->file->entry_address;
 }
 
 uint64_t address_space_address_of(const struct address_space *space,

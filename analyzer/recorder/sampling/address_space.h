@@ -29,6 +29,9 @@ struct backtrace *address_space_unwind(struct address_space *space, uint32_t tid
 /* False if the process may not be looked at. */
 bool address_space_traits(struct address_space *space, uint32_t tid, struct program_traits *traits);
 
+/* The entry point of the threads preload, or 0. Call it after address_space_traits(). */
+uint64_t address_space_preload_entry(struct address_space *space);
+
 /* The process's address for an instruction of the last unwinding. */
 uint64_t address_space_address_of(const struct address_space *space,
                                   const struct instruction *instruction);

@@ -127,8 +127,9 @@ void by_stop_request(struct ember_sampled_thread *thread)
     struct sampler *const sampler = thread->sampler;
     struct program_traits traits = {0};
     address_space_traits(thread->process->space, thread->files.tid, &traits);
-    const struct stop_request request = {thread->files.pid, thread->files.tid, !traits.is_go,
-                                         thread};
+    const struct repair_means means = {!traits.is_go,
+                                       address_space_preload_entry(thread->process->space)};
+    const struct stop_request request = {thread->files.pid, thread->files.tid, means, thread};
     const enum stop_answer answer = stop_source_request(sampler->stop_source, request);
     if (answer == STOP_REFUSED)
         note_refusal(thread);

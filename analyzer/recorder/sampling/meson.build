@@ -27,6 +27,7 @@ recorder_sources += files(
 )
 if host_machine.cpu_family() == 'x86_64'
   recorder_sources += files('x86_64/detour.c', 'x86_64/repair.c', 'x86_64/short_transfer.c')
+  recorder_sources += detour_sources
 else
   recorder_sources += files('repair_none.c')
 endif

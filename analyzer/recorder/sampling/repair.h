@@ -9,10 +9,15 @@
 
 enum { REPAIR_IS_POSSIBLE = NATIVE_MACHINE == EM_X86_64 };
 
-/* Restarts a call that failed with EINTR, and finishes one that came back short if the stack
- * `has_room` below its pointer. Fills in all of the snapshot but its time. False if the thread has
- * gone, or runs 32-bit code. */
-bool repair_stopped_thread(uint32_t tid, bool has_room, struct snapshot *snapshot);
+/* What a process offers for finishing a call. */
+struct repair_means {
+    bool has_room;          /* below the stack pointer. Without it, no call is finished. */
+    uint64_t preload_entry; /* the threads preload's entry point, or 0. It may be out of date. */
+};
+
+/* Restarts a call that failed with EINTR, and finishes one that came back short. Fills in all of
+ * the snapshot but its time. False if the thread has gone, or runs 32-bit code. */
+bool repair_stopped_thread(uint32_t tid, struct repair_means means, struct snapshot *snapshot);
 
 /* The kernel denies a set-id program its privileges if it is traced as it starts. For a thread that
  * has stopped before such a program's first instruction, this starts the program again. */

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-bool repair_stopped_thread(G_GNUC_UNUSED uint32_t tid, G_GNUC_UNUSED bool has_room,
+bool repair_stopped_thread(G_GNUC_UNUSED uint32_t tid, G_GNUC_UNUSED struct repair_means means,
                            G_GNUC_UNUSED struct snapshot *snapshot)
 {
     g_assert_not_reached();

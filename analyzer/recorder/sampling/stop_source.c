@@ -6,7 +6,6 @@
 #include <time.h>
 
 #include "record/common/system.h"
-#include "recorder/sampling/repair.h"
 #include "recorder/sampling/task_files.h"
 #include "recorder/sampling/tracee.h"
 
@@ -164,7 +163,7 @@ static bool release(struct stop_source *source, struct pending *pending, const s
     const bool is_signal = stop->si_code != (stop->si_signo | PTRACE_EVENT_STOP << 8);
     struct snapshot snapshot;
     const bool is_sample = !pending->has_called_exec &&
-                           repair_stopped_thread(tid, pending->request.has_room, &snapshot) &&
+                           repair_stopped_thread(tid, pending->request.means, &snapshot) &&
                            !is_signal && stop->si_signo == SIGTRAP;
     if (pending->has_called_exec)
         repair_exec(tid);

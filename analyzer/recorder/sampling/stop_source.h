@@ -8,7 +8,7 @@
 #ifndef ANALYZER_RECORDER_SAMPLING_STOP_SOURCE_H
 #define ANALYZER_RECORDER_SAMPLING_STOP_SOURCE_H
 
-#include "recorder/sampling/registers.h"
+#include "recorder/sampling/repair.h"
 
 struct stop_source;
 
@@ -24,7 +24,7 @@ void stop_source_destroy(struct stop_source *source);
 
 struct stop_request {
     uint32_t pid, tid;
-    bool has_room; /* as in repair_stopped_thread() */
+    struct repair_means means;
     void *user;
 };
 

@@ -29,3 +29,8 @@ threads_preload_sources = files(
   'yield.c',
 )
 threads_preload_versions = meson.current_source_dir() / 'versions.map'
+threads_preload_link_args = ['-Wl,-z,now', '-Wl,--version-script=' + threads_preload_versions]
+if host_machine.cpu_family() == 'x86_64'
+  threads_preload_sources += detour_sources
+  threads_preload_link_args += '-Wl,--entry=ember_detour_code'
+endif

@@ -46,9 +46,18 @@ static void no_transfer_comes_back_short(void **state)
 {
     choose_source(state);
     assert_unharmed(FRAGILE "generators", "generators");
+    assert_unharmed("env -u LD_PRELOAD " FRAGILE "pipes", "send_blocks");
     assert_unharmed(FRAGILE "pipes", "send_blocks");
     assert_unharmed(FRAGILE "sockets", "send_blocks");
     assert_share("\\(broken\\)", 0, 0.05);
+}
+
+static void a_thread_that_is_cancelled_in_a_transfer_runs_its_destructors(void **state)
+{
+    choose_source(state);
+    require_program("g++");
+    shell_ok("g++ -O2 -g -pthread " PROGRAMS "cancelled.cpp -o cancelled");
+    assert_unharmed("./cancelled", "write_too_much");
 }
 
 static void what_is_short_or_interrupted_by_right_stays_so(void **state)
@@ -186,6 +195,7 @@ int main(void)
         BY_PTRACE(a_sandbox_sees_no_new_call),
         BY_PTRACE(a_server_that_the_sampler_might_wait_for_is_not_stopped),
         BY_BOTH(no_transfer_comes_back_short),
+        BY_PTRACE(a_thread_that_is_cancelled_in_a_transfer_runs_its_destructors),
         BY_PTRACE(what_is_short_or_interrupted_by_right_stays_so),
         BY_BOTH(signals_arrive_once_and_in_order),
         BY_BOTH(a_parent_hears_only_of_real_stops_and_ends),

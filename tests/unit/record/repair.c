@@ -60,7 +60,8 @@ static struct user_regs_struct stop_once_asleep(void)
 static void repair(void)
 {
     struct snapshot snapshot;
-    assert_true(repair_stopped_thread((uint32_t)child, true, &snapshot));
+    assert_true(
+        repair_stopped_thread((uint32_t)child, (struct repair_means){.has_room = true}, &snapshot));
 }
 
 static void release(int signal)

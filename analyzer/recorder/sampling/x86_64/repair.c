@@ -85,7 +85,7 @@ static bool has_returned(uint32_t tid, const struct user_regs_struct *registers)
            (registers->rax != registers->orig_rax || !has_sigsys(tid));
 }
 
-bool repair_stopped_thread(uint32_t tid, bool has_room, struct snapshot *snapshot)
+bool repair_stopped_thread(uint32_t tid, struct repair_means means, struct snapshot *snapshot)
 {
     struct user_regs_struct registers;
     if (!read_registers(tid, &registers))
@@ -95,10 +95,11 @@ bool repair_stopped_thread(uint32_t tid, bool has_room, struct snapshot *snapsho
     if (is_in_call && needs_restart(tid, registers.orig_rax, result))
         tracee_request(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax),
                        (uint64_t)-ERESTARTNOHAND);
-    const bool may_be_short = is_in_call && result > 0 && has_room && has_returned(tid, &registers);
+    const bool may_be_short =
+        is_in_call && result > 0 && means.has_room && has_returned(tid, &registers);
     detour_find_home(tid, &registers);
     if (may_be_short)
-        short_transfer_finish(tid, &registers);
+        short_transfer_finish(tid, means.preload_entry, &registers);
     *snapshot = describe(&registers);
     return true;
 }
@@ -140,7 +141,7 @@ void repair_exec(uint32_t tid)
     call.rsi = home.rsp + sizeof(uint64_t);
     call.rdx = call.rsi + (argument_count + 1) * sizeof(uint64_t);
     if (call.rdi != 0)
-        detour_start(tid, &home, &call, 0);
+        detour_start(tid, 0, &home, &call, 0);
 }
 
 void repair_hide_detour(uint32_t tid, struct registers *registers)

@@ -178,7 +178,8 @@ static bool advance(uint32_t tid, const struct transfer *transfer, struct rest *
     return true;
 }
 
-void short_transfer_finish(uint32_t tid, const struct user_regs_struct *registers)
+void short_transfer_finish(uint32_t tid, uint64_t preload_entry,
+                           const struct user_regs_struct *registers)
 {
     const struct transfer *transfer = transfers;
     while (transfer < transfers + G_N_ELEMENTS(transfers) && transfer->call != registers->orig_rax)
@@ -197,5 +198,5 @@ void short_transfer_finish(uint32_t tid, const struct user_regs_struct *register
         return;
     if (memory_write(tid, detour_data_address(registers, rest.data_bytes), &rest.data,
                      rest.data_bytes))
-        detour_start(tid, registers, &rest.registers, rest.data_bytes);
+        detour_start(tid, preload_entry, registers, &rest.registers, rest.data_bytes);
 }

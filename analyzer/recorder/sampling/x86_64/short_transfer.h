@@ -8,6 +8,7 @@
 
 /* `registers` are those of an x86-64 thread that has stopped on its way out of a call. Does nothing
  * unless the call is one that would have gone on. */
-void short_transfer_finish(uint32_t tid, const struct user_regs_struct *registers);
+void short_transfer_finish(uint32_t tid, uint64_t preload_entry,
+                           const struct user_regs_struct *registers);
 
 #endif
