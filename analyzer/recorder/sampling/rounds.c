@@ -21,11 +21,12 @@ enum { VISITS = 16, ACTIVE_VISITS = 12 };
 #define STOPPED_NS (50 * EMBER_MS)
 #define WINDOW_NS (200 * EMBER_MS)
 
-/* Whether a child of `record` has been continued since the last call. */
+/* Whether a child of `record` has been continued since the last call. The kernel would also answer
+ * for a process that is being traced, and its real parent would then never get the news. */
 static bool take_continuation(const struct sampled_process *process)
 {
     siginfo_t info = {0};
-    return waitid(P_PID, process->pid, &info, WCONTINUED | WNOHANG) == 0 &&
+    return process->is_own_child && waitid(P_PID, process->pid, &info, WCONTINUED | WNOHANG) == 0 &&
            info.si_code == CLD_CONTINUED;
 }
 

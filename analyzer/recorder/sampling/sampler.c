@@ -39,6 +39,7 @@ struct sampler *sampler_create(const struct sampler_options *options)
     g_assert(options->rate > 0 && options->rate <= SAMPLER_MAX_RATE);
     struct sampler *const sampler = g_new0(struct sampler, 1);
     sampler->options = *options;
+    sampler->own_pid = (uint32_t)getpid();
     sampler->period_ns = EMBER_SECOND / options->rate;
     g_snprintf(sampler->rate_text, sizeof sampler->rate_text, "%" PRIu32, options->rate);
     pthread_mutex_init(&sampler->lock, NULL);

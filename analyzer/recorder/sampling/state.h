@@ -24,6 +24,7 @@ struct sampler {
     struct sampler_options options;
     int64_t period_ns;
     char rate_text[16];
+    uint32_t own_pid;
     pthread_t thread;
     atomic_bool is_closing;
     _Atomic uint32_t doorbell; /* a futex that wakes the thread; these two are outside the lock */
@@ -69,6 +70,7 @@ struct sampled_process {
     int64_t notices_ns; /* when they were first given */
     bool serves_kernel; /* as task_files_serves_kernel() last said */
     int64_t descriptors_read_ns;
+    bool is_own_child;         /* of `record`, as far as has been seen */
     bool was_stopped;          /* by a signal, and has not been seen to go on */
     uint32_t fragile_sleepers; /* threads that were last seen in a call with CALL_IS_FRAGILE */
     int64_t children_faults, reaped_ns; /* the first as in task_stat, and when it last changed */

@@ -63,6 +63,7 @@ bool totals_read_stat(struct ember_sampled_thread *thread, struct task_stat *sta
         (int64_t)(SYSTEM_MARGIN * (double)(stat->system_ns - thread->system_ns));
     thread->system_ns = stat->system_ns;
     struct sampled_process *const process = thread->process;
+    process->is_own_child = stat->parent == thread->sampler->own_pid;
     if (stat->layout != process->layout) {
         process->layout = stat->layout;
         process->refused_until_ns = 0;

@@ -1,5 +1,7 @@
 /* A program cannot tell from its calls, signals, children or debuggers that it is being stopped.
  * The rate is 50 times the usual one, so that a second meets the rare moments too. */
+#include <sched.h>
+
 #include "sampled.h"
 
 #define OFTEN "--samples 5000 -- "
@@ -80,6 +82,14 @@ static void a_parent_hears_only_of_real_stops_and_ends(void **state)
     choose_source(state);
     assert_unharmed(FRAGILE "job-control", "spin");
     assert_unharmed(FRAGILE "execs /bin/true", "work_and_exec");
+}
+
+/* On one CPU a thread stays traced for long, and its tracer could then take the parent's news. */
+static void a_parent_hears_of_each_continuation(void **state)
+{
+    choose_source(state);
+    shell_ok("FRAGILE_MS=3000 taskset -c %d %s " OFTEN FRAGILE "job-control", sched_getcpu(),
+             recorder());
 }
 
 /* `record`'s own child, whose stops the kernel also reports to its main thread. */
@@ -199,6 +209,7 @@ int main(void)
         BY_PTRACE(what_is_short_or_interrupted_by_right_stays_so),
         BY_BOTH(signals_arrive_once_and_in_order),
         BY_BOTH(a_parent_hears_only_of_real_stops_and_ends),
+        BY_PTRACE(a_parent_hears_of_each_continuation),
         BY_PTRACE(the_programs_status_is_its_own),
         BY_BOTH(a_set_id_program_gets_its_privileges),
         BY_PTRACE(signal_16_is_still_passed_on),

@@ -284,8 +284,13 @@ static void job_control(void)
             kill(child, stop);
             CHECK(waitpid(child, &status, WUNTRACED | WCONTINUED) == child);
             CHECK(WIFSTOPPED(status) && WSTOPSIG(status) == stop);
+            /* Slow rounds let the sampler see the stop, and ask for the next news first. */
+            const useconds_t pause_us = i % 4 == 0 ? 0 : 2000;
+            usleep(pause_us);
             kill(child, SIGCONT);
-            CHECK(waitpid(child, &status, WUNTRACED | WCONTINUED) == child && WIFCONTINUED(status));
+            usleep(pause_us);
+            CHECK(waitpid(child, &status, WUNTRACED | WCONTINUED | WNOHANG) == child);
+            CHECK(WIFCONTINUED(status));
         }
         kill(child, SIGTERM);
         CHECK(waitpid(child, &status, WUNTRACED) == child);
