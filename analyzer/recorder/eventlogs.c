@@ -98,17 +98,12 @@ void eventlogs_note_launch(struct eventlogs *logs, uint32_t pid)
         g_array_index(logs->processes, struct haskell_process, 0).pid = pid;
 }
 
-static char *path_in_proc(uint32_t pid, const char *name)
-{
-    return g_strdup_printf("/proc/%u/%s", pid, name);
-}
-
 /* The process is waiting for the answer, so its pid is still its own. */
 void eventlogs_answer(struct eventlogs *logs, uint32_t pid, int connection)
 {
-    g_autofree char *executable = path_in_proc(pid, "exe");
+    g_autofree char *executable = procfs_path(pid, "exe");
     g_autofree char *name = g_file_read_link(executable, NULL);
-    g_autofree char *folder_link = path_in_proc(pid, "cwd");
+    g_autofree char *folder_link = procfs_path(pid, "cwd");
     g_autofree char *folder = g_file_read_link(folder_link, NULL);
     if (name == NULL || folder == NULL || folder[0] != '/')
         return;

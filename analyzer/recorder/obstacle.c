@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "recorder/preload.h"
+#include "recorder/procfs.h"
 #include "recorder/sampling/go_program.h"
 
 struct executable {
@@ -86,7 +87,7 @@ static bool has_variable(const char *environment, size_t size_bytes, const char 
 
 static bool has_lost_environment(uint32_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%u/environ", pid);
+    g_autofree char *path = procfs_path(pid, "environ");
     g_autofree char *environment = NULL;
     size_t size_bytes = 0;
     return g_file_get_contents(path, &environment, &size_bytes, NULL) &&
@@ -103,7 +104,7 @@ struct obstacle obstacle_known(const char *name, const char *reason, const char 
 
 static struct obstacle examine(uint32_t pid, const char *name, const char *program)
 {
-    g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
+    g_autofree char *link = procfs_path(pid, "exe");
     const bool is_alive = access(link, F_OK) == 0;
     g_autofree char *path = is_alive || program == NULL ? g_strdup(link) : file_that_runs(program);
     const struct executable executable = inspect(path);

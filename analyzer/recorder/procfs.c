@@ -10,6 +10,16 @@
 
 enum { FLAG_EXITING = 4 }; /* the kernel's PF_EXITING */
 
+int64_t procfs_tick_ns(void)
+{
+    return EMBER_SECOND / sysconf(_SC_CLK_TCK);
+}
+
+char *procfs_path(uint32_t id, const char *name)
+{
+    return g_strdup_printf("/proc/%u/%s", id, name);
+}
+
 bool procfs_read_stat(uint32_t pid, struct process_stat *stat)
 {
     char path[64], text[1024];
@@ -31,7 +41,7 @@ bool procfs_read_stat(uint32_t pid, struct process_stat *stat)
                      field[EMBER_STAT_THREAD_COUNT] <= 1,
         .signals_its_exit = field[EMBER_STAT_EXIT_SIGNAL] == SIGCHLD,
         .wait_status = (int32_t)field[EMBER_STAT_WAIT_STATUS],
-        .children_cpu_ns = children_ticks * (EMBER_SECOND / sysconf(_SC_CLK_TCK)),
+        .children_cpu_ns = children_ticks * procfs_tick_ns(),
         .code_address = (uint64_t)field[EMBER_STAT_START_OF_CODE],
         .stack_address = (uint64_t)field[EMBER_STAT_START_OF_STACK],
     };
@@ -71,7 +81,7 @@ bool procfs_read_family(uint32_t id, uint32_t *pid, uint32_t *parent)
 
 char **procfs_read_words(uint32_t id, const char *name)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%u/%s", id, name);
+    g_autofree char *path = procfs_path(id, name);
     g_autofree char *bytes = NULL;
     gsize size = 0;
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
@@ -95,7 +105,7 @@ static GArray *list_numbers(const char *path)
 
 GArray *procfs_list_threads(uint32_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%u/task", pid);
+    g_autofree char *path = procfs_path(pid, "task");
     return list_numbers(path);
 }
 

@@ -21,6 +21,12 @@ struct process_stat {
     uint64_t code_address, stack_address;
 };
 
+/* The unit of the CPU times in a `stat` file. */
+int64_t procfs_tick_ns(void);
+
+/* The path of a file such as "exe" in the folder of a process or thread. Free it. */
+char *procfs_path(uint32_t id, const char *name);
+
 bool procfs_read_stat(uint32_t pid, struct process_stat *stat);
 
 /* Whether two readings show different programs. */

@@ -279,7 +279,7 @@ static void read_recorded_cpu(struct tree *tree, struct cpu_reading *reading)
 /* Parents are read first, so a child that is waited for meanwhile is never counted twice. */
 static struct cpu_reading read_cpu(struct tree *tree)
 {
-    const int64_t rounding_ns = 2 * EMBER_SECOND / sysconf(_SC_CLK_TCK);
+    const int64_t rounding_ns = 2 * procfs_tick_ns();
     struct cpu_reading reading = {.time_ns = ember_monotonic_ns(),
                                   .kernel_ns = tree->reaped_cpu_ns};
     int64_t rounded_off_ns = 0;

@@ -8,6 +8,6 @@ recorder_sources += files(
   'interpreter.c',
   'python.c',
   'python_code.c',
-  'python_program.c',
   'python_layout.c',
+  'python_program.c',
 )

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "record/common/system.h"
 #include "recorder/procfs.h"
 #include "symbols/system.h"
 
@@ -29,6 +30,25 @@ static struct operand find_operand(char *const *argv)
     return (struct operand){0};
 }
 
+/* The launcher that an installer writes names its package: that of sphinx-build starts with
+ * `from sphinx.cmd.build import main`. Any other script may have the name of its package. */
+static char *package_of_script(uint32_t id, const char *script)
+{
+    g_autofree char *base = procfs_path(id, g_path_is_absolute(script) ? "root" : "cwd");
+    g_autofree char *path = g_build_filename(base, script, NULL);
+    char text[1024] = "";
+    /* To read a pipe would take its text from the interpreter. */
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        ember_read_file(path, text, sizeof text);
+    g_autoptr(GRegex) launcher = g_regex_new(
+        "^from (\\w+)[\\w.]* import \\w+\\s+if __name__ == .__main__.:\\s+(if )?sys\\.argv\\[0\\]",
+        G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return g_regex_match(launcher, text, 0, &match)
+               ? g_match_info_fetch(match, 1)
+               : g_strdelimit(g_path_get_basename(script), "-", '_');
+}
+
 char *python_program_name(uint32_t tid)
 {
     enum { MOST_ANCESTORS = 16 };
@@ -40,7 +60,7 @@ char *python_program_name(uint32_t tid)
         if (operand.option == 'm')
             return g_strndup(operand.text, strcspn(operand.text, "."));
         if (operand.option == 0)
-            return g_strdelimit(g_path_get_basename(operand.text), "-", '_');
+            return package_of_script(id, operand.text);
         /* A pool's worker that starts afresh runs its parent's program. */
         if (!g_str_has_prefix(operand.text, "from multiprocessing.") ||
             !procfs_read_family(id, &pid, &id))
@@ -59,11 +79,13 @@ static bool is_of_package(const char *file, const char *package)
     return *rest == '/' || strcmp(rest, ".py") == 0;
 }
 
-/* The methods that namedtuple and dataclasses write have no file. */
+/* Code that was frozen, or that a library wrote, has no file. Whatever else runs from <string> or
+ * <stdin> may be the user's, but not the methods that namedtuple and dataclasses write. */
 static bool is_generated(const char *file, const char *name)
 {
-    return strcmp(file, "<string>") == 0 &&
-           (strcmp(name, "<lambda>") == 0 || g_str_has_prefix(name, "__create_fn__"));
+    return g_str_has_prefix(file, "<frozen ") || g_str_has_prefix(file, "<__array_function__ ") ||
+           (strcmp(file, "<string>") == 0 &&
+            (strcmp(name, "<lambda>") == 0 || g_str_has_prefix(name, "__create_fn__")));
 }
 
 bool python_is_library(const char *program, const char *file, const char *name)

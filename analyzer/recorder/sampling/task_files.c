@@ -10,6 +10,7 @@
 
 #include "record/common/system.h"
 #include "record/common/usage.h"
+#include "recorder/procfs.h"
 
 /* The masks of CPUs and nodes come before the switches, and can be long. */
 enum { STATUS_BYTES = 16384 };
@@ -58,7 +59,7 @@ bool task_files_read_stat(struct task_files *files, struct task_stat *stat)
     if (!read_text(files, TASK_STAT, text, sizeof text) || !ember_parse_stat(text, &parsed))
         return false;
     const int64_t *const field = parsed.field;
-    const int64_t tick_ns = EMBER_SECOND / sysconf(_SC_CLK_TCK);
+    const int64_t tick_ns = procfs_tick_ns();
     *stat = (struct task_stat){
         .state = (char)field[EMBER_STAT_STATE],
         .parent = (uint32_t)field[EMBER_STAT_PARENT],

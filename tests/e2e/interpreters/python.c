@@ -57,7 +57,10 @@ static void an_installed_program_has_lines_of_its_own(void **state)
              "echo 'import my_tool\nif __name__ == \"__main__\": my_tool.main()' | "
              "tee my-tool >site-packages/my_tool/__main__.py && "
              "echo 'def spin():\n  for _ in range(30): pass' >site-packages/my_tool_helper.py");
-    const char *const commands[] = {"-W ignore my-tool", "-Bum my_tool", "-X utf8 -mmy_tool"};
+    write_file("launcher", "import sys\nfrom my_tool import main\nif __name__ == '__main__':\n"
+                           "    sys.argv[0] = 'tool'\n    sys.exit(main())\n");
+    const char *const commands[] = {"-W ignore my-tool", "launcher", "-Bum my_tool",
+                                    "-X utf8 -mmy_tool"};
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         shell_ok("PYTHONPATH=$PWD/site-packages %s --samples 499 -- %s %s", recorder(), *pythons,
                  commands[i]);
