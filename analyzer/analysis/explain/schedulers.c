@@ -29,12 +29,12 @@ struct setting {
 /* What the samples show of a function that threads of the language's own start with. */
 struct routine {
     double work_ns;
-    uint32_t samples_ahead; /* since it was last not ahead */
     bool runs_in_parallel;
 
-    /* Since its samples' time last fell behind the clock: by how much it is ahead, and on which
-     * threads it ran, as a bit for each. */
+    /* Since its samples' time last fell behind the clock: by how much it is ahead, in how many
+     * samples, and on which threads it ran, as a bit for each. */
     int64_t latest_ns, ahead_ns;
+    uint32_t samples_ahead;
     uint64_t threads;
 };
 

@@ -94,6 +94,43 @@ static void a_thread_that_only_samples_show_starving_is_no_helper(void **state)
     }
 }
 
+#define GOROUTINE_SAMPLE                                                                           \
+    "%d %d sample duration_ns=10000000 frame=\"main.work\" file=\"a.go\" line=3 "                  \
+    "frame=\"runtime.goexit\" system=true\n"
+#define IDLE_SAMPLE                                                                                \
+    "%d %d sample duration_ns=9500000 state=asleep call=\"futex\" frame=\"runtime.stopm\" "        \
+    "system=true\n"
+
+/* One goroutine runs on thread 1 for half the time, and then on thread 2. By chance its 100 samples
+ * come 5% too often, which is half a standard deviation. `twin_count` more are of a second
+ * goroutine with the same function, which runs at the start. */
+static const char *cause_with_goroutines(int twin_count)
+{
+    enum { STEP_NS = 9500000, COUNT = 100 };
+    g_autoptr(GString) lines = g_string_new("0 1 info key=\"runtime\" value=\"Go\"\n");
+    g_string_append(lines, "0 2 thread_begin\n");
+    for (int i = 0; i <= COUNT; i++) {
+        const int at_ns = i * STEP_NS;
+        if (i > 0)
+            g_string_append_printf(lines, GOROUTINE_SAMPLE, at_ns, i <= COUNT / 2 ? 1 : 2);
+        if (i > 0)
+            g_string_append_printf(lines, i <= twin_count ? GOROUTINE_SAMPLE : IDLE_SAMPLE, at_ns,
+                                   i <= COUNT / 2 ? 2 : 1);
+        if (i == twin_count)
+            g_string_append_printf(lines, "%d 2 cpu_leave\n", at_ns);
+        if (i == COUNT / 2)
+            g_string_append_printf(lines, "%d 1 cpu_leave\n%d 2 cpu_enter\n", at_ns, at_ns);
+    }
+    return json_text_at(json_of("explain", lines->str, COUNT * STEP_NS), "findings.0.cause");
+}
+
+static void a_goroutine_that_moves_is_not_two(void **state)
+{
+    (void)state;
+    assert_string_equal(cause_with_goroutines(0), "serial");
+    assert_string_equal(cause_with_goroutines(20), "imbalance");
+}
+
 /* A big task is as fast as in the baseline, and a small one is slower. */
 static void write_two_tasks(const char *path, const char *folder, int line, int small_ns)
 {
@@ -127,6 +164,7 @@ int main(void)
         SCENARIO(advice_is_for_the_process_that_lost_the_time),
         SCENARIO(a_wait_timed_out_only_if_wakeups_are_recorded),
         SCENARIO(a_thread_that_only_samples_show_starving_is_no_helper),
+        SCENARIO(a_goroutine_that_moves_is_not_two),
         SCENARIO(a_baseline_may_be_from_another_checkout),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
