@@ -17,7 +17,7 @@ void attribution_init(struct attribution *table, const ember_trace *trace,
         .numbers = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
         .work = g_array_new(FALSE, TRUE, sizeof(double)),
         .tasks = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
-        .outside_ns = g_new0(int64_t, ember_trace_describe(trace)->thread_count),
+        .sleeps = g_new0(struct sleeps, ember_trace_describe(trace)->thread_count),
     };
     g_array_set_clear_func(table->entries, clear_entry);
     task_map_init(&table->command_numbers, sizeof(uint32_t));
@@ -33,7 +33,7 @@ void attribution_finish(struct attribution *table)
     bystanders_finish(&table->bystanders);
     g_array_unref(table->work);
     g_array_unref(table->tasks);
-    g_free(table->outside_ns);
+    g_free(table->sleeps);
 }
 
 static uint32_t *number_for(struct attribution *table, const struct loss *loss)

@@ -54,6 +54,13 @@ static inline void pieces_add(struct pieces *pieces, uint32_t site)
     pieces->lead += pieces->site == site ? 1 : UINT64_MAX;
 }
 
+/* How long a thread was asleep for other reasons than a wait for the program's own work. */
+struct sleeps {
+    int64_t outside_ns; /* for a set time, or for the outside world */
+    int64_t polling_ns; /* in a loop that seems to poll for a job */
+    int64_t holding_ns; /* the part of the latter in which it seemed to hold a lock */
+};
+
 struct attribution {
     const ember_trace *trace;
     const struct explain_options *options; /* for its on_interval */
@@ -64,8 +71,8 @@ struct attribution {
     struct task_map command_numbers; /* the same by command and kind */
     struct task_map by_process; /* of double, by process and entry index: what it is to blame for */
     GArray *work;               /* of double, by site */
-    GArray *tasks;       /* of uint64_t, by site: how many tasks and loop chunks were started */
-    int64_t *outside_ns; /* by thread: how long it slept or waited for the outside world */
+    GArray *tasks;         /* of uint64_t, by site: how many tasks and loop chunks were started */
+    struct sleeps *sleeps; /* by thread */
     struct bystanders bystanders;
     struct pieces regions, barriers, threads, wakeups, chunks;
     double overlap_ns;         /* elapsed time in which two threads or more worked */

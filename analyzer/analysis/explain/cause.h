@@ -116,6 +116,11 @@ enum code_source {
 enum cause cause_of(enum loss_kind kind);
 enum code_source code_source_of(enum loss_kind kind);
 
+static inline bool loss_is_programs_lock(enum loss_kind kind)
+{
+    return kind == LOSS_LOCK || kind == LOSS_SPIN_LOCK || kind == LOSS_LIBRARY_LOCK;
+}
+
 static inline bool loss_blames_command(enum loss_kind kind)
 {
     return kind >= LOSS_LONE_COMMAND && kind <= LOSS_LATE_COMMAND;

@@ -46,12 +46,28 @@ static void add_loss(struct thread_charges *charges, enum loss_kind kind, uint32
     charges->waited_for_job = charges->doing.demand == DEMAND_JOB;
 }
 
+static void add_sleep(const struct thread_charges *charges)
+{
+    const struct division *division = charges->division;
+    struct sleeps *sleeps = &charges->table->sleeps[charges->thread];
+    const int64_t time_ns =
+        range_overlap_ns(&division->range, charges->since_ns, division->now.time_ns);
+    if (charges->doing.demand == DEMAND_IO) {
+        sleeps->outside_ns += time_ns;
+        return;
+    }
+    sleeps->polling_ns += time_ns;
+    sleeps->holding_ns += division_has_sleeping_holder(division) ? time_ns : 0;
+}
+
 void charges_switch(struct thread_charges *charges, const struct classification *next,
                     const struct loss_sites *sites)
 {
     struct division *division = charges->division;
     const struct classification *doing = &charges->doing;
     const int32_t preempted = (int32_t)next->preempted_ppm, asleep = (int32_t)next->asleep_ppm;
+    if (doing->demand == DEMAND_IO || doing->demand == DEMAND_POLLING)
+        add_sleep(charges);
     struct charge charge =
         division_change(division, &charges->main, next->demand, WHOLE_CORE - preempted - asleep);
     if (doing->demand == DEMAND_WORK || doing->loss == LOSS_SCHEDULING)
@@ -62,9 +78,6 @@ void charges_switch(struct thread_charges *charges, const struct classification 
     } else {
         add_loss(charges, doing->loss, sites->main, charge);
     }
-    if (doing->demand == DEMAND_IO)
-        charges->table->outside_ns[charges->thread] +=
-            range_overlap_ns(&division->range, charges->since_ns, division->now.time_ns);
     if (preempted + asleep + charges->preempted.weight + charges->asleep.weight > 0) {
         g_assert(preempted + asleep <= WHOLE_CORE);
         add_loss(charges, LOSS_PREEMPTED, sites->preempted,

@@ -318,6 +318,16 @@ static bool sleeps_for_others(const struct classifier *classifier,
                                       g_str_has_prefix(sleep->call, "futex"));
 }
 
+/* A sample inside a recorded wait does not stand for other sleeps, such as the sampler's stop. Nor
+ * does one of those, such as on a lock in the C library, stand for a recorded wait. */
+static bool can_stand_for(const struct classifier *classifier, const struct thread_sample *sample,
+                          const struct classification *sleep)
+{
+    if (sleep->loss != LOSS_ASLEEP)
+        return !sample->in_work;
+    return sample->in_work || (classifier->capabilities & CAN_SAMPLED_WAITS) == 0;
+}
+
 static inline void apply_sample(struct classifier *classifier, int64_t now_ns,
                                 struct classification *doing)
 {
@@ -329,9 +339,7 @@ static inline void apply_sample(struct classifier *classifier, int64_t now_ns,
         doing->demand == DEMAND_WORK ? sample_of_work(classifier, now_ns)
         : doing->demand == DEMAND_IO ? sample_of_sleep(classifier, now_ns)
                                      : NULL;
-    /* A sample inside a known wait does not stand for other sleeps, such as the sampler's stop. */
-    if (sample == NULL || (doing->loss == LOSS_ASLEEP && !sample->in_work &&
-                           (classifier->capabilities & CAN_SAMPLED_WAITS) != 0))
+    if (sample == NULL || (doing->demand == DEMAND_IO && !can_stand_for(classifier, sample, doing)))
         return;
     if (sample->awaited != LOSS_NONE)
         classifier->awaited = sample->awaited;

@@ -194,6 +194,14 @@ static inline struct charge division_change(struct division *division, struct de
                            (total.gain_ns - old.total_at_change.gain_ns) * share};
 }
 
+/* Whether threads wait for a lock while none works, so that its holder must be asleep. */
+static inline bool division_has_sleeping_holder(const struct division *division)
+{
+    const int64_t *const weights = division->weights;
+    return weights[DEMAND_CONTENTION] + weights[DEMAND_SPINNING] > WHOLE_CORE / 2 &&
+           weights[DEMAND_WORK] < WHOLE_CORE / 2;
+}
+
 /* From a time until now, clipped to the range. */
 static inline struct interval division_since(const struct division *division, int64_t from_ns)
 {

@@ -21,6 +21,9 @@
 /* CPUs are full if the program's threads had this much of their time. */
 #define FILLED_SHARE 0.75
 
+/* A loop of sleeps does not poll, if others wait for its lock during this share of them. */
+#define HOLDING_SHARE 0.25
+
 #define NEARLY_ALL_SHARE 0.9
 
 /* Threads overlap for a moment whenever one starts or wakes another. */
@@ -97,7 +100,7 @@ static int64_t shortest_without_lock_ns(const struct explanation *explanation,
     const uint32_t family = model->threads[waiter].family;
     const uint32_t first = metadata_main_thread(model->metadata, 0);
     struct interval lives = model->threads[waiter].life;
-    double needed_ns = 0;
+    double outside_ns = 0, polling_ns = 0, holding_ns = 0;
     uint32_t count = 0;
     for (uint32_t i = 0; i < model->thread_count; i++) {
         const struct model_thread *thread = &model->threads[i];
@@ -106,10 +109,14 @@ static int64_t shortest_without_lock_ns(const struct explanation *explanation,
             lives.to_ns = MAX(lives.to_ns, thread->life.to_ns);
         }
         if (i == waiter || (family != 0 && thread->family == family)) {
-            needed_ns += (double)table->outside_ns[i];
+            outside_ns += (double)table->sleeps[i].outside_ns;
+            polling_ns += (double)table->sleeps[i].polling_ns;
+            holding_ns += (double)table->sleeps[i].holding_ns;
             count++;
         }
     }
+    const double needed_ns =
+        outside_ns + (holding_ns > HOLDING_SHARE * polling_ns ? polling_ns : 0);
     return explanation->elapsed_ns - range_overlap_ns(&model->range, lives.from_ns, lives.to_ns) +
            llround(needed_ns / count);
 }
@@ -326,7 +333,7 @@ static void add_finding(struct explanation *explanation, struct attribution *tab
         add_command_evidence(&finding, explanation, worst->command);
     else
         find_late_process(&finding, table, group->largest);
-    if (finding.kind == LOSS_LOCK)
+    if (loss_is_programs_lock(finding.kind))
         finding.predicted_ns =
             MAX(finding.predicted_ns, shortest_without_lock_ns(explanation, table, worst->thread));
     /* The best that the same work can do without an interpreter's lock is to fill the cores. */

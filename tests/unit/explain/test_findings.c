@@ -54,6 +54,51 @@ static void sleeps_under_a_lock_remain_without_it(void **state)
     assert_ns(json, "findings.0.predicted_elapsed_s", 3000000);
 }
 
+/* Four threads hand on a lock inside the C library. Each holds it four times, for five sleeps of
+ * 10 ms in a row, which look like polling. Without the lock all would end after 200 ms. */
+static void so_do_sleeps_in_a_loop_under_a_hidden_lock(void **state)
+{
+    (void)state;
+    enum { SLEEP_NS = 10000000, IN_A_ROW = 5, SLEEPS = 80 };
+    g_autoptr(GString) lines = g_string_new("0 1 wait_begin reason=join\n");
+    for (int thread = 2; thread < 6; thread++) {
+        g_string_append_printf(lines, "0 %d thread_begin file=a.c line=20\n", thread);
+        const int end = SLEEPS - (5 - thread) * IN_A_ROW;
+        for (int i = 0; i < end; i++)
+            g_string_append_printf(lines,
+                                   i / IN_A_ROW % 4 == thread - 2
+                                       ? "%1$d %3$d wait_begin reason=sleep file=a.c line=4\n"
+                                         "%2$d %3$d wait_end\n"
+                                       : "%1$d %3$d cpu_leave\n"
+                                         "%2$d %3$d sample duration_ns=10000000 state=asleep "
+                                         "call=futex frame=flockfile module=libc.so.6 system=true "
+                                         "frame=w file=a.c line=3 module=a\n"
+                                         "%2$d %3$d cpu_enter\n",
+                                   i * SLEEP_NS, (i + 1) * SLEEP_NS, thread);
+        g_string_append_printf(lines, "%d %d thread_end\n", end * SLEEP_NS, thread);
+    }
+    const char *json = json_of("explain", lines->str, SLEEPS * SLEEP_NS);
+    assert_string_equal(json_text_at(json, "findings.0.kind"), "library_lock");
+    assert_ns(json, "findings.0.predicted_elapsed_s", 200000000);
+}
+
+/* A thread waits for 10 ms on a lock inside the C library, and then reads for 90 ms. */
+static void a_sampled_sleep_does_not_rename_a_recorded_one(void **state)
+{
+    (void)state;
+    const char *json = json_of("explain",
+                               "0 1 wait_begin reason=join\n0 2 thread_begin\n0 2 cpu_leave\n"
+                               "9000000 2 sample duration_ns=9000000 state=asleep call=futex "
+                               "frame=fwrite module=libc.so.6 system=true "
+                               "frame=w file=a.c line=3 module=a\n"
+                               "10000000 2 cpu_enter\n"
+                               "10000000 2 wait_begin reason=io file=a.c line=4\n"
+                               "100000000 2 wait_end\n",
+                               100000000);
+    assert_share(json, "losses.io", 0.9);
+    assert_share(json, "losses.contention", 0.1);
+}
+
 /* Each of 30 sleeps, at 30 lines, costs 1%. */
 static void many_small_losses_are_one_pattern(void **state)
 {
@@ -450,6 +495,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCENARIO(one_lock_is_one_finding),
         SCENARIO(sleeps_under_a_lock_remain_without_it),
+        SCENARIO(so_do_sleeps_in_a_loop_under_a_hidden_lock),
+        SCENARIO(a_sampled_sleep_does_not_rename_a_recorded_one),
         SCENARIO(many_small_losses_are_one_pattern),
         SCENARIO(hot_lines_are_the_user_s_own),
         SCENARIO(graph_and_explain_agree_on_work),
