@@ -206,6 +206,7 @@ void by_stop_handle(void *user, const struct snapshot *snapshot)
 {
     struct ember_sampled_thread *const thread = user;
     thread->is_stop_pending = false;
+    thread->stops += snapshot != NULL;
     const int64_t ready_before_ns = thread->times.ready_ns;
     if (snapshot == NULL || !totals_read_times(thread, snapshot->time_ns))
         return;

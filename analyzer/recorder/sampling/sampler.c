@@ -172,6 +172,11 @@ static int64_t collect(struct ember_sampled_thread *thread)
     return queue_collect(thread);
 }
 
+static int64_t count_stops(const struct ember_sampled_thread *thread)
+{
+    return thread->stops;
+}
+
 void sampler_finish_names(struct sampler *sampler, bool is_urgent)
 {
     naming_replace_drafts(sampler->naming, is_urgent);
@@ -179,6 +184,6 @@ void sampler_finish_names(struct sampler *sampler, bool is_urgent)
 
 struct ember_sample_source sampler_source(struct sampler *sampler)
 {
-    return (struct ember_sample_source){sampler, add_thread,    remove_thread,
-                                        collect, queue_next_ns, queue_take};
+    return (struct ember_sample_source){sampler,       add_thread, remove_thread, collect,
+                                        queue_next_ns, queue_take, count_stops};
 }

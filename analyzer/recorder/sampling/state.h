@@ -126,6 +126,7 @@ struct ember_sampled_thread {
     int64_t sleeps, switches; /* as task_files_read_switches() last gave them */
     bool was_preempted;       /* it is known not to have slept when it last left a CPU */
     bool is_stop_pending;
+    _Atomic int64_t stops;     /* so far; the drain reads it outside the lock */
     uint32_t skids;            /* stops in a row that were left out for having run on into a call */
     int64_t local_until_ns;    /* till then, it is stopped from its own CPU */
     int64_t fair_since_ns;     /* if it lost its CPU since then, it did so at a random moment */

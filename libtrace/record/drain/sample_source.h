@@ -30,6 +30,9 @@ struct ember_sample_source {
      * sample of its sleep, and gets 0. */
     uint32_t (*take)(struct ember_sampled_thread *thread, bool is_in_known_wait,
                      ember_value fields[EMBER_FIELDS_SAMPLE]);
+
+    /* How often the thread has been stopped for a sample. The kernel counts each as a sleep. */
+    int64_t (*stops)(const struct ember_sampled_thread *thread);
 };
 
 #endif

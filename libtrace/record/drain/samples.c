@@ -30,6 +30,11 @@ int64_t ember_samples_next_ns(const struct ember_samples *samples)
     return next_ns <= samples->end_ns ? next_ns : INT64_MAX;
 }
 
+int64_t ember_samples_stops(const struct ember_samples *samples)
+{
+    return samples->thread != NULL ? samples->source->stops(samples->thread) : 0;
+}
+
 static bool is_in_known_wait(const struct ember_context *context)
 {
     const uint32_t depth = context->depth[EMBER_NESTING_STATE];

@@ -17,9 +17,10 @@ void ember_samples_begin(struct ember_samples *samples, const struct ember_drain
                          uint32_t tid, int64_t begin_ns);
 void ember_samples_finish(struct ember_samples *samples);
 
-/* These two are as in ember_sample_source. */
+/* These three are as in ember_sample_source. */
 int64_t ember_samples_collect(struct ember_samples *samples);
 int64_t ember_samples_next_ns(const struct ember_samples *samples);
+int64_t ember_samples_stops(const struct ember_samples *samples);
 
 void ember_samples_move_first(struct ember_samples *samples, struct ember_output *output,
                               struct ember_track *track);

@@ -116,9 +116,9 @@ static bool is_on_cpu(const struct ember_thread_reading *reading)
 }
 
 /* The kernel's totals lag, so a reading can hold more than its interval had room for: that is
- * carried into the next. */
+ * carried into the next. The sampler's `stops` are not sleeps, or a spin would seem to block. */
 static void add_share(struct ember_schedule *schedule, const struct ember_thread_reading *after,
-                      int64_t now_ns)
+                      int64_t now_ns, int64_t stops)
 {
     const struct ember_thread_reading *const before = &schedule->reading;
     const int64_t wall_ns = now_ns - schedule->reading_ns;
@@ -129,9 +129,9 @@ static void add_share(struct ember_schedule *schedule, const struct ember_thread
                                      ? 0
                                      : after->usage.ready_ns - before->usage.ready_ns;
 
-    const bool slept =
-        !before->runnable || !after->runnable || after->usage.voluntary != before->usage.voluntary;
-    const bool left_cpu = slept || cpu_ns == 0 || new_ready_ns > 0 ||
+    const int64_t sleeps = after->usage.voluntary - before->usage.voluntary;
+    const bool slept = !before->runnable || !after->runnable || sleeps > stops;
+    const bool left_cpu = slept || sleeps != 0 || cpu_ns == 0 || new_ready_ns > 0 ||
                           after->usage.involuntary != before->usage.involuntary;
     /* CPU time lags by a tick at most, but a wait for a CPU is counted only once it is over. So the
      * first says how long the thread was off the CPU, and the second only how to divide that. Time
@@ -158,10 +158,12 @@ static void accept_reading(struct ember_schedule *schedule,
                            const struct ember_thread_reading *reading, int64_t now_ns,
                            bool as_share)
 {
+    const int64_t stops = schedule->count_stops(schedule->user);
     if (as_share) {
-        add_share(schedule, reading, now_ns);
+        add_share(schedule, reading, now_ns, ember_max(stops - schedule->stops_at_reading, 0));
         schedule->covered_ns = now_ns;
     }
+    schedule->stops_at_reading = stops;
     const int64_t wall_ns = now_ns - schedule->reading_ns;
     if (wall_ns > 0) {
         /* The kernel's lag makes one short reading a poor guide, so the one before counts too. */

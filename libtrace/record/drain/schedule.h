@@ -25,11 +25,12 @@ struct ember_schedule {
     struct ember_held *held; /* where the events go */
 
     struct ember_waiting (*waiting)(void *user, int64_t from_ns, int64_t to_ns);
+    int64_t (*count_stops)(void *user); /* by the sampler, so far */
     void *user;
 
     struct ember_usage base, told; /* at its first event, and in its latest cpu_totals */
     struct ember_thread_reading reading;
-    int64_t reading_ns;
+    int64_t reading_ns, stops_at_reading;
     int64_t begin_ns, asked_ns; /* the second: when the kernel itself last gave a reading */
     int64_t covered_ns;         /* the events so far account for the time up to here */
     int64_t spare_ready_ns, spare_off_ns, spare_cpu_ns; /* what did not fit into earlier shares */

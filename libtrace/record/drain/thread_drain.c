@@ -37,6 +37,11 @@ static struct ember_waiting waiting_between(void *user, int64_t from_ns, int64_t
                                    from_ns, to_ns);
 }
 
+static int64_t count_stops(void *user)
+{
+    return ember_samples_stops(&((const struct ember_thread_drain *)user)->samples);
+}
+
 static void count_cpu(struct ember_thread_drain *thread)
 {
     const int64_t cpu_ns = thread->schedule.reading.usage.cpu_ns;
@@ -68,6 +73,7 @@ static void begin(struct ember_thread_drain *thread, uint32_t tid, int64_t begin
         .tid = tid,
         .held = &thread->held,
         .waiting = waiting_between,
+        .count_stops = count_stops,
         .user = thread,
     };
     ember_schedule_begin(&thread->schedule, begin_ns, base);

@@ -57,6 +57,7 @@ static void a_neighbours_time_is_not_running(void **state)
 {
     (void)state;
     runs_for_100_ms("with_neighbour");
+    runs_for_100_ms("spinning_with_neighbour");
 }
 
 static void a_threads_first_milliseconds_are_running(void **state)

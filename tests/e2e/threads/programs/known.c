@@ -73,7 +73,7 @@ static void yielding(void)
     run_two(compute_in_turns);
 }
 
-static void with_neighbour(void)
+static void beside_neighbour(void (*run)(void))
 {
     stay_on_one_cpu();
     const pid_t neighbour = fork();
@@ -81,9 +81,19 @@ static void with_neighbour(void)
         compute_ms(10000);
         _exit(0);
     }
-    sleeping();
+    run();
     kill(neighbour, SIGKILL);
     waitpid(neighbour, NULL, 0);
+}
+
+static void with_neighbour(void)
+{
+    beside_neighbour(sleeping);
+}
+
+static void spinning_with_neighbour(void)
+{
+    beside_neighbour(spinning);
 }
 
 /* Each of the two dies 40 ms of CPU time after its last sleep. */
@@ -194,4 +204,4 @@ static void execs(void)
 SCENARIOS({"brief", brief}, {"crowd", crowd}, {"execs", execs}, {"killed", killed},
           {"reaped_in_exit", reaped_in_exit}, {"zombie_in_exit", zombie_in_exit},
           {"sleeping", sleeping}, {"spinning", spinning}, {"yielding", yielding},
-          {"with_neighbour", with_neighbour})
+          {"with_neighbour", with_neighbour}, {"spinning_with_neighbour", spinning_with_neighbour})
