@@ -60,6 +60,7 @@ static void warn_of_limit(struct collector *collector, int error)
 static void answer(const struct caller *caller, uint32_t greeting)
 {
     struct process *const process = tree_process(caller->collector->tree, caller->pid);
+    images_await_parent(caller->collector->images, caller->pid);
     if (greeting == EMBER_EVENTLOG_REQUEST) {
         eventlogs_answer(caller->collector->eventlogs, caller->pid, caller->connection);
     } else if (greeting != EMBER_AREA_VERSION) {

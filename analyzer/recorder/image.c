@@ -109,6 +109,12 @@ void images_destroy(struct images *images)
     g_free(images);
 }
 
+void images_await_parent(struct images *images, uint32_t child)
+{
+    if (images->sampler != NULL)
+        sampler_await_parent(images->sampler, child);
+}
+
 static void add_to_totals(struct images_totals *totals, const struct image *image)
 {
     if (image->is_withdrawn)

@@ -40,6 +40,9 @@ bool images_are_written(const struct images *images);
 /* Appends the first few distinct obstacles and endings' `unseen` of the written images. */
 void images_list_unseen(const struct images *images, GArray *unseen);
 
+/* As sampler_await_parent(), if there is a sampler. */
+void images_await_parent(struct images *images, uint32_t child);
+
 /* Returns once all that has been recorded is in the file, with 0 or an errno. */
 int images_flush(struct images *images);
 

@@ -92,16 +92,19 @@ static bool is_due(struct ember_sampled_thread *thread)
 }
 
 /* The kernel does not discard an ignored signal, such as SIGCHLD, that is sent to a traced thread.
- * It wakes another thread with it, and a fragile call there would fail. */
+ * It wakes another thread with it, and a fragile call there would fail. A child that is not
+ * yet listed waits in sampler_await_parent(). */
 static bool could_wake_a_sibling(struct ember_sampled_thread *thread, const struct task_stat *stat)
 {
     struct sampled_process *const process = thread->process;
     if (stat->children_faults != process->children_faults)
         process->reaped_ns = thread->sampler->round_ns;
     process->children_faults = stat->children_faults;
-    return process->fragile_sleepers > 0 && !stat->catches_child_signal &&
-           (thread->sampler->round_ns - process->reaped_ns < FORKING_NS ||
-            task_files_has_children(&thread->files));
+    if (process->fragile_sleepers == 0 || stat->catches_child_signal)
+        return false;
+    thread->sampler->has_met_fragile_process = true;
+    return thread->sampler->round_ns - process->reaped_ns < FORKING_NS ||
+           task_files_has_children(&thread->files);
 }
 
 /* A short process that could not be sampled is not worth a word. */

@@ -6,6 +6,7 @@
 
 #include "base/lock.h"
 #include "record/common/system.h"
+#include "recorder/procfs.h"
 #include "recorder/sampling/by_perf.h"
 #include "recorder/sampling/rounds.h"
 #include "recorder/sampling/sleeping.h"
@@ -14,6 +15,9 @@
 /* `record` shares its limits with the program and with its own drains, so the sampler takes an
  * eighth of the descriptors, and half of the locked memory, at most. */
 enum { MOST_DESCRIPTORS = 256, MOST_RING_BYTES = 2 << 20, LEAST_RING_BYTES = 256 << 10 };
+
+/* A thread stops once it has a CPU, which even a busy machine gives it sooner than this. */
+#define LONGEST_STOP_NS (200 * EMBER_MS)
 
 static uint64_t soft_limit(uint32_t resource)
 {
@@ -175,6 +179,22 @@ static int64_t collect(struct ember_sampled_thread *thread)
 static int64_t count_stops(const struct ember_sampled_thread *thread)
 {
     return thread->stops;
+}
+
+static bool is_stopping(struct sampler *sampler, uint32_t pid)
+{
+    HOLD_TO_END_OF_BLOCK(&sampler->lock);
+    return sampler->stop_source != NULL && stop_source_is_tracing(sampler->stop_source, pid);
+}
+
+void sampler_await_parent(struct sampler *sampler, uint32_t child)
+{
+    uint32_t pid = 0, parent = 0;
+    if (!sampler->has_met_fragile_process || !procfs_read_family(child, &pid, &parent))
+        return;
+    const int64_t deadline_ns = ember_monotonic_ns() + LONGEST_STOP_NS;
+    while (is_stopping(sampler, parent) && ember_monotonic_ns() < deadline_ns)
+        g_usleep(50);
 }
 
 void sampler_finish_names(struct sampler *sampler, bool is_urgent)

@@ -40,6 +40,10 @@ struct sampler *sampler_create(const struct sampler_options *options);
 /* Remove every thread first. */
 void sampler_destroy(struct sampler *sampler);
 
+/* Call it while a new process waits to begin. A stop may have met its parent in the middle of the
+ * fork, and must be over before the child can end: see could_wake_a_sibling() in by_stop.c. */
+void sampler_await_parent(struct sampler *sampler, uint32_t child);
+
 /* The first stacks of a run lack their lines until this is called (naming.h). Call it before new
  * stacks are written, on a thread that takes samples. */
 void sampler_finish_names(struct sampler *sampler, bool is_urgent);

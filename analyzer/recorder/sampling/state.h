@@ -28,6 +28,7 @@ struct sampler {
     pthread_t thread;
     atomic_bool is_closing;
     _Atomic uint32_t doorbell; /* a futex that wakes the thread; these two are outside the lock */
+    atomic_bool has_met_fragile_process; /* one that a child's end could disturb; the same */
     struct naming *naming;
 
     pthread_mutex_t lock;

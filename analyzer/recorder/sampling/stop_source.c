@@ -141,6 +141,14 @@ void stop_source_disown(struct stop_source *source, const void *user)
             source->pending[i].request.user = NULL;
 }
 
+bool stop_source_is_tracing(const struct stop_source *source, uint32_t pid)
+{
+    for (uint32_t i = 0; i < source->count; i++)
+        if (source->pending[i].request.pid == pid)
+            return true;
+    return false;
+}
+
 static void report(struct stop_source *source, const struct pending *pending,
                    const struct snapshot *snapshot)
 {

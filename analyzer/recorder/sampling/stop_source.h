@@ -33,9 +33,10 @@ enum stop_answer { STOP_REQUESTED, STOP_LATER, STOP_REFUSED };
 /* A thread stops when it next leaves the kernel, so one that has no CPU can take long. */
 enum stop_answer stop_source_request(struct stop_source *source, struct stop_request request);
 
-/* The handler is no longer called for `user`. This alone may be called from any thread, under a
- * lock that also covers requests and polls. */
+/* These two alone may be called from any thread, under a lock that also covers requests and polls.
+ * After the first, the handler is no longer called for `user`. */
 void stop_source_disown(struct stop_source *source, const void *user);
+bool stop_source_is_tracing(const struct stop_source *source, uint32_t pid);
 
 /* Reads and releases the threads that have stopped. Returns how many are yet to. */
 uint32_t stop_source_poll(struct stop_source *source);

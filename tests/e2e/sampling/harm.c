@@ -28,6 +28,7 @@ static void no_wait_fails_with_eintr(void **state)
     choose_source(state);
     assert_unharmed(FRAGILE "timed-waits", "timed_waits");
     shell_ok("%s " OFTEN FRAGILE "ignored", recorder());
+    shell_ok("FRAGILE_MS=2000 %s --samples 10000 -- " FRAGILE "first-forks", recorder());
 }
 
 static void a_sandbox_sees_no_new_call(void **state)

@@ -353,6 +353,26 @@ static void ignored_signals(void)
     }
 }
 
+/* A process's first fork comes with no warning. */
+static void first_forks(void)
+{
+    while (has_time()) {
+        const pid_t parent = fork();
+        if (parent == 0) {
+            start(wait_for_events);
+            BURN_MS(15);
+            const pid_t child = fork();
+            if (child == 0)
+                _exit(7);
+            while (waitpid(child, NULL, WNOHANG) == 0)
+                continue;
+            usleep(1000);
+            _exit(0);
+        }
+        expect_exit(parent, 0);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -374,6 +394,7 @@ int main(int argc, char **argv)
         {"execs", execs},
         {"is-root", is_root},
         {"ignored", ignored_signals},
+        {"first-forks", first_forks},
     };
     arguments = argv;
     const char *const ms = getenv("FRAGILE_MS");
