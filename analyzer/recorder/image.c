@@ -400,6 +400,11 @@ bool image_is_leaving_by_exec(const struct image *image, struct image_start *nex
     return true;
 }
 
+bool image_is_sandboxed(const struct image *image)
+{
+    return atomic_load(&image->shared.area->is_sandboxed) != 0;
+}
+
 bool image_was_forked_to_exec(const struct image *image)
 {
     return ember_area_was_forked_to_exec(image->shared.area);

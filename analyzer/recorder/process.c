@@ -37,6 +37,10 @@ static void end_image_by_exec(struct process *process, bool is_same_program)
     if (image == NULL)
         return;
     const int64_t now_ns = ember_monotonic_ns();
+    if (image_is_sandboxed(image))
+        process_refuse(process,
+                       "entered a seccomp sandbox that forbids the recorder's system calls",
+                       "To see its locks and other waits, run it with its sandbox off.");
     if (process->others == NULL && image_was_forked_to_exec(image) && image_withdraw(image)) {
         process->image = NULL;
         return;
@@ -107,8 +111,11 @@ static struct obstacle find_obstacle(const struct process *process, const char *
  * The first passes, so only a dead process is taken without one. */
 static void watch_from_outside(struct process *process, const struct process_stat *stat)
 {
+    /* If there was no exec, the image before has counted these threads until now. */
+    const bool threads_live_on =
+        process->is_connected && stat->thread_count > 1 && !procfs_shows_exec(&process->stat, stat);
     struct outside_image outside = {.facts.parent = stat->parent,
-                                    .is_under_way = process->is_under_way};
+                                    .is_under_way = process->is_under_way || threads_live_on};
     g_strlcpy(outside.facts.comm, stat->comm, sizeof outside.facts.comm);
     ember_facts_gather(&outside.facts, process->pid);
     if (outside.facts.command[0] == 0) {
@@ -142,7 +149,8 @@ void process_look(struct process *process, const struct process_stat *stat)
 {
     if (process->images == NULL)
         return;
-    if (process->image != NULL && shows_new_program(process, stat))
+    if (process->image != NULL &&
+        (image_is_sandboxed(process->image) || shows_new_program(process, stat)))
         end_image_by_exec(process, false);
     if (process->image == NULL)
         watch_from_outside(process, stat);
@@ -171,7 +179,7 @@ void process_end(struct process *process, int wait_status)
         end_image_by_exec(process, false);
         watch_from_outside(process, &stat);
     } else if (process->image != NULL && process_needs_look(process)) {
-        ending.unseen = &lost_exec;
+        ending.unseen = image_is_sandboxed(process->image) ? NULL : &lost_exec;
     }
     end_images(process, ending);
 }

@@ -36,6 +36,7 @@ bool procfs_read_stat(uint32_t pid, struct process_stat *stat)
         field[EMBER_STAT_CHILDREN_USER_TICKS] + field[EMBER_STAT_CHILDREN_SYSTEM_TICKS];
     *stat = (struct process_stat){
         .parent = (uint32_t)field[EMBER_STAT_PARENT],
+        .thread_count = (uint32_t)field[EMBER_STAT_THREAD_COUNT],
         .is_exiting = (field[EMBER_STAT_FLAGS] & FLAG_EXITING) != 0,
         .is_zombie = (field[EMBER_STAT_STATE] == 'Z' || field[EMBER_STAT_STATE] == 'X') &&
                      field[EMBER_STAT_THREAD_COUNT] <= 1,

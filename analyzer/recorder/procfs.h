@@ -10,7 +10,7 @@
 /* From the `stat` of a process's first thread. */
 struct process_stat {
     char comm[EMBER_COMM_BYTES];
-    uint32_t parent;
+    uint32_t parent, thread_count;
     bool is_exiting, is_zombie; /* the second only if no other thread is left */
     bool signals_its_exit;      /* with SIGCHLD, as any process does that fork() made */
     int32_t wait_status;        /* of a zombie */

@@ -82,6 +82,10 @@ void ember_process_end(int status);
 void ember_exec_begin(void);
 void ember_exec_failed(void);
 
+/* In place of the last, if the program stays but its seccomp filter forbids recording. From then on
+ * the recorder makes no system call, nor does it start in the programs that this one starts. */
+void ember_leave_for_sandbox(void);
+
 /* Whether `record` wants GHC's runtime to write an eventlog. `fd` is then set to the file for it,
  * or to -1 if the user's own flags name one. */
 bool ember_ask_for_eventlog(int *fd);

@@ -18,6 +18,7 @@ threads_preload_sources = files(
   'python.c',
   'roles.c',
   'runtime.c',
+  'sandbox.c',
   'self.c',
   'semaphores.c',
   'sleeps.c',

@@ -2,6 +2,7 @@
  */
 #include <errno.h>
 #include <linux/futex.h>
+#include <linux/seccomp.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -9,6 +10,7 @@
 
 #include "preload/threads/probe.h"
 #include "preload/threads/roles.h"
+#include "preload/threads/sandbox.h"
 #include "preload/threads/wakes.h"
 
 /* A futex mutex is 0 when free, 1 when held, and 2 when held with waiters. */
@@ -67,6 +69,22 @@ static long futex(const long *arguments, const void *caller)
     return pass_on(SYS_futex, arguments);
 }
 
+/* For seccomp() and prctl(). Libraries also call them with no filter, to learn what they can do. */
+static long set_sandbox(long number, const long *arguments)
+{
+    const bool is_prctl = number == SYS_prctl;
+    const bool is_strict = is_prctl ? (int)arguments[1] == SECCOMP_MODE_STRICT
+                                    : (int)arguments[0] == SECCOMP_SET_MODE_STRICT;
+    const bool has_filter =
+        arguments[2] != 0 && (is_prctl || (int)arguments[0] == SECCOMP_SET_MODE_FILTER);
+    if (!is_strict && !has_filter)
+        return pass_on(number, arguments);
+    sandbox_begin();
+    const long result = pass_on(number, arguments);
+    sandbox_end(result >= 0, is_strict ? NULL : (const struct sock_fprog *)arguments[2]);
+    return result;
+}
+
 __attribute__((noinline)) static long observe(long number, const long *arguments,
                                               const void *caller)
 {
@@ -80,13 +98,9 @@ __attribute__((noinline)) static long observe(long number, const long *arguments
         probe_end(&probe);
         return result;
     }
-    case SYS_seccomp:
-        probe_stop();
-        break;
     default:
-        break;
+        return set_sandbox(number, arguments);
     }
-    return pass_on(number, arguments);
 }
 
 /* Like the real one, this takes six arguments whatever the call needs. They are declared, and not a
@@ -97,7 +111,7 @@ REAL_EXPORT long wrap_syscall(long number, long a, long b, long c, long d, long 
 REAL_EXPORT long wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     if (number == SYS_futex || number == SYS_io_getevents || number == SYS_io_uring_enter ||
-        number == SYS_seccomp)
+        number == SYS_seccomp || (number == SYS_prctl && (int)a == PR_SET_SECCOMP))
         return observe(number, (const long[]){a, b, c, d, e, f}, REAL_CALLER);
     return REAL(syscall)(number, a, b, c, d, e, f);
 }
@@ -112,6 +126,7 @@ REAL_EXPORT int prctl(int option, ...)
     va_end(list);
 
     if (option == PR_SET_SECCOMP)
-        probe_stop();
+        return (int)set_sandbox(SYS_prctl,
+                                (const long[6]){option, (long)arguments[0], (long)arguments[1]});
     return REAL(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
 }

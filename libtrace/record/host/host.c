@@ -274,6 +274,21 @@ void ember_exec_failed(void)
         atomic_store(&ember_setup.shared.area->exec_ticks, 0);
 }
 
+/* ember_exec_begin() has done nothing in a child of vfork, whose parent must go on recording. */
+void ember_leave_for_sandbox(void)
+{
+    struct ember_area *const area = ember_setup.shared.area;
+    if (ember_setup.host == NULL || !atomic_load(&ember_setup.host->is_ready) ||
+        atomic_load(&area->exec_ticks) == 0)
+        return;
+    turn_off();
+    atomic_store(&ember_setup.host->is_ready, false);
+    atomic_store(&area->is_sandboxed, true);
+    char *const address = getenv(EMBER_RECORDER_VARIABLE);
+    if (address != NULL)
+        *address = '\0';
+}
+
 static const char *variable(const char *name)
 {
     const char *const value = secure_getenv(name);

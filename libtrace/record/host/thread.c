@@ -285,7 +285,7 @@ bool ember_threads_have_recorded_nothing(void)
 void ember_thread_end(void)
 {
     struct ember_thread *const thread = ember_thread_if_begun();
-    if (thread == NULL)
+    if (thread == NULL || atomic_load(&ember_setup.shared.area->is_sandboxed))
         return;
     if (thread->end_key != 0)
         ember_post(thread->end_key, 0);

@@ -63,6 +63,22 @@ static void a_sandbox_kills_nothing_of_ours(void **state)
                         "in\nout\n");
 }
 
+/* Its threads compute for 300 ms before they enter it, and for 300 ms inside. */
+static void a_strict_sandbox_is_watched_from_outside(void **state)
+{
+    (void)state;
+    assert_string_equal(shell_ok("emberline record --quiet -- " BUILT "manners strict_sandbox"),
+                        "out\n");
+    const char *const stats = shell_ok("emberline stats --json trace.ember");
+    assert_contains(stats, "seccomp sandbox");
+    double cpu_s = 0;
+    for (int thread = 0; thread < json_at(stats, "threads.#"); thread++)
+        cpu_s += json_at(stats, text_of("threads.%d.cpu_s", thread));
+    assert_near(cpu_s, 0.6, 0.1);
+    assert_string_equal(shell_ok("emberline record --quiet -- " BUILT "manners strictest_sandbox"),
+                        "out\n");
+}
+
 static void no_wrapper_needs_the_loaders_lock(void **state)
 {
     (void)state;
@@ -125,6 +141,7 @@ int main(void)
         SCENARIO(small_stacks_and_coroutines_are_safe),
         SCENARIO(signals_and_forks_may_come_at_any_time),
         SCENARIO(a_sandbox_kills_nothing_of_ours),
+        SCENARIO(a_strict_sandbox_is_watched_from_outside),
         SCENARIO(no_wrapper_needs_the_loaders_lock),
         SCENARIO(no_library_seems_present_that_is_not),
         SCENARIO(a_wait_that_the_program_announces_counts_once),

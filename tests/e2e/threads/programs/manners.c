@@ -299,7 +299,57 @@ static void sandbox(void)
     execle("/bin/echo", "echo", "out", NULL, (char *[]){NULL});
 }
 
-SCENARIOS({"sandbox", sandbox}, {"errors", errors}, {"mutex_kinds", mutex_kinds},
-          {"cancellation", cancellation}, {"main_leaves", main_leaves}, {"jump", jump},
-          {"small_stacks", small_stacks}, {"signals", signals}, {"forks", forks},
-          {"loaders_lock", loaders_lock}, {"absent_libraries", absent_libraries})
+static sem_t may_end;
+
+static void *compute_and_end(void *unused)
+{
+    compute_ms(100);
+    sem_wait(&may_end);
+    return unused;
+}
+
+/* It allows what libc needs for its own calls below, and kills for any other. */
+static void strict_sandbox(void)
+{
+#define ALLOW(call)                                                                                \
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        ALLOW(SYS_futex),
+        ALLOW(SYS_rt_sigprocmask),
+        ALLOW(SYS_madvise),
+        ALLOW(SYS_exit),
+        ALLOW(SYS_clock_gettime),
+        ALLOW(SYS_clock_nanosleep),
+        ALLOW(SYS_write),
+        ALLOW(SYS_exit_group),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+    };
+    const struct sock_fprog filter = {sizeof steps / sizeof steps[0], steps};
+    pthread_t other;
+    sem_init(&may_end, 0, 0);
+    CHECK(pthread_create(&other, NULL, compute_and_end, NULL) == 0);
+    compute_ms(200);
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter) == 0);
+    compute_ms(300);
+    usleep(100000);
+    sem_post(&may_end);
+    CHECK(pthread_join(other, NULL) == 0 && write(STDOUT_FILENO, "out\n", 4) == 4);
+    exit(0);
+}
+
+/* The kernel's strict mode allows four calls, and forbids even a look at the clock. */
+static void strictest_sandbox(void)
+{
+    if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT, 0, 0, 0) != 0)
+        CHECK(errno == EINVAL); /* it is under a filter already, as in a container */
+    syscall(SYS_exit, write(STDOUT_FILENO, "out\n", 4) != 4);
+}
+
+SCENARIOS({"sandbox", sandbox}, {"strict_sandbox", strict_sandbox},
+          {"strictest_sandbox", strictest_sandbox}, {"errors", errors},
+          {"mutex_kinds", mutex_kinds}, {"cancellation", cancellation},
+          {"main_leaves", main_leaves}, {"jump", jump}, {"small_stacks", small_stacks},
+          {"signals", signals}, {"forks", forks}, {"loaders_lock", loaders_lock},
+          {"absent_libraries", absent_libraries})
