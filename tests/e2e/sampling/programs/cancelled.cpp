@@ -6,7 +6,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-namespace {
+namespace
+{
 
 constexpr int PIPE_BYTES = 1 << 20;
 char block[2 * PIPE_BYTES];
