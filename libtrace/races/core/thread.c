@@ -80,6 +80,13 @@ static void retire(struct thread *thread)
     __atomic_store_n(&thread->is_free, true, __ATOMIC_RELEASE);
 }
 
+void thread_block_signals(sigset_t *before)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, before);
+}
+
 /* Waits for the last round of destructors, as the program's own may still make accesses. */
 static void on_thread_exit(void *round)
 {
@@ -87,6 +94,7 @@ static void on_thread_exit(void *round)
         pthread_setspecific(exit_key, (char *)round + 1);
         return;
     }
+    thread_block_signals(NULL);
     struct thread *const thread = thread_enter();
     thread->task = &thread->root;
     strand_end(task_past(thread));

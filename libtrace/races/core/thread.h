@@ -6,6 +6,8 @@
 #ifndef EMBER_RACES_THREAD_H
 #define EMBER_RACES_THREAD_H
 
+#include <signal.h>
+
 #include "races/core/chain.h"
 #include "races/core/history.h"
 #include "races/core/locks.h"
@@ -73,6 +75,10 @@ void threads_init(void);
 
 /* The calling thread. If it is new, it gets a root task that knows nothing. */
 struct thread *thread_enter(void);
+
+/* A thread's first entry takes locks of libc's, so it must not be in a signal handler. This keeps
+ * handlers off a thread before that entry, and after its last. `before` may be NULL. */
+void thread_block_signals(sigset_t *before);
 
 /* NULL where the detector must stay out: in its own code, in a signal handler that interrupted it,
  * or on a thread that it has not met. */

@@ -17,6 +17,7 @@ struct started {
     uint32_t origin, parent_node;
     bool is_runtimes; /* a worker of OpenMP's, whose own work is not the program's */
     atomic_bool is_listed;
+    sigset_t mask; /* the one that it takes, once it is known to the detector */
 };
 
 static struct shared_table started_threads;
@@ -59,6 +60,7 @@ static void *run(void *pointer)
         if (!started->is_runtimes)
             thread_count_strand(thread, STRAND_THREAD);
     }
+    pthread_sigmask(SIG_SETMASK, &started->mask, NULL);
     return started->body != NULL ? started->body(started->argument)
                                  : (void *)(intptr_t)started->c11_body(started->argument);
 }
@@ -81,7 +83,12 @@ static int start(pthread_t *id, const pthread_attr_t *attributes, struct started
                 origin_create(STRAND_THREAD, 0, stack_short_chain(&thread->calls, code));
         }
     }
+    sigset_t own_mask;
+    thread_block_signals(&own_mask);
+    if (attributes == NULL || pthread_attr_getsigmask_np(attributes, &started->mask) != 0)
+        started->mask = own_mask;
     const int error = REAL(pthread_create)(id, attributes, run, started);
+    pthread_sigmask(SIG_SETMASK, &own_mask, NULL);
     INSIDE (thread) {
         if (error != 0) {
             destroy(started);

@@ -63,6 +63,13 @@ static void a_wait_for_dependences_leaves_nothing_on_the_stack(void **state)
     assert_string_equal(races_of("env OMP_WAIT_POLICY=active ./program", 2), "");
 }
 
+static void a_signal_may_meet_a_thread_that_begins_or_ends(void **state)
+{
+    (void)state;
+    build("cc -O1", PROGRAMS "signalled.c");
+    assert_string_equal(races_of("./program", 1), "");
+}
+
 static void memory_does_not_grow_with_finished_tasks(void **state)
 {
     (void)state;
@@ -121,6 +128,7 @@ int main(void)
         SCENARIO(fortran),
         SCENARIO(a_scheduler_leaves_out_its_own_work),
         SCENARIO(a_wait_for_dependences_leaves_nothing_on_the_stack),
+        SCENARIO(a_signal_may_meet_a_thread_that_begins_or_ends),
         SCENARIO(memory_does_not_grow_with_finished_tasks),
         SCENARIO(the_samples_are_clean),
         SCENARIO(a_pool_of_threads_needs_no_annotation),
