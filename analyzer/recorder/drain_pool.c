@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "read/array.h"
@@ -27,16 +28,17 @@ struct job {
 struct drain_pool {
     int doorbell_fd;
     struct ember_doorbell *doorbell;
-    uint32_t worker_limit;
+    uint32_t worker_limit, encoder_limit;
 
     pthread_mutex_t lock; /* guards the rest; not GLib's, which ThreadSanitizer cannot see */
-    pthread_cond_t work_came, ending_came;
+    pthread_cond_t work_came, ending_came, encoder_came;
     GPtrArray *jobs;      /* by button; NULL for a free one */
     GArray *free_buttons; /* of uint32_t */
     GSequence *waiting;   /* of jobs, the soonest due first */
     GQueue ended;         /* of jobs for the finisher */
 
-    /* One for each thread. The last to be put back is the next taken, as it is still in a cache. */
+    /* One for each thread, up to their limit. The last to be put back is the next taken, as it is
+     * still in a cache. */
     GPtrArray *encoders;
 
     pthread_t threads[1 + MAX_WORKERS]; /* the finisher, and then the workers */
@@ -64,6 +66,7 @@ struct drain_pool *drain_pool_create(GError **error)
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .work_came = PTHREAD_COND_INITIALIZER,
         .ending_came = PTHREAD_COND_INITIALIZER,
+        .encoder_came = PTHREAD_COND_INITIALIZER,
         .jobs = g_ptr_array_new(),
         .free_buttons = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .waiting = g_sequence_new(NULL),
@@ -150,21 +153,32 @@ static struct job *soonest(const struct drain_pool *pool)
 
 static struct ember_encoder *take_encoder(struct drain_pool *pool)
 {
+    while (pool->encoders->len == 0)
+        pthread_cond_wait(&pool->encoder_came, &pool->lock);
     return g_ptr_array_steal_index(pool->encoders, pool->encoders->len - 1);
+}
+
+static void put_encoder(struct drain_pool *pool, struct ember_encoder *encoder)
+{
+    g_ptr_array_add(pool->encoders, encoder);
+    pthread_cond_signal(&pool->encoder_came);
 }
 
 /* Returns 0 or an errno. */
 static int add_thread(struct drain_pool *pool, const char *name, void *(*run)(void *))
 {
-    struct ember_encoder *const encoder = ember_encoder_create();
+    const bool shares = pool->thread_count >= pool->encoder_limit;
+    struct ember_encoder *const encoder = shares ? NULL : ember_encoder_create();
     const int error =
-        encoder != NULL ? recorder_thread_start(&pool->threads[pool->thread_count], name, run, pool)
-                        : ENOMEM;
+        shares || encoder != NULL
+            ? recorder_thread_start(&pool->threads[pool->thread_count], name, run, pool)
+            : ENOMEM;
     if (error != 0) {
         ember_encoder_destroy(encoder);
         return error;
     }
-    g_ptr_array_insert(pool->encoders, 0, encoder);
+    if (!shares)
+        g_ptr_array_insert(pool->encoders, 0, encoder);
     pool->thread_count++;
     return 0;
 }
@@ -192,7 +206,7 @@ static void take_step(struct drain_pool *pool, struct job *job, int64_t now_ns)
     pthread_mutex_unlock(&pool->lock);
     const int64_t next_ns = ember_drain_step(job->drain, encoder, true);
     pthread_mutex_lock(&pool->lock);
-    g_ptr_array_add(pool->encoders, encoder);
+    put_encoder(pool, encoder);
     if (next_ns != EMBER_DRAIN_DONE) {
         schedule(pool, job, job->was_rung ? MIN(next_ns, ember_monotonic_ns()) : next_ns);
     } else {
@@ -260,17 +274,26 @@ static void *finish_all(void *user)
         pthread_mutex_unlock(&pool->lock);
         ember_drain_finish(job->drain, encoder);
         pthread_mutex_lock(&pool->lock);
-        g_ptr_array_add(pool->encoders, encoder);
+        put_encoder(pool, encoder);
         g_idle_add_full(G_PRIORITY_DEFAULT, retire, job, NULL);
     }
     pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
 
+/* Under `ulimit -v` they leave half of it for names, as libdw exits when it gets no memory. */
+static uint32_t most_encoders(void)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    return (uint32_t)CLAMP(limit.rlim_cur / 2 / ember_encoder_bytes(), 1, 1 + MAX_WORKERS);
+}
+
 bool drain_pool_start(struct drain_pool *pool, GError **error)
 {
     pthread_mutex_lock(&pool->lock);
-    pool->worker_limit = MIN(g_get_num_processors(), MAX_WORKERS);
+    pool->encoder_limit = most_encoders();
+    pool->worker_limit = MIN(g_get_num_processors(), pool->encoder_limit - 1);
     int code = add_thread(pool, "drain-finish", finish_all);
     code = code != 0 ? code : add_thread(pool, "drain", work);
     pthread_mutex_unlock(&pool->lock);

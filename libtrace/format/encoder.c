@@ -71,6 +71,11 @@ void ember_encoder_destroy(struct ember_encoder *encoder)
         munmap(encoder, sizeof *encoder);
 }
 
+size_t ember_encoder_bytes(void)
+{
+    return sizeof(struct ember_encoder);
+}
+
 struct ember_body *ember_encoder_body(struct ember_encoder *encoder)
 {
     return &encoder->body;
