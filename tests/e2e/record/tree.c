@@ -190,9 +190,10 @@ static void a_daemon_can_be_waited_for(void **state)
 static void a_signal_ends_the_wait_and_not_the_daemon(void **state)
 {
     (void)state;
-    shell_ok("emberline record -q -o t.ember --wait -- sh -c '\"$0\" daemon 1; echo $$ >pid' " PLAIN
-             " & until [ -s pid ] && [ ! -e /proc/$(cat pid) ]; do sleep 0.01; done; "
-             "kill $!; wait $! && touch go && " AWAIT_READY);
+    shell_ok(
+        "emberline record -q -o t.ember --wait -- sh -c '\"$0\" daemon 1; echo $$ >pid' " PLAIN
+        " & until [ -e began ] && [ -s pid ] && [ ! -e /proc/$(cat pid) ]; do sleep 0.01; done; "
+        "kill $!; wait $! && touch go && " AWAIT_READY);
     assert_contains(shell_ok("emberline dump t.ember"), "continues=true");
 }
 

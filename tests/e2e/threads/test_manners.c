@@ -72,8 +72,11 @@ static void a_strict_sandbox_is_watched_from_outside(void **state)
     const char *const stats = shell_ok("emberline stats --json trace.ember");
     assert_contains(stats, "seccomp sandbox");
     double cpu_s = 0;
-    for (int thread = 0; thread < json_at(stats, "threads.#"); thread++)
-        cpu_s += json_at(stats, text_of("threads.%d.cpu_s", thread));
+    for (int thread = 0; thread < json_at(stats, "threads.#"); thread++) {
+        /* A thread that only sleeps once it is inside may have no reading. */
+        const char *const path = text_of("threads.%d.cpu_s", thread);
+        cpu_s += json_has(stats, path) ? json_at(stats, path) : 0;
+    }
     assert_near(cpu_s, 0.6, 0.1);
     assert_string_equal(shell_ok("emberline record --quiet -- " BUILT "manners strictest_sandbox"),
                         "out\n");

@@ -111,10 +111,10 @@ static int burn_as_user(char **arguments)
 }
 
 /* daemon MS: the work is done by a grandchild in a session of its own, once the file "go" is there.
- */
+ * It first makes the file "began". */
 static int burn_in_daemon(char **arguments)
 {
-    if (daemon(1, 0) != 0)
+    if (daemon(1, 0) != 0 || close(creat("began", 0666)) != 0)
         return 1;
     for (int i = 0; i < 3000 && access("go", F_OK) != 0; i++)
         usleep(10000);
