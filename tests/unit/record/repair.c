@@ -2,14 +2,12 @@
 #include "recorder/sampling/repair.h"
 
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 
+#include "filter.h"
 #include "recorder/sampling/tracee.h"
 #include "support.h"
 
@@ -157,16 +155,9 @@ static void emulate_write(G_GNUC_UNUSED int number, G_GNUC_UNUSED siginfo_t *inf
 /* The sleep lets the parent attach first. It ends with the first stop. */
 static void enter_sandbox(void)
 {
-    struct sock_filter filter[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_write, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
     sigaction(SIGSYS, &(struct sigaction){.sa_sigaction = emulate_write, .sa_flags = SA_SIGINFO},
               NULL);
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, filter}) != 0)
+    if (!filter_one_call(SYS_write, SECCOMP_RET_TRAP))
         _exit(2);
     sigset_t none;
     sigemptyset(&none);

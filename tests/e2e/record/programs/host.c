@@ -3,8 +3,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <locale.h>
 #include <stddef.h>
 #include <sys/auxv.h>
@@ -12,6 +10,8 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+
+#include "../../../support/filter.h"
 
 static int entries_in(const char *path)
 {
@@ -141,15 +141,7 @@ static int without(char **arguments)
     const unsigned call = strcmp(name, "perf_event_open") == 0 ? SYS_perf_event_open
                           : strcmp(name, "pidfd_open") == 0    ? SYS_pidfd_open
                                                                : SYS_close_range;
-    struct sock_filter steps[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    const struct sock_fprog filter = {sizeof steps / sizeof steps[0], steps};
-    REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+    REQUIRE(filter_one_call(call, SECCOMP_RET_ERRNO | EPERM));
     return execvp(arguments[1], arguments + 1);
 }
 
