@@ -75,11 +75,11 @@ void image_add_thread(struct image *image, uint32_t tid, int64_t seen_ns);
 /* Whether a connected image has begun an exec that has not failed. `next` may be NULL. */
 bool image_is_leaving_by_exec(const struct image *image, struct image_start *next);
 
-/* Whether it is, but only in that its recorder has left a program that has entered a sandbox. */
-bool image_is_sandboxed(const struct image *image);
-
 /* Whether it is, and is a forked child's that has done next to nothing else. */
 bool image_was_forked_to_exec(const struct image *image);
+
+/* Whether its recorder has left because of a sandbox. It then also seems to be leaving by exec. */
+bool image_is_sandboxed(const struct image *image);
 
 /* Each of these gives the image up. The second works only until it is first written, and leaves no
  * trace of the image; if it returns false, the caller still has it. */

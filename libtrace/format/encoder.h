@@ -64,6 +64,8 @@ struct ember_encoder;
 /* Maps some 80 MB, and touches what the events need: usually under 1 MB. NULL on failure. */
 struct ember_encoder *ember_encoder_create(void);
 void ember_encoder_destroy(struct ember_encoder *encoder);
+
+/* The address space that each encoder takes. */
 size_t ember_encoder_bytes(void);
 
 void ember_thread_cursor_init(struct ember_thread_cursor *cursor, uint32_t thread);

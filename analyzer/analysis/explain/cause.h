@@ -116,6 +116,7 @@ enum code_source {
 enum cause cause_of(enum loss_kind kind);
 enum code_source code_source_of(enum loss_kind kind);
 
+/* Any lock but an interpreter's, which a thread lets go of when it sleeps. */
 static inline bool loss_is_programs_lock(enum loss_kind kind)
 {
     return kind == LOSS_LOCK || kind == LOSS_SPIN_LOCK || kind == LOSS_LIBRARY_LOCK;

@@ -1,11 +1,11 @@
 #include "recorder/sampling/address_space.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "record/common/system.h"
+#include "recorder/procfs.h"
 
 /* A smashed stack is full of unknown addresses, and must not cost a read of the maps each time. */
 #define RETRY_AFTER_NS (50 * EMBER_MS)
@@ -111,7 +111,7 @@ static bool read_maps(struct address_space *space)
     if (space->read_ns == space->now_ns)
         return false;
     space->read_ns = space->now_ns;
-    g_autofree char *path = g_strdup_printf("/proc/%" PRIu32 "/maps", space->tid);
+    g_autofree char *path = procfs_path(space->tid, "maps");
     FILE *const maps = fopen(path, "re");
     if (maps == NULL)
         return false;

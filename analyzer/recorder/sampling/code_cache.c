@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "record/common/system.h"
+#include "recorder/procfs.h"
 #include "symbols/system.h"
 
 /* A test suite can run thousands of executables once each. Past this many files, or with no
@@ -88,7 +89,7 @@ static bool is_regular_file(const char *route, struct stat *status)
 
 struct code_file *code_cache_open_program(struct code_cache *cache, uint32_t tid)
 {
-    g_autofree char *route = g_strdup_printf("/proc/%" PRIu32 "/exe", tid);
+    g_autofree char *route = procfs_path(tid, "exe");
     g_autofree char *name = g_file_read_link(route, NULL);
     struct stat status;
     return name != NULL && is_regular_file(route, &status)

@@ -26,10 +26,12 @@ struct sampler {
     char rate_text[16];
     uint32_t own_pid;
     pthread_t thread;
-    atomic_bool is_closing;
-    _Atomic uint32_t doorbell; /* a futex that wakes the thread; these two are outside the lock */
-    atomic_bool has_met_fragile_process; /* one that a child's end could disturb; the same */
     struct naming *naming;
+
+    /* These three are outside the lock. */
+    atomic_bool is_closing;
+    _Atomic uint32_t doorbell;           /* a futex that wakes the thread */
+    atomic_bool has_met_fragile_process; /* one that a child's end could disturb */
 
     pthread_mutex_t lock;
     GHashTable *processes, *threads; /* by id */

@@ -168,8 +168,8 @@ struct ember_area {
     int64_t exec_ns;
     struct ember_usage exec_usage;
     uint32_t was_forked_to_exec;
-    _Atomic uint32_t
-        is_sandboxed; /* host: it was no exec, but the recorder has left all the same */
+    /* Host: no exec follows. The recorder has left, as a seccomp filter forbids its calls. */
+    _Atomic uint32_t is_sandboxed;
 
     _Atomic uint64_t unrecorded;    /* host: events of threads that could get no ring */
     _Atomic uint32_t lacked_memory; /* host, a flag: events were lost as no more could be mapped */
